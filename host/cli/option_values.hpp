@@ -1,0 +1,25 @@
+// Options' values from their text. Each function throws an `Error` that names the option.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tracegap::cli {
+
+double parse_real(const std::string& option, const std::string& text);
+
+/// A whole number, which may be written like 1e6.
+std::uint64_t parse_count(const std::string& option, const std::string& text, std::uint64_t most);
+
+/// Bytes, with an optional unit such as M, GB or GiB. Units are powers of 1024.
+std::uint64_t parse_size(const std::string& option, const std::string& text);
+
+/// The position of the text among the choices, ignoring case.
+std::size_t parse_choice(const std::string& option, const std::string& text,
+                         const std::vector<std::string>& choices);
+
+/// Names between commas, semicolons or blanks.
+std::vector<std::string> parse_list(const std::string& option, const std::string& text);
+
+}  // namespace tracegap::cli

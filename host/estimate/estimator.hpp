@@ -1,0 +1,13 @@
+#pragma once
+
+#include "host/estimate/system_pair.hpp"
+#include "kernels/workers.hpp"
+#include "tracegap/compare.hpp"
+
+namespace tracegap::estimate {
+
+/// Learns a policy in rounds, then evaluates it. Fills in all of the result but its device and time.
+Comparison run_estimator(SystemPair& systems, const CompareOptions& options,
+                         const kernels::Workers& workers);
+
+}  // namespace tracegap::estimate

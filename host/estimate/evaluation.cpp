@@ -1,0 +1,125 @@
+#include "host/estimate/evaluation.hpp"
+
+#include <algorithm>
+#include <array>
+#include <boost/math/distributions/normal.hpp>
+#include <cmath>
+
+#include "host/estimate/reward.hpp"
+
+namespace tracegap::estimate {
+namespace {
+
+constexpr double kLargestDivergence = 2;
+
+struct Value {
+  double mean = 0;
+  double variance = 0;
+};
+
+/// How a node's value answers to one system's rates, for the delta method.
+class Sensitivity {
+ public:
+  void add(double rate, double slope) {
+    mean_ += rate * slope;
+    mean_square_ += rate * slope * slope;
+    lowest_ = std::min(lowest_, slope);
+    highest_ = std::max(highest_, slope);
+  }
+
+  /// `unseen` sightings of the most telling outcome are added. Without them an outcome that has been
+  /// rare or absent would count as certain, and the interval would be too narrow.
+  [[nodiscard]] double variance(u64 visits, double unseen) const {
+    const auto n = static_cast<double>(visits);
+    const double reach = std::max(highest_ - mean_, mean_ - lowest_);
+    return std::max(mean_square_ - mean_ * mean_, 0.0) / n + unseen * reach * reach / (n * n);
+  }
+
+ private:
+  double mean_ = 0;
+  double mean_square_ = 0;
+  double lowest_ = 0;
+  double highest_ = 0;
+};
+
+Totals since(const Totals& now, const Totals& before) {
+  return {now[0] - before[0], now[1] - before[1]};
+}
+
+}  // namespace
+
+Evaluation::Evaluation(Tree& tree, const Learner& learner) {
+  Tree::PolicyScratch scratch;
+  std::vector<double> weights;
+  std::vector<u32> reached{kRoot};
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    const u32 node = reached[i];
+    const u32 action = learner.best_action(node);
+    weights.assign(tree.shape().actions, 0);
+    weights[action] = 1;
+    tree.set_policy(node, weights, scratch);
+
+    const u32 edge = tree.edge(node, action);
+    Policy::Node& step = policy_.emplace_back(Policy::Node{action, {}});
+    Baseline& baseline = baselines_.emplace_back(Baseline{edge, tree.visits(edge), {}});
+    tree.for_each_branch(edge, [&](const Branch& branch) {
+      baseline.sightings.push_back({branch.observation, branch.seen});
+      if (branch.child == kNoChild) return;
+      step.next.push_back({branch.observation, reached.size()});
+      reached.push_back(branch.child);
+    });
+    std::ranges::sort(step.next, {}, &Policy::Branch::observation);
+    std::ranges::sort(baseline.sightings, {}, &Sighting::observation);
+  }
+}
+
+std::vector<Evaluation::Sighting> Evaluation::held_out(const Tree& tree, const Baseline& baseline) {
+  std::vector<Sighting> sightings;
+  tree.for_each_branch(baseline.edge, [&](const Branch& branch) {
+    const auto before =
+        std::ranges::lower_bound(baseline.sightings, branch.observation, {}, &Sighting::observation);
+    const bool known = before != baseline.sightings.end() && before->observation == branch.observation;
+    sightings.push_back({branch.observation, since(branch.seen, known ? before->seen : Totals{})});
+  });
+  return sightings;
+}
+
+Estimate Evaluation::estimate(const Tree& tree, double gamma, double alpha) const {
+  const double z = boost::math::quantile(boost::math::complement(boost::math::normal(), alpha / 2));
+  std::vector<Value> values(policy_.size());
+  // Given their counts, nodes err independently, so the variances add on the way up.
+  for (std::size_t i = policy_.size(); i-- > 0;) {
+    const Totals visits = since(tree.visits(baselines_[i].edge), baselines_[i].visits);
+    if (!has_clones(visits)) continue;
+    const std::vector<Policy::Branch>& next = policy_[i].next;
+    RewardSums sums(visits);
+    std::array<Sensitivity, 2> sensitivities;
+    Value& value = values[i];
+    for (const auto& [observation, seen] : held_out(tree, baselines_[i])) {
+      const auto branch = std::ranges::lower_bound(next, observation, {}, &Policy::Branch::observation);
+      const bool goes_on = branch != next.end() && branch->observation == observation;
+      const Value future = goes_on ? values[branch->node] : Value{};
+      const auto [p1, p2] = sums.add(seen);
+      const double weight = gamma * p1 * p2;
+      value.mean += weight * future.mean;
+      value.variance += weight * weight * future.variance;
+      sensitivities[0].add(p1, 2 * (p1 - p2) + gamma * p2 * future.mean);
+      sensitivities[1].add(p2, 2 * (p2 - p1) + gamma * p1 * future.mean);
+    }
+    value.mean += sums.reward();
+    value.variance += sums.null_variance() + sensitivities[0].variance(visits[0], z * z) +
+                      sensitivities[1].variance(visits[1], z * z) +
+                      std::pow(z * sums.resolution(), 4) * sums.resolution() * sums.resolution();
+  }
+
+  const auto [mean, variance] = values[0];
+  const auto clamped = [](double value) { return std::clamp(value, 0.0, kLargestDivergence); };
+  // A low estimate comes with a low variance, so the upper end is taken at the variance that it would
+  // have: about in proportion to the value.
+  const double margin = z * std::sqrt(variance);
+  const double growth = margin == 0 ? 0 : margin * margin / std::max(mean, margin / 2) / 2;
+  return {clamped(mean), clamped(mean - margin),
+          clamped(std::max(mean, 0.0) + growth + std::hypot(growth, margin))};
+}
+
+}  // namespace tracegap::estimate

@@ -1,0 +1,43 @@
+// The value of the learned policy, from episodes that had no part in learning it.
+#pragma once
+
+#include <vector>
+
+#include "host/estimate/learner.hpp"
+#include "host/estimate/tree.hpp"
+#include "tracegap/compare.hpp"
+
+namespace tracegap::estimate {
+
+class Evaluation {
+ public:
+  /// Fixes the tree's policy to the learner's best actions. Whatever the tree absorbs from now on is
+  /// held-out data. It must not gain nodes.
+  Evaluation(Tree& tree, const Learner& learner);
+
+  [[nodiscard]] const std::vector<Policy::Node>& policy() const { return policy_; }
+
+  /// The interval misses the policy's value with a chance of about alpha, half on each side.
+  [[nodiscard]] Estimate estimate(const Tree& tree, double gamma, double alpha) const;
+
+ private:
+  struct Sighting {
+    u32 observation;
+    Totals seen;
+  };
+
+  /// A node of the policy, with its counts when the evaluation began.
+  struct Baseline {
+    u32 edge;
+    Totals visits;
+    std::vector<Sighting> sightings;
+  };
+
+  /// The counts since then, by observation.
+  [[nodiscard]] static std::vector<Sighting> held_out(const Tree& tree, const Baseline& baseline);
+
+  std::vector<Policy::Node> policy_;
+  std::vector<Baseline> baselines_;
+};
+
+}  // namespace tracegap::estimate

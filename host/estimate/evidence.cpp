@@ -1,0 +1,157 @@
+#include "host/estimate/evidence.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "host/estimate/passes.hpp"
+#include "host/estimate/reward.hpp"
+
+namespace tracegap::estimate {
+namespace {
+
+using Pair = std::array<double, 2>;
+
+/// Near the smallest double. Once the p-value is this low, betting stops.
+constexpr double kSmallestPValue = 1e-300;
+
+/// An observation is a hint when its squared z-score passes this. Only the gap beyond it is bet on.
+constexpr double kHint = 1.5;
+
+Pair as_doubles(const Totals& counts) {
+  return {static_cast<double>(counts[0]), static_cast<double>(counts[1])};
+}
+
+/// An observation that a bet singles out, or all the others together.
+struct Category {
+  Pair earlier;  ///< Each system's rate before this round.
+  Pair fresh;    ///< This round's counts.
+  double boldness;
+};
+
+Totals fresh_visits(const Tree& tree, u32 edge, const kernels::Counts& round) {
+  Totals fresh{};
+  const auto add = [&](const kernels::CountPair& count) {
+    fresh[0] += count[0];
+    fresh[1] += count[1];
+  };
+  const auto [begin, end] = tree.slots_of(edge);
+  for (u32 slot = begin; slot < end; ++slot) add(round.slots[slot]);
+  for (auto novel = std::ranges::lower_bound(round.novel, edge, {}, &kernels::NovelCount::edge);
+       novel != round.novel.end() && novel->edge == edge; ++novel) {
+    add(novel->count);
+  }
+  return fresh;
+}
+
+/// The log of the product of (q/m)^count: the two-sample e-value of Turner, Ly and Grünwald. It is
+/// valid for any guesses q that are fixed before the round and sum to 1.
+double log_e_value(std::vector<Category>& categories, const Pair& earlier_visits, const Pair& fresh) {
+  const double earlier_total = earlier_visits[0] + earlier_visits[1];
+  Pair sums{};
+  for (Category& category : categories) {
+    Pair& guess = category.earlier;
+    const double pooled = (guess[0] * earlier_visits[0] + guess[1] * earlier_visits[1]) / earlier_total;
+    for (std::size_t i = 0; i < 2; ++i) {
+      // Half a sighting keeps every guess above 0.
+      guess[i] = std::max(pooled + category.boldness * (guess[i] - pooled), 0.0) + 0.5 / earlier_total;
+      sums[i] += guess[i];
+    }
+  }
+  double log_value = 0;
+  for (const Category& category : categories) {
+    const Pair guess{category.earlier[0] / sums[0], category.earlier[1] / sums[1]};
+    const double mixed = (fresh[0] * guess[0] + fresh[1] * guess[1]) / (fresh[0] + fresh[1]);
+    for (std::size_t i = 0; i < 2; ++i) {
+      if (category.fresh[i] > 0) log_value += category.fresh[i] * std::log1p((guess[i] - mixed) / mixed);
+    }
+  }
+  return log_value;
+}
+
+/// Empty if there is no hint at the edge, or this round did not bring both systems there.
+std::optional<double> bet(const Tree& tree, u32 edge, const kernels::Counts& round,
+                          std::vector<Category>& categories) {
+  const Pair visits = as_doubles(tree.visits(edge));
+  const Pair per_visit{1 / visits[0], 1 / visits[1]};
+  const double per_total = 1 / (visits[0] + visits[1]);
+  const double hint_bar = kHint * (per_visit[0] + per_visit[1]);
+  categories.clear();
+  tree.for_each_branch(edge, [&](const Branch& branch) {
+    const Pair seen = as_doubles(branch.seen);
+    const Pair rates{seen[0] * per_visit[0], seen[1] * per_visit[1]};
+    const double pooled = (seen[0] + seen[1]) * per_total;
+    const double gap_squared = (rates[0] - rates[1]) * (rates[0] - rates[1]);
+    const double bar = hint_bar * std::max(pooled * (1 - pooled), per_total);
+    if (gap_squared <= bar) return;
+    const kernels::CountPair& fresh = round.slots[branch.slot];
+    categories.push_back({rates, as_doubles({fresh[0], fresh[1]}), 1 - bar / gap_squared});
+  });
+  if (categories.empty()) return std::nullopt;
+  const Pair fresh = as_doubles(fresh_visits(tree, edge, round));
+  if (fresh[0] == 0 || fresh[1] == 0) return std::nullopt;
+
+  Category rest{{1, 1}, fresh, 0};
+  for (const Category& category : categories) {
+    for (std::size_t i = 0; i < 2; ++i) {
+      rest.earlier[i] -= category.earlier[i];
+      rest.fresh[i] -= category.fresh[i];
+    }
+    rest.boldness = std::max(rest.boldness, category.boldness);
+  }
+  categories.push_back(rest);
+  return log_e_value(categories, visits, fresh);
+}
+
+/// log(1 + e^x)
+double softplus(double x) {
+  return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+}
+
+/// The odds shrink just fast enough that their sum stays small over any number of edges. That sum is
+/// the most that all the false hints together can take from the log of the wealth.
+float opening_log_odds(u64 rank) {
+  const auto k = static_cast<double>(rank);
+  return static_cast<float>(-std::log(k * (1 + std::log(k))));
+}
+
+}  // namespace
+
+void Evidence::settle(const Tree& tree, const kernels::Counts& round, const kernels::Workers& workers) {
+  if (p_value() == kSmallestPValue) return;
+  struct Bet {
+    u32 depth;
+    u32 edge;
+    double log_value;
+  };
+  auto bets = gather_from_nodes<Bet>(tree, workers, [&](u32 node, std::vector<Bet>& found) {
+    thread_local std::vector<Category> categories;
+    for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {
+      if (!has_clones(tree.visits(edge))) continue;
+      if (const auto log_value = bet(tree, edge, round, categories)) {
+        found.push_back({tree.node(node).depth, edge, *log_value});
+      }
+    }
+  });
+  // An edge's opening odds depend on the edges settled before it. Those must not be deeper ones, since
+  // whether they were reached depends on what this edge showed.
+  std::ranges::stable_sort(bets, {}, &Bet::depth);
+
+  // Staking the share s = odds / (1 + odds) multiplies the wealth by 1 - s + s * E.
+  log_odds_.resize(tree.edges(), std::numeric_limits<float>::quiet_NaN());
+  for (const Bet& settled : bets) {
+    float& log_odds = log_odds_[settled.edge];
+    if (std::isnan(log_odds)) log_odds = opening_log_odds(++edges_backed_);
+    log_wealth_ += softplus(log_odds + settled.log_value) - softplus(log_odds);
+    log_odds += static_cast<float>(settled.log_value);
+  }
+  peak_log_wealth_ = std::max(peak_log_wealth_, log_wealth_);
+}
+
+double Evidence::p_value() const {
+  return std::max(std::exp(-peak_log_wealth_), kSmallestPValue);
+}
+
+}  // namespace tracegap::estimate

@@ -1,0 +1,82 @@
+#include "host/estimate/findings.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "host/estimate/gaps.hpp"
+#include "host/estimate/passes.hpp"
+#include "host/estimate/reward.hpp"
+
+namespace tracegap::estimate {
+namespace {
+
+Witness witness_at(const Gap& gap, const Tree& tree, const SystemPair& systems) {
+  std::vector<IndexedStep> trace = tree.history(tree.node_of(gap.edge));
+  trace.push_back({tree.action_of(gap.edge), gap.observation});
+  Witness witness{{}, systems.predict(0, trace), systems.predict(1, trace)};
+  for (const auto& [action, observation] : trace) {
+    witness.trace.push_back({systems.actions()[action], systems.observations()[observation]});
+  }
+  return witness;
+}
+
+/// Hoeffding's bound, joined over the systems, the actions, the observations and every number of
+/// visits that an action might have had, since the policy chose that number as it went.
+double first_step_bound(const Tree& tree, double alpha) {
+  const TreeShape& shape = tree.shape();
+  double bound = 0;
+  for (u32 edge = 0; edge < shape.actions; ++edge) {
+    const Totals& visits = tree.visits(edge);
+    if (visits[0] == 0 || visits[1] == 0) return 1;
+    std::array<double, 2> unrecorded{1, 1};
+    double widest_gap = 0;
+    tree.for_each_branch(edge, [&](const Branch& branch) {
+      const double first = static_cast<double>(branch.seen[0]) / static_cast<double>(visits[0]);
+      const double second = static_cast<double>(branch.seen[1]) / static_cast<double>(visits[1]);
+      widest_gap = std::max(widest_gap, std::abs(first - second));
+      unrecorded = {unrecorded[0] - first, unrecorded[1] - second};
+    });
+    double slack = 0;
+    for (const u64 count : visits) {
+      const auto n = static_cast<double>(count);
+      const double events = 4.0 * shape.actions * shape.observations * n * (n + 1);
+      slack += std::sqrt(std::log(events / alpha) / (2 * n));
+    }
+    bound = std::max(bound, std::max({widest_gap, unrecorded[0], unrecorded[1]}) + slack);
+  }
+  return std::min(bound, 1.0);
+}
+
+}  // namespace
+
+bool separates(const Witness& witness) {
+  return std::abs(witness.p_first - witness.p_second) > 1e-9 * (witness.p_first + witness.p_second);
+}
+
+std::optional<Witness> find_witness(const Tree& tree, const SystemPair& systems, double gamma,
+                                    const kernels::Workers& workers) {
+  std::vector<Gap> gaps = find_gaps(tree, notable_surprise(tree) + 8, workers);
+  const std::vector<double> weights = node_weights(tree, gamma);
+  std::ranges::stable_sort(gaps, std::greater(), [&](const Gap& gap) {
+    return weights[tree.node_of(gap.edge)] * std::pow(gap.first_rate - gap.second_rate, 2);
+  });
+  if (gaps.empty()) gaps = find_gaps(tree, 1, workers);
+  if (gaps.empty()) return std::nullopt;
+
+  constexpr std::size_t kMostTried = 32;
+  for (const Gap& gap : std::span(gaps).first(std::min(kMostTried, gaps.size()))) {
+    if (Witness witness = witness_at(gap, tree, systems); separates(witness)) return witness;
+  }
+  return witness_at(gaps.front(), tree, systems);
+}
+
+Search describe_search(const Tree& tree, double alpha) {
+  u32 depth = 0;
+  for (u32 edge = 0; edge < tree.edges(); ++edge) {
+    if (has_clones(tree.visits(edge))) depth = std::max(depth, tree.node(tree.node_of(edge)).depth + 1);
+  }
+  return {tree.nodes(), depth, first_step_bound(tree, alpha), tree.memory_limited()};
+}
+
+}  // namespace tracegap::estimate

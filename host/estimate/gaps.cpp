@@ -1,0 +1,52 @@
+#include "host/estimate/gaps.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "host/estimate/passes.hpp"
+#include "host/estimate/reward.hpp"
+
+namespace tracegap::estimate {
+namespace {
+
+/// One system's part of the statistic.
+double deviance(double seen, double visits, double pooled) {
+  const auto term = [](double count, double expected) {
+    return count > 0 ? count * std::log(count / expected) : 0;
+  };
+  return 2 * (term(seen, visits * pooled) + term(visits - seen, visits * (1 - pooled)));
+}
+
+}  // namespace
+
+double notable_surprise(const Tree& tree) {
+  return 2 * std::log(tree.slots()) + 2;
+}
+
+std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers) {
+  auto gaps = gather_from_nodes<Gap>(tree, workers, [&](u32 node, std::vector<Gap>& found) {
+    for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {
+      if (!has_clones(tree.visits(edge))) continue;
+      const auto n1 = static_cast<double>(tree.visits(edge)[0]);
+      const auto n2 = static_cast<double>(tree.visits(edge)[1]);
+      // Pearson's statistic is cheap, and at least half of the surprise.
+      const double pearson_bar = least_surprise / 2 * n1 * n2 / (n1 + n2);
+      tree.for_each_branch(edge, [&](const Branch& branch) {
+        const auto x = static_cast<double>(branch.seen[0]);
+        const auto y = static_cast<double>(branch.seen[1]);
+        const double cross = x * n2 - y * n1;
+        if (cross * cross <= pearson_bar * (x + y) * (n1 + n2 - x - y)) return;
+        const double pooled = (x + y) / (n1 + n2);
+        const double surprise = deviance(x, n1, pooled) + deviance(y, n2, pooled);
+        if (surprise >= least_surprise) {
+          found.push_back({edge, branch.observation, x / n1, y / n2, surprise});
+        }
+      });
+    }
+  });
+  std::ranges::stable_sort(gaps, std::greater(), &Gap::surprise);
+  return gaps;
+}
+
+}  // namespace tracegap::estimate

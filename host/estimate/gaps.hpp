@@ -1,0 +1,25 @@
+// The places in the tree where the two systems' counts are furthest apart.
+#pragma once
+
+#include <vector>
+
+#include "host/estimate/tree.hpp"
+
+namespace tracegap::estimate {
+
+struct Gap {
+  u32 edge;
+  u32 observation;
+  double first_rate;
+  double second_rate;
+  /// Twice the log likelihood ratio. Where the systems agree, it is about chi-squared with one degree.
+  double surprise;
+};
+
+/// A surprise that chance seldom reaches anywhere in a tree of this size.
+double notable_surprise(const Tree& tree);
+
+/// The gaps with at least this surprise, the most surprising first.
+std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers);
+
+}  // namespace tracegap::estimate

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "host/estimate/learner.hpp"
+#include "host/estimate/tree.hpp"
+
+namespace tracegap::estimate {
+
+/// What a history must have to become a node. Its visits are the fewer of the two systems', and its
+/// weight is as in `node_weights`.
+struct GrowthRule {
+  double gamma;
+  u64 least_visits;
+  double least_weight = 0;
+  /// For visits squared times weight, so that a light history needs more visits than a heavy one.
+  double least_promise = 0;
+  /// Whether histories that the best actions lead to are spared `least_promise`.
+  bool favours_policy = false;
+};
+
+/// While no difference is known, any history could hold one, however rare. Once one is known, only
+/// those count that can move the root's value.
+GrowthRule growth_rule(u64 episodes, u64 budget, bool different, double root_value, double gamma);
+
+/// Adds the children that the rule allows, under the nodes that the learner has just backed up.
+void grow(Tree& tree, const Learner& learner, const GrowthRule& rule, const kernels::Workers& workers);
+
+}  // namespace tracegap::estimate

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "host/estimate/tree.hpp"
+
+namespace tracegap::estimate {
+
+struct Destination {
+  u32 edge;
+  double share;
+};
+
+/// Mixes the tree's policy with testers that head straight for an edge, each in its share of the
+/// episodes. Without this, exploring a little at every step loses nearly all of them on a long path.
+void steer(Tree& tree, std::span<const Destination> destinations);
+
+}  // namespace tracegap::estimate

@@ -1,0 +1,33 @@
+// Cassandra's POMDP format is read in two passes: text to statements, statements to a model.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/formats/rule_table.hpp"
+#include "host/model/model_data.hpp"
+
+namespace tracegap::formats {
+
+/// What a file says, before its wildcards and overrides are worked out.
+struct CassandraFile {
+  std::string name;
+  Symbols states;
+  Symbols actions;
+  Symbols observations;  ///< Empty in an MDP.
+  bool costs = false;
+  std::vector<Weighted> start;  ///< Empty means uniform.
+  u32 start_line = 0;
+  RuleTable transitions;
+  RuleTable emissions;
+  RuleTable rewards;
+  u32 last_line = 0;
+  std::vector<std::string> notes;
+};
+
+/// Both throw `InputError`.
+CassandraFile parse_cassandra(std::string_view text, const std::string& name);
+ModelData build_model(CassandraFile file);
+
+}  // namespace tracegap::formats

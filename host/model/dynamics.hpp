@@ -1,0 +1,68 @@
+// The core model, without names.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "host/model/rows.hpp"
+#include "kernels/portability.hpp"
+
+namespace tracegap {
+
+/// An entry of a sparse vector.
+struct Weighted {
+  u32 index;
+  double weight;
+
+  bool operator==(const Weighted&) const = default;
+};
+
+/// Sorts by index, and adds up the entries that share one.
+void consolidate(std::vector<Weighted>& entries);
+
+/// Sparse vectors, each distinct one stored once.
+class RowPool {
+ public:
+  u32 intern(std::span<const Weighted> row);
+
+  [[nodiscard]] const Rows<Weighted>& rows() const { return rows_; }
+
+ private:
+  Rows<Weighted> rows_;
+  std::unordered_multimap<std::size_t, u32> by_hash_;
+};
+
+struct Transition {
+  u32 next;
+  u32 emission;  ///< A row of `Dynamics::emissions`.
+  u32 reward;    ///< A row of `ModelData::rewards`.
+  double probability;
+};
+
+/// The joint law of (next state, observation) given (state, action). Each transition has its own
+/// distribution of observations, so any joint law fits; transitions share the distributions that are
+/// equal, so a POMDP takes no more room than its T and O. Only positive probabilities are stored,
+/// and each distribution sums to 1.
+struct Dynamics {
+  u32 states = 0;
+  u32 actions = 0;
+  std::vector<Weighted> start;
+  Rows<Transition> transitions;  ///< By state, then action.
+  Rows<Weighted> emissions;
+
+  [[nodiscard]] std::span<const Transition> from(u32 state, u32 action) const {
+    return transitions[std::size_t{state} * actions + action];
+  }
+};
+
+struct IndexedStep {
+  u32 action;
+  u32 observation;
+};
+
+/// The probability of the trace's last observation given the rest, or 0 if the rest cannot happen.
+double last_step_probability(const Dynamics& dynamics, std::span<const IndexedStep> trace);
+
+}  // namespace tracegap

@@ -1,0 +1,18 @@
+// The sizes past which input is refused. docs/formats.md lists them.
+#pragma once
+
+#include <cstddef>
+
+namespace tracegap::limits {
+
+inline constexpr std::size_t kFileBytes = std::size_t{1} << 30;
+inline constexpr std::size_t kStates = 4'000'000;
+inline constexpr std::size_t kActions = 10'000;
+inline constexpr std::size_t kObservations = 65'000;
+/// Nonzero probabilities in one table, and also pairs of a state and an action.
+inline constexpr std::size_t kTableEntries = 16'000'000;
+/// Nonzero probabilities in one row of transitions.
+inline constexpr std::size_t kRowEntries = 400'000;
+inline constexpr std::size_t kHorizon = 10'000;
+
+}  // namespace tracegap::limits

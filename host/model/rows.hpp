@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace tracegap {
+
+/// Rows of different lengths in one array, built in order.
+template <class T>
+class Rows {
+ public:
+  void push(const T& item) { items_.push_back(item); }
+  void end_row() { bounds_.push_back(items_.size()); }
+  void add_row(std::span<const T> row) {
+    items_.insert(items_.end(), row.begin(), row.end());
+    end_row();
+  }
+
+  [[nodiscard]] std::size_t size() const { return bounds_.size() - 1; }
+  [[nodiscard]] std::size_t entries() const { return items_.size(); }
+  [[nodiscard]] std::span<const T> operator[](std::size_t row) const {
+    return std::span(items_).subspan(bounds_[row], bounds_[row + 1] - bounds_[row]);
+  }
+
+ private:
+  std::vector<T> items_;
+  std::vector<std::size_t> bounds_{0};
+};
+
+}  // namespace tracegap

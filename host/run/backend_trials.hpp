@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "kernels/backend.hpp"
+
+namespace tracegap {
+
+using BackendMaker = std::function<std::unique_ptr<kernels::Backend>(const kernels::Systems&)>;
+
+/// Puts a back end through systems and trees of every kind. Returns the name of the first trial in
+/// which its counts are not the plain episode's.
+std::optional<std::string> first_failed_trial(const BackendMaker& make);
+
+}  // namespace tracegap

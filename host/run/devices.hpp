@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "host/estimate/tree.hpp"
+#include "kernels/backend.hpp"
+#include "kernels/cuda/cuda_backend.hpp"
+#include "tracegap/compare.hpp"
+
+namespace tracegap {
+
+struct ChosenDevice {
+  std::unique_ptr<kernels::Backend> backend;
+  Device device;
+  std::string detail;
+};
+
+/// The way to the GPU. Tests put others in its place.
+struct GpuAccess {
+  std::function<kernels::GpuProbe()> probe = kernels::probe_gpu;
+  std::function<std::unique_ptr<kernels::Backend>(const kernels::Systems&)> open =
+      [](const kernels::Systems& systems) { return kernels::make_cuda_backend(systems); };
+};
+
+/// A GPU is used only after a small batch on it has matched the CPU. Throws `Error` if the options
+/// insist on a GPU that is missing or fails.
+ChosenDevice choose_device(const kernels::Systems& systems, u32 actions, u32 observations,
+                           const CompareOptions& options, const kernels::Workers& workers,
+                           const GpuAccess& gpu = {});
+
+}  // namespace tracegap

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tracegap {
+
+struct ModelData;
+
+/// The states, the actions or the observations of a model.
+class Symbols {
+ public:
+  Symbols() = default;
+  /// Symbols that are only numbered. Their names are "0", "1" and so on.
+  explicit Symbols(std::size_t count) : size_(count) {}
+  explicit Symbols(std::vector<std::string> names)
+      : size_(names.size()), names_(std::move(names)) {}
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool numbered() const { return names_.empty(); }
+  [[nodiscard]] std::string name(std::size_t index) const;
+
+  bool operator==(const Symbols&) const = default;
+
+ private:
+  std::size_t size_ = 0;
+  std::vector<std::string> names_;
+};
+
+/// One thing that can come of an action.
+struct Outcome {
+  std::size_t next_state;
+  std::size_t observation;
+  double reward;
+  double probability;
+};
+
+/// A system with finitely many hidden states. An action draws the next state, an observation and a
+/// reward together. Models never change, so copies are cheap and threads may share them.
+class Model {
+ public:
+  explicit Model(std::shared_ptr<const ModelData> data) : data_(std::move(data)) {}
+
+  /// Where the model came from; messages use it.
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const Symbols& states() const;
+  [[nodiscard]] const Symbols& actions() const;
+  [[nodiscard]] const Symbols& observations() const;
+
+  /// The probability of starting in each state.
+  [[nodiscard]] std::vector<double> start() const;
+  /// The outcomes of positive probability, by next state and then observation.
+  [[nodiscard]] std::vector<Outcome> outcomes(std::size_t state, std::size_t action) const;
+
+  /// What the reader passed over or had to decide.
+  [[nodiscard]] const std::vector<std::string>& notes() const;
+
+  /// The library's own form. It is not part of the stable interface.
+  [[nodiscard]] const ModelData& data() const { return *data_; }
+
+ private:
+  std::shared_ptr<const ModelData> data_;
+};
+
+/// Reads a POMDP or MDP in Cassandra's format. Throws `InputError`.
+Model read_model(const std::filesystem::path& path);
+
+/// The same for text in memory. `name` stands for the file in messages.
+Model parse_model(std::string_view text, const std::string& name = "<text>");
+
+}  // namespace tracegap

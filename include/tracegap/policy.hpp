@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace tracegap {
+
+/// A tester: it takes a node's action, and the observation leads it to the next node. It starts at
+/// node 0 and stops at an observation that leads nowhere.
+struct Policy {
+  struct Branch {
+    std::size_t observation;
+    std::size_t node;
+
+    bool operator==(const Branch&) const = default;
+  };
+
+  struct Node {
+    std::size_t action;
+    std::vector<Branch> next;
+
+    bool operator==(const Node&) const = default;
+  };
+
+  std::vector<std::string> actions;
+  std::vector<std::string> observations;
+  std::vector<Node> nodes;
+  /// The setting that the policy was learned for.
+  std::uint32_t horizon = 0;
+  double gamma = 0;
+
+  bool operator==(const Policy&) const = default;
+};
+
+/// Writes the policy as versioned JSON. The file is replaced whole or not at all. Throws `Error`.
+void write_policy(const Policy& policy, const std::filesystem::path& path);
+
+}  // namespace tracegap

@@ -1,0 +1,8 @@
+// The whole public interface. The library throws, and never prints or exits.
+#pragma once
+
+#include "tracegap/compare.hpp"
+#include "tracegap/error.hpp"
+#include "tracegap/model.hpp"
+#include "tracegap/policy.hpp"
+#include "tracegap/selftest.hpp"

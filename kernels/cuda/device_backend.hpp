@@ -1,0 +1,167 @@
+// The GPU back end but for its launch. It is all Thrust, so it also builds on Thrust's host system.
+#pragma once
+
+#include <thrust/copy.h>
+#include <thrust/count.h>
+#include <thrust/device_vector.h>
+#include <thrust/fill.h>
+#include <thrust/gather.h>
+#include <thrust/iterator/constant_iterator.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/reduce.h>
+#include <thrust/scatter.h>
+#include <thrust/sort.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "kernels/backend.hpp"
+#include "kernels/cuda/block.hpp"
+
+namespace tracegap::kernels {
+
+template <class T>
+T* raw(thrust::device_vector<T>& vector) {
+  return thrust::raw_pointer_cast(vector.data());
+}
+
+template <class T>
+void make_room(thrust::device_vector<T>& scratch, std::size_t size) {
+  if (scratch.size() < size) scratch.resize(size);
+}
+
+template <class T>
+std::vector<T> download(const thrust::device_vector<T>& vector, std::size_t size) {
+  std::vector<T> copy(size);
+  thrust::copy_n(vector.begin(), size, copy.data());
+  return copy;
+}
+
+/// A device copy of a host array that only grows. An update sends the new and the changed items.
+template <class T>
+class Mirror {
+ public:
+  const T* update(std::span<const T> items) {
+    std::vector<u32> places;
+    std::vector<T> values;
+    const std::size_t known = std::min(sent_.size(), items.size());
+    for (std::size_t place = 0; place < known; ++place) {
+      if (sent_[place] == items[place]) continue;
+      places.push_back(static_cast<u32>(place));
+      values.push_back(sent_[place] = items[place]);
+    }
+    const std::span<const T> added = items.subspan(known);
+    sent_.insert(sent_.end(), added.begin(), added.end());
+    device_.resize(sent_.size());
+    thrust::copy_n(added.data(), added.size(), device_.data() + known);
+
+    make_room(places_, places.size());
+    make_room(values_, values.size());
+    thrust::copy_n(places.data(), places.size(), places_.data());
+    thrust::copy_n(values.data(), values.size(), values_.data());
+    thrust::scatter(values_.data(), values_.data() + values.size(), places_.data(), device_.data());
+    return raw(device_);
+  }
+
+ private:
+  std::vector<T> sent_;
+  thrust::device_vector<T> device_;
+  thrust::device_vector<u32> places_;
+  thrust::device_vector<T> values_;
+};
+
+struct IsNonzero {
+  TRACEGAP_HOST_DEVICE bool operator()(u32 count) const { return count != 0; }
+};
+
+/// A comparator of our own selects CUB's merge sort. Its radix sort spills registers on 64-bit keys.
+struct KeyOrder {
+  TRACEGAP_HOST_DEVICE bool operator()(u64 a, u64 b) const { return a < b; }
+};
+
+/// `Launcher` is called with a `Launch`, and has finished it by the time its results are read.
+template <class Launcher>
+class DeviceBackend final : public Backend {
+ public:
+  DeviceBackend(const Systems& systems, Launcher launcher, u64 launch_episodes)
+      : job_(systems.job({})), launcher_(std::move(launcher)), launch_episodes_(launch_episodes) {
+    for (u32 system = 0; system < 2; ++system) {
+      SystemView& view = job_.systems[system];
+      tables_[system].assign(view.columns, view.columns + view.size);
+      view.columns = raw(tables_[system]);
+    }
+  }
+
+  void freeze(const TreeView& tree) override {
+    job_.tree = tree;
+    job_.tree.choices = choices_.update({tree.choices, tree.edges});
+    job_.tree.links = links_.update({tree.links, tree.slots});
+    counters_.resize(std::size_t{2} * tree.slots);
+    thrust::fill(counters_.begin(), counters_.end(), 0U);
+    counts_.reset(tree.slots);
+  }
+
+  void run(u64 first, u64 count) override {
+    for (u64 done = 0; done < count; done += launch_episodes_) {
+      const auto episodes = static_cast<u32>(std::min(launch_episodes_, count - done));
+      make_room(novel_, std::size_t{kProcesses} * episodes);
+      novel_size_[0] = 0;
+      launcher_(Launch{job_, first + done, episodes, raw(counters_), raw(novel_), raw(novel_size_)});
+      collect_novel(novel_size_[0]);
+    }
+  }
+
+  const Counts& collect() override {
+    const auto touched =
+        static_cast<std::size_t>(thrust::count_if(counters_.begin(), counters_.end(), IsNonzero{}));
+    make_room(places_, touched);
+    make_room(amounts_, touched);
+    const thrust::counting_iterator<u32> zero(0);
+    thrust::copy_if(zero, zero + static_cast<u32>(counters_.size()), counters_.begin(),
+                    places_.begin(), IsNonzero{});
+    thrust::gather(places_.data(), places_.data() + touched, counters_.data(), amounts_.data());
+
+    const std::vector<u32> places = download(places_, touched);
+    const std::vector<u32> amounts = download(amounts_, touched);
+    for (std::size_t i = 0; i < touched; ++i) counts_.slots[places[i] / 2][places[i] % 2] = amounts[i];
+    return counts_;
+  }
+
+  [[nodiscard]] u64 steps_per_launch() const override { return u64{1} << 29; }
+
+ private:
+  void collect_novel(u32 size) {
+    if (size == 0) return;
+    make_room(distinct_, size);
+    make_room(amounts_, size);
+    thrust::sort(novel_.data(), novel_.data() + size, KeyOrder{});
+    const auto ends = thrust::reduce_by_key(novel_.data(), novel_.data() + size,
+                                            thrust::constant_iterator<u32>(1), distinct_.data(),
+                                            amounts_.data());
+    const auto distinct = static_cast<std::size_t>(ends.first - distinct_.data());
+    const std::vector<u64> keys = download(distinct_, distinct);
+    const std::vector<u32> amounts = download(amounts_, distinct);
+    std::vector<NovelCount> batch;
+    for (std::size_t i = 0; i < distinct; ++i) append_novel(batch, keys[i], amounts[i]);
+    merge_novel(counts_.novel, batch);
+  }
+
+  Job job_;
+  Launcher launcher_;
+  u64 launch_episodes_;
+  std::array<thrust::device_vector<Column>, 2> tables_;
+  Mirror<Column> choices_;
+  Mirror<u32> links_;
+  thrust::device_vector<u32> counters_;
+  thrust::device_vector<u64> novel_;
+  thrust::device_vector<u32> novel_size_ = thrust::device_vector<u32>(1);
+  thrust::device_vector<u64> distinct_;
+  thrust::device_vector<u32> places_;
+  thrust::device_vector<u32> amounts_;
+  Counts counts_;
+};
+
+}  // namespace tracegap::kernels

@@ -1,0 +1,59 @@
+// One episode of the four coupled processes. This is the definition: every back end must produce
+// the counts that it produces.
+#pragma once
+
+#include "kernels/portability.hpp"
+#include "kernels/random.hpp"
+#include "kernels/views.hpp"
+
+namespace tracegap::kernels {
+
+inline constexpr u32 kProcesses = 4;
+
+/// Names an observation that has no slot yet. Keys sort by edge, then observation, then system.
+TRACEGAP_HOST_DEVICE u64 novel_key(u32 edge, u32 observation, u32 system) {
+  return u64{edge} << 32 | observation << 1 | system;
+}
+
+/// Runs one episode, and tells `recorder` of each step by `count(slot, system)` or `novel(key)`.
+/// A process ends where the tree ends, so the horizon is the host's business alone.
+template <class Recorder>
+TRACEGAP_HOST_DEVICE void run_episode(const Job& job, u64 episode, Recorder& recorder) {
+  DrawStream draws[kProcesses];
+  u32 states[kProcesses];
+  u32 nodes[kProcesses] = {};
+  TRACEGAP_UNROLL
+  for (u32 process = 0; process < kProcesses; ++process) {
+    const u32 system = process / 2;
+    const u32 word = draws[process].next(job.seed, process_name(episode, process % 2), purpose_of(system), 0);
+    states[process] = draw_start(job.systems[system], word);
+  }
+  DrawStream tester;
+
+  for (u32 step = 1; step == 1 || (nodes[0] | nodes[1] | nodes[2] | nodes[3]) != 0; ++step) {
+    const u32 action_word = tester.next(job.seed, tester_name(episode, job.tree.cohort), Purpose::kAction, step - 1);
+    TRACEGAP_UNROLL
+    for (u32 process = 0; process < kProcesses; ++process) {
+      const u32 node = nodes[process];
+      if (step > 1 && node == 0) continue;
+      const u32 system = process / 2;
+      const u32 word =
+          draws[process].next(job.seed, process_name(episode, process % 2), purpose_of(system), step);
+      const auto [action, row] = draw(job.tree.choices, node, job.tree.actions, action_word);
+      const auto [observation, state] =
+          draw_step(job.systems[system], states[process], action, word);
+      states[process] = state;
+      const u32 slot = slot_for(row, observation);
+      const u32 link = job.tree.links[slot];
+      if (link_tag(link) == tag_for(row, observation)) {
+        recorder.count(slot, system);
+        nodes[process] = link_child(link);
+      } else {
+        recorder.novel(novel_key(node + action, observation, system));
+        nodes[process] = 0;
+      }
+    }
+  }
+}
+
+}  // namespace tracegap::kernels
