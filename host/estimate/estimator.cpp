@@ -80,7 +80,7 @@ class Estimator {
   /// The learner seeks value, and a deep or rare difference has little. The verdict needs it all the same.
   void steer_towards_evidence(u64 round) {
     std::vector<Destination> destinations = scouts_.next_destinations(tree_, result_.episodes, round);
-    const std::vector<Gap> gaps = find_gaps(tree_, notable_surprise(tree_), workers_);
+    const std::vector<Gap> gaps = find_gaps(tree_, notable_surprise(tree_), workers_, [&](u32 node) { return learner_.is_fresh(node); });
     if (!gaps.empty()) destinations.push_back({gaps.front().edge, kSuspectShare});
     steer(tree_, destinations);
   }

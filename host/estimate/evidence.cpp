@@ -21,7 +21,7 @@ constexpr double kSmallestPValue = 1e-300;
 constexpr double kHint = 1.5;
 
 Pair as_doubles(const Totals& counts) {
-  return {static_cast<double>(counts[0]), static_cast<double>(counts[1])};
+  return {as_double(counts[0]), as_double(counts[1])};
 }
 
 /// An observation that a bet singles out, or all the others together.
@@ -71,25 +71,30 @@ double log_e_value(std::vector<Category>& categories, const Pair& earlier_visits
   return log_value;
 }
 
-/// Empty if there is no hint at the edge, or this round did not bring both systems there.
-std::optional<double> bet(const Tree& tree, u32 edge, const kernels::Counts& round,
-                          std::vector<Category>& categories) {
+/// Empty if no hint at the edge is as strong as `least_hint`, or this round did not bring both systems there.
+std::optional<double> bet(const Tree& tree, u32 edge, const kernels::Counts& round, double least_hint,
+ std::vector<Category>& categories) {
   const Pair visits = as_doubles(tree.visits(edge));
   const Pair per_visit{1 / visits[0], 1 / visits[1]};
   const double per_total = 1 / (visits[0] + visits[1]);
-  const double hint_bar = kHint * (per_visit[0] + per_visit[1]);
+  const auto for_each_hint = [&](double least, auto take) {
+    const double scale = least * (per_visit[0] + per_visit[1]);
+    tree.for_each_branch(edge, [&](const Branch& branch) {
+      const Pair seen = as_doubles(branch.seen);
+      const Pair rates{seen[0] * per_visit[0], seen[1] * per_visit[1]};
+      const double pooled = (seen[0] + seen[1]) * per_total;
+      const double gap_squared = (rates[0] - rates[1]) * (rates[0] - rates[1]);
+      const double bar = scale * std::max(pooled * (1 - pooled), per_total);
+      if (gap_squared > bar) take(branch.slot, rates, 1 - bar / gap_squared);
+    });
+  };
+  bool hinted = false;
+  for_each_hint(least_hint, [&](u32, const Pair&, double) { hinted = true; });
+  if (!hinted) return std::nullopt;
   categories.clear();
-  tree.for_each_branch(edge, [&](const Branch& branch) {
-    const Pair seen = as_doubles(branch.seen);
-    const Pair rates{seen[0] * per_visit[0], seen[1] * per_visit[1]};
-    const double pooled = (seen[0] + seen[1]) * per_total;
-    const double gap_squared = (rates[0] - rates[1]) * (rates[0] - rates[1]);
-    const double bar = hint_bar * std::max(pooled * (1 - pooled), per_total);
-    if (gap_squared <= bar) return;
-    const kernels::CountPair& fresh = round.slots[branch.slot];
-    categories.push_back({rates, as_doubles({fresh[0], fresh[1]}), 1 - bar / gap_squared});
+  for_each_hint(kHint, [&](u32 slot, const Pair& rates, double boldness) {
+    categories.push_back({rates, as_doubles({round.slots[slot][0], round.slots[slot][1]}), boldness});
   });
-  if (categories.empty()) return std::nullopt;
   const Pair fresh = as_doubles(fresh_visits(tree, edge, round));
   if (fresh[0] == 0 || fresh[1] == 0) return std::nullopt;
 
@@ -126,11 +131,14 @@ void Evidence::settle(const Tree& tree, const kernels::Counts& round, const kern
     u32 edge;
     double log_value;
   };
+  log_odds_.resize(tree.edges(), std::numeric_limits<float>::quiet_NaN());
+  // The more edges are backed, the less a weak hint at another could ever pay.
+  const double opening_hint = kHint + std::log1p(static_cast<double>(edges_backed_));
   auto bets = gather_from_nodes<Bet>(tree, workers, [&](u32 node, std::vector<Bet>& found) {
     thread_local std::vector<Category> categories;
     for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {
       if (!has_clones(tree.visits(edge))) continue;
-      if (const auto log_value = bet(tree, edge, round, categories)) {
+      if (const auto log_value = bet(tree, edge, round, std::isnan(log_odds_[edge]) ? opening_hint : kHint, categories)) {
         found.push_back({tree.node(node).depth, edge, *log_value});
       }
     }
@@ -140,7 +148,6 @@ void Evidence::settle(const Tree& tree, const kernels::Counts& round, const kern
   std::ranges::stable_sort(bets, {}, &Bet::depth);
 
   // Staking the share s = odds / (1 + odds) multiplies the wealth by 1 - s + s * E.
-  log_odds_.resize(tree.edges(), std::numeric_limits<float>::quiet_NaN());
   for (const Bet& settled : bets) {
     float& log_odds = log_odds_[settled.edge];
     if (std::isnan(log_odds)) log_odds = opening_log_odds(++edges_backed_);

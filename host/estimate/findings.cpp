@@ -32,14 +32,14 @@ double first_step_bound(const Tree& tree, double alpha) {
     std::array<double, 2> unrecorded{1, 1};
     double widest_gap = 0;
     tree.for_each_branch(edge, [&](const Branch& branch) {
-      const double first = static_cast<double>(branch.seen[0]) / static_cast<double>(visits[0]);
-      const double second = static_cast<double>(branch.seen[1]) / static_cast<double>(visits[1]);
+      const double first = as_double(branch.seen[0]) / as_double(visits[0]);
+      const double second = as_double(branch.seen[1]) / as_double(visits[1]);
       widest_gap = std::max(widest_gap, std::abs(first - second));
       unrecorded = {unrecorded[0] - first, unrecorded[1] - second};
     });
     double slack = 0;
     for (const u64 count : visits) {
-      const auto n = static_cast<double>(count);
+      const auto n = as_double(count);
       const double events = 4.0 * shape.actions * shape.observations * n * (n + 1);
       slack += std::sqrt(std::log(events / alpha) / (2 * n));
     }

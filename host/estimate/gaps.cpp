@@ -24,17 +24,18 @@ double notable_surprise(const Tree& tree) {
   return 2 * std::log(tree.slots()) + 2;
 }
 
-std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers) {
+std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers, const std::function<bool(u32 node)>& only) {
   auto gaps = gather_from_nodes<Gap>(tree, workers, [&](u32 node, std::vector<Gap>& found) {
+    if (only && !only(node)) return;
     for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {
       if (!has_clones(tree.visits(edge))) continue;
-      const auto n1 = static_cast<double>(tree.visits(edge)[0]);
-      const auto n2 = static_cast<double>(tree.visits(edge)[1]);
+      const auto n1 = as_double(tree.visits(edge)[0]);
+      const auto n2 = as_double(tree.visits(edge)[1]);
       // Pearson's statistic is cheap, and at least half of the surprise.
       const double pearson_bar = least_surprise / 2 * n1 * n2 / (n1 + n2);
       tree.for_each_branch(edge, [&](const Branch& branch) {
-        const auto x = static_cast<double>(branch.seen[0]);
-        const auto y = static_cast<double>(branch.seen[1]);
+        const auto x = as_double(branch.seen[0]);
+        const auto y = as_double(branch.seen[1]);
         const double cross = x * n2 - y * n1;
         if (cross * cross <= pearson_bar * (x + y) * (n1 + n2 - x - y)) return;
         const double pooled = (x + y) / (n1 + n2);

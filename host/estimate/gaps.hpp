@@ -1,6 +1,7 @@
 // The places in the tree where the two systems' counts are furthest apart.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "host/estimate/tree.hpp"
@@ -19,7 +20,8 @@ struct Gap {
 /// A surprise that chance seldom reaches anywhere in a tree of this size.
 double notable_surprise(const Tree& tree);
 
-/// The gaps with at least this surprise, the most surprising first.
-std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers);
+/// The gaps with at least this surprise, the most surprising first. `only` may leave nodes out.
+std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers,
+ const std::function<bool(u32 node)>& only = {});
 
 }  // namespace tracegap::estimate

@@ -30,7 +30,7 @@ std::vector<bool> policy_edges(const Tree& tree, const Learner& learner) {
 
 // The bars rise with the root of the episodes, so the tree and the host's work grow only that fast.
 GrowthRule growth_rule(u64 episodes, u64 budget, bool different, double root_value, double gamma) {
-  const auto spent = static_cast<double>(episodes);
+  const auto spent = as_double(episodes);
   if (!different) return {gamma, std::max(kLeastVisits, static_cast<u64>(std::sqrt(spent) / 32))};
   return {.gamma = gamma,
           .least_visits = kLeastVisits,
@@ -49,7 +49,7 @@ void grow(Tree& tree, const Learner& learner, const GrowthRule& rule, const kern
       const u64 fewer = std::min(seen[0], seen[1]);
       if (fewer < rule.least_visits) return false;
       const double weight = edge_weight * both_probability(seen, visits);
-      const double promise = static_cast<double>(fewer) * static_cast<double>(fewer) * weight;
+      const double promise = as_double(fewer) * as_double(fewer) * weight;
       return weight >= rule.least_weight && (promise >= rule.least_promise || favoured[edge]);
     };
     // No observation can qualify where one that was certain would not.

@@ -25,22 +25,18 @@ std::vector<Found> gather_from_nodes(const Tree& tree, const kernels::Workers& w
 /// The chance that both systems show an observation, going by the counts.
 inline double both_probability(const Totals& seen, const Totals& visits) {
   if (seen[0] == 0 || seen[1] == 0) return 0;
-  return static_cast<double>(seen[0]) * static_cast<double>(seen[1]) /
-         (static_cast<double>(visits[0]) * static_cast<double>(visits[1]));
+  return as_double(seen[0]) * as_double(seen[1]) /
+         (as_double(visits[0]) * as_double(visits[1]));
 }
 
-/// What a node's value is multiplied by on its way to the root.
-inline double node_weight(const Tree& tree, u32 node, double gamma,
-                          const std::vector<double>& weights) {
-  const Node& child = tree.node(node);
-  const auto branch = tree.find(child.parent_edge, child.observation);
-  return weights[tree.node_of(child.parent_edge)] * gamma *
-         both_probability(branch ? branch->seen : Totals{}, tree.visits(child.parent_edge));
-}
-
+/// What each node's value is multiplied by on its way to the root.
 inline std::vector<double> node_weights(const Tree& tree, double gamma) {
   std::vector<double> weights(tree.nodes(), 1);
-  for (u32 node = 1; node < tree.nodes(); ++node) weights[node] = node_weight(tree, node, gamma, weights);
+  for (u32 node = 1; node < tree.nodes(); ++node) {
+    const Node& child = tree.node(node);
+    const Branch branch = tree.find(child.parent_edge, child.observation).value_or(Branch{});
+    weights[node] = weights[tree.node_of(child.parent_edge)] * gamma * both_probability(branch.seen, tree.visits(child.parent_edge));
+  }
   return weights;
 }
 

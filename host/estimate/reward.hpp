@@ -16,8 +16,8 @@ inline bool has_clones(const Totals& visits) {
 class RewardSums {
  public:
   explicit RewardSums(const Totals& visits)
-      : n1_(static_cast<double>(visits[0])),
-        n2_(static_cast<double>(visits[1])),
+      : n1_(as_double(visits[0])),
+        n2_(as_double(visits[1])),
         per1_(1 / n1_),
         per2_(1 / n2_),
         share1_(n1_ / (n1_ + n2_)) {}
@@ -28,9 +28,8 @@ class RewardSums {
   };
 
   Rates add(const Totals& seen) {
-    // Through the signed type, the conversion is a single instruction.
-    const double p1 = static_cast<double>(static_cast<std::int64_t>(seen[0])) * per1_;
-    const double p2 = static_cast<double>(static_cast<std::int64_t>(seen[1])) * per2_;
+    const double p1 = as_double(seen[0]) * per1_;
+    const double p2 = as_double(seen[1]) * per2_;
     const double gap = p1 - p2;
     const double pooled = p2 + share1_ * gap;
     gap_squared_ += gap * gap;

@@ -18,6 +18,9 @@ namespace tracegap::estimate {
 /// A count for each system.
 using Totals = std::array<u64, 2>;
 
+/// Through the signed type, the conversion is a single instruction.
+inline double as_double(u64 count) { return static_cast<double>(static_cast<std::int64_t>(count)); }
+
 inline constexpr u32 kRoot = 0;
 /// The root is nobody's child, so its index is free to mean "none".
 inline constexpr u32 kNoChild = 0;

@@ -2,13 +2,10 @@
 #pragma once
 
 #include <thrust/copy.h>
-#include <thrust/count.h>
 #include <thrust/device_vector.h>
 #include <thrust/fill.h>
 #include <thrust/gather.h>
-#include <thrust/iterator/constant_iterator.h>
 #include <thrust/iterator/counting_iterator.h>
-#include <thrust/reduce.h>
 #include <thrust/scatter.h>
 #include <thrust/sort.h>
 
@@ -74,7 +71,17 @@ class Mirror {
 };
 
 struct IsNonzero {
-  TRACEGAP_HOST_DEVICE bool operator()(u32 count) const { return count != 0; }
+  const u32* counters;
+
+  TRACEGAP_HOST_DEVICE bool operator()(u32 index) const { return counters[index] != 0; }
+};
+
+struct StartsRun {
+  const u64* keys;
+
+  TRACEGAP_HOST_DEVICE bool operator()(u32 index) const {
+    return index == 0 || keys[index] != keys[index - 1];
+  }
 };
 
 /// A comparator of our own selects CUB's merge sort. Its radix sort spills registers on 64-bit keys.
@@ -115,37 +122,44 @@ class DeviceBackend final : public Backend {
   }
 
   const Counts& collect() override {
-    const auto touched =
-        static_cast<std::size_t>(thrust::count_if(counters_.begin(), counters_.end(), IsNonzero{}));
-    make_room(places_, touched);
-    make_room(amounts_, touched);
-    const thrust::counting_iterator<u32> zero(0);
-    thrust::copy_if(zero, zero + static_cast<u32>(counters_.size()), counters_.begin(),
-                    places_.begin(), IsNonzero{});
-    thrust::gather(places_.data(), places_.data() + touched, counters_.data(), amounts_.data());
-
-    const std::vector<u32> places = download(places_, touched);
-    const std::vector<u32> amounts = download(amounts_, touched);
-    for (std::size_t i = 0; i < touched; ++i) counts_.slots[places[i] / 2][places[i] % 2] = amounts[i];
+    const std::vector<u32> touched = select(2 * job_.tree.slots, IsNonzero{raw(counters_)});
+    const std::vector<u32> amounts = fetch_selected(counters_, touched.size(), amounts_);
+    for (std::size_t i = 0; i < touched.size(); ++i) {
+      counts_.slots[touched[i] / 2][touched[i] % 2] = amounts[i];
+    }
     return counts_;
   }
 
   [[nodiscard]] u64 steps_per_launch() const override { return u64{1} << 29; }
 
  private:
+  /// The indices below `size` that pass the test. They also stay on the device, in `selected_`.
+  template <class Test>
+  std::vector<u32> select(u32 size, Test test) {
+    make_room(selected_, size);
+    const thrust::counting_iterator<u32> zero(0);
+    const auto end = thrust::copy_if(zero, zero + size, selected_.data(), test);
+    return download(selected_, static_cast<std::size_t>(end - selected_.data()));
+  }
+
+  template <class T>
+  std::vector<T> fetch_selected(const thrust::device_vector<T>& items, std::size_t count,
+                                thrust::device_vector<T>& scratch) {
+    make_room(scratch, count);
+    thrust::gather(selected_.data(), selected_.data() + count, items.data(), scratch.data());
+    return download(scratch, count);
+  }
+
+  /// Run lengths come from the runs' starts, since Thrust's `reduce_by_key` spills registers.
   void collect_novel(u32 size) {
     if (size == 0) return;
-    make_room(distinct_, size);
-    make_room(amounts_, size);
     thrust::sort(novel_.data(), novel_.data() + size, KeyOrder{});
-    const auto ends = thrust::reduce_by_key(novel_.data(), novel_.data() + size,
-                                            thrust::constant_iterator<u32>(1), distinct_.data(),
-                                            amounts_.data());
-    const auto distinct = static_cast<std::size_t>(ends.first - distinct_.data());
-    const std::vector<u64> keys = download(distinct_, distinct);
-    const std::vector<u32> amounts = download(amounts_, distinct);
+    const std::vector<u32> starts = select(size, StartsRun{raw(novel_)});
+    const std::vector<u64> keys = fetch_selected(novel_, starts.size(), distinct_);
     std::vector<NovelCount> batch;
-    for (std::size_t i = 0; i < distinct; ++i) append_novel(batch, keys[i], amounts[i]);
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      append_novel(batch, keys[i], (i + 1 < starts.size() ? starts[i + 1] : size) - starts[i]);
+    }
     merge_novel(counts_.novel, batch);
   }
 
@@ -159,7 +173,7 @@ class DeviceBackend final : public Backend {
   thrust::device_vector<u64> novel_;
   thrust::device_vector<u32> novel_size_ = thrust::device_vector<u32>(1);
   thrust::device_vector<u64> distinct_;
-  thrust::device_vector<u32> places_;
+  thrust::device_vector<u32> selected_;
   thrust::device_vector<u32> amounts_;
   Counts counts_;
 };
