@@ -44,6 +44,7 @@ add_library(tracegap_library STATIC
   host/estimate/gaps.cpp
   host/estimate/growth.cpp
   host/estimate/learner.cpp
+  host/estimate/replies.cpp
   host/estimate/scouts.cpp
   host/estimate/steering.cpp
   host/estimate/tree.cpp

@@ -6,7 +6,9 @@
 namespace tracegap::kernels {
 namespace {
 
-u64 place(const NovelCount& entry) { return u64{entry.edge} << 32 | entry.observation; }
+u64 place(const NovelCount& entry) {
+  return u64{entry.edge} << 32 | entry.observation;
+}
 
 void append(std::vector<NovelCount>& list, const NovelCount& entry) {
   if (list.empty() || place(list.back()) != place(entry)) {

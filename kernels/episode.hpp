@@ -25,20 +25,22 @@ TRACEGAP_HOST_DEVICE void run_episode(const Job& job, u64 episode, Recorder& rec
   TRACEGAP_UNROLL
   for (u32 process = 0; process < kProcesses; ++process) {
     const u32 system = process / 2;
-    const u32 word = draws[process].next(job.seed, process_name(episode, process % 2), purpose_of(system), 0);
+    const u32 word =
+        draws[process].next(job.seed, process_name(episode, process % 2), purpose_of(system), 0);
     states[process] = draw_start(job.systems[system], word);
   }
   DrawStream tester;
 
   for (u32 step = 1; step == 1 || (nodes[0] | nodes[1] | nodes[2] | nodes[3]) != 0; ++step) {
-    const u32 action_word = tester.next(job.seed, tester_name(episode, job.tree.cohort), Purpose::kAction, step - 1);
+    const u32 action_word =
+        tester.next(job.seed, tester_name(episode, job.tree.cohort), Purpose::kAction, step - 1);
     TRACEGAP_UNROLL
     for (u32 process = 0; process < kProcesses; ++process) {
       const u32 node = nodes[process];
       if (step > 1 && node == 0) continue;
       const u32 system = process / 2;
-      const u32 word =
-          draws[process].next(job.seed, process_name(episode, process % 2), purpose_of(system), step);
+      const u32 word = draws[process].next(job.seed, process_name(episode, process % 2),
+                                           purpose_of(system), step);
       const auto [action, row] = draw(job.tree.choices, node, job.tree.actions, action_word);
       const auto [observation, state] =
           draw_step(job.systems[system], states[process], action, word);

@@ -28,8 +28,9 @@ class Pages {
   std::size_t capacity_ = 0;
 };
 
-/// For the arrays that grow with the tree. Unlike a vector it is never copied or cleared as it grows,
-/// so memory does not double for a moment, and pages are first touched by the threads that use them.
+/// For the arrays that grow with the tree. Unlike a vector it is never copied or cleared as it
+/// grows, so memory does not double for a moment, and pages are first touched by the threads that
+/// use them.
 template <class T>
 class PagedArray {
   static_assert(std::is_trivially_copyable_v<T>);
@@ -50,7 +51,9 @@ class PagedArray {
   T& operator[](std::size_t index) { return items_[index]; }
   const T& operator[](std::size_t index) const { return items_[index]; }
 
-  bool operator==(const PagedArray& other) const { return std::ranges::equal(items_, other.items_); }
+  bool operator==(const PagedArray& other) const {
+    return std::ranges::equal(items_, other.items_);
+  }
 
  private:
   Pages pages_;

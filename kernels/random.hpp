@@ -10,21 +10,27 @@ namespace tracegap::kernels {
 /// Independent families of streams.
 enum class Purpose : u32 { kFirstSystem, kSecondSystem, kAction, kScout };
 
-TRACEGAP_HOST_DEVICE Purpose purpose_of(u32 system) { return static_cast<Purpose>(system); }
+TRACEGAP_HOST_DEVICE Purpose purpose_of(u32 system) {
+  return static_cast<Purpose>(system);
+}
 
 /// Names a tester by the first episode of its cohort.
-TRACEGAP_HOST_DEVICE u64 tester_name(u64 episode, u32 cohort) { return episode & ~u64{cohort - 1}; }
+TRACEGAP_HOST_DEVICE u64 tester_name(u64 episode, u32 cohort) {
+  return episode & ~u64{cohort - 1};
+}
 
 /// Names a process within its system: twice the episode, plus 1 for the clone.
-TRACEGAP_HOST_DEVICE u64 process_name(u64 episode, u32 clone) { return 2 * episode + clone; }
+TRACEGAP_HOST_DEVICE u64 process_name(u64 episode, u32 clone) {
+  return 2 * episode + clone;
+}
 
 /// Four consecutive words of one stream.
 struct Block {
   u32 word[4];
 };
 
-/// A draw is one word. A process's draw 0 picks its start state, and draw t its step t. The tester's
-/// draw t - 1 picks the action of that step.
+/// A draw is one word. A process's draw 0 picks its start state, and draw t its step t. The
+/// tester's draw t - 1 picks the action of that step.
 inline constexpr u32 kDrawsPerBlock = 4;
 
 /// The name's low half goes where the first Philox round does not multiply. Across a vector of
@@ -37,7 +43,8 @@ TRACEGAP_HOST_DEVICE Block random_block(u64 seed, u64 name, Purpose purpose, u32
   return {{out.v[0], out.v[1], out.v[2], out.v[3]}};
 }
 
-/// A stream's words in order. They shift down, since indexing would push them out of a GPU's registers.
+/// A stream's words in order. They shift down, since indexing would push them out of a GPU's
+/// registers.
 class DrawStream {
  public:
   /// Call with `index` 0, 1, 2...

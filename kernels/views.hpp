@@ -22,7 +22,9 @@ struct Outcome {
   u32 target;
 };
 
-TRACEGAP_HOST_DEVICE u32 column_for(u32 word, u32 width) { return static_cast<u32>((u64{word} * width) >> 32); }
+TRACEGAP_HOST_DEVICE u32 column_for(u32 word, u32 width) {
+  return static_cast<u32>((u64{word} * width) >> 32);
+}
 
 /// Draws from the `width` columns that start at `columns[first]`.
 TRACEGAP_HOST_DEVICE Outcome draw(const Column* columns, u32 first, u32 width, u32 word) {
@@ -38,7 +40,9 @@ inline constexpr u32 kSpanOffsetShift = 8;
 inline constexpr u32 kSpanMantissaBits = 4;
 inline constexpr u32 kSpanMantissaMask = 15;
 
-TRACEGAP_HOST_DEVICE u32 span_offset(u32 span) { return span >> kSpanOffsetShift; }
+TRACEGAP_HOST_DEVICE u32 span_offset(u32 span) {
+  return span >> kSpanOffsetShift;
+}
 TRACEGAP_HOST_DEVICE u32 span_width(u32 span) {
   return (span & kSpanMantissaMask) << ((span >> kSpanMantissaBits) & kSpanMantissaMask);
 }
@@ -69,8 +73,8 @@ TRACEGAP_HOST_DEVICE Outcome draw_step(const SystemView& system, u32 state, u32 
 /// A cohort meets one deterministic tester, so its processes crowd on few nodes and stay in cache.
 inline constexpr u32 kMaxCohort = 256;
 
-/// The frozen tree. A node is named by its first edge, and `node + action` is an edge. Each edge has
-/// a row of slots, one for each observation seen there so far.
+/// The frozen tree. A node is named by its first edge, and `node + action` is an edge. Each edge
+/// has a row of slots, one for each observation seen there so far.
 struct TreeView {
   const Column* choices;  ///< A column per edge: the policy. Its outcomes are (action, row).
   const u32* links;       ///< A link per slot.
@@ -80,13 +84,18 @@ struct TreeView {
   u32 cohort;  ///< The episodes that share one tester's draws: a power of two up to `kMaxCohort`.
 };
 
-/// A row is its first slot and a number of bits. That many low bits of an observation pick its slot,
-/// and the rest are checked against the slot's tag. Row 0 is the empty row, whose slot has no tag.
+/// A row is its first slot and a number of bits. That many low bits of an observation pick its
+/// slot, and the rest are checked against the slot's tag. Row 0 is the empty row, whose slot has no
+/// tag.
 inline constexpr u32 kRowSlotShift = 5;
 inline constexpr u32 kRowBitsMask = 31;
 
-TRACEGAP_HOST_DEVICE u32 row_first_slot(u32 row) { return row >> kRowSlotShift; }
-TRACEGAP_HOST_DEVICE u32 row_bits(u32 row) { return row & kRowBitsMask; }
+TRACEGAP_HOST_DEVICE u32 row_first_slot(u32 row) {
+  return row >> kRowSlotShift;
+}
+TRACEGAP_HOST_DEVICE u32 row_bits(u32 row) {
+  return row & kRowBitsMask;
+}
 TRACEGAP_HOST_DEVICE u32 slot_for(u32 row, u32 observation) {
   return row_first_slot(row) + (observation & ((1U << row_bits(row)) - 1));
 }
@@ -98,8 +107,12 @@ TRACEGAP_HOST_DEVICE u32 tag_for(u32 row, u32 observation) {
 inline constexpr u32 kLinkChildShift = 8;
 inline constexpr u32 kLinkTagMask = 255;
 
-TRACEGAP_HOST_DEVICE u32 link_child(u32 link) { return link >> kLinkChildShift; }
-TRACEGAP_HOST_DEVICE u32 link_tag(u32 link) { return link & kLinkTagMask; }
+TRACEGAP_HOST_DEVICE u32 link_child(u32 link) {
+  return link >> kLinkChildShift;
+}
+TRACEGAP_HOST_DEVICE u32 link_tag(u32 link) {
+  return link & kLinkTagMask;
+}
 
 /// Everything that an episode depends on but its number.
 struct Job {

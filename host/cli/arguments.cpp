@@ -48,7 +48,9 @@ void add_matching_options(CLI::App& app, Matching& matching) {
 void add_compare_options(CLI::App& app, CompareCommand& command) {
   CompareOptions& options = command.options;
   app.add_option("first", command.first, "A model file")->required()->type_name("FILE");
-  app.add_option("second", command.second, "The model to compare it with")->required()->type_name("FILE");
+  app.add_option("second", command.second, "The model to compare it with")
+      ->required()
+      ->type_name("FILE");
   add_value(app, "--horizon", "N", options.horizon, read_count<std::uint32_t>,
             fmt::format("The most actions in a test ({})", options.horizon));
   add_value(app, "--gamma", "X", options.gamma, parse_real,
@@ -59,7 +61,8 @@ void add_compare_options(CLI::App& app, CompareCommand& command) {
             fmt::format("The chance of a false alarm ({})", options.alpha));
   add_value(app, "--seed", "N", options.seed, read_count<std::uint64_t>,
             "The same seed gives the same answer on every device (0)");
-  app.add_flag("--early-stop", options.early_stop, "Stop as soon as a difference is certain enough");
+  app.add_flag("--early-stop", options.early_stop,
+               "Stop as soon as a difference is certain enough");
   add_matching_options(app, options.matching);
   add_value(app, "--device", "auto|cpu|cuda", options.device, read_device,
             "Where to run (auto: a GPU if there is one)");
@@ -114,7 +117,8 @@ Command parse_arguments(int argc, const char* const* argv) {
   if (compare_app.parsed()) return compare;
   if (info_app.parsed()) return info;
   if (selftest_app.parsed()) return selftest;
-  throw Error("no command was given. Try 'tracegap compare A.pomdp B.pomdp', or 'tracegap --help'.");
+  throw Error(
+      "no command was given. Try 'tracegap compare A.pomdp B.pomdp', or 'tracegap --help'.");
 }
 
 }  // namespace tracegap::cli

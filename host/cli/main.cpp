@@ -36,16 +36,18 @@ void print_notes(const std::vector<std::string>& notes) {
 void check_policy_destination(const CompareCommand& command) {
   const fs::path path = fs::absolute(command.policy_out);
   std::error_code missing;
-  if (fs::equivalent(path, command.first, missing) || fs::equivalent(path, command.second, missing)) {
+  if (fs::equivalent(path, command.first, missing) ||
+      fs::equivalent(path, command.second, missing)) {
     throw Error(fmt::format("--policy-out would overwrite the model {}. Name another file.",
                             command.policy_out));
   }
   const fs::path folder = path.parent_path();
   const bool has_folder = fs::is_directory(folder, missing) && access(folder.c_str(), W_OK) == 0;
   if (fs::is_directory(path, missing) || !(has_folder || fs::is_other(path, missing))) {
-    throw Error(fmt::format("--policy-out cannot write {}. Name a file in a folder that exists and "
-                            "is writable.",
-                            command.policy_out));
+    throw Error(
+        fmt::format("--policy-out cannot write {}. Name a file in a folder that exists and "
+                    "is writable.",
+                    command.policy_out));
   }
 }
 
@@ -97,7 +99,8 @@ ExitStatus run(const PrintCommand& command) {
 int main(int argc, char** argv) {
   using namespace tracegap::cli;
   try {
-    return std::visit([](const auto& command) { return run(command); }, parse_arguments(argc, argv));
+    return std::visit([](const auto& command) { return run(command); },
+                      parse_arguments(argc, argv));
   } catch (const std::bad_alloc&) {
     std::fputs("tracegap: out of memory. Lower --max-memory, or use a smaller model.\n", stderr);
   } catch (const std::exception& error) {

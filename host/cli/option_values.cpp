@@ -22,7 +22,8 @@ std::optional<Number> whole_text_as(std::string_view text) {
   return value;
 }
 
-[[noreturn]] void refuse(const std::string& option, std::string_view wanted, const std::string& text) {
+[[noreturn]] void refuse(const std::string& option, std::string_view wanted,
+                         const std::string& text) {
   throw Error(fmt::format("{} needs {}, not '{}'.", option, wanted, text));
 }
 

@@ -29,13 +29,15 @@ int digits_to_tell_apart(double a, double b) {
 }
 
 std::string divergence_rows(const Comparison& result, const CompareOptions& options) {
-  if (!result.estimate) return row("Divergence", "not estimated: the run ended before its evaluation");
+  if (!result.estimate)
+    return row("Divergence", "not estimated: the run ended before its evaluation");
   const auto [divergence, low, high] = *result.estimate;
   return row("Divergence", fmt::format("{:.4g}  ({:.10g}% interval {:.4g} to {:.4g})", divergence,
                                        100 * (1 - options.alpha), low, high)) +
-         row("", fmt::format("by the best policy found, at horizon {} and gamma {}; a better one may "
-                             "score more",
-                             options.horizon, options.gamma));
+         row("",
+             fmt::format("by the best policy found, at horizon {} and gamma {}; a better one may "
+                         "score more",
+                         options.horizon, options.gamma));
 }
 
 std::string witness_rows(const Witness& witness, const Model& first, const Model& second) {
@@ -45,13 +47,16 @@ std::string witness_rows(const Witness& witness, const Model& first, const Model
     // Repeats share a line, except for the last step.
     end = begin + 1;
     while (end + 1 < trace.size() && trace[end] == trace[begin]) ++end;
-    const std::string steps = end == begin + 1 ? std::to_string(end) : fmt::format("{}-{}", begin + 1, end);
-    text += row(begin == 0 ? "Witness" : "",
-                fmt::format("{}. do {}, see {}", steps, trace[begin].action, trace[begin].observation));
+    const std::string steps =
+        end == begin + 1 ? std::to_string(end) : fmt::format("{}-{}", begin + 1, end);
+    text +=
+        row(begin == 0 ? "Witness" : "",
+            fmt::format("{}. do {}, see {}", steps, trace[begin].action, trace[begin].observation));
   }
   const int digits = digits_to_tell_apart(witness.p_first, witness.p_second);
-  text += row("", trace.size() == 1 ? "That observation has probability"
-                                    : "Given the steps before it, the last observation has probability");
+  text += row("", trace.size() == 1
+                      ? "That observation has probability"
+                      : "Given the steps before it, the last observation has probability");
   text += row("", fmt::format("  {:<9.{}g} in {}", witness.p_first, digits, first.name()));
   return text + row("", fmt::format("  {:<9.{}g} in {}", witness.p_second, digits, second.name()));
 }
@@ -79,11 +84,11 @@ std::string grouped(std::uint64_t number) {
 std::string as_text(const Comparison& result, const Model& first, const Model& second,
                     const CompareOptions& options) {
   const bool different = result.verdict == Verdict::kDifferent;
-  std::string text = fmt::format(
-      "{} (p {} {:.2g}){}\n\n",
-      different ? "DIFFERENT: the systems behave differently" : "UNDETECTED: no difference was found",
-      result.p_value <= 1e-300 ? "<" : "=", result.p_value,
-      result.interrupted ? ", when the run was interrupted" : "");
+  std::string text = fmt::format("{} (p {} {:.2g}){}\n\n",
+                                 different ? "DIFFERENT: the systems behave differently"
+                                           : "UNDETECTED: no difference was found",
+                                 result.p_value <= 1e-300 ? "<" : "=", result.p_value,
+                                 result.interrupted ? ", when the run was interrupted" : "");
   text += divergence_rows(result, options);
   if (result.witness) text += witness_rows(*result.witness, first, second);
   if (!different) text += search_rows(result, options);

@@ -21,14 +21,16 @@ constexpr u64 kEpisodesPerScout = 4096;
 constexpr u64 kMostScoutsPerRound = 16;
 constexpr double kSuspectShare = 0.3;
 
-/// The other half of the memory is for a round's lists, the threads' buffers, the models and the program.
+/// The other half of the memory is for a round's lists, the threads' buffers, the models and the
+/// program.
 u64 tree_bytes(const CompareOptions& options) {
   return options.max_memory / 2;
 }
 
 /// As large as still leaves a round many different testers.
 u32 cohort_size(u64 round_episodes) {
-  return static_cast<u32>(std::bit_floor(std::clamp<u64>(round_episodes / 256, 4, kernels::kMaxCohort)));
+  return static_cast<u32>(
+      std::bit_floor(std::clamp<u64>(round_episodes / 256, 4, kernels::kMaxCohort)));
 }
 
 class Estimator {
@@ -38,7 +40,8 @@ class Estimator {
         options_(options),
         workers_(workers),
         tree_({static_cast<u32>(systems.actions().size()),
-               static_cast<u32>(systems.observations().size()), options.horizon, tree_bytes(options)}),
+               static_cast<u32>(systems.observations().size()), options.horizon,
+               tree_bytes(options)}),
         learner_(options.gamma),
         scouts_(options.seed) {}
 
@@ -66,21 +69,28 @@ class Estimator {
   void learn(u64 budget) {
     while (result_.episodes < budget) {
       // Rounds grow with the run, but stay short enough for late finds to be followed up.
-      const u64 round = std::max<u64>(kFirstRound, std::min<u64>(result_.episodes / 4, budget / 20));
+      const u64 round =
+          std::max<u64>(kFirstRound, std::min<u64>(result_.episodes / 4, budget / 20));
       if (!different()) steer_towards_evidence(round);
       play_round(std::min(round, budget - result_.episodes));
       const bool stopping = result_.interrupted || (options_.early_stop && different());
       if (!stopping) send_scouts(round, budget);
       learner_.update(tree_, result_.episodes, stopping ? result_.episodes : budget, workers_);
       if (stopping || result_.episodes == budget) return;
-      grow(tree_, learner_, growth_rule(result_.episodes, budget, different(), learner_.root_value(), options_.gamma), workers_);
+      grow(
+          tree_, learner_,
+          growth_rule(result_.episodes, budget, different(), learner_.root_value(), options_.gamma),
+          workers_);
     }
   }
 
-  /// The learner seeks value, and a deep or rare difference has little. The verdict needs it all the same.
+  /// The learner seeks value, and a deep or rare difference has little. The verdict needs it all
+  /// the same.
   void steer_towards_evidence(u64 round) {
-    std::vector<Destination> destinations = scouts_.next_destinations(tree_, result_.episodes, round);
-    const std::vector<Gap> gaps = find_gaps(tree_, notable_surprise(tree_), workers_, [&](u32 node) { return learner_.is_fresh(node); });
+    std::vector<Destination> destinations =
+        scouts_.next_destinations(tree_, result_.episodes, round);
+    const std::vector<Gap> gaps = find_gaps(tree_, notable_surprise(tree_), workers_,
+                                            [&](u32 node) { return learner_.is_fresh(node); });
     if (!gaps.empty()) destinations.push_back({gaps.front().edge, kSuspectShare});
     steer(tree_, destinations);
   }
@@ -93,7 +103,8 @@ class Estimator {
     }
   }
 
-  /// Plays as many of `episodes` as fit a round. One that is interrupted still counts as far as it got.
+  /// Plays as many of `episodes` as fit a round. One that is interrupted still counts as far as it
+  /// got.
   void play_round(u64 episodes) {
     kernels::Backend& backend = systems_.backend();
     const u64 end = result_.episodes + std::min(episodes, kernels::kMaxRoundEpisodes);
@@ -103,8 +114,9 @@ class Estimator {
       const u64 count = std::min(launch, end - result_.episodes);
       backend.run(result_.episodes, count);
       result_.episodes += count;
-      result_.interrupted = options_.on_progress &&
-                            !options_.on_progress({result_.episodes, evidence_.p_value(), evaluating_});
+      result_.interrupted =
+          options_.on_progress &&
+          !options_.on_progress({result_.episodes, evidence_.p_value(), evaluating_});
     }
     const kernels::Counts& counts = backend.collect();
     evidence_.settle(tree_, counts, workers_);

@@ -6,7 +6,8 @@
 
 namespace tracegap::estimate {
 
-/// Learns a policy in rounds, then evaluates it. Fills in all of the result but its device and time.
+/// Learns a policy in rounds, then evaluates it. Fills in all of the result but its device and
+/// time.
 Comparison run_estimator(SystemPair& systems, const CompareOptions& options,
                          const kernels::Workers& workers);
 

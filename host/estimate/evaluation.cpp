@@ -27,8 +27,8 @@ class Sensitivity {
     highest_ = std::max(highest_, slope);
   }
 
-  /// `unseen` sightings of the most telling outcome are added. Without them an outcome that has been
-  /// rare or absent would count as certain, and the interval would be too narrow.
+  /// `unseen` sightings of the most telling outcome are added. Without them an outcome that has
+  /// been rare or absent would count as certain, and the interval would be too narrow.
   [[nodiscard]] double variance(u64 visits, double unseen) const {
     const auto n = static_cast<double>(visits);
     const double reach = std::max(highest_ - mean_, mean_ - lowest_);
@@ -76,9 +76,10 @@ Evaluation::Evaluation(Tree& tree, const Learner& learner) {
 std::vector<Evaluation::Sighting> Evaluation::held_out(const Tree& tree, const Baseline& baseline) {
   std::vector<Sighting> sightings;
   tree.for_each_branch(baseline.edge, [&](const Branch& branch) {
-    const auto before =
-        std::ranges::lower_bound(baseline.sightings, branch.observation, {}, &Sighting::observation);
-    const bool known = before != baseline.sightings.end() && before->observation == branch.observation;
+    const auto before = std::ranges::lower_bound(baseline.sightings, branch.observation, {},
+                                                 &Sighting::observation);
+    const bool known =
+        before != baseline.sightings.end() && before->observation == branch.observation;
     sightings.push_back({branch.observation, since(branch.seen, known ? before->seen : Totals{})});
   });
   return sightings;
@@ -96,7 +97,8 @@ Estimate Evaluation::estimate(const Tree& tree, double gamma, double alpha) cons
     std::array<Sensitivity, 2> sensitivities;
     Value& value = values[i];
     for (const auto& [observation, seen] : held_out(tree, baselines_[i])) {
-      const auto branch = std::ranges::lower_bound(next, observation, {}, &Policy::Branch::observation);
+      const auto branch =
+          std::ranges::lower_bound(next, observation, {}, &Policy::Branch::observation);
       const bool goes_on = branch != next.end() && branch->observation == observation;
       const Value future = goes_on ? values[branch->node] : Value{};
       const auto [p1, p2] = sums.add(seen);
@@ -114,8 +116,8 @@ Estimate Evaluation::estimate(const Tree& tree, double gamma, double alpha) cons
 
   const auto [mean, variance] = values[0];
   const auto clamped = [](double value) { return std::clamp(value, 0.0, kLargestDivergence); };
-  // A low estimate comes with a low variance, so the upper end is taken at the variance that it would
-  // have: about in proportion to the value.
+  // A low estimate comes with a low variance, so the upper end is taken at the variance that it
+  // would have: about in proportion to the value.
   const double margin = z * std::sqrt(variance);
   const double growth = margin == 0 ? 0 : margin * margin / std::max(mean, margin / 2) / 2;
   return {clamped(mean), clamped(mean - margin),

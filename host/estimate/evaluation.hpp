@@ -11,8 +11,8 @@ namespace tracegap::estimate {
 
 class Evaluation {
  public:
-  /// Fixes the tree's policy to the learner's best actions. Whatever the tree absorbs from now on is
-  /// held-out data. It must not gain nodes.
+  /// Fixes the tree's policy to the learner's best actions. Whatever the tree absorbs from now on
+  /// is held-out data. It must not gain nodes.
   Evaluation(Tree& tree, const Learner& learner);
 
   [[nodiscard]] const std::vector<Policy::Node>& policy() const { return policy_; }

@@ -48,15 +48,18 @@ Totals fresh_visits(const Tree& tree, u32 edge, const kernels::Counts& round) {
 
 /// The log of the product of (q/m)^count: the two-sample e-value of Turner, Ly and Grünwald. It is
 /// valid for any guesses q that are fixed before the round and sum to 1.
-double log_e_value(std::vector<Category>& categories, const Pair& earlier_visits, const Pair& fresh) {
+double log_e_value(std::vector<Category>& categories, const Pair& earlier_visits,
+                   const Pair& fresh) {
   const double earlier_total = earlier_visits[0] + earlier_visits[1];
   Pair sums{};
   for (Category& category : categories) {
     Pair& guess = category.earlier;
-    const double pooled = (guess[0] * earlier_visits[0] + guess[1] * earlier_visits[1]) / earlier_total;
+    const double pooled =
+        (guess[0] * earlier_visits[0] + guess[1] * earlier_visits[1]) / earlier_total;
     for (std::size_t i = 0; i < 2; ++i) {
       // Half a sighting keeps every guess above 0.
-      guess[i] = std::max(pooled + category.boldness * (guess[i] - pooled), 0.0) + 0.5 / earlier_total;
+      guess[i] =
+          std::max(pooled + category.boldness * (guess[i] - pooled), 0.0) + 0.5 / earlier_total;
       sums[i] += guess[i];
     }
   }
@@ -65,15 +68,17 @@ double log_e_value(std::vector<Category>& categories, const Pair& earlier_visits
     const Pair guess{category.earlier[0] / sums[0], category.earlier[1] / sums[1]};
     const double mixed = (fresh[0] * guess[0] + fresh[1] * guess[1]) / (fresh[0] + fresh[1]);
     for (std::size_t i = 0; i < 2; ++i) {
-      if (category.fresh[i] > 0) log_value += category.fresh[i] * std::log1p((guess[i] - mixed) / mixed);
+      if (category.fresh[i] > 0)
+        log_value += category.fresh[i] * std::log1p((guess[i] - mixed) / mixed);
     }
   }
   return log_value;
 }
 
-/// Empty if no hint at the edge is as strong as `least_hint`, or this round did not bring both systems there.
-std::optional<double> bet(const Tree& tree, u32 edge, const kernels::Counts& round, double least_hint,
- std::vector<Category>& categories) {
+/// Empty if no hint at the edge is as strong as `least_hint`, or this round did not bring both
+/// systems there.
+std::optional<double> bet(const Tree& tree, u32 edge, const kernels::Counts& round,
+                          double least_hint, std::vector<Category>& categories) {
   const Pair visits = as_doubles(tree.visits(edge));
   const Pair per_visit{1 / visits[0], 1 / visits[1]};
   const double per_total = 1 / (visits[0] + visits[1]);
@@ -93,7 +98,8 @@ std::optional<double> bet(const Tree& tree, u32 edge, const kernels::Counts& rou
   if (!hinted) return std::nullopt;
   categories.clear();
   for_each_hint(kHint, [&](u32 slot, const Pair& rates, double boldness) {
-    categories.push_back({rates, as_doubles({round.slots[slot][0], round.slots[slot][1]}), boldness});
+    categories.push_back(
+        {rates, as_doubles({round.slots[slot][0], round.slots[slot][1]}), boldness});
   });
   const Pair fresh = as_doubles(fresh_visits(tree, edge, round));
   if (fresh[0] == 0 || fresh[1] == 0) return std::nullopt;
@@ -115,8 +121,8 @@ double softplus(double x) {
   return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
 }
 
-/// The odds shrink just fast enough that their sum stays small over any number of edges. That sum is
-/// the most that all the false hints together can take from the log of the wealth.
+/// The odds shrink just fast enough that their sum stays small over any number of edges. That sum
+/// is the most that all the false hints together can take from the log of the wealth.
 float opening_log_odds(u64 rank) {
   const auto k = static_cast<double>(rank);
   return static_cast<float>(-std::log(k * (1 + std::log(k))));
@@ -124,7 +130,8 @@ float opening_log_odds(u64 rank) {
 
 }  // namespace
 
-void Evidence::settle(const Tree& tree, const kernels::Counts& round, const kernels::Workers& workers) {
+void Evidence::settle(const Tree& tree, const kernels::Counts& round,
+                      const kernels::Workers& workers) {
   if (p_value() == kSmallestPValue) return;
   struct Bet {
     u32 depth;
@@ -138,13 +145,14 @@ void Evidence::settle(const Tree& tree, const kernels::Counts& round, const kern
     thread_local std::vector<Category> categories;
     for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {
       if (!has_clones(tree.visits(edge))) continue;
-      if (const auto log_value = bet(tree, edge, round, std::isnan(log_odds_[edge]) ? opening_hint : kHint, categories)) {
+      if (const auto log_value = bet(
+              tree, edge, round, std::isnan(log_odds_[edge]) ? opening_hint : kHint, categories)) {
         found.push_back({tree.node(node).depth, edge, *log_value});
       }
     }
   });
-  // An edge's opening odds depend on the edges settled before it. Those must not be deeper ones, since
-  // whether they were reached depends on what this edge showed.
+  // An edge's opening odds depend on the edges settled before it. Those must not be deeper ones,
+  // since whether they were reached depends on what this edge showed.
   std::ranges::stable_sort(bets, {}, &Bet::depth);
 
   // Staking the share s = odds / (1 + odds) multiplies the wealth by 1 - s + s * E.

@@ -7,9 +7,9 @@
 
 namespace tracegap::estimate {
 
-/// A gambler who bets, at each edge and in each round, on the differences that earlier rounds hinted
-/// at. Against equivalent systems no bet gains on average, so the chance that the wealth ever reaches
-/// 1/alpha is at most alpha.
+/// A gambler who bets, at each edge and in each round, on the differences that earlier rounds
+/// hinted at. Against equivalent systems no bet gains on average, so the chance that the wealth
+/// ever reaches 1/alpha is at most alpha.
 class Evidence {
  public:
   /// Settles the bets on a round. Call it before the tree absorbs that round.

@@ -74,7 +74,8 @@ std::optional<Witness> find_witness(const Tree& tree, const SystemPair& systems,
 Search describe_search(const Tree& tree, double alpha) {
   u32 depth = 0;
   for (u32 edge = 0; edge < tree.edges(); ++edge) {
-    if (has_clones(tree.visits(edge))) depth = std::max(depth, tree.node(tree.node_of(edge)).depth + 1);
+    if (has_clones(tree.visits(edge)))
+      depth = std::max(depth, tree.node(tree.node_of(edge)).depth + 1);
   }
   return {tree.nodes(), depth, first_step_bound(tree, alpha), tree.memory_limited()};
 }

@@ -9,8 +9,8 @@
 
 namespace tracegap::estimate {
 
-/// Of the gaps that chance does not explain, the one that adds most to the divergence; failing that,
-/// the most surprising. Its probabilities are the systems' own.
+/// Of the gaps that chance does not explain, the one that adds most to the divergence; failing
+/// that, the most surprising. Its probabilities are the systems' own.
 std::optional<Witness> find_witness(const Tree& tree, const SystemPair& systems, double gamma,
                                     const kernels::Workers& workers);
 

@@ -24,7 +24,8 @@ double notable_surprise(const Tree& tree) {
   return 2 * std::log(tree.slots()) + 2;
 }
 
-std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers, const std::function<bool(u32 node)>& only) {
+std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers,
+                           const std::function<bool(u32 node)>& only) {
   auto gaps = gather_from_nodes<Gap>(tree, workers, [&](u32 node, std::vector<Gap>& found) {
     if (only && !only(node)) return;
     for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {

@@ -13,7 +13,8 @@ struct Gap {
   u32 observation;
   double first_rate;
   double second_rate;
-  /// Twice the log likelihood ratio. Where the systems agree, it is about chi-squared with one degree.
+  /// Twice the log likelihood ratio. Where the systems agree, it is about chi-squared with one
+  /// degree.
   double surprise;
 };
 
@@ -22,6 +23,6 @@ double notable_surprise(const Tree& tree);
 
 /// The gaps with at least this surprise, the most surprising first. `only` may leave nodes out.
 std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers,
- const std::function<bool(u32 node)>& only = {});
+                           const std::function<bool(u32 node)>& only = {});
 
 }  // namespace tracegap::estimate

@@ -36,10 +36,12 @@ GrowthRule growth_rule(u64 episodes, u64 budget, bool different, double root_val
           .least_visits = kLeastVisits,
           .least_weight = root_value * 5e-4,
           .least_promise = spent / 1e4,
+          .ample_visits = static_cast<u64>(std::sqrt(spent) / 2),
           .favours_policy = episodes >= budget / 10 * 7};
 }
 
-void grow(Tree& tree, const Learner& learner, const GrowthRule& rule, const kernels::Workers& workers) {
+void grow(Tree& tree, const Learner& learner, const GrowthRule& rule,
+          const kernels::Workers& workers) {
   const std::vector<double> weights = node_weights(tree, rule.gamma);
   const std::vector<bool> favoured =
       rule.favours_policy ? policy_edges(tree, learner) : std::vector<bool>(tree.edges());
@@ -50,18 +52,21 @@ void grow(Tree& tree, const Learner& learner, const GrowthRule& rule, const kern
       if (fewer < rule.least_visits) return false;
       const double weight = edge_weight * both_probability(seen, visits);
       const double promise = as_double(fewer) * as_double(fewer) * weight;
-      return weight >= rule.least_weight && (promise >= rule.least_promise || favoured[edge]);
+      return weight >= rule.least_weight &&
+             (promise >= rule.least_promise || fewer >= rule.ample_visits || favoured[edge]);
     };
     // No observation can qualify where one that was certain would not.
     if (!qualifies(visits)) return;
     tree.for_each_branch(edge, [&](const Branch& branch) {
-      if (qualifies(branch.seen) && branch.child == kNoChild) found.push_back({edge, branch.observation});
+      if (qualifies(branch.seen) && branch.child == kNoChild)
+        found.push_back({edge, branch.observation});
     });
   };
   const auto buds = gather_from_nodes<Bud>(tree, workers, [&](u32 node, std::vector<Bud>& found) {
     if (tree.node(node).depth + 1 >= tree.shape().horizon) return;
     for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {
-      if (learner.is_fresh(node) || favoured[edge]) find_buds(edge, weights[node] * rule.gamma, found);
+      if (learner.is_fresh(node) || favoured[edge])
+        find_buds(edge, weights[node] * rule.gamma, found);
     }
   });
   for (const auto& [edge, observation] : buds) tree.ensure_child(edge, observation);

@@ -13,7 +13,9 @@ struct GrowthRule {
   double least_weight = 0;
   /// For visits squared times weight, so that a light history needs more visits than a heavy one.
   double least_promise = 0;
-  /// Whether histories that the best actions lead to are spared `least_promise`.
+  /// A history with this many visits is spared `least_promise`.
+  u64 ample_visits = 0;
+  /// Whether those that the best actions lead to are spared it too.
   bool favours_policy = false;
 };
 
@@ -22,6 +24,7 @@ struct GrowthRule {
 GrowthRule growth_rule(u64 episodes, u64 budget, bool different, double root_value, double gamma);
 
 /// Adds the children that the rule allows, under the nodes that the learner has just backed up.
-void grow(Tree& tree, const Learner& learner, const GrowthRule& rule, const kernels::Workers& workers);
+void grow(Tree& tree, const Learner& learner, const GrowthRule& rule,
+          const kernels::Workers& workers);
 
 }  // namespace tracegap::estimate

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "host/estimate/reward.hpp"
 
@@ -10,8 +11,8 @@ namespace {
 
 /// A reward this many null standard errors above 0 is taken at face value.
 constexpr double kUnmistakable = 8;
-/// Actions are ranked by their value less this many standard errors. Among thousands of thinly tried
-/// paths, the one with the highest plain value is nearly always a fluke.
+/// Actions are ranked by their value less this many standard errors. Among thousands of thinly
+/// tried paths, the one with the highest plain value is nearly always a fluke.
 constexpr double kCaution = 2;
 constexpr double kLeastUniformShare = 0.1;
 
@@ -26,14 +27,17 @@ struct alignas(64) Learner::Scratch {
 void Learner::update(Tree& tree, u64 episodes, u64 budget, const kernels::Workers& workers) {
   beliefs_.resize(tree.nodes());
   reviews_.resize(tree.nodes());
+  replies_.reset(tree);
+  for (u32 node = 0; node < tree.nodes(); ++node)
+    replies_.vote(node, beliefs_[node].action, reviews_[node].lead);
   prior_ = std::max(scale_ / 10, 3 / static_cast<double>(episodes));
-  // Exploring starts uniform and narrows. An early favourite would otherwise be the only action whose
-  // subtree is ever learned, and so stay the favourite.
+  // Exploring starts uniform and narrows. An early favourite would otherwise be the only action
+  // whose subtree is ever learned, and so stay the favourite.
   const double left = 1 - static_cast<double>(episodes) / static_cast<double>(budget);
   uniform_share_ = kLeastUniformShare + (1 - kLeastUniformShare) * left * left;
 
-  // Busy nodes are few, and are backed up every round. The many quiet ones wait until their counts have
-  // grown by half, or until the end.
+  // Busy nodes are few, and are backed up every round. The many quiet ones wait until their counts
+  // have grown by half, or until the end.
   const u64 busy = episodes / 200;
   const auto is_due = [&](u64 visits, u64 before) {
     if (episodes == budget) return visits > 0;
@@ -45,11 +49,11 @@ void Learner::update(Tree& tree, u64 episodes, u64 budget, const kernels::Worker
                        [&](std::size_t begin, std::size_t end, std::size_t worker) {
                          for (const u32 node : std::span(*level).subspan(begin, end - begin)) {
                            Review& review = reviews_[node];
- const u64 visits = tree.node_visits(node);
- review.fresh = is_due(visits, review.visits);
- if (!review.fresh) continue;
- review.visits = visits;
- update_node(tree, node, scratch[worker]);
+                           const u64 visits = tree.node_visits(node);
+                           review.fresh = is_due(visits, review.visits);
+                           if (!review.fresh) continue;
+                           review.visits = visits;
+                           update_node(tree, node, scratch[worker]);
                          }
                        });
   }
@@ -68,7 +72,9 @@ Learner::Belief Learner::judge_action(const Tree& tree, u32 node, u32 action) co
   tree.for_each_branch(edge, [&](const Branch& branch) {
     const auto [p1, p2] = sums.add(branch.seen);
     const double weight = gamma_ * p1 * p2;
-    const Belief& next = branch.child != kNoChild && reviews_[branch.child].visits != 0 ? beliefs_[branch.child] : untried;
+    const Belief& next = branch.child != kNoChild && reviews_[branch.child].visits != 0
+                             ? beliefs_[branch.child]
+                             : untried;
     future.value += weight * next.value;
     future.variance += weight * weight * next.variance;
   });
@@ -95,13 +101,24 @@ void Learner::update_node(Tree& tree, u32 node, Scratch& scratch) {
     return belief.value - kCaution * std::sqrt(belief.variance);
   });
   beliefs_[node] = best;
+  double mean_value = 0;
+  for (const Belief& belief : scratch.actions) mean_value += belief.value / actions;
+  reviews_[node].lead =
+      std::max(best.value - kCaution * std::sqrt(best.variance) - mean_value, 0.0);
 
-  // An action's share falls with its distance below the best in standard errors, but never to nothing.
+  // Where nothing has been found yet, lean towards the actions that did well in like situations.
+  const std::span<const double> votes = replies_.votes(node);
+  const double all_votes = std::accumulate(votes.begin(), votes.end(), 0.0);
+  const double boost_per_vote = all_votes > 0 && best.value <= 0 ? 2.0 * actions / all_votes : 0;
+
+  // An action's share falls with its distance below the best in standard errors, but never to
+  // nothing.
   double total = 0;
   for (const Belief& belief : scratch.actions) {
     const double gap = std::max(best.value - belief.value, 0.0);
     const double variance = best.variance + belief.variance;
-    total += scratch.weights[belief.action] = variance / (variance + gap * gap);
+    total += scratch.weights[belief.action] =
+        variance / (variance + gap * gap) * (1 + boost_per_vote * votes[belief.action]);
   }
   for (double& weight : scratch.weights) {
     weight = (1 - uniform_share_) * weight / total + uniform_share_ / actions;

@@ -3,22 +3,26 @@
 
 #include <vector>
 
+#include "host/estimate/replies.hpp"
 #include "host/estimate/tree.hpp"
 
 namespace tracegap::estimate {
 
-/// Its values lean towards 0 and towards lucky actions. They steer the search, and are never reported.
+/// Its values lean towards 0 and towards lucky actions. They steer the search, and are never
+/// reported.
 class Learner {
  public:
   explicit Learner(double gamma) : gamma_(gamma) {}
 
-  /// Backs values up through the nodes whose counts have grown enough to matter, and sets their policies.
-  /// `episodes` of the `budget` for learning have been spent.
+  /// Backs values up through the nodes whose counts have grown enough to matter, and sets their
+  /// policies. `episodes` of the `budget` for learning have been spent.
   void update(Tree& tree, u64 episodes, u64 budget, const kernels::Workers& workers);
 
   [[nodiscard]] double root_value() const { return beliefs_.empty() ? 0 : beliefs_[kRoot].value; }
   /// Whether the last `update` backed the node up.
-  [[nodiscard]] bool is_fresh(u32 node) const { return node < reviews_.size() && reviews_[node].fresh; }
+  [[nodiscard]] bool is_fresh(u32 node) const {
+    return node < reviews_.size() && reviews_[node].fresh;
+  }
   [[nodiscard]] u32 best_action(u32 node) const {
     return node < beliefs_.size() ? beliefs_[node].action : 0;
   }
@@ -30,7 +34,8 @@ class Learner {
     u32 action = 0;
   };
   struct Review {
-    u64 visits = 0;  ///< When the node was last backed up.
+    u64 visits = 0;   ///< When the node was last backed up.
+    double lead = 0;  ///< How far the best action was surely ahead of the others' mean.
     bool fresh = false;
   };
   struct Scratch;
@@ -46,6 +51,7 @@ class Learner {
   double uniform_share_ = 1;
   std::vector<Belief> beliefs_;
   std::vector<Review> reviews_;
+  Replies replies_;
 };
 
 }  // namespace tracegap::estimate

@@ -42,8 +42,8 @@ class RewardSums {
     return {p1, p2};
   }
 
-  /// Unbiased: the paper's reward averaged over every valid choice of clones. Written as the squared
-  /// gap less its noise, which does not cancel badly when the systems are close.
+  /// Unbiased: the paper's reward averaged over every valid choice of clones. Written as the
+  /// squared gap less its noise, which does not cancel badly when the systems are close.
   [[nodiscard]] double reward() const {
     return gap_squared_ - spread1_ / (n1_ - 1) - spread2_ / (n2_ - 1);
   }

@@ -20,7 +20,8 @@ class Scouts {
   u64 send(SystemPair& systems, u64 first_episode, Tree& tree);
 
   /// Takes in turn the ends of the scouts' paths that ordinary episodes seldom reach.
-  std::vector<Destination> next_destinations(const Tree& tree, u64 episodes_so_far, u64 round_episodes);
+  std::vector<Destination> next_destinations(const Tree& tree, u64 episodes_so_far,
+                                             u64 round_episodes);
 
  private:
   [[nodiscard]] u32 action(u32 actions, u32 step, u32 previous) const;

@@ -27,8 +27,9 @@ void steer(Tree& tree, std::span<const Destination> destinations) {
   for (auto& [node, traffic] : on_the_way) {
     const u32 parent_edge = tree.node(node).parent_edge;
     const double arriving =
-        node == kRoot ? ordinary_share
-                      : on_the_way.at(tree.node_of(parent_edge)).ordinary[tree.action_of(parent_edge)];
+        node == kRoot
+            ? ordinary_share
+            : on_the_way.at(tree.node_of(parent_edge)).ordinary[tree.action_of(parent_edge)];
     traffic.ordinary = tree.policy(node);
     for (u32 action = 0; action < tree.shape().actions; ++action) {
       traffic.steered[action] += traffic.ordinary[action] *= arriving;

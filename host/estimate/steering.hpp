@@ -12,7 +12,8 @@ struct Destination {
 };
 
 /// Mixes the tree's policy with testers that head straight for an edge, each in its share of the
-/// episodes. Without this, exploring a little at every step loses nearly all of them on a long path.
+/// episodes. Without this, exploring a little at every step loses nearly all of them on a long
+/// path.
 void steer(Tree& tree, std::span<const Destination> destinations);
 
 }  // namespace tracegap::estimate

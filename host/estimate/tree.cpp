@@ -9,8 +9,8 @@ namespace {
 using kernels::Column;
 using kernels::NovelCount;
 
-// What a node, an edge and a slot cost in all: here, in the passes over the tree, and in any back end.
-// They are constants so that the tree, and with it the answer, is the same on every device.
+// What a node, an edge and a slot cost in all: here, in the passes over the tree, and in any back
+// end. They are constants so that the tree, and with it the answer, is the same on every device.
 constexpr u64 kNodeBytes = 64;
 constexpr u64 kEdgeBytes = 60;
 constexpr u64 kSlotBytes = 48;
@@ -20,8 +20,7 @@ constexpr u64 kMaxSlots = u64{1} << (32 - kernels::kRowSlotShift);
 
 }  // namespace
 
-Tree::Tree(const TreeShape& shape)
-    : shape_(shape), uniform_choices_(shape.actions) {
+Tree::Tree(const TreeShape& shape) : shape_(shape), uniform_choices_(shape.actions) {
   links_.resize(1);
   seen_.resize(1);
   std::vector<WeightedOutcome> actions(shape.actions);
@@ -86,7 +85,8 @@ u64 Tree::add(std::span<const NovelCount> counts) {
   while (!counts.empty()) {
     const u32 e = counts.front().edge;
     const auto run = static_cast<std::size_t>(
-        std::ranges::find_if(counts, [&](const NovelCount& c) { return c.edge != e; }) - counts.begin());
+        std::ranges::find_if(counts, [&](const NovelCount& c) { return c.edge != e; }) -
+        counts.begin());
     bool widened = false;
     for (std::size_t i = 0; i < run; ++i) {
       const Totals seen{counts[i].count[0], counts[i].count[1]};
@@ -170,7 +170,8 @@ std::optional<u32> Tree::allocate_row(u32 bits) {
     return std::nullopt;
   }
   // A row with a slot for every observation is tagged at once, and never reports a novel one.
-  if (size == shape_.observations) std::fill_n(links_.data() + kernels::row_first_slot(row), size, 1);
+  if (size == shape_.observations)
+    std::fill_n(links_.data() + kernels::row_first_slot(row), size, 1);
   return row;
 }
 
@@ -206,7 +207,8 @@ u32 Tree::ensure_child(u32 edge, u32 observation) {
   links_[branch->slot] |= edges() << kernels::kLinkChildShift;
   const u32 child = add_node({edge, observation, depth});
 
-  // Where rows are likely to fill up anyway, starting at full width spares a round of novel sightings.
+  // Where rows are likely to fill up anyway, starting at full width spares a round of novel
+  // sightings.
   const u32 row = edges_[edge].row;
   if (row_size(kernels::row_bits(row)) == shape_.observations &&
       branch->seen[0] >= u64{shape_.actions} * shape_.observations / 2) {

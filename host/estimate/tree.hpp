@@ -19,7 +19,9 @@ namespace tracegap::estimate {
 using Totals = std::array<u64, 2>;
 
 /// Through the signed type, the conversion is a single instruction.
-inline double as_double(u64 count) { return static_cast<double>(static_cast<std::int64_t>(count)); }
+inline double as_double(u64 count) {
+  return static_cast<double>(static_cast<std::int64_t>(count));
+}
 
 inline constexpr u32 kRoot = 0;
 /// The root is nobody's child, so its index is free to mean "none".
@@ -96,7 +98,8 @@ class Tree {
       const u32 link = links_[slot];
       if (link == 0) continue;
       const Totals& seen = seen_[slot];
-      visit(Branch{slot, (kernels::link_tag(link) - 1) << bits | (slot - begin), seen, child_of(link)});
+      visit(Branch{slot, (kernels::link_tag(link) - 1) << bits | (slot - begin), seen,
+                   child_of(link)});
     }
   }
 
@@ -108,8 +111,8 @@ class Tree {
   /// Adds counts by observation. They must be sorted as in `Counts::novel`. Returns their sum.
   u64 add(std::span<const kernels::NovelCount> counts);
 
-  /// The child for an observation, made if need be, with a uniform policy. Returns `kNoChild` at the
-  /// horizon, when memory is used up, and for an observation that is not recorded.
+  /// The child for an observation, made if need be, with a uniform policy. Returns `kNoChild` at
+  /// the horizon, when memory is used up, and for an observation that is not recorded.
   u32 ensure_child(u32 edge, u32 observation);
 
   /// Whether something was left out to stay under `max_bytes`.

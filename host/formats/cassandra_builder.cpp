@@ -16,7 +16,8 @@ constexpr double kSumTolerance = 1e-5 + 1e-12;
 constexpr u32 kUnresolved = ~u32{0};
 
 std::size_t nonzero_count(const ResolvedRow& row, std::size_t columns) {
-  const auto zeros = static_cast<std::size_t>(std::ranges::count(row.cells, 0.0, &Weighted::weight));
+  const auto zeros =
+      static_cast<std::size_t>(std::ranges::count(row.cells, 0.0, &Weighted::weight));
   return (row.fill != 0 ? columns : row.cells.size()) - zeros;
 }
 
@@ -48,14 +49,16 @@ class Builder {
     check_transition_count();
     by_arrival_.assign(std::size_t{states_} * actions_, kUnresolved);
     for (u32 state = 0; state < states_; ++state) {
-      for (u32 action = 0; action < actions_; ++action) add_row(dynamics.transitions, state, action);
+      for (u32 action = 0; action < actions_; ++action)
+        add_row(dynamics.transitions, state, action);
     }
     check_unreached_emissions();
     dynamics.emissions = emissions_.rows();
     if (is_mdp_) {
       file_.observations = file_.states;
       file_.notes.push_back(
-          file_.name + ": there is no 'observations:' line, so this is an MDP and shows its state.");
+          file_.name +
+          ": there is no 'observations:' line, so this is an MDP and shows its state.");
     }
     return {std::move(file_.name),         std::move(file_.states), std::move(file_.actions),
             std::move(file_.observations), std::move(dynamics),     rewards_.rows(),
@@ -78,10 +81,11 @@ class Builder {
     double sum = 0;
     for (const Weighted& entry : row) sum += entry.weight;
     if (std::abs(sum - 1) > kSumTolerance) {
-      fail(line, fmt::format("{} sums to {:.9g}. Make it sum to 1, within 1e-5{}.", describe(), sum,
-                             sum > 1 ? "; writing one cell keeps the others that were written before"
-                             : line == file_.last_line ? ", or check whether the file is cut off"
-                                                       : ""));
+      fail(line,
+           fmt::format("{} sums to {:.9g}. Make it sum to 1, within 1e-5{}.", describe(), sum,
+                       sum > 1 ? "; writing one cell keeps the others that were written before"
+                       : line == file_.last_line ? ", or check whether the file is cut off"
+                                                 : ""));
     }
     for (Weighted& entry : row) entry.weight /= sum;
   }
@@ -130,7 +134,8 @@ class Builder {
     const ResolvedRow& row = resolve(file_.transitions, {action, state, kWildcard});
     list_nonzero(row, states_, successors_);
     normalise(successors_, row.line, [&] {
-      return fmt::format("the row 'T: {} : {}'", file_.actions.name(action), file_.states.name(state));
+      return fmt::format("the row 'T: {} : {}'", file_.actions.name(action),
+                         file_.states.name(state));
     });
     for (const auto& [next, probability] : successors_) {
       const RowKey key{action, state, next};
@@ -149,9 +154,9 @@ class Builder {
     normalise(entries_, row.line, [&] {
       const std::string action = file_.actions.name(key.action);
       const std::string next = file_.states.name(key.next);
-      return file_.emissions.depends_on_state()
-                 ? fmt::format("the row 'OO: {} : {} : {}'", action, file_.states.name(key.state), next)
-                 : fmt::format("the row 'O: {} : {}'", action, next);
+      return file_.emissions.depends_on_state() ? fmt::format("the row 'OO: {} : {} : {}'", action,
+                                                              file_.states.name(key.state), next)
+                                                : fmt::format("the row 'O: {} : {}'", action, next);
     });
     return known = emissions_.intern(entries_);
   }

@@ -29,7 +29,7 @@ struct Alphabet {
 /// One field of a T, O or R header, and the part of the key that it sets.
 struct Field {
   const Alphabet* alphabet;
-  u32 RowKey::*part;
+  u32 RowKey::* part;
 };
 
 /// The layout of a T, O or R statement. The last field picks the column.
@@ -114,9 +114,10 @@ class Parser {
   [[noreturn]] void refuse_stray_token() {
     const Token token = lexer_.peek();
     if (lexer_.take_number()) {
-      lexer_.fail(token.line, fmt::format("{} is one number more than the statement before it takes. "
-                                          "Check that statement against the declared sizes.",
-                                          token.quoted()));
+      lexer_.fail(token.line,
+                  fmt::format("{} is one number more than the statement before it takes. "
+                              "Check that statement against the declared sizes.",
+                              token.quoted()));
     }
     lexer_.fail(token.line,
                 fmt::format("expected a statement such as 'T:', 'O:' or 'R:', but found {}. {}",
@@ -174,11 +175,13 @@ class Parser {
                                            name.quoted(), alphabet.singular));
       }
     }
-    const bool counted = names.size() == 1 && (first.number() || first.text.find(',') != std::string_view::npos);
+    const bool counted =
+        names.size() == 1 && (first.number() || first.text.find(',') != std::string_view::npos);
     const u64 size = counted ? first.integer().value_or(0) : names.size();
     if (size == 0) {
-      lexer_.fail(line, fmt::format("'{}s:' needs a whole number of at least 1, or a list of names.",
-                                    alphabet.singular));
+      lexer_.fail(line,
+                  fmt::format("'{}s:' needs a whole number of at least 1, or a list of names.",
+                              alphabet.singular));
     }
     if (size > alphabet.limit) {
       lexer_.fail(line, fmt::format("there are more {}s than the limit of {}. Use a smaller model.",
@@ -187,8 +190,9 @@ class Parser {
     if (counted) alphabet.index = {};
     alphabet.symbols = counted ? Symbols(size) : Symbols(std::move(names));
     if (u64{states_.size()} * actions_.size() > limits::kTableEntries) {
-      lexer_.fail(line, fmt::format("states times actions passes the limit of {}. Use a smaller model.",
-                                    limits::kTableEntries));
+      lexer_.fail(line,
+                  fmt::format("states times actions passes the limit of {}. Use a smaller model.",
+                              limits::kTableEntries));
     }
   }
 
@@ -279,7 +283,8 @@ class Parser {
     } else if (keyword.is("r") && observations_.size() == 0) {
       mdp_reward(keyword.line);
     } else if (keyword.is("r")) {
-      write({"R", file_.rewards, std::array{action, state, next, observation}, false}, keyword.line);
+      write({"R", file_.rewards, std::array{action, state, next, observation}, false},
+            keyword.line);
     } else {
       require(observations_, keyword.line);
       if (keyword.is("o")) {
@@ -307,7 +312,8 @@ class Parser {
       const u32 index = token.text == "*" ? kWildcard : symbol(*alphabet, token);
       if (given == layout.fields.size()) {
         lexer_.take_colon();
-        layout.table.set_cell(key, index, value(layout.keyword, line, 0, 1, layout.probabilities), line);
+        layout.table.set_cell(key, index, value(layout.keyword, line, 0, 1, layout.probabilities),
+                              line);
         return;
       }
       key.*part = index;
@@ -316,8 +322,9 @@ class Parser {
     const std::size_t open = layout.fields.size() - given;
     if (layout.probabilities && write_keyword(layout, key, line)) return;
     if (open > 2) {
-      lexer_.fail(line, fmt::format("'{}:' needs a start state after the action. Add ': *' for all.",
-                                    layout.keyword));
+      lexer_.fail(line,
+                  fmt::format("'{}:' needs a start state after the action. Add ': *' for all.",
+                              layout.keyword));
     }
     const u32 columns = layout.fields.back().alphabet->size();
     const u32 rows = open == 2 ? states_.size() : 1;
@@ -340,7 +347,8 @@ class Parser {
       layout.table.set_reset(key, line);
     } else if (word.is("identity")) {
       if (columns != states_.size()) {
-        lexer_.fail(word.line, "'identity' needs as many observations as states. Write the rows out.");
+        lexer_.fail(word.line,
+                    "'identity' needs as many observations as states. Write the rows out.");
       }
       layout.table.set_identity(key, !transitions, line);
     } else {
@@ -370,8 +378,8 @@ class Parser {
                                       : ended        ? "Add what is missing."
                                                      : "Write a plain decimal number there.";
       lexer_.fail(ended ? line : token.line,
-                  fmt::format("'{}:' needs {} number{} here, but after {} comes {}. {}", keyword, total,
-                              total == 1 ? "" : "s", before, token.quoted(), remedy));
+                  fmt::format("'{}:' needs {} number{} here, but after {} comes {}. {}", keyword,
+                              total, total == 1 ? "" : "s", before, token.quoted(), remedy));
     }
     // Computed probabilities can overshoot by rounding.
     constexpr double kRounding = 1e-9;

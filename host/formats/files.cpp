@@ -57,7 +57,8 @@ std::string read_file(const fs::path& path) {
   if (!file) throw refuse(last_error());
   const auto check_size = [&](std::size_t bytes) {
     if (bytes <= limits::kFileBytes) return;
-    throw InputError(path.string(), 0, "it is larger than the limit of 1 GiB. Use a smaller model.");
+    throw InputError(path.string(), 0,
+                     "it is larger than the limit of 1 GiB. Use a smaller model.");
   };
   if (fs::is_regular_file(path)) check_size(fs::file_size(path));
   std::string contents;

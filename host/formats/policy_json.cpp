@@ -11,7 +11,8 @@ void write_policy(const Policy& policy, const std::filesystem::path& path) {
   Json nodes = Json::array();
   for (const Policy::Node& node : policy.nodes) {
     Json next = Json::object();
-    for (const auto& [observation, child] : node.next) next[policy.observations.at(observation)] = child;
+    for (const auto& [observation, child] : node.next)
+      next[policy.observations.at(observation)] = child;
     nodes.push_back({{"action", policy.actions.at(node.action)}, {"next", std::move(next)}});
   }
   formats::write_file(path, formats::json_line({{"format", "tracegap-policy"},

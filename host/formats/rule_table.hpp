@@ -39,7 +39,8 @@ class RuleTable {
 
   [[nodiscard]] bool depends_on_state() const;
 
-  /// `key` has a wildcard only in fields that no write has set. The result lasts until the next call.
+  /// `key` has a wildcard only in fields that no write has set. The result lasts until the next
+  /// call.
   const ResolvedRow& resolve(RowKey key);
 
   /// The writes that `resolve` has gone through so far.

@@ -27,9 +27,10 @@ class RewardedObservations {
   explicit RewardedObservations(const std::vector<std::string>& plain) : plain_(plain) {}
 
   u32 index(u32 observation, double reward) {
-    const auto [entry, fresh] = indices_.try_emplace({observation, reward_text(reward)},
-                                                     static_cast<u32>(names_.size()));
-    if (fresh) names_.push_back(fmt::format("{} (reward {})", plain_[observation], entry->first.second));
+    const auto [entry, fresh] =
+        indices_.try_emplace({observation, reward_text(reward)}, static_cast<u32>(names_.size()));
+    if (fresh)
+      names_.push_back(fmt::format("{} (reward {})", plain_[observation], entry->first.second));
     return entry->second;
   }
 
@@ -94,7 +95,8 @@ std::set<std::string> payable(const ModelData& model, u32 begin_state, u32 end_s
 }
 
 /// States can be paired only where both models name them alike; otherwise all are taken together.
-bool rewards_differ(const ModelData& first, const ModelData& second, const MatchedActions& actions) {
+bool rewards_differ(const ModelData& first, const ModelData& second,
+                    const MatchedActions& actions) {
   const bool paired = first.states == second.states;
   for (std::size_t action = 0; action < actions.names.size(); ++action) {
     for (u32 state = 0; state < (paired ? first.dynamics.states : 1); ++state) {
@@ -123,11 +125,11 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   pair.actions = actions.names;
   pair.observations = matching.observe_rewards ? rewarded.names() : observations.names;
   if (pair.observations.size() > limits::kObservations) {
-    throw Error(fmt::format(
-        "together the models have {} observations, and the limit is {}. Pool some with "
-        "--observations{}.",
-        pair.observations.size(), limits::kObservations,
-        matching.observe_rewards ? ", or leave out --observe-rewards" : ""));
+    throw Error(
+        fmt::format("together the models have {} observations, and the limit is {}. Pool some with "
+                    "--observations{}.",
+                    pair.observations.size(), limits::kObservations,
+                    matching.observe_rewards ? ", or leave out --observe-rewards" : ""));
   }
   if (!matching.observe_rewards && rewards_differ(first.data(), second.data(), actions)) {
     pair.notes.emplace_back(

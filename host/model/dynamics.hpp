@@ -42,9 +42,9 @@ struct Transition {
 };
 
 /// The joint law of (next state, observation) given (state, action). Each transition has its own
-/// distribution of observations, so any joint law fits; transitions share the distributions that are
-/// equal, so a POMDP takes no more room than its T and O. Only positive probabilities are stored,
-/// and each distribution sums to 1.
+/// distribution of observations, so any joint law fits; transitions share the distributions that
+/// are equal, so a POMDP takes no more room than its T and O. Only positive probabilities are
+/// stored, and each distribution sums to 1.
 struct Dynamics {
   u32 states = 0;
   u32 actions = 0;

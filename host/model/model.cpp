@@ -48,8 +48,9 @@ std::vector<double> Model::start() const {
 
 std::vector<Outcome> Model::outcomes(std::size_t state, std::size_t action) const {
   if (state >= states().size() || action >= actions().size()) {
-    throw Error(fmt::format("{} has no state {} with an action {}. It has {} states and {} actions.",
-                            name(), state, action, states().size(), actions().size()));
+    throw Error(
+        fmt::format("{} has no state {} with an action {}. It has {} states and {} actions.",
+                    name(), state, action, states().size(), actions().size()));
   }
   const Dynamics& dynamics = data_->dynamics;
   std::vector<Outcome> outcomes;

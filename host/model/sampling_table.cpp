@@ -87,7 +87,8 @@ SamplingTable::SamplingTable(const Dynamics& dynamics, Form form) : state_spans_
   };
   const auto add_emitted = [&](std::vector<WeightedOutcome>& row, const Transition& transition) {
     for (const auto& [observation, weight] : dynamics.emissions[transition.emission]) {
-      row.push_back({{observation, state_spans_[transition.next]}, transition.probability * weight});
+      row.push_back(
+          {{observation, state_spans_[transition.next]}, transition.probability * weight});
     }
   };
 
@@ -122,7 +123,8 @@ SamplingTable::SamplingTable(const Dynamics& dynamics, Form form) : state_spans_
   }
 
   row.clear();
-  for (const auto& [state, weight] : dynamics.start) row.push_back({{0, state_spans_[state]}, weight});
+  for (const auto& [state, weight] : dynamics.start)
+    row.push_back({{0, state_spans_[state]}, weight});
   start_ = static_cast<u32>(columns_.size());
   columns_.resize(start_ + row.size());
   builder.build(row, std::span(columns_).subspan(start_));

@@ -103,8 +103,9 @@ void pool_the_rest(MatchedObservations& matched, const Symbols& second,
     } else if (const auto own = second_names.find(name)) {
       is_kept[matched.shared[1][*own]] = true;
     } else {
-      throw Error(fmt::format("--observations names '{}', which neither model has. Choose from: {}.",
-                              name, list_names(matched.names)));
+      throw Error(
+          fmt::format("--observations names '{}', which neither model has. Choose from: {}.", name,
+                      list_names(matched.names)));
     }
   }
   const auto pool = static_cast<u32>(std::count(is_kept.begin(), is_kept.end(), true));
@@ -136,7 +137,8 @@ MatchedActions match_actions(const Model& first, const Model& second, const Matc
     }
     if (!matching.common_actions) {
       throw Error(fmt::format(
-          "the models have different actions. {} Use --common-actions to test with the shared ones{}.",
+          "the models have different actions. {} Use --common-actions to test with the shared "
+          "ones{}.",
           unshared,
           matching.match == Match::kNames ? ", or --match index to pair them by position" : ""));
     }

@@ -37,7 +37,8 @@ std::optional<std::string> first_failed_trial(const BackendMaker& make) {
     const SamplingTable joint(dynamics, SamplingTable::Form::kJoint);
     const SamplingTable factored(dynamics, SamplingTable::Form::kFactored);
     const kernels::Systems systems{{joint.view(), factored.view()}, kSeed};
-    const estimate::TreeShape shape{trial.shape.actions, trial.shape.observations, trial.rounds, kTreeBytes};
+    const estimate::TreeShape shape{trial.shape.actions, trial.shape.observations, trial.rounds,
+                                    kTreeBytes};
     if (!matches_plain_episode(*make(systems), systems,
                                {shape, trial.rounds, trial.round_episodes, trial.first_episode})) {
       return trial.name;

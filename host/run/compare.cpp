@@ -21,17 +21,19 @@ void validate(const CompareOptions& options) {
   const auto require = [](bool holds, const std::string& message) {
     if (!holds) throw Error(message);
   };
-  require(options.horizon >= 1 && options.horizon <= limits::kHorizon,
-          fmt::format("--horizon must be from 1 to {}, not {}.", limits::kHorizon, options.horizon));
+  require(
+      options.horizon >= 1 && options.horizon <= limits::kHorizon,
+      fmt::format("--horizon must be from 1 to {}, not {}.", limits::kHorizon, options.horizon));
   require(options.gamma > 0 && options.gamma <= 1,
           fmt::format("--gamma must be above 0 and at most 1, not {}.", options.gamma));
   require(options.alpha >= 1e-300 && options.alpha < 1,
           fmt::format("--alpha must be between 0 and 1, such as 0.01, not {}.", options.alpha));
   require(options.episodes >= 1 && options.episodes <= kMostEpisodes,
           fmt::format("--episodes must be from 1 to 1e15, not {}.", options.episodes));
-  require(options.max_memory >= kLeastMemory,
-          fmt::format("--max-memory must be at least 1M, not {} bytes. Add a unit, as in 512M or 2G.",
-                      options.max_memory));
+  require(
+      options.max_memory >= kLeastMemory,
+      fmt::format("--max-memory must be at least 1M, not {} bytes. Add a unit, as in 512M or 2G.",
+                  options.max_memory));
 }
 
 }  // namespace
@@ -44,8 +46,9 @@ Comparison compare(const Model& first, const Model& second, const CompareOptions
 
   const kernels::Workers workers(options.threads);
   ModelPair pair(std::move(aligned), options.seed);
-  ChosenDevice chosen = choose_device(pair.systems(), static_cast<u32>(pair.actions().size()),
-                                      static_cast<u32>(pair.observations().size()), options, workers);
+  ChosenDevice chosen =
+      choose_device(pair.systems(), static_cast<u32>(pair.actions().size()),
+                    static_cast<u32>(pair.observations().size()), options, workers);
   pair.use(std::move(chosen.backend));
 
   Comparison result = estimate::run_estimator(pair, options, workers);

@@ -23,7 +23,8 @@ ChosenDevice cpu(const kernels::Systems& systems, const CompareOptions& options,
   }
   // A sixteenth of the memory, at two tallies a slot.
   const std::size_t spare_slots = options.max_memory / 16 / (2 * sizeof(kernels::Tally));
-  return {kernels::make_vector_backend(systems, targets.front(), workers, spare_slots), Device::kCpu,
+  return {kernels::make_vector_backend(systems, targets.front(), workers, spare_slots),
+          Device::kCpu,
           fmt::format("{} vectors, {} thread{}; {}", targets.front().name, workers.size(),
                       workers.size() == 1 ? "" : "s", reason)};
 }
@@ -51,7 +52,8 @@ ChosenDevice choose_device(const kernels::Systems& systems, u32 actions, u32 obs
     }
   }
   if (options.device == Device::kCuda) {
-    throw Error(fmt::format("--device cuda cannot be used: {}. Use --device cpu or auto.", obstacle));
+    throw Error(
+        fmt::format("--device cuda cannot be used: {}. Use --device cpu or auto.", obstacle));
   }
   return cpu(systems, options, workers, obstacle);
 }

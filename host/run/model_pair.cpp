@@ -24,8 +24,8 @@ class TableParty final : public estimate::Party {
     ++step_;
     observations_.clear();
     for (Process& process : processes_) {
-      const auto [observation, state] =
-          kernels::draw_step(systems_.views[process.system], process.state, action, next_word(process));
+      const auto [observation, state] = kernels::draw_step(
+          systems_.views[process.system], process.state, action, next_word(process));
       process.state = state;
       observations_.push_back(observation);
     }
@@ -41,7 +41,8 @@ class TableParty final : public estimate::Party {
   };
 
   u32 next_word(Process& process) const {
-    return process.draws.next(systems_.seed, process.name, kernels::purpose_of(process.system), step_);
+    return process.draws.next(systems_.seed, process.name, kernels::purpose_of(process.system),
+                              step_);
   }
 
   kernels::Systems systems_;

@@ -27,7 +27,8 @@ bool matches_plain_episode(kernels::Backend& candidate, const kernels::Systems& 
     const kernels::Counts& expected = plain->collect();
     if (candidate.collect() != expected) return false;
     tree.absorb(expected, workers);
-    learner.update(tree, (round + 1) * trial.round_episodes, trial.rounds * trial.round_episodes, workers);
+    learner.update(tree, (round + 1) * trial.round_episodes, trial.rounds * trial.round_episodes,
+                   workers);
     estimate::grow(tree, learner, {.gamma = kGamma, .least_visits = 2}, workers);
   }
   return true;

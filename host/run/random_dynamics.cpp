@@ -21,8 +21,11 @@ std::vector<Weighted> random_distribution(u32 size, u32 most_entries, std::mt199
 
 Dynamics random_dynamics(const RandomShape& shape, u64 seed) {
   std::mt19937_64 random(seed);
-  Dynamics dynamics{shape.states, shape.actions,
-                    random_distribution(shape.states, shape.successors, random), {}, {}};
+  Dynamics dynamics{shape.states,
+                    shape.actions,
+                    random_distribution(shape.states, shape.successors, random),
+                    {},
+                    {}};
   for (u32 row = 0; row < shape.states * shape.actions; ++row) {
     dynamics.emissions.add_row(random_distribution(shape.observations, shape.emitted, random));
     for (const auto& [next, weight] : random_distribution(shape.states, shape.successors, random)) {

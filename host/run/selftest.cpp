@@ -45,10 +45,13 @@ std::vector<BackendCheck> selftest() {
     checks.push_back({"cuda", Status::kSkipped, gpu.description});
     return checks;
   }
-  for (const kernels::LaunchShape& shape : {kernels::LaunchShape{}, kernels::LaunchShape{96, 3, 1000}}) {
-    checks.push_back(check(
-        fmt::format("cuda {}, blocks of {}", gpu.description, shape.block_threads),
-        [&](const kernels::Systems& systems) { return kernels::make_cuda_backend(systems, shape); }));
+  for (const kernels::LaunchShape& shape :
+       {kernels::LaunchShape{}, kernels::LaunchShape{96, 3, 1000}}) {
+    checks.push_back(
+        check(fmt::format("cuda {}, blocks of {}", gpu.description, shape.block_threads),
+              [&](const kernels::Systems& systems) {
+                return kernels::make_cuda_backend(systems, shape);
+              }));
   }
   return checks;
 }

@@ -6,8 +6,8 @@
 
 namespace tracegap::kernels {
 
-/// One thread's sightings of observations that have no slot. Its size follows the number of distinct
-/// keys, not of sightings.
+/// One thread's sightings of observations that have no slot. Its size follows the number of
+/// distinct keys, not of sightings.
 class NovelLog {
  public:
   void add(u64 key) {

@@ -29,8 +29,8 @@ class VectorBackend final : public Backend {
     for (Desk& desk : desks_) desk.opened = {};
   }
 
-  // A thread keeps to one system, so that its cache holds one set of tables and it opens one ledger.
-  // It helps with the other only while enough is left to repay opening that one too.
+  // A thread keeps to one system, so that its cache holds one set of tables and it opens one
+  // ledger. It helps with the other only while enough is left to repay opening that one too.
   void run(u64 first, u64 count) override {
     constexpr u64 kSlotsOpenedPerEpisode = 16;
     std::array<std::atomic<u64>, 2> taken{};
@@ -42,24 +42,27 @@ class VectorBackend final : public Backend {
         const bool is_help = threads > 1 && system != thread % 2;
         if (is_help && !desk.opened[system] && left * kSlotsOpenedPerEpisode < own_slots_) continue;
         for (u64 done = 0; (done = taken[system].fetch_add(kTaskEpisodes)) < count;) {
-          wavefront_(job_, system, first + done, std::min(kTaskEpisodes, count - done), open_ledger(desk, system));
+          wavefront_(job_, system, first + done, std::min(kTaskEpisodes, count - done),
+                     open_ledger(desk, system));
         }
       }
     });
   }
 
   const Counts& collect() override {
-    workers_.for_ranges(own_slots_, kTaskSlots, [&](std::size_t begin, std::size_t end, std::size_t) {
-      CountPair* sums = counts_.slots.data();
-      std::fill(sums + begin, sums + end, CountPair{});
-      for (const Desk& desk : desks_) {
-        for (u32 system = 0; system < 2; ++system) {
-          if (!desk.opened[system]) continue;
-          const Tally* tallies = desk.tallies[system].data();
-          for (std::size_t slot = begin; slot < end; ++slot) sums[slot][system] += tallies[slot].count;
-        }
-      }
-    });
+    workers_.for_ranges(own_slots_, kTaskSlots,
+                        [&](std::size_t begin, std::size_t end, std::size_t) {
+                          CountPair* sums = counts_.slots.data();
+                          std::fill(sums + begin, sums + end, CountPair{});
+                          for (const Desk& desk : desks_) {
+                            for (u32 system = 0; system < 2; ++system) {
+                              if (!desk.opened[system]) continue;
+                              const Tally* tallies = desk.tallies[system].data();
+                              for (std::size_t slot = begin; slot < end; ++slot)
+                                sums[slot][system] += tallies[slot].count;
+                            }
+                          }
+                        });
     workers_.for_ranges(desks_.size(), 1, [&](std::size_t desk, std::size_t, std::size_t) {
       desks_[desk].novel.fold();
     });

@@ -23,18 +23,28 @@ using PairTag = hn::Repartition<u64, WordTag>;
 using Words = hn::Vec<WordTag>;
 inline constexpr std::size_t kLanes = hn::MaxLanes(WordTag());
 
-HWY_INLINE Words splat(u32 value) { return hn::Set(WordTag(), value); }
-HWY_INLINE Words load(const u32* from) { return hn::Load(WordTag(), from); }
-HWY_INLINE void store(Words words, u32* to) { hn::Store(words, WordTag(), to); }
+HWY_INLINE Words splat(u32 value) {
+  return hn::Set(WordTag(), value);
+}
+HWY_INLINE Words load(const u32* from) {
+  return hn::Load(WordTag(), from);
+}
+HWY_INLINE void store(Words words, u32* to) {
+  hn::Store(words, WordTag(), to);
+}
 
 /// Highway's `Iota` goes through memory unless its start is a constant.
-HWY_INLINE Words count_from(u32 first) { return hn::Add(hn::Iota(WordTag(), 0), splat(first)); }
+HWY_INLINE Words count_from(u32 first) {
+  return hn::Add(hn::Iota(WordTag(), 0), splat(first));
+}
 
 /// The 64-bit products of the even lanes, low halves in the even lanes.
 HWY_INLINE Words multiply_even(Words a, Words b) {
   return hn::BitCast(WordTag(), hn::MulEven(a, b));
 }
-HWY_INLINE Words swap_halves(Words pairs) { return hn::Shuffle2301(pairs); }
+HWY_INLINE Words swap_halves(Words pairs) {
+  return hn::Shuffle2301(pairs);
+}
 
 HWY_INLINE Words multiply_high(Words a, Words b) {
   return hn::OddEven(multiply_even(swap_halves(a), swap_halves(b)),
@@ -92,15 +102,17 @@ inline constexpr int kColumnShift = 4;
 static_assert(sizeof(Column) == 1 << kColumnShift);
 
 /// Turns column indices into the byte offsets that `resolve` takes.
-HWY_INLINE Words column_offsets(Words indices) { return hn::ShiftLeft<kColumnShift>(indices); }
+HWY_INLINE Words column_offsets(Words indices) {
+  return hn::ShiftLeft<kColumnShift>(indices);
+}
 
 struct Outcomes {
   Words labels;
   Words targets;
 };
 
-/// The second half of `draw`, once the columns are known. Loading whole columns and transposing them
-/// costs about as much as one hardware gather, and replaces four.
+/// The second half of `draw`, once the columns are known. Loading whole columns and transposing
+/// them costs about as much as one hardware gather, and replaces four.
 HWY_INLINE Outcomes resolve(const Column* columns, const u32* offsets, Words words) {
   const WordTag tag;
   const PairTag pairs;
@@ -124,7 +136,8 @@ HWY_INLINE Outcomes resolve(const Column* columns, const u32* offsets, Words wor
 /// The column that each word picks within its span.
 HWY_INLINE Words span_columns(Words spans, Words words) {
   const Words mask = splat(kSpanMantissaMask);
-  const Words widths = hn::And(spans, mask) << hn::And(hn::ShiftRight<kSpanMantissaBits>(spans), mask);
+  const Words widths = hn::And(spans, mask)
+                       << hn::And(hn::ShiftRight<kSpanMantissaBits>(spans), mask);
   return hn::Add(hn::ShiftRight<kSpanOffsetShift>(spans), multiply_high(words, widths));
 }
 

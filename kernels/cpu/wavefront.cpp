@@ -139,7 +139,8 @@ class Batch {
     std::atomic_ref(ledger_.shared[slot][system_]).fetch_add(amount, std::memory_order_relaxed);
   }
 
-  /// Counts every step at its slot and fetches the link. `advance` takes back the few that are novel.
+  /// Counts every step at its slot and fetches the link. `advance` takes back the few that are
+  /// novel.
   HWY_NOINLINE void tally() {
     Tally* own = ledger_.own.data();
     const std::size_t end = alive_;
@@ -155,7 +156,8 @@ class Batch {
       for (; i + kGroup <= end; i += kGroup) {
         std::size_t slots[kGroup];
 #pragma GCC unroll 8
-        for (std::size_t k = 0; k < kGroup; ++k) links_[i + k] = own[slots[k] = offsets_[i + k]].link;
+        for (std::size_t k = 0; k < kGroup; ++k)
+          links_[i + k] = own[slots[k] = offsets_[i + k]].link;
 #pragma GCC unroll 8
         for (const std::size_t slot : slots) ++own[slot].count;
       }
@@ -227,7 +229,8 @@ class Batch {
   }
 
   void advance(u32 step) {
-    constexpr std::array kByDraw{&Batch::advance<1>, &Batch::advance<2>, &Batch::advance<3>, &Batch::advance<4>};
+    constexpr std::array kByDraw{&Batch::advance<1>, &Batch::advance<2>, &Batch::advance<3>,
+                                 &Batch::advance<4>};
     (this->*kByDraw[step % kDrawsPerBlock])();
   }
 
@@ -252,7 +255,8 @@ void run_wavefront(const Job& job, u32 system, u64 first, u64 count, const Ledge
   Batch batch(job, system, ledger);
   for (const u64 end = first + count; first < end;) {
     // A cohort never straddles a carry into the high half of the names.
-    const u64 episodes = std::min(end, tester_name(first, job.tree.cohort) + job.tree.cohort) - first;
+    const u64 episodes =
+        std::min(end, tester_name(first, job.tree.cohort) + job.tree.cohort) - first;
     batch.run(first, static_cast<u32>(episodes));
     first += episodes;
   }
@@ -278,7 +282,8 @@ std::vector<VectorTarget> vector_targets() {
     chosen.Update(target);
     const auto& table = HWY_DISPATCH_TABLE(run_wavefront);
     // A build for a single target has a table of one entry.
-    targets.push_back({hwy::TargetName(target), table[std::size(table) == 1 ? 0 : chosen.GetIndex()]});
+    targets.push_back(
+        {hwy::TargetName(target), table[std::size(table) == 1 ? 0 : chosen.GetIndex()]});
   }
   return targets;
 }

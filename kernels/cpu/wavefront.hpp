@@ -1,5 +1,5 @@
-// The vector form of the episode. A lane is a process, and a batch of processes advances one step at
-// a time, so the loads of one stage are independent and their cache misses overlap.
+// The vector form of the episode. A lane is a process, and a batch of processes advances one step
+// at a time, so the loads of one stage are independent and their cache misses overlap.
 #pragma once
 
 #include <span>
@@ -20,8 +20,9 @@ struct Tally {
 
 /// Where one thread counts one system's steps.
 struct Ledger {
-  std::span<Tally> own;  ///< The thread's copy of the first slots, which are the oldest and busiest.
-  CountPair* shared;     ///< Takes the later slots' counts, atomically.
+  std::span<Tally>
+      own;            ///< The thread's copy of the first slots, which are the oldest and busiest.
+  CountPair* shared;  ///< Takes the later slots' counts, atomically.
   NovelLog* novel;
 };
 

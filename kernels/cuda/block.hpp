@@ -1,4 +1,5 @@
-// What one thread block does. It also compiles for the host, where tests run a block's threads in turn.
+// What one thread block does. It also compiles for the host, where tests run a block's threads in
+// turn.
 #pragma once
 
 #include "kernels/episode.hpp"
@@ -11,8 +12,8 @@ struct Launch {
   Job job;
   u64 first;
   u32 count;
-  u32* counts;      ///< Indexed by counter: twice the slot, plus the system.
-  u64* novel;       ///< Has room for a key from every process.
+  u32* counts;  ///< Indexed by counter: twice the slot, plus the system.
+  u64* novel;   ///< Has room for a key from every process.
   u32* novel_size;
 };
 
@@ -34,9 +35,9 @@ TRACEGAP_HOST_DEVICE u32 claim(u32* address, u32 value) {
 #endif
 }
 
-/// A block's cache of busy counters, in shared memory. The first counter to ask for a line keeps it.
-/// Busy counters come early, so they win, and thousands of threads never queue on one global address.
-/// Counter 0 belongs to the empty row and is never counted, so it marks a free line.
+/// A block's cache of busy counters, in shared memory. The first counter to ask for a line keeps
+/// it. Busy counters come early, so they win, and thousands of threads never queue on one global
+/// address. Counter 0 belongs to the empty row and is never counted, so it marks a free line.
 struct BusyCounters {
   static constexpr u32 kLines = 4096;
 
@@ -47,7 +48,8 @@ struct BusyCounters {
 /// The four phases of a block. All its threads must finish one before any starts the next.
 class BlockThread {
  public:
-  TRACEGAP_HOST_DEVICE BlockThread(const Launch& launch, BusyCounters& busy, u32 thread, u32 threads)
+  TRACEGAP_HOST_DEVICE BlockThread(const Launch& launch, BusyCounters& busy, u32 thread,
+                                   u32 threads)
       : launch_(launch), busy_(busy), thread_(thread), threads_(threads) {}
 
   TRACEGAP_HOST_DEVICE void clear() {
@@ -87,7 +89,9 @@ class BlockThread {
     }
   }
 
-  TRACEGAP_HOST_DEVICE void novel(u64 key) { launch_.novel[fetch_add(launch_.novel_size, 1)] = key; }
+  TRACEGAP_HOST_DEVICE void novel(u64 key) {
+    launch_.novel[fetch_add(launch_.novel_size, 1)] = key;
+  }
 
  private:
   const Launch& launch_;

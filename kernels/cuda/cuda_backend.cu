@@ -67,7 +67,8 @@ struct CudaLauncher {
 GpuProbe probe_gpu() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) return {false, "no NVIDIA driver new enough was found"};
+  if (status == cudaErrorInsufficientDriver)
+    return {false, "no NVIDIA driver new enough was found"};
   if (status == cudaErrorNoDevice) return {false, "no NVIDIA GPU was found"};
   try {
     check(status, "looking for a GPU");

@@ -8,6 +8,7 @@
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/scatter.h>
 #include <thrust/sort.h>
+#include <thrust/transform.h>
 
 #include <algorithm>
 #include <array>
@@ -71,20 +72,15 @@ class Mirror {
 };
 
 struct IsNonzero {
-  const u32* counters;
-
-  TRACEGAP_HOST_DEVICE bool operator()(u32 index) const { return counters[index] != 0; }
+  TRACEGAP_HOST_DEVICE bool operator()(u32 mark) const { return mark != 0; }
 };
 
-struct StartsRun {
-  const u64* keys;
-
-  TRACEGAP_HOST_DEVICE bool operator()(u32 index) const {
-    return index == 0 || keys[index] != keys[index - 1];
-  }
+struct Differ {
+  TRACEGAP_HOST_DEVICE u32 operator()(u64 a, u64 b) const { return a != b ? 1 : 0; }
 };
 
-/// A comparator of our own selects CUB's merge sort. Its radix sort spills registers on 64-bit keys.
+/// A comparator of our own selects CUB's merge sort. Its radix sort spills registers on 64-bit
+/// keys.
 struct KeyOrder {
   TRACEGAP_HOST_DEVICE bool operator()(u64 a, u64 b) const { return a < b; }
 };
@@ -116,13 +112,14 @@ class DeviceBackend final : public Backend {
       const auto episodes = static_cast<u32>(std::min(launch_episodes_, count - done));
       make_room(novel_, std::size_t{kProcesses} * episodes);
       novel_size_[0] = 0;
-      launcher_(Launch{job_, first + done, episodes, raw(counters_), raw(novel_), raw(novel_size_)});
+      launcher_(
+          Launch{job_, first + done, episodes, raw(counters_), raw(novel_), raw(novel_size_)});
       collect_novel(novel_size_[0]);
     }
   }
 
   const Counts& collect() override {
-    const std::vector<u32> touched = select(2 * job_.tree.slots, IsNonzero{raw(counters_)});
+    const std::vector<u32> touched = select(counters_, counters_.size());
     const std::vector<u32> amounts = fetch_selected(counters_, touched.size(), amounts_);
     for (std::size_t i = 0; i < touched.size(); ++i) {
       counts_.slots[touched[i] / 2][touched[i] % 2] = amounts[i];
@@ -133,12 +130,12 @@ class DeviceBackend final : public Backend {
   [[nodiscard]] u64 steps_per_launch() const override { return u64{1} << 29; }
 
  private:
-  /// The indices below `size` that pass the test. They also stay on the device, in `selected_`.
-  template <class Test>
-  std::vector<u32> select(u32 size, Test test) {
+  /// The indices below `size` whose mark is not 0. They also stay on the device, in `selected_`.
+  std::vector<u32> select(const thrust::device_vector<u32>& marks, std::size_t size) {
     make_room(selected_, size);
     const thrust::counting_iterator<u32> zero(0);
-    const auto end = thrust::copy_if(zero, zero + size, selected_.data(), test);
+    const auto end = thrust::copy_if(zero, zero + static_cast<u32>(size), marks.data(),
+                                     selected_.data(), IsNonzero{});
     return download(selected_, static_cast<std::size_t>(end - selected_.data()));
   }
 
@@ -154,7 +151,11 @@ class DeviceBackend final : public Backend {
   void collect_novel(u32 size) {
     if (size == 0) return;
     thrust::sort(novel_.data(), novel_.data() + size, KeyOrder{});
-    const std::vector<u32> starts = select(size, StartsRun{raw(novel_)});
+    make_room(amounts_, size);
+    amounts_[0] = 1;
+    thrust::transform(novel_.data() + 1, novel_.data() + size, novel_.data(), amounts_.data() + 1,
+                      Differ{});
+    const std::vector<u32> starts = select(amounts_, size);
     const std::vector<u64> keys = fetch_selected(novel_, starts.size(), distinct_);
     std::vector<NovelCount> batch;
     for (std::size_t i = 0; i < starts.size(); ++i) {

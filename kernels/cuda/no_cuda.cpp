@@ -5,7 +5,9 @@
 
 namespace tracegap::kernels {
 
-GpuProbe probe_gpu() { return {false, "this build has no CUDA support"}; }
+GpuProbe probe_gpu() {
+  return {false, "this build has no CUDA support"};
+}
 
 std::unique_ptr<Backend> make_cuda_backend(const Systems&, const LaunchShape&) {
   throw std::runtime_error(probe_gpu().description);
