@@ -16,6 +16,7 @@ class Evidence {
   void settle(const Tree& tree, const kernels::Counts& round, const kernels::Workers& workers);
 
   [[nodiscard]] double p_value() const;
+  [[nodiscard]] double log_wealth() const { return log_wealth_; }
 
  private:
   /// For each edge, the log odds of a stake on it; NaN until its first bet.

@@ -35,7 +35,8 @@ bool Token::is(std::string_view keyword) const {
 }
 
 std::optional<double> Token::number() const {
-  const std::string_view digits = text.starts_with('+') ? text.substr(1) : text;
+  const std::string_view digits =
+      text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
   const char* end = digits.data() + digits.size();
   double value = 0;
   const auto [stop, error] = std::from_chars(digits.data(), end, value);

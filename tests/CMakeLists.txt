@@ -1,0 +1,43 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_executable(tracegap_tests
+  host/align_test.cpp
+  host/cassandra_errors_test.cpp
+  host/cassandra_test.cpp
+  host/compare_test.cpp
+  host/guarantees_test.cpp
+  host/sampling_table_test.cpp
+  host/tree_test.cpp
+  kernels/backend_test.cpp
+  kernels/episode_test.cpp
+  support/models.cpp)
+target_link_libraries(tracegap_tests PRIVATE tracegap_library tracegap_inner GTest::gmock_main)
+# The tests spend their time in the library, so optimising them would only slow the build.
+target_compile_options(tracegap_tests PRIVATE -O0)
+
+if(TRACEGAP_HAS_CUDA)
+  find_path(THRUST_INCLUDE_DIR thrust/version.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
+    PATH_SUFFIXES cccl REQUIRED)
+  target_sources(tracegap_tests PRIVATE support/emulated_gpu.cpp)
+  target_include_directories(tracegap_tests SYSTEM PRIVATE ${THRUST_INCLUDE_DIR})
+  set_source_files_properties(support/emulated_gpu.cpp PROPERTIES COMPILE_OPTIONS -O1
+    COMPILE_DEFINITIONS THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
+else()
+  target_sources(tracegap_tests PRIVATE support/no_emulated_gpu.cpp)
+endif()
+gtest_discover_tests(tracegap_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_TIMEOUT 60)
+
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+foreach(suite commands bad_input corpus cases)
+  add_test(NAME cli.${suite}
+    COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${suite}.py)
+  set_tests_properties(cli.${suite} PROPERTIES
+    ENVIRONMENT "TRACEGAP=$<TARGET_FILE:tracegap>;PYTHONDONTWRITEBYTECODE=1"
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+endforeach()
+
+add_test(NAME install.find_package
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
+# These would take too long, or not link, with sanitizers.
+set_tests_properties(cli.cases install.find_package PROPERTIES DISABLED ${TRACEGAP_SANITIZE})

@@ -1,0 +1,40 @@
+"""Runs the real executable."""
+
+import csv
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+EXECUTABLE = os.environ.get("TRACEGAP", str(ROOT / "build" / "tracegap"))
+SHARED = Path(os.environ.get("TRACEGAP_SHARED", ROOT.parent / "shared"))
+TIGERS = [str(ROOT / "examples" / f"tiger-{accuracy}.pomdp") for accuracy in (85, 75)]
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="TRACEGAP_SHARED is not a folder")
+
+
+def run(*arguments, **options):
+    return subprocess.run(
+        [EXECUTABLE, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+        timeout=300,
+        **options,
+    )
+
+
+def result_of(*arguments):
+    done = run(*arguments, "--json")
+    result = json.loads(done.stdout)
+    assert done.returncode == (1 if result.get("verdict") == "different" else 0)
+    return result
+
+
+def shared_table(path):
+    with (SHARED / path).open() as file:
+        return list(csv.DictReader(file, delimiter="\t"))

@@ -1,0 +1,85 @@
+"""Pairs of public models whose divergence a separate exact solver has computed."""
+
+import json
+import statistics
+import subprocess
+
+import pytest
+from harness import EXECUTABLE, SHARED, needs_shared, result_of, shared_table
+
+pytestmark = needs_shared
+CORPUS = SHARED / "corpus" / "pomdp"
+
+
+def rows_where(wanted):
+    return [row for row in shared_table("cases/divergence.tsv") if wanted(float(row["divergence"]))]
+
+
+def compare(row, *options):
+    models = [SHARED / "cases" / row[side] for side in ("first", "second")]
+    return result_of(
+        "compare", *models, "--horizon", row["horizon"], "--gamma", row["gamma"], *options
+    )
+
+
+def test_estimates_reach_the_exact_values():
+    ratios = {
+        row["second"]: compare(row, "--episodes", "1e7")["divergence"] / float(row["divergence"])
+        for row in rows_where(lambda exact: exact >= 1e-4)
+    }
+    assert len(ratios) == 37
+    assert 0.98 <= statistics.mean(ratios.values()) <= 1.02
+    assert {name: ratio for name, ratio in ratios.items() if not 0.85 <= ratio <= 1.2} == {}
+
+
+def test_early_stops_come_early():
+    results = [compare(row, "--early-stop") for row in rows_where(lambda exact: exact >= 1e-4)]
+    found = [result for result in results if result["verdict"] == "different"]
+    assert len(found) >= 35
+    assert statistics.median(result["episodes"] for result in results) <= 3000
+    assert all(result["witness"]["p_first"] != result["witness"]["p_second"] for result in found)
+
+
+def test_pairs_without_a_divergence_are_undetected():
+    rows = rows_where(lambda exact: exact == 0)
+    assert {compare(row, "--alpha", "1e-6")["verdict"] for row in rows} == {"undetected"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "exact"),
+    [
+        ("hallway.pomdp", "gym-pomdps/hallway.pomdp", 0),
+        ("aloha.10.pomdp", "nova/aloha_10.pomdp", 0),
+        ("mit.pomdp", "nova/mit.pomdp", 0),
+        ("cheese.95.pomdp", "lambda-discrepancy/cheese.95.POMDP", 0.02223),
+        ("network.pomdp", "lambda-discrepancy/network.POMDP", 0.2977537609),
+        ("mcc-example1.pomdp", "cassandra/mcc-example2.pomdp", 0.008227307954),
+    ],
+)
+def test_real_pairs(first, second, exact):
+    result = result_of(
+        "compare", CORPUS / "cassandra" / first, CORPUS / second, "--horizon", 3, "--alpha", "1e-6"
+    )
+    assert result["verdict"] == ("different" if exact else "undetected")
+    assert result["interval"][0] <= exact <= result["interval"][1]
+
+
+def test_the_whole_process_stays_under_max_memory():
+    models = [
+        CORPUS / "cassandra/hallway.pomdp",
+        SHARED / "cases/models/hallway.split-states.pomdp",
+    ]
+    command = [
+        EXECUTABLE,
+        "compare",
+        *models,
+        "--episodes=1e7",
+        "--max-memory=64M",
+        "--device=cpu",
+        "--json",
+    ]
+    done = subprocess.run(
+        ["time", "-f", "%M", *command], capture_output=True, text=True, check=True
+    )
+    assert json.loads(done.stdout)["memory_limited"]
+    assert int(done.stderr.split()[-1]) < 64 * 1024

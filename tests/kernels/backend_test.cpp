@@ -1,0 +1,123 @@
+#include <gmock/gmock.h>
+
+#include "host/estimate/estimator.hpp"
+#include "host/run/backend_trials.hpp"
+#include "host/run/devices.hpp"
+#include "host/run/model_pair.hpp"
+#include "kernels/cpu/plain_backend.hpp"
+#include "kernels/cpu/vector_backend.hpp"
+#include "tests/support/emulated_gpu.hpp"
+#include "tests/support/models.hpp"
+
+namespace tracegap::test {
+namespace {
+
+using kernels::LaunchShape;
+using kernels::Systems;
+using testing::HasSubstr;
+
+AlignedPair close_random_models() {
+  const DenseModel model = random_model(6, 3, 7, 1);
+  return align(model.parsed(), mixed(model, random_model(6, 3, 7, 2), 0.1).parsed(), {});
+}
+
+Comparison whole_run(const BackendMaker& make, unsigned threads) {
+  const kernels::Workers workers(threads);
+  ModelPair pair(close_random_models(), 5);
+  pair.use(make(pair.systems()));
+  return estimate::run_estimator(pair, {.episodes = 150'000, .seed = 5}, workers);
+}
+
+/// The one test body for every back end.
+void expect_the_plain_answers(const BackendMaker& make, unsigned threads) {
+  EXPECT_EQ(first_failed_trial(make), std::nullopt);
+  static const Comparison plain = whole_run(kernels::make_plain_backend, 1);
+  const Comparison other = whole_run(make, threads);
+  EXPECT_EQ(plain.verdict, Verdict::kDifferent);
+  EXPECT_EQ(other.process_steps, plain.process_steps);
+  EXPECT_EQ(other.p_value, plain.p_value);
+  EXPECT_EQ(other.estimate.value_or(Estimate{-1, 0, 0}).divergence,
+            plain.estimate.value_or(Estimate{}).divergence);
+  EXPECT_TRUE(other.policy == plain.policy);
+}
+
+TEST(Backends, EveryVectorTargetOnOneAndTwoThreads) {
+  if (kernels::vector_targets().empty()) GTEST_SKIP() << "this CPU has no vector target";
+  for (const kernels::VectorTarget& target : kernels::vector_targets()) {
+    // With no spare slots, two threads count half of the tree through the shared array.
+    for (const auto& setting : {std::pair{1U, 0}, std::pair{2U, 0}, std::pair{2U, 1 << 24}}) {
+      SCOPED_TRACE(target.name + " on " + std::to_string(setting.first));
+      const kernels::Workers workers(setting.first);
+      expect_the_plain_answers(
+          [&](const Systems& systems) {
+            return make_vector_backend(systems, target, workers, setting.second);
+          },
+          setting.first);
+    }
+  }
+}
+
+TEST(Backends, GpuLogicOnTheHost) {
+  const ModelPair pair(close_random_models(), 0);
+  if (!make_emulated_gpu(pair.systems(), {})) GTEST_SKIP() << "this build has no Thrust";
+  for (const LaunchShape& shape : {LaunchShape{512, 4, 1 << 22}, LaunchShape{7, 3, 1000}}) {
+    expect_the_plain_answers(
+        [&](const Systems& systems) { return make_emulated_gpu(systems, shape); }, 1);
+  }
+}
+
+TEST(Backends, Cuda) {
+  if (const auto gpu = kernels::probe_gpu(); !gpu.usable) GTEST_SKIP() << gpu.description;
+  for (const LaunchShape& shape :
+       {LaunchShape{}, LaunchShape{32, 1, 1000}, LaunchShape{160, 500}}) {
+    expect_the_plain_answers(
+        [&](const Systems& systems) { return make_cuda_backend(systems, shape); }, 2);
+  }
+}
+
+std::unique_ptr<kernels::Backend> wrongly_seeded(const Systems& systems) {
+  return kernels::make_plain_backend({systems.views, systems.seed + 1});
+}
+
+TEST(Backends, TrialsCatchOtherCounts) {
+  EXPECT_EQ(first_failed_trial(wrongly_seeded), "a tiny system");
+}
+
+class DeviceChoice : public testing::Test {
+ protected:
+  ChosenDevice choose(Device device, const GpuAccess& gpu) {
+    return choose_device(pair_.systems(), 3, 7, {.device = device}, workers_, gpu);
+  }
+
+  static GpuAccess gpu_that(BackendMaker opens) {
+    return {[] { return kernels::GpuProbe{true, "Test GPU"}; }, std::move(opens)};
+  }
+
+  void expect_refusal(const GpuAccess& gpu, const std::string& reason) {
+    const ChosenDevice chosen = choose(Device::kAuto, gpu);
+    EXPECT_EQ(chosen.device, Device::kCpu);
+    EXPECT_THAT(chosen.detail, HasSubstr(reason));
+    EXPECT_THAT(error_of([&] { choose(Device::kCuda, gpu); }), HasSubstr(reason));
+  }
+
+ private:
+  ModelPair pair_{close_random_models(), 0};
+  kernels::Workers workers_{1};
+};
+
+TEST_F(DeviceChoice, TakesAGpuThatMatchesTheCpu) {
+  EXPECT_EQ(choose(Device::kAuto, gpu_that(kernels::make_plain_backend)).device, Device::kCuda);
+  EXPECT_EQ(choose(Device::kCpu, gpu_that(kernels::make_plain_backend)).device, Device::kCpu);
+}
+
+TEST_F(DeviceChoice, SaysWhyAGpuIsNotUsed) {
+  expect_refusal({.probe = [] { return kernels::GpuProbe{false, "none here"}; }}, "none here");
+  expect_refusal(gpu_that(wrongly_seeded), "other counts");
+  expect_refusal(gpu_that([](const Systems&) -> std::unique_ptr<kernels::Backend> {
+                   throw std::runtime_error("no memory");
+                 }),
+                 "no memory");
+}
+
+}  // namespace
+}  // namespace tracegap::test

@@ -1,0 +1,10 @@
+#include "tests/support/emulated_gpu.hpp"
+
+namespace tracegap::test {
+
+std::unique_ptr<kernels::Backend> make_emulated_gpu(const kernels::Systems& /*systems*/,
+                                                    const kernels::LaunchShape& /*shape*/) {
+  return nullptr;
+}
+
+}  // namespace tracegap::test
