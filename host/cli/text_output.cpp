@@ -92,7 +92,7 @@ std::string as_text(const Comparison& result, const Model& first, const Model& s
   text += divergence_rows(result, options);
   if (result.witness) text += witness_rows(*result.witness, first, second);
   if (!different) text += search_rows(result, options);
-  text += row("Ran", fmt::format("{} in {:.3g} s, at {:.3g} million steps a second",
+  text += row("Ran", fmt::format("{} in {:.2f} s, at {:.0f} million steps a second",
                                  counted(result.episodes, "episode", "episodes"), result.seconds,
                                  static_cast<double>(result.process_steps) / result.seconds / 1e6));
   return text + row("Device", fmt::format("{} ({})", label(result.device), result.device_detail));

@@ -27,12 +27,6 @@ u64 tree_bytes(const CompareOptions& options) {
   return options.max_memory / 2;
 }
 
-/// As large as still leaves a round many different testers.
-u32 cohort_size(u64 round_episodes) {
-  return static_cast<u32>(
-      std::bit_floor(std::clamp<u64>(round_episodes / 256, 4, kernels::kMaxCohort)));
-}
-
 class Estimator {
  public:
   Estimator(SystemPair& systems, const CompareOptions& options, const kernels::Workers& workers)
@@ -103,13 +97,31 @@ class Estimator {
     }
   }
 
+  /// As large as still leaves a round many different testers. While no difference is known, it pays
+  /// to try more sequences of actions, each less often.
+  [[nodiscard]] u32 cohort_size(u64 round_episodes) const {
+    if (evaluating_) return kernels::kMaxCohort;
+    u64 size = round_episodes / std::max<u64>(256, u64{16} * tree_.shape().actions);
+    if (!different()) size = std::min(size, least_visits(result_.episodes));
+    return static_cast<u32>(std::bit_floor(std::clamp<u64>(size, 4, kernels::kMaxCohort)));
+  }
+
+  /// Observations that have no slot are listed, and that list must fit in memory too.
+  void limit_rounds(u64 episodes, std::size_t listed) {
+    const double room = as_double(options_.max_memory / 16 / sizeof(kernels::NovelCount));
+    const double fitting = as_double(episodes) * room / as_double(listed + 1);
+    longest_round_ = static_cast<u64>(
+        std::clamp(fitting, as_double(kFirstRound), as_double(kernels::kMaxRoundEpisodes)));
+  }
+
   /// Plays as many of `episodes` as fit a round. One that is interrupted still counts as far as it
   /// got.
   void play_round(u64 episodes) {
     kernels::Backend& backend = systems_.backend();
-    const u64 end = result_.episodes + std::min(episodes, kernels::kMaxRoundEpisodes);
+    const u64 first = result_.episodes;
+    const u64 end = first + std::min(episodes, longest_round_);
     const u64 launch = std::max<u64>(backend.steps_per_launch() / tree_.levels().size(), 1);
-    backend.freeze(tree_.view(cohort_size(episodes)));
+    backend.freeze(tree_.view(cohort_size(end - first)));
     while (result_.episodes < end && !result_.interrupted) {
       const u64 count = std::min(launch, end - result_.episodes);
       backend.run(result_.episodes, count);
@@ -119,6 +131,7 @@ class Estimator {
           !options_.on_progress({result_.episodes, evidence_.p_value(), evaluating_});
     }
     const kernels::Counts& counts = backend.collect();
+    limit_rounds(result_.episodes - first, counts.novel.size());
     evidence_.settle(tree_, counts, workers_);
     result_.process_steps += tree_.absorb(counts, workers_);
   }
@@ -152,6 +165,7 @@ class Estimator {
   Evidence evidence_;
   Scouts scouts_;
   Comparison result_;
+  u64 longest_round_ = kFirstRound;
   bool evaluating_ = false;
 };
 

@@ -59,7 +59,9 @@ std::optional<Witness> find_witness(const Tree& tree, const SystemPair& systems,
   std::vector<Gap> gaps = find_gaps(tree, notable_surprise(tree) + 8, workers);
   const std::vector<double> weights = node_weights(tree, gamma);
   std::ranges::stable_sort(gaps, std::greater(), [&](const Gap& gap) {
-    return weights[tree.node_of(gap.edge)] * std::pow(gap.first_rate - gap.second_rate, 2);
+    // Less three standard errors, or a thinly tried detour would win by luck.
+    const double sure_gap = (gap.first_rate - gap.second_rate) * (1 - 3 / std::sqrt(gap.surprise));
+    return weights[tree.node_of(gap.edge)] * sure_gap * sure_gap;
   });
   if (gaps.empty()) gaps = find_gaps(tree, 1, workers);
   if (gaps.empty()) return std::nullopt;

@@ -28,10 +28,14 @@ std::vector<bool> policy_edges(const Tree& tree, const Learner& learner) {
 
 }  // namespace
 
+u64 least_visits(u64 episodes) {
+  return std::max(kLeastVisits, static_cast<u64>(std::sqrt(as_double(episodes)) / 32));
+}
+
 // The bars rise with the root of the episodes, so the tree and the host's work grow only that fast.
 GrowthRule growth_rule(u64 episodes, u64 budget, bool different, double root_value, double gamma) {
   const auto spent = as_double(episodes);
-  if (!different) return {gamma, std::max(kLeastVisits, static_cast<u64>(std::sqrt(spent) / 32))};
+  if (!different) return {gamma, least_visits(episodes)};
   return {.gamma = gamma,
           .least_visits = kLeastVisits,
           .least_weight = root_value * 5e-4,

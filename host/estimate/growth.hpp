@@ -19,6 +19,9 @@ struct GrowthRule {
   bool favours_policy = false;
 };
 
+/// The visits that a history needs while no difference is known.
+u64 least_visits(u64 episodes);
+
 /// While no difference is known, any history could hold one, however rare. Once one is known, only
 /// those count that can move the root's value.
 GrowthRule growth_rule(u64 episodes, u64 budget, bool different, double root_value, double gamma);

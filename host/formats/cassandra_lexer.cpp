@@ -37,10 +37,9 @@ bool Token::is(std::string_view keyword) const {
 std::optional<double> Token::number() const {
   const std::string_view digits =
       text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
-  const char* end = digits.data() + digits.size();
   double value = 0;
-  const auto [stop, error] = std::from_chars(digits.data(), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), value);
+  if (error != std::errc() || stop != digits.end() || !std::isfinite(value)) return std::nullopt;
   return value;
 }
 

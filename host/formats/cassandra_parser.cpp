@@ -159,6 +159,25 @@ class Parser {
     }
   }
 
+  /// A list of names would swallow these, and the model would quietly become another.
+  void refuse_stray_name(const Token& name, bool begins_later_line) const {
+    for (const std::string_view mark : {"//", "/*", "%", "--", "<!--"}) {
+      if (name.text.starts_with(mark)) {
+        lexer_.fail(name.line, fmt::format("{} looks like a comment. Begin comments with '#'.",
+                                           name.quoted()));
+      }
+    }
+    const auto is_name = [&](std::string_view keyword) { return name.is(keyword); };
+    const bool line_goes_on = !lexer_.peek().is_end() && lexer_.peek().line == name.line;
+    // Single letters are common names, and a table that lacks its colon fails for its lost rows.
+    if (begins_later_line && line_goes_on && name.text.size() > 2 &&
+        std::ranges::any_of(kKeywords, is_name)) {
+      lexer_.fail(name.line, fmt::format("{} begins a line, but has no colon. Add one, or if it is "
+                                         "a name, move it to the line above.",
+                                         name.quoted()));
+    }
+  }
+
   void declare(Alphabet& alphabet, u32 line) {
     if (alphabet.size() != 0 || tables_begun_) {
       lexer_.fail(line, fmt::format("the {}s must be declared once, before any T, O or R line. "
@@ -167,8 +186,9 @@ class Parser {
     }
     const Token first = lexer_.peek();
     std::vector<std::string> names;
-    while (!at_list_end() && names.size() <= alphabet.limit) {
+    for (u32 last_line = first.line; !at_list_end() && names.size() <= alphabet.limit;) {
       const Token name = lexer_.take();
+      refuse_stray_name(name, std::exchange(last_line, name.line) != name.line);
       names.emplace_back(name.text);
       if (name.text == "*" || !alphabet.index.add(names.back())) {
         lexer_.fail(name.line, fmt::format("{} cannot name another {}. Give each its own name.",

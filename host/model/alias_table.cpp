@@ -22,7 +22,7 @@ void AliasBuilder::build(std::span<const WeightedOutcome> outcomes,
   for (u32 i = 0; i < width; ++i) {
     const auto& [outcome, weight] = outcomes[std::min<std::size_t>(i, outcomes.size() - 1)];
     if (i < outcomes.size()) running += weight;
-    const auto reached = static_cast<std::int64_t>(running / total * kWords + 0.5);
+    const auto reached = static_cast<std::int64_t>(running / total * (2 * kWords) + 1) / 2;
     const u64 end = column_start(i + 1, width);
     surplus_[i] = reached - handed_out - static_cast<std::int64_t>(end - begin);
     columns[i] = {static_cast<u32>(end), outcome.label | outcome.label << 16, outcome.target,

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <unordered_map>
+#include <utility>
 
 #include "host/model/alias_table.hpp"
 #include "host/model/limits.hpp"
@@ -18,24 +21,48 @@ constexpr u64 kMaxSpanColumns = u64{1} << (32 - kernels::kSpanOffsetShift);
 // Keeps the byte offset of a column within 32 bits, with room for the second draw and the start.
 constexpr u64 kMaxPlaneColumns = u64{1} << 27;
 
-/// The outcomes in the widest of a state's rows.
-u64 state_width(const Dynamics& dynamics, u32 state, Form form) {
-  u64 widest = 0;
+u64 joint_width(const Dynamics& dynamics, std::span<const Transition> row) {
+  u64 width = 0;
+  for (const Transition& transition : row) width += dynamics.emissions[transition.emission].size();
+  return width;
+}
+
+struct StateLayout {
+  u64 width;    ///< The columns that each of the state's rows takes in its plane.
+  u64 spilled;  ///< The columns of the rows that are wider, which are left to the second draw.
+
+  [[nodiscard]] u64 columns(u32 actions) const { return width * actions + spilled; }
+};
+
+/// A state's rows are padded to one width. Where a few wide rows would waste most of that room,
+/// the factored form spills them.
+StateLayout layout_of(const Dynamics& dynamics, u32 state, Form form) {
+  thread_local std::vector<std::pair<u64, u64>> rows;
+  rows.clear();
   for (u32 action = 0; action < dynamics.actions; ++action) {
-    u64 width = 0;
-    for (const Transition& transition : dynamics.from(state, action)) {
-      width += form == Form::kJoint ? dynamics.emissions[transition.emission].size() : 1;
-    }
-    widest = std::max(widest, width);
+    const auto row = dynamics.from(state, action);
+    const u64 joint = joint_width(dynamics, row);
+    rows.emplace_back(form == Form::kJoint ? joint : row.size(), joint);
   }
-  return widest;
+  const StateLayout padded{std::ranges::max(rows).first, 0};
+  if (form == Form::kJoint || padded.width <= kernels::kSpanMantissaMask) return padded;
+  std::ranges::sort(rows, std::greater());
+  StateLayout best = padded;
+  u64 spilled = 0;
+  for (const auto& [width, joint] : rows) {
+    const StateLayout layout{width, spilled};
+    if (layout.columns(dynamics.actions) < best.columns(dynamics.actions)) best = layout;
+    if (joint > limits::kRowEntries) break;
+    spilled += joint;
+  }
+  return 4 * best.columns(dynamics.actions) < padded.columns(dynamics.actions) ? best : padded;
 }
 
 [[noreturn]] void refuse_size() {
   throw Error(fmt::format(
-      "a model's sampling table would pass the limit of {} entries, or of {} for one action. Use "
-      "fewer actions or observations, or a smaller model.",
-      kMaxPlaneColumns, kMaxSpanColumns));
+      "a model's sampling table would pass the limit of {} entries, of {} for one action, or of {} "
+      "next states for one state and action. Use a smaller model.",
+      kMaxPlaneColumns, kMaxSpanColumns, limits::kRowEntries));
 }
 
 /// Takes the next span of at least `width` columns from a region of which `used` are taken.
@@ -61,20 +88,20 @@ Form SamplingTable::best_form(const Dynamics& dynamics) {
   u64 factored = 0;
   u64 widest = 0;
   for (u32 state = 0; state < dynamics.states; ++state) {
-    const u64 width = state_width(dynamics, state, Form::kJoint);
-    widest = std::max(widest, width);
-    joint += width;
-    factored += state_width(dynamics, state, Form::kFactored);
+    const StateLayout layout = layout_of(dynamics, state, Form::kJoint);
+    widest = std::max(widest, layout.width);
+    joint += layout.columns(dynamics.actions);
+    factored += layout_of(dynamics, state, Form::kFactored).columns(dynamics.actions);
   }
-  const bool cheap = joint * dynamics.actions <= kCachedColumns || joint <= 3 * factored;
-  const bool fits = widest <= limits::kRowEntries && 2 * joint < kMaxSpanColumns &&
-                    2 * joint * dynamics.actions < kMaxPlaneColumns;
+  const bool cheap = joint <= kCachedColumns || joint <= 3 * factored;
+  const bool fits = widest <= limits::kRowEntries &&
+                    2 * joint / dynamics.actions < kMaxSpanColumns && 2 * joint < kMaxPlaneColumns;
   return joint == factored || (cheap && fits) ? Form::kJoint : Form::kFactored;
 }
 
 SamplingTable::SamplingTable(const Dynamics& dynamics, Form form) : state_spans_(dynamics.states) {
   for (u32 state = 0; state < dynamics.states; ++state) {
-    state_spans_[state] = take_span(plane_, state_width(dynamics, state, form));
+    state_spans_[state] = take_span(plane_, layout_of(dynamics, state, form).width);
   }
   if (u64{plane_} * dynamics.actions > kMaxPlaneColumns) refuse_size();
   columns_.resize(std::size_t{plane_} * dynamics.actions);
@@ -92,17 +119,22 @@ SamplingTable::SamplingTable(const Dynamics& dynamics, Form form) : state_spans_
     }
   };
 
-  std::unordered_map<u64, u32> arrival_spans;
   u32 arrival_columns = 0;
+  const auto second_draw = [&](std::span<const Transition> transitions) {
+    std::vector<WeightedOutcome> emitted;
+    for (const Transition& transition : transitions) add_emitted(emitted, transition);
+    const u32 span = take_span(arrival_columns, emitted.size());
+    columns_.resize(arrivals_ + arrival_columns);
+    build(emitted, arrivals_, span);
+    return span;
+  };
+  std::unordered_map<u64, u32> arrival_spans;
   const auto arrival_span = [&](const Transition& transition) {
     const auto [entry, fresh] =
         arrival_spans.try_emplace(u64{transition.next} << 32 | transition.emission);
     if (fresh) {
-      std::vector<WeightedOutcome> emitted;
-      add_emitted(emitted, {transition.next, transition.emission, 0, 1});
-      entry->second = take_span(arrival_columns, emitted.size());
-      columns_.resize(arrivals_ + arrival_columns);
-      build(emitted, arrivals_, entry->second);
+      entry->second =
+          second_draw(std::array{Transition{transition.next, transition.emission, 0, 1}});
     }
     return entry->second;
   };
@@ -110,11 +142,14 @@ SamplingTable::SamplingTable(const Dynamics& dynamics, Form form) : state_spans_
   std::vector<WeightedOutcome> row;
   for (u32 action = 0; action < dynamics.actions; ++action) {
     for (u32 state = 0; state < dynamics.states; ++state) {
+      const auto transitions = dynamics.from(state, action);
       row.clear();
-      for (const Transition& transition : dynamics.from(state, action)) {
-        if (form == Form::kJoint) {
-          add_emitted(row, transition);
-        } else {
+      if (form == Form::kJoint) {
+        for (const Transition& transition : transitions) add_emitted(row, transition);
+      } else if (transitions.size() > kernels::span_width(state_spans_[state])) {
+        row.push_back({{0, second_draw(transitions)}, 1});
+      } else {
+        for (const Transition& transition : transitions) {
           row.push_back({{0, arrival_span(transition)}, transition.probability});
         }
       }

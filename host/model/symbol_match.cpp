@@ -92,14 +92,17 @@ std::string describe_unshared(const Union& united, const Model& first, const Mod
                      second.name(), list_names(united.only[1]));
 }
 
-void pool_the_rest(MatchedObservations& matched, const Symbols& second,
+void pool_the_rest(MatchedObservations& matched, const Symbols& first, const Symbols& second,
                    const std::vector<std::string>& kept) {
   const NameIndex shared_names(matched.names);
+  const NameIndex first_names(names_of(first));
   const NameIndex second_names(names_of(second));
   std::vector<bool> is_kept(matched.names.size());
   for (const std::string& name : kept) {
     if (const auto shared = shared_names.find(name)) {
       is_kept[*shared] = true;
+    } else if (const auto in_first = first_names.find(name)) {
+      is_kept[matched.shared[0][*in_first]] = true;
     } else if (const auto own = second_names.find(name)) {
       is_kept[matched.shared[1][*own]] = true;
     } else {
@@ -178,7 +181,7 @@ MatchedObservations match_observations(const Model& first, const Model& second,
       {std::vector<u32>(first.observations().size()), std::move(united.of_second)}};
   std::iota(matched.shared[0].begin(), matched.shared[0].end(), 0);
   if (!matching.observations.empty()) {
-    pool_the_rest(matched, second.observations(), matching.observations);
+    pool_the_rest(matched, first.observations(), second.observations(), matching.observations);
   }
   return matched;
 }

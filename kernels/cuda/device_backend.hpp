@@ -2,6 +2,7 @@
 #pragma once
 
 #include <thrust/copy.h>
+#include <thrust/device_malloc_allocator.h>
 #include <thrust/device_vector.h>
 #include <thrust/fill.h>
 #include <thrust/gather.h>
@@ -19,20 +20,48 @@
 #include "kernels/backend.hpp"
 #include "kernels/cuda/block.hpp"
 
+// The test program holds both builds, and the linker must not take one's functions for the other's.
+#ifdef __CUDACC__
+#define TRACEGAP_THRUST_SYSTEM on_gpu
+#else
+#define TRACEGAP_THRUST_SYSTEM on_host
+#endif
+
 namespace tracegap::kernels {
+inline namespace TRACEGAP_THRUST_SYSTEM {
+
+#ifdef __CUDACC__
+/// After a kernel has failed, so does every `cudaFree`. Thrust's own allocator would then end the
+/// program from a destructor, while the first failure is on its way to being reported.
+template <class T>
+struct DeviceAllocator : thrust::device_malloc_allocator<T> {
+  template <class Other>
+  struct rebind {
+    using other = DeviceAllocator<Other>;
+  };
+
+  void deallocate(thrust::device_ptr<T> items, std::size_t) noexcept { cudaFree(items.get()); }
+};
+#else
+template <class T>
+using DeviceAllocator = thrust::device_allocator<T>;
+#endif
 
 template <class T>
-T* raw(thrust::device_vector<T>& vector) {
+using DeviceVector = thrust::device_vector<T, DeviceAllocator<T>>;
+
+template <class T>
+T* raw(DeviceVector<T>& vector) {
   return thrust::raw_pointer_cast(vector.data());
 }
 
 template <class T>
-void make_room(thrust::device_vector<T>& scratch, std::size_t size) {
+void make_room(DeviceVector<T>& scratch, std::size_t size) {
   if (scratch.size() < size) scratch.resize(size);
 }
 
 template <class T>
-std::vector<T> download(const thrust::device_vector<T>& vector, std::size_t size) {
+std::vector<T> download(const DeviceVector<T>& vector, std::size_t size) {
   std::vector<T> copy(size);
   thrust::copy_n(vector.begin(), size, copy.data());
   return copy;
@@ -66,9 +95,9 @@ class Mirror {
 
  private:
   std::vector<T> sent_;
-  thrust::device_vector<T> device_;
-  thrust::device_vector<u32> places_;
-  thrust::device_vector<T> values_;
+  DeviceVector<T> device_;
+  DeviceVector<u32> places_;
+  DeviceVector<T> values_;
 };
 
 struct IsNonzero {
@@ -131,7 +160,7 @@ class DeviceBackend final : public Backend {
 
  private:
   /// The indices below `size` whose mark is not 0. They also stay on the device, in `selected_`.
-  std::vector<u32> select(const thrust::device_vector<u32>& marks, std::size_t size) {
+  std::vector<u32> select(const DeviceVector<u32>& marks, std::size_t size) {
     make_room(selected_, size);
     const thrust::counting_iterator<u32> zero(0);
     const auto end = thrust::copy_if(zero, zero + static_cast<u32>(size), marks.data(),
@@ -140,10 +169,11 @@ class DeviceBackend final : public Backend {
   }
 
   template <class T>
-  std::vector<T> fetch_selected(const thrust::device_vector<T>& items, std::size_t count,
-                                thrust::device_vector<T>& scratch) {
+  std::vector<T> fetch_selected(const DeviceVector<T>& items, std::size_t count,
+                                DeviceVector<T>& scratch) {
     make_room(scratch, count);
-    thrust::gather(selected_.data(), selected_.data() + count, items.data(), scratch.data());
+    thrust::gather(selected_.data(), selected_.data() + static_cast<u32>(count), items.data(),
+                   scratch.data());
     return download(scratch, count);
   }
 
@@ -167,16 +197,17 @@ class DeviceBackend final : public Backend {
   Job job_;
   Launcher launcher_;
   u64 launch_episodes_;
-  std::array<thrust::device_vector<Column>, 2> tables_;
+  std::array<DeviceVector<Column>, 2> tables_;
   Mirror<Column> choices_;
   Mirror<u32> links_;
-  thrust::device_vector<u32> counters_;
-  thrust::device_vector<u64> novel_;
-  thrust::device_vector<u32> novel_size_ = thrust::device_vector<u32>(1);
-  thrust::device_vector<u64> distinct_;
-  thrust::device_vector<u32> selected_;
-  thrust::device_vector<u32> amounts_;
+  DeviceVector<u32> counters_;
+  DeviceVector<u64> novel_;
+  DeviceVector<u32> novel_size_ = DeviceVector<u32>(1);
+  DeviceVector<u64> distinct_;
+  DeviceVector<u32> selected_;
+  DeviceVector<u32> amounts_;
   Counts counts_;
 };
 
+}  // namespace TRACEGAP_THRUST_SYSTEM
 }  // namespace tracegap::kernels

@@ -90,6 +90,15 @@ TEST(Align, PoolsTheObservationsThatAreNotListed) {
   EXPECT_EQ(chance(pair, 1, 0, 1), 0.25);
 }
 
+TEST(Align, EitherModelsNameKeepsAnObservation) {
+  const Model numbered = coin("a", "3");
+  const Model named = coin("a", "x y z");
+  EXPECT_THAT(align(numbered, named, {.observations = {"1"}}).observations,
+              ElementsAre("y", "(any other)"));
+  EXPECT_THAT(align(named, numbered, {.observations = {"1"}}).observations,
+              ElementsAre("y", "(any other)"));
+}
+
 TEST(Align, Rewards) {
   const Model pays = coin("a", "x y", "R: a : * : * : x 0.3");
   const Model pays_more = coin("a", "x y", "R: a : * : * : x 2");

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -91,6 +92,26 @@ TEST(Compare, ADeepDifferenceNeedNotBeValuableOrCertain) {
   const CompareOptions options{.horizon = 100, .gamma = 0.01, .early_stop = true};
   EXPECT_EQ(witness_of(compare(fuse(100, 4, 0), fuse(100, 4, 1), options)).trace.size(), 100U);
   EXPECT_EQ(witness_of(compare(fuse(100, 4, 0.5), fuse(100, 4, 0.6), options)).trace.size(), 100U);
+}
+
+TEST(Compare, OpensACombinationLock) {
+  // Only one of the 5^6 sequences of six actions shows the difference.
+  const auto lock = [](const char* opened) {
+    std::string text = "states: 8 actions: 5 observations: shut open start: 0\nO: * : * 1 0\n";
+    for (int state = 0; state < 8; ++state) {
+      for (int action = 0; action < 5; ++action) {
+        const bool right = state < 6 && action == (3 * state + 1) % 5;
+        text += fmt::format("T: {} : {} : {} 1\n", action, state, right ? state + 1 : 7);
+      }
+    }
+    return parse_model(text + "O: * : 6 " + opened);
+  };
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    const Comparison result =
+        compare(lock("1 0"), lock("0 1"),
+                {.horizon = 6, .episodes = 4'000'000, .seed = seed, .early_stop = true});
+    EXPECT_EQ(witness_of(result).trace.size(), 6U) << seed;
+  }
 }
 
 TEST(Compare, IdenticalDeterministicSystemsGiveZero) {

@@ -107,6 +107,32 @@ TEST(SamplingTable, OneWordServesBothDrawsOfAFactoredStep) {
   }
 }
 
+TEST(SamplingTable, OneWideActionDoesNotWidenTheOthers) {
+  constexpr u32 kStates = 200;
+  Dynamics dynamics{kStates, 100, {{0, 1}}, {}, {}};
+  dynamics.emissions.add_row(std::array{Weighted{0, 0.25}, Weighted{1, 0.75}});
+  for (u32 row = 0; row < kStates * 100; ++row) {
+    const u32 width = row % 100 == 0 ? kStates : 1;
+    for (u32 next = 0; next < width; ++next) dynamics.transitions.push({next, 0, 0, 1.0 / width});
+    dynamics.transitions.end_row();
+  }
+  const SamplingTable table(dynamics);
+  // Twice the number of outcomes leaves room for rounding widths up.
+  EXPECT_LT(table.view().size, 2 * 2 * dynamics.transitions.entries());
+
+  std::mt19937 random(1);
+  constexpr int kDraws = 400'000;
+  Law seen;
+  for (int i = 0; i < kDraws; ++i) {
+    const auto [observation, next] =
+        kernels::draw_step(table.view(), table.state_spans()[7], 0, static_cast<u32>(random()));
+    ++seen[{observation, next}];
+  }
+  for (const auto& [outcome, p] : step_law(dynamics, table, 7, 0)) {
+    EXPECT_NEAR(seen[outcome], p * kDraws, 5 * std::sqrt(kDraws * p));
+  }
+}
+
 TEST(SamplingTable, IsFactoredOnlyWhereTheJointIsLarge) {
   EXPECT_EQ(SamplingTable::best_form(random_dynamics({10, 2, 5, 5, 5}, 1)),
             SamplingTable::Form::kJoint);
