@@ -1,0 +1,1 @@
+"""Other ways to run episodes, to measure tracegap against."""
