@@ -5,6 +5,7 @@ set(TRACEGAP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO f
 option(TRACEGAP_TESTS "Build the tests" OFF)
 option(TRACEGAP_BENCHMARKS "Build the benchmarks" OFF)
 option(TRACEGAP_SANITIZE "Build with ASan and UBSan" OFF)
+option(TRACEGAP_UNITY "Compile each folder as one unit, which is quicker from scratch" ON)
 option(TRACEGAP_WERROR "Treat warnings and register spills as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -20,13 +21,16 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
 include(cmake/Flags.cmake)
+include(cmake/Unity.cmake)
 
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(TBB REQUIRED)
 # Headers only, so a program that uses the installed library needs none of these.
 find_package(Boost REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
@@ -34,48 +38,14 @@ find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 add_library(tracegap_inner INTERFACE)
 target_include_directories(tracegap_inner INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(tracegap_inner SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
-target_link_libraries(tracegap_inner INTERFACE fmt::fmt Boost::headers nlohmann_json::nlohmann_json)
+target_link_libraries(tracegap_inner INTERFACE
+  Boost::headers Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json)
 
-add_library(tracegap_library STATIC
-  host/estimate/estimator.cpp
-  host/estimate/evaluation.cpp
-  host/estimate/evidence.cpp
-  host/estimate/findings.cpp
-  host/estimate/gaps.cpp
-  host/estimate/growth.cpp
-  host/estimate/learner.cpp
-  host/estimate/replies.cpp
-  host/estimate/scouts.cpp
-  host/estimate/steering.cpp
-  host/estimate/tree.cpp
-  host/formats/cassandra_builder.cpp
-  host/formats/cassandra_lexer.cpp
-  host/formats/cassandra_parser.cpp
-  host/formats/files.cpp
-  host/formats/policy_json.cpp
-  host/formats/read_model.cpp
-  host/formats/rule_table.cpp
-  host/model/alias_table.cpp
-  host/model/align.cpp
-  host/model/dynamics.cpp
-  host/model/model.cpp
-  host/model/names.cpp
-  host/model/sampling_table.cpp
-  host/model/symbol_match.cpp
-  host/run/backend_trials.cpp
-  host/run/compare.cpp
-  host/run/devices.cpp
-  host/run/model_pair.cpp
-  host/run/parity.cpp
-  host/run/random_dynamics.cpp
-  host/run/selftest.cpp
-  kernels/counts.cpp
-  kernels/cpu/novel_log.cpp
-  kernels/cpu/plain_backend.cpp
-  kernels/cpu/vector_backend.cpp
-  kernels/cpu/wavefront.cpp
-  kernels/paged_array.cpp
-  kernels/workers.cpp)
+file(GLOB library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  host/*/*.cpp kernels/*.cpp kernels/cpu/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "^host/cli/")
+add_library(tracegap_library STATIC ${library_sources})
+tracegap_compile_by_folder(tracegap_library ${library_sources})
 add_library(tracegap::tracegap ALIAS tracegap_library)
 set_target_properties(tracegap_library PROPERTIES OUTPUT_NAME tracegap EXPORT_NAME tracegap)
 target_compile_features(tracegap_library PUBLIC cxx_std_20)
@@ -83,12 +53,12 @@ target_include_directories(tracegap_library PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tracegap_library PRIVATE
-  $<BUILD_INTERFACE:tracegap_inner> fmt::fmt hwy::hwy hwy::hwy_contrib TBB::tbb)
+  $<BUILD_INTERFACE:tracegap_inner> fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml TBB::tbb)
 # Vectors are kept in structs here, which needs their size to be known when compiling. The
 # file's scalar loops are scalar on purpose.
 set_source_files_properties(kernels/cpu/wavefront.cpp PROPERTIES COMPILE_DEFINITIONS
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)"
-  COMPILE_OPTIONS -fno-tree-vectorize)
+  COMPILE_OPTIONS -fno-tree-vectorize SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(TRACEGAP_HAS_CUDA)
   target_sources(tracegap_library PRIVATE kernels/cuda/cuda_backend.cu)
@@ -97,13 +67,11 @@ else()
   target_sources(tracegap_library PRIVATE kernels/cuda/no_cuda.cpp)
 endif()
 
-add_executable(tracegap
-  host/cli/arguments.cpp
-  host/cli/json_output.cpp
-  host/cli/main.cpp
-  host/cli/option_values.cpp
-  host/cli/text_output.cpp
-  host/cli/watch.cpp)
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/cli/*.cpp)
+add_executable(tracegap ${program_sources})
+tracegap_compile_by_folder(tracegap ${program_sources})
+# It only reads arguments and calls the library.
+target_compile_options(tracegap PRIVATE -O0)
 target_compile_definitions(tracegap PRIVATE TRACEGAP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tracegap PRIVATE tracegap_library tracegap_inner CLI11::CLI11)
 

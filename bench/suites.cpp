@@ -29,7 +29,7 @@ void random_numbers(State& state) {
 
 void sampling(State& state, const Workload& workload, SamplingTable::Form form) {
   const Model model = read_model(workload.first_path);
-  const Dynamics dynamics = align(model, model, {}).systems[0];
+  const Dynamics dynamics = std::get<Dynamics>(own_system(model).system);
   const SamplingTable table(dynamics, form);
   const kernels::SystemView view = table.view();
   kernels::DrawStream draws;
@@ -55,8 +55,9 @@ void parsing(State& state, const Workload& workload) {
 void tables(State& state, const Workload& workload) {
   const Model first = read_model(workload.first_path);
   const Model second = read_model(workload.second_path);
+  const kernels::Workers workers(1);
   while (state.KeepRunning())
-    benchmark::DoNotOptimize(ModelPair(align(first, second, {}), 0).systems());
+    benchmark::DoNotOptimize(ModelPair(align(first, second, {}), 0, workers).systems());
 }
 
 /// A round on the back end, with its transfers.

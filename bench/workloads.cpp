@@ -51,9 +51,9 @@ std::vector<std::string> backend_names() {
 
 Stage::Stage(const Workload& workload, const Setting& setting)
     : workers(setting.threads),
-      pair(align(read_model(workload.first_path), read_model(workload.second_path), {}), 0),
-      tree({static_cast<u32>(pair.actions().size()), static_cast<u32>(pair.observations().size()),
-            setting.horizon, u64{1} << 30}) {
+      pair(align(read_model(workload.first_path), read_model(workload.second_path), {}), 0,
+           workers),
+      tree(pair.shape(setting.horizon, u64{1} << 30)) {
   constexpr u64 kMostEpisodes = 3'000'000;
   pair.use(make_backend(setting.backend, pair.systems(), workers));
   while (episodes < kMostEpisodes && tree.nodes() < setting.nodes) {
@@ -67,10 +67,11 @@ Stage::Stage(const Workload& workload, const Setting& setting)
 
 const kernels::Counts& Stage::play(u64 count) {
   const u32 cohort = count < (1 << 16) ? 16 : kernels::kMaxCohort;
-  pair.backend().freeze(tree.view(cohort));
-  pair.backend().run(episodes, count);
+  kernels::Backend& backend = pair.backend_for(tree);
+  backend.freeze(tree.view(cohort));
+  backend.run(episodes, count);
   episodes += count;
-  return pair.backend().collect();
+  return backend.collect();
 }
 
 }  // namespace tracegap::bench

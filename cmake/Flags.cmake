@@ -1,3 +1,6 @@
+# The hot loops are written out by hand, and -O3 would only slow the build.
+string(REPLACE "-O3" "-O2 -ftree-vectorize" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
 # Fused multiply-adds would round differently from one CPU to the next, and change the answer.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off>"

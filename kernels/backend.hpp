@@ -26,6 +26,10 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
+  /// Takes a new table for a system whose states are the tree's nodes, and so grow with it. Call it
+  /// before `freeze`.
+  virtual void retable(u32 system, const SystemView& table) = 0;
+
   /// The tree must stay as it is until `collect`.
   virtual void freeze(const TreeView& tree) = 0;
 

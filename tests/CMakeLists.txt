@@ -1,17 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_executable(tracegap_tests
-  host/align_test.cpp
-  host/cassandra_errors_test.cpp
-  host/cassandra_test.cpp
-  host/compare_test.cpp
-  host/guarantees_test.cpp
-  host/sampling_table_test.cpp
-  host/tree_test.cpp
-  kernels/backend_test.cpp
-  kernels/episode_test.cpp
-  support/models.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS host/*.cpp kernels/*.cpp)
+add_executable(tracegap_tests ${test_sources} support/models.cpp)
+tracegap_compile_by_folder(tracegap_tests ${test_sources})
 target_link_libraries(tracegap_tests PRIVATE tracegap_library tracegap_inner GTest::gmock_main)
 # The tests spend their time in the library, so optimising them would only slow the build.
 target_compile_options(tracegap_tests PRIVATE -O0)
@@ -29,7 +21,9 @@ endif()
 gtest_discover_tests(tracegap_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_TIMEOUT 60)
 
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
-foreach(suite commands bad_input corpus cases)
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli cli/test_*.py)
+list(TRANSFORM suites REPLACE "^test_(.*)\\.py$" "\\1")
+foreach(suite IN LISTS suites)
   add_test(NAME cli.${suite}
     COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${suite}.py)
   set_tests_properties(cli.${suite} PROPERTIES

@@ -1,38 +1,11 @@
-// The command line, parsed.
 #pragma once
 
-#include <string>
-#include <variant>
-
-#include "tracegap/compare.hpp"
+#include "host/cli/command.hpp"
 
 namespace tracegap::cli {
 
-struct CompareCommand {
-  std::string first;
-  std::string second;
-  CompareOptions options;
-  std::string policy_out;
-  bool json = false;
-};
-
-struct InfoCommand {
-  std::string model;
-  bool json = false;
-};
-
-struct SelftestCommand {
-  bool json = false;
-};
-
-/// `--help` or `--version`.
-struct PrintCommand {
-  std::string text;
-};
-
-using Command = std::variant<CompareCommand, InfoCommand, SelftestCommand, PrintCommand>;
-
-/// Throws `Error`.
-Command parse_arguments(int argc, const char* const* argv);
+/// Returns the command that was named, with its members set, or null after printing the help or the
+/// version. Throws `Error`.
+Command* parse_arguments(const Commands& commands, int argc, const char* const* argv);
 
 }  // namespace tracegap::cli

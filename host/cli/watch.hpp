@@ -1,33 +1,37 @@
 #pragma once
 
-#include <chrono>
-#include <cstdint>
+#include <functional>
+#include <string>
 
-#include "tracegap/compare.hpp"
+#include "host/run/stopwatch.hpp"
+#include "tracegap/exact.hpp"
 
 namespace tracegap::cli {
 
-/// Shows the progress of a run if standard error is a terminal, and turns
-/// Ctrl-C into a request to stop.
+/// Shows the progress of a run if standard error is a terminal, and turns Ctrl-C into a request to
+/// stop.
 class Watch {
  public:
-  explicit Watch(const CompareOptions& options);
+  Watch();
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch();
 
-  /// Returns whether the run should go on.
-  bool update(const Progress& progress);
+  /// Shows the line if one is due. Returns whether the run should go on.
+  bool update(const std::function<std::string()>& line);
+
+  /// " 40%  <text>, 12 s left"
+  [[nodiscard]] std::string with_time_left(double done, const std::string& text) const;
+
+  /// The same options, reporting to this watch.
+  CompareOptions watching(CompareOptions options);
+  ExactOptions watching(ExactOptions options);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  std::uint64_t budget_;
-  double alpha_;
   bool on_terminal_;
   bool shown_ = false;
-  Clock::time_point began_ = Clock::now();
-  Clock::time_point last_shown_ = began_;
+  Stopwatch stopwatch_;
+  double last_shown_ = 0;
 };
 
 }  // namespace tracegap::cli

@@ -29,18 +29,18 @@ u64 tree_bytes(const CompareOptions& options) {
 
 class Estimator {
  public:
-  Estimator(SystemPair& systems, const CompareOptions& options, const kernels::Workers& workers)
+  Estimator(SystemPair& systems, const CompareOptions& options, const kernels::Workers& workers,
+            Script* script)
       : systems_(systems),
         options_(options),
         workers_(workers),
-        tree_({static_cast<u32>(systems.actions().size()),
-               static_cast<u32>(systems.observations().size()), options.horizon,
-               tree_bytes(options)}),
+        tree_(systems.shape(options.horizon, tree_bytes(options)), script),
         learner_(options.gamma),
         scouts_(options.seed) {}
 
   Comparison run() && {
-    const u64 held_out = std::max<u64>(options_.episodes / 4, 1);
+    // Under a given policy, only the tree's shape is left to learn.
+    const u64 held_out = std::max<u64>(options_.episodes / 4 * (tree_.is_scripted() ? 2 : 1), 1);
     learn(options_.episodes - held_out);
     const Evaluation evaluation(tree_, learner_);
     // After an early stop, the evaluation is still a quarter of the run.
@@ -51,8 +51,9 @@ class Estimator {
     if (result_.episodes == end) {
       result_.estimate = evaluation.estimate(tree_, options_.gamma, options_.alpha);
     }
-    result_.policy = {systems_.actions(), systems_.observations(), evaluation.policy(),
-                      options_.horizon, options_.gamma};
+    const Alphabet& alphabet = systems_.alphabet();
+    result_.policy = {alphabet.actions, alphabet.observations, evaluation.policy(),
+                      options_.horizon, options_.gamma,        alphabet.reset_step};
     conclude();
     return std::move(result_);
   }
@@ -71,10 +72,10 @@ class Estimator {
       if (!stopping) send_scouts(round, budget);
       learner_.update(tree_, result_.episodes, stopping ? result_.episodes : budget, workers_);
       if (stopping || result_.episodes == budget) return;
-      grow(
-          tree_, learner_,
-          growth_rule(result_.episodes, budget, different(), learner_.root_value(), options_.gamma),
-          workers_);
+      const bool selective = different() && !tree_.is_scripted();
+      grow(tree_, learner_,
+           growth_rule(result_.episodes, budget, selective, learner_.root_value(), options_.gamma),
+           workers_);
     }
   }
 
@@ -100,7 +101,7 @@ class Estimator {
   /// As large as still leaves a round many different testers. While no difference is known, it pays
   /// to try more sequences of actions, each less often.
   [[nodiscard]] u32 cohort_size(u64 round_episodes) const {
-    if (evaluating_) return kernels::kMaxCohort;
+    if (evaluating_ || tree_.is_scripted()) return kernels::kMaxCohort;
     u64 size = round_episodes / std::max<u64>(256, u64{16} * tree_.shape().actions);
     if (!different()) size = std::min(size, least_visits(result_.episodes));
     return static_cast<u32>(std::bit_floor(std::clamp<u64>(size, 4, kernels::kMaxCohort)));
@@ -117,7 +118,7 @@ class Estimator {
   /// Plays as many of `episodes` as fit a round. One that is interrupted still counts as far as it
   /// got.
   void play_round(u64 episodes) {
-    kernels::Backend& backend = systems_.backend();
+    kernels::Backend& backend = systems_.backend_for(tree_);
     const u64 first = result_.episodes;
     const u64 end = first + std::min(episodes, longest_round_);
     const u64 launch = std::max<u64>(backend.steps_per_launch() / tree_.levels().size(), 1);
@@ -172,8 +173,8 @@ class Estimator {
 }  // namespace
 
 Comparison run_estimator(SystemPair& systems, const CompareOptions& options,
-                         const kernels::Workers& workers) {
-  return Estimator(systems, options, workers).run();
+                         const kernels::Workers& workers, Script* script) {
+  return Estimator(systems, options, workers, script).run();
 }
 
 }  // namespace tracegap::estimate

@@ -15,6 +15,8 @@ constexpr double kLargestDivergence = 2;
 struct Value {
   double mean = 0;
   double variance = 0;
+  /// The weight of the histories where a given policy goes on, but the counts do not.
+  double unexplored = 0;
 };
 
 /// How a node's value answers to one system's rates, for the delta method.
@@ -54,7 +56,7 @@ Evaluation::Evaluation(Tree& tree, const Learner& learner) {
   std::vector<u32> reached{kRoot};
   for (std::size_t i = 0; i < reached.size(); ++i) {
     const u32 node = reached[i];
-    const u32 action = learner.best_action(node);
+    const u32 action = tree.forced_action(node).value_or(learner.best_action(node));
     weights.assign(tree.shape().actions, 0);
     weights[action] = 1;
     tree.set_policy(node, weights, scratch);
@@ -91,7 +93,11 @@ Estimate Evaluation::estimate(const Tree& tree, double gamma, double alpha) cons
   // Given their counts, nodes err independently, so the variances add on the way up.
   for (std::size_t i = policy_.size(); i-- > 0;) {
     const Totals visits = since(tree.visits(baselines_[i].edge), baselines_[i].visits);
-    if (!has_clones(visits)) continue;
+    if (!has_clones(visits)) {
+      values[i].unexplored = 1;
+      continue;
+    }
+    const double discount = i == 0 && tree.shape().reset_step ? 1 : gamma;
     const std::vector<Policy::Branch>& next = policy_[i].next;
     RewardSums sums(visits);
     std::array<Sensitivity, 2> sensitivities;
@@ -100,13 +106,16 @@ Estimate Evaluation::estimate(const Tree& tree, double gamma, double alpha) cons
       const auto branch =
           std::ranges::lower_bound(next, observation, {}, &Policy::Branch::observation);
       const bool goes_on = branch != next.end() && branch->observation == observation;
-      const Value future = goes_on ? values[branch->node] : Value{};
+      const bool cut =
+          !goes_on && tree.is_scripted() && tree.may_go_on(baselines_[i].edge, observation);
+      const Value future = goes_on ? values[branch->node] : Value{0, 0, cut ? 1.0 : 0.0};
       const auto [p1, p2] = sums.add(seen);
-      const double weight = gamma * p1 * p2;
+      const double weight = discount * p1 * p2;
       value.mean += weight * future.mean;
+      value.unexplored += weight * future.unexplored;
       value.variance += weight * weight * future.variance;
-      sensitivities[0].add(p1, 2 * (p1 - p2) + gamma * p2 * future.mean);
-      sensitivities[1].add(p2, 2 * (p2 - p1) + gamma * p1 * future.mean);
+      sensitivities[0].add(p1, 2 * (p1 - p2) + discount * p2 * future.mean);
+      sensitivities[1].add(p2, 2 * (p2 - p1) + discount * p1 * future.mean);
     }
     value.mean += sums.reward();
     value.variance += sums.null_variance() + sensitivities[0].variance(visits[0], z * z) +
@@ -114,14 +123,16 @@ Estimate Evaluation::estimate(const Tree& tree, double gamma, double alpha) cons
                       std::pow(z * sums.resolution(), 4) * sums.resolution() * sums.resolution();
   }
 
-  const auto [mean, variance] = values[0];
+  const auto [mean, variance, unexplored] = values[0];
+  // A learned policy stops where the tree does. A given one may not.
+  const double beyond = tree.is_scripted() ? kLargestDivergence * unexplored : 0;
   const auto clamped = [](double value) { return std::clamp(value, 0.0, kLargestDivergence); };
   // A low estimate comes with a low variance, so the upper end is taken at the variance that it
   // would have: about in proportion to the value.
   const double margin = z * std::sqrt(variance);
   const double growth = margin == 0 ? 0 : margin * margin / std::max(mean, margin / 2) / 2;
   return {clamped(mean), clamped(mean - margin),
-          clamped(std::max(mean, 0.0) + growth + std::hypot(growth, margin))};
+          clamped(std::max(mean, 0.0) + growth + std::hypot(growth, margin) + beyond)};
 }
 
 }  // namespace tracegap::estimate

@@ -7,6 +7,7 @@
 #include "host/estimate/gaps.hpp"
 #include "host/estimate/passes.hpp"
 #include "host/estimate/reward.hpp"
+#include "host/predict/predictor.hpp"
 
 namespace tracegap::estimate {
 namespace {
@@ -14,11 +15,7 @@ namespace {
 Witness witness_at(const Gap& gap, const Tree& tree, const SystemPair& systems) {
   std::vector<IndexedStep> trace = tree.history(tree.node_of(gap.edge));
   trace.push_back({tree.action_of(gap.edge), gap.observation});
-  Witness witness{{}, systems.predict(0, trace), systems.predict(1, trace)};
-  for (const auto& [action, observation] : trace) {
-    witness.trace.push_back({systems.actions()[action], systems.observations()[observation]});
-  }
-  return witness;
+  return systems.witness(trace);
 }
 
 /// Hoeffding's bound, joined over the systems, the actions, the observations and every number of
@@ -27,6 +24,7 @@ double first_step_bound(const Tree& tree, double alpha) {
   const TreeShape& shape = tree.shape();
   double bound = 0;
   for (u32 edge = 0; edge < shape.actions; ++edge) {
+    if (tree.forced_action(kRoot).value_or(edge) != edge) continue;
     const Totals& visits = tree.visits(edge);
     if (visits[0] == 0 || visits[1] == 0) return 1;
     std::array<double, 2> unrecorded{1, 1};
@@ -51,7 +49,7 @@ double first_step_bound(const Tree& tree, double alpha) {
 }  // namespace
 
 bool separates(const Witness& witness) {
-  return std::abs(witness.p_first - witness.p_second) > 1e-9 * (witness.p_first + witness.p_second);
+  return separated(witness.p_first, witness.p_second);
 }
 
 std::optional<Witness> find_witness(const Tree& tree, const SystemPair& systems, double gamma,
@@ -79,6 +77,7 @@ Search describe_search(const Tree& tree, double alpha) {
     if (has_clones(tree.visits(edge)))
       depth = std::max(depth, tree.node(tree.node_of(edge)).depth + 1);
   }
+  if (tree.shape().reset_step && depth > 0) --depth;
   return {tree.nodes(), depth, first_step_bound(tree, alpha), tree.memory_limited()};
 }
 

@@ -91,6 +91,10 @@ Learner::Belief Learner::judge_action(const Tree& tree, u32 node, u32 action) co
 }
 
 void Learner::update_node(Tree& tree, u32 node, Scratch& scratch) {
+  if (const auto forced = tree.forced_action(node)) {
+    beliefs_[node] = judge_action(tree, node, *forced);
+    return;
+  }
   const u32 actions = tree.shape().actions;
   scratch.actions.resize(actions);
   scratch.weights.resize(actions);

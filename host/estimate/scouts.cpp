@@ -36,9 +36,12 @@ u64 Scouts::send(SystemPair& systems, u64 first_episode, Tree& tree) {
   std::vector<kernels::NovelCount> counts;
   u64 steps = 0;
   u32 edge = 0;
+  u32 chosen = 0;
+  const u32 first_choice = tree.shape().reset_step ? 1 : 0;
   for (u32 node = kRoot, step = 0; step == 0 || node != kNoChild; ++step) {
-    edge = tree.edge(node, action(tree.shape().actions, step, tree.action_of(edge)));
-    const std::span<const u32> seen = party->step(tree.action_of(edge));
+    if (step >= first_choice) chosen = action(tree.shape().actions, step - first_choice, chosen);
+    edge = tree.edge(node, tree.forced_action(node).value_or(chosen));
+    const std::span<const u32> seen = party->step(tree.action_of(edge), followed);
     std::ranges::sort(followed, {}, [&](u32 process) { return seen[process]; });
     counts.clear();
     for (const u32 process : followed) {

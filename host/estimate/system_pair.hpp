@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "host/model/dynamics.hpp"
+#include "host/estimate/tree.hpp"
+#include "host/model/align.hpp"
 #include "kernels/backend.hpp"
 
 namespace tracegap::estimate {
@@ -20,7 +21,8 @@ class Party {
   virtual ~Party() = default;
 
   /// Returns an observation for each process: the first system's, then as many of the second's.
-  virtual std::span<const u32> step(u32 action) = 0;
+  /// Only those that are `followed` need be stepped. They have all seen the same so far.
+  virtual std::span<const u32> step(u32 action, std::span<const u32> followed) = 0;
 };
 
 /// The estimator never sees a state, and only reads counts. So a system need not be a table, and a
@@ -32,16 +34,26 @@ class SystemPair {
   SystemPair& operator=(const SystemPair&) = delete;
   virtual ~SystemPair() = default;
 
-  [[nodiscard]] virtual const std::vector<std::string>& actions() const = 0;
-  [[nodiscard]] virtual const std::vector<std::string>& observations() const = 0;
+  [[nodiscard]] virtual const Alphabet& alphabet() const = 0;
 
-  virtual kernels::Backend& backend() = 0;
+  /// The shape of a tree for these systems.
+  [[nodiscard]] virtual TreeShape shape(u32 horizon, u64 max_bytes) const {
+    const Alphabet& symbols = alphabet();
+    return {.actions = static_cast<u32>(symbols.actions.size()),
+            .observations = static_cast<u32>(symbols.observations.size()),
+            .horizon = horizon + (symbols.reset_step ? 1 : 0),
+            .max_bytes = max_bytes,
+            .reset_step = symbols.reset_step};
+  }
+
+  /// Ready to freeze the tree, which has only grown since the last call.
+  virtual kernels::Backend& backend_for(const Tree& tree) = 0;
 
   /// Starts episodes whose numbers the back end is not given.
   virtual std::unique_ptr<Party> start_party(u64 first_episode, u32 episodes) = 0;
 
-  /// The probability of the trace's last observation given the rest. Only the witness uses it.
-  [[nodiscard]] virtual double predict(u32 system, std::span<const IndexedStep> trace) const = 0;
+  /// The trace, with each system's probability of its last observation.
+  [[nodiscard]] virtual Witness witness(std::span<const IndexedStep> trace) const = 0;
 };
 
 }  // namespace tracegap::estimate

@@ -20,13 +20,15 @@ constexpr u64 kMaxSlots = u64{1} << (32 - kernels::kRowSlotShift);
 
 }  // namespace
 
-Tree::Tree(const TreeShape& shape) : shape_(shape), uniform_choices_(shape.actions) {
+Tree::Tree(const TreeShape& shape, Script* script)
+    : shape_(shape), script_(script), uniform_choices_(shape.actions) {
   links_.resize(1);
   seen_.resize(1);
   std::vector<WeightedOutcome> actions(shape.actions);
   for (u32 action = 0; action < shape.actions; ++action) actions[action] = {{action, 0}, 1};
   AliasBuilder().build(actions, uniform_choices_);
   add_node({0, 0, 0});
+  if (script != nullptr || shape.reset_step) force(script != nullptr ? script->first_action() : 0);
 }
 
 kernels::TreeView Tree::view(u32 cohort) const {
@@ -34,7 +36,8 @@ kernels::TreeView Tree::view(u32 cohort) const {
 }
 
 u64 Tree::bytes() const {
-  return nodes() * kNodeBytes + edges() * kEdgeBytes + slots() * kSlotBytes;
+  return nodes() * (kNodeBytes + shape_.extra_node_bytes) + edges() * kEdgeBytes +
+         slots() * kSlotBytes;
 }
 
 std::vector<IndexedStep> Tree::history(u32 node) const {
@@ -193,19 +196,31 @@ u32 Tree::add_node(const Node& node) {
   return index;
 }
 
+/// Leaves the newest node only this action.
+void Tree::force(u32 action) {
+  forced_.push_back(action);
+  std::ranges::fill(choices_.span().subspan(edge(nodes() - 1, 0), shape_.actions),
+                    Column{0, action << 16 | action, 0, 0});
+}
+
 u32 Tree::ensure_child(u32 edge, u32 observation) {
   const std::optional<Branch> branch = find(edge, observation);
   const u32 depth = nodes_[node_of(edge)].depth + 1;
-  if (!branch || depth >= shape_.horizon) return kNoChild;
-  if (branch->child != kNoChild) return branch->child;
+  if (!branch) return kNoChild;
+  if (branch->child != kNoChild || !may_go_on(edge, observation)) return branch->child;
   // Nodes stop short of the limit, since the rows of those that exist will still widen.
   if (bytes() + shape_.actions * kEdgeBytes > shape_.max_bytes / 3 * 2 ||
-      edges() + shape_.actions > kMaxEdges || slots() > kMaxSlots / 3 * 2) {
+      nodes() >= shape_.max_nodes || edges() + shape_.actions > kMaxEdges ||
+      slots() > kMaxSlots / 3 * 2) {
     memory_limited_ = true;
     return kNoChild;
   }
   links_[branch->slot] |= edges() << kernels::kLinkChildShift;
   const u32 child = add_node({edge, observation, depth});
+  if (script_ != nullptr) {
+    force(script_->next_action(*this, node_of(edge), observation));
+    return child;
+  }
 
   // Where rows are likely to fill up anyway, starting at full width spares a round of novel
   // sightings.

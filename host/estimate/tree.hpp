@@ -48,12 +48,34 @@ struct TreeShape {
   u32 observations;
   u32 horizon;
   u64 max_bytes;
+  /// For systems that keep tables by node.
+  u64 extra_node_bytes = 0;
+  u32 max_nodes = ~u32{0};
+  /// Whether the root's step is the reset, where action 0 stands for no action.
+  bool reset_step = false;
+};
+
+class Tree;
+
+/// A given policy, which leaves the tree no choice of actions.
+class Script {
+ public:
+  Script() = default;
+  Script(const Script&) = delete;
+  Script& operator=(const Script&) = delete;
+  virtual ~Script() = default;
+
+  virtual u32 first_action() = 0;
+  virtual bool goes_on(const Tree& tree, u32 node, u32 observation) = 0;
+  /// Needs `goes_on`.
+  virtual u32 next_action(const Tree& tree, u32 node, u32 observation) = 0;
 };
 
 /// An edge is a node and an action. A child's index is above its parent's.
 class Tree {
  public:
-  explicit Tree(const TreeShape& shape);
+  /// A script must outlive the tree.
+  explicit Tree(const TreeShape& shape, Script* script = nullptr);
 
   [[nodiscard]] const TreeShape& shape() const { return shape_; }
   [[nodiscard]] kernels::TreeView view(u32 cohort) const;
@@ -68,6 +90,16 @@ class Tree {
   [[nodiscard]] u32 edge(u32 node, u32 action) const { return node * shape_.actions + action; }
   [[nodiscard]] u32 node_of(u32 edge) const { return edge / shape_.actions; }
   [[nodiscard]] u32 action_of(u32 edge) const { return edge % shape_.actions; }
+  /// The action of a node that has no choice.
+  [[nodiscard]] std::optional<u32> forced_action(u32 node) const {
+    return node < forced_.size() ? std::optional(forced_[node]) : std::nullopt;
+  }
+  [[nodiscard]] bool is_scripted() const { return script_ != nullptr; }
+  /// Whether the horizon and the script allow a step after this one.
+  [[nodiscard]] bool may_go_on(u32 edge, u32 observation) const {
+    return nodes_[node_of(edge)].depth + 1 < shape_.horizon &&
+           (script_ == nullptr || script_->goes_on(*this, node_of(edge), observation));
+  }
   /// The steps from the root to a node.
   [[nodiscard]] std::vector<IndexedStep> history(u32 node) const;
 
@@ -111,8 +143,8 @@ class Tree {
   /// Adds counts by observation. They must be sorted as in `Counts::novel`. Returns their sum.
   u64 add(std::span<const kernels::NovelCount> counts);
 
-  /// The child for an observation, made if need be, with a uniform policy. Returns `kNoChild` at
-  /// the horizon, when memory is used up, and for an observation that is not recorded.
+  /// The child for an observation, made if need be, with a uniform policy. Returns `kNoChild`
+  /// where it may not go on, when memory is used up, and for an observation that is not recorded.
   u32 ensure_child(u32 edge, u32 observation);
 
   /// Whether something was left out to stay under `max_bytes`.
@@ -143,6 +175,7 @@ class Tree {
   [[nodiscard]] u64 bytes() const;
 
   u32 add_node(const Node& node);
+  void force(u32 action);
   bool place(u32 edge, u32 observation, const Totals& seen, u32 child_link_bits);
   void widen_row(u32 edge, std::span<const kernels::NovelCount> newcomers);
   [[nodiscard]] u32 bits_to_tell_apart(u32 least, std::span<const u32> observations);
@@ -150,6 +183,8 @@ class Tree {
   void repoint_choices(u32 node);
 
   TreeShape shape_;
+  Script* script_;
+  std::vector<u32> forced_;  ///< For every node, the root alone, or none.
   std::vector<Node> nodes_;
   std::vector<std::vector<u32>> levels_;
   kernels::PagedArray<Edge> edges_;

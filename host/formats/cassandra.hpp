@@ -1,6 +1,7 @@
 // Cassandra's POMDP format is read in two passes: text to statements, statements to a model.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,11 +18,13 @@ struct CassandraFile {
   Symbols actions;
   Symbols observations;  ///< Empty in an MDP.
   bool costs = false;
+  bool is_json = false;         ///< Our JSON gives the same rules, and messages then use its words.
   std::vector<Weighted> start;  ///< Empty means uniform.
   u32 start_line = 0;
   RuleTable transitions;
   RuleTable emissions;
   RuleTable rewards;
+  std::optional<double> discount;
   u32 last_line = 0;
   std::vector<std::string> notes;
 };
@@ -29,5 +32,8 @@ struct CassandraFile {
 /// Both throw `InputError`.
 CassandraFile parse_cassandra(std::string_view text, const std::string& name);
 ModelData build_model(CassandraFile file);
+
+/// Only in forms that pomdp-solve accepts. What had to change for that is added to `notes`.
+std::string cassandra_text(const ModelData& model, std::vector<std::string>& notes);
 
 }  // namespace tracegap::formats

@@ -5,14 +5,13 @@
 #include <utility>
 
 #include "host/formats/cassandra.hpp"
+#include "host/formats/text.hpp"
 #include "host/model/limits.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::formats {
 namespace {
 
-// The format's own tolerance, and a little for the rounding of the sum.
-constexpr double kSumTolerance = 1e-5 + 1e-12;
 constexpr u32 kUnresolved = ~u32{0};
 
 std::size_t nonzero_count(const ResolvedRow& row, std::size_t columns) {
@@ -60,9 +59,15 @@ class Builder {
           file_.name +
           ": there is no 'observations:' line, so this is an MDP and shows its state.");
     }
-    return {std::move(file_.name),         std::move(file_.states), std::move(file_.actions),
-            std::move(file_.observations), std::move(dynamics),     rewards_.rows(),
-            std::move(file_.notes)};
+    ModelData model{std::move(file_.name),    std::move(file_.states),
+                    std::move(file_.actions), std::move(file_.observations),
+                    std::move(dynamics),      rewards_.rows(),
+                    std::move(file_.notes)};
+    if (!is_mdp_ && !file_.emissions.depends_on_state()) {
+      model.emission_on_arrival = std::move(by_arrival_);
+    }
+    model.discount = file_.discount;
+    return model;
   }
 
  private:
@@ -72,7 +77,7 @@ class Builder {
 
   /// `describe` names the row, and is called only on failure.
   template <class Describe>
-  void normalise(std::vector<Weighted>& row, u32 line, Describe describe) const {
+  void check_sum(const std::vector<Weighted>& row, u32 line, Describe describe) const {
     if (line == 0) {
       fail(file_.last_line, fmt::format("the file ends without giving {}. Add that row, or check "
                                         "whether the file is cut off.",
@@ -80,21 +85,20 @@ class Builder {
     }
     double sum = 0;
     for (const Weighted& entry : row) sum += entry.weight;
-    if (std::abs(sum - 1) > kSumTolerance) {
+    if (!sums_to_one(sum)) {
       fail(line,
            fmt::format("{} sums to {:.9g}. Make it sum to 1, within 1e-5{}.", describe(), sum,
                        sum > 1 ? "; writing one cell keeps the others that were written before"
                        : line == file_.last_line ? ", or check whether the file is cut off"
                                                  : ""));
     }
-    for (Weighted& entry : row) entry.weight /= sum;
   }
 
   std::vector<Weighted> start() {
     if (file_.start.empty()) {
       list_nonzero({1.0 / states_, {}, 0}, states_, file_.start);
     } else {
-      normalise(file_.start, file_.start_line, [] { return "the start distribution"; });
+      check_sum(file_.start, file_.start_line, [] { return "the start distribution"; });
     }
     return std::move(file_.start);
   }
@@ -133,9 +137,11 @@ class Builder {
   void add_row(Rows<Transition>& transitions, u32 state, u32 action) {
     const ResolvedRow& row = resolve(file_.transitions, {action, state, kWildcard});
     list_nonzero(row, states_, successors_);
-    normalise(successors_, row.line, [&] {
-      return fmt::format("the row 'T: {} : {}'", file_.actions.name(action),
-                         file_.states.name(state));
+    check_sum(successors_, row.line, [&] {
+      return fmt::format(
+          fmt::runtime(file_.is_json ? "the transitions of the action '{}' from the state '{}'"
+                                     : "the row 'T: {} : {}'"),
+          file_.actions.name(action), file_.states.name(state));
     });
     for (const auto& [next, probability] : successors_) {
       const RowKey key{action, state, next};
@@ -151,9 +157,11 @@ class Builder {
     const ResolvedRow& row = resolve(file_.emissions, key);
     list_nonzero(row, static_cast<u32>(file_.observations.size()), entries_);
     check_size(emitted_ += entries_.size(), row.line);
-    normalise(entries_, row.line, [&] {
+    check_sum(entries_, row.line, [&] {
       const std::string action = file_.actions.name(key.action);
       const std::string next = file_.states.name(key.next);
+      if (file_.is_json)
+        return fmt::format("the emissions of the action '{}' into the state '{}'", action, next);
       return file_.emissions.depends_on_state() ? fmt::format("the row 'OO: {} : {} : {}'", action,
                                                               file_.states.name(key.state), next)
                                                 : fmt::format("the row 'O: {} : {}'", action, next);

@@ -2,10 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <charconv>
-#include <cmath>
-#include <limits>
 #include <utility>
 
 #include "host/model/names.hpp"
@@ -13,8 +9,6 @@
 
 namespace tracegap::formats {
 namespace {
-
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 bool is_digit(char c) {
   return c >= '0' && c <= '9';
@@ -31,23 +25,7 @@ bool ends_word(char c) {
 }  // namespace
 
 bool Token::is(std::string_view keyword) const {
-  return text.size() == keyword.size() && lowercase(text) == keyword;
-}
-
-std::optional<double> Token::number() const {
-  const std::string_view digits =
-      text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
-  double value = 0;
-  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), value);
-  if (error != std::errc() || stop != digits.end() || !std::isfinite(value)) return std::nullopt;
-  return value;
-}
-
-std::optional<u64> Token::integer() const {
-  if (text.empty() || !std::ranges::all_of(text, is_digit)) return std::nullopt;
-  u64 value = std::numeric_limits<u64>::max();
-  std::from_chars(text.data(), text.data() + text.size(), value);
-  return value;
+  return same_but_for_case(text, keyword);
 }
 
 std::string Token::quoted() const {
@@ -57,10 +35,6 @@ std::string Token::quoted() const {
 }
 
 Lexer::Lexer(std::string_view text, std::string file) : text_(text), file_(std::move(file)) {
-  if (text_.find('\0') != std::string_view::npos) {
-    fail(0, "this is not plain text: it is UTF-16, compressed or binary. Save it as UTF-8 text.");
-  }
-  if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
   for (Token& token : window_) token = scan();
 }
 

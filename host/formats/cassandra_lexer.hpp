@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/portability.hpp"
+#include "host/formats/text.hpp"
 
 namespace tracegap::formats {
 
@@ -16,12 +16,10 @@ struct Token {
 
   [[nodiscard]] bool is_end() const { return text.empty(); }
   [[nodiscard]] bool is_colon() const { return text == ":"; }
-  /// Ignores case. `keyword` must be in lower case.
+  /// Ignores case.
   [[nodiscard]] bool is(std::string_view keyword) const;
-  /// A finite decimal number.
-  [[nodiscard]] std::optional<double> number() const;
-  /// Digits alone. Values too large to hold come back as the largest that can be.
-  [[nodiscard]] std::optional<u64> integer() const;
+  [[nodiscard]] std::optional<double> number() const { return to_number(text); }
+  [[nodiscard]] std::optional<u64> integer() const { return to_count(text); }
   /// For messages: the text in quotes, or "the end of the file".
   [[nodiscard]] std::string quoted() const;
 };
@@ -29,7 +27,6 @@ struct Token {
 /// Blanks, commas and semicolons separate tokens, `:` is a token, and `#` starts a comment.
 class Lexer {
  public:
-  /// Throws `InputError` if the text is not 8-bit text.
   Lexer(std::string_view text, std::string file);
 
   /// `ahead` is at most 2.

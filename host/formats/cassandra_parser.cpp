@@ -145,6 +145,7 @@ class Parser {
       if (!discount || *discount < 0 || *discount > 1) {
         lexer_.fail(keyword.line, "'discount:' needs a number from 0 to 1.");
       }
+      file_.discount = discount;
     } else if (keyword.is("values")) {
       const Token kind = lexer_.take();
       file_.costs = kind.is("cost") || kind.is("costs");
@@ -229,20 +230,12 @@ class Parser {
   }
 
   [[nodiscard]] u32 symbol(const Alphabet& alphabet, const Token& token) const {
-    if (!alphabet.symbols.numbered()) {
-      if (const auto named = alphabet.index.find(token.text)) return *named;
-    }
-    if (const auto index = token.integer(); index && *index < alphabet.size()) {
-      return static_cast<u32>(*index);
-    }
+    if (const auto found = find_symbol(alphabet.symbols, alphabet.index, token.text)) return *found;
     if (token.is_end()) {
       lexer_.fail(token.line, "the file ends in the middle of a statement. Is it cut off?");
     }
-    lexer_.fail(token.line,
-                fmt::format("{} is not a declared {}. Use {}.", token.quoted(), alphabet.singular,
-                            alphabet.symbols.numbered()
-                                ? fmt::format("a number from 0 to {}", alphabet.size() - 1)
-                                : "one of: " + list_names(names_of(alphabet.symbols))));
+    lexer_.fail(token.line, fmt::format("{} is not a declared {}. Use {}.", token.quoted(),
+                                        alphabet.singular, describe_choices(alphabet.symbols)));
   }
 
   void set_start(std::vector<Weighted> start, u32 line) {
@@ -262,9 +255,9 @@ class Parser {
     const Token first = lexer_.peek();
     const bool alone = !lexer_.peek(1).number();
     const bool is_index = alone && first.integer() && (states_.size() > 1 || first.integer() == 0);
-    const bool is_probability = first.number() || first.text.find(',') != std::string_view::npos;
+    const bool is_number = first.number() || first.text.find(',') != std::string_view::npos;
     const bool is_uniform = first.is("uniform") && !states_.index.find_exactly(first.text);
-    if (is_index || !(is_probability || is_uniform)) {
+    if (is_index || !(is_number || is_uniform)) {
       start_list(line, true);
       return;
     }
@@ -401,9 +394,7 @@ class Parser {
                   fmt::format("'{}:' needs {} number{} here, but after {} comes {}. {}", keyword,
                               total, total == 1 ? "" : "s", before, token.quoted(), remedy));
     }
-    // Computed probabilities can overshoot by rounding.
-    constexpr double kRounding = 1e-9;
-    if (probability && (*number < -kRounding || *number > 1 + kRounding)) {
+    if (probability && !is_probability(*number)) {
       lexer_.fail(token.line,
                   fmt::format("{} is not a probability. Write a number from 0 to 1.", *number));
     }

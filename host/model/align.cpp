@@ -4,154 +4,225 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+#include <numeric>
 #include <unordered_map>
 #include <utility>
 
 #include "host/model/limits.hpp"
 #include "host/model/model_data.hpp"
+#include "host/model/names.hpp"
+#include "host/model/rewards.hpp"
 #include "host/model/symbol_match.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap {
 namespace {
 
-/// Rewards are equal when their texts are, so the last bits of a computed value do not matter.
-std::string reward_text(double reward) {
-  return fmt::format("{:.12g}", reward + 0.0);
-}
-
-/// Numbers the pairs of an observation and a reward as they turn up.
-class RewardedObservations {
+/// Numbers what a run can see: the observations, or their pairs with a reward as they turn up.
+class Outcomes {
  public:
-  explicit RewardedObservations(const std::vector<std::string>& plain) : plain_(plain) {}
+  Outcomes(const std::vector<std::string>& plain, bool with_rewards)
+      : plain_(plain), with_rewards_(with_rewards) {
+    for (u32 i = 0; !with_rewards && i < plain.size(); ++i) add(plain[i], i, 0);
+  }
+
+  [[nodiscard]] bool with_rewards() const { return with_rewards_; }
 
   u32 index(u32 observation, double reward) {
+    if (!with_rewards_) return observation;
     const auto [entry, fresh] =
-        indices_.try_emplace({observation, reward_text(reward)}, static_cast<u32>(names_.size()));
-    if (fresh)
-      names_.push_back(fmt::format("{} (reward {})", plain_[observation], entry->first.second));
+        indices_.try_emplace({observation, reward_text(reward)}, static_cast<u32>(names.size()));
+    if (fresh) {
+      add(fmt::format("{} (reward {})", plain_[observation], entry->first.second), observation,
+          reward);
+    }
+    if (names.size() > limits::kObservations) {
+      throw Error(fmt::format(
+          "with their rewards there are more than the limit of {} observations. Pool some with "
+          "--observations, or leave out --observe-rewards.",
+          limits::kObservations));
+    }
     return entry->second;
   }
 
-  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  std::vector<std::string> names;
+  std::vector<std::pair<u32, double>> parts;
 
  private:
+  void add(std::string name, u32 observation, double reward) {
+    names.push_back(std::move(name));
+    parts.emplace_back(observation, reward);
+  }
+
   const std::vector<std::string>& plain_;
+  bool with_rewards_;
   std::map<std::pair<u32, std::string>, u32> indices_;
-  std::vector<std::string> names_;
 };
 
-/// `rewarded` is null where rewards are ignored.
-Dynamics translate(const ModelData& model, const std::vector<u32>& actions,
-                   const std::vector<u32>& observations, RewardedObservations* rewarded) {
-  const Dynamics& own = model.dynamics;
-  Dynamics shared{own.states, static_cast<u32>(actions.size()), own.start, {}, {}};
-  RowPool emissions;
-  std::unordered_map<u64, u32> translated;
-  const auto translate_emission = [&](const Transition& transition) {
-    const u64 key = u64{rewarded != nullptr ? transition.reward : 0} << 32 | transition.emission;
-    const auto [entry, fresh] = translated.try_emplace(key);
-    if (!fresh) return entry->second;
-    std::vector<Weighted> row;
-    for (const auto& [observation, weight] : own.emissions[transition.emission]) {
-      const u32 plain = observations[observation];
-      row.push_back({rewarded != nullptr
-                         ? rewarded->index(plain, model.reward(transition, observation))
-                         : plain,
-                     weight});
-    }
-    consolidate(row);
-    return entry->second = emissions.intern(row);
-  };
-  for (u32 state = 0; state < own.states; ++state) {
-    for (const u32 action : actions) {
-      for (const Transition& transition : own.from(state, action)) {
-        shared.transitions.push(
-            {transition.next, translate_emission(transition), 0, transition.probability});
-      }
-      shared.transitions.end_row();
-    }
+/// Puts one model into the symbols of a run. A reset step leaves an extra state, which comes last.
+struct Translation {
+  const ModelData& model;
+  const std::vector<u32>& actions;
+  const std::vector<u32>& observations;
+  Outcomes& outcomes;
+  bool reset_step;
+
+  [[nodiscard]] System system() const { return model.psr ? System(psr(*model.psr)) : tables(); }
+
+  [[nodiscard]] u32 seen(u32 observation, double reward) const {
+    return outcomes.index(observations[observation], reward);
   }
-  shared.emissions = emissions.rows();
-  return shared;
+
+  [[nodiscard]] Dynamics tables() const {
+    const Dynamics& own = model.dynamics;
+    Dynamics shared{own.states, static_cast<u32>(actions.size()), own.start, {}, {}};
+    normalise(shared.start);
+    RowPool emissions;
+    std::unordered_map<u64, u32> translated;
+    const auto emission = [&](const Transition& transition) {
+      const u64 reward = outcomes.with_rewards() ? transition.reward : 0;
+      const auto [entry, fresh] = translated.try_emplace(reward << 32 | transition.emission);
+      if (!fresh) return entry->second;
+      std::vector<Weighted> row;
+      for (const auto& [observation, weight] : own.emissions[transition.emission]) {
+        row.push_back({seen(observation, model.reward(transition, observation)), weight});
+      }
+      normalise(row);
+      consolidate(row);
+      return entry->second = emissions.intern(row);
+    };
+    std::vector<Transition> row;
+    const auto add_row = [&] {
+      normalise(row, &Transition::probability);
+      shared.transitions.add_row(row);
+    };
+    for (u32 state = 0; state < own.states; ++state) {
+      for (const u32 action : actions) {
+        row.clear();
+        for (const Transition& transition : own.from(state, action)) {
+          row.push_back({transition.next, emission(transition), 0, transition.probability});
+        }
+        add_row();
+      }
+    }
+    if (reset_step) {
+      row.clear();
+      for (const Opening& opening : model.openings) {
+        const u32 shown = emissions.intern(std::array{Weighted{seen(opening.observation, 0), 1}});
+        for (const auto& [state, weight] : opening.state) {
+          row.push_back({state, shown, 0, opening.probability * weight});
+        }
+      }
+      std::ranges::stable_sort(row, {}, &Transition::next);
+      for (u32 action = 0; action < shared.actions; ++action) add_row();
+      shared.start = {{shared.states++, 1}};
+    }
+    shared.emissions = emissions.rows();
+    return shared;
+  }
+
+  [[nodiscard]] LinearDynamics psr(const PsrData& data) const {
+    if (outcomes.with_rewards() && !data.has_rewards) {
+      throw Error(fmt::format(
+          "{} is a PSR without rewards. Leave out --observe-rewards, or build it with that option.",
+          model.name));
+    }
+    const LinearDynamics& own = data.dynamics;
+    LinearDynamics shared{own.states, own.start, {}};
+    for (const u32 action : actions) {
+      std::vector<Update>& updates = shared.updates.emplace_back(own.updates[action]);
+      for (const Opening& opening :
+           std::span(model.openings).first(reset_step ? model.openings.size() : 0)) {
+        updates.push_back({opening.observation, 0, {{own.states, opening.probability}}, {}});
+        for (const auto& [index, weight] : opening.state) {
+          updates.back().matrix.push_back({own.states, index, opening.probability * weight});
+        }
+      }
+      for (Update& update : updates) {
+        update.observation = seen(update.observation, std::exchange(update.reward, 0));
+      }
+      consolidate(updates);
+    }
+    if (reset_step) shared.start = {{shared.states++, 1}};
+    return shared;
+  }
+};
+
+std::vector<u32> in_order(std::size_t count) {
+  std::vector<u32> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
 }
 
-/// The rewards that a model's actions can pay.
-class Payable {
- public:
-  explicit Payable(const ModelData& model) : model_(model) {}
-
-  std::set<std::string> in(u32 begin_state, u32 end_state, u32 action) {
-    std::set<u64> kinds;
-    for (u32 state = begin_state; state < end_state; ++state) {
-      for (const Transition& transition : model_.dynamics.from(state, action)) {
-        const bool constant = model_.rewards[transition.reward].size() == 1;
-        const u64 kind = u64{transition.reward} << 32 | (constant ? 0 : transition.emission);
-        if (kinds.insert(kind).second && !by_kind_.contains(kind)) work_out(kind, transition);
-      }
-    }
-    std::set<std::string> texts;
-    for (const u64 kind : kinds) texts.insert(by_kind_[kind].begin(), by_kind_[kind].end());
-    return texts;
+/// For each shared observation, the first model's own one, unless it has none or several.
+std::vector<std::optional<u32>> first_models_own(const MatchedObservations& matched) {
+  std::vector<std::optional<u32>> own(matched.names.size());
+  std::vector<bool> taken(own.size());
+  for (u32 i = 0; i < matched.shared[0].size(); ++i) {
+    const u32 shared = matched.shared[0][i];
+    own[shared] = taken[shared] ? std::nullopt : std::optional(i);
+    taken[shared] = true;
   }
-
- private:
-  void work_out(u64 kind, const Transition& transition) {
-    std::set<double> rewards;
-    for (const Weighted& seen : model_.dynamics.emissions[transition.emission]) {
-      rewards.insert(model_.reward(transition, seen.index));
-    }
-    for (const double reward : rewards) by_kind_[kind].push_back(reward_text(reward));
-  }
-
-  const ModelData& model_;
-  std::unordered_map<u64, std::vector<std::string>> by_kind_;
-};
-
-/// States can be paired only where both models name them alike; otherwise all are taken together.
-bool rewards_differ(const ModelData& first, const ModelData& second,
-                    const MatchedActions& actions) {
-  const bool paired = first.states == second.states;
-  std::array payable{Payable(first), Payable(second)};
-  for (std::size_t action = 0; action < actions.names.size(); ++action) {
-    for (u32 state = 0; state < (paired ? first.dynamics.states : 1); ++state) {
-      const auto rewards = [&](const ModelData& model, std::size_t side) {
-        return payable[side].in(state, paired ? state + 1 : model.dynamics.states,
-                                actions.own[side][action]);
-      };
-      if (rewards(first, 0) != rewards(second, 1)) return true;
-    }
-  }
-  return false;
+  return own;
 }
 
 }  // namespace
+
+std::vector<Step> Alphabet::spell(std::span<const IndexedStep> trace) const {
+  std::vector<Step> steps;
+  for (const auto& [action, observation] : trace) {
+    steps.push_back(
+        {reset_step && steps.empty() ? "" : actions[action], observations[observation]});
+  }
+  return steps;
+}
 
 AlignedPair align(const Model& first, const Model& second, const Matching& matching) {
   AlignedPair pair;
   const MatchedActions actions = match_actions(first, second, matching, pair.notes);
   const MatchedObservations observations = match_observations(first, second, matching, pair.notes);
-  RewardedObservations rewarded(observations.names);
-  for (std::size_t side = 0; side < 2; ++side) {
-    pair.systems[side] =
-        translate((side == 0 ? first : second).data(), actions.own[side], observations.shared[side],
-                  matching.observe_rewards ? &rewarded : nullptr);
-  }
-  pair.actions = actions.names;
-  pair.observations = matching.observe_rewards ? rewarded.names() : observations.names;
-  if (pair.observations.size() > limits::kObservations) {
+  if (observations.names.size() > limits::kObservations) {
     throw Error(
         fmt::format("together the models have {} observations, and the limit is {}. Pool some with "
-                    "--observations{}.",
-                    pair.observations.size(), limits::kObservations,
-                    matching.observe_rewards ? ", or leave out --observe-rewards" : ""));
+                    "--observations.",
+                    observations.names.size(), limits::kObservations));
   }
-  if (!matching.observe_rewards && rewards_differ(first.data(), second.data(), actions)) {
+  pair.reset_step = first.observed_at_reset() && second.observed_at_reset();
+  if (first.observed_at_reset() != second.observed_at_reset()) {
+    pair.notes.push_back(fmt::format("Only {} shows an observation at reset, so that is left out.",
+                                     (first.observed_at_reset() ? first : second).name()));
+  }
+  Outcomes outcomes(observations.names, matching.observe_rewards);
+  for (std::size_t side = 0; side < 2; ++side) {
+    pair.systems[side] = Translation{(side == 0 ? first : second).data(), actions.own[side],
+                                     observations.shared[side], outcomes, pair.reset_step}
+                             .system();
+  }
+  pair.actions = actions.names;
+  pair.observations = outcomes.names;
+  pair.own_actions = actions.own[0];
+  const std::vector<std::optional<u32>> own = first_models_own(observations);
+  for (const auto& [plain, reward] : outcomes.parts) pair.own_observations.push_back(own[plain]);
+  for (u32 i = 0; i < first.observations().size(); ++i) {
+    if (!own[observations.shared[0][i]]) pair.own_pooled.push_back(i);
+  }
+  if (!matching.observe_rewards && !first.is_psr() && !second.is_psr() &&
+      rewards_differ(first.data(), second.data(), actions)) {
     pair.notes.emplace_back(
         "The models' rewards differ, and are ignored. --observe-rewards compares them too.");
   }
   return pair;
+}
+
+OwnSystem own_system(const Model& model, bool observe_rewards) {
+  const std::vector<std::string> plain = names_of(model.observations());
+  Outcomes outcomes(plain, observe_rewards);
+  System system = Translation{model.data(), in_order(model.actions().size()),
+                              in_order(plain.size()), outcomes, false}
+                      .system();
+  return {{names_of(model.actions()), std::move(outcomes.names)},
+          std::move(system),
+          std::move(outcomes.parts)};
 }
 
 }  // namespace tracegap

@@ -1,24 +1,53 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "host/model/dynamics.hpp"
+#include "host/model/linear.hpp"
 #include "tracegap/compare.hpp"
 
 namespace tracegap {
 
-/// Two models over one set of actions and one of observations. Rewards are gone, or are part of the
-/// observations.
-struct AlignedPair {
+using System = std::variant<Dynamics, LinearDynamics>;
+
+/// The symbols that a run works with.
+struct Alphabet {
   std::vector<std::string> actions;
   std::vector<std::string> observations;
-  std::array<Dynamics, 2> systems;
+  /// Whether the first step is the reset: every action does the same there, and it is neither
+  /// discounted nor counted in the horizon.
+  bool reset_step = false;
+
+  /// With names. The reset has an empty action.
+  [[nodiscard]] std::vector<Step> spell(std::span<const IndexedStep> trace) const;
+};
+
+/// Two models over one set of actions and one of observations. Rewards are gone, or are part of the
+/// observations.
+struct AlignedPair : Alphabet {
+  std::array<System, 2> systems;
+  /// The first model's own index of each action, and of each observation that has just one.
+  std::vector<u32> own_actions;
+  std::vector<std::optional<u32>> own_observations;
+  /// Those of its own observations that `Matching::observations` put together.
+  std::vector<u32> own_pooled;
   std::vector<std::string> notes;
 };
 
 /// Throws `Error` if the symbols cannot be matched.
 AlignedPair align(const Model& first, const Model& second, const Matching& matching);
+
+/// One model under its own symbols, from its start, and without what it shows at reset.
+struct OwnSystem : Alphabet {
+  System system;
+  /// For each observation here, the model's observation and the reward.
+  std::vector<std::pair<u32, double>> parts;
+};
+
+OwnSystem own_system(const Model& model, bool observe_rewards = false);
 
 }  // namespace tracegap

@@ -34,27 +34,4 @@ u32 RowPool::intern(std::span<const Weighted> row) {
   return id;
 }
 
-double last_step_probability(const Dynamics& dynamics, std::span<const IndexedStep> trace) {
-  std::vector<Weighted> belief = dynamics.start;
-  double probability = 1;
-  for (const auto& [action, observation] : trace) {
-    std::vector<Weighted> next;
-    probability = 0;
-    for (const auto& [state, weight] : belief) {
-      for (const Transition& transition : dynamics.from(state, action)) {
-        const auto emission = dynamics.emissions[transition.emission];
-        const auto seen = std::ranges::lower_bound(emission, observation, {}, &Weighted::index);
-        if (seen == emission.end() || seen->index != observation) continue;
-        next.push_back({transition.next, weight * transition.probability * seen->weight});
-        probability += next.back().weight;
-      }
-    }
-    if (probability == 0) return 0;
-    consolidate(next);
-    for (Weighted& entry : next) entry.weight /= probability;
-    belief = std::move(next);
-  }
-  return std::min(probability, 1.0);
-}
-
 }  // namespace tracegap

@@ -22,6 +22,14 @@ struct Weighted {
 /// Sorts by index, and adds up the entries that share one.
 void consolidate(std::vector<Weighted>& entries);
 
+/// Scales the weights to sum to 1.
+template <class Entry = Weighted>
+void normalise(std::vector<Entry>& entries, double Entry::* weight = &Weighted::weight) {
+  double sum = 0;
+  for (const Entry& entry : entries) sum += entry.*weight;
+  for (Entry& entry : entries) entry.*weight /= sum;
+}
+
 /// Sparse vectors, each distinct one stored once.
 class RowPool {
  public:
@@ -44,7 +52,7 @@ struct Transition {
 /// The joint law of (next state, observation) given (state, action). Each transition has its own
 /// distribution of observations, so any joint law fits; transitions share the distributions that
 /// are equal, so a POMDP takes no more room than its T and O. Only positive probabilities are
-/// stored, and each distribution sums to 1.
+/// stored, in the order of their indices.
 struct Dynamics {
   u32 states = 0;
   u32 actions = 0;
@@ -60,9 +68,8 @@ struct Dynamics {
 struct IndexedStep {
   u32 action;
   u32 observation;
-};
 
-/// The probability of the trace's last observation given the rest, or 0 if the rest cannot happen.
-double last_step_probability(const Dynamics& dynamics, std::span<const IndexedStep> trace);
+  bool operator==(const IndexedStep&) const = default;
+};
 
 }  // namespace tracegap

@@ -14,5 +14,8 @@ inline constexpr std::size_t kTableEntries = 16'000'000;
 /// Nonzero probabilities in one row of transitions.
 inline constexpr std::size_t kRowEntries = 400'000;
 inline constexpr std::size_t kHorizon = 10'000;
+inline constexpr std::size_t kMarkovOrder = 64;
+/// Of lists and objects in JSON.
+inline constexpr std::size_t kNesting = 64;
 
 }  // namespace tracegap::limits

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "host/model/dynamics.hpp"
+#include "host/model/linear.hpp"
 #include "tracegap/model.hpp"
 
 namespace tracegap {
@@ -11,16 +13,51 @@ namespace tracegap {
 /// The index of a reward row's last entry, which holds for every observation that has none.
 inline constexpr u32 kAnyObservation = ~u32{0};
 
+/// An observation that is shown at reset, before any action.
+struct Opening {
+  u32 observation;
+  double probability;
+  std::vector<Weighted> state;  ///< Given that observation.
+};
+
+/// The state before the observation at reset is known.
+std::vector<Weighted> start_of(const std::vector<Opening>& openings);
+
+struct CoreTest {
+  std::vector<IndexedStep> steps;
+  std::vector<double> rewards;  ///< By step, in a PSR that has rewards.
+  /// The state holds the test's prediction over this power of two, so that its entries are of like
+  /// size however unlikely the test.
+  double scale = 1;
+};
+
+struct PsrData {
+  LinearDynamics dynamics;
+  std::vector<CoreTest> core_tests;
+  bool has_rewards = false;
+};
+
+/// A model as its file gave it. So that its numbers can be written back unchanged, distributions
+/// sum to 1 only as closely as they did there. `own_system` and `align` make them exact.
 struct ModelData {
   std::string name;
   Symbols states;
   Symbols actions;
   Symbols observations;
-  Dynamics dynamics;
+  Dynamics dynamics;       ///< Empty in a PSR.
   Rows<Weighted> rewards;  ///< Each row gives the reward by observation.
   std::vector<std::string> notes;
+  std::optional<PsrData> psr{};
+  /// Empty if nothing is shown at reset. Their states add up to the start.
+  std::vector<Opening> openings{};
+  /// By next state and action, where the emission depends on nothing else. Otherwise empty.
+  std::vector<u32> emission_on_arrival{};
+  std::optional<double> discount{};
 
   [[nodiscard]] double reward(const Transition& transition, u32 observation) const;
 };
+
+/// Throws `Error` for a PSR.
+void require_states(const Model& model, std::string_view needer);
 
 }  // namespace tracegap

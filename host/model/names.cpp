@@ -4,15 +4,26 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace tracegap {
 
+namespace {
+
+char lower(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+}  // namespace
+
 std::string lowercase(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
+  std::string lowered(text);
+  std::ranges::transform(lowered, lowered.begin(), lower);
+  return lowered;
+}
+
+bool same_but_for_case(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, {}, lower, lower);
 }
 
 std::vector<std::string> names_of(const Symbols& symbols) {
@@ -52,6 +63,22 @@ std::optional<u32> NameIndex::find(std::string_view name) const {
   if (const auto index = find_exactly(name)) return index;
   const auto entry = folded_.find(lowercase(name));
   return entry == folded_.end() ? std::nullopt : entry->second;
+}
+
+std::optional<u32> find_symbol(const Symbols& symbols, const NameIndex& names,
+                               std::string_view text) {
+  if (!symbols.numbered()) {
+    if (const auto named = names.find(text)) return named;
+  }
+  u32 number = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || stop != text.end() || number >= symbols.size()) return std::nullopt;
+  return number;
+}
+
+std::string describe_choices(const Symbols& symbols) {
+  return symbols.numbered() ? fmt::format("a number from 0 to {}", symbols.size() - 1)
+                            : "one of: " + list_names(names_of(symbols));
 }
 
 }  // namespace tracegap

@@ -15,6 +15,8 @@ namespace tracegap {
 
 std::string lowercase(std::string_view text);
 
+bool same_but_for_case(std::string_view a, std::string_view b);
+
 std::vector<std::string> names_of(const Symbols& symbols);
 
 /// "a, b, c", cut short if there are many.
@@ -36,5 +38,12 @@ class NameIndex {
   std::unordered_map<std::string, u32> exact_;
   std::unordered_map<std::string, std::optional<u32>> folded_;
 };
+
+/// By its name in `names`, or else by its number.
+std::optional<u32> find_symbol(const Symbols& symbols, const NameIndex& names,
+                               std::string_view text);
+
+/// Ends the sentence "Use ...".
+std::string describe_choices(const Symbols& symbols);
 
 }  // namespace tracegap

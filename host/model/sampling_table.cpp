@@ -17,7 +17,6 @@ namespace {
 
 using Form = SamplingTable::Form;
 
-constexpr u64 kMaxSpanColumns = u64{1} << (32 - kernels::kSpanOffsetShift);
 // Keeps the byte offset of a column within 32 bits, with room for the second draw and the start.
 constexpr u64 kMaxPlaneColumns = u64{1} << 27;
 
@@ -68,19 +67,23 @@ StateLayout layout_of(const Dynamics& dynamics, u32 state, Form form) {
 /// Takes the next span of at least `width` columns from a region of which `used` are taken.
 u32 take_span(u32& used, u64 width) {
   if (width > limits::kRowEntries) refuse_size();
-  u32 shift = 0;
-  while (width > kernels::kSpanMantissaMask) {
-    width = (width + 1) / 2;
-    ++shift;
-  }
-  const u32 span = used << kernels::kSpanOffsetShift | shift << kernels::kSpanMantissaBits |
-                   static_cast<u32>(width);
+  const u32 span = make_span(used, width);
   used += kernels::span_width(span);
   if (used >= kMaxSpanColumns) refuse_size();
   return span;
 }
 
 }  // namespace
+
+u32 make_span(u32 offset, u64 width) {
+  u32 shift = 0;
+  while (width > kernels::kSpanMantissaMask) {
+    width = (width + 1) / 2;
+    ++shift;
+  }
+  return offset << kernels::kSpanOffsetShift | shift << kernels::kSpanMantissaBits |
+         static_cast<u32>(width);
+}
 
 Form SamplingTable::best_form(const Dynamics& dynamics) {
   constexpr u64 kCachedColumns = u64{1} << 17;

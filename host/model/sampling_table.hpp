@@ -7,6 +7,11 @@
 
 namespace tracegap {
 
+inline constexpr u64 kMaxSpanColumns = u64{1} << (32 - kernels::kSpanOffsetShift);
+
+/// The narrowest span of at least `width` columns.
+u32 make_span(u32 offset, u64 width);
+
 /// A system as flat integer alias tables.
 class SamplingTable {
  public:

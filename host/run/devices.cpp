@@ -31,16 +31,19 @@ ChosenDevice cpu(const kernels::Systems& systems, const CompareOptions& options,
 
 }  // namespace
 
-ChosenDevice choose_device(const kernels::Systems& systems, u32 actions, u32 observations,
-                           const CompareOptions& options, const kernels::Workers& workers,
-                           const GpuAccess& gpu) {
-  if (options.device == Device::kCpu) return cpu(systems, options, workers, "as asked");
+ChosenDevice choose_device(ModelPair& pair, const CompareOptions& options,
+                           const kernels::Workers& workers, const GpuAccess& gpu) {
+  if (options.device == Device::kCpu) return cpu(pair.systems(), options, workers, "as asked");
   const kernels::GpuProbe probe = gpu.probe();
   std::string obstacle = probe.description;
   if (probe.usable) {
     try {
       const u64 trial_bytes = std::min(options.max_memory / 4, u64{16} << 20);
-      const ParityTrial trial{{actions, observations, options.horizon, trial_bytes}, 6, 1500};
+      const ParityTrial trial{pair.shape(options.horizon, trial_bytes), 6, 1500, 0,
+                              [&](const estimate::Tree& tree, kernels::Backend& backend) {
+                                pair.prepare(tree, backend);
+                              }};
+      const kernels::Systems systems = pair.systems();
       auto backend = gpu.open(systems);
       if (matches_plain_episode(*backend, systems, trial)) {
         return {std::move(backend), Device::kCuda,
@@ -55,7 +58,7 @@ ChosenDevice choose_device(const kernels::Systems& systems, u32 actions, u32 obs
     throw Error(
         fmt::format("--device cuda cannot be used: {}. Use --device cpu or auto.", obstacle));
   }
-  return cpu(systems, options, workers, obstacle);
+  return cpu(pair.systems(), options, workers, obstacle);
 }
 
 }  // namespace tracegap

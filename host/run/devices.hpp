@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "host/estimate/tree.hpp"
+#include "host/run/model_pair.hpp"
 #include "kernels/backend.hpp"
 #include "kernels/cuda/cuda_backend.hpp"
 #include "tracegap/compare.hpp"
@@ -26,8 +26,7 @@ struct GpuAccess {
 
 /// A GPU is used only after a small batch on it has matched the CPU. Throws `Error` if the options
 /// insist on a GPU that is missing or fails.
-ChosenDevice choose_device(const kernels::Systems& systems, u32 actions, u32 observations,
-                           const CompareOptions& options, const kernels::Workers& workers,
-                           const GpuAccess& gpu = {});
+ChosenDevice choose_device(ModelPair& pair, const CompareOptions& options,
+                           const kernels::Workers& workers, const GpuAccess& gpu = {});
 
 }  // namespace tracegap

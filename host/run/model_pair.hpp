@@ -2,38 +2,47 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 
 #include "host/estimate/system_pair.hpp"
 #include "host/model/align.hpp"
 #include "host/model/sampling_table.hpp"
+#include "host/predict/predictor.hpp"
+#include "host/run/history_table.hpp"
 
 namespace tracegap {
 
 /// Two models, sampled from their tables.
 class ModelPair final : public estimate::SystemPair {
  public:
-  ModelPair(AlignedPair models, u64 seed);
+  /// `workers` must outlive the pair.
+  ModelPair(AlignedPair models, u64 seed, const kernels::Workers& workers);
+
+  [[nodiscard]] const Predictors& predictors() const { return predictors_; }
 
   /// For making back ends, which this pair must outlive.
-  [[nodiscard]] kernels::Systems systems() const {
-    return {{tables_[0].view(), tables_[1].view()}, seed_};
-  }
-  void use(std::unique_ptr<kernels::Backend> backend) { backend_ = std::move(backend); }
+  [[nodiscard]] kernels::Systems systems() const;
+  /// Gives a back end the tables that grow with the tree.
+  void prepare(const estimate::Tree& tree, kernels::Backend& backend);
+  /// Takes the back end for the run, and forgets any tree that came before.
+  void use(std::unique_ptr<kernels::Backend> backend);
 
-  [[nodiscard]] const std::vector<std::string>& actions() const override { return models_.actions; }
-  [[nodiscard]] const std::vector<std::string>& observations() const override {
-    return models_.observations;
-  }
-  kernels::Backend& backend() override { return *backend_; }
+  [[nodiscard]] const Alphabet& alphabet() const override { return models_; }
+  [[nodiscard]] estimate::TreeShape shape(u32 horizon, u64 max_bytes) const override;
+  kernels::Backend& backend_for(const estimate::Tree& tree) override;
   std::unique_ptr<estimate::Party> start_party(u64 first_episode, u32 episodes) override;
-  [[nodiscard]] double predict(u32 system, std::span<const IndexedStep> trace) const override {
-    return last_step_probability(models_.systems[system], trace);
+  [[nodiscard]] Witness witness(std::span<const IndexedStep> trace) const override {
+    return predictors_.witness(trace);
   }
 
  private:
   AlignedPair models_;
-  std::array<SamplingTable, 2> tables_;
+  Predictors predictors_;
+  /// Each side has one of these two.
+  std::array<std::unique_ptr<SamplingTable>, 2> by_state_;
+  std::array<std::unique_ptr<HistoryTable>, 2> by_history_;
   u64 seed_;
+  const kernels::Workers& workers_;
   std::unique_ptr<kernels::Backend> backend_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "host/estimate/tree.hpp"
 #include "kernels/backend.hpp"
 
@@ -10,6 +12,8 @@ struct ParityTrial {
   u32 rounds;
   u64 round_episodes;
   u64 first_episode = 0;
+  /// Readies a back end for the tree, where a system's table grows with it.
+  std::function<void(const estimate::Tree&, kernels::Backend&)> prepare{};
 };
 
 /// Whether `candidate` gives the plain episode's counts in every round, while a tree grows and its

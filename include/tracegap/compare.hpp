@@ -56,7 +56,8 @@ struct CompareOptions {
   std::function<bool(const Progress&)> on_progress{};
 };
 
-enum class Verdict { kUndetected, kDifferent };
+/// Only `equiv` can say `kEquivalent`.
+enum class Verdict { kUndetected, kDifferent, kEquivalent };
 
 /// The value of the learned policy, measured on episodes that had no part in learning it.
 struct Estimate {
@@ -68,6 +69,7 @@ struct Estimate {
 };
 
 struct Step {
+  /// Empty for the observation at reset.
   std::string action;
   std::string observation;
 
@@ -108,6 +110,8 @@ struct Comparison {
   /// The transitions that were drawn and counted.
   std::uint64_t process_steps = 0;
   bool interrupted = false;
+  /// The most by which a PSR's prediction was moved to make it a probability.
+  double clipped = 0;
   /// `kCpu` or `kCuda`.
   Device device = Device::kCpu;
   /// The hardware, and why it was chosen.

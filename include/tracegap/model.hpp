@@ -52,6 +52,11 @@ class Model {
   [[nodiscard]] const Symbols& actions() const;
   [[nodiscard]] const Symbols& observations() const;
 
+  /// A PSR's states are its core tests. It has no `start` or `outcomes`, and they throw `Error`.
+  [[nodiscard]] bool is_psr() const;
+  /// Whether it shows an observation before the first action, as a Moore machine does.
+  [[nodiscard]] bool observed_at_reset() const;
+
   /// The probability of starting in each state.
   [[nodiscard]] std::vector<double> start() const;
   /// The outcomes of positive probability, by next state and then observation.
@@ -67,10 +72,15 @@ class Model {
   std::shared_ptr<const ModelData> data_;
 };
 
-/// Reads a POMDP or MDP in Cassandra's format. Throws `InputError`.
+/// Reads a model in any format that tracegap knows, telling which by its content. Throws
+/// `InputError`.
 Model read_model(const std::filesystem::path& path);
 
 /// The same for text in memory. `name` stands for the file in messages.
 Model parse_model(std::string_view text, const std::string& name = "<text>");
+
+/// Writes the format that the extension names. The file is replaced whole or not at all. Returns
+/// notes on what that format made it change. Throws `Error`.
+std::vector<std::string> write_model(const Model& model, const std::filesystem::path& path);
 
 }  // namespace tracegap

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Policy {
   struct Node {
     std::size_t action;
     std::vector<Branch> next;
+    /// The node for every observation that `next` leaves out.
+    std::optional<std::size_t> otherwise{};
 
     bool operator==(const Node&) const = default;
   };
@@ -31,6 +34,8 @@ struct Policy {
   /// The setting that the policy was learned for.
   std::uint32_t horizon = 0;
   double gamma = 0;
+  /// Whether node 0 takes no action, and branches on the observation at reset.
+  bool begins_at_reset = false;
 
   bool operator==(const Policy&) const = default;
 };

@@ -3,6 +3,9 @@
 
 #include "tracegap/compare.hpp"
 #include "tracegap/error.hpp"
+#include "tracegap/evaluate.hpp"
+#include "tracegap/exact.hpp"
 #include "tracegap/model.hpp"
 #include "tracegap/policy.hpp"
+#include "tracegap/psr.hpp"
 #include "tracegap/selftest.hpp"

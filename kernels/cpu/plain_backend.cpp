@@ -10,6 +10,8 @@ class PlainBackend final : public Backend {
  public:
   explicit PlainBackend(const Systems& systems) : job_(systems.job({})) {}
 
+  void retable(u32 system, const SystemView& table) override { job_.systems[system] = table; }
+
   void freeze(const TreeView& tree) override {
     job_.tree = tree;
     counts_.reset(tree.slots);

@@ -21,6 +21,8 @@ class VectorBackend final : public Backend {
         spare_slots_(spare_slots),
         desks_(workers.size()) {}
 
+  void retable(u32 system, const SystemView& table) override { job_.systems[system] = table; }
+
   void freeze(const TreeView& tree) override {
     job_.tree = tree;
     const std::size_t share = std::max<std::size_t>(tree.slots, spare_slots_) / workers_.size();

@@ -127,6 +127,11 @@ class DeviceBackend final : public Backend {
     }
   }
 
+  void retable(u32 system, const SystemView& table) override {
+    job_.systems[system] = table;
+    job_.systems[system].columns = grown_tables_[system].update({table.columns, table.size});
+  }
+
   void freeze(const TreeView& tree) override {
     job_.tree = tree;
     job_.tree.choices = choices_.update({tree.choices, tree.edges});
@@ -198,6 +203,7 @@ class DeviceBackend final : public Backend {
   Launcher launcher_;
   u64 launch_episodes_;
   std::array<DeviceVector<Column>, 2> tables_;
+  std::array<Mirror<Column>, 2> grown_tables_;
   Mirror<Column> choices_;
   Mirror<u32> links_;
   DeviceVector<u32> counters_;

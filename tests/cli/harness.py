@@ -13,6 +13,8 @@ EXECUTABLE = os.environ.get("TRACEGAP", str(ROOT / "build" / "tracegap"))
 SHARED = Path(os.environ.get("TRACEGAP_SHARED", ROOT.parent / "shared"))
 TIGERS = [str(ROOT / "examples" / f"tiger-{accuracy}.pomdp") for accuracy in (85, 75)]
 
+EXAMPLES = ROOT / "examples"
+
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="TRACEGAP_SHARED is not a folder")
 
 
@@ -33,6 +35,13 @@ def result_of(*arguments):
     result = json.loads(done.stdout)
     assert done.returncode == (1 if result.get("verdict") == "different" else 0)
     return result
+
+
+def assert_refused(done, *phrases):
+    assert done.returncode == 2
+    assert done.stdout == ""
+    for phrase in phrases:
+        assert phrase in done.stderr
 
 
 def shared_table(path):

@@ -4,16 +4,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import EXECUTABLE, TIGERS, run
+from harness import EXECUTABLE, TIGERS, assert_refused, run
 
 TIGER = Path(TIGERS[0]).read_text()
-
-
-def assert_refused(done, *phrases):
-    assert done.returncode == 2
-    assert done.stdout == ""
-    for phrase in phrases:
-        assert phrase in done.stderr
 
 
 def test_missing_file_and_folder(tmp_path):

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "host/predict/predictor.hpp"
 #include "tests/support/models.hpp"
 
 namespace tracegap::test {
@@ -23,7 +24,8 @@ Model coin(const std::string& actions, const std::string& observations,
 }
 
 double chance(const AlignedPair& pair, int system, u32 action, u32 observation) {
-  return last_step_probability(pair.systems[system], std::array{IndexedStep{action, observation}});
+  return make_predictor(pair.systems[system])
+      ->last_step_probability(std::array{IndexedStep{action, observation}});
 }
 
 TEST(Align, MatchesByNameInAnyOrder) {

@@ -23,7 +23,7 @@ AlignedPair close_random_models() {
 
 Comparison whole_run(const BackendMaker& make, unsigned threads) {
   const kernels::Workers workers(threads);
-  ModelPair pair(close_random_models(), 5);
+  ModelPair pair(close_random_models(), 5, workers);
   pair.use(make(pair.systems()));
   return estimate::run_estimator(pair, {.episodes = 150'000, .seed = 5}, workers);
 }
@@ -58,7 +58,8 @@ TEST(Backends, EveryVectorTargetOnOneAndTwoThreads) {
 }
 
 TEST(Backends, GpuLogicOnTheHost) {
-  const ModelPair pair(close_random_models(), 0);
+  const kernels::Workers workers(1);
+  const ModelPair pair(close_random_models(), 0, workers);
   if (!make_emulated_gpu(pair.systems(), {})) GTEST_SKIP() << "this build has no Thrust";
   for (const LaunchShape& shape : {LaunchShape{512, 4, 1 << 22}, LaunchShape{7, 3, 1000}}) {
     expect_the_plain_answers(
@@ -86,7 +87,7 @@ TEST(Backends, TrialsCatchOtherCounts) {
 class DeviceChoice : public testing::Test {
  protected:
   ChosenDevice choose(Device device, const GpuAccess& gpu) {
-    return choose_device(pair_.systems(), 3, 7, {.device = device}, workers_, gpu);
+    return choose_device(pair_, {.device = device}, workers_, gpu);
   }
 
   static GpuAccess gpu_that(BackendMaker opens) {
@@ -101,8 +102,8 @@ class DeviceChoice : public testing::Test {
   }
 
  private:
-  ModelPair pair_{close_random_models(), 0};
   kernels::Workers workers_{1};
+  ModelPair pair_{close_random_models(), 0, workers_};
 };
 
 TEST_F(DeviceChoice, TakesAGpuThatMatchesTheCpu) {

@@ -53,7 +53,8 @@ class ListeningToTigers : public testing::Test {
     return backend->collect();
   }
 
-  ModelPair pair{align(example("tiger-85"), example("tiger-75"), {}), 0};
+  kernels::Workers one_thread{1};
+  ModelPair pair{align(example("tiger-85"), example("tiger-75"), {}), 0, one_thread};
   std::unique_ptr<kernels::Backend> backend = kernels::make_plain_backend(pair.systems());
   Tree tree{{3, 2, 2, 1 << 20}};
   u32 heard_left = 0;

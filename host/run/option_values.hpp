@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace tracegap::cli {
+namespace tracegap {
 
 double parse_real(const std::string& option, const std::string& text);
 
@@ -22,4 +22,4 @@ std::size_t parse_choice(const std::string& option, const std::string& text,
 /// Names between commas, semicolons or blanks.
 std::vector<std::string> parse_list(const std::string& option, const std::string& text);
 
-}  // namespace tracegap::cli
+}  // namespace tracegap

@@ -1,4 +1,4 @@
-#include "host/cli/option_values.hpp"
+#include "host/run/option_values.hpp"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@
 #include "host/model/names.hpp"
 #include "tracegap/error.hpp"
 
-namespace tracegap::cli {
+namespace tracegap {
 namespace {
 
 template <class Number>
@@ -80,4 +80,4 @@ std::vector<std::string> parse_list(const std::string& option, const std::string
   return names;
 }
 
-}  // namespace tracegap::cli
+}  // namespace tracegap

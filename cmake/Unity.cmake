@@ -1,0 +1,10 @@
+# Compiles each folder's sources as one unit. Most of a small file's build time goes on the headers
+# that its neighbours include too. So names in unnamed namespaces must differ within a folder.
+function(tracegap_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TRACEGAP_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+endfunction()

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "host/predict/predictor.hpp"
+
+namespace tracegap {
+
+/// An upper bound on the value of a pair of beliefs, for two models whose states pair off by index.
+/// The value is at most 2 (1 - B²), where B is the Bhattacharyya coefficient of the two laws of
+/// traces. B is at least that of the laws of traces *with* their hidden states, which dynamic
+/// programming gives for the worst tester. Between a model and a slightly changed copy this is far
+/// below the general bound of 2.
+class Affinity {
+ public:
+  Affinity(const AlignedPair& pair, u32 steps, u64 max_bytes);
+
+  [[nodiscard]] bool helps(u32 steps_left) const { return steps_left < by_steps_left_.size(); }
+  [[nodiscard]] double bound(BeliefView first, BeliefView second, u32 steps_left) const;
+
+ private:
+  std::vector<std::vector<double>> by_steps_left_;  ///< The least B from each state.
+};
+
+}  // namespace tracegap

@@ -1,0 +1,255 @@
+#include "host/exact/belief_graph.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+#include "host/predict/accumulator.hpp"
+
+namespace tracegap {
+namespace {
+
+using Situation = BeliefGraph::Situation;
+
+constexpr std::size_t kTaskRequests = 8;
+
+/// Weights that agree in all but their last 8 bits are taken as equal. `exact` widens its bounds
+/// for that.
+u64 rounded(double weight) {
+  return (std::bit_cast<u64>(weight) + 128) >> 8;
+}
+
+u64 hash_of(const Situation& situation) {
+  u64 hash = 0;
+  for (const Belief& belief : situation) {
+    for (const auto& [index, weight] : belief) {
+      hash = (std::rotl(hash, 23) + index) * 0x9e3779b97f4a7c15 + rounded(weight);
+    }
+  }
+  return hash;
+}
+
+bool alike(const Situation& a, const Situation& b) {
+  return std::ranges::equal(a, b, [](const Belief& x, const Belief& y) {
+    return std::ranges::equal(x, y, [](const Weighted& p, const Weighted& q) {
+      return p.index == q.index && rounded(p.weight) == rounded(q.weight);
+    });
+  });
+}
+
+u64 entries_of(const Situation& situation) {
+  return situation[0].size() + situation[1].size() + situation[2].size();
+}
+
+u64 bytes_of(const BeliefGraph::Node& node) {
+  constexpr u64 kIndexAndAllocator = 160;
+  return sizeof(node) + kIndexAndAllocator + entries_of(node.situation) * sizeof(Weighted) +
+         node.edges.size() * sizeof(BeliefGraph::Edge) +
+         node.branches.size() * sizeof(BeliefGraph::Branch);
+}
+
+}  // namespace
+
+BeliefGraph::BeliefGraph(const Predictors& systems, const Setting& setting,
+                         const kernels::Workers& workers)
+    : systems_(systems),
+      setting_(setting),
+      workers_(workers),
+      affinity_(systems.pair(), setting.steps, setting.max_bytes / 8) {
+  Node& root = levels_.emplace_back().nodes.emplace_back();
+  for (std::size_t side = 0; side < 2; ++side) {
+    root.situation[side].assign(systems[side].start().begin(), systems[side].start().end());
+  }
+  if (setting.controller != nullptr) root.situation[2] = setting.controller->start();
+  expand(root, 0);
+}
+
+Situation BeliefGraph::follow(const Request& request) const {
+  thread_local Belief next;
+  const Situation& before = request.parent->situation;
+  const IndexedStep step{request.action, request.parent->branches[request.branch].observation};
+  Situation after;
+  for (std::size_t side = 0; side < 2; ++side) {
+    systems_[side].advance(before[side], step.action, step.observation, next);
+    after[side] = next;
+  }
+  if (setting_.controller != nullptr) after[2] = setting_.controller->advance(before[2], step);
+  return after;
+}
+
+void BeliefGraph::expand(Node& node, u32 depth) const {
+  thread_local std::array<Successors, 2> successors;
+  thread_local std::vector<Branch> branches;
+  const Controller* controller = setting_.controller;
+  const bool at_reset = depth == 0 && systems_.pair().reset_step;
+  const u32 steps_left = setting_.steps - depth - 1;
+  const bool bounded = steps_left > 0 && affinity_.helps(steps_left);
+  const auto choices =
+      static_cast<u32>(controller != nullptr || at_reset ? 1 : systems_.pair().actions.size());
+  branches.clear();
+  node.edges.reserve(choices);
+  for (u32 choice = 0; choice < choices; ++choice) {
+    const u32 action = controller != nullptr ? controller->action(node.situation[2]) : choice;
+    for (std::size_t side = 0; side < 2; ++side) {
+      if (bounded) {
+        systems_[side].split(node.situation[side], action, successors[side]);
+      } else {
+        systems_[side].predict(node.situation[side], action, successors[side].chances);
+      }
+    }
+    double reward = 0;
+    std::array<std::size_t, 2> places{};
+    for_each_of_either(
+        successors[0].chances, successors[1].chances, [&](u32 observation, double p1, double p2) {
+          reward += (p1 - p2) * (p1 - p2);
+          if (steps_left > 0 && p1 * p2 > 0 &&
+              (controller == nullptr || controller->goes_on(node.situation[2], observation))) {
+            branches.push_back(
+                {observation, Branch::kUnexpanded, (at_reset ? 1 : setting_.gamma) * p1 * p2,
+                 bounded ? affinity_.bound(successors[0].beliefs[places[0]],
+                                           successors[1].beliefs[places[1]], steps_left)
+                         : 2});
+          }
+          places[0] += p1 != 0 ? 1 : 0;
+          places[1] += p2 != 0 ? 1 : 0;
+        });
+    node.edges.push_back({action, static_cast<u32>(branches.size()), reward});
+  }
+  node.branches = branches;
+  back_up(node, depth);
+}
+
+std::pair<double, double> BeliefGraph::bounds(const Branch& branch, u32 depth) const {
+  if (branch.child == Branch::kUnexpanded) return {0, branch.upper};
+  if (precedes_last(depth)) return {branch.upper, branch.upper};
+  const Node& child = node(depth + 1, branch.child);
+  return {child.lower, std::max(child.lower, std::min(child.upper, branch.upper))};
+}
+
+void BeliefGraph::back_up(Node& node, u32 depth) const {
+  node.lower = -1;
+  node.upper = 0;
+  for (u32 e = 0; e < node.edges.size(); ++e) {
+    Edge& edge = node.edges[e];
+    double lower = edge.upper = edge.reward;
+    for (const Branch& branch : node.branches_of(e)) {
+      const auto [low, high] = bounds(branch, depth);
+      lower += branch.weight * low;
+      edge.upper += branch.weight * high;
+    }
+    if (lower > node.lower) std::tie(node.lower, node.best) = std::pair{lower, e};
+    node.upper = std::max(node.upper, edge.upper);
+  }
+}
+
+void BeliefGraph::reach(u32 depth, u32 index, double weight) {
+  Level& level = levels_[depth];
+  if (level.nodes[index].reach == 0) level.reached.push_back(index);
+  level.nodes[index].reach = std::max(level.nodes[index].reach, weight);
+}
+
+void BeliefGraph::serve(std::span<const Request> requests, u32 depth) {
+  const auto in_parallel = [&](std::size_t count, auto work) {
+    workers_.for_ranges(count, kTaskRequests, [&](std::size_t begin, std::size_t end, std::size_t) {
+      for (std::size_t i = begin; i < end; ++i) work(i);
+    });
+  };
+  if (precedes_last(depth)) {
+    in_parallel(requests.size(), [&](std::size_t i) {
+      Node last{follow(requests[i])};
+      expand(last, depth + 1);
+      Branch& branch = requests[i].parent->branches[requests[i].branch];
+      branch.child = last.edges[last.best].action;
+      branch.upper = last.lower;
+    });
+    expanded_ += requests.size();
+    return;
+  }
+  std::vector<std::pair<Situation, u64>> found(requests.size());
+  in_parallel(requests.size(), [&](std::size_t i) {
+    found[i].first = follow(requests[i]);
+    found[i].second = hash_of(found[i].first);
+  });
+  if (levels_.size() == depth + 1) levels_.emplace_back();
+  Level& level = levels_[depth + 1];
+  const std::size_t known = level.nodes.size();
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    auto& [situation, hash] = found[i];
+    auto [match, end] = level.by_hash.equal_range(hash);
+    while (match != end && !alike(level.nodes[match->second].situation, situation)) ++match;
+    if (match == end) {
+      match = level.by_hash.emplace(hash, level.nodes.size());
+      level.nodes.push_back({std::move(situation)});
+    }
+    Branch& branch = requests[i].parent->branches[requests[i].branch];
+    branch.child = match->second;
+    reach(depth + 1, branch.child, requests[i].parent->reach * branch.weight);
+  }
+  in_parallel(level.nodes.size() - known,
+              [&](std::size_t i) { expand(level.nodes[known + i], depth + 1); });
+  for (std::size_t i = known; i < level.nodes.size(); ++i) bytes_ += bytes_of(level.nodes[i]);
+  expanded_ += level.nodes.size() - known;
+}
+
+bool BeliefGraph::refine_level(u32 depth, double threshold,
+                               const std::function<bool()>& keep_going) {
+  // A batch is small enough to keep to the limits on time and memory.
+  const u64 batch_work = std::min<u64>(1 << 19, setting_.max_bytes / 256);
+  const u64 choices = setting_.controller != nullptr ? 1 : systems_.pair().actions.size();
+  std::vector<Request> requests;
+  u64 work = 0;
+  const auto flush = [&] {
+    if (!requests.empty()) serve(requests, depth);
+    requests.clear();
+    work = 0;
+    return !out_of_memory() && keep_going();
+  };
+  for (const u32 index : levels_[depth].reached) {
+    Node& node = levels_[depth].nodes[index];
+    for (u32 e = 0; e < node.edges.size(); ++e) {
+      if (node.reach * (node.edges[e].upper - node.lower) <= threshold) continue;
+      for (const Branch& branch : node.branches_of(e)) {
+        const double weight = node.reach * branch.weight;
+        const auto [low, high] = bounds(branch, depth);
+        if (weight * (high - low) <= threshold / 4) continue;
+        if (branch.child != Branch::kUnexpanded) {
+          reach(depth + 1, branch.child, weight);
+          continue;
+        }
+        requests.push_back(
+            {&node, node.edges[e].action, static_cast<u32>(&branch - node.branches.data())});
+        work += choices * (entries_of(node.situation) + 8) + node.branches.size();
+        if (work >= batch_work && !flush()) return false;
+      }
+    }
+  }
+  return flush();
+}
+
+bool BeliefGraph::refine(double threshold, const std::function<bool()>& keep_going) {
+  reach(0, 0, 1);
+  bool finished = true;
+  for (u32 depth = 0; finished && depth < levels_.size(); ++depth) {
+    finished = refine_level(depth, threshold, keep_going);
+  }
+  for (u32 depth = this->depth(); depth-- > 0;) {
+    Level& level = levels_[depth];
+    workers_.for_ranges(level.reached.size(), 256,
+                        [&](std::size_t begin, std::size_t end, std::size_t) {
+                          for (const u32 i : std::span(level.reached).subspan(begin, end - begin)) {
+                            back_up(level.nodes[i], depth);
+                            level.nodes[i].reach = 0;
+                          }
+                        });
+    level.reached.clear();
+  }
+  return finished;
+}
+
+void BeliefGraph::settle() {
+  for (u32 depth = this->depth(); depth-- > 0;) {
+    for (Node& node : levels_[depth].nodes) back_up(node, depth);
+  }
+}
+
+}  // namespace tracegap

@@ -1,0 +1,92 @@
+#include "host/exact/best_tests.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "host/predict/accumulator.hpp"
+
+namespace tracegap {
+namespace {
+
+/// A node of the policy, and the heaviest path to it.
+struct Visit {
+  u32 depth;
+  u32 index;
+  double weight;
+  std::size_t parent;
+  u32 observation;
+};
+
+/// Ends the steps with the action, and the observation whose chances then differ most.
+std::vector<IndexedStep> complete(std::vector<IndexedStep> steps, u32 action,
+                                  const Predictors& systems) {
+  std::array<std::vector<Weighted>, 2> chances;
+  for (std::size_t side = 0; side < 2; ++side) {
+    Belief belief(systems[side].start().begin(), systems[side].start().end());
+    for (Belief next; const IndexedStep& step : steps) {
+      systems[side].advance(belief, step.action, step.observation, next);
+      belief.swap(next);
+    }
+    systems[side].predict(belief, action, chances[side]);
+  }
+  Weighted widest{0, -1};
+  for_each_of_either(chances[0], chances[1], [&](u32 observation, double p1, double p2) {
+    if (std::abs(p1 - p2) > widest.weight * (1 + 1e-9)) widest = {observation, std::abs(p1 - p2)};
+  });
+  steps.push_back({action, widest.index});
+  return steps;
+}
+
+}  // namespace
+
+BestTests best_tests(const BeliefGraph& graph, const Predictors& systems) {
+  BestTests tests;
+  std::vector<Visit> visits{{0, 0, 1, 0, 0}};
+  std::unordered_map<u64, std::size_t> known;
+  // The weightiest test so far: the path to it, and its last action.
+  Visit top{};
+  u32 top_action = 0;
+  double top_worth = 0;
+  const auto consider = [&](const Visit& visit, u32 action, double reward) {
+    // Below this, a reward is rounding.
+    if (reward < 1e-24 || visit.weight * reward <= top_worth) return;
+    top = visit;
+    top_action = action;
+    top_worth = visit.weight * reward;
+  };
+
+  for (std::size_t i = 0; i < visits.size(); ++i) {
+    const Visit visit = visits[i];
+    if (visit.depth > 0 && graph.precedes_last(visit.depth - 1)) {
+      tests.policy.push_back({visit.index, {}});
+      continue;
+    }
+    const BeliefGraph::Node& node = graph.node(visit.depth, visit.index);
+    Policy::Node& step = tests.policy.emplace_back(Policy::Node{node.edges[node.best].action, {}});
+    consider(visit, node.edges[node.best].action, node.edges[node.best].reward);
+    for (const BeliefGraph::Branch& branch : node.branches_of(node.best)) {
+      if (branch.child == BeliefGraph::Branch::kUnexpanded) continue;
+      const Visit next{visit.depth + 1, branch.child, visit.weight * branch.weight, i,
+                       branch.observation};
+      if (graph.precedes_last(visit.depth)) consider(next, branch.child, branch.upper);
+      const auto [entry, fresh] =
+          known.try_emplace(u64{next.depth} << 32 | next.index, visits.size());
+      if (fresh) visits.push_back(next);
+      if (next.weight > visits[entry->second].weight) visits[entry->second] = next;
+      step.next.push_back({branch.observation, entry->second});
+    }
+  }
+
+  if (top_worth > 0) {
+    std::vector<IndexedStep> steps;
+    for (; top.depth > 0; top = visits[top.parent]) {
+      steps.push_back({static_cast<u32>(tests.policy[top.parent].action), top.observation});
+    }
+    std::ranges::reverse(steps);
+    tests.weightiest = complete(std::move(steps), top_action, systems);
+  }
+  return tests;
+}
+
+}  // namespace tracegap

@@ -1,0 +1,45 @@
+#include <algorithm>
+
+#include "host/exact/trace_search.hpp"
+#include "host/run/checks.hpp"
+#include "host/run/stopwatch.hpp"
+#include "tracegap/exact.hpp"
+
+namespace tracegap {
+
+Equivalence equiv(const Model& first, const Model& second, const EquivOptions& options) {
+  const Stopwatch stopwatch;
+  check_tolerance(options.tolerance);
+  check_memory(options.max_memory);
+  const AlignedPair pair = align(first, second, options.matching);
+  const TraceSearch search = find_separating_trace(
+      Predictors(pair),
+      {.tolerance = options.tolerance, .max_bytes = options.max_memory / 4 * 3, .keep_going = [&] {
+         if (options.on_progress) options.on_progress();
+         return true;
+       }});
+  require(search.found || search.end == TraceSearch::End::kFinished,
+          "deciding this needs more memory than --max-memory allows. Raise it, or use 'exact' or "
+          "'compare', which look only as far as a horizon.");
+
+  Equivalence result;
+  result.relative_difference = search.largest_passed;
+  result.traces = search.checked;
+  result.notes = pair.notes;
+  if (search.found) {
+    const auto& [steps, last_step, relative_difference] = *search.found;
+    // A sum of probabilities can pass 1 by rounding.
+    const auto tidy = [](double p) { return p > 1 && p < 1 + 1e-12 ? 1 : p; };
+    result.verdict = Verdict::kDifferent;
+    result.witness = {pair.spell(steps), tidy(last_step[0]), tidy(last_step[1])};
+    result.relative_difference = relative_difference;
+  }
+  if (first.is_psr() || second.is_psr()) {
+    result.notes.emplace_back(
+        "A PSR's predictions are compared as they are, not clipped to probabilities.");
+  }
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+}  // namespace tracegap

@@ -1,0 +1,88 @@
+#include "host/formats/registry.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "host/formats/cassandra.hpp"
+#include "host/formats/files.hpp"
+#include "host/formats/json_models.hpp"
+#include "host/formats/text.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap {
+namespace formats {
+namespace {
+
+ModelData read_json(std::string_view text, const std::string& name) {
+  const JsonDocument document(text, name);
+  const std::string format = document.format();
+  if (format == "tracegap-model") return read_json_model(document);
+  if (format == "tracegap-psr") return read_json_psr(document);
+  if (format == "tracegap-markov") return read_json_markov(document);
+  document.root()["format"].fail(
+      fmt::format("'{}' is not a format of systems. Give a tracegap-model, tracegap-psr or "
+                  "tracegap-markov file.",
+                  format));
+}
+
+std::string write_json(const Model& model, std::vector<std::string>& /*notes*/) {
+  const ModelData& data = model.data();
+  return data.psr ? json_psr_text(data, *data.psr) : json_model_text(data);
+}
+
+ModelData read_cassandra(std::string_view text, const std::string& name) {
+  return build_model(parse_cassandra(text, name));
+}
+
+std::string write_cassandra(const Model& model, std::vector<std::string>& notes) {
+  require_states(model, "Cassandra's format");
+  return cassandra_text(model.data(), notes);
+}
+
+constexpr std::array kFormats{
+    Format{"json", ".json", [](std::string_view text) { return trimmed(text).starts_with('{'); },
+           read_json, write_json},
+    Format{"cassandra", ".pomdp", [](std::string_view) { return true; }, read_cassandra,
+           write_cassandra},
+};
+
+}  // namespace
+
+std::span<const Format> registry() {
+  return kFormats;
+}
+
+const Format& format_to_write(const std::filesystem::path& path) {
+  std::vector<std::string> extensions;
+  for (const Format& format : kFormats) {
+    if (format.write == nullptr) continue;
+    if (format.extension == lowercase(path.extension().string())) return format;
+    extensions.emplace_back(format.extension);
+  }
+  throw Error(fmt::format("{}: its extension names no format that is written. Use one of: {}.",
+                          path.string(), list_names(extensions)));
+}
+
+}  // namespace formats
+
+Model parse_model(std::string_view text, const std::string& name) {
+  text = formats::plain_text(text, name);
+  const auto format = std::ranges::find_if(
+      formats::registry(), [&](const formats::Format& each) { return each.recognises(text); });
+  return Model(std::make_shared<ModelData>(format->read(text, name)));
+}
+
+Model read_model(const std::filesystem::path& path) {
+  return parse_model(formats::read_file(path), path.string());
+}
+
+std::vector<std::string> write_model(const Model& model, const std::filesystem::path& path) {
+  std::vector<std::string> notes;
+  formats::write_file(path, formats::format_to_write(path).write(model, notes));
+  return notes;
+}
+
+}  // namespace tracegap

@@ -1,0 +1,28 @@
+// The formats of models. The shared tests take every one from this list.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/model/model_data.hpp"
+
+namespace tracegap::formats {
+
+struct Format {
+  std::string_view name;
+  std::string_view extension;
+  /// Whether the text looks like this format. The first format that says so reads it.
+  bool (*recognises)(std::string_view text);
+  ModelData (*read)(std::string_view text, const std::string& name);
+  /// Null for a format that is only read. It adds notes on what it had to change.
+  std::string (*write)(const Model& model, std::vector<std::string>& notes);
+};
+
+std::span<const Format> registry();
+
+/// The format that a path's extension names. Throws `Error` if it is not one that is written.
+const Format& format_to_write(const std::filesystem::path& path);
+
+}  // namespace tracegap::formats

@@ -1,0 +1,72 @@
+#include "host/formats/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+#include "tracegap/error.hpp"
+
+namespace tracegap::formats {
+
+std::string_view plain_text(std::string_view bytes, const std::string& name) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (bytes.find('\0') != std::string_view::npos) {
+    throw InputError(name, 0,
+                     "this is not plain text: it is UTF-16 or binary. Save it as UTF-8 text.");
+  }
+  return bytes.starts_with(kByteOrderMark) ? bytes.substr(kByteOrderMark.size()) : bytes;
+}
+
+std::string_view trimmed(std::string_view text) {
+  const std::size_t begin = std::min(text.find_first_not_of(" \t\r\n"), text.size());
+  return text.substr(begin, text.find_last_not_of(" \t\r\n") + 1 - begin);
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t begin = text.find_first_not_of(separators); begin != std::string_view::npos;) {
+    const std::size_t end = text.find_first_of(separators, begin);
+    pieces.push_back(text.substr(begin, end - begin));
+    begin = text.find_first_not_of(separators, end);
+  }
+  return pieces;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const auto end = static_cast<std::size_t>(
+        std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin());
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
+  }
+  return lines;
+}
+
+u32 line_at(std::string_view text, std::size_t offset) {
+  return 1 + static_cast<u32>(std::ranges::count(text.substr(0, offset), '\n'));
+}
+
+std::optional<double> to_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || stop != text.end() || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+std::string not_a_number(std::string_view word) {
+  const bool has_comma = word.find(',') != std::string_view::npos;
+  return "'" + std::string(word.substr(0, 40)) +
+         (has_comma ? "' has a decimal comma. Write a decimal point instead."
+                    : "' is not a number. Write a plain decimal number there.");
+}
+
+std::optional<u64> to_count(std::string_view text) {
+  u64 value = std::numeric_limits<u64>::max();
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error == std::errc::invalid_argument || stop != text.end()) return std::nullopt;
+  return value;
+}
+
+}  // namespace tracegap::formats

@@ -1,0 +1,47 @@
+// What the readers of text formats share.
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/portability.hpp"
+
+namespace tracegap::formats {
+
+/// Without its byte order mark. Throws `InputError` if it is not 8-bit text.
+std::string_view plain_text(std::string_view bytes, const std::string& name);
+
+std::string_view trimmed(std::string_view text);
+
+/// The pieces between any of the separators. Empty ones are left out.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\r\n");
+
+/// Each line without its end, which may be LF, CRLF or CR.
+std::vector<std::string_view> lines_of(std::string_view text);
+
+/// The line that a byte is on, counting from 1.
+u32 line_at(std::string_view text, std::size_t offset);
+
+/// The whole text as a finite decimal number.
+std::optional<double> to_number(std::string_view text);
+
+/// The message for a word that `to_number` refused.
+std::string not_a_number(std::string_view word);
+
+/// Digits alone. Values too large to hold come back as the largest that can be.
+std::optional<u64> to_count(std::string_view text);
+
+/// Computed probabilities can overshoot by rounding.
+inline bool is_probability(double number) {
+  return number >= -1e-9 && number <= 1 + 1e-9;
+}
+
+/// The tolerance of Cassandra's format, and a little for the rounding of the sum.
+inline bool sums_to_one(double sum) {
+  return std::abs(sum - 1) <= 1e-5 + 1e-12;
+}
+
+}  // namespace tracegap::formats

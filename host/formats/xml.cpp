@@ -1,0 +1,68 @@
+#include "host/formats/xml.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "host/formats/text.hpp"
+#include "host/model/names.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap::formats {
+
+XmlFile::XmlFile(std::string_view text, std::string name) : text_(text), name_(std::move(name)) {
+  // Files say ISO-8859-1 whatever they hold, and names must stay the bytes that other formats have.
+  const pugi::xml_parse_result parsed =
+      document_.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
+  if (parsed.status == pugi::status_ok) return;
+  throw InputError(name_, line_at(text, static_cast<std::size_t>(parsed.offset)),
+                   fmt::format("this is not valid XML ({}). Correct it there, or check whether the "
+                               "file is cut off.",
+                               parsed.description()));
+}
+
+void XmlFile::fail(const pugi::xml_node& where, const std::string& message) const {
+  throw InputError(name_, line_at(text_, static_cast<std::size_t>(where.offset_debug())), message);
+}
+
+pugi::xml_node XmlFile::child(const pugi::xml_node& parent, std::string_view name) const {
+  for (const pugi::xml_node& child : parent) {
+    if (is_named(child, name)) return child;
+  }
+  fail(parent, fmt::format("<{}> has no <{}>. Add one.", parent.name(), name));
+}
+
+std::string_view XmlFile::attribute(const pugi::xml_node& node, std::string_view name) const {
+  const std::string_view value = attribute_of(node, name);
+  if (value.empty()) fail(node, fmt::format("<{}> has no '{}'. Add it.", node.name(), name));
+  return value;
+}
+
+double XmlFile::number(const pugi::xml_node& where, std::string_view word) const {
+  if (const auto value = to_number(word)) return *value;
+  fail(where, not_a_number(word));
+}
+
+u64 XmlFile::count(const pugi::xml_node& where, std::string_view word) const {
+  if (const auto value = to_count(word)) return *value;
+  fail(where, fmt::format("'{}' is not a whole number. Write one there.", word.substr(0, 40)));
+}
+
+bool is_named(const pugi::xml_node& node, std::string_view name) {
+  return same_but_for_case(node.name(), name);
+}
+
+std::string_view attribute_of(const pugi::xml_node& node, std::string_view name) {
+  for (const pugi::xml_attribute& attribute : node.attributes()) {
+    if (same_but_for_case(attribute.name(), name)) return trimmed(attribute.value());
+  }
+  return {};
+}
+
+std::string text_of(const pugi::xml_node& node) {
+  std::string text;
+  for (const pugi::xml_node& piece : node) text.append(piece.value()).push_back(' ');
+  return text;
+}
+
+}  // namespace tracegap::formats

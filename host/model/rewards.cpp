@@ -1,0 +1,66 @@
+#include "host/model/rewards.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <unordered_map>
+
+namespace tracegap {
+namespace {
+
+/// The rewards that a model's actions can pay.
+class Payable {
+ public:
+  explicit Payable(const ModelData& model) : model_(model) {}
+
+  std::set<std::string> in(u32 begin_state, u32 end_state, u32 action) {
+    std::set<u64> kinds;
+    for (u32 state = begin_state; state < end_state; ++state) {
+      for (const Transition& transition : model_.dynamics.from(state, action)) {
+        const bool constant = model_.rewards[transition.reward].size() == 1;
+        const u64 kind = u64{transition.reward} << 32 | (constant ? 0 : transition.emission);
+        if (kinds.insert(kind).second && !by_kind_.contains(kind)) work_out(kind, transition);
+      }
+    }
+    std::set<std::string> texts;
+    for (const u64 kind : kinds) texts.insert(by_kind_[kind].begin(), by_kind_[kind].end());
+    return texts;
+  }
+
+ private:
+  void work_out(u64 kind, const Transition& transition) {
+    std::set<double> rewards;
+    for (const Weighted& seen : model_.dynamics.emissions[transition.emission]) {
+      rewards.insert(model_.reward(transition, seen.index));
+    }
+    for (const double reward : rewards) by_kind_[kind].push_back(reward_text(reward));
+  }
+
+  const ModelData& model_;
+  std::unordered_map<u64, std::vector<std::string>> by_kind_;
+};
+
+}  // namespace
+
+std::string reward_text(double reward) {
+  return fmt::format("{:.12g}", reward + 0.0);
+}
+
+// States can be paired only where both models name them alike; otherwise all are taken together.
+bool rewards_differ(const ModelData& first, const ModelData& second,
+                    const MatchedActions& actions) {
+  const bool paired = first.states == second.states;
+  std::array payable{Payable(first), Payable(second)};
+  for (std::size_t action = 0; action < actions.names.size(); ++action) {
+    for (u32 state = 0; state < (paired ? first.dynamics.states : 1); ++state) {
+      const auto rewards = [&](const ModelData& model, std::size_t side) {
+        return payable[side].in(state, paired ? state + 1 : model.dynamics.states,
+                                actions.own[side][action]);
+      };
+      if (rewards(first, 0) != rewards(second, 1)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace tracegap

@@ -1,0 +1,99 @@
+// What a system expects to show next, given a history.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "host/model/align.hpp"
+
+namespace tracegap {
+
+/// All that a history says about the future: a belief, or a PSR's state. It is sorted by index.
+using Belief = std::vector<Weighted>;
+using BeliefView = std::span<const Weighted>;
+
+/// Where an action can lead.
+struct Successors {
+  std::vector<Weighted> chances;  ///< By observation.
+  std::vector<Belief> beliefs;    ///< One for each of `chances`. Spare ones may follow.
+};
+
+/// Threads may share one.
+class Predictor {
+ public:
+  Predictor() = default;
+  Predictor(const Predictor&) = delete;
+  Predictor& operator=(const Predictor&) = delete;
+  virtual ~Predictor() = default;
+
+  [[nodiscard]] virtual u32 dimension() const = 0;
+  [[nodiscard]] virtual BeliefView start() const = 0;
+
+  /// A valid distribution of the next observation, sorted and without zeros.
+  virtual void predict(BeliefView belief, u32 action, std::vector<Weighted>& chances) const = 0;
+
+  /// The belief after an observation that `predict` allows.
+  virtual void advance(BeliefView belief, u32 action, u32 observation, Belief& next) const = 0;
+
+  /// Every observation with the belief after it. A PSR's chances are not clipped here, so that
+  /// they stay linear in its state.
+  virtual void split(BeliefView belief, u32 action, Successors& successors) const = 0;
+
+  /// How far the trace's unclipped probability could move, as a share of itself, if each step were
+  /// off by `error` of its largest term. Sums of positive terms keep their relative accuracy, and
+  /// give 0.
+  [[nodiscard]] virtual double sensitivity(std::span<const IndexedStep> /*trace*/,
+                                           double /*error*/) const {
+    return 0;
+  }
+
+  /// What that error is measured against in a last step.
+  [[nodiscard]] virtual double largest_term(BeliefView /*belief*/,
+                                            const IndexedStep& /*step*/) const {
+    return 0;
+  }
+
+  /// The most by which `predict` has had to move a probability to make it valid.
+  [[nodiscard]] virtual double clipped() const { return 0; }
+  virtual void forget_clipping() const {}
+
+  /// The probability of the trace's last observation given the rest, or 0 if the rest cannot
+  /// happen.
+  [[nodiscard]] double last_step_probability(std::span<const IndexedStep> trace) const;
+};
+
+/// The system must outlive its predictor.
+std::unique_ptr<Predictor> make_predictor(const Dynamics& dynamics);
+std::unique_ptr<Predictor> make_predictor(const LinearDynamics& dynamics);
+std::unique_ptr<Predictor> make_predictor(const System& system);
+
+/// Both sides of a pair, which must outlive it.
+class Predictors {
+ public:
+  explicit Predictors(const AlignedPair& pair)
+      : pair_(pair), sides_{make_predictor(pair.systems[0]), make_predictor(pair.systems[1])} {}
+
+  [[nodiscard]] const AlignedPair& pair() const { return pair_; }
+  [[nodiscard]] const Predictor& operator[](std::size_t side) const { return *sides_[side]; }
+  [[nodiscard]] Witness witness(std::span<const IndexedStep> trace) const;
+
+  /// The larger of the two sides'. Adds a note if it is more than rounding.
+  double report_clipping(std::vector<std::string>& notes) const;
+  void forget_clipping() const {
+    for (const auto& side : sides_) side->forget_clipping();
+  }
+
+ private:
+  const AlignedPair& pair_;
+  std::array<std::unique_ptr<Predictor>, 2> sides_;
+};
+
+/// The weight of an index in a sorted sparse vector.
+double weight_of(std::span<const Weighted> entries, u32 index);
+
+/// Whether two probabilities differ by more than rounding.
+bool separated(double first, double second);
+
+}  // namespace tracegap

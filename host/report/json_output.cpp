@@ -1,0 +1,143 @@
+#include "host/report/json_output.hpp"
+
+#include <cmath>
+
+#include "host/model/names.hpp"
+#include "host/report/json_parts.hpp"
+
+namespace tracegap::report {
+namespace {
+
+Json witness_json(const std::optional<Witness>& witness) {
+  if (!witness) return {};
+  return {{"trace", trace_json(witness->trace)},
+          {"p_first", witness->p_first},
+          {"p_second", witness->p_second}};
+}
+
+Json bounds_json(const Bounds& result, const ExactOptions& options) {
+  return {
+      {"verdict", label(result.verdict)},
+      {"divergence", result.divergence},
+      {"interval", {result.low, result.high}},
+      {"witness", witness_json(result.witness)},
+      {"stopped", label(result.stopped)},
+      {"histories", result.histories},
+      {"clipped", result.clipped},
+      {"seconds", result.seconds},
+      {"horizon", options.horizon},
+      {"gamma", options.gamma},
+      {"tolerance", options.tolerance},
+      {"notes", result.notes},
+  };
+}
+
+template <class Result, class Options>
+std::string ranking_json(const std::vector<Candidate<Result>>& ranking, const Options& options,
+                         Json (*to_json)(const Result&, const Options&)) {
+  Json rows = Json::array();
+  for (const auto& [name, result] : ranking) {
+    rows.push_back({{"second", name}});
+    rows.back().update(to_json(result, options));
+  }
+  return formats::json_line({{"ranking", rows}});
+}
+
+}  // namespace
+
+Json trace_json(const std::vector<Step>& steps) {
+  const auto or_null = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
+  Json trace = Json::array();
+  for (const auto& [action, observation] : steps) {
+    trace.push_back({{"action", or_null(action)}, {"observation", or_null(observation)}});
+  }
+  return trace;
+}
+
+Json comparison_json(const Comparison& result, const CompareOptions& options) {
+  const auto& estimate = result.estimate;
+  return {
+      {"verdict", label(result.verdict)},
+      {"divergence", estimate ? Json(estimate->divergence) : Json()},
+      {"interval", estimate ? Json::array({estimate->low, estimate->high}) : Json()},
+      {"p_value", result.p_value},
+      {"witness", witness_json(result.witness)},
+      {"episodes", result.episodes},
+      {"process_steps", result.process_steps},
+      {"device", label(result.device)},
+      {"device_detail", result.device_detail},
+      {"seconds", result.seconds},
+      {"interrupted", result.interrupted},
+      {"horizon", options.horizon},
+      {"gamma", options.gamma},
+      {"alpha", options.alpha},
+      {"seed", options.seed},
+      {"histories", result.search.histories},
+      {"depth", result.search.depth},
+      {"first_step_bound", result.search.first_step_bound},
+      {"memory_limited", result.search.memory_limited},
+      {"clipped", result.clipped},
+      {"notes", result.notes},
+  };
+}
+
+std::string as_json(const Comparison& result, const CompareOptions& options) {
+  return formats::json_line(comparison_json(result, options));
+}
+
+std::string as_json(const Bounds& result, const ExactOptions& options) {
+  return formats::json_line(bounds_json(result, options));
+}
+
+std::string as_json(const Equivalence& result, const EquivOptions& options) {
+  const auto& witness = result.witness;
+  return formats::json_line({
+      {"verdict", label(result.verdict)},
+      {"witness", witness_json(witness)},
+      {"difference", witness ? std::abs(witness->p_first - witness->p_second) : 0},
+      {"relative_difference", result.relative_difference},
+      {"traces", result.traces},
+      {"seconds", result.seconds},
+      {"tolerance", options.tolerance},
+      {"notes", result.notes},
+  });
+}
+
+std::string as_json(const std::vector<Candidate<Comparison>>& ranking,
+                    const CompareOptions& options) {
+  return ranking_json(ranking, options, comparison_json);
+}
+
+std::string as_json(const std::vector<Candidate<Bounds>>& ranking, const ExactOptions& options) {
+  return ranking_json(ranking, options, bounds_json);
+}
+
+std::string as_json(const Psr& psr) {
+  Json tests = Json::array();
+  for (const std::vector<Step>& test : psr.core_tests) tests.push_back(trace_json(test));
+  return formats::json_line(
+      {{"rank", psr.core_tests.size()}, {"full_rank", psr.full_rank}, {"core_tests", tests}});
+}
+
+std::string as_json(const Model& model, const std::vector<std::string>& notes) {
+  return formats::json_line({
+      {"states", model.states().size()},
+      {"actions", model.actions().size()},
+      {"observations", model.observations().size()},
+      {"action_names", names_of(model.actions())},
+      {"observation_names", names_of(model.observations())},
+      {"psr", model.is_psr()},
+      {"observed_at_reset", model.observed_at_reset()},
+      {"notes", notes},
+  });
+}
+
+std::string as_json(const std::vector<BackendCheck>& checks) {
+  Json list = Json::array();
+  for (const auto& [backend, status, detail] : checks) {
+    list.push_back({{"backend", backend}, {"status", label(status)}, {"detail", detail}});
+  }
+  return formats::json_line({{"passed", none_failed(checks)}, {"checks", list}});
+}
+
+}  // namespace tracegap::report

@@ -1,0 +1,15 @@
+// The pieces of JSON that several outputs share.
+#pragma once
+
+#include "host/formats/json.hpp"
+#include "tracegap/compare.hpp"
+
+namespace tracegap::report {
+
+using formats::Json;
+
+/// A part that a step lacks is null.
+Json trace_json(const std::vector<Step>& steps);
+Json comparison_json(const Comparison& result, const CompareOptions& options);
+
+}  // namespace tracegap::report

@@ -1,0 +1,215 @@
+#include "host/report/text_output.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/model/names.hpp"
+#include "host/report/words.hpp"
+
+namespace tracegap::report {
+namespace {
+
+std::string under_which_policy(const Subjects& subjects, std::uint32_t horizon, double gamma) {
+  return fmt::format("under {}, at horizon {} and gamma {}", subjects.policy, horizon, gamma);
+}
+
+std::string divergence_rows(const Comparison& result, const Subjects& subjects,
+                            const CompareOptions& options) {
+  if (!result.estimate)
+    return row("Divergence", "not estimated: the run ended before its evaluation");
+  const auto [divergence, low, high] = *result.estimate;
+  return row("Divergence", fmt::format("{:.4g}  ({:.10g}% interval {:.4g} to {:.4g})", divergence,
+                                       100 * (1 - options.alpha), low, high)) +
+         row("", !subjects.policy.empty()
+                     ? under_which_policy(subjects, options.horizon, options.gamma)
+                     : fmt::format(
+                           "by the best policy found, at horizon {} and gamma {}; a better one may "
+                           "score more",
+                           options.horizon, options.gamma));
+}
+
+std::string witness_rows(const Witness& witness, const Subjects& subjects) {
+  const std::vector<Step>& trace = witness.trace;
+  const std::size_t first = trace.front().action.empty() ? 1 : 0;
+  std::string text = first == 0 ? "" : row("Witness", "At reset, see " + trace.front().observation);
+  for (std::size_t begin = first, end = 0; begin < trace.size(); begin = end) {
+    // Repeats share a line, except for the last step.
+    end = begin + 1;
+    while (end + 1 < trace.size() && trace[end] == trace[begin]) ++end;
+    const std::string steps = end == begin + 1
+                                  ? std::to_string(end - first)
+                                  : fmt::format("{}-{}", begin + 1 - first, end - first);
+    text +=
+        row(begin == 0 ? "Witness" : "",
+            fmt::format("{}. do {}, see {}", steps, trace[begin].action, trace[begin].observation));
+  }
+  const int digits = digits_to_tell_apart(witness.p_first, witness.p_second);
+  text += row("", trace.size() == 1
+                      ? "That observation has probability"
+                      : "Given the steps before it, the last observation has probability");
+  text += row("", fmt::format("  {:<9.{}g} in {}", witness.p_first, digits, subjects.first));
+  return text +
+         row("", fmt::format("  {:<9.{}g} in {}", witness.p_second, digits, subjects.second));
+}
+
+std::string search_rows(const Comparison& result, const CompareOptions& options) {
+  const Search& search = result.search;
+  // Rounded up, so that the claim stays true.
+  const double unit = std::pow(10, std::floor(std::log10(search.first_step_bound)) - 1);
+  const double bound = std::min(std::ceil(search.first_step_bound / unit) * unit, 1.0);
+  return row("Looked at", fmt::format("{}, with tests of up to {} (horizon {})",
+                                      counted(search.histories, "history", "histories"),
+                                      counted(search.depth, "step", "steps"), options.horizon)) +
+         row("Could miss", fmt::format("a difference of up to {:.2g} in a first observation's "
+                                       "probability ({:.10g}% bound),",
+                                       bound, 100 * (1 - options.alpha))) +
+         row("", "and larger ones at later steps; more --episodes look closer");
+}
+
+std::string interval_of(const Comparison& result) {
+  return result.estimate
+             ? fmt::format("{:.4g} to {:.4g}", result.estimate->low, result.estimate->high)
+             : "";
+}
+
+std::string interval_of(const Bounds& result) {
+  // Rounded outwards, so that the claim stays true.
+  const int digits = std::min(digits_to_tell_apart(result.low, result.high) + 1, 8);
+  const auto outwards = [&](double value, double (*round)(double)) {
+    const double unit = value > 0 ? std::pow(10, std::floor(std::log10(value)) + 1 - digits) : 1;
+    return fmt::format("{:.{}g}", round(value / unit) * unit, digits);
+  };
+  return outwards(result.low, std::floor) + " to " + outwards(result.high, std::ceil);
+}
+
+template <class Result>
+std::string ranking_text(const std::vector<Candidate<Result>>& ranking) {
+  constexpr std::string_view kColumns = "{:>4}  {:<11} {:<11} {:<30} {}\n";
+  std::string text = fmt::format(kColumns, "Rank", "Verdict", "Divergence", "Interval", "System");
+  for (std::size_t i = 0; i < ranking.size(); ++i) {
+    const auto divergence = divergence_of(ranking[i].result);
+    text += fmt::format(kColumns, i + 1, label(ranking[i].result.verdict),
+                        divergence ? fmt::format("{:.4g}", *divergence) : "none",
+                        interval_of(ranking[i].result), ranking[i].name);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string as_text(const Comparison& result, const Subjects& subjects,
+                    const CompareOptions& options) {
+  const bool different = result.verdict == Verdict::kDifferent;
+  std::string text = fmt::format("{} (p {} {:.2g}){}\n\n",
+                                 different ? "DIFFERENT: the systems behave differently"
+                                           : "UNDETECTED: no difference was found",
+                                 result.p_value <= 1e-300 ? "<" : "=", result.p_value,
+                                 result.interrupted ? ", when the run was interrupted" : "");
+  text += divergence_rows(result, subjects, options);
+  if (result.witness) text += witness_rows(*result.witness, subjects);
+  if (!different) text += search_rows(result, options);
+  if (!different && subjects.policy.empty())
+    text += row("Next", "'tracegap equiv' decides it for certain from the two models");
+  text += row("Ran", fmt::format("{} in {:.2f} s, at {:.0f} million steps a second",
+                                 counted(result.episodes, "episode", "episodes"), result.seconds,
+                                 static_cast<double>(result.process_steps) / result.seconds / 1e6));
+  return text + row("Device", fmt::format("{} ({})", label(result.device), result.device_detail));
+}
+
+std::string as_text(const Bounds& result, const Subjects& subjects, const ExactOptions& options) {
+  const bool settled = result.stopped == Bounds::Stop::kTolerance;
+  std::string text = result.witness ? "DIFFERENT: the systems behave differently\n\n"
+                     : settled ? "UNDETECTED: nothing within the horizon adds to the divergence\n\n"
+                               : "UNDETECTED: no difference was found before the run stopped\n\n";
+  text += row("Divergence", fmt::format("{}{:.7g}  (certainly {})", settled ? "" : "at least ",
+                                        result.divergence, interval_of(result)));
+  text += row("", subjects.policy.empty()
+                      ? fmt::format("at horizon {} and gamma {}", options.horizon, options.gamma)
+                      : under_which_policy(subjects, options.horizon, options.gamma));
+  if (result.witness) text += witness_rows(*result.witness, subjects);
+  if (!result.witness && settled && subjects.policy.empty()) {
+    text += row("Next", "'tracegap equiv' decides it for tests of every length");
+  }
+  if (!settled) {
+    text +=
+        row("Stopped", result.stopped == Bounds::Stop::kInterrupted
+                           ? "when interrupted"
+                           : fmt::format("at --{}; raise it, or lower --horizon, for closer bounds",
+                                         label(result.stopped)));
+  }
+  return text +
+         row("Ran", fmt::format("{} in {:.2f} s", counted(result.histories, "history", "histories"),
+                                result.seconds));
+}
+
+std::string as_text(const Equivalence& result, const Subjects& subjects,
+                    const EquivOptions& options) {
+  const std::string checked =
+      result.traces == 0 ? "a match of the states" : counted(result.traces, "trace", "traces");
+  const std::string ran = row("Ran", fmt::format("{} in {:.2f} s", checked, result.seconds));
+  if (!result.witness) {
+    return "EQUIVALENT: no test, of any length, separates the systems\n\n" +
+           row("Agreement", fmt::format("to {:.2g} of a probability, with a tolerance of {:g}",
+                                        result.relative_difference, options.tolerance)) +
+           ran;
+  }
+  const double gap = std::abs(result.witness->p_first - result.witness->p_second);
+  std::string text =
+      "DIFFERENT: the systems behave differently, and this is a shortest witness\n\n" +
+      witness_rows(*result.witness, subjects) +
+      row("Size",
+          fmt::format("{:.3g} apart; the whole trace's probabilities differ by {:.3g} of their sum",
+                      gap, result.relative_difference));
+  if (result.relative_difference < 1e-4 && options.tolerance < 1e-3) {
+    text += row(
+        "", "That is small enough to be rounding in the files. --tolerance 1e-3 looks past it.");
+  }
+  return text + ran;
+}
+
+std::string as_text(const std::vector<Candidate<Comparison>>& ranking) {
+  return ranking_text(ranking);
+}
+
+std::string as_text(const std::vector<Candidate<Bounds>>& ranking) {
+  return ranking_text(ranking);
+}
+
+std::string as_text(const Psr& psr) {
+  const std::size_t rank = psr.core_tests.size();
+  std::string text = fmt::format(
+      "A PSR with {}{}\n\n", counted(rank, "core test", "core tests"),
+      rank == psr.full_rank ? ""
+                            : fmt::format(", of the {} that it takes to be exact", psr.full_rank));
+  for (std::size_t i = 0; i < rank; ++i)
+    text += fmt::format("{:>5}. {}\n", i + 1, in_one_line(psr.core_tests[i]));
+  return text;
+}
+
+std::string as_text(const Model& model) {
+  const auto describe = [](const Symbols& symbols) {
+    return fmt::format("{:<7} {}", symbols.size(),
+                       symbols.numbered() ? "(numbered)" : list_names(names_of(symbols)));
+  };
+  std::string text = fmt::format(
+      "{} is a valid {}\n\n  {:<14}{}\n  Actions       {}\n  Observations  {}\n", model.name(),
+      model.is_psr() ? "PSR" : "model", model.is_psr() ? "Core tests" : "States",
+      describe(model.states()), describe(model.actions()), describe(model.observations()));
+  if (model.is_psr()) return text;
+  const std::vector<double> start = model.start();
+  const auto starts = start.size() - static_cast<std::size_t>(std::ranges::count(start, 0.0));
+  return text + fmt::format("  Starts in     {}{}\n", counted(starts, "state", "possible states"),
+                            model.observed_at_reset() ? ", and shows an observation at reset" : "");
+}
+
+std::string as_text(const std::vector<BackendCheck>& checks) {
+  std::string text;
+  for (const BackendCheck& check : checks) {
+    text += fmt::format("{:<8} {:<22} {}\n", label(check.status), check.backend, check.detail);
+  }
+  return text;
+}
+
+}  // namespace tracegap::report

@@ -1,0 +1,78 @@
+#include "host/run/options.hpp"
+
+#include <array>
+
+namespace tracegap {
+namespace {
+
+Device read_device(const std::string& name, const std::string& text) {
+  return std::array{Device::kAuto, Device::kCpu,
+                    Device::kCuda}[parse_choice(name, text, {"auto", "cpu", "cuda"})];
+}
+
+Match read_match(const std::string& name, const std::string& text) {
+  return std::array{Match::kNames, Match::kIndex}[parse_choice(name, text, {"names", "index"})];
+}
+
+bool read_flag(const std::string& name, const std::string& text) {
+  return parse_choice(name, text, {"true", "false", "yes", "no", "1", "0"}) % 2 == 0;
+}
+
+}  // namespace
+
+Option flag_option(const std::string& name, bool& value, const std::string& help) {
+  return value_option(name, "", value, read_flag, help);
+}
+
+Option path_option(const std::string& name, std::string& value, const std::string& help) {
+  return {name, "FILE", help, [&value](const std::string& text) { value = text; }};
+}
+
+Option threads_option(unsigned& threads) {
+  return value_option("--threads", "N", threads, read_count<unsigned>,
+                      "The most CPU threads (0: all cores)");
+}
+
+Option memory_option(std::uint64_t& bytes) {
+  return value_option("--max-memory", "SIZE", bytes, parse_size, "Stay under this (1G)");
+}
+
+void add_horizon_options(std::vector<Option>& options, std::uint32_t& horizon, double& gamma) {
+  options.push_back(value_option("--horizon", "N", horizon, read_count<std::uint32_t>,
+                                 "The most actions in a test (10)"));
+  options.push_back(
+      value_option("--gamma", "X", gamma, parse_real, "The discount on later steps (0.95)"));
+}
+
+void add_matching_options(std::vector<Option>& options, Matching& matching) {
+  options.push_back(
+      value_option("--match", "names|index", matching.match, read_match,
+                   "Pair actions and observations by name (the default) or by position"));
+  options.push_back(flag_option("--common-actions", matching.common_actions,
+                                "Use only the actions that both have"));
+  options.push_back(flag_option("--observe-rewards", matching.observe_rewards,
+                                "Make the reward part of the observation"));
+  options.push_back(value_option("--observations", "A,B,...", matching.observations, parse_list,
+                                 "Tell only these observations apart, and pool the rest"));
+}
+
+std::vector<Option> options_of(CompareOptions& options) {
+  std::vector<Option> list;
+  add_horizon_options(list, options.horizon, options.gamma);
+  list.push_back(value_option("--episodes", "N", options.episodes, read_count<std::uint64_t>,
+                              "The whole budget, at four processes an episode (1e6)"));
+  list.push_back(value_option("--alpha", "X", options.alpha, parse_real,
+                              "The chance of a false alarm (0.01)"));
+  list.push_back(value_option("--seed", "N", options.seed, read_count<std::uint64_t>,
+                              "The same seed gives the same answer on every device (0)"));
+  list.push_back(flag_option("--early-stop", options.early_stop,
+                             "Stop as soon as a difference is certain enough"));
+  add_matching_options(list, options.matching);
+  list.push_back(value_option("--device", "auto|cpu|cuda", options.device, read_device,
+                              "Where to run (auto: a GPU if there is one)"));
+  list.push_back(threads_option(options.threads));
+  list.push_back(memory_option(options.max_memory));
+  return list;
+}
+
+}  // namespace tracegap

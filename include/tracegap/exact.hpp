@@ -1,0 +1,87 @@
+// Answers worked out from the two models, with no sampling.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tracegap/compare.hpp"
+
+namespace tracegap {
+
+struct ExactProgress {
+  double low;
+  double high;
+  std::uint64_t histories;
+};
+
+struct ExactOptions {
+  std::uint32_t horizon = 10;
+  double gamma = 0.95;
+  /// Stop when the bounds are this share of the divergence apart, or 1e-12.
+  double tolerance = 1e-6;
+  /// In seconds.
+  double time_limit = 60;
+  Matching matching{};
+  /// 0 uses every core. It has no effect on a run that reaches its tolerance.
+  unsigned threads = 0;
+  std::uint64_t max_memory = std::uint64_t{1} << 30;
+  /// Called on the calling thread, many times a second. Returning false ends the run early.
+  std::function<bool(const ExactProgress&)> on_progress{};
+};
+
+struct Bounds {
+  enum class Stop { kTolerance, kTimeLimit, kMemoryLimit, kInterrupted };
+
+  Verdict verdict = Verdict::kUndetected;
+  /// The value of `policy`.
+  double divergence = 0;
+  /// The divergence lies between these, however the run stopped.
+  double low = 0;
+  double high = 2;
+  /// Present when the verdict is `kDifferent`.
+  std::optional<Witness> witness;
+  Policy policy;
+  Stop stopped = Stop::kTolerance;
+  /// The pairs of beliefs that were expanded.
+  std::uint64_t histories = 0;
+  /// The most by which a PSR's prediction was moved to make it a probability.
+  double clipped = 0;
+  double seconds = 0;
+  std::vector<std::string> notes;
+};
+
+/// Bounds the divergence. Throws `Error` if the options or the models' symbols do not fit.
+Bounds exact(const Model& first, const Model& second, const ExactOptions& options = {});
+
+struct EquivOptions {
+  /// A trace's two probabilities differ if they are more than this share of their sum apart.
+  double tolerance = 1e-9;
+  Matching matching{};
+  std::uint64_t max_memory = std::uint64_t{1} << 30;
+  /// Called on the calling thread, many times a second. It may throw to end the run.
+  std::function<void()> on_progress{};
+};
+
+struct Equivalence {
+  /// `kDifferent` or `kEquivalent`.
+  Verdict verdict = Verdict::kEquivalent;
+  /// A shortest one. A PSR's probabilities in it are not clipped.
+  std::optional<Witness> witness;
+  /// How far apart the witness's whole trace's probabilities are, as a share of their sum. With no
+  /// witness, the most for any trace that was checked.
+  double relative_difference = 0;
+  /// The traces that were checked. All others follow from these. It is 0 where the models' states
+  /// could be matched instead.
+  std::uint64_t traces = 0;
+  double seconds = 0;
+  std::vector<std::string> notes;
+};
+
+/// Decides whether any test, of any length, separates the models. Throws `Error` as `exact` does,
+/// and if it would pass `max_memory`.
+Equivalence equiv(const Model& first, const Model& second, const EquivOptions& options = {});
+
+}  // namespace tracegap
