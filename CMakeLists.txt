@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.25)
 project(tracegap VERSION 0.1.0 DESCRIPTION "diff for stochastic systems" LANGUAGES CXX)
 
 set(TRACEGAP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for where nvcc is found")
+set(TRACEGAP_MPI AUTO CACHE STRING "Let batches run under MPI: ON, OFF, or AUTO for where it is found")
+option(TRACEGAP_PYTHON "Build the Python package" OFF)
+option(TRACEGAP_FUZZ "Build the fuzz targets, with clang" OFF)
 option(TRACEGAP_TESTS "Build the tests" OFF)
 option(TRACEGAP_BENCHMARKS "Build the benchmarks" OFF)
 option(TRACEGAP_SANITIZE "Build with ASan and UBSan" OFF)
@@ -27,6 +30,8 @@ find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 # Headers only, so a program that uses the installed library needs none of these.
 find_package(Boost REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
@@ -53,7 +58,8 @@ target_include_directories(tracegap_library PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tracegap_library PRIVATE
-  $<BUILD_INTERFACE:tracegap_inner> fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml TBB::tbb)
+  $<BUILD_INTERFACE:tracegap_inner> fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml TBB::tbb
+  Threads::Threads ZLIB::ZLIB)
 # Vectors are kept in structs here, which needs their size to be known when compiling. The
 # file's scalar loops are scalar on purpose.
 set_source_files_properties(kernels/cpu/wavefront.cpp PROPERTIES COMPILE_DEFINITIONS
@@ -67,13 +73,32 @@ else()
   target_sources(tracegap_library PRIVATE kernels/cuda/no_cuda.cpp)
 endif()
 
-file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/cli/*.cpp)
-add_executable(tracegap ${program_sources})
-tracegap_compile_by_folder(tracegap ${program_sources})
-# It only reads arguments and calls the library.
-target_compile_options(tracegap PRIVATE -O0)
-target_compile_definitions(tracegap PRIVATE TRACEGAP_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tracegap PRIVATE tracegap_library tracegap_inner CLI11::CLI11)
+# The commands, which the program and the Python package share.
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/cli/*.cpp)
+list(REMOVE_ITEM command_sources host/cli/main.cpp)
+add_library(tracegap_commands STATIC ${command_sources})
+tracegap_compile_by_folder(tracegap_commands ${command_sources})
+# They only read arguments and call the library.
+target_compile_options(tracegap_commands PRIVATE -O0)
+target_compile_definitions(tracegap_commands PRIVATE TRACEGAP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tracegap_commands PUBLIC tracegap_library tracegap_inner PRIVATE CLI11::CLI11)
+
+if(TRACEGAP_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  if(TRACEGAP_MPI STREQUAL "AUTO")
+    find_package(MPI QUIET COMPONENTS CXX)
+  else()
+    find_package(MPI REQUIRED COMPONENTS CXX)
+  endif()
+endif()
+if(MPI_CXX_FOUND)
+  message(STATUS "tracegap: building with MPI")
+  target_compile_definitions(tracegap_commands PRIVATE TRACEGAP_HAS_MPI)
+  target_link_libraries(tracegap_commands PRIVATE MPI::MPI_CXX)
+endif()
+
+add_executable(tracegap host/cli/main.cpp)
+target_link_libraries(tracegap PRIVATE tracegap_commands)
 
 include(cmake/Install.cmake)
 

@@ -4,7 +4,9 @@ string(REPLACE "-O3" "-O2 -ftree-vectorize" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX
 # Fused multiply-adds would round differently from one CPU to the next, and change the answer.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills>")
+  # GCC 12 warns falsely on a literal joined to a string.
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills;--default-stream=per-thread>")
 
 if(TRACEGAP_WERROR)
   add_compile_options(

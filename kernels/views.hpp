@@ -119,6 +119,8 @@ struct Job {
   SystemView systems[2];
   TreeView tree;
   u64 seed;
+  /// 0, or for the paper's episode, the observation that stands for its Dead state.
+  u32 dead;
 };
 
 }  // namespace tracegap::kernels

@@ -4,8 +4,14 @@
 
 namespace tracegap::cli {
 
-/// Returns the command that was named, with its members set, or null after printing the help or the
-/// version. Throws `Error`.
-Command* parse_arguments(const Commands& commands, int argc, const char* const* argv);
+struct Request {
+  /// With its members set. It is null where there is only `help`, or the version, to print.
+  Command* command = nullptr;
+  bool json = false;
+  std::string help{};
+};
+
+/// Throws `Error`.
+Request parse_arguments(const Commands& commands, const std::vector<std::string>& arguments);
 
 }  // namespace tracegap::cli

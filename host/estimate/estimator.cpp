@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "host/estimate/evaluation.hpp"
@@ -54,6 +55,7 @@ class Estimator {
     const Alphabet& alphabet = systems_.alphabet();
     result_.policy = {alphabet.actions, alphabet.observations, evaluation.policy(),
                       options_.horizon, options_.gamma,        alphabet.reset_step};
+    result_.details.policy_visits = evaluation.visits(tree_);
     conclude();
     return std::move(result_);
   }
@@ -71,6 +73,8 @@ class Estimator {
       const bool stopping = result_.interrupted || (options_.early_stop && different());
       if (!stopping) send_scouts(round, budget);
       learner_.update(tree_, result_.episodes, stopping ? result_.episodes : budget, workers_);
+      result_.details.curve.push_back(
+          {result_.episodes, learner_.root_value(), std::sqrt(learner_.root_variance())});
       if (stopping || result_.episodes == budget) return;
       const bool selective = different() && !tree_.is_scripted();
       grow(tree_, learner_,
@@ -91,6 +95,7 @@ class Estimator {
   }
 
   void send_scouts(u64 round, u64 budget) {
+    if (systems_.party_steps(tree_) == 0) return;
     const u64 wanted = std::min(1 + round / kEpisodesPerScout, kMostScoutsPerRound);
     for (u64 sent = 0; sent < wanted && result_.episodes + Scouts::kEpisodes <= budget; ++sent) {
       result_.process_steps += scouts_.send(systems_, result_.episodes, tree_);
@@ -144,13 +149,18 @@ class Estimator {
       result_.notes.emplace_back(
           "The tree stopped growing at its memory limit. A larger --max-memory looks further.");
     }
+    const auto spot =
+        different() ? find_witness(tree_, systems_, options_.gamma, workers_) : std::nullopt;
+    describe_tree(tree_, systems_,
+                  spot ? spot->edge : static_cast<u32>(result_.policy.nodes[0].action),
+                  result_.details);
     if (!different()) {
       // Only the verdict's test may call the systems different.
       if (result_.estimate) result_.estimate->low = 0;
       return;
     }
     result_.verdict = Verdict::kDifferent;
-    result_.witness = find_witness(tree_, systems_, options_.gamma, workers_);
+    if (spot) result_.witness = witness_at(*spot, tree_, systems_);
     if (!result_.witness || !separates(*result_.witness)) {
       result_.notes.emplace_back(
           "The models themselves confirm none of the differences in the counts. This may be one of "

@@ -75,6 +75,13 @@ Evaluation::Evaluation(Tree& tree, const Learner& learner) {
   }
 }
 
+std::vector<u64> Evaluation::visits(const Tree& tree) const {
+  std::vector<u64> visits;
+  visits.reserve(baselines_.size());
+  for (const Baseline& baseline : baselines_) visits.push_back(tree.visits(baseline.edge)[0]);
+  return visits;
+}
+
 std::vector<Evaluation::Sighting> Evaluation::held_out(const Tree& tree, const Baseline& baseline) {
   std::vector<Sighting> sightings;
   tree.for_each_branch(baseline.edge, [&](const Branch& branch) {

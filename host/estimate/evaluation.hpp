@@ -17,6 +17,9 @@ class Evaluation {
 
   [[nodiscard]] const std::vector<Policy::Node>& policy() const { return policy_; }
 
+  /// For each node of the policy.
+  [[nodiscard]] std::vector<u64> visits(const Tree& tree) const;
+
   /// The interval misses the policy's value with a chance of about alpha, half on each side.
   [[nodiscard]] Estimate estimate(const Tree& tree, double gamma, double alpha) const;
 

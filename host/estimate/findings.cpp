@@ -7,16 +7,10 @@
 #include "host/estimate/gaps.hpp"
 #include "host/estimate/passes.hpp"
 #include "host/estimate/reward.hpp"
-#include "host/predict/predictor.hpp"
+#include "host/predict/accumulator.hpp"
 
 namespace tracegap::estimate {
 namespace {
-
-Witness witness_at(const Gap& gap, const Tree& tree, const SystemPair& systems) {
-  std::vector<IndexedStep> trace = tree.history(tree.node_of(gap.edge));
-  trace.push_back({tree.action_of(gap.edge), gap.observation});
-  return systems.witness(trace);
-}
 
 /// Hoeffding's bound, joined over the systems, the actions, the observations and every number of
 /// visits that an action might have had, since the policy chose that number as it went.
@@ -52,8 +46,44 @@ bool separates(const Witness& witness) {
   return separated(witness.p_first, witness.p_second);
 }
 
-std::optional<Witness> find_witness(const Tree& tree, const SystemPair& systems, double gamma,
-                                    const kernels::Workers& workers) {
+ChancePair chances_at(u32 edge, const Tree& tree, const SystemPair& systems) {
+  if (auto exact = systems.chances_after(tree.history(tree.node_of(edge)), tree.action_of(edge)))
+    return std::move(*exact);
+  ChancePair rates;
+  for (std::size_t side = 0; side < 2; ++side) {
+    tree.for_each_branch(edge, [&](const Branch& branch) {
+      if (branch.seen[side] == 0) return;
+      rates[side].push_back(
+          {branch.observation, as_double(branch.seen[side]) / as_double(tree.visits(edge)[side])});
+    });
+    consolidate(rates[side]);
+  }
+  return rates;
+}
+
+Witness witness_at(const Spot& spot, const Tree& tree, const SystemPair& systems) {
+  std::vector<IndexedStep> trace = tree.history(tree.node_of(spot.edge));
+  trace.push_back({tree.action_of(spot.edge), spot.observation});
+  return make_witness(systems.alphabet(), trace, chances_at(spot.edge, tree, systems));
+}
+
+void describe_tree(const Tree& tree, const SystemPair& systems, u32 edge, Details& details) {
+  for (u32 node = 0; node < tree.nodes(); ++node) {
+    const u64 visits = tree.node_visits(node);
+    ++details.visits[visits < 10 ? 0 : visits < 100 ? 1 : visits < 1000 ? 2 : 3];
+  }
+  const Alphabet& alphabet = systems.alphabet();
+  details.test = alphabet.spell(tree.history(tree.node_of(edge)));
+  const bool at_reset = alphabet.reset_step && details.test.empty();
+  details.test.push_back({at_reset ? "" : alphabet.actions[tree.action_of(edge)], ""});
+  const ChancePair chances = chances_at(edge, tree, systems);
+  for_each_of_either(chances[0], chances[1], [&](u32 observation, double first, double second) {
+    details.chances.push_back({alphabet.observations[observation], first, second});
+  });
+}
+
+std::optional<Spot> find_witness(const Tree& tree, const SystemPair& systems, double gamma,
+                                 const kernels::Workers& workers) {
   std::vector<Gap> gaps = find_gaps(tree, notable_surprise(tree) + 8, workers);
   const std::vector<double> weights = node_weights(tree, gamma);
   std::ranges::stable_sort(gaps, std::greater(), [&](const Gap& gap) {
@@ -66,9 +96,10 @@ std::optional<Witness> find_witness(const Tree& tree, const SystemPair& systems,
 
   constexpr std::size_t kMostTried = 32;
   for (const Gap& gap : std::span(gaps).first(std::min(kMostTried, gaps.size()))) {
-    if (Witness witness = witness_at(gap, tree, systems); separates(witness)) return witness;
+    if (const Spot spot{gap.edge, gap.observation}; separates(witness_at(spot, tree, systems)))
+      return spot;
   }
-  return witness_at(gaps.front(), tree, systems);
+  return Spot{gaps.front().edge, gaps.front().observation};
 }
 
 Search describe_search(const Tree& tree, double alpha) {

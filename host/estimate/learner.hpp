@@ -19,6 +19,9 @@ class Learner {
   void update(Tree& tree, u64 episodes, u64 budget, const kernels::Workers& workers);
 
   [[nodiscard]] double root_value() const { return beliefs_.empty() ? 0 : beliefs_[kRoot].value; }
+  [[nodiscard]] double root_variance() const {
+    return beliefs_.empty() ? 0 : beliefs_[kRoot].variance;
+  }
   /// Whether the last `update` backed the node up.
   [[nodiscard]] bool is_fresh(u32 node) const {
     return node < reviews_.size() && reviews_[node].fresh;

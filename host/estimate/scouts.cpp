@@ -30,18 +30,22 @@ u32 Scouts::action(u32 actions, u32 step, u32 previous) const {
 }
 
 u64 Scouts::send(SystemPair& systems, u64 first_episode, Tree& tree) {
-  const std::unique_ptr<Party> party = systems.start_party(first_episode, kEpisodes);
+  std::vector<u32> planned(systems.party_steps(tree));
+  const u32 first_choice = tree.shape().reset_step ? 1 : 0;
+  for (u32 step = first_choice, chosen = 0; step < planned.size(); ++step) {
+    planned[step] = chosen = action(tree.shape().actions, step - first_choice, chosen);
+  }
+  const std::unique_ptr<Party> party = systems.start_party(first_episode, kEpisodes, planned);
   std::vector<u32> followed(std::size_t{4} * kEpisodes);
   std::iota(followed.begin(), followed.end(), 0);
   std::vector<kernels::NovelCount> counts;
   u64 steps = 0;
   u32 edge = 0;
-  u32 chosen = 0;
-  const u32 first_choice = tree.shape().reset_step ? 1 : 0;
-  for (u32 node = kRoot, step = 0; step == 0 || node != kNoChild; ++step) {
-    if (step >= first_choice) chosen = action(tree.shape().actions, step - first_choice, chosen);
-    edge = tree.edge(node, tree.forced_action(node).value_or(chosen));
+  for (u32 node = kRoot, step = 0; step < planned.size() && (step == 0 || node != kNoChild);
+       ++step) {
+    edge = tree.edge(node, tree.forced_action(node).value_or(planned[step]));
     const std::span<const u32> seen = party->step(tree.action_of(edge), followed);
+    if (seen.empty()) break;
     std::ranges::sort(followed, {}, [&](u32 process) { return seen[process]; });
     counts.clear();
     for (const u32 process : followed) {

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "host/estimate/tree.hpp"
-#include "host/model/align.hpp"
+#include "host/predict/predictor.hpp"
 #include "kernels/backend.hpp"
 
 namespace tracegap::estimate {
@@ -21,7 +22,8 @@ class Party {
   virtual ~Party() = default;
 
   /// Returns an observation for each process: the first system's, then as many of the second's.
-  /// Only those that are `followed` need be stepped. They have all seen the same so far.
+  /// Only those that are `followed` need be stepped. They have all seen the same so far. Nothing
+  /// comes back if a system has failed.
   virtual std::span<const u32> step(u32 action, std::span<const u32> followed) = 0;
 };
 
@@ -49,11 +51,17 @@ class SystemPair {
   /// Ready to freeze the tree, which has only grown since the last call.
   virtual kernels::Backend& backend_for(const Tree& tree) = 0;
 
-  /// Starts episodes whose numbers the back end is not given.
-  virtual std::unique_ptr<Party> start_party(u64 first_episode, u32 episodes) = 0;
+  /// Starts episodes whose numbers the back end is not given. They will take the first of
+  /// `planned`, and perhaps the rest in turn, unless a script chooses.
+  virtual std::unique_ptr<Party> start_party(u64 first_episode, u32 episodes,
+                                             std::span<const u32> planned) = 0;
 
-  /// The trace, with each system's probability of its last observation.
-  [[nodiscard]] virtual Witness witness(std::span<const IndexedStep> trace) const = 0;
+  /// The most steps to plan for a party, or 0 for no parties.
+  [[nodiscard]] virtual u32 party_steps(const Tree& tree) const { return tree.shape().horizon; }
+
+  /// The exact chances of what an action shows, where the systems can give them.
+  [[nodiscard]] virtual std::optional<ChancePair> chances_after(
+      std::span<const IndexedStep> history, u32 action) const = 0;
 };
 
 }  // namespace tracegap::estimate

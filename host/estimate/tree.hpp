@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -53,6 +54,8 @@ struct TreeShape {
   u32 max_nodes = ~u32{0};
   /// Whether the root's step is the reset, where action 0 stands for no action.
   bool reset_step = false;
+  /// Whether an observation ends the episode. Empty if none does.
+  std::function<bool(u32 observation)> ends{};
 };
 
 class Tree;
@@ -98,6 +101,7 @@ class Tree {
   /// Whether the horizon and the script allow a step after this one.
   [[nodiscard]] bool may_go_on(u32 edge, u32 observation) const {
     return nodes_[node_of(edge)].depth + 1 < shape_.horizon &&
+           !(shape_.ends && shape_.ends(observation)) &&
            (script_ == nullptr || script_->goes_on(*this, node_of(edge), observation));
   }
   /// The steps from the root to a node.

@@ -21,15 +21,7 @@ struct Visit {
 /// Ends the steps with the action, and the observation whose chances then differ most.
 std::vector<IndexedStep> complete(std::vector<IndexedStep> steps, u32 action,
                                   const Predictors& systems) {
-  std::array<std::vector<Weighted>, 2> chances;
-  for (std::size_t side = 0; side < 2; ++side) {
-    Belief belief(systems[side].start().begin(), systems[side].start().end());
-    for (Belief next; const IndexedStep& step : steps) {
-      systems[side].advance(belief, step.action, step.observation, next);
-      belief.swap(next);
-    }
-    systems[side].predict(belief, action, chances[side]);
-  }
+  const ChancePair chances = systems.chances_after(steps, action);
   Weighted widest{0, -1};
   for_each_of_either(chances[0], chances[1], [&](u32 observation, double p1, double p2) {
     if (std::abs(p1 - p2) > widest.weight * (1 + 1e-9)) widest = {observation, std::abs(p1 - p2)};

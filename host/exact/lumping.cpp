@@ -11,12 +11,6 @@
 namespace tracegap {
 namespace {
 
-/// A fixed number in [0, 1) that looks unrelated to its key.
-double scatter(u64 key) {
-  for (int round = 0; round < 3; ++round) key = (key ^ key >> 31) * 0x9e3779b97f4a7c15 + 1;
-  return static_cast<double>(key >> 11) * 0x1p-53;
-}
-
 double largest_gap(std::span<const Weighted> first, std::span<const Weighted> second) {
   double gap = 0;
   for_each_of_either(first, second, [&](u32, double p, double q) {
@@ -28,8 +22,8 @@ double largest_gap(std::span<const Weighted> first, std::span<const Weighted> se
 /// The second model's states are numbered after the first's.
 class Lumper {
  public:
-  Lumper(const Dynamics& first, const Dynamics& second)
-      : sides_{&first, &second}, groups_(first.states + second.states), order_(groups_.size()) {
+  Lumper(const Dynamics& first, const Dynamics& second, std::vector<u32> groups)
+      : sides_{&first, &second}, groups_(std::move(groups)), order_(groups_.size()) {
     std::iota(order_.begin(), order_.end(), 0);
     for (u32 side = 0; side < 2; ++side) {
       for (std::size_t row = 0; row < sides_[side]->emissions.size(); ++row) {
@@ -65,6 +59,8 @@ class Lumper {
     }
     return count_ > before;
   }
+
+  [[nodiscard]] const std::vector<u32>& groups() const { return groups_; }
 
   [[nodiscard]] double start_gap() const {
     std::array<std::vector<Weighted>, 2> starts;
@@ -138,13 +134,31 @@ class Lumper {
 
 }  // namespace
 
+double scatter(u64 key) {
+  for (int round = 0; round < 3; ++round) key = (key ^ key >> 31) * 0x9e3779b97f4a7c15 + 1;
+  return static_cast<double>(key >> 11) * 0x1p-53;
+}
+
+std::vector<u32> lump_states(const Dynamics& dynamics, std::vector<u32> groups,
+                             const std::function<void()>& on_progress) {
+  constexpr double kTolerance = 1e-12;
+  const Dynamics none;
+  Lumper lumper(dynamics, none, std::move(groups));
+  while (lumper.refine(kTolerance)) {
+    if (on_progress) on_progress();
+  }
+  std::vector<u32> found = lumper.groups();
+  if (lumper.step_gap() > kTolerance) std::iota(found.begin(), found.end(), 0);
+  return found;
+}
+
 std::optional<double> gap_after_lumping(const Dynamics& first, const Dynamics& second,
                                         double tolerance) {
   // A long chain splits one group a round. The general search does better there.
   constexpr u64 kMostWork = 600'000'000;
   const u64 round_work = first.transitions.entries() + second.transitions.entries() +
                          u64{16} * (first.states + second.states);
-  Lumper lumper(first, second);
+  Lumper lumper(first, second, std::vector<u32>(first.states + second.states));
   for (u64 work = 0; lumper.refine(tolerance); work += round_work) {
     if (work > kMostWork || lumper.start_gap() > tolerance) return std::nullopt;
   }

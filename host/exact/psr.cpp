@@ -92,6 +92,7 @@ LinearDynamics refit(const LinearDynamics& system, std::span<const BasisTest> co
 
 Psr psr(const Model& model, const PsrOptions& options) {
   check_memory(options.max_memory);
+  require_probabilities(model);
   const OwnSystem own = own_system(model, options.observe_rewards);
   const LinearDynamics system = model.is_psr() ? std::get<LinearDynamics>(own.system)
                                                : as_linear(std::get<Dynamics>(own.system));

@@ -60,8 +60,11 @@ std::string read_file(const fs::path& path) {
     throw InputError(path.string(), 0,
                      "it is larger than the limit of 1 GiB. Use a smaller model.");
   };
-  if (fs::is_regular_file(path)) check_size(fs::file_size(path));
   std::string contents;
+  if (fs::is_regular_file(path)) {
+    check_size(fs::file_size(path));
+    contents.reserve(fs::file_size(path));
+  }
   std::array<char, 65536> buffer{};
   while (std::feof(file.get()) == 0) {
     const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), file.get());

@@ -112,6 +112,11 @@ bool JsonValue::is_object() const {
   return value_->is_object();
 }
 
+bool JsonValue::flag() const {
+  expect(value_->is_boolean(), "true or false");
+  return value_->get<bool>();
+}
+
 double JsonValue::number() const {
   expect(is_number(), "a number");
   return value_->get<double>();

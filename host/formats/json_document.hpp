@@ -29,6 +29,7 @@ class JsonValue {
   [[nodiscard]] bool is_list() const;
   [[nodiscard]] bool is_object() const;
 
+  [[nodiscard]] bool flag() const;
   [[nodiscard]] double number() const;
   [[nodiscard]] double probability() const;
   /// A whole number from 0 to `most`.

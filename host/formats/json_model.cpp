@@ -33,6 +33,46 @@ std::string distribution_text(std::span<const Weighted> row,
   return text + "}";
 }
 
+std::string listed_tables(const ModelData& model, const std::vector<std::string>& states) {
+  const Dynamics& dynamics = model.dynamics;
+  const std::vector<std::string> actions = quoted_names(model.actions);
+  const std::vector<std::string> observations = quoted_names(model.observations);
+  const std::optional<std::vector<u32>> on_arrival = emissions_on_arrival(model);
+  std::vector<std::string> transitions;
+  std::vector<std::string> emissions;
+  for (u32 action = 0; action < dynamics.actions; ++action) {
+    for (u32 state = 0; state < dynamics.states; ++state) {
+      const auto add_emission = [&](const std::string& from, u32 next, u32 emission) {
+        emissions.push_back(fmt::format(
+            R"({{"action": {}, {}"next": {}, "observation": {}}})", actions[action], from,
+            states[next], distribution_text(dynamics.emissions[emission], observations)));
+      };
+      std::vector<Weighted> row;
+      for (const Transition& transition : dynamics.from(state, action)) {
+        row.push_back({transition.next, transition.probability});
+        if (on_arrival) continue;
+        add_emission(fmt::format(R"("state": {}, )", states[state]), transition.next,
+                     transition.emission);
+      }
+      if (on_arrival)
+        add_emission("", state, (*on_arrival)[std::size_t{state} * dynamics.actions + action]);
+      transitions.push_back(fmt::format(R"({{"action": {}, "state": {}, "next": {}}})",
+                                        actions[action], states[state],
+                                        distribution_text(row, states)));
+    }
+  }
+  std::vector<std::string> rewards;
+  for_each_reward(model, [&](const RewardRule& rule) {
+    rewards.push_back(fmt::format(
+        R"({{"action": {}, "state": {}{}{}, "reward": {}}})", actions[rule.action],
+        states[rule.state], rule.next ? R"(, "next": )" + states[*rule.next] : "",
+        rule.observation ? R"(, "observation": )" + observations[*rule.observation] : "",
+        rule.reward));
+  });
+  return json_rows("transitions", transitions) + json_rows("emissions", emissions) +
+         json_rows("rewards", rewards);
+}
+
 }  // namespace
 
 std::vector<Opening> read_openings(
@@ -76,8 +116,11 @@ std::string start_text(const ModelData& model, std::span<const Weighted> start,
 
 ModelData read_json_model(const JsonDocument& document) {
   const JsonValue root = document.root();
+  const bool packed = root.find("packed_transitions").has_value();
   root.allow_only({"format", "version", "states", "actions", "observations", "discount", "start",
-                   "reset", "transitions", "emissions", "rewards"});
+                   "reset", "nondeterministic", packed ? "packed_transitions" : "transitions",
+                   packed ? "packed_emissions" : "emissions",
+                   packed ? "packed_rewards" : "rewards"});
   const JsonSymbols states(root["states"], "state", limits::kStates);
   const JsonSymbols actions(root["actions"], "action", limits::kActions);
   const JsonSymbols observations(root["observations"], "observation", limits::kObservations);
@@ -98,6 +141,25 @@ ModelData read_json_model(const JsonDocument& document) {
   file.start = start_of(openings);
   if (const auto start = root.find("start")) file.start = states.distribution(*start);
   if (!openings.empty()) normalise(file.start);
+  const auto finish = [&](ModelData model) {
+    model.openings = std::move(openings);
+    if (const auto flag = root.find("nondeterministic")) model.nondeterministic = flag->flag();
+    return model;
+  };
+  if (packed) {
+    if (file.start.empty())
+      root["packed_transitions"].fail("packed tables need a 'start'. Add one.");
+    ModelData model{file.name,
+                    file.states,
+                    file.actions,
+                    file.observations,
+                    {states.size(), actions.size(), file.start, {}, {}},
+                    {},
+                    {}};
+    model.discount = file.discount;
+    read_packed_tables(root, model);
+    return finish(std::move(model));
+  }
   file.start_line = file.last_line = root["transitions"].line();
 
   const auto key_of = [&](const JsonValue& row, bool has_next) {
@@ -120,57 +182,28 @@ ModelData read_json_model(const JsonDocument& document) {
                             row["reward"].number(), row.line());
     }
   }
-  ModelData model = build_model(std::move(file));
-  model.openings = std::move(openings);
-  return model;
+  return finish(build_model(std::move(file)));
 }
 
 std::string json_model_text(const ModelData& model) {
-  const Dynamics& dynamics = model.dynamics;
+  constexpr std::size_t kMostListed = 200'000;
   const std::vector<std::string> states = quoted_names(model.states);
-  const std::vector<std::string> actions = quoted_names(model.actions);
-  const std::vector<std::string> observations = quoted_names(model.observations);
-  const std::optional<std::vector<u32>> on_arrival = emissions_on_arrival(model);
-  std::vector<std::string> transitions;
-  std::vector<std::string> emissions;
-  for (u32 action = 0; action < dynamics.actions; ++action) {
-    for (u32 state = 0; state < dynamics.states; ++state) {
-      const auto add_emission = [&](const std::string& from, u32 next, u32 emission) {
-        emissions.push_back(fmt::format(
-            R"({{"action": {}, {}"next": {}, "observation": {}}})", actions[action], from,
-            states[next], distribution_text(dynamics.emissions[emission], observations)));
-      };
-      std::vector<Weighted> row;
-      for (const Transition& transition : dynamics.from(state, action)) {
-        row.push_back({transition.next, transition.probability});
-        if (on_arrival) continue;
-        add_emission(fmt::format(R"("state": {}, )", states[state]), transition.next,
-                     transition.emission);
-      }
-      if (on_arrival)
-        add_emission("", state, (*on_arrival)[std::size_t{state} * dynamics.actions + action]);
-      transitions.push_back(fmt::format(R"({{"action": {}, "state": {}, "next": {}}})",
-                                        actions[action], states[state],
-                                        distribution_text(row, states)));
-    }
-  }
-  std::vector<std::string> rewards;
-  for_each_reward(model, [&](const RewardRule& rule) {
-    rewards.push_back(fmt::format(
-        R"({{"action": {}, "state": {}{}{}, "reward": {}}})", actions[rule.action],
-        states[rule.state], rule.next ? R"(, "next": )" + states[*rule.next] : "",
-        rule.observation ? R"(, "observation": )" + observations[*rule.observation] : "",
-        rule.reward));
-  });
-  return fmt::format(
+  std::string text = fmt::format(
       "{{\"format\": \"tracegap-model\", \"version\": 1,\n \"states\": {},\n \"actions\": {},\n "
-      "\"observations\": {}{}{}{}{}{}}}\n",
+      "\"observations\": {}{}{}{}",
       json_symbols(model.states), json_symbols(model.actions), json_symbols(model.observations),
+      model.nondeterministic ? ",\n \"nondeterministic\": true" : "",
       model.discount ? fmt::format(",\n \"discount\": {}", *model.discount) : "",
-      start_text(model, dynamics.start,
-                 [&](std::span<const Weighted> start) { return distribution_text(start, states); }),
-      json_rows("transitions", transitions), json_rows("emissions", emissions),
-      json_rows("rewards", rewards));
+      start_text(model, model.dynamics.start, [&](std::span<const Weighted> start) {
+        return distribution_text(start, states);
+      }));
+  if (model.dynamics.transitions.entries() > kMostListed) {
+    add_packed_tables(model, text);
+  } else {
+    text += listed_tables(model, states);
+  }
+  text += "}\n";
+  return text;
 }
 
 }  // namespace tracegap::formats

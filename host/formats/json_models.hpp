@@ -16,6 +16,10 @@ ModelData read_json_markov(const JsonDocument& document);
 std::string json_model_text(const ModelData& model);
 std::string json_psr_text(const ModelData& model, const PsrData& psr);
 
+/// The tables of a large model. Reading needs the model's symbols and sizes.
+void read_packed_tables(const JsonValue& root, ModelData& model);
+void add_packed_tables(const ModelData& model, std::string& text);
+
 /// Reads a "reset" list, if there is one. `read_state` reads the "start" of an item.
 std::vector<Opening> read_openings(
     const JsonValue& root, const JsonSymbols& observations,

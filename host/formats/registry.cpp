@@ -7,8 +7,12 @@
 #include <memory>
 
 #include "host/formats/cassandra.hpp"
+#include "host/formats/dot.hpp"
+#include "host/formats/drn.hpp"
 #include "host/formats/files.hpp"
+#include "host/formats/gzip.hpp"
 #include "host/formats/json_models.hpp"
+#include "host/formats/pomdpx.hpp"
 #include "host/formats/text.hpp"
 #include "tracegap/error.hpp"
 
@@ -16,7 +20,8 @@ namespace tracegap {
 namespace formats {
 namespace {
 
-ModelData read_json(std::string_view text, const std::string& name) {
+ModelData read_json(std::string_view text, const std::string& name,
+                    const ReadOptions& /*options*/) {
   const JsonDocument document(text, name);
   const std::string format = document.format();
   if (format == "tracegap-model") return read_json_model(document);
@@ -33,18 +38,35 @@ std::string write_json(const Model& model, std::vector<std::string>& /*notes*/) 
   return data.psr ? json_psr_text(data, *data.psr) : json_model_text(data);
 }
 
-ModelData read_cassandra(std::string_view text, const std::string& name) {
+ModelData read_cassandra(std::string_view text, const std::string& name,
+                         const ReadOptions& /*options*/) {
   return build_model(parse_cassandra(text, name));
 }
 
 std::string write_cassandra(const Model& model, std::vector<std::string>& notes) {
   require_states(model, "Cassandra's format");
+  require_probabilities(model);
   return cassandra_text(model.data(), notes);
+}
+
+ModelData read_pomdpx(std::string_view text, const std::string& name,
+                      const ReadOptions& /*options*/) {
+  return flatten(parse_pomdpx(text, name));
+}
+
+std::string write_dot(const Model& model, std::vector<std::string>& notes) {
+  require_states(model, "dot");
+  return dot_text(model.data(), notes);
 }
 
 constexpr std::array kFormats{
     Format{"json", ".json", [](std::string_view text) { return trimmed(text).starts_with('{'); },
            read_json, write_json},
+    Format{"pomdpx", ".pomdpx",
+           [](std::string_view text) { return trimmed(text).starts_with('<'); }, read_pomdpx,
+           nullptr},
+    Format{"dot", ".dot", looks_like_dot, read_dot, write_dot},
+    Format{"drn", ".drn", looks_like_drn, read_drn, nullptr},
     Format{"cassandra", ".pomdp", [](std::string_view) { return true; }, read_cassandra,
            write_cassandra},
 };
@@ -68,15 +90,17 @@ const Format& format_to_write(const std::filesystem::path& path) {
 
 }  // namespace formats
 
-Model parse_model(std::string_view text, const std::string& name) {
+Model parse_model(std::string_view text, const std::string& name, const ReadOptions& options) {
+  std::string unpacked;
+  if (formats::is_gzip(text)) text = unpacked = formats::gunzip(text, name);
   text = formats::plain_text(text, name);
   const auto format = std::ranges::find_if(
       formats::registry(), [&](const formats::Format& each) { return each.recognises(text); });
-  return Model(std::make_shared<ModelData>(format->read(text, name)));
+  return Model(std::make_shared<ModelData>(format->read(text, name, options)));
 }
 
-Model read_model(const std::filesystem::path& path) {
-  return parse_model(formats::read_file(path), path.string());
+Model read_model(const std::filesystem::path& path, const ReadOptions& options) {
+  return parse_model(formats::read_file(path), path.string(), options);
 }
 
 std::vector<std::string> write_model(const Model& model, const std::filesystem::path& path) {

@@ -15,7 +15,7 @@ struct Format {
   std::string_view extension;
   /// Whether the text looks like this format. The first format that says so reads it.
   bool (*recognises)(std::string_view text);
-  ModelData (*read)(std::string_view text, const std::string& name);
+  ModelData (*read)(std::string_view text, const std::string& name, const ReadOptions& options);
   /// Null for a format that is only read. It adds notes on what it had to change.
   std::string (*write)(const Model& model, std::vector<std::string>& notes);
 };

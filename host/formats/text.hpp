@@ -19,14 +19,23 @@ std::string_view trimmed(std::string_view text);
 /// The pieces between any of the separators. Empty ones are left out.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\r\n");
 
-/// Each line without its end, which may be LF, CRLF or CR.
+/// Takes a line off the text, and returns it without its end, which may be LF, CRLF or CR.
+std::string_view take_line(std::string_view& text);
 std::vector<std::string_view> lines_of(std::string_view text);
+
+/// Where the first line that `opens` a format begins, if only comments and a short title come
+/// before it.
+std::optional<std::size_t> find_opening(std::string_view text,
+                                        bool (*opens)(std::string_view line));
 
 /// The line that a byte is on, counting from 1.
 u32 line_at(std::string_view text, std::size_t offset);
 
 /// The whole text as a finite decimal number.
 std::optional<double> to_number(std::string_view text);
+
+/// The same, or a fraction such as 1/3.
+std::optional<double> to_fraction(std::string_view text);
 
 /// The message for a word that `to_number` refused.
 std::string not_a_number(std::string_view word);

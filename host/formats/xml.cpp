@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "host/formats/text.hpp"
@@ -10,7 +11,9 @@
 
 namespace tracegap::formats {
 
-XmlFile::XmlFile(std::string_view text, std::string name) : text_(text), name_(std::move(name)) {
+XmlFile::XmlFile(std::string_view text, std::string name) : name_(std::move(name)) {
+  for (const std::string_view line : lines_of(text))
+    line_starts_.push_back(line.data() - text.data());
   // Files say ISO-8859-1 whatever they hold, and names must stay the bytes that other formats have.
   const pugi::xml_parse_result parsed =
       document_.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
@@ -21,8 +24,14 @@ XmlFile::XmlFile(std::string_view text, std::string name) : text_(text), name_(s
                                parsed.description()));
 }
 
+u32 XmlFile::line_of(const pugi::xml_node& node) const {
+  return static_cast<u32>(
+      std::ranges::upper_bound(line_starts_, static_cast<std::size_t>(node.offset_debug())) -
+      line_starts_.begin());
+}
+
 void XmlFile::fail(const pugi::xml_node& where, const std::string& message) const {
-  throw InputError(name_, line_at(text_, static_cast<std::size_t>(where.offset_debug())), message);
+  throw InputError(name_, line_of(where), message);
 }
 
 pugi::xml_node XmlFile::child(const pugi::xml_node& parent, std::string_view name) const {

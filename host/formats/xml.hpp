@@ -3,12 +3,13 @@
 #include <pugixml.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kernels/portability.hpp"
 
 namespace tracegap::formats {
 
-/// An XML document whose errors name a line. The text must outlive it.
+/// An XML document whose errors name a line.
 class XmlFile {
  public:
   /// Throws `InputError`.
@@ -17,6 +18,7 @@ class XmlFile {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] pugi::xml_node root() const { return document_.document_element(); }
 
+  [[nodiscard]] u32 line_of(const pugi::xml_node& node) const;
   [[noreturn]] void fail(const pugi::xml_node& where, const std::string& message) const;
 
   /// These fail if it is missing. Names match in any letter case.
@@ -26,9 +28,9 @@ class XmlFile {
   [[nodiscard]] u64 count(const pugi::xml_node& where, std::string_view word) const;
 
  private:
-  std::string_view text_;
   std::string name_;
   pugi::xml_document document_;
+  std::vector<std::size_t> line_starts_;
 };
 
 bool is_named(const pugi::xml_node& node, std::string_view name);

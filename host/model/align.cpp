@@ -77,6 +77,8 @@ struct Translation {
     const Dynamics& own = model.dynamics;
     Dynamics shared{own.states, static_cast<u32>(actions.size()), own.start, {}, {}};
     normalise(shared.start);
+    const std::size_t spare = reset_step ? actions.size() * (own.start.size() + 1) : 0;
+    shared.transitions.reserve(own.transitions.size() + spare, own.transitions.entries() + spare);
     RowPool emissions;
     std::unordered_map<u64, u32> translated;
     const auto emission = [&](const Transition& transition) {
@@ -178,6 +180,8 @@ std::vector<Step> Alphabet::spell(std::span<const IndexedStep> trace) const {
 }
 
 AlignedPair align(const Model& first, const Model& second, const Matching& matching) {
+  require_probabilities(first);
+  require_probabilities(second);
   AlignedPair pair;
   const MatchedActions actions = match_actions(first, second, matching, pair.notes);
   const MatchedObservations observations = match_observations(first, second, matching, pair.notes);

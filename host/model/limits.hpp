@@ -15,7 +15,12 @@ inline constexpr std::size_t kTableEntries = 16'000'000;
 inline constexpr std::size_t kRowEntries = 400'000;
 inline constexpr std::size_t kHorizon = 10'000;
 inline constexpr std::size_t kMarkovOrder = 64;
-/// Of lists and objects in JSON.
+/// In POMDPX: the variables, their values together, and the settings of all tables' parents.
+inline constexpr std::size_t kVariables = 256;
+inline constexpr std::size_t kVariableValues = 1'000'000;
+inline constexpr std::size_t kFactorRows = 64'000'000;
+inline constexpr std::size_t kManifestRows = 1'000'000;
+/// Of lists and objects in JSON, and of subgraphs in dot.
 inline constexpr std::size_t kNesting = 64;
 
 }  // namespace tracegap::limits

@@ -57,6 +57,19 @@ bool Model::observed_at_reset() const {
   return !data_->openings.empty();
 }
 
+bool Model::is_nondeterministic() const {
+  return data_->nondeterministic;
+}
+
+void require_probabilities(const Model& model) {
+  if (!model.is_nondeterministic()) return;
+  throw Error(
+      fmt::format("{} is non-deterministic: it says what can happen, but not how often, so it has "
+                  "no divergence. "
+                  "Give its edges probabilities, or use 'dual', 'double-dual' or 'minimize'.",
+                  model.name()));
+}
+
 void require_states(const Model& model, std::string_view needer) {
   if (!model.is_psr()) return;
   throw Error(

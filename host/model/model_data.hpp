@@ -13,6 +13,12 @@ namespace tracegap {
 /// The index of a reward row's last entry, which holds for every observation that has none.
 inline constexpr u32 kAnyObservation = ~u32{0};
 
+/// What a state shows for an action that it does not offer. It then stays as it is.
+inline constexpr std::string_view kUnavailable = "(unavailable)";
+/// The outputs of an acceptor.
+inline constexpr std::string_view kReject = "reject";
+inline constexpr std::string_view kAccept = "accept";
+
 /// An observation that is shown at reset, before any action.
 struct Opening {
   u32 observation;
@@ -53,11 +59,16 @@ struct ModelData {
   /// By next state and action, where the emission depends on nothing else. Otherwise empty.
   std::vector<u32> emission_on_arrival{};
   std::optional<double> discount{};
+  /// If so, its probabilities are even, and mean only that something can happen.
+  bool nondeterministic = false;
 
   [[nodiscard]] double reward(const Transition& transition, u32 observation) const;
 };
 
 /// Throws `Error` for a PSR.
 void require_states(const Model& model, std::string_view needer);
+
+/// Throws `Error` for a non-deterministic machine.
+void require_probabilities(const Model& model);
 
 }  // namespace tracegap

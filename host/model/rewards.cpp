@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <set>
 #include <unordered_map>
 
@@ -50,9 +52,21 @@ std::string reward_text(double reward) {
 bool rewards_differ(const ModelData& first, const ModelData& second,
                     const MatchedActions& actions) {
   const bool paired = first.states == second.states;
+  // Most rows pay one amount whatever comes of them, and need no sets.
+  const auto sure_reward = [&](const ModelData& model, u32 state, u32 action) {
+    const auto row = model.dynamics.from(state, action);
+    const auto rewards = model.rewards[row[0].reward];
+    const bool sure =
+        rewards.size() == 1 &&
+        std::ranges::count(row, row[0].reward, &Transition::reward) == std::ssize(row);
+    return sure ? rewards[0].weight : std::nan("");
+  };
   std::array payable{Payable(first), Payable(second)};
-  for (std::size_t action = 0; action < actions.names.size(); ++action) {
-    for (u32 state = 0; state < (paired ? first.dynamics.states : 1); ++state) {
+  for (u32 state = 0; state < (paired ? first.dynamics.states : 1); ++state) {
+    for (std::size_t action = 0; action < actions.names.size(); ++action) {
+      if (paired && sure_reward(first, state, actions.own[0][action]) ==
+                        sure_reward(second, state, actions.own[1][action]))
+        continue;
       const auto rewards = [&](const ModelData& model, std::size_t side) {
         return payable[side].in(state, paired ? state + 1 : model.dynamics.states,
                                 actions.own[side][action]);

@@ -10,6 +10,10 @@ namespace tracegap {
 template <class T>
 class Rows {
  public:
+  void reserve(std::size_t rows, std::size_t entries) {
+    bounds_.reserve(rows + 1);
+    items_.reserve(entries);
+  }
   void push(const T& item) { items_.push_back(item); }
   void end_row() { bounds_.push_back(items_.size()); }
   void add_row(std::span<const T> row) {

@@ -16,19 +16,25 @@ bool separated(double first, double second) {
   return std::abs(first - second) > 1e-9 * (first + second);
 }
 
-double Predictor::last_step_probability(std::span<const IndexedStep> trace) const {
+std::vector<Weighted> Predictor::chances_after(std::span<const IndexedStep> history,
+                                               u32 action) const {
   Belief belief(start().begin(), start().end());
   Belief next;
   std::vector<Weighted> chances;
-  double probability = 1;
-  for (const auto& [action, observation] : trace) {
-    predict(belief, action, chances);
-    probability = weight_of(chances, observation);
-    if (probability == 0) return 0;
-    advance(belief, action, observation, next);
+  for (const IndexedStep& step : history) {
+    predict(belief, step.action, chances);
+    if (weight_of(chances, step.observation) == 0) return {};
+    advance(belief, step.action, step.observation, next);
     belief.swap(next);
   }
-  return std::min(probability, 1.0);
+  predict(belief, action, chances);
+  return chances;
+}
+
+Witness make_witness(const Alphabet& alphabet, std::span<const IndexedStep> trace,
+                     const ChancePair& chances) {
+  return {alphabet.spell(trace), std::min(weight_of(chances[0], trace.back().observation), 1.0),
+          std::min(weight_of(chances[1], trace.back().observation), 1.0)};
 }
 
 std::unique_ptr<Predictor> make_predictor(const System& system) {
@@ -36,8 +42,8 @@ std::unique_ptr<Predictor> make_predictor(const System& system) {
 }
 
 Witness Predictors::witness(std::span<const IndexedStep> trace) const {
-  return {pair_.spell(trace), sides_[0]->last_step_probability(trace),
-          sides_[1]->last_step_probability(trace)};
+  return make_witness(pair_, trace,
+                      chances_after(trace.first(trace.size() - 1), trace.back().action));
 }
 
 double Predictors::report_clipping(std::vector<std::string>& notes) const {

@@ -59,15 +59,18 @@ class Predictor {
   [[nodiscard]] virtual double clipped() const { return 0; }
   virtual void forget_clipping() const {}
 
-  /// The probability of the trace's last observation given the rest, or 0 if the rest cannot
-  /// happen.
-  [[nodiscard]] double last_step_probability(std::span<const IndexedStep> trace) const;
+  /// What the action shows after the history. Empty if the history cannot happen.
+  [[nodiscard]] std::vector<Weighted> chances_after(std::span<const IndexedStep> history,
+                                                    u32 action) const;
 };
 
 /// The system must outlive its predictor.
 std::unique_ptr<Predictor> make_predictor(const Dynamics& dynamics);
 std::unique_ptr<Predictor> make_predictor(const LinearDynamics& dynamics);
 std::unique_ptr<Predictor> make_predictor(const System& system);
+
+/// Each system's chances of an action's observations.
+using ChancePair = std::array<std::vector<Weighted>, 2>;
 
 /// Both sides of a pair, which must outlive it.
 class Predictors {
@@ -77,6 +80,9 @@ class Predictors {
 
   [[nodiscard]] const AlignedPair& pair() const { return pair_; }
   [[nodiscard]] const Predictor& operator[](std::size_t side) const { return *sides_[side]; }
+  [[nodiscard]] ChancePair chances_after(std::span<const IndexedStep> history, u32 action) const {
+    return {sides_[0]->chances_after(history, action), sides_[1]->chances_after(history, action)};
+  }
   [[nodiscard]] Witness witness(std::span<const IndexedStep> trace) const;
 
   /// The larger of the two sides'. Adds a note if it is more than rounding.
@@ -89,6 +95,10 @@ class Predictors {
   const AlignedPair& pair_;
   std::array<std::unique_ptr<Predictor>, 2> sides_;
 };
+
+/// The trace, with the chances of its last observation.
+Witness make_witness(const Alphabet& alphabet, std::span<const IndexedStep> trace,
+                     const ChancePair& chances);
 
 /// The weight of an index in a sorted sparse vector.
 double weight_of(std::span<const Weighted> entries, u32 index);

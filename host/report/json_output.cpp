@@ -10,9 +10,23 @@ namespace {
 
 Json witness_json(const std::optional<Witness>& witness) {
   if (!witness) return {};
-  return {{"trace", trace_json(witness->trace)},
-          {"p_first", witness->p_first},
-          {"p_second", witness->p_second}};
+  Json json{{"trace", trace_json(witness->trace)},
+            {"p_first", witness->p_first},
+            {"p_second", witness->p_second}};
+  if (witness->sampled) json["sampled"] = true;
+  return json;
+}
+
+template <class Value>
+Json value_or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json curve_json(const std::vector<Details::Point>& curve) {
+  Json points = Json::array();
+  for (const auto& [episodes, value, spread] : curve)
+    points.push_back({{"episodes", episodes}, {"value", value}, {"spread", spread}});
+  return points;
 }
 
 Json bounds_json(const Bounds& result, const ExactOptions& options) {
@@ -56,7 +70,7 @@ Json trace_json(const std::vector<Step>& steps) {
 
 Json comparison_json(const Comparison& result, const CompareOptions& options) {
   const auto& estimate = result.estimate;
-  return {
+  Json json{
       {"verdict", label(result.verdict)},
       {"divergence", estimate ? Json(estimate->divergence) : Json()},
       {"interval", estimate ? Json::array({estimate->low, estimate->high}) : Json()},
@@ -77,12 +91,53 @@ Json comparison_json(const Comparison& result, const CompareOptions& options) {
       {"first_step_bound", result.search.first_step_bound},
       {"memory_limited", result.search.memory_limited},
       {"clipped", result.clipped},
+      {"method", options.method == Method::kPaper ? "paper" : "conditioned"},
       {"notes", result.notes},
   };
+  if (const auto& runs = result.paper) {
+    json.update({{"ratio", value_or_null(runs->ratio)},
+                 {"self_divergence", runs->self_divergence},
+                 {"values", runs->values},
+                 {"self_values", runs->self_values},
+                 {"significant_from", value_or_null(runs->significant_from)}});
+  }
+  return json;
 }
 
-std::string as_json(const Comparison& result, const CompareOptions& options) {
-  return formats::json_line(comparison_json(result, options));
+std::string as_json(const Comparison& result, const CompareOptions& options, bool with_details) {
+  Json json = comparison_json(result, options);
+  if (with_details) {
+    json["curve"] = curve_json(result.details.curve);
+    if (result.paper) json["self_curve"] = curve_json(result.paper->self_curve);
+    json["visits"] = result.details.visits;
+  }
+  return formats::json_line(json);
+}
+
+std::string as_json(const Perturbed& result) {
+  Json changes = Json::array();
+  for (const auto& [action, state, outcome, before, after] : result.changes) {
+    changes.push_back({{"action", action},
+                       {"state", state},
+                       {"outcome", outcome},
+                       {"before", before},
+                       {"after", after}});
+  }
+  return formats::json_line({{"rows", result.rows}, {"changes", changes}});
+}
+
+std::string as_json(const Replay& result) {
+  const auto rate = [](const Replay::Side& side) {
+    return side.reached > 0
+               ? Json(static_cast<double>(side.matched) / static_cast<double>(side.reached))
+               : Json();
+  };
+  return formats::json_line({{"verdict", label(result.verdict)},
+                             {"p_value", result.p_value},
+                             {"p_first", rate(result.first)},
+                             {"p_second", rate(result.second)},
+                             {"reached", {result.first.reached, result.second.reached}},
+                             {"matched", {result.first.matched, result.second.matched}}});
 }
 
 std::string as_json(const Bounds& result, const ExactOptions& options) {
@@ -127,6 +182,7 @@ std::string as_json(const Model& model, const std::vector<std::string>& notes) {
       {"action_names", names_of(model.actions())},
       {"observation_names", names_of(model.observations())},
       {"psr", model.is_psr()},
+      {"nondeterministic", model.is_nondeterministic()},
       {"observed_at_reset", model.observed_at_reset()},
       {"notes", notes},
   });

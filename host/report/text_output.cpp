@@ -20,6 +20,18 @@ std::string divergence_rows(const Comparison& result, const Subjects& subjects,
   if (!result.estimate)
     return row("Divergence", "not estimated: the run ended before its evaluation");
   const auto [divergence, low, high] = *result.estimate;
+  if (result.paper) {
+    const PaperRuns& runs = *result.paper;
+    return row("Divergence", fmt::format("{:.4g}  ({:.10g}% bootstrap interval {:.4g} to {:.4g})",
+                                         divergence, 100 * (1 - options.alpha), low, high)) +
+           row("", fmt::format("by the paper's method, which is biased: the mean of {} runs",
+                               runs.values.size())) +
+           row("Itself",
+               fmt::format("{:.4g}, for {} against itself", runs.self_divergence, subjects.first)) +
+           row("Ratio", runs.ratio
+                            ? fmt::format("{:.4g}", *runs.ratio)
+                            : "there is no ratio, since the self-divergence is not positive");
+  }
   return row("Divergence", fmt::format("{:.4g}  ({:.10g}% interval {:.4g} to {:.4g})", divergence,
                                        100 * (1 - options.alpha), low, high)) +
          row("", !subjects.policy.empty()
@@ -32,23 +44,18 @@ std::string divergence_rows(const Comparison& result, const Subjects& subjects,
 
 std::string witness_rows(const Witness& witness, const Subjects& subjects) {
   const std::vector<Step>& trace = witness.trace;
-  const std::size_t first = trace.front().action.empty() ? 1 : 0;
-  std::string text = first == 0 ? "" : row("Witness", "At reset, see " + trace.front().observation);
-  for (std::size_t begin = first, end = 0; begin < trace.size(); begin = end) {
-    // Repeats share a line, except for the last step.
-    end = begin + 1;
-    while (end + 1 < trace.size() && trace[end] == trace[begin]) ++end;
-    const std::string steps = end == begin + 1
-                                  ? std::to_string(end - first)
-                                  : fmt::format("{}-{}", begin + 1 - first, end - first);
-    text +=
-        row(begin == 0 ? "Witness" : "",
-            fmt::format("{}. do {}, see {}", steps, trace[begin].action, trace[begin].observation));
+  std::string text;
+  for (const auto& [numbers, step] : runs_of(trace)) {
+    text += row(text.empty() ? "Witness" : "",
+                step.action.empty()
+                    ? "At reset, see " + step.observation
+                    : fmt::format("{}. do {}, see {}", numbers, step.action, step.observation));
   }
   const int digits = digits_to_tell_apart(witness.p_first, witness.p_second);
-  text += row("", trace.size() == 1
-                      ? "That observation has probability"
-                      : "Given the steps before it, the last observation has probability");
+  text += row("", fmt::format("{} {}",
+                              trace.size() == 1 ? "That observation"
+                                                : "Given the steps before it, the last observation",
+                              witness.sampled ? "came at the rate" : "has probability"));
   text += row("", fmt::format("  {:<9.{}g} in {}", witness.p_first, digits, subjects.first));
   return text +
          row("", fmt::format("  {:<9.{}g} in {}", witness.p_second, digits, subjects.second));
@@ -75,13 +82,7 @@ std::string interval_of(const Comparison& result) {
 }
 
 std::string interval_of(const Bounds& result) {
-  // Rounded outwards, so that the claim stays true.
-  const int digits = std::min(digits_to_tell_apart(result.low, result.high) + 1, 8);
-  const auto outwards = [&](double value, double (*round)(double)) {
-    const double unit = value > 0 ? std::pow(10, std::floor(std::log10(value)) + 1 - digits) : 1;
-    return fmt::format("{:.{}g}", round(value / unit) * unit, digits);
-  };
-  return outwards(result.low, std::floor) + " to " + outwards(result.high, std::ceil);
+  return certain_interval(result.low, result.high);
 }
 
 template <class Result>
@@ -109,12 +110,14 @@ std::string as_text(const Comparison& result, const Subjects& subjects,
                                  result.interrupted ? ", when the run was interrupted" : "");
   text += divergence_rows(result, subjects, options);
   if (result.witness) text += witness_rows(*result.witness, subjects);
-  if (!different) text += search_rows(result, options);
-  if (!different && subjects.policy.empty())
+  if (!different && options.method != Method::kPaper) text += search_rows(result, options);
+  if (!different && subjects.policy.empty() && !result.live)
     text += row("Next", "'tracegap equiv' decides it for certain from the two models");
-  text += row("Ran", fmt::format("{} in {:.2f} s, at {:.0f} million steps a second",
+  const double rate = static_cast<double>(result.process_steps) / result.seconds;
+  text += row("Ran", fmt::format("{} in {:.2f} s, at {} steps a second",
                                  counted(result.episodes, "episode", "episodes"), result.seconds,
-                                 static_cast<double>(result.process_steps) / result.seconds / 1e6));
+                                 rate >= 1e7 ? fmt::format("{:.0f} million", rate / 1e6)
+                                             : grouped(static_cast<std::uint64_t>(rate))));
   return text + row("Device", fmt::format("{} ({})", label(result.device), result.device_detail));
 }
 
@@ -195,13 +198,39 @@ std::string as_text(const Model& model) {
   };
   std::string text = fmt::format(
       "{} is a valid {}\n\n  {:<14}{}\n  Actions       {}\n  Observations  {}\n", model.name(),
-      model.is_psr() ? "PSR" : "model", model.is_psr() ? "Core tests" : "States",
-      describe(model.states()), describe(model.actions()), describe(model.observations()));
+      model.is_psr()                ? "PSR"
+      : model.is_nondeterministic() ? "non-deterministic machine"
+                                    : "model",
+      model.is_psr() ? "Core tests" : "States", describe(model.states()), describe(model.actions()),
+      describe(model.observations()));
   if (model.is_psr()) return text;
   const std::vector<double> start = model.start();
   const auto starts = start.size() - static_cast<std::size_t>(std::ranges::count(start, 0.0));
   return text + fmt::format("  Starts in     {}{}\n", counted(starts, "state", "possible states"),
                             model.observed_at_reset() ? ", and shows an observation at reset" : "");
+}
+
+std::string as_text(const Perturbed& result) {
+  std::string text = fmt::format("Changed {}. The largest changes:\n\n",
+                                 counted(result.rows, "distribution", "distributions"));
+  for (const auto& [action, state, outcome, before, after] : result.changes) {
+    text += fmt::format("  action {}, state {}: {} went from {:.6g} to {:.6g}\n", action, state,
+                        outcome, before, after);
+  }
+  return text;
+}
+
+std::string as_text(const Replay& result, const Subjects& subjects) {
+  const auto side = [](std::string_view label, const Replay::Side& tally, const std::string& name) {
+    return row(label, fmt::format("{} of the {} episodes that got that far, in {}",
+                                  grouped(tally.matched), grouped(tally.reached), name));
+  };
+  return fmt::format("{} (p = {:.2g})\n\n",
+                     result.verdict == Verdict::kDifferent
+                         ? "DIFFERENT: fresh episodes confirm the witness"
+                         : "UNDETECTED: fresh episodes do not confirm the witness",
+                     result.p_value) +
+         side("Last step", result.first, subjects.first) + side("", result.second, subjects.second);
 }
 
 std::string as_text(const std::vector<BackendCheck>& checks) {

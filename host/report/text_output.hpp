@@ -9,13 +9,6 @@
 
 namespace tracegap::report {
 
-/// What was compared.
-struct Subjects {
-  std::string first;
-  std::string second;
-  std::string policy{};  ///< Empty unless one was given.
-};
-
 std::string as_text(const Comparison& result, const Subjects& subjects,
                     const CompareOptions& options);
 std::string as_text(const Bounds& result, const Subjects& subjects, const ExactOptions& options);
@@ -25,6 +18,8 @@ std::string as_text(const std::vector<Candidate<Comparison>>& ranking);
 std::string as_text(const std::vector<Candidate<Bounds>>& ranking);
 std::string as_text(const Model& model);
 std::string as_text(const Psr& psr);
+std::string as_text(const Perturbed& result);
+std::string as_text(const Replay& result, const Subjects& subjects);
 std::string as_text(const std::vector<BackendCheck>& checks);
 
 }  // namespace tracegap::report

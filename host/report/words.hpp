@@ -23,4 +23,19 @@ int digits_to_tell_apart(double a, double b);
 /// "listen=hear-left listen", as `predict` takes it. A step may lack either part.
 std::string in_one_line(const std::vector<Step>& steps);
 
+/// "0.12 to 0.13", rounded outwards so that the claim stays true.
+std::string certain_interval(double low, double high);
+
+struct StepRun {
+  std::string numbers;  ///< Such as "3" or "4-9". The reset is "0".
+  Step step;
+};
+
+/// Repeats share a run, except for the last step.
+std::vector<StepRun> runs_of(const std::vector<Step>& trace);
+
+/// Quoted where need be. Text that a spreadsheet would run gets an apostrophe in front.
+std::string csv_cell(std::string_view text);
+std::string csv_row(const std::vector<std::string>& cells);
+
 }  // namespace tracegap::report

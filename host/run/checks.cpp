@@ -39,6 +39,17 @@ void check_options(const CompareOptions& options) {
   require(options.episodes >= 1 && options.episodes <= kMostEpisodes,
           fmt::format("--episodes must be from 1 to 1e15, not {}.", options.episodes));
   check_memory(options.max_memory);
+  require(
+      options.matching.reward_digits >= 1 && options.matching.reward_digits <= 15,
+      fmt::format("--reward-digits must be from 1 to 15, not {}.", options.matching.reward_digits));
+  if (options.method != Method::kPaper) return;
+  require(!options.early_stop,
+          "--early-stop needs the default method. The paper's test holds only at the end.");
+  require(options.runs >= 5 && options.runs <= 1000,
+          fmt::format("--runs must be from 5 to 1000 for the bootstrap, not {}.", options.runs));
+  require(options.episodes >= std::uint64_t{2} * options.runs,
+          fmt::format("--episodes must be at least {}, since it is shared among twice --runs.",
+                      2 * options.runs));
 }
 
 }  // namespace tracegap

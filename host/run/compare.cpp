@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "host/estimate/estimator.hpp"
+#include "host/paper/runs.hpp"
 #include "host/policy/controller.hpp"
 #include "host/policy/controller_script.hpp"
 #include "host/run/checks.hpp"
@@ -19,6 +20,14 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
   const Stopwatch stopwatch;
   check_options(options);
   const kernels::Workers workers(options.threads);
+  if (options.method == Method::kPaper) {
+    require(policy == nullptr,
+            "--method paper learns its own policy. Leave it out to evaluate a given one.");
+    Comparison result =
+        paper::compare_runs(align(first, second, options.matching), options, workers);
+    result.seconds = stopwatch.seconds();
+    return result;
+  }
   ModelPair pair(align(first, second, options.matching), options.seed, workers);
   const AlignedPair& aligned = pair.predictors().pair();
   const auto script =

@@ -34,7 +34,7 @@ ChosenDevice cpu(const kernels::Systems& systems, const CompareOptions& options,
 ChosenDevice choose_device(ModelPair& pair, const CompareOptions& options,
                            const kernels::Workers& workers, const GpuAccess& gpu) {
   if (options.device == Device::kCpu) return cpu(pair.systems(), options, workers, "as asked");
-  const kernels::GpuProbe probe = gpu.probe();
+  const kernels::GpuProbe probe = gpu.probe(options.gpu);
   std::string obstacle = probe.description;
   if (probe.usable) {
     try {

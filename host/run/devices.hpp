@@ -19,7 +19,7 @@ struct ChosenDevice {
 
 /// The way to the GPU. Tests put others in its place.
 struct GpuAccess {
-  std::function<kernels::GpuProbe()> probe = kernels::probe_gpu;
+  std::function<kernels::GpuProbe(unsigned index)> probe = kernels::probe_gpu;
   std::function<std::unique_ptr<kernels::Backend>(const kernels::Systems&)> open =
       [](const kernels::Systems& systems) { return kernels::make_cuda_backend(systems); };
 };

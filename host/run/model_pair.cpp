@@ -83,22 +83,26 @@ class ModelParty final : public estimate::Party {
 
 }  // namespace
 
-ModelPair::ModelPair(AlignedPair models, u64 seed, const kernels::Workers& workers)
-    : models_(std::move(models)), predictors_(models_), seed_(seed), workers_(workers) {
-  for (std::size_t side = 0; side < 2; ++side) {
+ModelPair::ModelPair(AlignedPair models, u64 seed, const kernels::Workers& workers, Method method)
+    : models_(std::move(models)),
+      predictors_(models_),
+      seed_(seed),
+      dead_(method == Method::kPaper ? static_cast<u32>(models_.observations.size()) : 0),
+      workers_(workers) {
+  workers.for_ranges(2, 1, [&](std::size_t side, std::size_t, std::size_t) {
     if (const auto* psr = std::get_if<LinearDynamics>(&models_.systems[side])) {
       by_history_[side] = std::make_unique<HistoryTable>(*psr, predictors_[side]);
     } else {
       by_state_[side] = std::make_unique<SamplingTable>(std::get<Dynamics>(models_.systems[side]));
     }
-  }
+  });
 }
 
 kernels::Systems ModelPair::systems() const {
   const auto view = [&](std::size_t side) {
     return by_state_[side] ? by_state_[side]->view() : by_history_[side]->view();
   };
-  return {{view(0), view(1)}, seed_};
+  return {{view(0), view(1)}, seed_, dead_};
 }
 
 void ModelPair::prepare(const estimate::Tree& tree, kernels::Backend& backend) {
@@ -118,6 +122,7 @@ void ModelPair::use(std::unique_ptr<kernels::Backend> backend) {
 
 estimate::TreeShape ModelPair::shape(u32 horizon, u64 max_bytes) const {
   estimate::TreeShape shape = SystemPair::shape(horizon, max_bytes);
+  if (dead_ != 0) ++shape.observations;
   for (const auto& table : by_history_) {
     if (table) table->limit(shape);
   }
@@ -129,7 +134,8 @@ kernels::Backend& ModelPair::backend_for(const estimate::Tree& tree) {
   return *backend_;
 }
 
-std::unique_ptr<estimate::Party> ModelPair::start_party(u64 first_episode, u32 episodes) {
+std::unique_ptr<estimate::Party> ModelPair::start_party(u64 first_episode, u32 episodes,
+                                                        std::span<const u32> /*planned*/) {
   const auto psr = [&](std::size_t side) {
     return by_history_[side] ? &predictors_[side] : nullptr;
   };

@@ -16,7 +16,8 @@ namespace tracegap {
 class ModelPair final : public estimate::SystemPair {
  public:
   /// `workers` must outlive the pair.
-  ModelPair(AlignedPair models, u64 seed, const kernels::Workers& workers);
+  ModelPair(AlignedPair models, u64 seed, const kernels::Workers& workers,
+            Method method = Method::kConditioned);
 
   [[nodiscard]] const Predictors& predictors() const { return predictors_; }
 
@@ -30,9 +31,11 @@ class ModelPair final : public estimate::SystemPair {
   [[nodiscard]] const Alphabet& alphabet() const override { return models_; }
   [[nodiscard]] estimate::TreeShape shape(u32 horizon, u64 max_bytes) const override;
   kernels::Backend& backend_for(const estimate::Tree& tree) override;
-  std::unique_ptr<estimate::Party> start_party(u64 first_episode, u32 episodes) override;
-  [[nodiscard]] Witness witness(std::span<const IndexedStep> trace) const override {
-    return predictors_.witness(trace);
+  std::unique_ptr<estimate::Party> start_party(u64 first_episode, u32 episodes,
+                                               std::span<const u32> planned) override;
+  [[nodiscard]] std::optional<ChancePair> chances_after(std::span<const IndexedStep> history,
+                                                        u32 action) const override {
+    return predictors_.chances_after(history, action);
   }
 
  private:
@@ -42,6 +45,7 @@ class ModelPair final : public estimate::SystemPair {
   std::array<std::unique_ptr<SamplingTable>, 2> by_state_;
   std::array<std::unique_ptr<HistoryTable>, 2> by_history_;
   u64 seed_;
+  u32 dead_;
   const kernels::Workers& workers_;
   std::unique_ptr<kernels::Backend> backend_;
 };

@@ -69,12 +69,12 @@ std::size_t parse_choice(const std::string& option, const std::string& text,
 }
 
 std::vector<std::string> parse_list(const std::string& option, const std::string& text) {
-  constexpr const char* kSeparators = ",; \t";
+  const char* separators = text.find('\n') != std::string::npos ? "\r\n" : ",; \t";
   std::vector<std::string> names;
-  for (std::size_t begin = text.find_first_not_of(kSeparators); begin != std::string::npos;) {
-    const std::size_t end = text.find_first_of(kSeparators, begin);
+  for (std::size_t begin = text.find_first_not_of(separators); begin != std::string::npos;) {
+    const std::size_t end = text.find_first_of(separators, begin);
     names.push_back(text.substr(begin, end - begin));
-    begin = text.find_first_not_of(kSeparators, end);
+    begin = text.find_first_not_of(separators, end);
   }
   if (names.empty()) refuse(option, "names with commas between them", text);
   return names;

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "host/formats/dot.hpp"
+
 namespace tracegap {
 namespace {
 
@@ -12,6 +14,14 @@ Device read_device(const std::string& name, const std::string& text) {
 
 Match read_match(const std::string& name, const std::string& text) {
   return std::array{Match::kNames, Match::kIndex}[parse_choice(name, text, {"names", "index"})];
+}
+
+Method read_method(const std::string& name, const std::string& text) {
+  return static_cast<Method>(parse_choice(name, text, {"conditioned", "paper"}));
+}
+
+DotKind read_dot_kind(const std::string& name, const std::string& text) {
+  return static_cast<DotKind>(parse_choice(name, text, formats::dot_kind_names()));
 }
 
 bool read_flag(const std::string& name, const std::string& text) {
@@ -68,11 +78,24 @@ std::vector<Option> options_of(CompareOptions& options) {
   list.push_back(flag_option("--early-stop", options.early_stop,
                              "Stop as soon as a difference is certain enough"));
   add_matching_options(list, options.matching);
+  list.push_back(
+      value_option("--method", "conditioned|paper", options.method, read_method,
+                   "The unbiased estimator (the default), or the paper's loop as it reads"));
+  list.push_back(value_option(
+      "--runs", "N", options.runs, read_count<std::uint32_t>,
+      "The paper's method makes this many of the pair, and of FIRST with itself (10)"));
   list.push_back(value_option("--device", "auto|cpu|cuda", options.device, read_device,
                               "Where to run (auto: a GPU if there is one)"));
   list.push_back(threads_option(options.threads));
   list.push_back(memory_option(options.max_memory));
   return list;
+}
+
+std::vector<Option> options_of(ReadOptions& options) {
+  return {value_option("--dot-kind", "KIND", options.dot_kind, read_dot_kind,
+                       "dfa, moore, mealy, mdp, stochastic-mealy or markov-chain (by its labels)"),
+          flag_option("--observe-labels", options.observe_labels,
+                      "A DRN MDP or chain shows its labels, not its state")};
 }
 
 }  // namespace tracegap

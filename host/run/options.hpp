@@ -41,5 +41,6 @@ void add_horizon_options(std::vector<Option>& options, std::uint32_t& horizon, d
 void add_matching_options(std::vector<Option>& options, Matching& matching);
 /// All that `compare` takes.
 std::vector<Option> options_of(CompareOptions& options);
+std::vector<Option> options_of(ReadOptions& options);
 
 }  // namespace tracegap

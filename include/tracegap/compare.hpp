@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -14,6 +15,8 @@ namespace tracegap {
 
 enum class Match { kNames, kIndex };
 enum class Device { kAuto, kCpu, kCuda };
+/// `kPaper` is the published loop as it reads. It is biased, and is kept for reproducing the paper.
+enum class Method { kConditioned, kPaper };
 
 /// How two systems' actions and observations are put side by side.
 struct Matching {
@@ -24,6 +27,8 @@ struct Matching {
   bool observe_rewards = false;
   /// Tell only these observations apart, and pool the rest. Empty means all.
   std::vector<std::string> observations{};
+  /// The significant digits that a live simulator's rewards are rounded to.
+  unsigned reward_digits = 6;
 };
 
 struct Progress {
@@ -45,8 +50,14 @@ struct CompareOptions {
   /// Stop as soon as the systems are found different.
   bool early_stop = false;
   Matching matching{};
+  Method method = Method::kConditioned;
+  /// The paper's method splits the budget into this many runs of the pair, and as many of the first
+  /// system against itself.
+  std::uint32_t runs = 10;
 
   Device device = Device::kAuto;
+  /// Which GPU, counting from 0.
+  unsigned gpu = 0;
   /// 0 uses every core. Like the device, it has no effect on the answer.
   unsigned threads = 0;
   /// In bytes. The tree of histories stops growing in time to stay below it.
@@ -81,6 +92,9 @@ struct Witness {
   std::vector<Step> trace;
   double p_first;
   double p_second;
+  /// Whether these are rates in the run, as with a simulator. The widest of many gaps is likely to
+  /// look wider than it is; `replay` measures it afresh.
+  bool sampled = false;
 };
 
 /// How far the run looked.
@@ -95,6 +109,44 @@ struct Search {
   bool memory_limited;
 };
 
+/// How a run went, for reports.
+struct Details {
+  struct Point {
+    std::uint64_t episodes;
+    double value;
+    double spread;  ///< A standard error; by the paper's method, the deviation between runs.
+  };
+  struct Chance {
+    std::string observation;
+    double first;
+    double second;
+  };
+
+  /// The value that steered the search. It is not held out, so it is no estimate to rely on.
+  std::vector<Point> curve;
+  /// The witness, or else the policy's first step, without its last observation.
+  std::vector<Step> test;
+  /// What each system shows at the end of `test`.
+  std::vector<Chance> chances;
+  /// The histories visited under 10 times, under 100, under 1,000, and more.
+  std::array<std::uint64_t, 4> visits{};
+  /// How often each node of the policy was reached.
+  std::vector<std::uint64_t> policy_visits;
+};
+
+/// What the paper's method adds. Its `Estimate` is the mean of `values`, which may be negative.
+struct PaperRuns {
+  std::vector<double> values;
+  /// Of the first system against itself.
+  std::vector<double> self_values;
+  double self_divergence = 0;
+  /// Empty unless `self_divergence` is positive.
+  std::optional<double> ratio;
+  std::vector<Details::Point> self_curve;
+  /// The episodes of each run from which on the test stayed significant.
+  std::optional<std::uint64_t> significant_from;
+};
+
 struct Comparison {
   Verdict verdict = Verdict::kUndetected;
   /// Valid whenever and however the run stopped.
@@ -105,11 +157,15 @@ struct Comparison {
   std::optional<Witness> witness;
   Policy policy;
   Search search{};
+  Details details;
+  std::optional<PaperRuns> paper;
 
   std::uint64_t episodes = 0;
   /// The transitions that were drawn and counted.
   std::uint64_t process_steps = 0;
   bool interrupted = false;
+  /// Whether a side was a simulator.
+  bool live = false;
   /// The most by which a PSR's prediction was moved to make it a probability.
   double clipped = 0;
   /// `kCpu` or `kCuda`.

@@ -57,6 +57,9 @@ class Model {
   /// Whether it shows an observation before the first action, as a Moore machine does.
   [[nodiscard]] bool observed_at_reset() const;
 
+  /// Whether it only says what can happen, not how often. Such a machine cannot be compared.
+  [[nodiscard]] bool is_nondeterministic() const;
+
   /// The probability of starting in each state.
   [[nodiscard]] std::vector<double> start() const;
   /// The outcomes of positive probability, by next state and then observation.
@@ -72,12 +75,23 @@ class Model {
   std::shared_ptr<const ModelData> data_;
 };
 
-/// Reads a model in any format that tracegap knows, telling which by its content. Throws
-/// `InputError`.
-Model read_model(const std::filesystem::path& path);
+/// The machines that a dot file may hold. Each but the last three may be non-deterministic.
+enum class DotKind { kAuto, kDfa, kMoore, kMealy, kMdp, kStochasticMealy, kMarkovChain };
+
+struct ReadOptions {
+  /// For a dot file whose labels leave it open.
+  DotKind dot_kind = DotKind::kAuto;
+  /// An MDP or a Markov chain in DRN shows its state's labels, rather than the state's number.
+  bool observe_labels = false;
+};
+
+/// Reads a model in any format that tracegap knows, gzipped or not, telling which by its content.
+/// Throws `InputError`.
+Model read_model(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// The same for text in memory. `name` stands for the file in messages.
-Model parse_model(std::string_view text, const std::string& name = "<text>");
+Model parse_model(std::string_view text, const std::string& name = "<text>",
+                  const ReadOptions& options = {});
 
 /// Writes the format that the extension names. The file is replaced whole or not at all. Returns
 /// notes on what that format made it change. Throws `Error`.

@@ -18,7 +18,13 @@ class PlainBackend final : public Backend {
   }
 
   void run(u64 first, u64 count) override {
-    for (u64 episode = first; episode < first + count; ++episode) run_episode(job_, episode, *this);
+    for (u64 episode = first; episode < first + count; ++episode) {
+      if (job_.dead != 0) {
+        run_paper_episode(job_, episode, *this);
+      } else {
+        run_episode(job_, episode, *this);
+      }
+    }
   }
 
   const Counts& collect() override {

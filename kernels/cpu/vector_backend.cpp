@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <utility>
 #include <vector>
 
 namespace tracegap::kernels {
@@ -13,10 +14,10 @@ constexpr std::size_t kTaskSlots = std::size_t{1} << 15;
 
 class VectorBackend final : public Backend {
  public:
-  VectorBackend(const Systems& systems, Wavefront wavefront, const Workers& workers,
+  VectorBackend(const Systems& systems, VectorTarget target, const Workers& workers,
                 std::size_t spare_slots)
       : job_(systems.job({})),
-        wavefront_(wavefront),
+        target_(std::move(target)),
         workers_(workers),
         spare_slots_(spare_slots),
         desks_(workers.size()) {}
@@ -35,6 +36,7 @@ class VectorBackend final : public Backend {
   // ledger. It helps with the other only while enough is left to repay opening that one too.
   void run(u64 first, u64 count) override {
     constexpr u64 kSlotsOpenedPerEpisode = 16;
+    if (job_.dead != 0) return run_paper(first, count);
     std::array<std::atomic<u64>, 2> taken{};
     const std::size_t threads = count < kTaskEpisodes ? 1 : workers_.size();
     workers_.for_ranges(threads, 1, [&](std::size_t thread, std::size_t, std::size_t) {
@@ -44,8 +46,8 @@ class VectorBackend final : public Backend {
         const bool is_help = threads > 1 && system != thread % 2;
         if (is_help && !desk.opened[system] && left * kSlotsOpenedPerEpisode < own_slots_) continue;
         for (u64 done = 0; (done = taken[system].fetch_add(kTaskEpisodes)) < count;) {
-          wavefront_(job_, system, first + done, std::min(kTaskEpisodes, count - done),
-                     open_ledger(desk, system));
+          target_.run(job_, system, first + done, std::min(kTaskEpisodes, count - done),
+                      open_ledger(desk, system));
         }
       }
     });
@@ -81,6 +83,15 @@ class VectorBackend final : public Backend {
     NovelLog novel;
   };
 
+  void run_paper(u64 first, u64 count) {
+    workers_.for_ranges(count, kTaskEpisodes,
+                        [&](std::size_t begin, std::size_t end, std::size_t worker) {
+                          Desk& desk = desks_[worker];
+                          target_.run_paper(job_, first + begin, end - begin,
+                                            {open_ledger(desk, 0), open_ledger(desk, 1)});
+                        });
+  }
+
   Ledger open_ledger(Desk& desk, u32 system) {
     PagedArray<Tally>& tallies = desk.tallies[system];
     if (!desk.opened[system]) {
@@ -93,7 +104,7 @@ class VectorBackend final : public Backend {
   }
 
   Job job_;
-  Wavefront wavefront_;
+  VectorTarget target_;
   const Workers& workers_;
   std::size_t spare_slots_;
   std::size_t own_slots_ = 0;
@@ -105,7 +116,7 @@ class VectorBackend final : public Backend {
 
 std::unique_ptr<Backend> make_vector_backend(const Systems& systems, const VectorTarget& target,
                                              const Workers& workers, std::size_t spare_slots) {
-  return std::make_unique<VectorBackend>(systems, target.run, workers, spare_slots);
+  return std::make_unique<VectorBackend>(systems, target, workers, spare_slots);
 }
 
 }  // namespace tracegap::kernels

@@ -11,6 +11,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/cpu/paper_batch-inl.hpp"
 #include "kernels/cpu/vector_ops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -21,6 +22,7 @@ namespace {
 
 // Highway's dispatch table needs an entry here. `vector_targets` never offers it.
 void run_wavefront(const Job&, u32, u64, u64, const Ledger&) {}
+void run_paper_wavefront(const Job&, u64, u64, const LedgerPair&) {}
 
 #else
 
@@ -262,6 +264,15 @@ void run_wavefront(const Job& job, u32 system, u64 first, u64 count, const Ledge
   }
 }
 
+void run_paper_wavefront(const Job& job, u64 first, u64 count, const LedgerPair& ledgers) {
+  PaperBatch batch(job, ledgers);
+  for (const u64 end = first + count; first < end;) {
+    const u64 episodes = std::min(end, tester_name(first, kMaxCohort) + kMaxCohort) - first;
+    batch.run(first, static_cast<u32>(episodes));
+    first += episodes;
+  }
+}
+
 #endif
 
 }  // namespace
@@ -273,6 +284,7 @@ HWY_AFTER_NAMESPACE();
 namespace tracegap::kernels {
 
 HWY_EXPORT(run_wavefront);
+HWY_EXPORT(run_paper_wavefront);
 
 std::vector<VectorTarget> vector_targets() {
   std::vector<VectorTarget> targets;
@@ -282,8 +294,9 @@ std::vector<VectorTarget> vector_targets() {
     chosen.Update(target);
     const auto& table = HWY_DISPATCH_TABLE(run_wavefront);
     // A build for a single target has a table of one entry.
+    const std::size_t entry = std::size(table) == 1 ? 0 : chosen.GetIndex();
     targets.push_back(
-        {hwy::TargetName(target), table[std::size(table) == 1 ? 0 : chosen.GetIndex()]});
+        {hwy::TargetName(target), table[entry], HWY_DISPATCH_TABLE(run_paper_wavefront)[entry]});
   }
   return targets;
 }

@@ -2,6 +2,7 @@
 // at a time, so the loads of one stage are independent and their cache misses overlap.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,9 +30,14 @@ struct Ledger {
 /// Runs the two processes of `system` in each of `count` episodes.
 using Wavefront = void (*)(const Job& job, u32 system, u64 first, u64 count, const Ledger& ledger);
 
+/// The same for the paper's episode, which has a ledger for each of a slot's counters.
+using LedgerPair = std::array<Ledger, 2>;
+using PaperWavefront = void (*)(const Job& job, u64 first, u64 count, const LedgerPair& ledgers);
+
 struct VectorTarget {
   std::string name;
   Wavefront run;
+  PaperWavefront run_paper;
 };
 
 /// The instruction sets that this build and this CPU share, best first.

@@ -46,6 +46,7 @@ struct BusyCounters {
 };
 
 /// The four phases of a block. All its threads must finish one before any starts the next.
+template <bool kPaper>
 class BlockThread {
  public:
   TRACEGAP_HOST_DEVICE BlockThread(const Launch& launch, BusyCounters& busy, u32 thread,
@@ -63,13 +64,13 @@ class BlockThread {
   TRACEGAP_HOST_DEVICE void run_first(u32 block) {
     claiming_ = true;
     const u32 i = block * threads_ + thread_;
-    if (i < launch_.count) run_episode(launch_.job, launch_.first + i, *this);
+    if (i < launch_.count) run(launch_.first + i);
   }
 
   TRACEGAP_HOST_DEVICE void run_rest(u32 block, u32 blocks) {
     claiming_ = false;
     for (u32 i = (blocks + block) * threads_ + thread_; i < launch_.count; i += blocks * threads_) {
-      run_episode(launch_.job, launch_.first + i, *this);
+      run(launch_.first + i);
     }
   }
 
@@ -94,6 +95,14 @@ class BlockThread {
   }
 
  private:
+  TRACEGAP_HOST_DEVICE void run(u64 episode) {
+    if constexpr (kPaper) {
+      run_paper_episode(launch_.job, episode, *this);
+    } else {
+      run_episode(launch_.job, episode, *this);
+    }
+  }
+
   const Launch& launch_;
   BusyCounters& busy_;
   u32 thread_;

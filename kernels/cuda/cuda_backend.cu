@@ -12,10 +12,11 @@ namespace {
 
 constexpr u32 kMaxBlockThreads = 512;
 
-__global__ void __launch_bounds__(kMaxBlockThreads, 2)
+template <bool kPaper>
+__global__ void __launch_bounds__(kMaxBlockThreads, kPaper ? 1 : 2)
     run_episodes(const __grid_constant__ Launch launch) {
   __shared__ BusyCounters busy;
-  BlockThread thread(launch, busy, threadIdx.x, blockDim.x);
+  BlockThread<kPaper> thread(launch, busy, threadIdx.x, blockDim.x);
   thread.clear();
   __syncthreads();
   thread.run_first(blockIdx.x);
@@ -38,12 +39,14 @@ int current_device() {
   return device;
 }
 
-u32 resident_blocks(u32 block_threads) {
+using Kernel = void (*)(Launch);
+
+u32 resident_blocks(Kernel kernel, u32 block_threads) {
   int processors = 0;
   check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, current_device()),
         "counting multiprocessors");
   int each = 0;
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, run_episodes,
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel,
                                                       static_cast<int>(block_threads), 0),
         "sizing the grid");
   return static_cast<u32>(processors * each);
@@ -51,20 +54,26 @@ u32 resident_blocks(u32 block_threads) {
 
 /// Blocks stay resident and loop over episodes, so each flushes its busy counters once per launch.
 struct CudaLauncher {
+  Kernel kernel;
   u32 block_threads;
   u32 blocks;
 
   void operator()(const Launch& launch) const {
     const u32 needed = (launch.count + block_threads - 1) / block_threads;
-    run_episodes<<<std::min(blocks, needed), block_threads>>>(launch);
+    kernel<<<std::min(blocks, needed), block_threads, 0, cudaStreamPerThread>>>(launch);
     check(cudaGetLastError(), "launching episodes");
-    check(cudaStreamSynchronize(nullptr), "running episodes");
+    check(cudaStreamSynchronize(cudaStreamPerThread), "running episodes");
   }
 };
 
 }  // namespace
 
-GpuProbe probe_gpu() {
+unsigned count_gpus() {
+  int count = 0;
+  return cudaGetDeviceCount(&count) == cudaSuccess ? static_cast<unsigned>(count) : 0;
+}
+
+GpuProbe probe_gpu(unsigned index) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver)
@@ -72,10 +81,14 @@ GpuProbe probe_gpu() {
   if (status == cudaErrorNoDevice) return {false, "no NVIDIA GPU was found"};
   try {
     check(status, "looking for a GPU");
+    if (index >= static_cast<unsigned>(count)) {
+      return {false, "there is no GPU " + std::to_string(index) + ", counting from 0"};
+    }
+    check(cudaSetDevice(static_cast<int>(index)), "choosing the GPU");
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, current_device()), "asking for the GPU's name");
     cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, run_episodes), "loading the kernel");
+    check(cudaFuncGetAttributes(&attributes, run_episodes<false>), "loading the kernel");
     return {true, properties.name};
   } catch (const std::runtime_error& error) {
     return {false, error.what()};
@@ -83,8 +96,10 @@ GpuProbe probe_gpu() {
 }
 
 std::unique_ptr<Backend> make_cuda_backend(const Systems& systems, const LaunchShape& shape) {
+  const Kernel kernel = systems.dead != 0 ? run_episodes<true> : run_episodes<false>;
   const CudaLauncher launcher{
-      shape.block_threads, shape.blocks != 0 ? shape.blocks : resident_blocks(shape.block_threads)};
+      kernel, shape.block_threads,
+      shape.blocks != 0 ? shape.blocks : resident_blocks(kernel, shape.block_threads)};
   return std::make_unique<DeviceBackend<CudaLauncher>>(systems, launcher, shape.episodes);
 }
 

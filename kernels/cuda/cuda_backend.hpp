@@ -12,8 +12,11 @@ struct GpuProbe {
   std::string description;  ///< The GPU's name, or why there is none.
 };
 
-/// Looks at the calling thread's current CUDA device.
-GpuProbe probe_gpu();
+unsigned count_gpus();
+
+/// Makes the GPU the calling thread's own, for the back ends that it then makes and uses. Each
+/// thread has its own stream, so the comparisons of several threads overlap on one GPU.
+GpuProbe probe_gpu(unsigned index = 0);
 
 /// The counts are the same for every shape.
 struct LaunchShape {

@@ -5,7 +5,11 @@
 
 namespace tracegap::kernels {
 
-GpuProbe probe_gpu() {
+unsigned count_gpus() {
+  return 0;
+}
+
+GpuProbe probe_gpu(unsigned /*index*/) {
   return {false, "this build has no CUDA support"};
 }
 

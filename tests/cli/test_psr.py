@@ -25,7 +25,9 @@ def test_float_reset(tmp_path):
 def test_a_psr_with_fewer_core_tests_differs(dropped, command, tmp_path):
     fewer = psr_of(FLOAT_RESET, tmp_path / "fewer.json", "--drop", dropped)
     for other in (FLOAT_RESET, psr_of(FLOAT_RESET, tmp_path / "whole.json")):
-        assert result_of(command, other, fewer)["verdict"] == "different"
+        # With one dropped, the largest gap is 0.01, at the ninth step.
+        budget = ["--episodes=1e7", "--early-stop"] if command == "compare" else []
+        assert result_of(command, other, fewer, *budget)["verdict"] == "different"
 
 
 def test_psrs_have_the_divergence_of_their_models(tmp_path):

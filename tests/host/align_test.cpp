@@ -24,8 +24,7 @@ Model coin(const std::string& actions, const std::string& observations,
 }
 
 double chance(const AlignedPair& pair, int system, u32 action, u32 observation) {
-  return make_predictor(pair.systems[system])
-      ->last_step_probability(std::array{IndexedStep{action, observation}});
+  return weight_of(make_predictor(pair.systems[system])->chances_after({}, action), observation);
 }
 
 TEST(Align, MatchesByNameInAnyOrder) {

@@ -91,7 +91,7 @@ class DeviceChoice : public testing::Test {
   }
 
   static GpuAccess gpu_that(BackendMaker opens) {
-    return {[] { return kernels::GpuProbe{true, "Test GPU"}; }, std::move(opens)};
+    return {[](unsigned) { return kernels::GpuProbe{true, "Test GPU"}; }, std::move(opens)};
   }
 
   void expect_refusal(const GpuAccess& gpu, const std::string& reason) {
@@ -112,7 +112,8 @@ TEST_F(DeviceChoice, TakesAGpuThatMatchesTheCpu) {
 }
 
 TEST_F(DeviceChoice, SaysWhyAGpuIsNotUsed) {
-  expect_refusal({.probe = [] { return kernels::GpuProbe{false, "none here"}; }}, "none here");
+  expect_refusal({.probe = [](unsigned) { return kernels::GpuProbe{false, "none here"}; }},
+                 "none here");
   expect_refusal(gpu_that(wrongly_seeded), "other counts");
   expect_refusal(gpu_that([](const Systems&) -> std::unique_ptr<kernels::Backend> {
                    throw std::runtime_error("no memory");

@@ -9,10 +9,19 @@ struct HostLauncher {
   kernels::LaunchShape shape;
 
   void operator()(const kernels::Launch& launch) const {
+    if (launch.job.dead != 0) {
+      run<true>(launch);
+    } else {
+      run<false>(launch);
+    }
+  }
+
+  template <bool kPaper>
+  void run(const kernels::Launch& launch) const {
     // Like shared memory, it starts with whatever the last block left.
     kernels::BusyCounters busy{};
     for (u32 block = 0; block < shape.blocks; ++block) {
-      std::vector<kernels::BlockThread> threads;
+      std::vector<kernels::BlockThread<kPaper>> threads;
       threads.reserve(shape.block_threads);
       for (u32 thread = 0; thread < shape.block_threads; ++thread) {
         threads.emplace_back(launch, busy, thread, shape.block_threads);

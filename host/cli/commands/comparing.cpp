@@ -2,12 +2,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
+#include <type_traits>
 
 #include "host/cli/command.hpp"
 #include "host/cli/watch.hpp"
+#include "host/formats/files.hpp"
+#include "host/formats/witness_json.hpp"
+#include "host/live/model_simulator.hpp"
 #include "host/report/json_output.hpp"
 #include "host/report/text_output.hpp"
 #include "host/run/checks.hpp"
+#include "host/run/stopwatch.hpp"
 #include "tracegap/tracegap.hpp"
 
 namespace tracegap::cli {
@@ -22,55 +28,89 @@ void add_exact_options(std::vector<Option>& options, ExactOptions& values) {
 
 class PairCommand : public Command {
  protected:
-  std::vector<Operand> operands() {
-    return {{"first", "A model file", &first_},
-            {"second", "The model to compare it with", &second_}};
+  std::vector<Operand> operands(const std::string& kind) {
+    return {{"first", kind, &first_}, {"second", "The one to compare it with", &second_}};
   }
 
-  Option policy_option() {
-    return path_option("--policy-out", policy_out_, "Write the best policy found, as JSON");
+  void add_file_options(std::vector<Option>& options) {
+    options.push_back(
+        path_option("--policy-out", policy_out_, "Write the best policy found, as JSON"));
+    options.push_back(path_option("--report", report_, "Write the result as a page of HTML"));
   }
 
-  std::vector<Model> read_models() {
-    check_destination("--policy-out", policy_out_, {first_, second_});
-    return {read_model(first_), read_model(second_)};
+  [[nodiscard]] std::vector<std::string> checked_operands(
+      std::vector<std::string> others = {}) const {
+    others.insert(others.end(), {first_, second_});
+    check_destination("--policy-out", policy_out_, others);
+    check_destination("--report", report_, others);
+    return {first_, second_};
   }
 
   template <class Result, class Options>
-  ExitStatus finish(Result& result, const std::vector<Model>& models, const Options& options) {
+  ExitStatus finish(Frontend& frontend, Result result, const std::vector<AnySystem>& systems,
+                    const Options& options, const std::string& policy = "") {
     // A user of the command waits for the files to be read, too.
     result.seconds = stopwatch_.seconds();
-    add_reading_notes(result.notes, models);
-    print_notes(result.notes);
-    print_result(json ? report::as_json(result, options)
-                      : report::as_text(result, {models[0].name(), models[1].name()}, options));
+    add_reading_notes(result.notes, systems);
+    const Subjects subjects{name_of(systems[0]), name_of(systems[1]), policy};
+    Output output{[&] { return report::as_text(result, subjects, options); },
+                  [&] { return report::as_json(result, options); }, result.notes};
+    if constexpr (std::is_same_v<Result, Comparison>)
+      output.json = [&] { return report::as_json(result, options, details_); };
+    if constexpr (requires { result.policy; })
+      output.html = [&] { return html_report(result, subjects, options); };
+    frontend.show(output);
     if constexpr (requires { result.policy; }) {
       if (!policy_out_.empty()) write_policy(result.policy, policy_out_);
+      if (!report_.empty()) formats::write_file(report_, output.html());
     }
     return status_of(result.verdict);
   }
 
- private:
+  /// Shows the result so far if a simulator fails.
+  template <class Run>
+  auto guarded(Frontend& frontend, const std::vector<AnySystem>& systems,
+               const CompareOptions& options, Run run_it) {
+    try {
+      return run_it();
+    } catch (const SimulatorError& error) {
+      finish(frontend, error.so_far(), systems, options);
+      throw;
+    }
+  }
+
   std::string first_;
   std::string second_;
+  bool details_ = false;
+
+ private:
   std::string policy_out_;
+  std::string report_;
   Stopwatch stopwatch_;
 };
+
+constexpr const char* kModelOrCommand = "A model file, or exec:COMMAND for a live simulator";
 
 class CompareCommand final : public PairCommand {
  public:
   Syntax syntax() override {
     std::vector<Option> options = options_of(options_);
-    options.push_back(policy_option());
+    add_file_options(options);
+    options.push_back(flag_option("--details", details_,
+                                  "Add the learning curve and the node visits to the JSON"));
+    add_simulator_options(options, options_.matching);
     return {"compare",
             "Say whether two systems behave differently, by how much, and which test shows it",
-            operands(), options};
+            operands(kModelOrCommand), with_reading_options(options)};
   }
 
-  ExitStatus run() override {
-    const std::vector<Model> models = read_models();
-    Comparison result = compare(models[0], models[1], Watch().watching(options_));
-    return finish(result, models, options_);
+  ExitStatus run(Frontend& frontend) override {
+    const std::vector<AnySystem> systems = open_systems(frontend, checked_operands());
+    return finish(
+        frontend,
+        guarded(frontend, systems, options_,
+                [&] { return compare(systems[0], systems[1], watched(options_, frontend)); }),
+        systems, options_);
   }
 
  private:
@@ -84,16 +124,17 @@ class ExactCommand final : public PairCommand {
     add_horizon_options(options, options_.horizon, options_.gamma);
     add_exact_options(options, options_);
     add_matching_options(options, options_.matching);
-    options.insert(options.end(), {threads_option(options_.threads),
-                                   memory_option(options_.max_memory), policy_option()});
-    return {"exact", "Work out certain bounds on the divergence from the two models", operands(),
-            options};
+    options.insert(options.end(),
+                   {threads_option(options_.threads), memory_option(options_.max_memory)});
+    add_file_options(options);
+    return {"exact", "Work out certain bounds on the divergence from the two models",
+            operands("A model file"), with_reading_options(options)};
   }
 
-  ExitStatus run() override {
-    const std::vector<Model> models = read_models();
-    Bounds result = exact(models[0], models[1], Watch().watching(options_));
-    return finish(result, models, options_);
+  ExitStatus run(Frontend& frontend) override {
+    const std::vector<Model> models = open_models(frontend, checked_operands());
+    return finish(frontend, exact(models[0], models[1], watched(options_, frontend)),
+                  {models[0], models[1]}, options_);
   }
 
  private:
@@ -108,21 +149,57 @@ class EquivCommand final : public PairCommand {
                      "Probabilities within this share of their sum are equal (1e-9)")};
     add_matching_options(options, options_.matching);
     options.push_back(memory_option(options_.max_memory));
-    return {"equiv", "Decide whether any test, of any length, separates two models", operands(),
-            options};
+    return {"equiv", "Decide whether any test, of any length, separates two models",
+            operands("A model file"), with_reading_options(options)};
   }
 
-  ExitStatus run() override {
-    const std::vector<Model> models = read_models();
-    Equivalence result = equiv(models[0], models[1], options_);
-    return finish(result, models, options_);
+  ExitStatus run(Frontend& frontend) override {
+    const std::vector<Model> models = open_models(frontend, checked_operands());
+    options_.on_progress = stop_on_request(frontend);
+    return finish(frontend, equiv(models[0], models[1], options_), {models[0], models[1]},
+                  options_);
   }
 
  private:
   EquivOptions options_;
 };
 
-class EvaluateCommand final : public Command {
+class ReplayCommand final : public PairCommand {
+ public:
+  Syntax syntax() override {
+    options_.episodes = 10'000;
+    std::vector<Option> options{
+        path_option("--witness", witness_, "The JSON of a result, or of its witness"),
+        value_option("--episodes", "N", options_.episodes, read_count<std::uint64_t>,
+                     "For each system (1e4)"),
+        value_option("--alpha", "X", options_.alpha, parse_real,
+                     "The chance of a false alarm (0.01)"),
+        value_option("--seed", "N", options_.seed, read_count<std::uint64_t>,
+                     "Its episodes are not those of compare, whatever the seed (0)")};
+    add_matching_options(options, options_.matching);
+    add_simulator_options(options, options_.matching);
+    return {"replay", "Try a witness on fresh episodes", operands(kModelOrCommand),
+            with_reading_options(options)};
+  }
+
+  ExitStatus run(Frontend& frontend) override {
+    require(!witness_.empty(),
+            "replay needs --witness FILE, with the output of 'tracegap compare --json'.");
+    const std::vector<Step> trace = formats::read_witness(witness_);
+    const std::vector<AnySystem> systems = open_systems(frontend, checked_operands());
+    const Replay result = replay(systems[0], systems[1], trace, watched(options_, frontend));
+    frontend.show(
+        {[&] { return report::as_text(result, {name_of(systems[0]), name_of(systems[1])}); },
+         [&] { return report::as_json(result); }});
+    return status_of(result.verdict);
+  }
+
+ private:
+  std::string witness_;
+  CompareOptions options_;
+};
+
+class EvaluateCommand final : public PairCommand {
  public:
   Syntax syntax() override {
     std::vector<Option> options{
@@ -133,32 +210,53 @@ class EvaluateCommand final : public Command {
         flag_option("--exact", exactly_, "Work it out from the models instead of simulating")};
     for (const Option& option : options_of(options_)) options.push_back(option);
     add_exact_options(options, exact_options_);
+    add_file_options(options);
+    add_simulator_options(options, options_.matching);
     return {"evaluate",
             "Say whether a given policy sees the same world in other systems, and rank them",
             {{"first", "The model that the policy was made for", &first_},
              {"candidates", "The systems to try it in", nullptr, &candidates_}},
-            options};
+            with_reading_options(options)};
   }
 
-  ExitStatus run() override {
+  ExitStatus run(Frontend& frontend) override {
     require(!policy_path_.empty(), "evaluate needs --policy FILE. See 'tracegap evaluate --help'.");
     for (const char* option : {"--tolerance", "--time-limit"}) {
       require(exactly_ || !was_given(option), fmt::format("{} needs --exact.", option));
     }
-    const Model first = read_model(first_);
-    GivenPolicy policy = read_policy(policy_path_, first, start_node_);
+    for (const char* option : {"--policy-out", "--report"}) {
+      require(candidates_.size() == 1 || !was_given(option),
+              fmt::format("{} needs a single candidate.", option));
+    }
+    second_ = candidates_[0];
+    std::vector<std::string> operands = checked_operands({policy_path_});
+    operands.insert(operands.end(), candidates_.begin() + 1, candidates_.end());
+    std::vector<AnySystem> systems;
+    if (exactly_) {
+      for (const Model& model : open_models(frontend, operands)) systems.emplace_back(model);
+    } else {
+      systems = open_systems(frontend, operands);
+    }
+    GivenPolicy policy = read_policy(policy_path_, live::outline_of(systems[0]), start_node_);
     fit_horizon(policy);
     if (!exactly_) {
       // So that the chance of any false alarm in the ranking is still alpha.
       options_.alpha /= static_cast<double>(candidates_.size());
-      return rank(first, policy, options_, evaluate);
+      return rank(frontend, systems, policy, options_, [&](const AnySystem& other) {
+        return guarded(frontend, {systems[0], other}, options_, [&] {
+          return evaluate(systems[0], other, policy, watched(options_, frontend));
+        });
+      });
     }
     exact_options_.horizon = options_.horizon;
     exact_options_.gamma = options_.gamma;
     exact_options_.matching = options_.matching;
     exact_options_.threads = options_.threads;
     exact_options_.max_memory = options_.max_memory;
-    return rank(first, policy, exact_options_, evaluate_exactly);
+    return rank(frontend, systems, policy, exact_options_, [&](const AnySystem& other) {
+      return evaluate_exactly(std::get<Model>(systems[0]), std::get<Model>(other), policy,
+                              watched(exact_options_, frontend));
+    });
   }
 
  private:
@@ -173,38 +271,32 @@ class EvaluateCommand final : public Command {
     }
   }
 
-  template <class Options, class Result>
-  ExitStatus rank(const Model& first, const GivenPolicy& policy, const Options& options,
-                  Result (*evaluator)(const Model&, const Model&, const GivenPolicy&,
-                                      const Options&)) {
-    std::vector<Model> models;
-    models.reserve(candidates_.size());
-    for (const std::string& path : candidates_) models.push_back(read_model(path));
+  template <class Options, class Evaluate>
+  ExitStatus rank(Frontend& frontend, const std::vector<AnySystem>& systems,
+                  const GivenPolicy& policy, const Options& options, Evaluate evaluate_in) {
+    using Result = decltype(evaluate_in(systems[0]));
     std::vector<report::Candidate<Result>> ranking;
+    std::vector<std::string> notes;
     ExitStatus status = kNoDifference;
-    for (const Model& model : models) {
-      Result result = evaluator(first, model, policy, Watch().watching(options));
+    for (const AnySystem& other : std::span(systems).subspan(1)) {
+      Result result = evaluate_in(other);
       result.notes.insert(result.notes.begin(), policy.notes.begin(), policy.notes.end());
-      add_reading_notes(result.notes, {first, model});
-      print_notes(result.notes);
+      if (systems.size() == 2)
+        return finish(frontend, std::move(result), systems, options, policy.name);
+      add_reading_notes(result.notes, {systems[0], other});
+      for (const std::string& note : result.notes) notes.push_back(name_of(other) + ": " + note);
       status = std::max(status, status_of(result.verdict));
-      ranking.push_back({model.name(), std::move(result)});
+      ranking.push_back({name_of(other), std::move(result)});
     }
     std::ranges::stable_sort(ranking, {}, [](const auto& candidate) {
       return std::pair{candidate.result.verdict == Verdict::kDifferent,
                        report::divergence_of(candidate.result).value_or(2)};
     });
-    if (ranking.size() > 1) {
-      print_result(json ? report::as_json(ranking, options) : report::as_text(ranking));
-    } else {
-      print_result(json ? report::as_json(ranking[0].result, options)
-                        : report::as_text(ranking[0].result,
-                                          {first.name(), ranking[0].name, policy.name}, options));
-    }
+    frontend.show({[&] { return report::as_text(ranking); },
+                   [&] { return report::as_json(ranking, options); }, notes});
     return status;
   }
 
-  std::string first_;
   std::vector<std::string> candidates_;
   std::string policy_path_;
   std::optional<std::size_t> start_node_;
@@ -220,6 +312,7 @@ void add_comparing_commands(Commands& commands) {
   commands.push_back(std::make_unique<ExactCommand>());
   commands.push_back(std::make_unique<EquivCommand>());
   commands.push_back(std::make_unique<EvaluateCommand>());
+  commands.push_back(std::make_unique<ReplayCommand>());
 }
 
 }  // namespace tracegap::cli

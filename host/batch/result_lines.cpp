@@ -1,0 +1,82 @@
+#include "host/batch/result_lines.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/formats/json_document.hpp"
+#include "host/report/json_parts.hpp"
+#include "host/report/labels.hpp"
+
+namespace tracegap::batching {
+namespace {
+
+using formats::Json;
+
+std::string line_with(const Plan& plan, std::size_t index, const Json& fields) {
+  const Task& task = plan.tasks[index];
+  Json line{{"format", "tracegap-result"},
+            {"version", 1},
+            {"row", 0},
+            {"first", task.names[0]},
+            {"second", task.names[1]}};
+  line.update(fields);
+  line["row"] = index + 1;
+  line["extra"] = Json::object();
+  for (const auto& [column, cell] : task.extra) line["extra"][column] = cell;
+  return formats::json_line(line);
+}
+
+}  // namespace
+
+std::string result_line(const Plan& plan, std::size_t task, const Comparison& result) {
+  Json fields = report::comparison_json(result, plan.tasks[task].options);
+  // It would make equal results look different.
+  fields.erase("device_detail");
+  if (plan.family)
+    fields["p_adjusted"] = std::min(result.p_value * static_cast<double>(*plan.family), 1.0);
+  fields["fingerprint"] = plan.tasks[task].fingerprint;
+  return line_with(plan, task, fields);
+}
+
+std::string error_line(const Plan& plan, std::size_t task, const std::string& error) {
+  return line_with(plan, task, {{"verdict", nullptr}, {"error", error}});
+}
+
+std::string renewed_line(const Plan& plan, std::size_t task, const std::string& line) {
+  return line_with(plan, task, Json::parse(line));
+}
+
+ReadLine read_line(std::string_view line, const std::string& file, std::size_t number) {
+  try {
+    const formats::JsonDocument document(line, file);
+    const formats::JsonValue root = document.root();
+    if (document.format() != "tracegap-result") root.fail("it has another format.");
+    BatchRow row;
+    row.row = root["row"].count(~u32{0});
+    row.first = root["first"].name();
+    row.second = root["second"].name();
+    row.json = std::string(line) + '\n';
+    if (const auto error = root.find("error")) {
+      row.error = error->name();
+      return {row, ""};
+    }
+    row.verdict = root["verdict"].name() == report::label(Verdict::kDifferent)
+                      ? Verdict::kDifferent
+                      : Verdict::kUndetected;
+    row.p_value = root.find("p_adjusted").value_or(root["p_value"]).number();
+    row.episodes = root["episodes"].count(u64{1} << 53);
+    const std::vector<formats::JsonValue> interval = root["interval"].items();
+    if (interval.size() != 2) root.fail("its interval is not a pair.");
+    row.estimate = {root["divergence"].number(), interval[0].number(), interval[1].number()};
+    return {row, root["fingerprint"].name()};
+  } catch (const InputError& error) {
+    const std::string_view fault = std::string_view(error.what()).substr(file.size());
+    throw InputError(file, number,
+                     fmt::format("this is not a result of a batch, so the file is left as it is. "
+                                 "Give -o another name. ({})",
+                                 fault.substr(fault.find(' ') + 1)));
+  }
+}
+
+}  // namespace tracegap::batching

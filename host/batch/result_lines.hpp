@@ -1,0 +1,25 @@
+// A row's result as one line of JSON.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "host/batch/task.hpp"
+
+namespace tracegap::batching {
+
+std::string result_line(const Plan& plan, std::size_t task, const Comparison& result);
+std::string error_line(const Plan& plan, std::size_t task, const std::string& error);
+
+/// A line from an earlier run, with this row's number and other columns.
+std::string renewed_line(const Plan& plan, std::size_t task, const std::string& line);
+
+struct ReadLine {
+  BatchRow row;
+  std::string fingerprint;  ///< Empty for a row that failed.
+};
+
+/// Throws `InputError` if it is not such a line.
+ReadLine read_line(std::string_view line, const std::string& file, std::size_t number);
+
+}  // namespace tracegap::batching

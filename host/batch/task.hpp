@@ -1,0 +1,52 @@
+// One row of a batch, ready to run.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tracegap/batch.hpp"
+
+namespace tracegap::batching {
+
+/// A model that rows share.
+struct Source {
+  /// As the first row to use it wrote it, so that results do not depend on the working folder.
+  std::string name;
+  ModelSource origin;
+  ReadOptions reading;
+};
+
+struct Task {
+  std::array<std::string, 2> names;
+  std::array<std::size_t, 2> sources{};
+  CompareOptions options;
+  std::filesystem::path policy_out{};
+  std::filesystem::path report{};
+  std::vector<std::pair<std::string, std::string>> extra{};
+  /// Set where the row itself is faulty.
+  std::string error{};
+  /// Of all that the answer depends on.
+  std::string fingerprint{};
+};
+
+struct Plan {
+  std::vector<Source> sources;
+  std::vector<Task> tasks;
+  /// The comparisons that share alpha, in a matrix.
+  std::optional<std::size_t> family{};
+};
+
+/// Throws `InputError` if it is not a table with the two columns. A faulty row only gets an error.
+Plan read_manifest(const std::filesystem::path& path, const BatchOptions& options);
+Plan parse_manifest(std::string_view text, const std::filesystem::path& path,
+                    const BatchOptions& options);
+Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options);
+
+/// Reads every file once.
+void add_fingerprints(Plan& plan);
+
+}  // namespace tracegap::batching

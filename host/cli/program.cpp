@@ -1,0 +1,91 @@
+// Commands on a terminal.
+#include "host/cli/program.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include "host/cli/arguments.hpp"
+#include "host/run/stopwatch.hpp"
+
+namespace tracegap::cli {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+
+// It stays installed, since tools such as `timeout` deliver one signal twice.
+void request_stop(int /*signal*/) {
+  stop_requested = true;
+}
+
+void print_result(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw Error(fmt::format("cannot write the result ({}).", std::strerror(errno)));
+  }
+}
+
+/// Shows progress if standard error is a terminal. Once a command reports progress, Ctrl-C and
+/// SIGTERM become a request to stop.
+class Terminal final : public Frontend {
+ public:
+  explicit Terminal(bool json) : json_(json) {}
+  ~Terminal() override { clear_progress(); }
+
+  bool update(const std::function<std::string()>& line) override {
+    if (!std::exchange(catches_signals_, true)) {
+      std::signal(SIGINT, request_stop);
+      std::signal(SIGTERM, request_stop);
+    }
+    if (line && on_terminal_ && since_shown_.seconds() >= 0.2) {
+      fmt::print(stderr, "{}{}", kClearLine, line());
+      shown_ = true;
+      since_shown_ = {};
+    }
+    return !stop_requested;
+  }
+
+  void show(const Output& output) override {
+    clear_progress();
+    for (const std::string& note : output.notes) fmt::print(stderr, "note: {}\n", note);
+    print_result(json_ ? output.json() : output.text());
+  }
+
+ private:
+  static constexpr const char* kClearLine = "\r\x1b[K";
+
+  void clear_progress() {
+    if (std::exchange(shown_, false)) std::fputs(kClearLine, stderr);
+  }
+
+  bool json_;
+  bool on_terminal_ = isatty(STDERR_FILENO) == 1;
+  bool catches_signals_ = false;
+  bool shown_ = false;
+  Stopwatch since_shown_;
+};
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& arguments) {
+  // A limit on file size then fails a write, like a full disk, instead of ending the program.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const Commands commands = all_commands();
+    const Request request = parse_arguments(commands, arguments);
+    print_result(request.help);
+    Terminal terminal(request.json);
+    return request.command != nullptr ? request.command->run(terminal) : kNoDifference;
+  } catch (const std::bad_alloc&) {
+    std::fputs("tracegap: out of memory. Lower --max-memory, or use a smaller model.\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "tracegap: %s\n", error.what());
+  }
+  return kTrouble;
+}
+
+}  // namespace tracegap::cli

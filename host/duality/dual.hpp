@@ -1,0 +1,15 @@
+#pragma once
+
+#include "host/duality/subject.hpp"
+
+namespace tracegap::duality {
+
+/// The dual, cut at this many nodes.
+Machine build_dual(const Subject& subject, std::size_t most_nodes);
+
+/// What a node costs with its predictions, from being found to being written out.
+inline u64 node_bytes(std::size_t predictions, u32 actions) {
+  return 1024 + 64 * predictions + u64{256} * actions;
+}
+
+}  // namespace tracegap::duality

@@ -1,0 +1,143 @@
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "host/duality/state_classes.hpp"
+#include "host/model/builder.hpp"
+
+namespace tracegap {
+namespace duality {
+namespace {
+
+/// Joins classes, first come first served, while all of a group stay within epsilon of each other.
+std::vector<u32> within_epsilon(const Subject& subject, std::vector<u32> classes) {
+  const std::vector<Column> columns = yardsticks(subject);
+  struct Range {
+    Column low;
+    Column high;
+  };
+  std::vector<Range> groups;
+  for (const std::vector<u32>& members : members_of(classes)) {
+    subject.report_progress();
+    Column own;
+    for (const Column& column : columns) own.push_back(column[members[0]]);
+    auto group = std::ranges::find_if(groups, [&](const Range& range) {
+      return alike(range.low, own, subject.options.epsilon) &&
+             alike(range.high, own, subject.options.epsilon);
+    });
+    if (group == groups.end()) group = groups.insert(group, {own, own});
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      group->low[i] = std::min(group->low[i], own[i]);
+      group->high[i] = std::max(group->high[i], own[i]);
+    }
+    for (const u32 state : members) classes[state] = static_cast<u32>(group - groups.begin());
+  }
+  return classes;
+}
+
+/// The outcome (next class, observation) is drawn jointly, since equivalent states may still show
+/// different things on arrival.
+void add_merged_row(ModelBuilder& builder, const Subject& subject, const std::vector<u32>& classes,
+                    std::span<const u32> states, u32 action) {
+  const ModelData& model = subject.model.data();
+  std::map<u32, std::vector<Transition>> by_class;
+  for (const u32 state : states) {
+    for (Transition transition : model.dynamics.from(state, action)) {
+      transition.probability /= static_cast<double>(states.size());
+      by_class[classes[transition.next]].push_back(transition);
+    }
+  }
+  std::vector<ModelBuilder::Whole> wholes;
+  std::vector<Outcome> outcomes;
+  for (const auto& [next, parts] : by_class) {
+    const Transition& first = parts[0];
+    if (std::ranges::count(parts, first.emission, &Transition::emission) == std::ssize(parts) &&
+        std::ranges::count(parts, first.reward, &Transition::reward) == std::ssize(parts)) {
+      wholes.push_back(
+          {next, 0, model.dynamics.emissions[first.emission], model.rewards[first.reward]});
+      for (const Transition& part : parts) wholes.back().probability += part.probability;
+      continue;
+    }
+    std::map<u32, std::size_t> places;
+    for (const Transition& part : parts) {
+      std::vector<Weighted> emission(model.dynamics.emissions[part.emission].begin(),
+                                     model.dynamics.emissions[part.emission].end());
+      normalise(emission);
+      for (const auto& [seen, weight] : emission) {
+        const Outcome outcome{next, seen, model.reward(part, seen), part.probability * weight};
+        const auto [place, fresh] = places.try_emplace(seen, outcomes.size());
+        if (fresh || subject.options.observe_rewards) {
+          outcomes.push_back(outcome);
+          continue;
+        }
+        Outcome& mean = outcomes[place->second];
+        mean.probability += outcome.probability;
+        mean.reward += (outcome.reward - mean.reward) * outcome.probability / mean.probability;
+      }
+    }
+  }
+  builder.add_row(std::move(outcomes), wholes);
+}
+
+Model merged(const Subject& subject, const std::vector<u32>& classes) {
+  const ModelData& model = subject.model.data();
+  const std::vector<std::vector<u32>> members = members_of(classes);
+  std::vector<std::string> names;
+  std::vector<u32> outputs;
+  for (const std::vector<u32>& states : members) {
+    names.push_back(model.states.name(states[0]));
+    if (!subject.outputs.empty()) outputs.push_back(subject.outputs[states[0]]);
+  }
+  ModelBuilder builder(model.name + ", minimized", Symbols(std::move(names)), model.actions,
+                       model.observations);
+  for (const std::vector<u32>& states : members) {
+    // Of equivalent states, any one will do. Of nearly equivalent ones, their mean is closer.
+    const auto averaged = std::span(states).first(subject.options.epsilon > 0 ? states.size() : 1);
+    for (u32 action = 0; action < subject.actions(); ++action)
+      add_merged_row(builder, subject, classes, averaged, action);
+  }
+  const auto by_class = [&](std::vector<Weighted> belief) {
+    for (Weighted& entry : belief) entry.index = classes[entry.index];
+    consolidate(belief);
+    return belief;
+  };
+  ModelData minimal = std::move(builder).finish(by_class(model.dynamics.start));
+  minimal.openings = model.openings;
+  for (Opening& opening : minimal.openings) opening.state = by_class(opening.state);
+  if (outputs.size() == minimal.dynamics.states) show_outputs_at_reset(minimal, outputs);
+  minimal.discount = model.discount;
+  minimal.nondeterministic = model.nondeterministic;
+  return Model(std::make_shared<ModelData>(std::move(minimal)));
+}
+
+}  // namespace
+}  // namespace duality
+
+Minimal minimize(const Model& model, const DualityOptions& options, const ExactOptions& cost) {
+  const duality::Subject subject(model, options);
+  std::vector<u32> classes = duality::state_classes(subject);
+  if (options.epsilon > 0) classes = duality::within_epsilon(subject, std::move(classes));
+  Minimal result{duality::merged(subject, classes), {}};
+  for (const std::vector<u32>& states : duality::members_of(classes)) {
+    std::vector<std::string>& names = result.classes.emplace_back();
+    for (const u32 state : states) names.push_back(model.states().name(state));
+  }
+  if (!options.observe_rewards && result.classes.size() < classes.size() &&
+      has_rewards(model.data())) {
+    result.notes.emplace_back(
+        "Rewards were ignored, so merged states may pay differently. --observe-rewards keeps such "
+        "states apart.");
+  }
+  if (result.model.states().size() > result.classes.size()) {
+    result.notes.emplace_back(
+        "Some merged states pay different rewards on arrival, so each has a copy in the model.");
+  }
+  if (options.epsilon > 0) {
+    ExactOptions settings = cost;
+    settings.matching = {.observe_rewards = options.observe_rewards};
+    result.cost = exact(model, result.model, settings);
+  }
+  return result;
+}
+
+}  // namespace tracegap

@@ -1,0 +1,132 @@
+#include "host/duality/subject.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "host/model/builder.hpp"
+#include "host/model/limits.hpp"
+#include "host/model/names.hpp"
+#include "host/predict/predictor.hpp"
+#include "host/run/checks.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap::duality {
+
+u32 symbol_named(const Symbols& symbols, const std::string& name, std::string_view kind,
+                 const Model& model) {
+  const NameIndex names(symbols.numbered() ? std::vector<std::string>() : names_of(symbols));
+  if (const auto index = find_symbol(symbols, names, name)) return *index;
+  throw Error(fmt::format("{} has no {} '{}'. Use {}.", model.name(), kind, name,
+                          describe_choices(symbols)));
+}
+
+Steps resolve(const Experiment& experiment, const Model& model, const OwnSystem& own) {
+  require(!experiment.empty() && experiment.size() <= limits::kHorizon,
+          fmt::format("an experiment needs from 1 to {} steps, each ACTION or ACTION=OBSERVATION.",
+                      limits::kHorizon));
+  const Symbols shown(own.observations);
+  Steps steps;
+  for (const auto& [action, observation] : experiment) {
+    if (action.empty()) {
+      require(!observation.empty(), "a step needs an action or an observation.");
+      steps.push_back(
+          {kNone, symbol_named(model.observations(), observation, "observation", model)});
+    } else {
+      steps.push_back(
+          {symbol_named(model.actions(), action, "action", model),
+           observation.empty() ? kNone : symbol_named(shown, observation, "observation", model)});
+    }
+  }
+  return steps;
+}
+
+Subject::Subject(const Model& source, const DualityOptions& settings)
+    : model(source),
+      options(settings),
+      own(own_system(source, settings.observe_rewards)),
+      outputs(state_outputs(source.data())) {
+  require_states(model, "this");
+  check_memory(options.max_memory);
+  require(options.epsilon >= 0 && options.epsilon < 1,
+          fmt::format("--epsilon must be at least 0 and below 1, not {}.", options.epsilon));
+  require(options.epsilon == 0 || !model.is_nondeterministic(),
+          "--epsilon needs probabilities, and this machine is non-deterministic. Leave it out.");
+  require(options.tests >= 1, "--tests must be at least 1.");
+  require(options.max_states >= 1, "--max-states must be at least 1.");
+  require(options.depth.value_or(0) <= limits::kHorizon,
+          fmt::format("--depth must be at most {}.", limits::kHorizon));
+}
+
+bool Subject::is_deterministic() const {
+  return has_certain_transitions(dynamics()) && has_certain_emissions(dynamics());
+}
+
+u32 Subject::machine_depth() const {
+  const bool finite = model.is_nondeterministic() || has_certain_transitions(dynamics());
+  return options.depth.value_or(std::clamp<u32>(finite ? kNone : states(), 10, limits::kHorizon));
+}
+
+Column Subject::prepend(const IndexedStep& step, const Column& after) const {
+  Column before(states());
+  if (step.action == kNone) {
+    if (outputs.empty())
+      throw Error(model.name() + "'s states have no outputs of their own. Begin with an action.");
+    for (u32 state = 0; state < states(); ++state)
+      before[state] = outputs[state] == step.observation ? after[state] : 0;
+    return before;
+  }
+  const Dynamics& tables = dynamics();
+  for (u32 state = 0; state < states(); ++state) {
+    double sum = 0;
+    for (const Transition& transition : tables.from(state, step.action)) {
+      if (after[transition.next] == 0) continue;
+      sum += transition.probability * after[transition.next] *
+             (step.observation == kNone
+                  ? 1
+                  : weight_of(tables.emissions[transition.emission], step.observation));
+    }
+    before[state] =
+        model.is_nondeterministic() ? std::ceil(std::min(sum, 1.0)) : std::min(sum, 1.0);
+  }
+  return before;
+}
+
+Column Subject::predictions(const Steps& steps) const {
+  Column column(states(), 1);
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) column = prepend(*step, column);
+  return column;
+}
+
+std::vector<IndexedStep> Subject::output_tests() const {
+  std::vector<IndexedStep> tests;
+  for (const u32 output : std::set(outputs.begin(), outputs.end()))
+    tests.push_back({kNone, output});
+  return tests;
+}
+
+Experiment Subject::spell(const Steps& steps) const {
+  Experiment experiment;
+  for (const auto& [action, observation] : steps) {
+    if (action == kNone && !experiment.empty() && experiment.back().observation.empty()) {
+      // A state's own output is what the action before it showed.
+      experiment.back().observation = model.observations().name(observation);
+    } else if (action == kNone) {
+      experiment.push_back({"", model.observations().name(observation)});
+    } else {
+      experiment.push_back(
+          {own.actions[action], observation == kNone ? "" : own.observations[observation]});
+    }
+  }
+  return experiment;
+}
+
+bool alike(const Column& first, const Column& second, double epsilon) {
+  return std::ranges::equal(first, second, [&](double a, double b) {
+    return std::abs(a - b) <= epsilon + 1e-9 * (a + b);
+  });
+}
+
+}  // namespace tracegap::duality

@@ -1,0 +1,59 @@
+// A model as the duality commands see it: from every state at once.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/model/align.hpp"
+#include "host/model/model_data.hpp"
+#include "tracegap/duality.hpp"
+
+namespace tracegap::duality {
+
+/// In a step: no action, or any observation.
+inline constexpr u32 kNone = ~u32{0};
+
+using Steps = std::vector<IndexedStep>;
+/// A number for each state.
+using Column = std::vector<double>;
+
+/// Throws `Error` for a name that the symbols lack.
+u32 symbol_named(const Symbols& symbols, const std::string& name, std::string_view kind,
+                 const Model& model);
+
+/// A step with no action has one of the model's plain observations, and the others one of `own`'s.
+Steps resolve(const Experiment& experiment, const Model& model, const OwnSystem& own);
+
+struct Subject {
+  /// Throws `Error` for a PSR, or for options that do not fit.
+  Subject(const Model& source, const DualityOptions& settings);
+
+  [[nodiscard]] const Dynamics& dynamics() const { return std::get<Dynamics>(own.system); }
+  [[nodiscard]] u32 states() const { return dynamics().states; }
+  [[nodiscard]] u32 actions() const { return dynamics().actions; }
+  /// Whether each action has one outcome.
+  [[nodiscard]] bool is_deterministic() const;
+  /// The default depends on whether the dual must be finite.
+  [[nodiscard]] u32 machine_depth() const;
+  void report_progress() const {
+    if (options.on_progress) options.on_progress();
+  }
+
+  /// The predictions of a step followed by an experiment, from those of the experiment.
+  [[nodiscard]] Column prepend(const IndexedStep& step, const Column& after) const;
+  [[nodiscard]] Column predictions(const Steps& steps) const;
+  /// The tests with no action, if states have outputs.
+  [[nodiscard]] std::vector<IndexedStep> output_tests() const;
+  [[nodiscard]] Experiment spell(const Steps& steps) const;
+
+  const Model& model;
+  const DualityOptions& options;
+  OwnSystem own;
+  /// Empty unless states have outputs of their own.
+  std::vector<u32> outputs;
+};
+
+/// Whether no entries are further apart than epsilon, or than rounding.
+bool alike(const Column& first, const Column& second, double epsilon);
+
+}  // namespace tracegap::duality

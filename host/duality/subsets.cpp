@@ -1,0 +1,126 @@
+#include "host/duality/subsets.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "host/model/builder.hpp"
+
+namespace tracegap::duality {
+namespace {
+
+/// The observation of an acceptor's `kAccept`.
+constexpr u32 kAccepting = 1;
+
+}  // namespace
+
+SubsetMachine::SubsetMachine(const Subject& subject, const std::vector<std::vector<u32>>& seeds,
+                             u32 depth)
+    : subject_(subject),
+      is_acceptor_(is_acceptor(subject.model.data(), subject.outputs) &&
+                   !subject.options.observe_rewards) {
+  const Dynamics& dynamics = subject.dynamics();
+  std::map<std::vector<u32>, u32> known;
+  u64 bytes = 0;
+  const auto add = [&](const std::vector<u32>& states, u32 parent, const IndexedStep& arrival) {
+    u32 output = subject.outputs.empty() ? kNone : 0;
+    for (const u32 state : std::span(states).first(output == kNone ? 0 : states.size()))
+      output = std::max(output, subject.outputs[state]);
+    nodes_.push_back(
+        {states, output, parent, arrival, parent == kNone ? 0 : nodes_[parent].depth + 1});
+    bytes += 512 + 2 * states.size() * sizeof(u32);
+    return known.emplace(states, nodes_.size() - 1).first;
+  };
+  for (const std::vector<u32>& seed : seeds) add(seed, kNone, {});
+
+  for (u32 node = 0; node < nodes_.size(); ++node) {
+    subject.report_progress();
+    bool is_whole = true;
+    for (u32 action = 0; action < dynamics.actions; ++action) {
+      std::map<u32, std::vector<u32>> by_output;
+      for (const u32 state : nodes_[node].states) {
+        for (const Transition& transition : dynamics.from(state, action)) {
+          for (const Weighted& seen : dynamics.emissions[transition.emission])
+            by_output[is_acceptor_ ? kNone : seen.index].push_back(transition.next);
+        }
+      }
+      for (auto& [output, states] : by_output) {
+        std::ranges::sort(states);
+        states.erase(std::ranges::unique(states).begin(), states.end());
+        auto next = known.find(states);
+        if (next == known.end()) {
+          const bool is_full =
+              nodes_.size() >= subject.options.max_states || bytes > subject.options.max_memory / 2;
+          if (is_full || nodes_[node].depth == depth) {
+            end_ = std::max(end_, is_full ? Machine::End::kSize : Machine::End::kDepth);
+            is_whole = false;
+            continue;
+          }
+          next = add(states, node, {action, output});
+        }
+        nodes_[node].edges.push_back({{action, output}, next->second});
+        bytes += 128;
+      }
+    }
+    nodes_[node].is_whole = is_whole;
+  }
+}
+
+// Moore's refinement.
+std::vector<u32> SubsetMachine::classes() const {
+  std::vector<u32> classes(nodes_.size());
+  for (std::size_t count = 0;;) {
+    subject_.report_progress();
+    std::map<std::vector<u32>, u32> signatures;
+    std::vector<u32> finer;
+    for (const Node& node : nodes_) {
+      std::vector<u32> signature{classes[finer.size()], node.output,
+                                 node.is_whole ? kNone : static_cast<u32>(finer.size())};
+      for (const auto& [step, next] : node.edges)
+        signature.insert(signature.end(), {step.action, step.observation, classes[next]});
+      finer.push_back(
+          signatures.try_emplace(std::move(signature), signatures.size()).first->second);
+    }
+    classes = std::move(finer);
+    if (std::exchange(count, signatures.size()) == signatures.size()) return classes;
+  }
+}
+
+std::optional<Steps> SubsetMachine::separate(u32 first, u32 second) const {
+  const std::vector<u32> groups = classes();
+  if (groups[first] == groups[second]) return std::nullopt;
+  if (nodes_[first].output != nodes_[second].output)
+    return Steps{{kNone, is_acceptor_ ? kAccepting : nodes_[first].output}};
+  struct Visit {
+    std::array<u32, 2> nodes;
+    std::size_t parent;
+    IndexedStep step;
+  };
+  std::vector<Visit> visits{{{first, second}, 0, {}}};
+  std::set<std::pair<u32, u32>> seen;
+  const auto ending_in = [&](std::size_t visit, const IndexedStep& last) {
+    Steps steps{last};
+    for (; visit != 0; visit = visits[visit].parent)
+      steps.insert(steps.begin(), visits[visit].step);
+    return steps;
+  };
+  for (std::size_t i = 0; i < visits.size(); ++i) {
+    for (const std::size_t side : {0, 1}) {
+      const std::vector<Edge>& others = nodes_[visits[i].nodes[1 - side]].edges;
+      for (const auto& [step, next] : nodes_[visits[i].nodes[side]].edges) {
+        const auto other = std::ranges::find(others, step, &Edge::step);
+        if (other == others.end()) return ending_in(i, step);
+        if (is_acceptor_ && nodes_[next].output != nodes_[other->node].output)
+          return ending_in(i, {step.action, kAccepting});
+        if (groups[next] != groups[other->node] &&
+            seen.insert(std::minmax(groups[next], groups[other->node])).second) {
+          visits.push_back({{next, other->node}, i, step});
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace tracegap::duality

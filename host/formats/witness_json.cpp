@@ -1,0 +1,23 @@
+#include "host/formats/witness_json.hpp"
+
+#include "host/formats/files.hpp"
+#include "host/formats/json_document.hpp"
+#include "host/formats/text.hpp"
+
+namespace tracegap::formats {
+
+std::vector<Step> read_witness(const std::filesystem::path& path) {
+  const std::string bytes = read_file(path);
+  const JsonDocument document(plain_text(bytes, path.string()), path.string());
+  const JsonValue witness = document.root().find("witness").value_or(document.root());
+  if (witness.is_null())
+    witness.fail("this result has no witness. Give one whose verdict is 'different'.");
+  std::vector<Step> trace;
+  for (const JsonValue& step : witness["trace"].items()) {
+    trace.push_back(
+        {step["action"].is_null() ? "" : step["action"].name(), step["observation"].name()});
+  }
+  return trace;
+}
+
+}  // namespace tracegap::formats

@@ -1,0 +1,116 @@
+#include "host/live/child.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "host/formats/text.hpp"
+#include "host/run/stopwatch.hpp"
+
+namespace tracegap::live {
+
+Child::Pipe::Pipe() {
+  if (pipe2(ends_.data(), O_CLOEXEC) != 0)
+    throw Error(fmt::format("could not be given a pipe ({}).", std::strerror(errno)));
+}
+
+Child::Pipe::~Pipe() {
+  close(ends_[0]);
+  close_writer();
+}
+
+void Child::Pipe::close_writer() {
+  if (ends_[1] >= 0) close(std::exchange(ends_[1], -1));
+}
+
+Child::Child(const std::string& command, ProcessOptions options) : options_(std::move(options)) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, input_.reader(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, output_.writer(), STDOUT_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  std::array<std::string, 3> words{"sh", "-c", command};
+  const std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data(), nullptr};
+  const int error = posix_spawn(&id_, "/bin/sh", &files, &attributes, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&files);
+  posix_spawnattr_destroy(&attributes);
+  if (error != 0) throw Error(fmt::format("could not be started ({}).", std::strerror(error)));
+  output_.close_writer();
+  fcntl(input_.writer(), F_SETFL, O_NONBLOCK);
+}
+
+Child::~Child() {
+  input_.close_writer();
+  static_cast<void>(ending_within(1));
+  kill(-id_, SIGKILL);
+  while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+std::string Child::ending_within(double seconds) const {
+  for (const Stopwatch stopwatch;; usleep(1000)) {
+    siginfo_t info{};
+    if (waitid(P_PID, static_cast<id_t>(id_), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+        info.si_pid != 0) {
+      return info.si_code == CLD_EXITED
+                 ? fmt::format("exited with status {}", info.si_status)
+                 : fmt::format("died of signal {} ({})", info.si_status, strsignal(info.si_status));
+    }
+    if (stopwatch.seconds() >= seconds) return "";
+  }
+}
+
+std::string Child::exchange(std::string_view text) {
+  constexpr std::size_t kLongestLine = std::size_t{64} << 20;
+  const auto fail_as_gone = [](const std::string& ending) {
+    throw Error(fmt::format("{} before it answered. Run it by hand to see why.",
+                            ending.empty() ? "closed its output" : ending));
+  };
+  const Stopwatch stopwatch;
+  std::array<char, 65536> buffer;
+  for (std::size_t searched = 0;;) {
+    if (const std::size_t end = received_.find('\n', searched);
+        end != std::string::npos && text.empty()) {
+      std::string line(formats::trimmed(std::string_view(received_).substr(0, end)));
+      received_.erase(0, end + 1);
+      if (!line.empty()) return line;
+      searched = 0;
+      continue;
+    }
+    if (text.empty()) searched = received_.size();
+    if (received_.size() > kLongestLine)
+      throw Error("wrote more than 64 MiB for one answer. End each answer with a newline.");
+    if (stopwatch.seconds() > options_.timeout) {
+      throw Error(fmt::format(
+          "gave no answer within {:g} s. Flush its output after each line, or raise --timeout.",
+          options_.timeout));
+    }
+    std::array<pollfd, 2> ends{
+        {{output_.reader(), POLLIN, 0}, {text.empty() ? -1 : input_.writer(), POLLOUT, 0}}};
+    if (poll(ends.data(), ends.size(), 20) <= 0) {
+      if (options_.keep_waiting && !options_.keep_waiting()) throw Error("was interrupted.");
+      // Something that it started may keep its output open.
+      if (const std::string ending = ending_within(0);
+          !ending.empty() && poll(ends.data(), 1, 0) == 0)
+        fail_as_gone(ending);
+      continue;
+    }
+    if (ends[1].revents != 0)
+      text.remove_prefix(std::max<ssize_t>(write(input_.writer(), text.data(), text.size()), 0));
+    if (ends[0].revents == 0) continue;
+    const ssize_t size = read(output_.reader(), buffer.data(), buffer.size());
+    if (size == 0) fail_as_gone(ending_within(1));
+    if (size > 0) received_.append(buffer.data(), size);
+  }
+}
+
+}  // namespace tracegap::live

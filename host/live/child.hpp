@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "tracegap/simulator.hpp"
+
+namespace tracegap::live {
+
+/// A shell command in a process group of its own, spoken to a line at a time. Failures throw an
+/// `Error` whose message ends a sentence about the command.
+class Child {
+ public:
+  Child(const std::string& command, ProcessOptions options);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  /// Closes its input, gives it a moment to leave, and then kills the group.
+  ~Child();
+
+  /// Sends the text, and returns the next line that is not blank.
+  std::string exchange(std::string_view text);
+
+ private:
+  class Pipe {
+   public:
+    Pipe();
+    Pipe(const Pipe&) = delete;
+    Pipe& operator=(const Pipe&) = delete;
+    ~Pipe();
+
+    [[nodiscard]] int reader() const { return ends_[0]; }
+    [[nodiscard]] int writer() const { return ends_[1]; }
+    void close_writer();
+
+   private:
+    std::array<int, 2> ends_{-1, -1};
+  };
+
+  /// How it ended, or empty if it is still running after this long. It is not reaped.
+  [[nodiscard]] std::string ending_within(double seconds) const;
+
+  ProcessOptions options_;
+  /// Its reading end stays open here too, so a write never raises SIGPIPE.
+  Pipe input_;
+  Pipe output_;
+  pid_t id_ = 0;
+  std::string received_;
+};
+
+}  // namespace tracegap::live

@@ -1,0 +1,39 @@
+// The paper names no learning rule. This is the plainest: sample means backed up by the maximum.
+#pragma once
+
+#include <vector>
+
+#include "host/estimate/tree.hpp"
+
+namespace tracegap::paper {
+
+/// Reads the counts of `kernels::run_paper_episode`.
+class Learner {
+ public:
+  Learner(double gamma, u32 dead) : gamma_(gamma), dead_(dead) {}
+
+  /// Backs values up, and sets policies that try each action once and are then 90% greedy.
+  void update(estimate::Tree& tree, const kernels::Workers& workers);
+  /// Adds every history that the last `update` found visited.
+  void grow(estimate::Tree& tree, const kernels::Workers& workers) const;
+
+  [[nodiscard]] double root_value() const { return entries_[estimate::kRoot].value; }
+  [[nodiscard]] u32 best_action(u32 node) const { return entries_[node].action; }
+
+ private:
+  struct Entry {
+    double value = 0;
+    u64 visits = 0;
+    u32 action = 0;
+    bool fresh = false;
+  };
+
+  [[nodiscard]] double action_value(const estimate::Tree& tree, u32 edge) const;
+  void update_node(estimate::Tree& tree, u32 node);
+
+  double gamma_;
+  u32 dead_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace tracegap::paper

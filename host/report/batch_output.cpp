@@ -1,0 +1,239 @@
+// A batch as text, JSON, CSV and a page.
+#include "host/report/batch_output.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "host/formats/json.hpp"
+#include "host/formats/machine.hpp"
+#include "host/report/html.hpp"
+#include "host/report/labels.hpp"
+#include "host/report/words.hpp"
+#include "tracegap/report.hpp"
+
+namespace tracegap {
+namespace report {
+namespace {
+
+using formats::Json;
+
+const char* verdict_of(const BatchRow& row) {
+  return row.verdict ? label(*row.verdict) : "error";
+}
+
+std::size_t rows_with(const BatchResult& result, std::optional<Verdict> verdict) {
+  return static_cast<std::size_t>(std::ranges::count(result.rows, verdict, &BatchRow::verdict));
+}
+
+std::string tally(const BatchResult& result) {
+  return fmt::format("{}: {} different, {} undetected, {} failed{}",
+                     result.models.empty() ? counted(result.rows.size(), "row", "rows")
+                                           : counted(result.rows.size(), "pair", "pairs"),
+                     rows_with(result, Verdict::kDifferent),
+                     rows_with(result, Verdict::kUndetected), rows_with(result, std::nullopt),
+                     result.interrupted ? ", when the run was interrupted" : "");
+}
+
+std::string divergence_text(const BatchRow& row) {
+  return row.estimate ? fmt::format("{:.4g}", row.estimate->divergence) : "";
+}
+
+/// The rows by the positions of their two names. A matrix has each on both sides of its diagonal.
+struct Grid {
+  explicit Grid(const BatchResult& result) {
+    for (const std::string& model : result.models) {
+      down.index(model);
+      across.index(model);
+    }
+    for (const BatchRow& row : result.rows) {
+      const std::pair place{down.index(row.first), across.index(row.second)};
+      cells[place] = &row;
+      if (!result.models.empty()) cells[{place.second, place.first}] = &row;
+    }
+  }
+
+  [[nodiscard]] const BatchRow* at(std::size_t i, std::size_t j) const {
+    const auto cell = cells.find({i, j});
+    return cell != cells.end() ? cell->second : nullptr;
+  }
+
+  formats::NameList down;
+  formats::NameList across;
+  std::map<std::pair<u32, u32>, const BatchRow*> cells;
+};
+
+std::string matrix_text(const BatchResult& result) {
+  const Grid grid(result);
+  std::string text = "    ";
+  for (std::size_t j = 0; j < grid.across.size(); ++j) text += fmt::format("{:>11}", j + 1);
+  for (std::size_t i = 0; i < grid.down.size(); ++i) {
+    text += fmt::format("\n{:>4}", i + 1);
+    for (std::size_t j = 0; j < grid.across.size(); ++j) {
+      const BatchRow* row = grid.at(i, j);
+      text += fmt::format("{:>11}", row == nullptr                        ? ""
+                                    : row->verdict == Verdict::kDifferent ? divergence_text(*row)
+                                                                          : verdict_of(*row));
+    }
+    text += "  " + grid.down.names()[i];
+  }
+  return text +
+         "\n\nA number is the divergence of a pair that is different. Verdicts are corrected for "
+         "the number of pairs.\n";
+}
+
+std::string heat_map(const BatchResult& result) {
+  constexpr std::size_t kMostCells = 40'000;
+  const Grid grid(result);
+  if (grid.down.size() * grid.across.size() > kMostCells)
+    return "<p>There are too many models to draw.</p>";
+  // The longer side runs down the page.
+  const bool turned = grid.across.size() > grid.down.size();
+  const std::vector<std::string>& rows = (turned ? grid.across : grid.down).names();
+  const std::vector<std::string>& columns = (turned ? grid.down : grid.across).names();
+  const auto file_name = [](const std::string& path) {
+    return escaped(path.substr(path.find_last_of('/') + 1));
+  };
+  std::string html = "<table class=\"heat\"><thead><tr><th></th>";
+  for (const std::string& name : columns)
+    html += fmt::format("<th title=\"{}\">{}</th>", escaped(name), file_name(name));
+  html += "</tr></thead>\n";
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    html += fmt::format("<tr><th>{}</th>", escaped(rows[i]));
+    for (std::size_t j = 0; j < columns.size(); ++j) {
+      const BatchRow* row = turned ? grid.at(j, i) : grid.at(i, j);
+      if (row == nullptr) {
+        html += "<td></td>";
+      } else if (row->verdict != Verdict::kDifferent || !row->estimate) {
+        html += fmt::format(R"(<td style="background:#dfe3e9" title="{}">{}</td>)",
+                            verdict_of(*row), row->verdict ? "&ndash;" : "error");
+      } else {
+        const double heat =
+            std::clamp(1 + std::log10(std::max(row->estimate->divergence, 1e-9)) / 5, 0.0, 1.0);
+        html +=
+            fmt::format(R"(<td style="background:hsl(24,90%,{:.0f}%);color:{}">{:.2g}</td>)",
+                        94 - 62 * heat, heat > 0.7 ? "white" : "black", row->estimate->divergence);
+      }
+    }
+    html += "</tr>\n";
+  }
+  return html + "</table>";
+}
+
+std::string batch_table(const BatchResult& result) {
+  std::string html =
+      "<table><tr><th>Row</th><th>First</th><th>Second</th><th>Verdict</th><th>Divergence</"
+      "th><th>Interval</th><th>p</th><th>Episodes</th></tr>\n";
+  for (const BatchRow& row : result.rows) {
+    html += fmt::format(
+        "<tr><td>{0}</td><td>{1}</td><td>{2}</td><td class=\"{3}\">{3}</td>{4}</tr>\n", row.row,
+        escaped(row.first), escaped(row.second), verdict_of(row),
+        row.estimate
+            ? fmt::format(
+                  "<td>{}</td><td>{:.3g}&nbsp;to&nbsp;{:.3g}</td><td>{:.2g}</td><td>{}</td>",
+                  divergence_text(row), row.estimate->low, row.estimate->high, row.p_value,
+                  grouped(row.episodes))
+            : "<td colspan=\"4\">" + escaped(row.error) + "</td>");
+  }
+  return html + "</table>";
+}
+
+std::string cell_for(const Json& value) {
+  if (value.is_null()) return "";
+  return value.is_string() ? csv_cell(value.get<std::string>()) : value.dump();
+}
+
+}  // namespace
+
+std::string as_text(const BatchResult& result) {
+  constexpr std::size_t kWidestMatrix = 12;
+  constexpr std::string_view kColumns = "{:>5}  {:<11} {:<11} {}  {}\n";
+  const bool is_grid = !result.models.empty() && result.models.size() <= kWidestMatrix;
+  std::string text = is_grid
+                         ? matrix_text(result)
+                         : fmt::format(kColumns, "Row", "Verdict", "Divergence", "First", "Second");
+  for (const BatchRow& row : result.rows) {
+    if (!is_grid || !row.verdict)
+      text += fmt::format(kColumns, row.row, verdict_of(row), divergence_text(row), row.first,
+                          row.second);
+    if (!row.verdict) text += fmt::format("       {}\n", row.error);
+  }
+  return text + fmt::format("\n{}. It took {:.2f} s{}.\n", tally(result), result.seconds,
+                            result.reused == 0
+                                ? ""
+                                : fmt::format(", with {} from an earlier run", result.reused));
+}
+
+std::string as_json(const BatchResult& result) {
+  Json rows = Json::array();
+  for (const BatchRow& row : result.rows) rows.push_back(Json::parse(row.json));
+  return formats::json_line({{"different", rows_with(result, Verdict::kDifferent)},
+                             {"undetected", rows_with(result, Verdict::kUndetected)},
+                             {"failed", rows_with(result, std::nullopt)},
+                             {"reused", result.reused},
+                             {"interrupted", result.interrupted},
+                             {"seconds", result.seconds},
+                             {"models", result.models},
+                             {"rows", rows},
+                             {"notes", result.notes}});
+}
+
+}  // namespace report
+
+std::string html_report(const BatchResult& result) {
+  using namespace report;
+  const bool is_matrix = !result.models.empty();
+  return html_page(
+      "tracegap: " + tally(result),
+      fmt::format("<header class=\"{}\"><h1>{}</h1><p>{}</p></header>\n",
+                  rows_with(result, Verdict::kDifferent) > 0 ? "different" : "", tally(result),
+                  is_matrix ? "Verdicts and p-values are corrected for the number of pairs."
+                            : "Each row is tested at its own alpha.") +
+          html_section("Heat map",
+                       "The divergence of each pair that is different, on a log scale from 1e-5 to "
+                       "1. Grey is undetected.",
+                       heat_map(result), true) +
+          html_section("Results", "", batch_table(result), true) + html_notes(result.notes));
+}
+
+std::string csv_table(const BatchResult& result) {
+  using namespace report;
+  const std::vector<std::string> fields{
+      "row",     "first",      "second",  "verdict", "divergence", "low",      "high",
+      "p_value", "p_adjusted", "witness", "p_first", "p_second",   "episodes", "process_steps",
+      "horizon", "gamma",      "alpha",   "seed",    "device",     "seconds",  "error"};
+  std::vector<Json> rows;
+  formats::NameList extras;
+  for (const BatchRow& row : result.rows) {
+    Json& json = rows.emplace_back(Json::parse(row.json));
+    for (const auto& [column, cell] : json["extra"].items()) extras.index(column);
+    if (row.estimate) json.update({{"low", row.estimate->low}, {"high", row.estimate->high}});
+    const Json witness = json["witness"];
+    if (!witness.is_object()) continue;
+    std::vector<Step> trace;
+    for (const Json& step : witness.at("trace"))
+      trace.push_back({step.at("action").is_null() ? "" : step.at("action").get<std::string>(),
+                       step.at("observation").get<std::string>()});
+    json.update({{"witness", in_one_line(trace)},
+                 {"p_first", witness.at("p_first")},
+                 {"p_second", witness.at("p_second")}});
+  }
+  std::vector<std::string> header = fields;
+  for (const std::string& column : extras.names())
+    header.push_back(
+        csv_cell(std::ranges::count(fields, column) != 0 ? "extra " + column : column));
+  std::string text = csv_row(header);
+  for (Json& row : rows) {
+    std::vector<std::string> cells;
+    cells.reserve(header.size());
+    for (const std::string& field : fields) cells.push_back(cell_for(row[field]));
+    for (const std::string& column : extras.names())
+      cells.push_back(cell_for(row["extra"][column]));
+    text += csv_row(cells);
+  }
+  return text;
+}
+
+}  // namespace tracegap

@@ -1,0 +1,100 @@
+// Many comparisons at once.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "tracegap/compare.hpp"
+
+namespace tracegap {
+
+/// Processes that share a batch, as under MPI. Each makes the same call on the same files. Rank 0
+/// hands out the rows, and alone gets the results. Only the calling thread uses this.
+class Cluster {
+ public:
+  Cluster() = default;
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  virtual ~Cluster() = default;
+
+  struct Place {
+    int rank;
+    int ranks;
+    /// Among the ranks on this machine.
+    int local_rank;
+    int local_ranks;
+  };
+
+  [[nodiscard]] virtual Place place() const = 0;
+  /// Messages between two ranks keep their order.
+  virtual void send(int rank, const std::string& message) = 0;
+  /// The sender and the message, if one has come. It does not wait.
+  virtual std::optional<std::pair<int, std::string>> receive() = 0;
+};
+
+struct BatchProgress {
+  std::size_t finished;
+  std::size_t rows;
+  /// The share that is done of the rows that this call has to run.
+  double share;
+};
+
+struct BatchOptions {
+  /// A manifest's columns override these. `threads` is for all rows together, and `max_memory` for
+  /// each. `gpu` and `on_progress` are not used.
+  CompareOptions defaults{};
+  ReadOptions reading{};
+  /// Each result is appended here as a line of JSON. Those that are there already are not redone.
+  std::filesystem::path output{};
+  /// The rows to run at once. 0 chooses by the cores, the GPUs and the memory.
+  unsigned jobs = 0;
+  Cluster* cluster = nullptr;
+  /// Called on the calling thread, many times a second. Returning false drops the running rows.
+  std::function<bool(const BatchProgress&)> on_progress{};
+};
+
+struct BatchRow {
+  /// Counts from 1.
+  std::size_t row = 0;
+  std::string first;
+  std::string second;
+  /// Empty if the row failed, and `error` says why.
+  std::optional<Verdict> verdict;
+  std::string error;
+  std::optional<Estimate> estimate;
+  /// In a matrix, multiplied by the number of pairs.
+  double p_value = 1;
+  std::uint64_t episodes = 0;
+  /// The whole result, as in the output file.
+  std::string json;
+};
+
+struct BatchResult {
+  /// The finished rows, in order.
+  std::vector<BatchRow> rows;
+  /// Of a matrix, its models.
+  std::vector<std::string> models;
+  /// The rows that the output file already had.
+  std::size_t reused = 0;
+  bool interrupted = false;
+  double seconds = 0;
+  std::vector<std::string> notes;
+};
+
+/// Runs each row of a table with the columns `first` and `second`. A row's answer is that of
+/// `compare`. Throws `Error` if the manifest cannot be read or the output cannot be written.
+BatchResult batch(const std::filesystem::path& manifest, const BatchOptions& options = {});
+
+using ModelSource = std::variant<std::filesystem::path, Model>;
+
+/// Compares all pairs, each at alpha over their number, so that the chance of any false alarm is
+/// at most alpha.
+BatchResult matrix(const std::vector<ModelSource>& models, const BatchOptions& options = {});
+
+}  // namespace tracegap

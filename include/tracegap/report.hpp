@@ -1,0 +1,27 @@
+// Results as files for people. A page is one HTML file that loads nothing and runs no script.
+#pragma once
+
+#include <string>
+
+#include "tracegap/batch.hpp"
+#include "tracegap/exact.hpp"
+
+namespace tracegap {
+
+/// The names of what was compared.
+struct Subjects {
+  std::string first;
+  std::string second;
+  std::string policy{};  ///< Empty unless one was given.
+};
+
+std::string html_report(const Comparison& result, const Subjects& subjects,
+                        const CompareOptions& options);
+std::string html_report(const Bounds& result, const Subjects& subjects,
+                        const ExactOptions& options);
+std::string html_report(const BatchResult& result);
+
+/// Text that a spreadsheet would take for a formula gets an apostrophe in front.
+std::string csv_table(const BatchResult& result);
+
+}  // namespace tracegap
