@@ -1,11 +1,20 @@
 #include "kernels/paged_array.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <bit>
+#include <memory>
 #include <new>
 
 namespace tracegap::kernels {
+
+void advise_huge_pages(void* data, std::size_t bytes) {
+  constexpr std::size_t kHugeBytes = std::size_t{8} << 20;
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  if (bytes >= kHugeBytes && std::align(page, page, data, bytes) != nullptr)
+    madvise(data, bytes, MADV_HUGEPAGE);
+}
 
 Pages::~Pages() {
   if (data_ != nullptr) munmap(data_, capacity_);
@@ -13,14 +22,12 @@ Pages::~Pages() {
 
 void Pages::grow(std::size_t bytes) {
   constexpr std::size_t kLeastBytes = std::size_t{1} << 16;
-  constexpr std::size_t kHugeBytes = std::size_t{8} << 20;
   const std::size_t capacity = std::bit_ceil(std::max(bytes, kLeastBytes));
   void* data = data_ == nullptr ? mmap(nullptr, capacity, PROT_READ | PROT_WRITE,
                                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                                 : mremap(data_, capacity_, capacity, MREMAP_MAYMOVE);
   if (data == MAP_FAILED) throw std::bad_alloc();
-  // Only advice: fewer page faults and TLB misses where the system has huge pages.
-  if (capacity >= kHugeBytes) madvise(data, capacity, MADV_HUGEPAGE);
+  advise_huge_pages(data, capacity);
   data_ = data;
   capacity_ = capacity;
 }

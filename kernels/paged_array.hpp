@@ -7,6 +7,10 @@
 
 namespace tracegap::kernels {
 
+/// Only advice: fewer page faults and TLB misses for a large array, where the system has huge
+/// pages.
+void advise_huge_pages(void* data, std::size_t bytes);
+
 /// Zeroed memory straight from the operating system.
 class Pages {
  public:

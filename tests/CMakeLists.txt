@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 file(GLOB test_sources CONFIGURE_DEPENDS host/*.cpp kernels/*.cpp)
-add_executable(tracegap_tests ${test_sources} support/models.cpp)
+add_executable(tracegap_tests ${test_sources} fuzz/targets.cpp support/models.cpp)
 tracegap_compile_by_folder(tracegap_tests ${test_sources})
 target_link_libraries(tracegap_tests PRIVATE tracegap_library tracegap_inner GTest::gmock_main)
 # The tests spend their time in the library, so optimising them would only slow the build.
@@ -20,6 +20,9 @@ else()
 endif()
 gtest_discover_tests(tracegap_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_TIMEOUT 60)
 
+if(TRACEGAP_SANITIZE)
+  set(sanitized TRACEGAP_SANITIZED=1)
+endif()
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli cli/test_*.py)
 list(TRANSFORM suites REPLACE "^test_(.*)\\.py$" "\\1")
@@ -27,7 +30,7 @@ foreach(suite IN LISTS suites)
   add_test(NAME cli.${suite}
     COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${suite}.py)
   set_tests_properties(cli.${suite} PROPERTIES
-    ENVIRONMENT "TRACEGAP=$<TARGET_FILE:tracegap>;PYTHONDONTWRITEBYTECODE=1"
+    ENVIRONMENT "TRACEGAP=$<TARGET_FILE:tracegap>;PYTHONDONTWRITEBYTECODE=1;${sanitized}"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
 

@@ -51,8 +51,10 @@ class PackedText {
 
 /// `read_entry` returns the entry, its index and its probability.
 template <class Entry, class ReadEntry>
-Rows<Entry> unpack(const JsonValue& list, bool is_distribution, ReadEntry read_entry) {
+Rows<Entry> unpack(const JsonValue& list, std::size_t least_rows, bool is_distribution,
+                   ReadEntry read_entry) {
   Rows<Entry> rows;
+  rows.reserve(least_rows, least_rows);
   for (const JsonValue& item : list.items()) {
     for (PackedText text(item); !text.at_end(); rows.end_row()) {
       double sum = 0;
@@ -98,14 +100,15 @@ void read_packed_tables(const JsonValue& root, ModelData& model) {
     return std::tuple{Weighted{observation, weight}, observation, weight};
   };
   Dynamics& dynamics = model.dynamics;
-  model.rewards = unpack<Weighted>(root["packed_rewards"], false, read_pair);
-  dynamics.emissions = unpack<Weighted>(root["packed_emissions"], true, [&](PackedText& text) {
+  model.rewards = unpack<Weighted>(root["packed_rewards"], 1, false, read_pair);
+  dynamics.emissions = unpack<Weighted>(root["packed_emissions"], 1, true, [&](PackedText& text) {
     const auto pair = read_pair(text);
     text.check(std::get<1>(pair) != kAnyObservation, "an observation is out of range");
     return pair;
   });
-  dynamics.transitions =
-      unpack<Transition>(root["packed_transitions"], true, [&](PackedText& text) {
+  dynamics.transitions = unpack<Transition>(
+      root["packed_transitions"], std::size_t{dynamics.states} * dynamics.actions, true,
+      [&](PackedText& text) {
         const Transition entry{text.take<u32>(), text.take<u32>(), text.take<u32>(),
                                text.take<double>()};
         text.check(entry.next < dynamics.states && entry.emission < dynamics.emissions.size() &&

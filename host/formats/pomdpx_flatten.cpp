@@ -232,7 +232,7 @@ class Flattener {
   std::vector<u32> arrivals() {
     std::vector<Cursor> sensors = cursors(file_.emissions, sensors_, Variable::Role::kAfter);
     std::vector<u32> emissions;
-    emissions.reserve(std::size_t{after_.size} * actions_.size);
+    reserve_large(emissions, std::size_t{after_.size} * actions_.size);
     std::vector<Weighted> row;
     auto keep = [&](u32 observation, double probability) {
       row.push_back({observation, probability});

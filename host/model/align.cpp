@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 #include <map>
 #include <numeric>
 #include <unordered_map>
@@ -80,18 +81,24 @@ struct Translation {
     const std::size_t spare = reset_step ? actions.size() * (own.start.size() + 1) : 0;
     shared.transitions.reserve(own.transitions.size() + spare, own.transitions.entries() + spare);
     RowPool emissions;
-    std::unordered_map<u64, u32> translated;
+    constexpr u32 kUntranslated = ~u32{0};
+    std::vector<u32> by_emission(own.emissions.size(), kUntranslated);
+    std::unordered_map<u64, u32> with_reward;
     const auto emission = [&](const Transition& transition) {
-      const u64 reward = outcomes.with_rewards() ? transition.reward : 0;
-      const auto [entry, fresh] = translated.try_emplace(reward << 32 | transition.emission);
-      if (!fresh) return entry->second;
+      u32& known =
+          outcomes.with_rewards()
+              ? with_reward
+                    .try_emplace(u64{transition.reward} << 32 | transition.emission, kUntranslated)
+                    .first->second
+              : by_emission[transition.emission];
+      if (known != kUntranslated) return known;
       std::vector<Weighted> row;
       for (const auto& [observation, weight] : own.emissions[transition.emission]) {
         row.push_back({seen(observation, model.reward(transition, observation)), weight});
       }
       normalise(row);
       consolidate(row);
-      return entry->second = emissions.intern(row);
+      return known = emissions.intern(row);
     };
     std::vector<Transition> row;
     const auto add_row = [&] {
@@ -197,11 +204,20 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
                                      (first.observed_at_reset() ? first : second).name()));
   }
   Outcomes outcomes(observations.names, matching.observe_rewards);
-  for (std::size_t side = 0; side < 2; ++side) {
-    pair.systems[side] = Translation{(side == 0 ? first : second).data(), actions.own[side],
-                                     observations.shared[side], outcomes, pair.reset_step}
-                             .system();
-  }
+  const auto translate = [&](const Model& model, std::size_t side) {
+    return Translation{model.data(), actions.own[side], observations.shared[side], outcomes,
+                       pair.reset_step}
+        .system();
+  };
+  // Pairs with a reward are numbered as they turn up, which leaves the sides no freedom of order.
+  const bool side_by_side =
+      !matching.observe_rewards && second.data().dynamics.transitions.entries() > 100'000;
+  auto second_system = std::async(side_by_side ? std::launch::async : std::launch::deferred,
+                                  translate, std::cref(second), 1);
+  pair.systems[0] = translate(first, 0);
+  const bool other_rewards = !matching.observe_rewards && !first.is_psr() && !second.is_psr() &&
+                             rewards_differ(first.data(), second.data(), actions);
+  pair.systems[1] = second_system.get();
   pair.actions = actions.names;
   pair.observations = outcomes.names;
   pair.own_actions = actions.own[0];
@@ -210,8 +226,7 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   for (u32 i = 0; i < first.observations().size(); ++i) {
     if (!own[observations.shared[0][i]]) pair.own_pooled.push_back(i);
   }
-  if (!matching.observe_rewards && !first.is_psr() && !second.is_psr() &&
-      rewards_differ(first.data(), second.data(), actions)) {
+  if (other_rewards) {
     pair.notes.emplace_back(
         "The models' rewards differ, and are ignored. --observe-rewards compares them too.");
   }

@@ -39,7 +39,11 @@ class RowPool {
 
  private:
   Rows<Weighted> rows_;
-  std::unordered_multimap<std::size_t, u32> by_hash_;
+  struct Bucket {
+    u32 hash;
+    u32 row_after;  ///< One more than the row, or 0.
+  };
+  std::vector<Bucket> buckets_ = std::vector<Bucket>(16);
 };
 
 struct Transition {

@@ -4,20 +4,29 @@
 #include <span>
 #include <vector>
 
+#include "kernels/paged_array.hpp"
+
 namespace tracegap {
+
+/// Filling a large model's tables is mostly page faults otherwise.
+template <class T>
+void reserve_large(std::vector<T>& items, std::size_t count) {
+  items.reserve(count);
+  kernels::advise_huge_pages(items.data(), count * sizeof(T));
+}
 
 /// Rows of different lengths in one array, built in order.
 template <class T>
 class Rows {
  public:
   void reserve(std::size_t rows, std::size_t entries) {
-    bounds_.reserve(rows + 1);
-    items_.reserve(entries);
+    reserve_large(bounds_, rows + 1);
+    reserve_large(items_, entries);
   }
   void push(const T& item) { items_.push_back(item); }
   void end_row() { bounds_.push_back(items_.size()); }
   void add_row(std::span<const T> row) {
-    items_.insert(items_.end(), row.begin(), row.end());
+    for (const T& item : row) items_.push_back(item);
     end_row();
   }
 

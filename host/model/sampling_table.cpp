@@ -36,15 +36,18 @@ struct StateLayout {
 /// A state's rows are padded to one width. Where a few wide rows would waste most of that room,
 /// the factored form spills them.
 StateLayout layout_of(const Dynamics& dynamics, u32 state, Form form) {
-  thread_local std::vector<std::pair<u64, u64>> rows;
-  rows.clear();
+  StateLayout padded{0, 0};
   for (u32 action = 0; action < dynamics.actions; ++action) {
     const auto row = dynamics.from(state, action);
-    const u64 joint = joint_width(dynamics, row);
-    rows.emplace_back(form == Form::kJoint ? joint : row.size(), joint);
+    padded.width =
+        std::max<u64>(padded.width, form == Form::kJoint ? joint_width(dynamics, row) : row.size());
   }
-  const StateLayout padded{std::ranges::max(rows).first, 0};
   if (form == Form::kJoint || padded.width <= kernels::kSpanMantissaMask) return padded;
+  std::vector<std::pair<u64, u64>> rows;
+  for (u32 action = 0; action < dynamics.actions; ++action) {
+    rows.emplace_back(dynamics.from(state, action).size(),
+                      joint_width(dynamics, dynamics.from(state, action)));
+  }
   std::ranges::sort(rows, std::greater());
   StateLayout best = padded;
   u64 spilled = 0;
@@ -107,6 +110,7 @@ SamplingTable::SamplingTable(const Dynamics& dynamics, Form form) : state_spans_
     state_spans_[state] = take_span(plane_, layout_of(dynamics, state, form).width);
   }
   if (u64{plane_} * dynamics.actions > kMaxPlaneColumns) refuse_size();
+  reserve_large(columns_, std::size_t{plane_} * dynamics.actions + dynamics.start.size());
   columns_.resize(std::size_t{plane_} * dynamics.actions);
   if (form == Form::kFactored) arrivals_ = static_cast<u32>(columns_.size());
 
@@ -143,8 +147,8 @@ SamplingTable::SamplingTable(const Dynamics& dynamics, Form form) : state_spans_
   };
 
   std::vector<WeightedOutcome> row;
-  for (u32 action = 0; action < dynamics.actions; ++action) {
-    for (u32 state = 0; state < dynamics.states; ++state) {
+  for (u32 state = 0; state < dynamics.states; ++state) {
+    for (u32 action = 0; action < dynamics.actions; ++action) {
       const auto transitions = dynamics.from(state, action);
       row.clear();
       if (form == Form::kJoint) {

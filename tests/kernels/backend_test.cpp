@@ -21,24 +21,35 @@ AlignedPair close_random_models() {
   return align(model.parsed(), mixed(model, random_model(6, 3, 7, 2), 0.1).parsed(), {});
 }
 
-Comparison whole_run(const BackendMaker& make, unsigned threads) {
+/// A PSR's tables grow with the tree, so they reach a back end in another way.
+AlignedPair model_and_psr() {
+  return align(example("tiger-85"), psr(example("tiger-75")).model, {});
+}
+
+Comparison whole_run(const AlignedPair& models, const BackendMaker& make, unsigned threads) {
   const kernels::Workers workers(threads);
-  ModelPair pair(close_random_models(), 5, workers);
+  ModelPair pair(models, 5, workers);
   pair.use(make(pair.systems()));
   return estimate::run_estimator(pair, {.episodes = 150'000, .seed = 5}, workers);
 }
 
-/// The one test body for every back end.
-void expect_the_plain_answers(const BackendMaker& make, unsigned threads) {
-  EXPECT_EQ(first_failed_trial(make), std::nullopt);
-  static const Comparison plain = whole_run(kernels::make_plain_backend, 1);
-  const Comparison other = whole_run(make, threads);
+void expect_the_same(const Comparison& plain, const Comparison& other) {
   EXPECT_EQ(plain.verdict, Verdict::kDifferent);
   EXPECT_EQ(other.process_steps, plain.process_steps);
   EXPECT_EQ(other.p_value, plain.p_value);
   EXPECT_EQ(other.estimate.value_or(Estimate{-1, 0, 0}).divergence,
             plain.estimate.value_or(Estimate{}).divergence);
   EXPECT_TRUE(other.policy == plain.policy);
+}
+
+/// The one test body for every back end.
+void expect_the_plain_answers(const BackendMaker& make, unsigned threads) {
+  EXPECT_EQ(first_failed_trial(make), std::nullopt);
+  static const std::array pairs{close_random_models(), model_and_psr()};
+  static const std::array plain{whole_run(pairs[0], kernels::make_plain_backend, 1),
+                                whole_run(pairs[1], kernels::make_plain_backend, 1)};
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    expect_the_same(plain[i], whole_run(pairs[i], make, threads));
 }
 
 TEST(Backends, EveryVectorTargetOnOneAndTwoThreads) {

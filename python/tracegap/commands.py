@@ -1,0 +1,215 @@
+"""The commands, as functions. docs/commands.md gives each option and each field."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal, cast
+
+from typing_extensions import Unpack
+
+from tracegap import _core, options, results
+from tracegap._core import Model
+from tracegap._engine import call, checked, option_texts
+from tracegap.errors import Error
+
+ModelLike = options.Path | Model | results.Derived
+#: A model, "exec:COMMAND", anything that `tracegap.adapters` knows, or a function that makes one.
+System = Any
+#: Each step is "action", "action=observation", or a pair.
+Experiment = Sequence[str | tuple[Any, Any] | results.Step]
+
+
+@contextmanager
+def _as_file(name: str, content: Any) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        path.write_text(json.dumps(content))
+        yield path
+
+
+def _step_texts(experiment: Experiment) -> list[str]:
+    def text(action: Any, observation: Any) -> str:
+        return ("" if action is None else str(action)) + (
+            "" if observation is None else f"={observation}"
+        )
+
+    steps = experiment.split() if isinstance(experiment, str) else experiment
+    return [step if isinstance(step, str) else text(*step) for step in steps]
+
+
+def _evaluate(
+    systems: Sequence[System], policy: options.Path | Sequence[Any], settings: Any
+) -> dict[str, Any]:
+    if isinstance(policy, str) or not isinstance(policy, Sequence):
+        return call("evaluate", systems, {**settings, "policy": policy})
+    with _as_file("actions.json", [str(action) for action in policy]) as path:
+        return call("evaluate", systems, {**settings, "policy": path})
+
+
+def read_model(path: options.Path, **settings: Unpack[options.Reading]) -> Model:
+    return cast(Model, call("info", [path], settings)["model"])
+
+
+def parse_model(text: str, name: str = "<text>", **settings: Unpack[options.Reading]) -> Model:
+    return cast(Model, checked(_core.parse(text, name, option_texts(settings)))["model"])
+
+
+def compare(
+    first: System, second: System, **settings: Unpack[options.Compare]
+) -> results.Comparison:
+    """Says whether two systems behave differently, by how much, and which test shows it."""
+    return results.Comparison.from_json(call("compare", [first, second], settings))
+
+
+def exact(first: ModelLike, second: ModelLike, **settings: Unpack[options.Exact]) -> results.Bounds:
+    """Works out certain bounds on the divergence."""
+    return results.Bounds.from_json(call("exact", [first, second], settings))
+
+
+def equiv(
+    first: ModelLike, second: ModelLike, **settings: Unpack[options.Equiv]
+) -> results.Equivalence:
+    """Decides whether any test, of any length, separates two models."""
+    return results.Equivalence.from_json(call("equiv", [first, second], settings))
+
+
+def evaluate(
+    first: System,
+    second: System,
+    policy: options.Path | Sequence[Any],
+    **settings: Unpack[options.Evaluate],
+) -> results.Comparison:
+    """The divergence under a policy for `first`: a file, or a list of actions."""
+    return results.Comparison.from_json(_evaluate([first, second], policy, settings))
+
+
+def evaluate_exactly(
+    first: ModelLike,
+    second: ModelLike,
+    policy: options.Path | Sequence[Any],
+    **settings: Unpack[options.EvaluateExactly],
+) -> results.Bounds:
+    return results.Bounds.from_json(_evaluate([first, second], policy, {**settings, "exact": True}))
+
+
+def rank(
+    first: System,
+    candidates: Sequence[System],
+    policy: options.Path | Sequence[Any],
+    *,
+    exact: bool = False,
+    **settings: Unpack[options.Evaluate],
+) -> list[results.Comparison | results.Bounds]:
+    """Evaluates the policy in each candidate, closest first. `second` names each one."""
+    reply = _evaluate([first, *candidates], policy, {**settings, "exact": exact})
+    kind = results.Bounds if exact else results.Comparison
+    return [kind.from_json(row) for row in reply.get("ranking", [reply])]
+
+
+def replay(
+    first: System,
+    second: System,
+    witness: results.Witness | results.Comparison | None,
+    **settings: Unpack[options.Compare],
+) -> results.Replay:
+    """Tries a witness on fresh episodes of both systems. Give the options that shape observations again."""
+    found = witness.witness if isinstance(witness, results.Comparison) else witness
+    if found is None:
+        raise Error("there is no witness to replay: no difference was found.")
+    with _as_file("witness.json", asdict(found)) as path:
+        return results.Replay.from_json(
+            call("replay", [first, second], {**settings, "witness": path})
+        )
+
+
+def batch(manifest: options.Path, **settings: Unpack[options.Batch]) -> results.Batch:
+    """Compares each pair in a table."""
+    return results.Batch.from_json(call("batch", [manifest], settings))
+
+
+def matrix(models: Sequence[ModelLike], **settings: Unpack[options.Batch]) -> results.Batch:
+    """Compares all pairs, with verdicts corrected for their number."""
+    return results.Batch.from_json(call("matrix", models, settings))
+
+
+def info(model: ModelLike, **settings: Unpack[options.Reading]) -> results.Info:
+    return results.Info.from_json(call("info", [model], settings))
+
+
+def convert(
+    model: ModelLike, path: options.Path, **settings: Unpack[options.Reading]
+) -> results.Info:
+    """Writes the format that the extension names."""
+    return results.Info.from_json(call("convert", [model, path], settings))
+
+
+def perturb(
+    model: ModelLike,
+    kind: Literal[
+        "swap-transition", "swap-observation", "spread-transitions", "spread-observations"
+    ],
+    **settings: Unpack[options.Perturb],
+) -> results.Perturbed:
+    return results.Perturbed.from_json(call("perturb", [model], {**settings, "kind": kind}))
+
+
+def psr(model: ModelLike, **settings: Unpack[options.Psr]) -> results.Psr:
+    """Builds the linear predictive state representation."""
+    return results.Psr.from_json(call("psr", [model], settings))
+
+
+def predict(
+    model: ModelLike,
+    experiment: Experiment,
+    from_: str | int | None = None,
+    **settings: Unpack[options.Reading],
+) -> float:
+    """The probability that an experiment succeeds, from a state or else from the start."""
+    return float(
+        call("predict", [model], {**settings, "from": from_}, _step_texts(experiment))[
+            "probability"
+        ]
+    )
+
+
+def experiments(
+    model: ModelLike, given: Sequence[Experiment] = (), **settings: Unpack[options.Duality]
+) -> results.Predictions:
+    """The state-experiment matrix, for the given experiments or all within `depth`."""
+    texts = ["\t".join(_step_texts(experiment)) + "\t" for experiment in given]
+    return results.Predictions.from_json(call("experiments", [model], settings, texts))
+
+
+def separate(
+    model: ModelLike, first: str | int, second: str | int, **settings: Unpack[options.Search]
+) -> results.Separation:
+    """A shortest experiment that tells two states apart, if any does."""
+    return results.Separation.from_json(
+        call("separate", [model], settings, [str(first), str(second)])
+    )
+
+
+def dual(model: ModelLike, **settings: Unpack[options.Duality]) -> results.Machine:
+    return results.Machine.from_json(call("dual", [model], settings))
+
+
+def double_dual(model: ModelLike, **settings: Unpack[options.Duality]) -> results.Machine:
+    return results.Machine.from_json(call("double-dual", [model], settings))
+
+
+def minimize(model: ModelLike, **settings: Unpack[options.Minimize]) -> results.Minimal:
+    """Merges the states that no experiment separates."""
+    return results.Minimal.from_json(call("minimize", [model], settings))
+
+
+def homing(model: ModelLike, **settings: Unpack[options.Homing]) -> results.Homing:
+    """Shortest action sequences after which the state is known."""
+    return results.Homing.from_json(call("homing", [model], settings))
+
+
+def selftest() -> results.Selftest:
+    """Checks that every back end here gives the same counts."""
+    return results.Selftest.from_json(call("selftest", [], {}))

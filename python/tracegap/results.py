@@ -1,0 +1,298 @@
+"""Results. Their attributes are the JSON fields of the commands."""
+
+from __future__ import annotations
+
+import html
+import types
+import typing
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+from tracegap._core import Model
+
+Verdict = Literal["different", "undetected", "equivalent"]
+RecordT = TypeVar("RecordT", bound="Record")
+
+
+@dataclass(frozen=True)
+class Record:
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+    @classmethod
+    def from_json(cls: type[RecordT], json: dict[str, Any]) -> RecordT:
+        kinds = _field_types(cls)
+        return cls(**{name: _converted(json[name], kinds[name]) for name in kinds if name in json})
+
+
+@cache
+def _field_types(record: type[Record]) -> dict[str, Any]:
+    hints = typing.get_type_hints(record)
+    return {each.name: hints[each.name] for each in fields(record)}
+
+
+def _converted(value: Any, kind: Any) -> Any:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if value is None:
+        return None
+    if origin in (types.UnionType, typing.Union):
+        return _converted(value, arguments[0])
+    if origin is list:
+        return [_converted(item, arguments[0]) for item in value]
+    if origin is tuple:
+        return tuple(value)
+    if origin is None and isinstance(kind, type) and issubclass(kind, Record):
+        return kind.from_json(value)
+    return value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Record):
+    """It prints as the command does, and shows as a report in a notebook."""
+
+    text: str = field(default="", repr=False, compare=False)
+    html: str = field(default="", repr=False, compare=False)
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return (self.text + "".join(f"note: {note}\n" for note in self.notes)).rstrip() or repr(
+            self
+        )
+
+    def _repr_html_(self) -> str:
+        if not self.html:
+            return f"<pre>{html.escape(str(self))}</pre>"
+        # A frame keeps the page's styles away from the notebook's.
+        return f'<iframe sandbox srcdoc="{html.escape(self.html)}" style="width:100%;height:760px;border:0"></iframe>'
+
+
+@dataclass(frozen=True)
+class Step(Record):
+    """The reset has no action, and a step that is not looked at has no observation."""
+
+    action: str | None
+    observation: str | None = None
+
+    def __iter__(self) -> Iterator[str | None]:
+        return iter((self.action, self.observation))
+
+
+@dataclass(frozen=True)
+class Witness(Record):
+    """With a simulator it is `sampled`: the two numbers are rates in the run."""
+
+    trace: list[Step]
+    p_first: float
+    p_second: float
+    sampled: bool = False
+
+
+@dataclass(frozen=True)
+class CurvePoint(Record):
+    episodes: int
+    value: float
+    spread: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Result):
+    verdict: Verdict
+    divergence: float | None
+    interval: tuple[float, float] | None
+    p_value: float
+    witness: Witness | None
+    episodes: int
+    process_steps: int
+    device: str
+    device_detail: str
+    seconds: float
+    interrupted: bool
+    horizon: int
+    gamma: float
+    alpha: float
+    seed: int
+    method: str
+    histories: int
+    depth: int
+    first_step_bound: float
+    memory_limited: bool
+    clipped: float
+    second: str | None = None
+    ratio: float | None = None
+    self_divergence: float | None = None
+    values: list[float] | None = None
+    self_values: list[float] | None = None
+    significant_from: int | None = None
+    curve: list[CurvePoint] | None = None
+    self_curve: list[CurvePoint] | None = None
+    visits: list[int] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bounds(Result):
+    verdict: Verdict
+    divergence: float
+    interval: tuple[float, float]
+    witness: Witness | None
+    stopped: str
+    histories: int
+    clipped: float
+    seconds: float
+    horizon: int
+    gamma: float
+    tolerance: float
+    second: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Equivalence(Result):
+    verdict: Verdict
+    witness: Witness | None
+    difference: float
+    relative_difference: float
+    traces: int
+    seconds: float
+    tolerance: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay(Result):
+    verdict: Verdict
+    p_value: float
+    p_first: float | None
+    p_second: float | None
+    reached: tuple[int, int]
+    matched: tuple[int, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch(Result):
+    """`rows` are the lines of the output file."""
+
+    rows: list[dict[str, Any]]
+    models: list[str]
+    different: int
+    undetected: int
+    failed: int
+    reused: int
+    interrupted: bool
+    seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Info(Result):
+    states: int
+    actions: int
+    observations: int
+    action_names: list[str]
+    observation_names: list[str]
+    psr: bool
+    nondeterministic: bool
+    observed_at_reset: bool
+
+
+@dataclass(frozen=True)
+class Change(Record):
+    action: str
+    state: str
+    outcome: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Derived(Result):
+    """It goes wherever its model does."""
+
+    model: Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Perturbed(Derived):
+    rows: int
+    changes: list[Change]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Psr(Derived):
+    rank: int
+    full_rank: int
+    core_tests: list[list[Step]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Minimal(Derived):
+    states: int
+    merged: list[list[str]]
+    classes: list[list[str]]
+    divergence: float | None
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predictions(Result):
+    """`values` go by experiment, then state."""
+
+    states: list[str]
+    experiments: list[list[Step]]
+    values: list[list[float]]
+    first_equivalent: list[int]
+    classes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Separation(Result):
+    verdict: Verdict
+    experiment: list[Step] | None
+    p_first: float | None
+    p_second: float | None
+
+
+@dataclass(frozen=True)
+class Edge(Record):
+    action: str
+    observation: str | None
+    node: int
+
+
+@dataclass(frozen=True)
+class Node(Record):
+    steps: list[Step]
+    origin: str | None
+    members: list[str]
+    output: str | None
+    start: bool
+    predictions: list[float]
+    edges: list[Edge]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine(Result):
+    states: int
+    closed: bool
+    stopped: str
+    depth: int
+    columns: list[str]
+    nodes: list[Node]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Homing(Result):
+    sequences: list[list[str]]
+    stopped: str
+    depth: int
+
+
+@dataclass(frozen=True)
+class BackendCheck(Record):
+    backend: str
+    status: str
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selftest(Result):
+    passed: bool
+    checks: list[BackendCheck]

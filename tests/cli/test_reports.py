@@ -1,0 +1,92 @@
+import csv
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+from harness import TIGERS, run
+
+SCRIPT = "<script>document.title='ran'</script>"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attrs)
+
+    def handle_data(self, data):
+        self.text += data + "\n"
+
+
+def as_written(path):
+    return Page(path.read_text())
+
+
+def in_chromium(path):
+    if not shutil.which("chromium"):
+        pytest.skip("there is no chromium")
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    command = [
+        "chromium",
+        "--headless",
+        "--no-sandbox",
+        *offline,
+        f"--user-data-dir={path}.profile",
+    ]
+    return Page(
+        subprocess.check_output([*command, "--dump-dom", path.as_uri()], text=True, timeout=120)
+    )
+
+
+@pytest.fixture
+def odd_models(tmp_path):
+    paths = [tmp_path / "=1+1", tmp_path / '"><img src=x>']
+    for path, chance in zip(paths, (0.2, 0.7), strict=True):
+        outputs = {"<script>document.title='ran'<\\/script>": chance, "=1+1": 1 - chance}
+        edges = "".join(f'a -> a [label="=2+2/{output}:{p}"];' for output, p in outputs.items())
+        path.write_text(f"digraph {{ __start0 -> a; {edges} }}")
+    return [path.name for path in paths]
+
+
+@pytest.mark.parametrize("load", [as_written, in_chromium])
+@pytest.mark.parametrize("command", ["compare", "matrix"])
+def test_names_stay_text_in_a_page(load, command, odd_models, tmp_path):
+    assert (
+        run(command, *odd_models, "--episodes=2e4", "--report=r.html", cwd=tmp_path).returncode == 1
+    )
+    page = load(tmp_path / "r.html")
+    assert not page.tags & {"script", "img", "link", "iframe"}
+    assert not page.attributes & {"src", "href"}
+    assert all(name in page.text for name in odd_models)
+    assert (SCRIPT if command == "compare" else "Heat map") in page.text
+
+
+@pytest.mark.parametrize("method", ["conditioned", "paper"])
+def test_a_report_has_every_part(method, tmp_path):
+    run("compare", *TIGERS, "--episodes=2e5", "--method", method, "--report", tmp_path / "r.html")
+    page = as_written(tmp_path / "r.html")
+    parts = [
+        "Witness",
+        "What each system shows",
+        "Learning curve",
+        "The top of the policy",
+        "Node visits",
+    ]
+    assert all(part in page.text for part in parts)
+    assert "svg" in page.tags
+    assert not {"nan", "inf"} & set(page.text.split())
+
+
+def test_names_stay_text_in_a_spreadsheet(odd_models, tmp_path):
+    run("matrix", *odd_models, "--episodes=2e4", "--csv=rows.csv", cwd=tmp_path)
+    run("experiments", odd_models[0], "-o", "tests.csv", cwd=tmp_path)
+    for name in ("rows.csv", "tests.csv"):
+        with (tmp_path / name).open(newline="", encoding="utf-8-sig") as file:
+            cells = [cell for row in csv.reader(file) for cell in row]
+        assert any(cell.startswith("'=") for cell in cells)
+        assert not any(cell.startswith(("=", "+", "@")) for cell in cells)

@@ -1,0 +1,73 @@
+#include "tests/fuzz/targets.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "host/batch/task.hpp"
+#include "host/formats/policies.hpp"
+#include "host/formats/registry.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap::test {
+namespace {
+
+template <class Call>
+void allowing_refusal(Call call) {
+  try {
+    call();
+  } catch (const Error&) {
+    return;
+  }
+}
+
+/// What was read must be a whole model, and what is written of it must be read again.
+void check_model(const Model& model) {
+  const std::size_t actions = model.actions().size();
+  const std::size_t rows = model.states().size() * actions;
+  if (rows > 200 || model.observations().size() > 200) return;
+  for (std::size_t row = 0; row < rows && !model.is_psr() && !model.is_nondeterministic(); ++row) {
+    double sum = 0;
+    for (const Outcome& outcome : model.outcomes(row / actions, row % actions))
+      sum += outcome.probability;
+    if (std::abs(sum - 1) > 1e-6 || std::isnan(sum)) throw std::logic_error("a row is not whole");
+  }
+  for (const formats::Format& format : formats::registry()) {
+    std::string text;
+    std::vector<std::string> notes;
+    if (format.write != nullptr) allowing_refusal([&] { text = format.write(model, notes); });
+    try {
+      if (!text.empty()) parse_model(text);
+    } catch (const Error& error) {
+      throw std::logic_error(text + "\nwas written, but not read: " + error.what());
+    }
+  }
+}
+
+void feed_policy(std::string_view text) {
+  static const Model model = parse_model(
+      "states: 2\nactions: listen open-left open-right\nobservations: 2\nT: * uniform\nO: * "
+      "uniform");
+  const std::string name = "policy";
+  allowing_refusal([&] { formats::read_json_policy(text, name); });
+  allowing_refusal([&] { formats::read_sarsop_policy(text, name, model); });
+  allowing_refusal([&] { formats::read_action_list(text, name, model); });
+  allowing_refusal([&] { formats::read_policy_graph(text, name, model); });
+  allowing_refusal([&] { formats::read_alpha_vectors(text, name, model); });
+  formats::looks_like_policy_graph(text, model);
+  formats::looks_like_alpha_vectors(text);
+}
+
+}  // namespace
+
+void feed(std::string_view target, std::string_view text) {
+  if (target == "policy") return feed_policy(text);
+  if (target == "manifest")
+    return allowing_refusal([&] { batching::parse_manifest(text, "manifest", {}); });
+  const auto format = std::ranges::find(formats::registry(), target, &formats::Format::name);
+  if (format == formats::registry().end()) throw std::logic_error("there is no such target");
+  if (!format->recognises(text)) return;
+  allowing_refusal([&] { check_model(parse_model(text)); });
+}
+
+}  // namespace tracegap::test
