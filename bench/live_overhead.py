@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 import gymnasium as gym
+
 import tracegap
 
 EPISODES = 20_000

@@ -6,6 +6,7 @@ from typing import Any
 import envpool
 import gymnasium as gym
 import gymnax
+
 import tracegap
 
 EPISODES = 50_000

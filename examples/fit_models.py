@@ -3,8 +3,9 @@
 import logging
 
 import numpy as np
-import tracegap
 from hmmlearn.hmm import CategoricalHMM
+
+import tracegap
 
 LENGTH = 20
 RESTARTS = 3

@@ -27,14 +27,8 @@ def _paper_curve(axes: Axes, curve: list[Json], **style: Any) -> None:
 
 def _default_curve(axes: Axes, runs: list[Json], **style: Any) -> None:
     episodes = np.geomspace(1000, runs[0]["curve"][-1]["episodes"], 40)
-    values = np.array(
-        [
-            np.interp(
-                episodes, *([point[key] for point in run["curve"]] for key in ("episodes", "value"))
-            )
-            for run in runs
-        ]
-    )
+    curves = [np.array([[at["episodes"], at["value"]] for at in run["curve"]]) for run in runs]
+    values = np.array([np.interp(episodes, curve[:, 0], curve[:, 1]) for curve in curves])
     _band(axes, episodes, values.mean(0), values.std(0), **style)
 
 

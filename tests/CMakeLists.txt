@@ -23,14 +23,19 @@ gtest_discover_tests(tracegap_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISC
 if(TRACEGAP_SANITIZE)
   set(sanitized TRACEGAP_SANITIZED=1)
 endif()
-find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
-file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli cli/test_*.py)
-list(TRANSFORM suites REPLACE "^test_(.*)\\.py$" "\\1")
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py python/test_*.py)
+if(NOT TRACEGAP_PYTHON)
+  list(FILTER suites EXCLUDE REGEX "^python/")
+endif()
+set(environment TRACEGAP=$<TARGET_FILE:tracegap> PYTHONPATH=${PROJECT_BINARY_DIR}/python
+  PYTHONDONTWRITEBYTECODE=1 ${sanitized})
 foreach(suite IN LISTS suites)
-  add_test(NAME cli.${suite}
-    COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${suite}.py)
-  set_tests_properties(cli.${suite} PROPERTIES
-    ENVIRONMENT "TRACEGAP=$<TARGET_FILE:tracegap>;PYTHONDONTWRITEBYTECODE=1;${sanitized}"
+  string(REGEX REPLACE "/test_(.*)\\.py$" ".\\1" name ${suite})
+  add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
+    ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
+  # The cost starts these long ones first.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" COST 10
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
 

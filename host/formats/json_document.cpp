@@ -13,6 +13,19 @@
 #include "tracegap/error.hpp"
 
 namespace tracegap::formats {
+namespace {
+
+/// For a syntax error that was found after reading so many bytes.
+std::string_view remedy(std::string_view text, std::size_t read) {
+  if (read > text.size()) return "Is the file cut off?";
+  constexpr std::string_view kDigits = "0123456789";
+  const std::size_t comma = text.find_last_not_of(kDigits, read - 1);
+  const bool splits_number = comma > 0 && comma < read - 1 && text[comma] == ',' &&
+                             kDigits.find(text[comma - 1]) != std::string_view::npos;
+  return splits_number ? "Write a decimal point, not a decimal comma." : "Correct it there.";
+}
+
+}  // namespace
 
 struct JsonDocument::Parsed {
   struct Lines {
@@ -59,14 +72,16 @@ JsonDocument::JsonDocument(std::string_view text, std::string name)
   parsed_->survey(text, name_);
   try {
     parsed_->root = nlohmann::json::parse(text);
-  } catch (const nlohmann::json::exception& error) {
-    const auto* syntax = dynamic_cast<const nlohmann::json::parse_error*>(&error);
+  } catch (const nlohmann::json::parse_error& error) {
     const std::string_view what = error.what();
-    const std::string_view cause = what.substr(what.find(syntax != nullptr ? ": " : "] ") + 2, 160);
-    const bool cut_off = syntax != nullptr && syntax->byte > text.size();
-    throw InputError(name_, syntax != nullptr ? line_at(text, syntax->byte - 1) : 0,
-                     fmt::format("this is not valid JSON ({}). {}", cause,
-                                 cut_off ? "Is the file cut off?" : "Correct it there."));
+    throw InputError(name_, line_at(text, error.byte - 1),
+                     fmt::format("this is not valid JSON ({}). {}",
+                                 what.substr(what.find(": ") + 2, 160), remedy(text, error.byte)));
+  } catch (const nlohmann::json::out_of_range& error) {
+    // It has no position, but ends with the number in quotes.
+    const std::string_view number = split(error.what(), "'").back();
+    throw InputError(name_, line_at(text, text.find(number)),
+                     fmt::format("{} is too large a number. Correct it.", number.substr(0, 40)));
   }
 }
 
@@ -123,7 +138,11 @@ double JsonValue::number() const {
 }
 
 double JsonValue::probability() const {
-  expect(is_probability(number()), "a probability from 0 to 1");
+  // In a list, 0,85 is valid JSON for two numbers.
+  const bool may_be_decimals = value_->is_number_unsigned();
+  expect(is_probability(number()), may_be_decimals
+                                       ? "a probability from 0 to 1, with no decimal comma,"
+                                       : "a probability from 0 to 1");
   return std::max(number(), 0.0);
 }
 

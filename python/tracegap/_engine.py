@@ -34,7 +34,7 @@ def option_texts(options: Mapping[str, Any]) -> dict[str, str]:
 
 def checked(reply: dict[str, Any]) -> dict[str, Any]:
     """The reply's fields, or its exception."""
-    result = json.loads(reply.get("json", "{}"))
+    result: dict[str, Any] = json.loads(reply.get("json", "{}"))
     result |= {key: reply[key] for key in ("text", "html", "model") if key in reply}
     raised = reply.get("raised")
     if raised is not None and not (isinstance(raised, Exception) and "error" in reply):
@@ -72,7 +72,9 @@ def call(
         masks = settings.pop("action_mask", None)
         if live and command not in _LIVE_COMMANDS:
             raise Error(
-                f"{command} needs a model or a path, not {type(next(iter(live.values()))).__name__}. Use compare for a simulator, or model_from_gymnasium for its table."
+                f"{command} needs a model or a path, not "
+                f"{type(next(iter(live.values()))).__name__}. Use compare for a simulator, "
+                "or model_from_gymnasium for its table."
             )
         if live and settings.get("observe_rewards") is None:
             settings["observe_rewards"] = True

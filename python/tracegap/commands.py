@@ -115,7 +115,7 @@ def replay(
     witness: results.Witness | results.Comparison | None,
     **settings: Unpack[options.Compare],
 ) -> results.Replay:
-    """Tries a witness on fresh episodes of both systems. Give the options that shape observations again."""
+    """Tries a witness on fresh episodes. Repeat any options that shaped its observations."""
     found = witness.witness if isinstance(witness, results.Comparison) else witness
     if found is None:
         raise Error("there is no witness to replay: no difference was found.")

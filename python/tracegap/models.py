@@ -36,7 +36,8 @@ def _by_action(table: Any) -> list[Any]:
 def _rows(matrix: Any, what: str, shape: tuple[int, int], columns: Sequence[str]) -> list[Row]:
     if matrix.shape != shape:
         raise Error(
-            f"{what} has the shape {matrix.shape}, and needs {shape}. The action comes first, then the state."
+            f"{what} has the shape {matrix.shape}, and needs {shape}. "
+            "The action comes first, then the state."
         )
     rows = []
     for index in range(shape[0]):
@@ -48,7 +49,8 @@ def _rows(matrix: Any, what: str, shape: tuple[int, int], columns: Sequence[str]
             values = matrix[index, places]
         if not (abs(values.sum() - 1) <= 1e-5 and (values >= 0).all()):
             raise Error(
-                f"row {index} of {what} sums to {values.sum():.9g}. Make it sum to 1, with no negative entry."
+                f"row {index} of {what} sums to {values.sum():.9g}. "
+                "Make it sum to 1, with no negative entry."
             )
         row: Row = defaultdict(float)
         for place, value in zip(places, values, strict=True):
@@ -89,7 +91,8 @@ def model_from_arrays(
     count = max(len(moves), len(shows)) if actions is None else len(actions)
     if len(moves) not in (1, count) or len(shows) not in (0, 1, count):
         raise Error(
-            f"there are {count} actions, but {len(moves)} matrices of transitions and {len(shows)} of emissions."
+            f"there are {count} actions, but {len(moves)} matrices of transitions "
+            f"and {len(shows)} of emissions."
         )
     size = moves[0].shape[0]
     declared_states, state_names = _symbols(states, size, "states")
@@ -117,7 +120,8 @@ def model_from_arrays(
     paid = np.zeros((count, size)) if rewards is None else np.asarray(rewards, dtype=float)
     if paid.shape != (count, size) or not np.isfinite(paid).all():
         raise Error(
-            f"rewards needs finite numbers in the shape {(count, size)}, and has the shape {paid.shape}."
+            f"rewards needs finite numbers in the shape {(count, size)}, "
+            f"and has the shape {paid.shape}."
         )
     begins = np.full(size, 1 / size) if start is None else np.asarray(start, dtype=float)
     return _model(
@@ -164,7 +168,8 @@ def model_from_gymnasium(env: Any, *, start: Any = None, name: str | None = None
     begins = getattr(inner, "initial_state_distrib", None) if start is None else start
     if table is None or begins is None:
         raise Error(
-            "this needs a table P, and initial_state_distrib or start=. Compare other environments as they are."
+            "this needs a table P, and initial_state_distrib or start=. "
+            "Compare other environments as they are."
         )
 
     # One arrival can end the episode or not, and pay more than one reward. Each way is a state.

@@ -23,7 +23,7 @@ class Record:
 
     @classmethod
     def from_json(cls: type[RecordT], json: dict[str, Any]) -> RecordT:
-        kinds = _field_types(cls)
+        kinds = _field_types(typing.cast(type, cls))
         return cls(**{name: _converted(json[name], kinds[name]) for name in kinds if name in json})
 
 
@@ -65,7 +65,8 @@ class Result(Record):
         if not self.html:
             return f"<pre>{html.escape(str(self))}</pre>"
         # A frame keeps the page's styles away from the notebook's.
-        return f'<iframe sandbox srcdoc="{html.escape(self.html)}" style="width:100%;height:760px;border:0"></iframe>'
+        style = "width:100%;height:760px;border:0"
+        return f'<iframe sandbox srcdoc="{html.escape(self.html)}" style="{style}"></iframe>'
 
 
 @dataclass(frozen=True)

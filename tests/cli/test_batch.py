@@ -155,7 +155,9 @@ def test_a_full_disk_leaves_the_finished_rows(tmp_path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500)),
     )
     assert_refused(done, "cannot write", "finished rows are kept")
-    assert batch(path, output)["reused"] == 1
+    finished = output.read_text().count("\n")
+    assert 0 < finished < len(ROWS)
+    assert batch(path, output)["reused"] == finished
 
 
 @pytest.mark.parametrize("source", ["own", pytest.param("public", marks=needs_shared)])

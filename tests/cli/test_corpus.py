@@ -23,7 +23,8 @@ def test_every_valid_file_is_read_at_its_listed_size():
     assert len(rows) > 150
     for row in rows:
         result = result_of("info", CORPUS / row["path"])
-        # The list leaves out fully observed variables and "(unavailable)", and counts unnamed actions as one.
+        # The list leaves out fully observed variables and "(unavailable)", and counts
+        # unnamed actions as one.
         is_flat = row["path"].startswith(("pomdp/", "dot/"))
         for size in ("states", "actions", "observations") if is_flat else ("states",):
             assert result[size] == int(row[size]), row["path"]
@@ -49,7 +50,7 @@ def test_pomdpx_twins(name, twin):
     assert result_of("equiv", *pair, "--match=index")["verdict"] == "equivalent"
 
 
-@pytest.mark.parametrize("names", itertools.combinations(BROKERS, 2))
+@pytest.mark.parametrize("names", list(itertools.combinations(BROKERS, 2)))
 def test_mqtt_brokers(names):
     pair = [CORPUS / f"dot/MQTT/{name}__two_client_will_retain.dot" for name in names]
     length = {"emqtt": 0, "mosquitto": 5, "VerneMQ": 3, "hbmqtt": 2}[names[1]]

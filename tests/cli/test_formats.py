@@ -87,7 +87,10 @@ def test_drn_kinds_and_missing_actions(saved):
     assert chance(saved(mdp), "--observe-labels", "press=broken") == 0.1
     fewer = LAMP.replace("\taction wait [0]\n\t\t1 : 1\n", "").replace("\n6\n", "\n5\n")
     assert chance(saved(fewer), "press", "wait=(unavailable)", "press=0") == 0.9
-    chain = "@type: DTMC\n@nr_states\n2\n@model\nstate 0 init\naction 0\n0 : 1/4\n1 : 3/4\nstate 1\naction 0\n0 : 1\n"
+    chain = (
+        "@type: DTMC\n@nr_states\n2\n@model\n"
+        "state 0 init\naction 0\n0 : 1/4\n1 : 3/4\nstate 1\naction 0\n0 : 1\n"
+    )
     assert chance(saved(chain), "step", "step=0") == 1 / 16 + 3 / 4
     assert_refused(run("info", saved(LAMP.replace("POMDP", "CTMC"))), ":2:", "CTMC")
 
@@ -105,7 +108,8 @@ def test_drn_kinds_and_missing_actions(saved):
         ('a -> a [label="x / one/two"]', ["x=one/two"], 1),
         ("a -> a [label=<x | y<br />p &amp; q>]", ["x=p & q", "y=p & q"], 1),
         (
-            'a [label=lo]; b [label=hi]; a -> a [label="x:0.75"]; a -> b [label="x:0.25"]; b -> b [label="x:1"]',
+            'a [label=lo]; b [label=hi]; a -> a [label="x:0.75"]; '
+            'a -> b [label="x:0.25"]; b -> b [label="x:1"]',
             ["x=lo", "x=hi"],
             3 / 16,
         ),

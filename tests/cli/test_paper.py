@@ -81,7 +81,7 @@ def cells(model, kind):
     return moves if "transition" in kind else shows
 
 
-@pytest.mark.parametrize(("kind", "seed"), itertools.product(KINDS, range(3)))
+@pytest.mark.parametrize(("kind", "seed"), list(itertools.product(KINDS, range(3))))
 def test_perturb_reports_what_it_changed(kind, seed, tmp_path):
     result = result_of("perturb", MAZE, "--kind", kind, "--seed", seed, "-o", tmp_path / "p.pomdp")
     before, after = (

@@ -6,7 +6,7 @@ from gymnasium.spaces import Discrete
 
 
 class Table(gym.Env):
-    """`outcomes(state, action)` lists (chance, next state, reward, terminated). The state is shown."""
+    """`outcomes(state, action)` lists (chance, next, reward, terminated). The state is shown."""
 
     def __init__(self, outcomes, states, actions, start=0):
         self.observation_space, self.action_space = Discrete(states), Discrete(actions)

@@ -6,11 +6,12 @@ import threading
 import gymnasium as gym
 import numpy as np
 import pytest
-import tracegap
 from environments import Masked, corner, counter, vector
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, Tuple
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import TimeLimit, TransformObservation, TransformReward
+
+import tracegap
 from tracegap.testing import assert_same_behavior
 
 

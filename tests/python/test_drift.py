@@ -2,10 +2,11 @@
 
 import gymnasium as gym
 import pytest
-import tracegap
 from environments import FreeLook, LatePayout, cliff, corner, counter, lake, vector
 from gymnasium.vector import AutoresetMode
 from scipy.stats import binom
+
+import tracegap
 from tracegap.testing import assert_same_behavior
 
 
@@ -35,7 +36,7 @@ def test_four_rooms():
 
 def test_blackjack_naturals():
     tables = [gym.make("Blackjack-v1", sab=sab) for sab in (False, True)]
-    reset, step = found(*tables).witness.trace
+    reset, step = found(*tables, horizon=1).witness.trace
     assert reset.observation.startswith("(21, ")
     assert step.action == "0"
     assert_same_behavior(*tables, observe_rewards=False, episodes=5000)

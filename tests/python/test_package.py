@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import scipy.sparse
+
 import tracegap
 
 
@@ -17,7 +18,7 @@ def command(*arguments):
 
 
 def test_every_command_has_a_function():
-    names = re.findall(r"^  ([a-z-]+) {2,}[A-Z]", command("--help").stdout, re.MULTILINE)
+    names = re.findall(r"^  ([a-z][a-z-]+) {2,}[A-Z]", command("--help").stdout, re.MULTILINE)
     assert len(names) >= 19
     assert [name for name in names if not hasattr(tracegap, name.replace("-", "_"))] == []
 

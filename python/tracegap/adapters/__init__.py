@@ -42,7 +42,8 @@ def adapt(
     if hasattr(system, "action_space") and hasattr(system, "step"):
         return Environment(system, discretize, actions)
     raise Error(
-        f"{type(system).__name__} is not a system. Give a path, a model, an environment, or a function that makes one."
+        f"{type(system).__name__} is not a system. "
+        "Give a path, a model, an environment, or a function that makes one."
     )
 
 
@@ -51,7 +52,7 @@ def agree_on_masks(
 ) -> list[str]:
     """Unless told, masks are used where every side has one. Returns notes."""
     counts = {len(simulator.action_values) for simulator in simulators}
-    # Simulators whose actions differ are refused, or cut to their common ones, before anything runs.
+    # Different sets of actions are refused, or cut to the common ones, before anything runs.
     masked = (
         []
         if wanted is not None or len(counts) > 1
@@ -64,7 +65,8 @@ def agree_on_masks(
         return []
     if used:
         return [
-            "Action masks are part of the observation, and masked actions are not tried. action_mask=False tries them."
+            "Action masks are part of the observation, and masked actions are not tried. "
+            "action_mask=False tries them."
         ]
     return [
         f"Only {masked[0].name} gives an action mask, so that is ignored. action_mask=True uses it."

@@ -13,11 +13,14 @@ from tracegap.options import Discretize
 
 _MOST_ACTIONS = 10_000
 _MOST_REMEMBERED = 1_000_000
-_CONTINUOUS = "Give discretize=, a function from an observation to a whole number, a string, or a tuple of those."
+_CONTINUOUS = (
+    "Give discretize=, a function from an observation to a whole number, a string, "
+    "or a tuple of those."
+)
 
 
 def name_of(value: Any) -> str:
-    """The same text for a value however it is packed: (1, 2), [1, 2] and an array are all "(1, 2)"."""
+    """One text however a value is packed: (1, 2), [1, 2] and an array are all "(1, 2)"."""
     if isinstance(value, enum.Enum):
         return name_of(value.value)
     if hasattr(value, "tolist"):
@@ -64,7 +67,8 @@ def _actions_of(space: Any) -> list[Any]:
     def combined(choices: list[Sequence[Any]]) -> list[Any]:
         if math.prod(map(len, choices)) > _MOST_ACTIONS:
             raise Error(
-                f"the action space has more than {_MOST_ACTIONS} actions. List those to try in actions=."
+                f"the action space has more than {_MOST_ACTIONS} actions. "
+                "List those to try in actions=."
             )
         return list(itertools.product(*choices))
 
@@ -90,9 +94,9 @@ def _actions_of(space: Any) -> list[Any]:
 class Adapter:
     """A simulator as the engine sees it.
 
-    A subclass gives `seed(seed)`, and either `reset_one()` and `step_one(action)`, or `reset(count)`
-    and `step(actions)` for up to `batch` episodes. An action is an index into `action_values`, or
-    -1 for an idle episode. Each answer is a number from `sighting`.
+    A subclass gives `seed(seed)`, and either `reset_one()` and `step_one(action)`, or
+    `reset(count)` and `step(actions)` for up to `batch` episodes. An action is an index into
+    `action_values`, or -1 for an idle episode. Each answer is a number from `sighting`.
     """
 
     batch = 1
@@ -169,7 +173,7 @@ class Adapter:
             return self._number(observation, *key[1:])
 
     def unavailable(self) -> int:
-        """A masked action is never sent. It ends the episode, since nothing more would follow from it."""
+        """A masked action is never sent. It ends the episode, as nothing more would follow."""
         return self._number("(unavailable)", 0.0, True, False, None)
 
     def _number(

@@ -39,7 +39,7 @@ class VectorEnvironment(Adapter):
         self.batch = int(getattr(env, "num_envs", None) or len(env))
         self._env = env
         self._lists_all_actions = actions is None
-        # Vector environments of one class can share a `metadata`, so the attribute is the safer word.
+        # Environments of one class can share a `metadata`, so the attribute comes first.
         mode = getattr(getattr(env, "unwrapped", env), "autoreset_mode", None) or getattr(
             env, "metadata", {}
         ).get("autoreset_mode")
@@ -104,7 +104,7 @@ class VectorEnvironment(Adapter):
                 sightings.append(self.unavailable() if action >= 0 else 0)
         if self._resets_by_hand and ended.any():
             fresh = mask_in(*self._env.reset(options={"reset_mask": ended}))
-            for i in np.flatnonzero(ended) if self._masks is not None else ():
+            for i in np.flatnonzero(ended).tolist() if self._masks is not None else ():
                 self._masks[i] = fresh[i]
         return sightings
 

@@ -45,15 +45,23 @@ class Environment(Adapter):
         inner = getattr(self._env, "unwrapped", self._env)
         return inner.action_masks() if mask is None and hasattr(inner, "action_masks") else mask
 
-    def _see(self, observation: Any, info: Any, *rest: Any) -> int:
+    def _see(
+        self,
+        observation: Any,
+        info: Any,
+        reward: Any = 0.0,
+        terminated: Any = False,
+        truncated: Any = False,
+    ) -> int:
+        shown = (observation, reward, terminated, truncated)
         if self.uses_masks:
             mask = self._mask_of(observation, info)
             self._mask = None if mask is None else np.array(mask)
-            return self.sighting(observation, *rest, mask=self._mask)
-        number = self.sighting(observation, *rest)
+            return self.sighting(*shown, mask=self._mask)
+        number = self.sighting(*shown)
         if self._plain and len(self._quick) < 1_000_000:
             try:
-                self._quick[(observation, *rest)] = number
+                self._quick[shown] = number
             except TypeError:
                 self._plain = False
         return number
@@ -81,7 +89,7 @@ class Environment(Adapter):
 
 
 class Sul(Adapter):
-    """One of AALpy's systems under learning. It draws its own random numbers, so `seed` has no hold on it."""
+    """One of AALpy's systems under learning. It has its own random numbers, and takes no seed."""
 
     observed_at_reset = False
 
