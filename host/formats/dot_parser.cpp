@@ -193,7 +193,7 @@ class DotParser {
   }
 
   /// A default label is copied to all that follow, so copies count towards the size of the file.
-  const std::string& counted(const std::string& label) {
+  std::string counted(std::string label) {
     constexpr std::size_t kItemBytes = 64;
     bytes_ += label.size() + kItemBytes;
     if (bytes_ > 32 * text_.size() + (1 << 24))

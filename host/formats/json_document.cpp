@@ -15,6 +15,14 @@
 namespace tracegap::formats {
 namespace {
 
+/// The first quote from `begin` that no backslash escapes.
+std::size_t string_end(std::string_view text, std::size_t begin) {
+  std::size_t at = text.find('"', begin);
+  while (at < text.size() && (at - text.find_last_not_of('\\', at - 1)) % 2 == 0)
+    at = text.find('"', at + 1);
+  return std::min(at, text.size());
+}
+
 /// For a syntax error that was found after reading so many bytes.
 std::string_view remedy(std::string_view text, std::size_t read) {
   if (read > text.size()) return "Is the file cut off?";
@@ -47,7 +55,7 @@ struct JsonDocument::Parsed {
       const char c = text[at];
       if (c == '"') {
         const std::size_t begin = ++at;
-        while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
+        at = string_end(text, begin);
         last_string = text.substr(begin, at - begin);
       } else if (c == '\n') {
         ++line;

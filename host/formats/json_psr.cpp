@@ -136,6 +136,7 @@ std::string json_psr_text(const ModelData& model, const PsrData& psr) {
   std::vector<std::string> test_rows;
   for (const CoreTest& test : tests) {
     std::vector<std::string> steps;
+    steps.reserve(test.steps.size());
     for (std::size_t i = 0; i < test.steps.size(); ++i) {
       steps.push_back(
           "{" +

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/locale/utf.hpp>
 #include <memory>
 
 #include "host/formats/cassandra.hpp"
@@ -59,6 +60,24 @@ std::string write_dot(const Model& model, std::vector<std::string>& notes) {
   return dot_text(model.data(), notes);
 }
 
+/// A name in another encoding would not match its twin, and the models would seem to differ.
+void require_utf8_names(const ModelData& model, std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const Symbols* symbols : {&model.states, &model.actions, &model.observations}) {
+    for (std::size_t i = 0; !symbols->numbered() && i < symbols->size(); ++i) {
+      const std::string name = symbols->name(i);
+      for (auto at = name.begin(); at != name.end();) {
+        const auto begin = at;
+        if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, name.end()))) continue;
+        const std::size_t place = text.find(name);
+        throw InputError(model.name, line_at(text, place < text.size() ? place : text.find(*begin)),
+                         fmt::format("the name {} is not in UTF-8. Save the file as UTF-8.",
+                                     json_string(name.substr(0, 40))));
+      }
+    }
+  }
+}
+
 constexpr std::array kFormats{
     Format{"json", ".json", [](std::string_view text) { return trimmed(text).starts_with('{'); },
            read_json, write_json},
@@ -96,7 +115,9 @@ Model parse_model(std::string_view text, const std::string& name, const ReadOpti
   text = formats::plain_text(text, name);
   const auto format = std::ranges::find_if(
       formats::registry(), [&](const formats::Format& each) { return each.recognises(text); });
-  return Model(std::make_shared<ModelData>(format->read(text, name, options)));
+  auto model = std::make_shared<ModelData>(format->read(text, name, options));
+  formats::require_utf8_names(*model, text);
+  return Model(std::move(model));
 }
 
 Model read_model(const std::filesystem::path& path, const ReadOptions& options) {

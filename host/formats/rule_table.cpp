@@ -39,7 +39,10 @@ void RuleTable::set_reset(RowKey key, u32 line) {
 }
 
 void RuleTable::record(RowKey key, Write write) {
-  if (std::ranges::count(patterns_, pattern_of(key)) == 0) patterns_.push_back(pattern_of(key));
+  const u64 mask = pattern_of(key);
+  auto pattern = std::ranges::find(patterns_, mask, &Pattern::mask);
+  if (pattern == patterns_.end()) pattern = patterns_.insert(pattern, Pattern{});
+  *pattern = {mask, pack(key), static_cast<u32>(writes_.size())};
   u32& latest = latest_[pack(key)];
   write.previous = latest;
   latest = static_cast<u32>(writes_.size());
@@ -47,15 +50,21 @@ void RuleTable::record(RowKey key, Write write) {
 }
 
 bool RuleTable::depends_on_state() const {
-  return std::ranges::any_of(patterns_,
-                             [](u64 pattern) { return (pattern & pack({0, kWildcard, 0})) == 0; });
+  return std::ranges::any_of(patterns_, [](const Pattern& pattern) {
+    return (pattern.mask & pack({0, kWildcard, 0})) == 0;
+  });
 }
 
 const ResolvedRow& RuleTable::resolve(RowKey key) {
-  std::array<u32, 8> chains{};
+  std::array<u32, 8> storage{};
+  const std::span chains(storage.data(), std::max<std::size_t>(patterns_.size(), 1));
   for (std::size_t i = 0; i < patterns_.size(); ++i) {
-    const auto found = latest_.find(pack(key) | patterns_[i]);
-    if (found != latest_.end()) chains[i] = found->second;
+    Pattern& pattern = patterns_[i];
+    if (const u64 wanted = pack(key) | pattern.mask; wanted != pattern.last_key) {
+      const auto found = latest_.find(wanted);
+      pattern = {pattern.mask, wanted, found != latest_.end() ? found->second : 0};
+    }
+    chains[i] = pattern.last_write;
   }
   resolved_.cells.clear();
   resolved_.line = writes_[std::ranges::max(chains)].line;

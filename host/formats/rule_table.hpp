@@ -57,13 +57,20 @@ class RuleTable {
     double value;
   };
 
+  /// A mix of wildcards, as a mask to lay over a packed key. The next row mostly has the same
+  /// look-up.
+  struct Pattern {
+    u64 mask;
+    u64 last_key;
+    u32 last_write;
+  };
+
   void record(RowKey key, Write write);
   void apply_whole_row(const Write& write, RowKey key);
 
   std::vector<Write> writes_{Write{Kind::kFill, 0, 0, 0, 0}};
   std::unordered_map<u64, u32> latest_;
-  /// The mixes of wildcards in use, as masks to lay over a packed key.
-  std::vector<u64> patterns_;
+  std::vector<Pattern> patterns_;
   Rows<Weighted> rows_;
   std::vector<Weighted> reset_row_;
   ResolvedRow resolved_;

@@ -44,6 +44,7 @@ StateLayout layout_of(const Dynamics& dynamics, u32 state, Form form) {
   }
   if (form == Form::kJoint || padded.width <= kernels::kSpanMantissaMask) return padded;
   std::vector<std::pair<u64, u64>> rows;
+  rows.reserve(dynamics.actions);
   for (u32 action = 0; action < dynamics.actions; ++action) {
     rows.emplace_back(dynamics.from(state, action).size(),
                       joint_width(dynamics, dynamics.from(state, action)));

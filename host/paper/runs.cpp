@@ -29,8 +29,8 @@ class Runs {
   }
 
   /// The first run of the pair that was asked for also gives the policy and the witness.
-  Curves of(AlignedPair models, bool describes) {
-    ModelPair pair(std::move(models), options_.seed, workers_, Method::kPaper);
+  Curves of(const AlignedPair& models, bool describes) {
+    ModelPair pair(models, options_.seed, workers_, Method::kPaper);
     ChosenDevice chosen = choose_device(pair, options_, workers_);
     pair.use(std::move(chosen.backend));
     result_.device = chosen.device;
@@ -68,8 +68,8 @@ class Runs {
       return bootstrap_p_value(pair[i], self[i], options_.alpha, options_.seed);
     };
     result_.p_value = p_value(checkpoints_.size() - 1);
-    for (std::size_t i = checkpoints_.size(); i-- > 0 && p_value(i) <= options_.alpha;)
-      runs.significant_from = checkpoints_[i];
+    for (std::size_t i = checkpoints_.size(); i > 0 && p_value(i - 1) <= options_.alpha; --i)
+      runs.significant_from = checkpoints_[i - 1];
     runs.values = pair.back();
     runs.self_values = self.back();
     runs.self_divergence = moments_of(self.back()).mean;
@@ -168,7 +168,7 @@ Comparison compare_runs(const AlignedPair& models, const CompareOptions& options
   Runs runs(options, workers, result);
   const Curves pair = runs.of(tables, true);
   tables.systems[1] = tables.systems[0];
-  const Curves self = runs.of(std::move(tables), false);
+  const Curves self = runs.of(tables, false);
   if (!result.interrupted) runs.conclude(pair, self);
   if (result.search.memory_limited) {
     result.notes.emplace_back(

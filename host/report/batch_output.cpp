@@ -131,10 +131,10 @@ std::string batch_table(const BatchResult& result) {
         "<tr><td>{0}</td><td>{1}</td><td>{2}</td><td class=\"{3}\">{3}</td>{4}</tr>\n", row.row,
         escaped(row.first), escaped(row.second), verdict_of(row),
         row.estimate
-            ? fmt::format(
-                  "<td>{}</td><td>{:.3g}&nbsp;to&nbsp;{:.3g}</td><td>{:.2g}</td><td>{}</td>",
-                  divergence_text(row), row.estimate->low, row.estimate->high, row.p_value,
-                  grouped(row.episodes))
+            ? fmt::format(R"(<td class="number">{}</td><td class="number">{:.3g} to {:.3g}</td>)"
+                          R"(<td class="number">{:.2g}</td><td>{}</td>)",
+                          divergence_text(row), row.estimate->low, row.estimate->high, row.p_value,
+                          grouped(row.episodes))
             : "<td colspan=\"4\">" + escaped(row.error) + "</td>");
   }
   return html + "</table>";

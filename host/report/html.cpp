@@ -21,7 +21,7 @@ h1 { font-size: 24px; margin: 0 0 6px; } h2 { font-size: 16px; margin: 0; }
 p { margin: 4px 0; overflow-wrap: anywhere; } .caption { color: #566070; font-size: 13px; margin-bottom: 10px; }
 table { border-collapse: collapse; } th { text-align: left; font-weight: 600; }
 th, td { padding: 3px 10px; border-bottom: 1px solid #e6e8ec; font-variant-numeric: tabular-nums; }
-td.different { color: #c2410c; font-weight: 600; }
+td.number { white-space: nowrap; } td.different { color: #c2410c; font-weight: 600; }
 .bars { display: grid; grid-template-columns: fit-content(40%) 1fr; gap: 6px 10px; align-items: center; overflow-wrap: anywhere; }
 .bar { display: flex; gap: 6px; align-items: center; font-size: 12px; line-height: 15px; white-space: nowrap; }
 .bar i { height: 12px; } .key i { display: inline-block; width: 10px; height: 10px; margin-right: 6px; }

@@ -126,9 +126,12 @@ def test_a_model_may_come_through_a_pipe():
     assert "hear-left, hear-right" in done.stdout
 
 
-def test_names_that_are_not_utf8_still_give_json(tmp_path):
-    (tmp_path / "m").write_bytes(b'states: 1 actions: caf\xe9 "q" T: * identity')
-    assert result_of("info", tmp_path / "m")["action_names"] == ["caf\ufffd", '"q"']
+def test_a_path_that_is_not_utf8_still_gives_json(tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9")
+    path.write_text('states: 1 actions: "q" T: * identity')
+    result = result_of("info", path)
+    assert result["action_names"] == ['"q"']
+    assert "caf\ufffd" in result["notes"][0]
 
 
 def test_selftest_and_the_choice_of_device_agree():

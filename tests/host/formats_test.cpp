@@ -77,6 +77,13 @@ TEST_P(EveryFormat, NamesTheLineAndTheCauseOfAFault) {
               testing::ContainsRegex("^sample:[0-9]+: "));
 }
 
+TEST_P(EveryFormat, TakesAccentsOnlyInUtf8) {
+  const std::string action = parse_model(sample()).actions().name(0);
+  const auto renamed = [&](const char* name) { return replace_all_copy(sample(), action, name); };
+  EXPECT_EQ(parse_model(renamed("th\xC3\xA9")).actions().name(0), "th\xC3\xA9");
+  EXPECT_THAT(fault_in(renamed("th\xE9")), testing::ContainsRegex("^sample:[0-9]+: .*UTF-8"));
+}
+
 TEST_P(EveryFormat, GivesAWholeModelOrAnErrorForDamagedText) {
   std::mt19937 random(1);
   const std::string clean = sample();
