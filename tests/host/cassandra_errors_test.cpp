@@ -66,7 +66,7 @@ TEST(CassandraErrors, InTheHeader) {
       "",
       {
           {"", "m:1:", "does not look like"},
-          {"<?xml version='1.0'?>\n<pomdpx/>", "m:1:", "does not look like"},
+          {"<?xml version='1.0'?>\n<svg/>", "m:2:", "not a <pomdpx> model"},
           {std::string("\xff\xfes\0t\0", 6), "m: ", "UTF-16"},
           {"states: 0", "m:1:", "at least 1"},
           {"states: 2.5", "m:1:", "whole number"},
