@@ -14,9 +14,9 @@ RESTARTS = 3
 def fitted(sequences: np.ndarray) -> CategoricalHMM:
     data, lengths = sequences.reshape(-1, 1), [LENGTH] * len(sequences)
     fits = [
-        CategoricalHMM(2, n_features=3, n_iter=60, random_state=seed, implementation="scaling").fit(
-            data, lengths
-        )
+        CategoricalHMM(
+            2, n_features=3, n_iter=1000, random_state=seed, implementation="scaling"
+        ).fit(data, lengths)
         for seed in range(RESTARTS)
     ]
     return max(fits, key=lambda fit: fit.score(data, lengths))

@@ -37,7 +37,7 @@ def draw_curves(panels: dict[str, dict[str, Pair]], path: Path) -> None:
         2, len(panels), figsize=(max(3.3 * len(panels), 9), 6), layout="constrained", sharex=True
     )
     for (title, pairs), (above, below) in zip(panels.items(), grid.T, strict=True):
-        above.set(title=title, xscale="log")
+        above.set(xscale="log")
         below.set(xlabel="episodes")
         _paper_curve(
             above,
@@ -51,7 +51,7 @@ def draw_curves(panels: dict[str, dict[str, Pair]], path: Path) -> None:
             below.axhline(
                 pair.exact["divergence"], color=f"C{index}", linestyle="--", linewidth=0.8
             )
-        above.legend(fontsize=7)
+        above.legend(title=title, fontsize=7, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     grid[0, 0].set_ylabel("paper's method")
     grid[1, 0].set_ylabel("default method (dashed: exact)")
     figure.savefig(path, dpi=90)

@@ -42,7 +42,7 @@ def cells_of(pair: Pair) -> list[str]:
         if pair.exact["verdict"] != "different"
         else f"{pair.exact['divergence']:.3g}"
         if pair.exact["stopped"] == "tolerance"
-        else f"{low:.2g} to {high:.2g}",
+        else f"{low:.3g} to {high:.3g}",
         "none" if ratio is None else f"{ratio:.3g}",
         "" if since is None else f"{2 * RUNS * since:,}",
         f"{statistics.mean(run['divergence'] for run in pair.default):.3g}",

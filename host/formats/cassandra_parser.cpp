@@ -80,9 +80,11 @@ class Parser {
     const u32 first_line = lexer_.peek().line;
     for (int skipped = 0; !at_statement(); ++skipped) {
       if (lexer_.peek().is_end() || skipped == kMostTitleLines) {
-        lexer_.fail(first_line,
-                    "this does not look like a model in Cassandra's POMDP format. It should begin "
-                    "with lines such as 'states: 2', 'actions: a b' and 'observations: x y'.");
+        lexer_.fail(
+            first_line,
+            "this does not look like a model. Cassandra's format begins with a line such as "
+            "'states: 2', JSON with '{', POMDPX with '<', dot with 'digraph' and DRN with "
+            "'@type'. Remove any text before that.");
       }
       note(lexer_.peek().line, "this line is not a statement, and was taken for a title.");
       lexer_.skip_line();

@@ -113,6 +113,8 @@ Model parse_model(std::string_view text, const std::string& name, const ReadOpti
   std::string unpacked;
   if (formats::is_gzip(text)) text = unpacked = formats::gunzip(text, name);
   text = formats::plain_text(text, name);
+  if (formats::trimmed(text).empty())
+    throw InputError(name, 1, "the file is empty. Check that it was saved in full.");
   const auto format = std::ranges::find_if(
       formats::registry(), [&](const formats::Format& each) { return each.recognises(text); });
   auto model = std::make_shared<ModelData>(format->read(text, name, options));

@@ -18,6 +18,11 @@ namespace {
 /// By checkpoint, the value of each run.
 using Curves = std::vector<std::vector<double>>;
 
+/// A lucky sample lifts the maximum until a later round tries it again, so rounds are short.
+u64 round_after(u64 done) {
+  return std::max<u64>(done / 64, 16);
+}
+
 class Runs {
  public:
   Runs(const CompareOptions& options, const kernels::Workers& workers, Comparison& result)
@@ -39,11 +44,15 @@ class Runs {
     for (u32 run = 0; run < options_.runs && !result_.interrupted; ++run) {
       estimate::Tree tree(pair.shape(options_.horizon, options_.max_memory / 2));
       Learner learner(options_.gamma, pair.systems().dead);
-      for (std::size_t i = 0; i < checkpoints_.size() && !result_.interrupted; ++i) {
-        if (i > 0) learner.grow(tree, workers_);
-        play_round(pair.backend_for(tree), tree,
-                   checkpoints_[i] - (i > 0 ? checkpoints_[i - 1] : 0));
-        learner.update(tree, workers_);
+      u64 done = 0;
+      for (std::size_t i = 0; i < checkpoints_.size(); ++i) {
+        while (done < checkpoints_[i] && !result_.interrupted) {
+          if (done > 0) learner.grow(tree, workers_);
+          const u64 round = std::min(checkpoints_[i] - done, round_after(done));
+          play_round(pair.backend_for(tree), tree, round);
+          learner.update(tree, workers_);
+          done += round;
+        }
         curves[i].push_back(learner.root_value());
       }
       for (u32 node = 0; node < tree.nodes(); ++node)

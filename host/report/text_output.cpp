@@ -154,8 +154,8 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
   const std::string ran = row("Ran", fmt::format("{} in {:.2f} s", checked, result.seconds));
   if (!result.witness) {
     return "EQUIVALENT: no test, of any length, separates the systems\n\n" +
-           row("Agreement", fmt::format("to {:.2g} of a probability, with a tolerance of {:g}",
-                                        result.relative_difference, options.tolerance)) +
+           row("Largest gap", fmt::format("{:.2g}, relative; the tolerance is {:g}",
+                                          result.relative_difference, options.tolerance)) +
            ran;
   }
   const double gap = std::abs(result.witness->p_first - result.witness->p_second);

@@ -65,7 +65,8 @@ TEST(CassandraErrors, InTheHeader) {
   expect_refusals(
       "",
       {
-          {"", "m:1:", "does not look like"},
+          {" \n", "m:1:", "is empty"},
+          {"// weather\n{}", "m:1:", "Remove any text before"},
           {"<?xml version='1.0'?>\n<svg/>", "m:2:", "not a <pomdpx> model"},
           {std::string("\xff\xfes\0t\0", 6), "m: ", "UTF-16"},
           {"states: 0", "m:1:", "at least 1"},

@@ -80,3 +80,9 @@ def test_false_alarms_are_within_alpha():
     alarms = sum(result.verdict == "different" for result in results)
     print(f"{alarms} false alarms in {seeds} runs at alpha {alpha}")
     assert alarms <= binom.isf(1e-6, seeds, alpha)
+
+
+def test_a_failed_assertion_tells_apart_two_systems_of_one_name():
+    lakes = [gym.make("FrozenLake-v1", is_slippery=slippery) for slippery in (True, False)]
+    with pytest.raises(AssertionError, match=r"(?s)Witness.*-v1 \(first\).*-v1 \(second\)"):
+        assert_same_behavior(*lakes)

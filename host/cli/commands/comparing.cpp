@@ -26,6 +26,14 @@ void add_exact_options(std::vector<Option>& options, ExactOptions& values) {
                                  "Then give the bounds so far (60)"));
 }
 
+/// Two versions of a simulator often go by one name.
+Subjects subjects_of(const std::vector<AnySystem>& systems, const std::string& policy = "") {
+  const std::string first = name_of(systems[0]);
+  const std::string second = name_of(systems[1]);
+  if (first != second) return {first, second, policy};
+  return {first + " (first)", second + " (second)", policy};
+}
+
 class PairCommand : public Command {
  protected:
   std::vector<Operand> operands(const std::string& kind) {
@@ -52,7 +60,7 @@ class PairCommand : public Command {
     // A user of the command waits for the files to be read, too.
     result.seconds = stopwatch_.seconds();
     add_reading_notes(result.notes, systems);
-    const Subjects subjects{name_of(systems[0]), name_of(systems[1]), policy};
+    const Subjects subjects = subjects_of(systems, policy);
     Output output{[&] { return report::as_text(result, subjects, options); },
                   [&] { return report::as_json(result, options); }, result.notes};
     if constexpr (std::is_same_v<Result, Comparison>)
@@ -188,9 +196,8 @@ class ReplayCommand final : public PairCommand {
     const std::vector<Step> trace = formats::read_witness(witness_);
     const std::vector<AnySystem> systems = open_systems(frontend, checked_operands());
     const Replay result = replay(systems[0], systems[1], trace, watched(options_, frontend));
-    frontend.show(
-        {[&] { return report::as_text(result, {name_of(systems[0]), name_of(systems[1])}); },
-         [&] { return report::as_json(result); }});
+    frontend.show({[&] { return report::as_text(result, subjects_of(systems)); },
+                   [&] { return report::as_json(result); }});
     return status_of(result.verdict);
   }
 
