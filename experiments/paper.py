@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from figures import draw_curves, draw_visits
-from measure import KINDS, RUNS, Lab, Pair
+from measure import KINDS, RUNS, Json, Lab, Pair
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 MARKER = "<!-- written by experiments/run -->"
@@ -31,18 +31,23 @@ COLUMNS = [
 ]
 
 
+def exact_value(result: Json) -> str:
+    if result["verdict"] != "different":
+        return "0"
+    if result["stopped"] == "tolerance":
+        return f"{result['divergence']:.3g}"
+    low, high = (f"{bound:.3g}" for bound in result["interval"])
+    return low if low == high else f"{low} to {high}"
+
+
 def cells_of(pair: Pair) -> list[str]:
-    witness, (low, high) = pair.equiv["witness"], pair.exact["interval"]
+    witness = pair.equiv["witness"]
     ratio, since = pair.paper["ratio"], pair.paper["significant_from"]
     stops = [run["episodes"] for run in pair.early if run["verdict"] == "different"]
     share = "" if len(stops) == RUNS else f" ({len(stops)} of {RUNS})"
     return [
         f"at step {len(witness['trace'])}" if witness else "no",
-        "0"
-        if pair.exact["verdict"] != "different"
-        else f"{pair.exact['divergence']:.3g}"
-        if pair.exact["stopped"] == "tolerance"
-        else f"{low:.3g} to {high:.3g}",
+        exact_value(pair.exact),
         "none" if ratio is None else f"{ratio:.3g}",
         "" if since is None else f"{2 * RUNS * since:,}",
         f"{statistics.mean(run['divergence'] for run in pair.default):.3g}",
