@@ -7,8 +7,8 @@
 #include <iterator>
 
 #include "host/formats/cassandra.hpp"
+#include "host/formats/cassandra_names.hpp"
 #include "host/formats/listing.hpp"
-#include "host/model/names.hpp"
 
 namespace tracegap::formats {
 namespace {
@@ -22,44 +22,6 @@ std::string decimal(double number) {
   return text.find('.') == std::string::npos ? text + ".0" : text;
 }
 
-std::string acceptable(std::string name) {
-  constexpr std::array<std::string_view, 16> kReserved = {
-      "discount", "values",   "states", "actions", "observations", "T",       "O",       "R",
-      "uniform",  "identity", "reward", "cost",    "start",        "include", "exclude", "reset"};
-  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
-  std::ranges::replace_if(
-      name, [&](char c) { return !is_letter(c) && (c < '0' || c > '9') && c != '-'; }, '_');
-  if (!is_letter(name.front())) return "x" + name;
-  return std::ranges::count(kReserved, name) != 0 ? name + "_" : name;
-}
-
-/// The names in the file, and what declares them.
-struct Spelling {
-  std::vector<std::string> names;
-  std::string declaration;
-};
-
-Spelling spell(const Symbols& symbols, std::string_view kind, std::vector<std::string>& notes) {
-  std::vector<std::string> names = names_of(symbols);
-  if (names == names_of(Symbols(names.size()))) return {names, std::to_string(names.size())};
-  NameIndex taken(names);
-  std::vector<std::string> changes;
-  for (std::string& name : names) {
-    const std::string stem = acceptable(name);
-    if (stem == name) continue;
-    std::string renamed = stem;
-    while (!taken.add(renamed)) renamed += fmt::format("_{}", &name - names.data());
-    changes.push_back(fmt::format("'{}' as '{}'", name, renamed));
-    name = renamed;
-  }
-  if (!changes.empty()) {
-    notes.push_back(fmt::format(
-        "The format does not allow some names of {}. Written: {}.{}", kind, list_names(changes),
-        kind == "states" ? "" : " To compare it with the original, use --match index."));
-  }
-  return {names, fmt::format("{}", fmt::join(names, " "))};
-}
-
 std::string file_text(const ModelData& model, const std::vector<u32>& emissions,
                       std::vector<std::string>& notes) {
   const Dynamics& dynamics = model.dynamics;
@@ -68,7 +30,8 @@ std::string file_text(const ModelData& model, const std::vector<u32>& emissions,
   const Spelling observations = spell(model.observations, "observations", notes);
   std::vector<std::string> start(dynamics.states, "0.0");
   for (const auto& [state, weight] : dynamics.start) start[state] = decimal(std::min(weight, 1.0));
-  std::string text = fmt::format(
+  std::string text = names_comment(actions, observations);
+  text += fmt::format(
       "discount: {}\nvalues: reward\nstates: {}\nactions: {}\nobservations: {}\nstart: {}\n\n",
       decimal(model.discount.value_or(0.95)), states.declaration, actions.declaration,
       observations.declaration, fmt::join(start, " "));

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "host/formats/cassandra.hpp"
+#include "host/formats/cassandra_names.hpp"
 #include "host/formats/dot.hpp"
 #include "host/formats/drn.hpp"
 #include "host/formats/files.hpp"
@@ -41,7 +42,9 @@ std::string write_json(const Model& model, std::vector<std::string>& /*notes*/) 
 
 ModelData read_cassandra(std::string_view text, const std::string& name,
                          const ReadOptions& /*options*/) {
-  return build_model(parse_cassandra(text, name));
+  ModelData model = build_model(parse_cassandra(text, name));
+  restore_names(model, text);
+  return model;
 }
 
 std::string write_cassandra(const Model& model, std::vector<std::string>& notes) {

@@ -106,6 +106,26 @@ TEST_P(EveryFormat, GivesAWholeModelOrAnErrorForDamagedText) {
   }
 }
 
+TEST(Writers, KeepNamesThatTheirFormatForbids) {
+  const Model model = parse_model(R"json({"format": "tracegap-model", "version": 1, "states": 1,
+      "actions": ["go(1)", "go_1_", "reset"], "observations": ["a|b", "a \"b\" #", "7", "ok"],
+      "transitions": [{"next": [1]}], "emissions": [{"observation": [0.1, 0.2, 0.3, 0.4]}]})json");
+  for (const formats::Format& writer : formats::registry()) {
+    std::vector<std::string> notes;
+    if (writer.write == nullptr) continue;
+    const std::string text = writer.write(model, notes);
+    const Model copy = parse_model(replace_all_copy(text, "\n", "\r\n"));
+    EXPECT_EQ(copy.actions(), model.actions()) << text;
+    EXPECT_EQ(copy.observations(), model.observations()) << text;
+  }
+}
+
+TEST(Writers, RealNamesMayNotCollide) {
+  const std::string text = R"(states: 1 actions: a b T: * identity
+      # {"format": "tracegap-names", "version": 1, "actions": {"a": "b"}, "observations": {}})";
+  EXPECT_THAT(error_of([&] { parse_model(text, "m"); }), testing::StartsWith("m:2: two symbols"));
+}
+
 std::vector<std::string_view> format_names() {
   std::vector<std::string_view> names;
   for (const formats::Format& format : formats::registry()) names.push_back(format.name);
