@@ -7,6 +7,7 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ OURS = "tracegap compare, whole process"
 TUNED = "(a) tuned JAX, sampling only"
 USUAL = "(b) usual JAX, sampling only"
 HASH_TABLE = "(c) paper's method, plain C++"
-REPEATS = 5
+ROUNDS = 3
+SHORT_RUNS_A_ROUND = 3
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,8 @@ def measure(command: list[str | Path], cores: int) -> Run:
     return Run(json.loads(done.stdout), cpu, wall, int(done.stderr.split()[-1]) / 1024)
 
 
-def fastest(command: list[str | Path], cores: int, repeats: int = REPEATS) -> Run:
-    return min((measure(command, cores) for _ in range(repeats)), key=lambda run: run.wall_seconds)
+def fastest(runs: Iterable[Run]) -> Run:
+    return min(runs, key=lambda run: run.wall_seconds)
 
 
 def measure_model(build: Path, name: str) -> tuple[dict[str, float], dict[str, str]]:
@@ -65,27 +67,37 @@ def measure_model(build: Path, name: str) -> tuple[dict[str, float], dict[str, s
         SHARED / f"cases/models/{name}.spread-observations.pomdp",
     ]
 
-    def compare(episodes: str, threads: int, repeats: int = REPEATS) -> Run:
+    def compare(episodes: str, threads: int) -> Run:
         options = ["--device=cpu", "--json", f"--episodes={episodes}", f"--threads={threads}"]
-        return fastest([build / "tracegap", "compare", *pair, *options], threads, repeats)
+        return measure([build / "tracegap", "compare", *pair, *options], threads)
 
     def jax(baseline: str) -> float:
         script = [sys.executable, str(ROOT / "bench/time_jax.py"), baseline]
         run = measure([*script, build / "bench/export_model", *pair], 1)
         return float(run.output["steps_per_second"])
 
-    one, two, longer = compare("1e7", 1), compare("1e7", 2), compare("1e8", 1, repeats=2)
+    # A shared machine's speed drifts, so the two sides of each ratio take turns.
+    ones, twos, loads, longers, tuned, plain = [], [], [], [], [], []
+    for _ in range(ROUNDS):
+        for _ in range(SHORT_RUNS_A_ROUND):
+            ones.append(compare("1e7", 1))
+            twos.append(compare("1e7", 2))
+            loads.append(compare("1", 1))
+        tuned.append(jax("tuned"))
+        longers.append(compare("1e8", 1))
+        plain.append(measure([build / "bench/hash_table_baseline", *pair, "1000000"], 1))
+    one, two, load, longer = map(fastest, (ones, twos, loads, longers))
     rates = {
         OURS: one.rate,
-        TUNED: jax("tuned"),
+        TUNED: max(tuned),
         USUAL: jax("usual"),
-        HASH_TABLE: fastest([build / "bench/hash_table_baseline", *pair, "1000000"], 1).rate,
+        HASH_TABLE: fastest(plain).rate,
     }
     return rates, {
         "tracegap / (a)": f"{one.rate / rates[TUNED]:.2f}",
         "Seconds for 1e7 episodes, one thread": f"{one.wall_seconds:.2f}",
         "Share spent starting, reading and building tables": (
-            f"{compare('1', 1).wall_seconds / one.wall_seconds:.1%}"
+            f"{load.wall_seconds / one.wall_seconds:.1%}"
         ),
         "Speed-up from a second thread": f"{one.wall_seconds / two.wall_seconds:.2f}",
         "Time for 1e8 episodes / time for 1e7": f"{longer.wall_seconds / one.wall_seconds:.1f}",
