@@ -5,8 +5,8 @@
 #include <set>
 
 #include "bench/workloads.hpp"
+#include "host/base/files.hpp"
 #include "host/estimate/evidence.hpp"
-#include "host/formats/files.hpp"
 #include "kernels/random.hpp"
 #include "tracegap/compare.hpp"
 
@@ -47,7 +47,7 @@ void sampling(State& state, const Workload& workload, SamplingTable::Form form) 
 }
 
 void parsing(State& state, const Workload& workload) {
-  const std::string text = formats::read_file(workload.second_path);
+  const std::string text = read_file(workload.second_path);
   while (state.KeepRunning()) benchmark::DoNotOptimize(parse_model(text));
   report_rate(state, "bytes", text.size() * static_cast<u64>(state.iterations()));
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "host/estimate/learner.hpp"
-#include "host/run/model_pair.hpp"
+#include "host/sources/model_pair.hpp"
 #include "tracegap/model.hpp"
 
 namespace tracegap::bench {

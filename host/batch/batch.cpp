@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
+#include "host/base/checks.hpp"
+#include "host/base/stopwatch.hpp"
 #include "host/batch/lanes.hpp"
 #include "host/batch/result_lines.hpp"
 #include "host/batch/results_file.hpp"
-#include "host/run/checks.hpp"
-#include "host/run/stopwatch.hpp"
 #include "kernels/cuda/cuda_backend.hpp"
 #include "tracegap/error.hpp"
 

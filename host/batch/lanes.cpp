@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/base/files.hpp"
 #include "host/batch/result_lines.hpp"
-#include "host/formats/files.hpp"
 #include "kernels/portability.hpp"
 #include "kernels/workers.hpp"
 #include "tracegap/report.hpp"
@@ -16,7 +16,7 @@ namespace {
 
 Model load(const Source& source) {
   const auto* path = std::get_if<std::filesystem::path>(&source.origin);
-  return path != nullptr ? parse_model(formats::read_file(*path), source.name, source.reading)
+  return path != nullptr ? parse_model(read_file(*path), source.name, source.reading)
                          : std::get<Model>(source.origin);
 }
 
@@ -137,11 +137,10 @@ std::string Lanes::run(const Job& job, std::size_t lane) {
       result.notes.insert(result.notes.begin(), model->notes().begin(), model->notes().end());
     if (!task.policy_out.empty()) write_policy(result.policy, task.policy_out);
     if (!task.report.empty())
-      formats::write_file(task.report,
-                          html_report(result, {task.names[0], task.names[1]}, options));
+      write_file(task.report, html_report(result, {task.names[0], task.names[1]}, options));
     return result_line(plan_, job.task, result);
   } catch (const std::bad_alloc&) {
-    return error_line(plan_, job.task, "out of memory. Lower --max-memory or --jobs.");
+    return error_line(plan_, job.task, "out of memory. Lower `max_memory` or `jobs`.");
   } catch (const std::exception& error) {
     return error_line(plan_, job.task, error.what());
   }

@@ -7,15 +7,15 @@
 #include <set>
 #include <tuple>
 
+#include "host/api/options.hpp"
+#include "host/base/checks.hpp"
+#include "host/base/files.hpp"
+#include "host/base/limits.hpp"
 #include "host/batch/table.hpp"
 #include "host/batch/task.hpp"
-#include "host/formats/files.hpp"
 #include "host/formats/registry.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/limits.hpp"
 #include "host/model/names.hpp"
-#include "host/run/checks.hpp"
-#include "host/run/options.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::batching {
@@ -25,11 +25,11 @@ namespace fs = std::filesystem;
 
 /// "Early stop" and "early_stop" are "--early-stop".
 std::string option_named(const std::string& column) {
-  return fmt::format("--{}", fmt::join(formats::split(lowercase(column), " _-"), "-"));
+  return fmt::format("--{}", fmt::join(split(lowercase(column), " _-"), "-"));
 }
 
 /// Undoes a spreadsheet's decimal comma. Digits in groups could mean either, and are refused.
-std::string plain_number(std::string cell, const Option& option) {
+std::string plain_number(std::string cell, const Flag& option) {
   const std::size_t mark = cell.find_first_of(".,");
   const bool is_grouped = mark != std::string::npos && cell.size() == mark + 4 &&
                           formats::to_count(cell.substr(mark + 1));
@@ -74,8 +74,8 @@ class ManifestReader {
     Task& task = plan_.tasks.emplace_back(Task{{}, {}, options_.defaults});
     task.options.threads = 0;
     ReadOptions reading = options_.reading;
-    std::vector<Option> options = options_of(task.options);
-    for (const Option& option : options_of(reading)) options.push_back(option);
+    std::vector<Flag> options = flags_of(task.options);
+    for (const Flag& option : flags_of(reading)) options.push_back(option);
     options.push_back(
         {"--first", "FILE", "", [&](const std::string& cell) { task.names[0] = cell; }});
     options.push_back(
@@ -99,7 +99,7 @@ class ManifestReader {
     });
     for (std::size_t i = 0; i < header.size(); ++i) {
       const std::string cell = i < row.cells.size() ? row.cells[i] : "";
-      const auto option = std::ranges::find(options, keys_[i], &Option::name);
+      const auto option = std::ranges::find(options, keys_[i], &Flag::name);
       if (option == options.end() && !(header[i].empty() && cell.empty())) {
         task.extra.emplace_back(header[i].empty() ? fmt::format("column {}", i + 1) : header[i],
                                 cell);
@@ -148,7 +148,7 @@ std::string checksum_of(const Source& source) {
       return std::to_string(fs::file_time_type::clock::now().time_since_epoch().count());
     return fmt::format(
         "{} {} {}", static_cast<int>(source.reading.dot_kind), source.reading.observe_labels,
-        checksum(path != nullptr ? formats::read_file(*path)
+        checksum(path != nullptr ? read_file(*path)
                                  : formats::format_to_write("model.json")
                                        .write(std::get<Model>(source.origin), notes)));
   } catch (const std::runtime_error&) {
@@ -166,7 +166,7 @@ Plan parse_manifest(std::string_view text, const fs::path& path, const BatchOpti
 }
 
 Plan read_manifest(const fs::path& path, const BatchOptions& options) {
-  return parse_manifest(formats::read_file(path), path, options);
+  return parse_manifest(read_file(path), path, options);
 }
 
 Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options) {

@@ -74,7 +74,7 @@ ReadLine read_line(std::string_view line, const std::string& file, std::size_t n
     const std::string_view fault = std::string_view(error.what()).substr(file.size());
     throw InputError(file, number,
                      fmt::format("this is not a result of a batch, so the file is left as it is. "
-                                 "Give -o another name. ({})",
+                                 "Give `output` another name. ({})",
                                  fault.substr(fault.find(' ') + 1)));
   }
 }

@@ -10,8 +10,8 @@
 #include <map>
 #include <utility>
 
+#include "host/base/files.hpp"
 #include "host/batch/result_lines.hpp"
-#include "host/formats/files.hpp"
 #include "host/formats/text.hpp"
 #include "tracegap/error.hpp"
 
@@ -36,9 +36,9 @@ void ResultsFile::open_and_lock() {
   if (std::filesystem::is_regular_file(path_) && flock(opened, LOCK_EX | LOCK_NB) != 0 &&
       errno == EWOULDBLOCK) {
     close(opened);
-    throw Error(
-        fmt::format("{}: another batch is writing it. Wait for that one, or give -o another name.",
-                    path_.string()));
+    throw Error(fmt::format(
+        "{}: another batch is writing it. Wait for that one, or give `output` another name.",
+        path_.string()));
   }
   descriptor_ = opened;
 }
@@ -60,9 +60,8 @@ std::vector<std::string> ResultsFile::resume(const Plan& plan, std::vector<std::
     constexpr std::string_view kOpening = R"({"format":"tracegap-result")";
     const bool is_torn =
         file.eof() && kOpening.starts_with(std::string_view(line).substr(0, kOpening.size()));
-    const std::string fingerprint = is_torn || formats::trimmed(line).empty()
-                                        ? ""
-                                        : read_line(line, path_.string(), number).fingerprint;
+    const std::string fingerprint =
+        is_torn || trimmed(line).empty() ? "" : read_line(line, path_.string(), number).fingerprint;
     const auto task = wanted.lower_bound(fingerprint);
     if (fingerprint.empty() || task == wanted.end() || task->first != fingerprint) {
       if (!fingerprint.empty()) superseded += line + '\n';
@@ -80,7 +79,7 @@ std::vector<std::string> ResultsFile::resume(const Plan& plan, std::vector<std::
         fmt::format("Results for rows that have changed or gone were moved to {}.", aside));
   }
   if (changed) {
-    formats::write_file(path_, kept);
+    write_file(path_, kept);
     open_and_lock();
   }
   return lines;

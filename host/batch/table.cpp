@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "host/base/limits.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/limits.hpp"
 #include "host/model/names.hpp"
 #include "tracegap/error.hpp"
 
@@ -37,7 +37,7 @@ bool take_row(std::string_view& text, char separator, u32& line, std::vector<std
       }
     }
   } while (quoted && !text.empty());
-  for (std::string& cell : cells) cell = std::string(formats::trimmed(cell));
+  for (std::string& cell : cells) cell = std::string(trimmed(cell));
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return !quoted;
 }
@@ -69,7 +69,7 @@ Table parse_table(std::string_view text, const std::string& name,
   }
   while (!text.empty()) {
     TableRow row{line + 1, {}};
-    if (formats::trimmed(text.substr(0, 1)) == "#") {
+    if (trimmed(text.substr(0, 1)) == "#") {
       formats::take_line(text);
       ++line;
     } else if (!take_row(text, table.separator, line, row.cells)) {

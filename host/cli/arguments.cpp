@@ -20,7 +20,7 @@ CLI::App* add_command(CLI::App& program, Command& command, bool& json) {
             : app->add_option(operand.name, *operand.several, operand.help)->take_all();
     added->required(operand.required)->type_name("");
   }
-  for (const Option& option : syntax.options) {
+  for (const Flag& option : syntax.options) {
     const auto set = [&command, option](const std::string& text) {
       command.given.push_back(option.name);
       option.set(text);

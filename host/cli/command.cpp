@@ -8,8 +8,10 @@
 #include <future>
 #include <map>
 
+#include "host/base/checks.hpp"
+#include "host/base/spelling.hpp"
 #include "host/live/model_simulator.hpp"
-#include "host/run/checks.hpp"
+#include "tracegap/tracegap.hpp"
 
 namespace tracegap::cli {
 namespace {
@@ -22,16 +24,29 @@ bool Command::was_given(const std::string& option) const {
   return std::ranges::count(given, option) != 0;
 }
 
+std::string with_flags(std::string_view message) {
+  BatchOptions batch;
+  ExactOptions exact;
+  DualityOptions duality;
+  PsrOptions psr;
+  PerturbOptions perturb;
+  ProcessOptions process;
+  std::uint64_t start_node = 0;
+  Options known = options_of(batch, exact, duality, psr, perturb, process);
+  known.emplace_back("start_node", start_node, option::Declaration{});
+  return respelled(message, known, Spelling::kFlag);
+}
+
 ExitStatus status_of(Verdict verdict) {
   return verdict == Verdict::kDifferent ? kDifferent : kNoDifference;
 }
 
-std::vector<Option> Command::with_reading_options(std::vector<Option> options) {
-  for (const Option& option : options_of(reading_)) options.push_back(option);
+std::vector<Flag> Command::with_reading_options(std::vector<Flag> options) {
+  for (const Flag& option : flags_of(reading_)) options.push_back(option);
   return options;
 }
 
-void Command::add_simulator_options(std::vector<Option>& options, Matching& matching) {
+void Command::add_simulator_options(std::vector<Flag>& options, Matching& matching) {
   options.push_back(value_option("--timeout", "SECONDS", timeout_, parse_real,
                                  "The longest wait for an exec: system's answer (60)"));
   options.push_back(value_option("--reward-digits", "N", matching.reward_digits,

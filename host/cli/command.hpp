@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "host/run/options.hpp"
+#include "host/api/options.hpp"
 #include "tracegap/simulator.hpp"
 
 namespace tracegap::cli {
@@ -27,7 +27,7 @@ struct Syntax {
   std::string name;
   std::string help;
   std::vector<Operand> operands;
-  std::vector<Option> options;
+  std::vector<Flag> options;
 };
 
 /// What a command gives. The texts are made only if they are asked for.
@@ -71,9 +71,9 @@ class Command {
  protected:
   [[nodiscard]] bool was_given(const std::string& option) const;
   /// Adds the options that `open_model` follows.
-  std::vector<Option> with_reading_options(std::vector<Option> options);
+  std::vector<Flag> with_reading_options(std::vector<Flag> options);
   /// Adds those that only matter to simulators.
-  void add_simulator_options(std::vector<Option>& options, Matching& matching);
+  void add_simulator_options(std::vector<Flag>& options, Matching& matching);
 
   /// Files are read side by side, and a file that is named twice is read once.
   std::vector<AnySystem> open_systems(Frontend& frontend,
@@ -98,6 +98,9 @@ void add_comparing_commands(Commands& commands);
 void add_batch_commands(Commands& commands);
 void add_model_commands(Commands& commands);
 void add_duality_commands(Commands& commands);
+
+/// With options spelt as flags.
+std::string with_flags(std::string_view message);
 
 ExitStatus status_of(Verdict verdict);
 std::string name_of(const AnySystem& system);

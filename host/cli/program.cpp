@@ -10,8 +10,8 @@
 #include <cstring>
 #include <utility>
 
+#include "host/base/stopwatch.hpp"
 #include "host/cli/arguments.hpp"
-#include "host/run/stopwatch.hpp"
 
 namespace tracegap::cli {
 namespace {
@@ -51,8 +51,8 @@ class Terminal final : public Frontend {
 
   void show(const Output& output) override {
     clear_progress();
-    for (const std::string& note : output.notes) fmt::print(stderr, "note: {}\n", note);
-    print_result(json_ ? output.json() : output.text());
+    for (const std::string& note : output.notes) fmt::print(stderr, "note: {}\n", with_flags(note));
+    print_result(with_flags(json_ ? output.json() : output.text()));
   }
 
  private:
@@ -83,7 +83,7 @@ int run_program(const std::vector<std::string>& arguments) {
   } catch (const std::bad_alloc&) {
     std::fputs("tracegap: out of memory. Lower --max-memory, or use a smaller model.\n", stderr);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "tracegap: %s\n", error.what());
+    std::fprintf(stderr, "tracegap: %s\n", with_flags(error.what()).c_str());
   }
   return kTrouble;
 }

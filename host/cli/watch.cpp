@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "host/base/stopwatch.hpp"
 #include "host/report/words.hpp"
-#include "host/run/stopwatch.hpp"
 
 namespace tracegap::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "host/duality/subject.hpp"
-#include "host/exact/lumping.hpp"
+#include "host/equivalence/lumping.hpp"
 
 namespace tracegap::duality {
 

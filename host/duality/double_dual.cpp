@@ -6,9 +6,9 @@
 #include "host/duality/dual.hpp"
 #include "host/duality/state_classes.hpp"
 #include "host/duality/subsets.hpp"
+#include "host/model/accumulator.hpp"
 #include "host/model/builder.hpp"
-#include "host/predict/accumulator.hpp"
-#include "host/report/words.hpp"
+#include "host/model/names.hpp"
 
 namespace tracegap {
 namespace duality {
@@ -26,8 +26,7 @@ double mean_under(BeliefView belief, const Column& column) {
 Machine with_columns(const Subject& subject, const Machine& shown) {
   Machine machine;
   machine.depth = subject.machine_depth();
-  for (const Machine::Node& node : shown.nodes)
-    machine.columns.push_back(report::in_one_line(node.steps));
+  for (const Machine::Node& node : shown.nodes) machine.columns.push_back(in_one_line(node.steps));
   return machine;
 }
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/base/checks.hpp"
 #include "host/duality/column_index.hpp"
-#include "host/exact/test_basis.hpp"
+#include "host/equivalence/test_basis.hpp"
 #include "host/model/names.hpp"
-#include "host/run/checks.hpp"
 
 namespace tracegap {
 namespace {
@@ -57,8 +57,8 @@ std::vector<Steps> all_experiments(const duality::Subject& subject) {
           if (seen + 1 < options.tests) longer.push_back(all.back());
         }
         require(all.size() <= options.max_states,
-                fmt::format("there are more than {} such experiments. Lower --depth or --tests, "
-                            "name some, or raise --max-states.",
+                fmt::format("there are more than {} such experiments. Lower `depth` or `tests`, "
+                            "name some, or raise `max_states`.",
                             options.max_states));
       }
     }
@@ -109,7 +109,7 @@ Predictions predictions(const Model& model, const std::vector<Experiment>& exper
     all.push_back(duality::resolve(experiment, model, subject.own));
   // The numbers are held twice, and then written out.
   require(all.size() * subject.states() * 64 <= options.max_memory,
-          "this matrix is too large for --max-memory. Name fewer experiments, or raise it.");
+          "this matrix is too large for `max_memory`. Name fewer experiments, or raise it.");
   Predictions matrix{names_of(model.states()), {}, {}, {}};
   duality::ColumnIndex classes(options.epsilon);
   std::vector<std::size_t> first_of_class;

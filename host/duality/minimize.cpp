@@ -125,7 +125,7 @@ Minimal minimize(const Model& model, const DualityOptions& options, const ExactO
   if (!options.observe_rewards && result.classes.size() < classes.size() &&
       has_rewards(model.data())) {
     result.notes.emplace_back(
-        "Rewards were ignored, so merged states may pay differently. --observe-rewards keeps such "
+        "Rewards were ignored, so merged states may pay differently. `observe_rewards` keeps such "
         "states apart.");
   }
   if (result.model.states().size() > result.classes.size()) {

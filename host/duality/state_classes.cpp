@@ -6,11 +6,11 @@
 #include <numeric>
 #include <utility>
 
+#include "host/base/checks.hpp"
 #include "host/duality/subsets.hpp"
-#include "host/exact/lumping.hpp"
-#include "host/exact/test_basis.hpp"
-#include "host/exact/trace_search.hpp"
-#include "host/run/checks.hpp"
+#include "host/equivalence/lumping.hpp"
+#include "host/equivalence/test_basis.hpp"
+#include "host/equivalence/trace_search.hpp"
 
 namespace tracegap {
 namespace duality {
@@ -40,7 +40,7 @@ void split_by(std::vector<u32>& classes, const Column& column) {
 SubsetMachine closed_subsets(const Subject& subject, const std::vector<std::vector<u32>>& seeds) {
   SubsetMachine machine(subject, seeds, kNone);
   require(machine.end() == Machine::End::kClosed,
-          "determinising this machine passes --max-states or --max-memory. Raise them.");
+          "determinising this machine passes `max_states` or `max_memory`. Raise them.");
   return machine;
 }
 
@@ -62,7 +62,7 @@ std::optional<Steps> Separator::between(BeliefView first, BeliefView second) {
        }});
   if (search.found) return search.found->steps;
   require(search.end == TraceSearch::End::kFinished,
-          "telling these states apart needs more memory than --max-memory allows. Raise it.");
+          "telling these states apart needs more memory than `max_memory` allows. Raise it.");
   return std::nullopt;
 }
 
@@ -96,7 +96,7 @@ std::vector<Column> yardsticks(const Subject& subject) {
   const auto add = [&](Column column) {
     columns.push_back(std::move(column));
     require(columns.size() * subject.states() * sizeof(double) <= subject.options.max_memory / 4,
-            "--epsilon needs more memory here than --max-memory allows. Raise it.");
+            "`epsilon` needs more memory here than `max_memory` allows. Raise it.");
   };
   const LinearDynamics linear = as_linear(subject.dynamics());
   for (const IndexedStep& test : subject.output_tests()) add(subject.predictions({test}));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "host/duality/subject.hpp"
-#include "host/predict/predictor.hpp"
+#include "host/model/predictor.hpp"
 
 namespace tracegap::duality {
 

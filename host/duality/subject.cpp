@@ -6,11 +6,11 @@
 #include <cmath>
 #include <set>
 
+#include "host/base/checks.hpp"
+#include "host/base/limits.hpp"
 #include "host/model/builder.hpp"
-#include "host/model/limits.hpp"
 #include "host/model/names.hpp"
-#include "host/predict/predictor.hpp"
-#include "host/run/checks.hpp"
+#include "host/model/predictor.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::duality {
@@ -49,15 +49,9 @@ Subject::Subject(const Model& source, const DualityOptions& settings)
       own(own_system(source, settings.observe_rewards)),
       outputs(state_outputs(source.data())) {
   require_states(model, "this");
-  check_memory(options.max_memory);
-  require(options.epsilon >= 0 && options.epsilon < 1,
-          fmt::format("--epsilon must be at least 0 and below 1, not {}.", options.epsilon));
+  check_ranges(options);
   require(options.epsilon == 0 || !model.is_nondeterministic(),
-          "--epsilon needs probabilities, and this machine is non-deterministic. Leave it out.");
-  require(options.tests >= 1, "--tests must be at least 1.");
-  require(options.max_states >= 1, "--max-states must be at least 1.");
-  require(options.depth.value_or(0) <= limits::kHorizon,
-          fmt::format("--depth must be at most {}.", limits::kHorizon));
+          "`epsilon` needs probabilities, and this machine is non-deterministic. Leave it out.");
 }
 
 bool Subject::is_deterministic() const {

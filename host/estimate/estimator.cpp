@@ -147,7 +147,7 @@ class Estimator {
     result_.search = describe_search(tree_, options_.alpha);
     if (result_.search.memory_limited) {
       result_.notes.emplace_back(
-          "The tree stopped growing at its memory limit. A larger --max-memory looks further.");
+          "The tree stopped growing at its memory limit. A larger `max_memory` looks further.");
     }
     const auto spot =
         different() ? find_witness(tree_, systems_, options_.gamma, workers_) : std::nullopt;
@@ -164,7 +164,7 @@ class Estimator {
     if (!result_.witness || !separates(*result_.witness)) {
       result_.notes.emplace_back(
           "The models themselves confirm none of the differences in the counts. This may be one of "
-          "the false alarms that --alpha allows; try another --seed.");
+          "the false alarms that `alpha` allows; try another `seed`.");
     }
   }
 

@@ -7,7 +7,7 @@
 #include "host/estimate/gaps.hpp"
 #include "host/estimate/passes.hpp"
 #include "host/estimate/reward.hpp"
-#include "host/predict/accumulator.hpp"
+#include "host/model/accumulator.hpp"
 
 namespace tracegap::estimate {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "host/estimate/tree.hpp"
-#include "host/predict/predictor.hpp"
+#include "host/model/predictor.hpp"
 #include "kernels/backend.hpp"
 
 namespace tracegap::estimate {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "host/predict/predictor.hpp"
+#include "host/model/predictor.hpp"
 
 namespace tracegap {
 

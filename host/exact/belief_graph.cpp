@@ -4,7 +4,7 @@
 #include <bit>
 #include <tuple>
 
-#include "host/predict/accumulator.hpp"
+#include "host/model/accumulator.hpp"
 
 namespace tracegap {
 namespace {

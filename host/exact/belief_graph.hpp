@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "host/exact/affinity.hpp"
+#include "host/model/predictor.hpp"
 #include "host/policy/controller.hpp"
-#include "host/predict/predictor.hpp"
 #include "kernels/workers.hpp"
 
 namespace tracegap {

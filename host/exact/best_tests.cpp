@@ -4,7 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "host/predict/accumulator.hpp"
+#include "host/model/accumulator.hpp"
 
 namespace tracegap {
 namespace {

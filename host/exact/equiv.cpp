@@ -1,16 +1,15 @@
 #include <algorithm>
 
-#include "host/exact/trace_search.hpp"
-#include "host/run/checks.hpp"
-#include "host/run/stopwatch.hpp"
+#include "host/base/checks.hpp"
+#include "host/base/stopwatch.hpp"
+#include "host/equivalence/trace_search.hpp"
 #include "tracegap/exact.hpp"
 
 namespace tracegap {
 
 Equivalence equiv(const Model& first, const Model& second, const EquivOptions& options) {
   const Stopwatch stopwatch;
-  check_tolerance(options.tolerance);
-  check_memory(options.max_memory);
+  check_ranges(options);
   const AlignedPair pair = align(first, second, options.matching);
   const TraceSearch search = find_separating_trace(
       Predictors(pair),
@@ -19,7 +18,7 @@ Equivalence equiv(const Model& first, const Model& second, const EquivOptions& o
          return true;
        }});
   require(search.found || search.end == TraceSearch::End::kFinished,
-          "deciding this needs more memory than --max-memory allows. Raise it, or use 'exact' or "
+          "deciding this needs more memory than `max_memory` allows. Raise it, or use 'exact' or "
           "'compare', which look only as far as a horizon.");
 
   Equivalence result;

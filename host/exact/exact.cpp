@@ -6,11 +6,11 @@
 #include <cmath>
 #include <utility>
 
+#include "host/base/checks.hpp"
+#include "host/base/stopwatch.hpp"
+#include "host/equivalence/trace_search.hpp"
 #include "host/exact/belief_graph.hpp"
 #include "host/exact/best_tests.hpp"
-#include "host/exact/trace_search.hpp"
-#include "host/run/checks.hpp"
-#include "host/run/stopwatch.hpp"
 #include "tracegap/evaluate.hpp"
 
 namespace tracegap {
@@ -125,12 +125,7 @@ class Solver {
 
 Bounds solve(const Model& first, const Model& second, const GivenPolicy* policy,
              const ExactOptions& options) {
-  check_horizon(options.horizon, options.gamma);
-  check_memory(options.max_memory);
-  require(options.tolerance >= 0 && options.tolerance <= 1,
-          fmt::format("--tolerance must be from 0 to 1, not {}.", options.tolerance));
-  require(options.time_limit > 0,
-          fmt::format("--time-limit must be above 0 seconds, not {}.", options.time_limit));
+  check_ranges(options);
   return Solver(first, second, policy, options).run();
 }
 

@@ -7,11 +7,11 @@
 #include <cmath>
 #include <utility>
 
-#include "host/exact/test_basis.hpp"
+#include "host/base/checks.hpp"
+#include "host/base/limits.hpp"
+#include "host/equivalence/test_basis.hpp"
 #include "host/model/align.hpp"
-#include "host/model/limits.hpp"
 #include "host/model/model_data.hpp"
-#include "host/run/checks.hpp"
 
 namespace tracegap {
 namespace {
@@ -79,7 +79,7 @@ LinearDynamics refit(const LinearDynamics& system, std::span<const BasisTest> co
       entries += fitted.back().matrix.size();
       require(
           entries <= limits::kTableEntries,
-          fmt::format("this PSR's matrices pass the limit of {} nonzero entries. Use --drop, or "
+          fmt::format("this PSR's matrices pass the limit of {} nonzero entries. Use `drop`, or "
                       "a smaller model.",
                       limits::kTableEntries));
     }
@@ -91,7 +91,7 @@ LinearDynamics refit(const LinearDynamics& system, std::span<const BasisTest> co
 }  // namespace
 
 Psr psr(const Model& model, const PsrOptions& options) {
-  check_memory(options.max_memory);
+  check_ranges(options);
   require_probabilities(model);
   const OwnSystem own = own_system(model, options.observe_rewards);
   const LinearDynamics system = model.is_psr() ? std::get<LinearDynamics>(own.system)
@@ -99,7 +99,7 @@ Psr psr(const Model& model, const PsrOptions& options) {
   const std::vector<BasisTest> basis =
       test_basis(system, options.max_memory / 4, options.on_progress);
   require(options.drop < basis.size(),
-          fmt::format("--drop {} would leave nothing of {}'s {} core tests. Drop fewer.",
+          fmt::format("`drop={}` would leave nothing of {}'s {} core tests. Drop fewer.",
                       options.drop, model.name(), basis.size()));
   const auto core = std::span(basis).first(basis.size() - options.drop);
   const Fit fit(core, system.states);

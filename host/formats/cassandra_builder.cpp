@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
+#include "host/base/limits.hpp"
 #include "host/formats/cassandra.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/limits.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::formats {

@@ -4,9 +4,9 @@
 #include <array>
 #include <utility>
 
+#include "host/base/limits.hpp"
 #include "host/formats/cassandra.hpp"
 #include "host/formats/cassandra_lexer.hpp"
-#include "host/model/limits.hpp"
 #include "host/model/names.hpp"
 
 namespace tracegap::formats {

@@ -5,9 +5,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "host/base/limits.hpp"
 #include "host/formats/dot.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/limits.hpp"
 #include "host/model/names.hpp"
 #include "tracegap/error.hpp"
 

@@ -5,10 +5,10 @@
 #include <set>
 #include <utility>
 
+#include "host/base/limits.hpp"
 #include "host/formats/dot.hpp"
 #include "host/formats/machine.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/limits.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::formats {
@@ -114,7 +114,7 @@ class DotReader {
   }
 
   [[noreturn]] void ask_for_kind(u32 line, std::string_view doubt) const {
-    fail(line, fmt::format("{}. Name its kind with --dot-kind: dfa, moore, mealy, mdp, "
+    fail(line, fmt::format("{}. Name its kind with `dot_kind`: dfa, moore, mealy, mdp, "
                            "stochastic-mealy or markov-chain.",
                            doubt));
   }
@@ -249,7 +249,7 @@ class DotReader {
       const std::size_t at = find_sign(label, sign, last);
       if (at == kAbsent) {
         fail(edge.line, fmt::format("the label '{}' has no '{}' and {}, which this kind of machine "
-                                    "({}) needs. Add them, or give --dot-kind.",
+                                    "({}) needs. Add them, or give `dot_kind`.",
                                     drawn.label.substr(0, 40), sign, what,
                                     dot_kind_names()[static_cast<std::size_t>(kind_)]));
       }

@@ -8,9 +8,9 @@
 #include <set>
 #include <utility>
 
+#include "host/base/limits.hpp"
 #include "host/formats/machine.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/limits.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::formats {
@@ -200,7 +200,7 @@ class DrnReader {
       shown_.push_back(std::to_string(state));
     } else {
       fail(fmt::format(
-          "showing the state takes more than the limit of {} observations. Use --observe-labels.",
+          "showing the state takes more than the limit of {} observations. Use `observe_labels`.",
           limits::kObservations));
     }
     offered_.clear();

@@ -7,7 +7,7 @@
 #include <memory>
 #include <new>
 
-#include "host/model/limits.hpp"
+#include "host/base/limits.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::formats {

@@ -8,8 +8,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "host/base/limits.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/limits.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::formats {

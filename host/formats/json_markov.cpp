@@ -5,9 +5,9 @@
 #include <map>
 #include <set>
 
+#include "host/base/limits.hpp"
 #include "host/formats/json_models.hpp"
 #include "host/formats/rule_table.hpp"
-#include "host/model/limits.hpp"
 
 namespace tracegap::formats {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <set>
 
+#include "host/base/limits.hpp"
 #include "host/formats/cassandra.hpp"
 #include "host/formats/json_models.hpp"
 #include "host/formats/listing.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/limits.hpp"
 
 namespace tracegap::formats {
 namespace {

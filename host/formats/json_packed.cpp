@@ -6,9 +6,9 @@
 #include <charconv>
 #include <iterator>
 
+#include "host/base/limits.hpp"
 #include "host/formats/json_models.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/limits.hpp"
 
 namespace tracegap::formats {
 namespace {

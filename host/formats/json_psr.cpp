@@ -5,8 +5,8 @@
 #include <cmath>
 #include <set>
 
+#include "host/base/limits.hpp"
 #include "host/formats/json_models.hpp"
-#include "host/model/limits.hpp"
 
 namespace tracegap::formats {
 namespace {

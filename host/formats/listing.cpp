@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "host/model/limits.hpp"
+#include "host/base/limits.hpp"
 #include "host/model/names.hpp"
 #include "tracegap/error.hpp"
 

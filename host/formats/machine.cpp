@@ -6,9 +6,9 @@
 #include <tuple>
 #include <utility>
 
+#include "host/base/limits.hpp"
 #include "host/formats/text.hpp"
 #include "host/model/builder.hpp"
-#include "host/model/limits.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::formats {

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "host/formats/files.hpp"
+#include "host/base/files.hpp"
+#include "host/base/limits.hpp"
 #include "host/formats/json_document.hpp"
 #include "host/formats/policies.hpp"
-#include "host/model/limits.hpp"
 
 namespace tracegap {
 
@@ -29,11 +29,11 @@ void write_policy(const Policy& policy, const std::filesystem::path& path) {
   const auto list = [](const std::vector<std::string>& names) {
     return names.empty() ? "[]" : formats::json_symbols(Symbols(names));
   };
-  formats::write_file(
-      path, fmt::format("{{\"format\": \"tracegap-policy\", \"version\": 1, \"horizon\": {}, "
-                        "\"gamma\": {},\n \"actions\": {},\n \"observations\": {}{}}}\n",
-                        policy.horizon, policy.gamma, list(policy.actions),
-                        list(policy.observations), formats::json_rows("nodes", nodes)));
+  write_file(path,
+             fmt::format("{{\"format\": \"tracegap-policy\", \"version\": 1, \"horizon\": {}, "
+                         "\"gamma\": {},\n \"actions\": {},\n \"observations\": {}{}}}\n",
+                         policy.horizon, policy.gamma, list(policy.actions),
+                         list(policy.observations), formats::json_rows("nodes", nodes)));
 }
 
 namespace formats {

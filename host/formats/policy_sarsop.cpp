@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include "host/base/limits.hpp"
 #include "host/formats/policies.hpp"
 #include "host/formats/text.hpp"
 #include "host/formats/xml.hpp"
-#include "host/model/limits.hpp"
 #include "host/model/model_data.hpp"
 
 namespace tracegap::formats {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "host/base/limits.hpp"
 #include "host/formats/policies.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/limits.hpp"
 #include "host/model/model_data.hpp"
 #include "host/model/names.hpp"
 #include "tracegap/error.hpp"

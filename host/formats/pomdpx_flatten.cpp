@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
+#include "host/base/limits.hpp"
 #include "host/formats/pomdpx.hpp"
-#include "host/model/limits.hpp"
-#include "host/predict/predictor.hpp"
+#include "host/model/predictor.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::formats {

@@ -4,10 +4,10 @@
 #include <memory>
 #include <utility>
 
+#include "host/base/limits.hpp"
 #include "host/formats/pomdpx.hpp"
 #include "host/formats/text.hpp"
 #include "host/formats/xml.hpp"
-#include "host/model/limits.hpp"
 
 namespace tracegap::formats {
 namespace {

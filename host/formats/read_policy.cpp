@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "host/formats/files.hpp"
+#include "host/base/files.hpp"
 #include "host/formats/policies.hpp"
 #include "host/formats/text.hpp"
 #include "host/model/names.hpp"
@@ -23,18 +23,18 @@ std::size_t best_start(const fs::path& graph, std::size_t nodes, const Model& mo
   if (std::error_code missing; !fs::exists(beside, missing)) {
     notes.push_back(
         fmt::format("There is no {} to choose a start by, so the policy graph begins at "
-                    "node 0. --start-node names another.",
+                    "node 0. `start_node` names another.",
                     beside.string()));
     return 0;
   }
-  const std::string text = formats::read_file(beside);
+  const std::string text = read_file(beside);
   const std::vector<AlphaVectors::Vector> vectors =
       formats::read_alpha_vectors(formats::plain_text(text, beside.string()), beside.string(),
                                   model)
           .vectors;
   if (vectors.size() != nodes) {
     throw InputError(beside.string(), 0,
-                     fmt::format("it has {} vectors, but {} has {} nodes. Give --start-node.",
+                     fmt::format("it has {} vectors, but {} has {} nodes. Give `start_node`.",
                                  vectors.size(), graph.string(), nodes));
   }
   const std::vector<double> start = model.start();
@@ -46,7 +46,7 @@ std::size_t best_start(const fs::path& graph, std::size_t nodes, const Model& mo
 
 void begin_at(Policy& policy, std::size_t start, const std::string& name) {
   if (start >= policy.nodes.size()) {
-    throw Error(fmt::format("--start-node {} is not one of the {} nodes of {}, counted from 0.",
+    throw Error(fmt::format("`start_node={}` is not one of the {} nodes of {}, counted from 0.",
                             start, policy.nodes.size(), name));
   }
   std::swap(policy.nodes[0], policy.nodes[start]);
@@ -62,9 +62,9 @@ void begin_at(Policy& policy, std::size_t start, const std::string& name) {
 GivenPolicy read_policy(const fs::path& path, const Model& model,
                         std::optional<std::size_t> start_node) {
   const std::string name = path.string();
-  const std::string bytes = formats::read_file(path);
+  const std::string bytes = read_file(path);
   const std::string_view text = formats::plain_text(bytes, name);
-  const std::string_view opening = formats::trimmed(text).substr(0, 1);
+  const std::string_view opening = trimmed(text).substr(0, 1);
   const std::string extension = lowercase(path.extension().string());
   GivenPolicy policy{{}, name};
   if (opening == "{" || opening == "[") {
@@ -86,7 +86,7 @@ GivenPolicy read_policy(const fs::path& path, const Model& model,
     policy.rule = formats::read_action_list(text, name, model);
   }
   if (start_node)
-    throw Error(fmt::format("--start-node is for a policy graph, which {} is not.", name));
+    throw Error(fmt::format("`start_node` is for a policy graph, which {} is not.", name));
   return policy;
 }
 

@@ -7,11 +7,11 @@
 #include <boost/locale/utf.hpp>
 #include <memory>
 
+#include "host/base/files.hpp"
 #include "host/formats/cassandra.hpp"
 #include "host/formats/cassandra_names.hpp"
 #include "host/formats/dot.hpp"
 #include "host/formats/drn.hpp"
-#include "host/formats/files.hpp"
 #include "host/formats/gzip.hpp"
 #include "host/formats/json_models.hpp"
 #include "host/formats/pomdpx.hpp"
@@ -116,7 +116,7 @@ Model parse_model(std::string_view text, const std::string& name, const ReadOpti
   std::string unpacked;
   if (formats::is_gzip(text)) text = unpacked = formats::gunzip(text, name);
   text = formats::plain_text(text, name);
-  if (formats::trimmed(text).empty())
+  if (trimmed(text).empty())
     throw InputError(name, 1, "the file is empty. Check that it was saved in full.");
   const auto format = std::ranges::find_if(
       formats::registry(), [&](const formats::Format& each) { return each.recognises(text); });
@@ -126,12 +126,12 @@ Model parse_model(std::string_view text, const std::string& name, const ReadOpti
 }
 
 Model read_model(const std::filesystem::path& path, const ReadOptions& options) {
-  return parse_model(formats::read_file(path), path.string(), options);
+  return parse_model(read_file(path), path.string(), options);
 }
 
 std::vector<std::string> write_model(const Model& model, const std::filesystem::path& path) {
   std::vector<std::string> notes;
-  formats::write_file(path, formats::format_to_write(path).write(model, notes));
+  write_file(path, formats::format_to_write(path).write(model, notes));
   return notes;
 }
 

@@ -17,21 +17,6 @@ std::string_view plain_text(std::string_view bytes, const std::string& name) {
   return bytes.starts_with(kByteOrderMark) ? bytes.substr(kByteOrderMark.size()) : bytes;
 }
 
-std::string_view trimmed(std::string_view text) {
-  const std::size_t begin = std::min(text.find_first_not_of(" \t\r\n"), text.size());
-  return text.substr(begin, text.find_last_not_of(" \t\r\n") + 1 - begin);
-}
-
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> pieces;
-  for (std::size_t begin = text.find_first_not_of(separators); begin != std::string_view::npos;) {
-    const std::size_t end = text.find_first_of(separators, begin);
-    pieces.push_back(text.substr(begin, end - begin));
-    begin = text.find_first_not_of(separators, end);
-  }
-  return pieces;
-}
-
 std::string_view take_line(std::string_view& text) {
   const auto end = static_cast<std::size_t>(
       std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin());
@@ -65,14 +50,6 @@ std::optional<std::size_t> find_opening(std::string_view text,
 
 u32 line_at(std::string_view text, std::size_t offset) {
   return 1 + static_cast<u32>(std::ranges::count(text.substr(0, offset), '\n'));
-}
-
-std::optional<double> to_number(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  double value = 0;
-  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || stop != text.end() || !std::isfinite(value)) return std::nullopt;
-  return value;
 }
 
 std::optional<double> to_fraction(std::string_view text) {

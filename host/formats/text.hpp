@@ -7,17 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include "host/base/text.hpp"
 #include "kernels/portability.hpp"
 
 namespace tracegap::formats {
 
 /// Without its byte order mark. Throws `InputError` if it is not 8-bit text.
 std::string_view plain_text(std::string_view bytes, const std::string& name);
-
-std::string_view trimmed(std::string_view text);
-
-/// The pieces between any of the separators. Empty ones are left out.
-std::vector<std::string_view> split(std::string_view text, std::string_view separators = " \t\r\n");
 
 /// Takes a line off the text, and returns it without its end, which may be LF, CRLF or CR.
 std::string_view take_line(std::string_view& text);
@@ -31,10 +27,7 @@ std::optional<std::size_t> find_opening(std::string_view text,
 /// The line that a byte is on, counting from 1.
 u32 line_at(std::string_view text, std::size_t offset);
 
-/// The whole text as a finite decimal number.
-std::optional<double> to_number(std::string_view text);
-
-/// The same, or a fraction such as 1/3.
+/// As `to_number`, or a fraction such as 1/3.
 std::optional<double> to_fraction(std::string_view text);
 
 /// The message for a word that `to_number` refused.

@@ -1,6 +1,6 @@
 #include "host/formats/witness_json.hpp"
 
-#include "host/formats/files.hpp"
+#include "host/base/files.hpp"
 #include "host/formats/json_document.hpp"
 #include "host/formats/text.hpp"
 

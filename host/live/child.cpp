@@ -11,8 +11,8 @@
 #include <cstring>
 #include <utility>
 
+#include "host/base/stopwatch.hpp"
 #include "host/formats/text.hpp"
-#include "host/run/stopwatch.hpp"
 
 namespace tracegap::live {
 
@@ -80,7 +80,7 @@ std::string Child::exchange(std::string_view text) {
   for (std::size_t searched = 0;;) {
     if (const std::size_t end = received_.find('\n', searched);
         end != std::string::npos && text.empty()) {
-      std::string line(formats::trimmed(std::string_view(received_).substr(0, end)));
+      std::string line(trimmed(std::string_view(received_).substr(0, end)));
       received_.erase(0, end + 1);
       if (!line.empty()) return line;
       searched = 0;
@@ -91,7 +91,7 @@ std::string Child::exchange(std::string_view text) {
       throw Error("wrote more than 64 MiB for one answer. End each answer with a newline.");
     if (stopwatch.seconds() > options_.timeout) {
       throw Error(fmt::format(
-          "gave no answer within {:g} s. Flush its output after each line, or raise --timeout.",
+          "gave no answer within {:g} s. Flush its output after each line, or raise `timeout`.",
           options_.timeout));
     }
     std::array<pollfd, 2> ends{

@@ -5,7 +5,7 @@
 
 #include "host/model/model_data.hpp"
 #include "host/model/names.hpp"
-#include "host/predict/predictor.hpp"
+#include "host/model/predictor.hpp"
 
 namespace tracegap::live {
 namespace {

@@ -6,11 +6,11 @@
 #include <optional>
 #include <utility>
 
+#include "host/base/checks.hpp"
+#include "host/base/limits.hpp"
 #include "host/formats/json_document.hpp"
 #include "host/formats/machine.hpp"
 #include "host/live/child.hpp"
-#include "host/model/limits.hpp"
-#include "host/run/checks.hpp"
 
 namespace tracegap {
 namespace live {
@@ -130,8 +130,7 @@ class ProcessSimulator final : public Simulator {
 
 std::shared_ptr<Simulator> start_process(const std::string& command,
                                          const ProcessOptions& options) {
-  require(options.timeout > 0,
-          fmt::format("--timeout must be above 0 seconds, not {}.", options.timeout));
+  check_ranges(options);
   return std::make_shared<live::ProcessSimulator>(command, options);
 }
 

@@ -6,9 +6,9 @@
 #include <bit>
 #include <cmath>
 
+#include "host/base/limits.hpp"
 #include "host/formats/text.hpp"
 #include "host/live/model_simulator.hpp"
-#include "host/model/limits.hpp"
 
 namespace tracegap::live {
 
@@ -67,8 +67,8 @@ u32 Sightings::index(u32 side, Simulator& simulator, const Sighting& sighting, b
       throw Error(
           fmt::format("more than the limit of {} different observations have turned up, such as "
                       "'{}'. If observations or rewards are "
-                      "continuous, make them discrete, lower --reward-digits, or pool them with "
-                      "--observations.",
+                      "continuous, make them discrete, lower `reward_digits`, or pool them with "
+                      "`observations`.",
                       limits::kObservations, name));
     }
     entries_.push_back({plain, sighting.ending != Ending::kNone});
@@ -83,7 +83,7 @@ void Sightings::add_notes(std::vector<std::string>& notes) const {
   if (matched_by_index_)
     notes.emplace_back("One system only numbers its observations, so they match by index.");
   if (ignored_rewards_)
-    notes.emplace_back("Rewards were paid, and are ignored. --observe-rewards compares them too.");
+    notes.emplace_back("Rewards were paid, and are ignored. `observe_rewards` compares them too.");
   if (entries_.size() > 1 && std::ranges::none_of(entries_, [](const Entry& entry) {
         return entry.shown_by[0] && entry.shown_by[1];
       })) {

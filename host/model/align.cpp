@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "host/model/limits.hpp"
+#include "host/base/limits.hpp"
 #include "host/model/model_data.hpp"
 #include "host/model/names.hpp"
 #include "host/model/rewards.hpp"
@@ -40,7 +40,7 @@ class Outcomes {
     if (names.size() > limits::kObservations) {
       throw Error(fmt::format(
           "with their rewards there are more than the limit of {} observations. Pool some with "
-          "--observations, or leave out --observe-rewards.",
+          "`observations`, or leave out `observe_rewards`.",
           limits::kObservations));
     }
     return entry->second;
@@ -133,7 +133,7 @@ struct Translation {
   [[nodiscard]] LinearDynamics psr(const PsrData& data) const {
     if (outcomes.with_rewards() && !data.has_rewards) {
       throw Error(fmt::format(
-          "{} is a PSR without rewards. Leave out --observe-rewards, or build it with that option.",
+          "{} is a PSR without rewards. Leave out `observe_rewards`, or build it with that option.",
           model.name));
     }
     const LinearDynamics& own = data.dynamics;
@@ -195,7 +195,7 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   if (observations.names.size() > limits::kObservations) {
     throw Error(
         fmt::format("together the models have {} observations, and the limit is {}. Pool some with "
-                    "--observations.",
+                    "`observations`.",
                     observations.names.size(), limits::kObservations));
   }
   pair.reset_step = first.observed_at_reset() && second.observed_at_reset();
@@ -228,7 +228,7 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   }
   if (other_rewards) {
     pair.notes.emplace_back(
-        "The models' rewards differ, and are ignored. --observe-rewards compares them too.");
+        "The models' rewards differ, and are ignored. `observe_rewards` compares them too.");
   }
   return pair;
 }

@@ -1,30 +1,10 @@
 #include "host/model/names.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include <algorithm>
 #include <charconv>
 
 namespace tracegap {
-
-namespace {
-
-char lower(char c) {
-  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
-
-}  // namespace
-
-std::string lowercase(std::string_view text) {
-  std::string lowered(text);
-  std::ranges::transform(lowered, lowered.begin(), lower);
-  return lowered;
-}
-
-bool same_but_for_case(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, {}, lower, lower);
-}
 
 std::vector<std::string> names_of(const Symbols& symbols) {
   std::vector<std::string> names(symbols.size());
@@ -32,13 +12,13 @@ std::vector<std::string> names_of(const Symbols& symbols) {
   return names;
 }
 
-std::string list_names(std::span<const std::string> names) {
-  constexpr std::size_t kShown = 12;
-  if (names.empty()) return "none";
-  const auto shown = names.first(std::min(kShown, names.size()));
-  std::string list = fmt::format("{}", fmt::join(shown, ", "));
-  if (names.size() > kShown) list += fmt::format(" and {} more", names.size() - kShown);
-  return list;
+std::string in_one_line(const std::vector<Step>& steps) {
+  std::string text;
+  for (const auto& [action, observation] : steps) {
+    text += fmt::format("{}{}{}{}", text.empty() ? "" : " ", action, observation.empty() ? "" : "=",
+                        observation);
+  }
+  return text;
 }
 
 NameIndex::NameIndex(std::span<const std::string> names) {

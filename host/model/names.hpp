@@ -8,19 +8,16 @@
 #include <unordered_map>
 #include <vector>
 
+#include "host/base/text.hpp"
 #include "kernels/portability.hpp"
-#include "tracegap/model.hpp"
+#include "tracegap/compare.hpp"
 
 namespace tracegap {
 
-std::string lowercase(std::string_view text);
-
-bool same_but_for_case(std::string_view a, std::string_view b);
-
 std::vector<std::string> names_of(const Symbols& symbols);
 
-/// "a, b, c", cut short if there are many.
-std::string list_names(std::span<const std::string> names);
+/// "listen=hear-left listen", as `predict` takes it. A step may lack either part.
+std::string in_one_line(const std::vector<Step>& steps);
 
 /// Looks names up exactly, or failing that ignoring case, where that leaves one candidate.
 class NameIndex {

@@ -8,9 +8,10 @@
 #include <random>
 #include <utility>
 
+#include "host/base/options.hpp"
+#include "host/model/accumulator.hpp"
 #include "host/model/model_data.hpp"
-#include "host/predict/accumulator.hpp"
-#include "host/predict/predictor.hpp"
+#include "host/model/predictor.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap {
@@ -125,7 +126,7 @@ class Perturber {
  private:
   [[noreturn]] void refuse() const {
     throw Error(fmt::format(
-        "{} has no distribution that this kind would change. Try another --kind.", model_.name));
+        "{} has no distribution that this kind would change. Try another `kind`.", model_.name));
   }
 
   [[nodiscard]] std::size_t arrival(std::size_t row, u32 next) const {
@@ -212,9 +213,7 @@ class Perturber {
 Perturbed perturb(const Model& model, const PerturbOptions& options) {
   require_states(model, "a perturbation");
   require_probabilities(model);
-  const bool in_range = options.strength > 0 && options.strength <= 1;
-  if (!in_range)
-    throw Error(fmt::format("--strength must be above 0 and at most 1, not {}.", options.strength));
+  check_ranges(options);
   const Perturbation kind = options.kind;
   const bool swaps =
       kind == Perturbation::kSwapTransition || kind == Perturbation::kSwapObservation;

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "host/base/limits.hpp"
 #include "host/model/alias_table.hpp"
-#include "host/model/limits.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap {

@@ -107,7 +107,7 @@ void pool_the_rest(MatchedObservations& matched, const Symbols& first, const Sym
       is_kept[matched.shared[1][*own]] = true;
     } else {
       throw Error(
-          fmt::format("--observations names '{}', which neither model has. Choose from: {}.", name,
+          fmt::format("`observations` names '{}', which neither model has. Choose from: {}.", name,
                       list_names(matched.names)));
     }
   }
@@ -135,15 +135,15 @@ MatchedActions match_actions(const Model& first, const Model& second, const Matc
     const std::string unshared = describe_unshared(united, first, second);
     if (united.common == 0) {
       throw Error(fmt::format(
-          "the models have no action in common. {} Use --match index to pair them by position.",
+          "the models have no action in common. {} Use `match=index` to pair them by position.",
           unshared));
     }
     if (!matching.common_actions) {
       throw Error(fmt::format(
-          "the models have different actions. {} Use --common-actions to test with the shared "
+          "the models have different actions. {} Use `common_actions` to test with the shared "
           "ones{}.",
           unshared,
-          matching.match == Match::kNames ? ", or --match index to pair them by position" : ""));
+          matching.match == Match::kNames ? ", or `match=index` to pair them by position" : ""));
     }
     notes.push_back("Only the shared actions are used. " + unshared);
   }
@@ -169,7 +169,7 @@ MatchedObservations match_observations(const Model& first, const Model& second,
       unite(first.observations(), second.observations(), matching.match, "observations", notes);
   if (united.common == 0) {
     throw Error(fmt::format(
-        "the models have no observation in common. {} Use --match index to pair them by position.",
+        "the models have no observation in common. {} Use `match=index` to pair them by position.",
         describe_unshared(united, first, second)));
   }
   if (united.common < united.names.size()) {

@@ -5,12 +5,12 @@
 #include <functional>
 #include <utility>
 
+#include "host/api/devices.hpp"
 #include "host/estimate/findings.hpp"
+#include "host/model/accumulator.hpp"
 #include "host/paper/bootstrap.hpp"
 #include "host/paper/learner.hpp"
 #include "host/paper/unfold.hpp"
-#include "host/predict/accumulator.hpp"
-#include "host/run/devices.hpp"
 
 namespace tracegap::paper {
 namespace {
@@ -181,7 +181,7 @@ Comparison compare_runs(const AlignedPair& models, const CompareOptions& options
   if (!result.interrupted) runs.conclude(pair, self);
   if (result.search.memory_limited) {
     result.notes.emplace_back(
-        "A tree stopped growing at its memory limit. A larger --max-memory looks further.");
+        "A tree stopped growing at its memory limit. A larger `max_memory` looks further.");
   }
   return result;
 }

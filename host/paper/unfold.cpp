@@ -5,7 +5,7 @@
 #include <deque>
 #include <utility>
 
-#include "host/run/checks.hpp"
+#include "host/base/checks.hpp"
 
 namespace tracegap::paper {
 
@@ -43,8 +43,8 @@ Dynamics unfold(const Predictor& predictor, u32 actions, u32 steps, u64 max_byte
     }
     require(
         64 * (known.rows().entries() + 2 * dynamics.transitions.entries()) <= max_bytes,
-        "--method paper needs a table of all that a PSR can do within the horizon, and this one is "
-        "too large. Lower --horizon, raise --max-memory, or use the default method.");
+        "`method=paper` needs a table of all that a PSR can do within the horizon, and this one is "
+        "too large. Lower `horizon`, raise `max_memory`, or use the default method.");
   }
   dynamics.emissions = emissions.rows();
   return dynamics;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/predict/predictor.hpp"
+#include "host/model/predictor.hpp"
 
 namespace tracegap::paper {
 

@@ -39,7 +39,7 @@ struct Fitting {
 
   void refuse_if_pooled(u32 own) const {
     if (!std::ranges::binary_search(pair.own_pooled, own)) return;
-    refuse(fmt::format("it needs to see '{}', which --observations pools. Add it to that list.",
+    refuse(fmt::format("it needs to see '{}', which `observations` pools. Add it to that list.",
                        first.observations().name(own)));
   }
 };
@@ -133,7 +133,7 @@ class GraphController final : public Controller {
       } else {
         fitting.refuse(fmt::format(
             "it expects the observation '{}'. The observations are: {}. If it was learned with "
-            "--observe-rewards or --observations, give the same here.",
+            "`observe_rewards` or `observations`, give the same here.",
             name, list_names(pair.observations)));
       }
     }

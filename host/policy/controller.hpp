@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "host/predict/predictor.hpp"
+#include "host/model/predictor.hpp"
 #include "tracegap/evaluate.hpp"
 
 namespace tracegap {

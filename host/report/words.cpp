@@ -30,15 +30,6 @@ int digits_to_tell_apart(double a, double b) {
   return digits;
 }
 
-std::string in_one_line(const std::vector<Step>& steps) {
-  std::string text;
-  for (const auto& [action, observation] : steps) {
-    text += fmt::format("{}{}{}{}", text.empty() ? "" : " ", action, observation.empty() ? "" : "=",
-                        observation);
-  }
-  return text;
-}
-
 std::string certain_interval(double low, double high) {
   const int digits = std::min(digits_to_tell_apart(low, high) + 1, 8);
   const auto outwards = [&](double value, double (*round)(double)) {
@@ -62,8 +53,7 @@ std::vector<StepRun> runs_of(const std::vector<Step>& trace) {
 }
 
 std::string csv_cell(std::string_view text) {
-  const bool runs =
-      formats::trimmed(text).substr(0, 1).find_first_of("=+-@") == 0 && !formats::to_number(text);
+  const bool runs = trimmed(text).substr(0, 1).find_first_of("=+-@") == 0 && !to_number(text);
   std::string cell = runs ? "'" : "";
   for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
   return cell.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "host/model/names.hpp"
 #include "tracegap/compare.hpp"
 
 namespace tracegap::report {
@@ -19,9 +20,6 @@ std::string row(std::string_view label, std::string_view text);
 
 /// At least four digits, and more if it takes more to show that two numbers differ.
 int digits_to_tell_apart(double a, double b);
-
-/// "listen=hear-left listen", as `predict` takes it. A step may lack either part.
-std::string in_one_line(const std::vector<Step>& steps);
 
 /// "0.12 to 0.13", rounded outwards so that the claim stays true.
 std::string certain_interval(double low, double high);

@@ -48,15 +48,19 @@ struct BatchProgress {
 struct BatchOptions {
   /// A manifest's columns override these. `threads` is for all rows together, and `max_memory` for
   /// each. `gpu` and `on_progress` are not used.
-  CompareOptions defaults{};
-  ReadOptions reading{};
-  /// Each result is appended here as a line of JSON. Those that are there already are not redone.
-  std::filesystem::path output{};
-  /// The rows to run at once. 0 chooses by the cores, the GPUs and the memory.
-  unsigned jobs = 0;
+  TRACEGAP_OPTION_GROUP(CompareOptions, defaults);
+  TRACEGAP_OPTION_GROUP(ReadOptions, reading);
+  TRACEGAP_OPTION(std::filesystem::path, output, {},
+                  .help =
+                      "Append each result as a line of JSON; run again, it does only what is "
+                      "missing");
+  TRACEGAP_OPTION(unsigned, jobs, 0,
+                  .help = "The rows to run at once; 0 chooses by the cores, GPUs and memory");
   Cluster* cluster = nullptr;
   /// Called on the calling thread, many times a second. Returning false drops the running rows.
   std::function<bool(const BatchProgress&)> on_progress{};
+  /// How the rows' notes name options. A manifest's errors name its columns.
+  Spelling spelling = Spelling::kField;
 };
 
 struct BatchRow {

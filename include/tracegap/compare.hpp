@@ -20,15 +20,16 @@ enum class Method { kConditioned, kPaper };
 
 /// How two systems' actions and observations are put side by side.
 struct Matching {
-  Match match = Match::kNames;
-  /// Use only the actions that both have, instead of refusing different sets.
-  bool common_actions = false;
-  /// Make the reward part of the observation.
-  bool observe_rewards = false;
-  /// Tell only these observations apart, and pool the rest. Empty means all.
-  std::vector<std::string> observations{};
-  /// The significant digits that a live simulator's rewards are rounded to.
-  unsigned reward_digits = 6;
+  TRACEGAP_OPTION(Match, match, Match::kNames,
+                  .help = "Pair actions and observations by name or by position",
+                  .choices = "names|index");
+  TRACEGAP_OPTION(bool, common_actions, false, .help = "Use only the actions that both have");
+  TRACEGAP_OBSERVE_REWARDS_OPTION;
+  TRACEGAP_OPTION(std::vector<std::string>, observations, {},
+                  .help = "Tell only these observations apart, and pool the rest");
+  TRACEGAP_OPTION(unsigned, reward_digits, 6,
+                  .help = "The significant digits of a simulator's rewards",
+                  .range = from(1).to(15), .for_simulators = true);
 };
 
 struct Progress {
@@ -38,31 +39,34 @@ struct Progress {
 };
 
 struct CompareOptions {
-  /// The most actions in a test.
-  std::uint32_t horizon = 10;
-  /// The discount, above 0 and at most 1.
-  double gamma = 0.95;
-  /// The whole budget. An episode is four processes, two of each system.
-  std::uint64_t episodes = 1'000'000;
-  /// The chance of calling equivalent systems different, and of an interval that misses.
-  double alpha = 0.01;
-  std::uint64_t seed = 0;
-  /// Stop as soon as the systems are found different.
-  bool early_stop = false;
-  Matching matching{};
-  Method method = Method::kConditioned;
-  /// The paper's method splits the budget into this many runs of the pair, and as many of the first
-  /// system against itself.
-  std::uint32_t runs = 10;
-
-  Device device = Device::kAuto;
+  TRACEGAP_HORIZON_OPTION;
+  TRACEGAP_GAMMA_OPTION;
+  /// The limit is far past any real run, and keeps sums of counts exact in a double.
+  TRACEGAP_OPTION(std::uint64_t, episodes, 1'000'000,
+                  .help = "The whole budget, at four processes an episode",
+                  .range = from(1).to(1e15));
+  /// Also the chance of an interval that misses.
+  TRACEGAP_OPTION(double, alpha, 0.01, .help = "The chance of a false alarm",
+                  .range = from(1e-300).below(1));
+  TRACEGAP_OPTION(std::uint64_t, seed, 0,
+                  .help = "The same seed gives the same answer on every device");
+  TRACEGAP_OPTION(bool, early_stop, false,
+                  .help = "Stop as soon as a difference is certain enough");
+  TRACEGAP_OPTION_GROUP(Matching, matching);
+  TRACEGAP_OPTION(Method, method, Method::kConditioned,
+                  .help = "The unbiased estimator, or the paper's loop as it reads",
+                  .choices = "conditioned|paper");
+  TRACEGAP_OPTION(std::uint32_t, runs, 10,
+                  .help =
+                      "The paper's method makes this many of the pair, and of the first system "
+                      "with itself");
+  TRACEGAP_OPTION(Device, device, Device::kAuto, .help = "Where to run", .choices = "auto|cpu|cuda",
+                  .affects_answer = false);
   /// Which GPU, counting from 0.
   unsigned gpu = 0;
-  /// 0 uses every core. Like the device, it has no effect on the answer.
-  unsigned threads = 0;
-  /// In bytes. The tree of histories stops growing in time to stay below it.
-  std::uint64_t max_memory = std::uint64_t{1} << 30;
-
+  TRACEGAP_THREADS_OPTION;
+  /// The tree of histories stops growing in time to stay below it.
+  TRACEGAP_MAX_MEMORY_OPTION;
   /// Called on the calling thread, many times a second. Returning false ends the run early.
   std::function<bool(const Progress&)> on_progress{};
 };

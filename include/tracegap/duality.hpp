@@ -22,17 +22,19 @@ double predict(const Model& model, const Experiment& experiment,
                const std::optional<std::string>& from = {});
 
 struct DualityOptions {
-  /// The most actions in an experiment or a sequence. Each function says what empty gives.
-  std::optional<std::uint32_t> depth{};
-  /// The most observations in an experiment.
-  std::uint32_t tests = 1;
-  /// Predictions this far apart count as equal. At 0, they must agree to rounding.
-  double epsilon = 0;
-  /// A machine or a search stops at this size, or at `max_memory`.
-  std::size_t max_states = 10'000;
-  std::uint64_t max_memory = std::uint64_t{1} << 30;
-  /// Make the reward part of the observation.
-  bool observe_rewards = false;
+  /// Each function says what empty gives.
+  TRACEGAP_OPTION(std::optional<std::uint32_t>, depth, {},
+                  .help = "The most actions in an experiment or a sequence",
+                  .range = from(0).to(10'000));
+  TRACEGAP_OPTION(std::uint32_t, tests, 1, .help = "The most observations in an experiment",
+                  .range = from(1));
+  /// At 0, they must agree to rounding.
+  TRACEGAP_OPTION(double, epsilon, 0, .help = "Predictions this far apart count as equal",
+                  .range = from(0).below(1));
+  TRACEGAP_OPTION(std::size_t, max_states, 10'000,
+                  .help = "Stop a machine or a search at this size", .range = from(1));
+  TRACEGAP_MAX_MEMORY_OPTION;
+  TRACEGAP_OBSERVE_REWARDS_OPTION;
   /// Called on the calling thread, many times a second. It may throw to end the run.
   std::function<void()> on_progress{};
 };

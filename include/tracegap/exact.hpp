@@ -18,16 +18,16 @@ struct ExactProgress {
 };
 
 struct ExactOptions {
-  std::uint32_t horizon = 10;
-  double gamma = 0.95;
-  /// Stop when the bounds are this share of the divergence apart, or 1e-12.
-  double tolerance = 1e-6;
-  /// In seconds.
-  double time_limit = 60;
-  Matching matching{};
-  /// 0 uses every core. It has no effect on a run that reaches its tolerance.
-  unsigned threads = 0;
-  std::uint64_t max_memory = std::uint64_t{1} << 30;
+  TRACEGAP_HORIZON_OPTION;
+  TRACEGAP_GAMMA_OPTION;
+  /// Bounds that are 1e-12 apart always suffice.
+  TRACEGAP_OPTION(double, tolerance, 1e-6, .help = "Stop when the bounds are this share apart",
+                  .range = from(0).to(1));
+  TRACEGAP_OPTION(double, time_limit, 60, .help = "Then give the bounds so far", .range = above(0),
+                  .unit = Unit::kSeconds);
+  TRACEGAP_OPTION_GROUP(Matching, matching);
+  TRACEGAP_THREADS_OPTION;
+  TRACEGAP_MAX_MEMORY_OPTION;
   /// Called on the calling thread, many times a second. Returning false ends the run early.
   std::function<bool(const ExactProgress&)> on_progress{};
 };
@@ -57,10 +57,11 @@ struct Bounds {
 Bounds exact(const Model& first, const Model& second, const ExactOptions& options = {});
 
 struct EquivOptions {
-  /// A trace's two probabilities differ if they are more than this share of their sum apart.
-  double tolerance = 1e-9;
-  Matching matching{};
-  std::uint64_t max_memory = std::uint64_t{1} << 30;
+  TRACEGAP_OPTION(double, tolerance, 1e-9,
+                  .help = "A trace's probabilities are equal within this share of their sum",
+                  .range = from(1e-13).below(0.5));
+  TRACEGAP_OPTION_GROUP(Matching, matching);
+  TRACEGAP_MAX_MEMORY_OPTION;
   /// Called on the calling thread, many times a second. It may throw to end the run.
   std::function<void()> on_progress{};
 };

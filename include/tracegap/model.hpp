@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "tracegap/option.hpp"
+
 namespace tracegap {
 
 struct ModelData;
@@ -79,10 +81,11 @@ class Model {
 enum class DotKind { kAuto, kDfa, kMoore, kMealy, kMdp, kStochasticMealy, kMarkovChain };
 
 struct ReadOptions {
-  /// For a dot file whose labels leave it open.
-  DotKind dot_kind = DotKind::kAuto;
-  /// An MDP or a Markov chain in DRN shows its state's labels, rather than the state's number.
-  bool observe_labels = false;
+  TRACEGAP_OPTION(DotKind, dot_kind, DotKind::kAuto,
+                  .help = "The machine in a dot file whose labels leave it open",
+                  .choices = "auto|dfa|moore|mealy|mdp|stochastic-mealy|markov-chain");
+  TRACEGAP_OPTION(bool, observe_labels, false,
+                  .help = "A DRN MDP or chain shows its labels, not its state");
 };
 
 /// Reads a model in any format that tracegap knows, gzipped or not, telling which by its content.

@@ -18,11 +18,14 @@ enum class Perturbation {
 };
 
 struct PerturbOptions {
-  Perturbation kind = Perturbation::kSwapTransition;
-  /// From 0 to 1, where 1 is the paper's: the share of a swap that is made, or the most that a
-  /// spread adds to an entry.
-  double strength = 1;
-  std::uint64_t seed = 0;
+  TRACEGAP_OPTION(Perturbation, kind, Perturbation::kSwapTransition, .help = "What to change",
+                  .choices =
+                      "swap-transition|swap-observation|spread-transitions|"
+                      "spread-observations");
+  /// The share of a swap that is made, or the most that a spread adds to an entry.
+  TRACEGAP_OPTION(double, strength, 1, .help = "How much, where 1 is the paper's",
+                  .range = above(0).to(1));
+  TRACEGAP_OPTION(std::uint64_t, seed, 0, .help = "The same seed gives the same change");
 };
 
 struct Perturbed {

@@ -11,11 +11,10 @@
 namespace tracegap {
 
 struct PsrOptions {
-  /// Leave out this many of the last core tests, and refit the rest by least squares.
-  std::size_t drop = 0;
-  /// Predict rewards too, so that the PSR can be compared with `Matching::observe_rewards`.
-  bool observe_rewards = false;
-  std::uint64_t max_memory = std::uint64_t{1} << 30;
+  TRACEGAP_OPTION(std::size_t, drop, 0,
+                  .help = "Leave out this many of the last core tests, and refit the rest");
+  TRACEGAP_OBSERVE_REWARDS_OPTION;
+  TRACEGAP_MAX_MEMORY_OPTION;
   /// Called on the calling thread, many times a second. It may throw to end the run.
   std::function<void()> on_progress{};
 };

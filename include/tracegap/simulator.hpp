@@ -100,8 +100,8 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
               const CompareOptions& options = {});
 
 struct ProcessOptions {
-  /// The most seconds to wait for one answer.
-  double timeout = 60;
+  TRACEGAP_OPTION(double, timeout, 60, .help = "The longest wait for an exec: system's answer",
+                  .range = above(0), .unit = Unit::kSeconds, .for_simulators = true);
   /// Called while waiting. Returning false gives up.
   std::function<bool()> keep_waiting{};
 };

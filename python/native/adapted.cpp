@@ -4,7 +4,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "host/run/checks.hpp"
+#include "host/base/checks.hpp"
 
 namespace tracegap::python {
 namespace {

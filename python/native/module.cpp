@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <map>
 
+#include "host/base/stopwatch.hpp"
 #include "host/cli/command.hpp"
 #include "host/cli/program.hpp"
 #include "host/model/names.hpp"
-#include "host/run/stopwatch.hpp"
 #include "python/native/adapted.hpp"
 
 namespace tracegap::python {
@@ -67,12 +67,12 @@ class Caller final : public cli::Frontend {
       if (!runs_python_) released.emplace();
       command.run(*this);
     } catch (const InputError& error) {
-      reply["error"] = python_text(error.what());
+      reply["error"] = python_text(cli::with_flags(error.what()));
       reply["place"] = nb::make_tuple(python_text(error.file()), error.line());
     } catch (const Error& error) {
-      reply["error"] = python_text(error.what());
+      reply["error"] = python_text(cli::with_flags(error.what()));
     }
-    for (const auto& [key, text] : shown_) reply[key.c_str()] = python_text(text);
+    for (const auto& [key, text] : shown_) reply[key.c_str()] = python_text(cli::with_flags(text));
     if (model_) reply["model"] = *model_;
     if (raised_.is_valid()) reply["raised"] = raised_;
     return reply;
@@ -94,7 +94,7 @@ class Caller final : public cli::Frontend {
     }
     for (const auto& entry : options) {
       const auto option = std::ranges::find_if(
-          syntax.options, [&](const Option& each) { return each.name.ends_with(entry.first); });
+          syntax.options, [&](const Flag& each) { return each.name.ends_with(entry.first); });
       if (option == syntax.options.end())
         throw nb::type_error((syntax.name + " has no option " + entry.first).c_str());
       command.given.push_back(option->name);
@@ -123,7 +123,7 @@ nb::dict parse(const std::string& text, const std::string& name, const Texts& op
   nb::dict reply;
   try {
     ReadOptions reading;
-    for (const Option& option : options_of(reading)) {
+    for (const Flag& option : flags_of(reading)) {
       if (options.contains(option.name)) option.set(options.at(option.name));
     }
     const Model model = [&] {
@@ -132,7 +132,7 @@ nb::dict parse(const std::string& text, const std::string& name, const Texts& op
     }();
     reply["model"] = model;
   } catch (const InputError& error) {
-    reply["error"] = python_text(error.what());
+    reply["error"] = python_text(cli::with_flags(error.what()));
     reply["place"] = nb::make_tuple(python_text(error.file()), error.line());
   }
   return reply;

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "host/predict/predictor.hpp"
+#include "host/model/predictor.hpp"
 #include "tests/support/models.hpp"
 
 namespace tracegap::test {
@@ -67,12 +67,12 @@ TEST(Align, LetterCaseMattersOnlyWhereItTellsNamesApart) {
 
 TEST(Align, RefusesWhatDoesNotMatchAndNamesTheRemedy) {
   EXPECT_THAT(error_of([] { align(coin("a b", "2"), coin("a c", "2"), {}); }),
-              AllOf(HasSubstr("has: b."), HasSubstr("has: c."), HasSubstr("--common-actions")));
+              AllOf(HasSubstr("has: b."), HasSubstr("has: c."), HasSubstr("`common_actions`")));
   EXPECT_THAT(error_of([] { align(coin("2", "2"), coin("3", "2"), {}); }), HasSubstr("has: 2."));
   EXPECT_THAT(error_of([] { align(coin("a", "2"), coin("b", "2"), {.common_actions = true}); }),
-              HasSubstr("--match index"));
+              HasSubstr("`match=index`"));
   EXPECT_THAT(error_of([] { align(coin("a", "x y"), coin("a", "p q"), {}); }),
-              AllOf(HasSubstr("x, y"), HasSubstr("p, q"), HasSubstr("--match index")));
+              AllOf(HasSubstr("x, y"), HasSubstr("p, q"), HasSubstr("`match=index`")));
   EXPECT_THAT(error_of([] { align(coin("a", "x y"), coin("a", "x y"), {.observations = {"w"}}); }),
               AllOf(HasSubstr("'w'"), HasSubstr("x, y")));
 }
@@ -103,7 +103,7 @@ TEST(Align, EitherModelsNameKeepsAnObservation) {
 TEST(Align, Rewards) {
   const Model pays = coin("a", "x y", "R: a : * : * : x 0.3");
   const Model pays_more = coin("a", "x y", "R: a : * : * : x 2");
-  EXPECT_THAT(align(pays, pays_more, {}).notes, ElementsAre(HasSubstr("--observe-rewards")));
+  EXPECT_THAT(align(pays, pays_more, {}).notes, ElementsAre(HasSubstr("`observe_rewards`")));
   EXPECT_THAT(
       align(pays, coin("a", "x y", "values: cost R: a : * : * : x -0.30000000000000004"), {}).notes,
       IsEmpty());

@@ -159,15 +159,15 @@ TEST(Compare, SaysWhenMemoryStoppedTheTree) {
   const Model model = random_model(5, 4, 12, 1).parsed();
   const Comparison result = compare(model, model, {.episodes = 200'000, .max_memory = 1 << 20});
   EXPECT_TRUE(result.search.memory_limited);
-  EXPECT_THAT(result.notes, testing::Contains(HasSubstr("--max-memory")));
+  EXPECT_THAT(result.notes, testing::Contains(HasSubstr("`max_memory`")));
   EXPECT_EQ(result.verdict, Verdict::kUndetected);
 }
 
 TEST(Compare, RefusesOptionsOutOfRange) {
-  EXPECT_THAT(error_of([] { tigers({.horizon = 0}); }), HasSubstr("--horizon"));
-  EXPECT_THAT(error_of([] { tigers({.gamma = std::nan("")}); }), HasSubstr("--gamma"));
-  EXPECT_THAT(error_of([] { tigers({.episodes = 0}); }), HasSubstr("--episodes"));
-  EXPECT_THAT(error_of([] { tigers({.alpha = 1}); }), HasSubstr("--alpha"));
+  EXPECT_THAT(error_of([] { tigers({.horizon = 0}); }), HasSubstr("`horizon`"));
+  EXPECT_THAT(error_of([] { tigers({.gamma = std::nan("")}); }), HasSubstr("`gamma`"));
+  EXPECT_THAT(error_of([] { tigers({.episodes = 0}); }), HasSubstr("`episodes`"));
+  EXPECT_THAT(error_of([] { tigers({.alpha = 1}); }), HasSubstr("`alpha`"));
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "host/formats/files.hpp"
+#include "host/base/files.hpp"
 #include "host/formats/registry.hpp"
 #include "tests/support/models.hpp"
 
@@ -23,7 +23,7 @@ class EveryFormat : public testing::TestWithParam<std::string_view> {
                                                         {"drn", "lamp.drn"},
                                                         {"json", "markov-2.json"},
                                                         {"pomdpx", "tiger-85.pomdpx"}};
-    return formats::read_file("examples/" + files.at(GetParam()));
+    return read_file("examples/" + files.at(GetParam()));
   }
 
   static void expect_the_sample(const std::string& text) {

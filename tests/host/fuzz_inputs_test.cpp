@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "host/formats/files.hpp"
+#include "host/base/files.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace tracegap::test {
@@ -13,7 +13,7 @@ TEST(Fuzz, KeptInputsPass) {
   for (const auto& entry : std::filesystem::recursive_directory_iterator("tests/fuzz/inputs")) {
     if (!entry.is_regular_file()) continue;
     const std::string target = entry.path().parent_path().filename();
-    EXPECT_NO_THROW(feed(target, formats::read_file(entry.path()))) << entry.path();
+    EXPECT_NO_THROW(feed(target, read_file(entry.path()))) << entry.path();
     ++count;
   }
   EXPECT_GT(count, 0U);

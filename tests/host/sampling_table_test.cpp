@@ -5,8 +5,8 @@
 #include <map>
 #include <random>
 
+#include "host/api/random_dynamics.hpp"
 #include "host/model/alias_table.hpp"
-#include "host/run/random_dynamics.hpp"
 
 namespace tracegap {
 namespace {

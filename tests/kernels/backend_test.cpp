@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "host/api/backend_trials.hpp"
+#include "host/api/devices.hpp"
 #include "host/estimate/estimator.hpp"
-#include "host/run/backend_trials.hpp"
-#include "host/run/devices.hpp"
-#include "host/run/model_pair.hpp"
+#include "host/sources/model_pair.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cpu/vector_backend.hpp"
 #include "tests/support/emulated_gpu.hpp"

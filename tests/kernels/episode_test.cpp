@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "host/estimate/tree.hpp"
-#include "host/run/model_pair.hpp"
+#include "host/sources/model_pair.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/random.hpp"
 #include "tests/support/models.hpp"

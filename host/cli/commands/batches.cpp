@@ -1,12 +1,12 @@
 // The commands that run many comparisons.
 #include <algorithm>
 
+#include "host/base/checks.hpp"
+#include "host/base/files.hpp"
 #include "host/cli/cluster.hpp"
 #include "host/cli/command.hpp"
 #include "host/cli/watch.hpp"
-#include "host/formats/files.hpp"
 #include "host/report/batch_output.hpp"
-#include "host/run/checks.hpp"
 #include "tracegap/report.hpp"
 
 namespace tracegap::cli {
@@ -14,8 +14,8 @@ namespace {
 
 class ManyCommand : public Command {
  protected:
-  std::vector<Option> options() {
-    std::vector<Option> list{
+  std::vector<Flag> options() {
+    std::vector<Flag> list{
         path_option(
             "-o,--output", output_,
             "Append each result as a line of JSON; run again, it does only what is missing"),
@@ -23,7 +23,7 @@ class ManyCommand : public Command {
         path_option("--report", report_, "Write a page with the table and a heat map"),
         value_option("--jobs", "N", options_.jobs, read_count<unsigned>,
                      "The rows to run at once (0: by the cores, GPUs and memory)")};
-    for (const Option& option : options_of(options_.defaults)) list.push_back(option);
+    for (const Flag& option : flags_of(options_.defaults)) list.push_back(option);
     return with_reading_options(list);
   }
 
@@ -42,8 +42,8 @@ class ManyCommand : public Command {
     if (cluster && cluster->place().rank != 0) return kNoDifference;
     frontend.show({[&] { return report::as_text(result); }, [&] { return report::as_json(result); },
                    result.notes, [&] { return html_report(result); }});
-    if (!csv_.empty()) formats::write_file(csv_, csv_table(result));
-    if (!report_.empty()) formats::write_file(report_, html_report(result));
+    if (!csv_.empty()) write_file(csv_, csv_table(result));
+    if (!report_.empty()) write_file(report_, html_report(result));
     ExitStatus status = result.interrupted ? kTrouble : kNoDifference;
     for (const BatchRow& row : result.rows)
       status = std::max(status, row.verdict ? status_of(*row.verdict) : kTrouble);

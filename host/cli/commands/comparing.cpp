@@ -5,21 +5,21 @@
 #include <span>
 #include <type_traits>
 
+#include "host/base/checks.hpp"
+#include "host/base/files.hpp"
+#include "host/base/stopwatch.hpp"
 #include "host/cli/command.hpp"
 #include "host/cli/watch.hpp"
-#include "host/formats/files.hpp"
 #include "host/formats/witness_json.hpp"
 #include "host/live/model_simulator.hpp"
 #include "host/report/json_output.hpp"
 #include "host/report/text_output.hpp"
-#include "host/run/checks.hpp"
-#include "host/run/stopwatch.hpp"
 #include "tracegap/tracegap.hpp"
 
 namespace tracegap::cli {
 namespace {
 
-void add_exact_options(std::vector<Option>& options, ExactOptions& values) {
+void add_exact_options(std::vector<Flag>& options, ExactOptions& values) {
   options.push_back(value_option("--tolerance", "X", values.tolerance, parse_real,
                                  "Stop when the bounds are this share apart (1e-6)"));
   options.push_back(value_option("--time-limit", "SECONDS", values.time_limit, parse_real,
@@ -40,7 +40,7 @@ class PairCommand : public Command {
     return {{"first", kind, &first_}, {"second", "The one to compare it with", &second_}};
   }
 
-  void add_file_options(std::vector<Option>& options) {
+  void add_file_options(std::vector<Flag>& options) {
     options.push_back(
         path_option("--policy-out", policy_out_, "Write the best policy found, as JSON"));
     options.push_back(path_option("--report", report_, "Write the result as a page of HTML"));
@@ -70,7 +70,7 @@ class PairCommand : public Command {
     frontend.show(output);
     if constexpr (requires { result.policy; }) {
       if (!policy_out_.empty()) write_policy(result.policy, policy_out_);
-      if (!report_.empty()) formats::write_file(report_, output.html());
+      if (!report_.empty()) write_file(report_, output.html());
     }
     return status_of(result.verdict);
   }
@@ -102,7 +102,7 @@ constexpr const char* kModelOrCommand = "A model file, or exec:COMMAND for a liv
 class CompareCommand final : public PairCommand {
  public:
   Syntax syntax() override {
-    std::vector<Option> options = options_of(options_);
+    std::vector<Flag> options = flags_of(options_);
     add_file_options(options);
     options.push_back(flag_option("--details", details_,
                                   "Add the learning curve and the node visits to the JSON"));
@@ -128,7 +128,7 @@ class CompareCommand final : public PairCommand {
 class ExactCommand final : public PairCommand {
  public:
   Syntax syntax() override {
-    std::vector<Option> options;
+    std::vector<Flag> options;
     add_horizon_options(options, options_.horizon, options_.gamma);
     add_exact_options(options, options_);
     add_matching_options(options, options_.matching);
@@ -152,7 +152,7 @@ class ExactCommand final : public PairCommand {
 class EquivCommand final : public PairCommand {
  public:
   Syntax syntax() override {
-    std::vector<Option> options{
+    std::vector<Flag> options{
         value_option("--tolerance", "X", options_.tolerance, parse_real,
                      "Probabilities within this share of their sum are equal (1e-9)")};
     add_matching_options(options, options_.matching);
@@ -176,7 +176,7 @@ class ReplayCommand final : public PairCommand {
  public:
   Syntax syntax() override {
     options_.episodes = 10'000;
-    std::vector<Option> options{
+    std::vector<Flag> options{
         path_option("--witness", witness_, "The JSON of a result, or of its witness"),
         value_option("--episodes", "N", options_.episodes, read_count<std::uint64_t>,
                      "For each system (1e4)"),
@@ -209,13 +209,13 @@ class ReplayCommand final : public PairCommand {
 class EvaluateCommand final : public PairCommand {
  public:
   Syntax syntax() override {
-    std::vector<Option> options{
+    std::vector<Flag> options{
         path_option("--policy", policy_path_,
                     "Ours, a list of actions, a .pg or .alpha file, or SARSOP's XML"),
         value_option("--start-node", "N", start_node_, read_count<std::size_t>,
                      "Where a policy graph begins"),
         flag_option("--exact", exactly_, "Work it out from the models instead of simulating")};
-    for (const Option& option : options_of(options_)) options.push_back(option);
+    for (const Flag& option : flags_of(options_)) options.push_back(option);
     add_exact_options(options, exact_options_);
     add_file_options(options);
     add_simulator_options(options, options_.matching);

@@ -3,14 +3,14 @@
 
 #include <algorithm>
 
+#include "host/base/checks.hpp"
+#include "host/base/files.hpp"
 #include "host/cli/command.hpp"
 #include "host/cli/watch.hpp"
-#include "host/formats/files.hpp"
 #include "host/formats/registry.hpp"
 #include "host/formats/text.hpp"
 #include "host/model/names.hpp"
 #include "host/report/duality_output.hpp"
-#include "host/run/checks.hpp"
 
 namespace tracegap::cli {
 namespace {
@@ -34,19 +34,19 @@ class DualityCommand : public Command {
  protected:
   Operand model_operand() { return {"model", "A model file", &path_}; }
 
-  Option depth_option(const std::string& help) {
+  Flag depth_option(const std::string& help) {
     return value_option("--depth", "N", options_.depth, read_count<std::uint32_t>, help);
   }
-  Option tests_option() {
+  Flag tests_option() {
     return value_option("--tests", "N", options_.tests, read_count<std::uint32_t>,
                         "The most observations in an experiment (1)");
   }
-  Option epsilon_option() {
+  Flag epsilon_option() {
     return value_option("--epsilon", "X", options_.epsilon, parse_real,
                         "Predictions this far apart count as equal (0)");
   }
 
-  std::vector<Option> with_shared_options(std::vector<Option> options) {
+  std::vector<Flag> with_shared_options(std::vector<Flag> options) {
     options.push_back(flag_option("--observe-rewards", options_.observe_rewards,
                                   "Make the reward part of the observation"));
     options.push_back(value_option(
@@ -126,11 +126,11 @@ class ExperimentsCommand final : public DualityCommand {
       Experiment& experiment = experiments.emplace_back();
       // Tabs between steps leave names free to hold blanks.
       for (const std::string_view step :
-           formats::split(text, text.find('\t') != std::string::npos ? "\t" : " "))
+           split(text, text.find('\t') != std::string::npos ? "\t" : " "))
         experiment.push_back(parse_step(step, model));
     }
     const Predictions matrix = predictions(model, experiments, options_);
-    if (writes) formats::write_file(out_, report::as_csv(matrix));
+    if (writes) write_file(out_, report::as_csv(matrix));
     frontend.show({[&] { return report::as_text(matrix); }, [&] { return report::as_json(matrix); },
                    model.notes()});
     return kNoDifference;
@@ -182,8 +182,7 @@ class MachineCommand final : public DualityCommand {
     const Model model = open(frontend);
     const Machine machine = is_double_ ? double_dual(model, options_) : dual(model, options_);
     if (!out_.empty())
-      formats::write_file(
-          out_, extension == ".json" ? report::machine_file(machine) : dot_graph(machine));
+      write_file(out_, extension == ".json" ? report::machine_file(machine) : dot_graph(machine));
     frontend.show({[&] { return report::as_text(machine); },
                    [&] { return report::as_json(machine); }, model.notes()});
     return kNoDifference;
@@ -197,8 +196,8 @@ class MinimizeCommand final : public DualityCommand {
  public:
   Syntax syntax() override {
     cost_.time_limit = 10;
-    std::vector<Option> options{path_option("-o,--output", out_, "Write the smaller model"),
-                                epsilon_option()};
+    std::vector<Flag> options{path_option("-o,--output", out_, "Write the smaller model"),
+                              epsilon_option()};
     add_horizon_options(options, cost_.horizon, cost_.gamma);
     options.push_back(value_option("--time-limit", "SECONDS", cost_.time_limit, parse_real,
                                    "For bounding what --epsilon cost (10)"));

@@ -1,6 +1,7 @@
 // The commands that describe or remake one model, and the check of this machine.
 #include <fmt/format.h>
 
+#include "host/base/checks.hpp"
 #include "host/cli/command.hpp"
 #include "host/cli/watch.hpp"
 #include "host/formats/registry.hpp"
@@ -8,7 +9,6 @@
 #include "host/report/json_output.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/text_output.hpp"
-#include "host/run/checks.hpp"
 #include "tracegap/tracegap.hpp"
 
 namespace tracegap::cli {

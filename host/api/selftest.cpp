@@ -1,0 +1,59 @@
+#include "tracegap/selftest.hpp"
+
+#include <fmt/format.h>
+
+#include <exception>
+#include <set>
+
+#include "host/api/backend_trials.hpp"
+#include "kernels/cpu/vector_backend.hpp"
+#include "kernels/cuda/cuda_backend.hpp"
+
+namespace tracegap {
+namespace {
+
+using Status = BackendCheck::Status;
+
+BackendCheck check(const std::string& backend, const BackendMaker& make) {
+  try {
+    const auto failed = first_failed_trial(make);
+    if (failed) return {backend, Status::kFailed, "other counts on " + *failed};
+    return {backend, Status::kPassed, "same counts as the plain episode"};
+  } catch (const std::exception& error) {
+    return {backend, Status::kFailed, error.what()};
+  }
+}
+
+}  // namespace
+
+std::vector<BackendCheck> selftest() {
+  std::vector<BackendCheck> checks;
+  const std::set<std::size_t> thread_counts{1, kernels::Workers(0).size()};
+  for (const kernels::VectorTarget& target : kernels::vector_targets()) {
+    for (const std::size_t threads : thread_counts) {
+      const kernels::Workers workers(static_cast<unsigned>(threads));
+      checks.push_back(
+          check(fmt::format("cpu {}, {} thread{}", target.name, threads, threads == 1 ? "" : "s"),
+                [&](const kernels::Systems& systems) {
+                  return kernels::make_vector_backend(systems, target, workers, 0);
+                }));
+    }
+  }
+
+  const kernels::GpuProbe gpu = kernels::probe_gpu();
+  if (!gpu.usable) {
+    checks.push_back({"cuda", Status::kSkipped, gpu.description});
+    return checks;
+  }
+  for (const kernels::LaunchShape& shape :
+       {kernels::LaunchShape{}, kernels::LaunchShape{96, 3, 1000}}) {
+    checks.push_back(
+        check(fmt::format("cuda {}, blocks of {}", gpu.description, shape.block_threads),
+              [&](const kernels::Systems& systems) {
+                return kernels::make_cuda_backend(systems, shape);
+              }));
+  }
+  return checks;
+}
+
+}  // namespace tracegap

@@ -1,0 +1,26 @@
+#include "host/base/checks.hpp"
+
+#include <fmt/format.h>
+
+#include "host/base/options.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap {
+
+void require(bool holds, const std::string& message) {
+  if (!holds) throw Error(message);
+}
+
+void check_options(const CompareOptions& options) {
+  check_ranges(options);
+  if (options.method != Method::kPaper) return;
+  require(!options.early_stop,
+          "`early_stop` needs the default method. The paper's test holds only at the end.");
+  require(options.runs >= 5 && options.runs <= 1000,
+          fmt::format("`runs` must be from 5 to 1000 for the bootstrap, not {}.", options.runs));
+  require(options.episodes >= std::uint64_t{2} * options.runs,
+          fmt::format("`episodes` must be at least {}, since it is shared among twice `runs`.",
+                      2 * options.runs));
+}
+
+}  // namespace tracegap

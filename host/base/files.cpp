@@ -1,0 +1,89 @@
+#include "host/base/files.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <random>
+#include <system_error>
+
+#include "host/base/limits.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Closer {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Closer>;
+
+std::error_code last_error() {
+  return {errno, std::generic_category()};
+}
+
+std::error_code write_through(const fs::path& path, std::string_view contents, bool sync) {
+  const File file(std::fopen(path.c_str(), "wb"));
+  const bool written =
+      file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+      std::fflush(file.get()) == 0 && (!sync || fsync(fileno(file.get())) == 0);
+  return written ? std::error_code() : last_error();
+}
+
+std::error_code replace(const fs::path& path, std::string_view contents) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(path, error);
+  if (error) return error;
+  const fs::path draft = fmt::format("{}.{:08x}.tmp", target.string(), std::random_device()());
+  error = write_through(draft, contents, true);
+  if (!error) fs::rename(draft, target, error);
+  if (error) std::remove(draft.c_str());
+  return error;
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  const auto refuse = [&](std::error_code error) {
+    return InputError(path.string(), 0,
+                      fmt::format("cannot read it ({}). Check the path.", error.message()));
+  };
+  const File file(std::fopen(path.c_str(), "rb"));
+  if (!file) throw refuse(last_error());
+  const auto check_size = [&](std::size_t bytes) {
+    if (bytes <= limits::kFileBytes) return;
+    throw InputError(path.string(), 0,
+                     "it is larger than the limit of 1 GiB. Use a smaller model.");
+  };
+  std::string contents;
+  if (fs::is_regular_file(path)) {
+    check_size(fs::file_size(path));
+    contents.reserve(fs::file_size(path));
+  }
+  std::array<char, 65536> buffer{};
+  while (std::feof(file.get()) == 0) {
+    const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), file.get());
+    if (std::ferror(file.get()) != 0) throw refuse(last_error());
+    check_size(contents.size() + size);
+    contents.append(buffer.data(), size);
+  }
+  return contents;
+}
+
+void write_file(const fs::path& path, std::string_view contents) {
+  // A device or a pipe is written to, never replaced.
+  std::error_code error;
+  const bool is_stream = fs::is_other(fs::status(path, error));
+  error = is_stream ? write_through(path, contents, false) : replace(path, contents);
+  if (error) {
+    throw Error(fmt::format("{}: cannot write it ({}). Check the folder and the free space.",
+                            path.string(), error.message()));
+  }
+}
+
+}  // namespace tracegap

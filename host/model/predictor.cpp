@@ -1,0 +1,60 @@
+#include "host/model/predictor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace tracegap {
+
+double weight_of(std::span<const Weighted> entries, u32 index) {
+  const auto entry = std::ranges::lower_bound(entries, index, {}, &Weighted::index);
+  return entry != entries.end() && entry->index == index ? entry->weight : 0;
+}
+
+bool separated(double first, double second) {
+  return std::abs(first - second) > 1e-9 * (first + second);
+}
+
+std::vector<Weighted> Predictor::chances_after(std::span<const IndexedStep> history,
+                                               u32 action) const {
+  Belief belief(start().begin(), start().end());
+  Belief next;
+  std::vector<Weighted> chances;
+  for (const IndexedStep& step : history) {
+    predict(belief, step.action, chances);
+    if (weight_of(chances, step.observation) == 0) return {};
+    advance(belief, step.action, step.observation, next);
+    belief.swap(next);
+  }
+  predict(belief, action, chances);
+  return chances;
+}
+
+Witness make_witness(const Alphabet& alphabet, std::span<const IndexedStep> trace,
+                     const ChancePair& chances) {
+  return {alphabet.spell(trace), std::min(weight_of(chances[0], trace.back().observation), 1.0),
+          std::min(weight_of(chances[1], trace.back().observation), 1.0)};
+}
+
+std::unique_ptr<Predictor> make_predictor(const System& system) {
+  return std::visit([](const auto& dynamics) { return make_predictor(dynamics); }, system);
+}
+
+Witness Predictors::witness(std::span<const IndexedStep> trace) const {
+  return make_witness(pair_, trace,
+                      chances_after(trace.first(trace.size() - 1), trace.back().action));
+}
+
+double Predictors::report_clipping(std::vector<std::string>& notes) const {
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (sides_[side]->clipped() <= 1e-6) continue;
+    notes.push_back(fmt::format(
+        "The {} system is a PSR that makes invalid predictions. They were clipped to [0, 1] and "
+        "renormalised, which moved a probability by up to {:.3g}.",
+        side == 0 ? "first" : "second", sides_[side]->clipped()));
+  }
+  return std::max(sides_[0]->clipped(), sides_[1]->clipped());
+}
+
+}  // namespace tracegap

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "host/estimate/tree.hpp"
+#include "host/model/predictor.hpp"
+
+namespace tracegap {
+
+/// A sampling table for a system whose predictions depend on the history alone. Its states are the
+/// nodes of the tree, so every back end runs it like any other table.
+class HistoryTable {
+ public:
+  /// `predictor` is that of `psr`, and must outlive the table.
+  HistoryTable(const LinearDynamics& psr, const Predictor& predictor);
+
+  /// Makes the tree pay for this table's memory, and keeps it within what a span can name.
+  void limit(estimate::TreeShape& shape) const;
+
+  /// Adds the nodes that the tree has gained.
+  void extend(const estimate::Tree& tree, const kernels::Workers& workers);
+
+  /// Goes back to the root alone, for another tree.
+  void restart();
+
+  /// Valid until the next change.
+  [[nodiscard]] kernels::SystemView view() const;
+
+ private:
+  void fill(u32 node);
+  [[nodiscard]] std::span<kernels::Column> columns_of(u32 node, u32 action);
+  [[nodiscard]] u32 span_of(u32 node) const;
+
+  const Predictor& predictor_;
+  u32 actions_;
+  u32 width_;
+  std::vector<Belief> beliefs_;
+  /// By node and action, then one for the start.
+  kernels::PagedArray<kernels::Column> columns_;
+};
+
+}  // namespace tracegap
