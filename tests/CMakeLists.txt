@@ -18,26 +18,48 @@ if(TRACEGAP_HAS_CUDA)
 else()
   target_sources(tracegap_tests PRIVATE support/no_emulated_gpu.cpp)
 endif()
-gtest_discover_tests(tracegap_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_TIMEOUT 60)
 
-if(TRACEGAP_SANITIZE)
-  set(sanitized TRACEGAP_SANITIZED=1)
-endif()
+# Tests with the label `full` are too slow for every change. `scripts/test --full` runs them.
+set(full_suites "Full*:*/Full*")
+gtest_discover_tests(tracegap_tests TEST_FILTER "-${full_suites}"
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(tracegap_tests TEST_FILTER "${full_suites}" PROPERTIES LABELS full
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
-file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py python/test_*.py)
-if(NOT TRACEGAP_PYTHON)
-  list(FILTER suites EXCLUDE REGEX "^python/")
-endif()
 set(environment TRACEGAP=$<TARGET_FILE:tracegap> PYTHONPATH=${PROJECT_BINARY_DIR}/python
-  PYTHONDONTWRITEBYTECODE=1 ${sanitized})
+  PYTHONDONTWRITEBYTECODE=1)
+if(TRACEGAP_SANITIZE)
+  list(APPEND environment TRACEGAP_SANITIZED=1)
+endif()
+
+function(add_pytest name marks path)
+  add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider -m ${marks}
+    ${CMAKE_CURRENT_SOURCE_DIR}/${path})
+  # The cost starts these long ones first. pytest exits with 5 if no test has the marks.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" COST 10 SKIP_RETURN_CODE 5
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped(, [0-9]+ deselected)? in " ${ARGN})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+add_pytest(cli.full full cli LABELS full)
+if(TRACEGAP_PYTHON)
+  add_pytest(python.full full python LABELS full)
+else()
+  list(FILTER suites EXCLUDE REGEX "python")
+endif()
 foreach(suite IN LISTS suites)
   string(REGEX REPLACE "/test_(.*)\\.py$" ".\\1" name ${suite})
-  add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
-    ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
-  # The cost starts these long ones first.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" COST 10
-    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+  add_pytest(${name} "not full" ${suite})
 endforeach()
+
+add_executable(released_program released/program.cpp)
+target_link_libraries(released_program PRIVATE tracegap::tracegap)
+target_compile_options(released_program PRIVATE -O0 -Wno-deprecated-declarations)
+add_test(NAME released.cpp_program COMMAND released_program
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/released/files)
+add_test(NAME released.shell_program COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/released/program.sh)
+set_tests_properties(released.shell_program PROPERTIES ENVIRONMENT "${environment}")
 
 add_test(NAME install.find_package
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
