@@ -6,7 +6,7 @@
 
 #include "bench/workloads.hpp"
 #include "host/base/files.hpp"
-#include "host/estimate/evidence.hpp"
+#include "host/estimate/betting.hpp"
 #include "kernels/random.hpp"
 #include "tracegap/compare.hpp"
 
@@ -71,7 +71,7 @@ void episode_kernel(State& state, const Workload& workload, const Setting& setti
     state.ResumeTiming();
   }
   report_rate(state, "steps", steps);
-  state.counters["nodes"] = stage.tree.nodes();
+  state.counters["nodes"] = stage.tree.node_count();
 }
 
 /// All that the host does between two rounds but growth, with every node backed up.
@@ -81,12 +81,12 @@ void host_aggregation(State& state, const Workload& workload, const Setting& set
     state.PauseTiming();
     const kernels::Counts& counts = stage.play(1 << 16);
     state.ResumeTiming();
-    estimate::Evidence().settle(stage.tree, counts, stage.workers);
+    estimate::BettingTest(1, stage.workers).update({stage.tree, counts});
     stage.tree.absorb(counts, stage.workers);
     stage.learner.update(stage.tree, stage.episodes, stage.episodes, stage.workers);
   }
-  report_rate(state, "slots", stage.tree.slots() * static_cast<u64>(state.iterations()));
-  state.counters["nodes"] = stage.tree.nodes();
+  report_rate(state, "slots", stage.tree.slot_count() * static_cast<u64>(state.iterations()));
+  state.counters["nodes"] = stage.tree.node_count();
 }
 
 void whole_job(State& state, const Workload& workload, const CompareOptions& options) {

@@ -16,11 +16,11 @@ namespace {
 std::unique_ptr<kernels::Backend> make_backend(const std::string& name,
                                                const kernels::Systems& systems,
                                                const kernels::Workers& workers) {
-  if (name == "cuda") return kernels::make_cuda_backend(systems);
+  if (name == "cuda") return kernels::make_cuda_backend(systems, {});
   for (const kernels::VectorTarget& target : kernels::vector_targets()) {
-    if (target.name == name) return make_vector_backend(systems, target, workers, 1 << 22);
+    if (target.name == name) return make_vector_backend(systems, {}, target, workers, 1 << 22);
   }
-  return kernels::make_plain_backend(systems);
+  return kernels::make_plain_backend(systems, {});
 }
 
 }  // namespace
@@ -53,10 +53,10 @@ Stage::Stage(const Workload& workload, const Setting& setting)
     : workers(setting.threads),
       pair(align(read_model(workload.first_path), read_model(workload.second_path), {}), 0,
            workers),
-      tree(pair.shape(setting.horizon, u64{1} << 30)) {
+      tree(pair.tree_spec(setting.horizon, u64{1} << 30)) {
   constexpr u64 kMostEpisodes = 3'000'000;
   pair.use(make_backend(setting.backend, pair.systems(), workers));
-  while (episodes < kMostEpisodes && tree.nodes() < setting.nodes) {
+  while (episodes < kMostEpisodes && tree.node_count() < setting.nodes) {
     tree.absorb(play(std::max<u64>(256, episodes / 4)), workers);
     learner.update(tree, episodes, 2 * episodes, workers);
     grow(tree, learner, {.gamma = 0.95, .least_visits = 16}, workers);
@@ -67,11 +67,10 @@ Stage::Stage(const Workload& workload, const Setting& setting)
 
 const kernels::Counts& Stage::play(u64 count) {
   const u32 cohort = count < (1 << 16) ? 16 : kernels::kMaxCohort;
-  kernels::Backend& backend = pair.backend_for(tree);
-  backend.freeze(tree.view(cohort));
-  backend.run(episodes, count);
+  pair.freeze(tree, {episodes, count, cohort});
+  pair.run(episodes, count);
   episodes += count;
-  return backend.collect();
+  return pair.collect();
 }
 
 }  // namespace tracegap::bench

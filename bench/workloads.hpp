@@ -39,7 +39,7 @@ struct Stage {
 
   kernels::Workers workers;
   ModelPair pair;
-  estimate::Tree tree;
+  Tree tree;
   estimate::Learner learner{0.95};
   u64 episodes = 0;
 };

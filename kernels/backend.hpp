@@ -12,11 +12,8 @@ namespace tracegap::kernels {
 struct Systems {
   std::array<SystemView, 2> views;
   u64 seed;
-  u32 dead = 0;  ///< As in `Job`.
 
-  [[nodiscard]] Job job(const TreeView& tree) const {
-    return {{views[0], views[1]}, tree, seed, dead};
-  }
+  [[nodiscard]] Job job(const TreeView& tree) const { return {{views[0], views[1]}, tree, seed}; }
 };
 
 /// Turns a frozen tree into counts. A round is one `freeze`, any number of `run`s, and a `collect`.

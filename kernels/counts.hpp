@@ -15,7 +15,7 @@ inline constexpr u64 kMaxRoundEpisodes = u64{1} << 30;
 
 using CountPair = std::array<u32, 2>;
 
-/// Sightings of an observation that had no slot.
+/// The counts of an observation that had no slot.
 struct NovelCount {
   u32 edge;
   u32 observation;
@@ -34,7 +34,7 @@ struct Counts {
   bool operator==(const Counts&) const = default;
 };
 
-/// Adds `times` sightings of a `novel_key` to a list. Keys must arrive in order.
+/// Adds `times` counts of a `novel_key` to a list. Keys must arrive in order.
 void append_novel(std::vector<NovelCount>& list, u64 key, u32 times);
 
 /// Adds the sorted list `more` to the sorted list `list`.

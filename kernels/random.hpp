@@ -8,7 +8,7 @@
 namespace tracegap::kernels {
 
 /// Independent families of streams.
-enum class Purpose : u32 { kFirstSystem, kSecondSystem, kAction, kScout };
+enum class Purpose : u32 { kFirstSystem, kSecondSystem, kAction, kRollout };
 
 TRACEGAP_HOST_DEVICE Purpose purpose_of(u32 system) {
   return static_cast<Purpose>(system);

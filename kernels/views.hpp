@@ -17,7 +17,7 @@ struct alignas(16) Column {
   bool operator==(const Column&) const = default;
 };
 
-struct Outcome {
+struct Drawn {
   u32 label;
   u32 target;
 };
@@ -27,7 +27,7 @@ TRACEGAP_HOST_DEVICE u32 column_for(u32 word, u32 width) {
 }
 
 /// Draws from the `width` columns that start at `columns[first]`.
-TRACEGAP_HOST_DEVICE Outcome draw(const Column* columns, u32 first, u32 width, u32 word) {
+TRACEGAP_HOST_DEVICE Drawn draw(const Column* columns, u32 first, u32 width, u32 word) {
   const Column column = columns[first + column_for(word, width)];
   const bool own = word < column.threshold;
   return {own ? column.labels & 0xffff : column.labels >> 16,
@@ -62,8 +62,8 @@ TRACEGAP_HOST_DEVICE u32 draw_start(const SystemView& system, u32 word) {
 }
 
 /// Returns the observation as the label and the next state as the target.
-TRACEGAP_HOST_DEVICE Outcome draw_step(const SystemView& system, u32 state, u32 action, u32 word) {
-  const Outcome first =
+TRACEGAP_HOST_DEVICE Drawn draw_step(const SystemView& system, u32 state, u32 action, u32 word) {
+  const Drawn first =
       draw(system.columns, action * system.plane + span_offset(state), span_width(state), word);
   if (system.arrivals == 0) return first;
   return draw(system.columns, system.arrivals + span_offset(first.target), span_width(first.target),
@@ -119,8 +119,6 @@ struct Job {
   SystemView systems[2];
   TreeView tree;
   u64 seed;
-  /// 0, or for the paper's episode, the observation that stands for its Dead state.
-  u32 dead;
 };
 
 }  // namespace tracegap::kernels

@@ -36,17 +36,15 @@ std::optional<std::string> first_failed_trial(const BackendMaker& make) {
     const Dynamics dynamics = random_dynamics(trial.shape, trial.round_episodes);
     const SamplingTable joint(dynamics, SamplingTable::Form::kJoint);
     const SamplingTable factored(dynamics, SamplingTable::Form::kFactored);
-    for (const u32 dead : {0U, trial.shape.observations}) {
-      const kernels::Systems systems{{joint.view(), factored.view()}, kSeed, dead};
-      const estimate::TreeShape shape{trial.shape.actions,
-                                      trial.shape.observations + (dead != 0 ? 1 : 0), trial.rounds,
-                                      kTreeBytes};
-      if (!matches_plain_episode(
-              *make(systems), systems,
-              {shape, trial.rounds, trial.round_episodes, trial.first_episode})) {
-        return trial.name + std::string(dead != 0 ? ", by the paper's method" : "");
-      }
-    }
+    const kernels::Systems systems{{joint.view(), factored.view()}, kSeed};
+    const TreeSpec spec{trial.shape.actions, trial.shape.observations, trial.rounds, kTreeBytes};
+    const auto passes = [&](const kernels::EpisodeKind& kind) {
+      return matches_plain_episode(*make(systems, kind), systems, kind,
+                                   {spec, trial.rounds, trial.round_episodes, trial.first_episode});
+    };
+    if (!passes(kernels::ConditionedEpisode{})) return trial.name;
+    if (!passes(kernels::PaperEpisode{trial.shape.observations}))
+      return trial.name + std::string(", by the paper's method");
   }
   return std::nullopt;
 }

@@ -6,10 +6,12 @@
 #include <string>
 
 #include "kernels/backend.hpp"
+#include "kernels/episode_kind.hpp"
 
 namespace tracegap {
 
-using BackendMaker = std::function<std::unique_ptr<kernels::Backend>(const kernels::Systems&)>;
+using BackendMaker = std::function<std::unique_ptr<kernels::Backend>(const kernels::Systems&,
+                                                                     const kernels::EpisodeKind&)>;
 
 /// Puts a back end through systems and trees of every kind. Returns the name of the first trial in
 /// which its counts are not the plain episode's.

@@ -15,6 +15,19 @@
 namespace tracegap {
 namespace {
 
+Comparison simulate_as_the_paper(const AlignedPair& models, const CompareOptions& options,
+                                 const kernels::Workers& workers) {
+  ChosenDevice chosen{};
+  Comparison result = paper::compare_runs(
+      models, options, workers, [&](ModelPair& pair, const kernels::PaperEpisode& episode) {
+        chosen = choose_device(pair, episode, options, workers);
+        return std::move(chosen.backend);
+      });
+  result.device = chosen.device;
+  result.device_detail = std::move(chosen.detail);
+  return result;
+}
+
 Comparison simulate(const Model& first, const Model& second, const GivenPolicy* policy,
                     const CompareOptions& options) {
   const Stopwatch stopwatch;
@@ -24,7 +37,7 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
     require(policy == nullptr,
             "`method=paper` learns its own policy. Leave it out to evaluate a given one.");
     Comparison result =
-        paper::compare_runs(align(first, second, options.matching), options, workers);
+        simulate_as_the_paper(align(first, second, options.matching), options, workers);
     result.seconds = stopwatch.seconds();
     return result;
   }
@@ -32,7 +45,7 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
   const AlignedPair& aligned = pair.predictors().pair();
   const auto script =
       policy != nullptr ? script_for(make_controller(*policy, first, aligned)) : nullptr;
-  ChosenDevice chosen = choose_device(pair, options, workers);
+  ChosenDevice chosen = choose_device(pair, kernels::ConditionedEpisode{}, options, workers);
   // What a GPU's trial batch came across is no part of the answer.
   pair.predictors().forget_clipping();
   pair.use(std::move(chosen.backend));

@@ -34,8 +34,8 @@ std::vector<BackendCheck> selftest() {
       const kernels::Workers workers(static_cast<unsigned>(threads));
       checks.push_back(
           check(fmt::format("cpu {}, {} thread{}", target.name, threads, threads == 1 ? "" : "s"),
-                [&](const kernels::Systems& systems) {
-                  return kernels::make_vector_backend(systems, target, workers, 0);
+                [&](const kernels::Systems& systems, const kernels::EpisodeKind& kind) {
+                  return kernels::make_vector_backend(systems, kind, target, workers, 0);
                 }));
     }
   }
@@ -49,8 +49,8 @@ std::vector<BackendCheck> selftest() {
        {kernels::LaunchShape{}, kernels::LaunchShape{96, 3, 1000}}) {
     checks.push_back(
         check(fmt::format("cuda {}, blocks of {}", gpu.description, shape.block_threads),
-              [&](const kernels::Systems& systems) {
-                return kernels::make_cuda_backend(systems, shape);
+              [&](const kernels::Systems& systems, const kernels::EpisodeKind& kind) {
+                return kernels::make_cuda_backend(systems, kind, shape);
               }));
   }
   return checks;

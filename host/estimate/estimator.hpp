@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/estimate/system_pair.hpp"
+#include "host/tree/system_pair.hpp"
 #include "kernels/workers.hpp"
 #include "tracegap/compare.hpp"
 

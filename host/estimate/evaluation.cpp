@@ -29,7 +29,7 @@ class Sensitivity {
     highest_ = std::max(highest_, slope);
   }
 
-  /// `unseen` sightings of the most telling outcome are added. Without them an outcome that has
+  /// `unseen` counts of the most telling outcome are added. Without them an outcome that has
   /// been rare or absent would count as certain, and the interval would be too narrow.
   [[nodiscard]] double variance(u64 visits, double unseen) const {
     const auto n = static_cast<double>(visits);
@@ -51,50 +51,50 @@ Totals since(const Totals& now, const Totals& before) {
 }  // namespace
 
 Evaluation::Evaluation(Tree& tree, const Learner& learner) {
-  Tree::PolicyScratch scratch;
+  TreePolicy::Scratch scratch;
   std::vector<double> weights;
-  std::vector<u32> reached{kRoot};
+  std::vector<NodeId> reached{kRoot};
   for (std::size_t i = 0; i < reached.size(); ++i) {
-    const u32 node = reached[i];
+    const NodeId node = reached[i];
     const u32 action = tree.forced_action(node).value_or(learner.best_action(node));
-    weights.assign(tree.shape().actions, 0);
+    weights.assign(tree.spec().actions, 0);
     weights[action] = 1;
-    tree.set_policy(node, weights, scratch);
+    tree.policy().set(node, weights, scratch);
 
-    const u32 edge = tree.edge(node, action);
+    const EdgeId edge = tree.edge(node, action);
     Policy::Node& step = policy_.emplace_back(Policy::Node{action, {}});
     Baseline& baseline = baselines_.emplace_back(Baseline{edge, tree.visits(edge), {}});
     tree.for_each_branch(edge, [&](const Branch& branch) {
-      baseline.sightings.push_back({branch.observation, branch.seen});
+      baseline.counts.push_back({branch.observation, branch.seen});
       if (branch.child == kNoChild) return;
       step.next.push_back({branch.observation, reached.size()});
       reached.push_back(branch.child);
     });
     std::ranges::sort(step.next, {}, &Policy::Branch::observation);
-    std::ranges::sort(baseline.sightings, {}, &Sighting::observation);
+    std::ranges::sort(baseline.counts, {}, &ObservationCount::observation);
   }
 }
 
-std::vector<u64> Evaluation::visits(const Tree& tree) const {
+std::vector<u64> Evaluation::visits(const CountedTree& tree) const {
   std::vector<u64> visits;
   visits.reserve(baselines_.size());
   for (const Baseline& baseline : baselines_) visits.push_back(tree.visits(baseline.edge)[0]);
   return visits;
 }
 
-std::vector<Evaluation::Sighting> Evaluation::held_out(const Tree& tree, const Baseline& baseline) {
-  std::vector<Sighting> sightings;
+std::vector<Evaluation::ObservationCount> Evaluation::held_out(const CountedTree& tree,
+                                                               const Baseline& baseline) {
+  std::vector<ObservationCount> counts;
   tree.for_each_branch(baseline.edge, [&](const Branch& branch) {
-    const auto before = std::ranges::lower_bound(baseline.sightings, branch.observation, {},
-                                                 &Sighting::observation);
-    const bool known =
-        before != baseline.sightings.end() && before->observation == branch.observation;
-    sightings.push_back({branch.observation, since(branch.seen, known ? before->seen : Totals{})});
+    const auto before = std::ranges::lower_bound(baseline.counts, branch.observation, {},
+                                                 &ObservationCount::observation);
+    const bool known = before != baseline.counts.end() && before->observation == branch.observation;
+    counts.push_back({branch.observation, since(branch.seen, known ? before->seen : Totals{})});
   });
-  return sightings;
+  return counts;
 }
 
-Estimate Evaluation::estimate(const Tree& tree, double gamma, double alpha) const {
+Estimate Evaluation::estimate(const CountedTree& tree, double gamma, double alpha) const {
   const double z = boost::math::quantile(boost::math::complement(boost::math::normal(), alpha / 2));
   std::vector<Value> values(policy_.size());
   // Given their counts, nodes err independently, so the variances add on the way up.
@@ -104,7 +104,7 @@ Estimate Evaluation::estimate(const Tree& tree, double gamma, double alpha) cons
       values[i].unexplored = 1;
       continue;
     }
-    const double discount = i == 0 && tree.shape().reset_step ? 1 : gamma;
+    const double discount = i == 0 && tree.spec().reset_step ? 1 : gamma;
     const std::vector<Policy::Branch>& next = policy_[i].next;
     RewardSums sums(visits);
     std::array<Sensitivity, 2> sensitivities;
@@ -114,7 +114,7 @@ Estimate Evaluation::estimate(const Tree& tree, double gamma, double alpha) cons
           std::ranges::lower_bound(next, observation, {}, &Policy::Branch::observation);
       const bool goes_on = branch != next.end() && branch->observation == observation;
       const bool cut =
-          !goes_on && tree.is_scripted() && tree.may_go_on(baselines_[i].edge, observation);
+          !goes_on && tree.is_scripted() && tree.may_go_on({baselines_[i].edge, observation});
       const Value future = goes_on ? values[branch->node] : Value{0, 0, cut ? 1.0 : 0.0};
       const auto [p1, p2] = sums.add(seen);
       const double weight = discount * p1 * p2;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "host/estimate/learner.hpp"
-#include "host/estimate/tree.hpp"
+#include "host/tree/tree.hpp"
 #include "tracegap/compare.hpp"
 
 namespace tracegap::estimate {
@@ -18,26 +18,27 @@ class Evaluation {
   [[nodiscard]] const std::vector<Policy::Node>& policy() const { return policy_; }
 
   /// For each node of the policy.
-  [[nodiscard]] std::vector<u64> visits(const Tree& tree) const;
+  [[nodiscard]] std::vector<u64> visits(const CountedTree& tree) const;
 
   /// The interval misses the policy's value with a chance of about alpha, half on each side.
-  [[nodiscard]] Estimate estimate(const Tree& tree, double gamma, double alpha) const;
+  [[nodiscard]] Estimate estimate(const CountedTree& tree, double gamma, double alpha) const;
 
  private:
-  struct Sighting {
+  struct ObservationCount {
     u32 observation;
     Totals seen;
   };
 
   /// A node of the policy, with its counts when the evaluation began.
   struct Baseline {
-    u32 edge;
+    EdgeId edge;
     Totals visits;
-    std::vector<Sighting> sightings;
+    std::vector<ObservationCount> counts;
   };
 
   /// The counts since then, by observation.
-  [[nodiscard]] static std::vector<Sighting> held_out(const Tree& tree, const Baseline& baseline);
+  [[nodiscard]] static std::vector<ObservationCount> held_out(const CountedTree& tree,
+                                                              const Baseline& baseline);
 
   std::vector<Policy::Node> policy_;
   std::vector<Baseline> baselines_;

@@ -1,35 +1,19 @@
-// What the counts say beyond the verdict and the value.
+// Where the counts show a difference, and how far they looked for one.
 #pragma once
 
 #include <optional>
 
-#include "host/estimate/system_pair.hpp"
-#include "host/estimate/tree.hpp"
+#include "host/tree/system_pair.hpp"
+#include "host/tree/tree.hpp"
 #include "tracegap/compare.hpp"
 
 namespace tracegap::estimate {
 
-/// An edge and one of its observations.
-struct Spot {
-  u32 edge;
-  u32 observation;
-};
-
 /// Of the gaps that chance does not explain, the one that adds most to the divergence; failing
 /// that, the most surprising.
-std::optional<Spot> find_witness(const Tree& tree, const SystemPair& systems, double gamma,
-                                 const kernels::Workers& workers);
+std::optional<BranchId> find_witness(const CountedTree& tree, const SystemPair& systems,
+                                     double gamma, const kernels::Workers& workers);
 
-/// The systems' own chances at an edge, or else the rates that were counted.
-ChancePair chances_at(u32 edge, const Tree& tree, const SystemPair& systems);
-Witness witness_at(const Spot& spot, const Tree& tree, const SystemPair& systems);
-
-/// Fills in the visits, and the test and the chances of one edge.
-void describe_tree(const Tree& tree, const SystemPair& systems, u32 edge, Details& details);
-
-/// Whether the probabilities differ by more than rounding.
-bool separates(const Witness& witness);
-
-Search describe_search(const Tree& tree, double alpha);
+Search describe_search(const CountedTree& tree, double alpha);
 
 }  // namespace tracegap::estimate

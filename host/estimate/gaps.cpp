@@ -4,8 +4,8 @@
 #include <cmath>
 #include <functional>
 
-#include "host/estimate/passes.hpp"
 #include "host/estimate/reward.hpp"
+#include "host/tree/passes.hpp"
 
 namespace tracegap::estimate {
 namespace {
@@ -20,15 +20,16 @@ double deviance(double seen, double visits, double pooled) {
 
 }  // namespace
 
-double notable_surprise(const Tree& tree) {
-  return 2 * std::log(tree.slots()) + 2;
+double notable_surprise(const CountedTree& tree) {
+  return 2 * std::log(tree.slot_count()) + 2;
 }
 
-std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers,
-                           const std::function<bool(u32 node)>& only) {
-  auto gaps = gather_from_nodes<Gap>(tree, workers, [&](u32 node, std::vector<Gap>& found) {
+std::vector<Gap> find_gaps(const CountedTree& tree, double least_surprise,
+                           const kernels::Workers& workers,
+                           const std::function<bool(NodeId node)>& only) {
+  auto gaps = gather_from_nodes<Gap>(tree, workers, [&](NodeId node, std::vector<Gap>& found) {
     if (only && !only(node)) return;
-    for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {
+    for (const EdgeId edge : tree.edges_of(node)) {
       if (!has_clones(tree.visits(edge))) continue;
       const auto n1 = as_double(tree.visits(edge)[0]);
       const auto n2 = as_double(tree.visits(edge)[1]);

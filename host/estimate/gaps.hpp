@@ -4,12 +4,12 @@
 #include <functional>
 #include <vector>
 
-#include "host/estimate/tree.hpp"
+#include "host/tree/tree.hpp"
 
 namespace tracegap::estimate {
 
 struct Gap {
-  u32 edge;
+  EdgeId edge;
   u32 observation;
   double first_rate;
   double second_rate;
@@ -19,10 +19,11 @@ struct Gap {
 };
 
 /// A surprise that chance seldom reaches anywhere in a tree of this size.
-double notable_surprise(const Tree& tree);
+double notable_surprise(const CountedTree& tree);
 
 /// The gaps with at least this surprise, the most surprising first. `only` may leave nodes out.
-std::vector<Gap> find_gaps(const Tree& tree, double least_surprise, const kernels::Workers& workers,
-                           const std::function<bool(u32 node)>& only = {});
+std::vector<Gap> find_gaps(const CountedTree& tree, double least_surprise,
+                           const kernels::Workers& workers,
+                           const std::function<bool(NodeId node)>& only = {});
 
 }  // namespace tracegap::estimate

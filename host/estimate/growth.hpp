@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/estimate/learner.hpp"
-#include "host/estimate/tree.hpp"
+#include "host/tree/tree.hpp"
 
 namespace tracegap::estimate {
 

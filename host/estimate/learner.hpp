@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "host/estimate/replies.hpp"
-#include "host/estimate/tree.hpp"
+#include "host/estimate/action_votes.hpp"
+#include "host/tree/tree.hpp"
 
 namespace tracegap::estimate {
 
@@ -18,43 +18,46 @@ class Learner {
   /// policies. `episodes` of the `budget` for learning have been spent.
   void update(Tree& tree, u64 episodes, u64 budget, const kernels::Workers& workers);
 
-  [[nodiscard]] double root_value() const { return beliefs_.empty() ? 0 : beliefs_[kRoot].value; }
+  [[nodiscard]] double root_value() const { return values_.empty() ? 0 : values_[kRoot].value; }
   [[nodiscard]] double root_variance() const {
-    return beliefs_.empty() ? 0 : beliefs_[kRoot].variance;
+    return values_.empty() ? 0 : values_[kRoot].variance;
   }
   /// Whether the last `update` backed the node up.
-  [[nodiscard]] bool is_fresh(u32 node) const {
-    return node < reviews_.size() && reviews_[node].fresh;
+  [[nodiscard]] bool is_fresh(NodeId node) const {
+    return node.value < backups_.size() && backups_[node].fresh;
   }
-  [[nodiscard]] u32 best_action(u32 node) const {
-    return node < beliefs_.size() ? beliefs_[node].action : 0;
+  [[nodiscard]] u32 best_action(NodeId node) const {
+    return node.value < values_.size() ? values_[node].action : 0;
   }
 
  private:
-  struct Belief {
+  /// A guess at the divergence before any count: typical of a model with one mistake in it.
+  static constexpr double kFirstScale = 1e-3;
+
+  struct ActionValue {
     double value = 0;
     double variance = 0;
     u32 action = 0;
   };
-  struct Review {
+  struct Backup {
     u64 visits = 0;   ///< When the node was last backed up.
     double lead = 0;  ///< How far the best action was surely ahead of the others' mean.
     bool fresh = false;
   };
   struct Scratch;
 
-  [[nodiscard]] Belief judge_action(const Tree& tree, u32 node, u32 action) const;
-  void update_node(Tree& tree, u32 node, Scratch& scratch);
+  [[nodiscard]] ActionValue judge_action(const CountedTree& tree, NodeId node, u32 action) const;
+  void update_node(Tree& tree, NodeId node, Scratch& scratch);
 
   double gamma_;
   /// Follows the root's value, slowly, so that one noisy round cannot move it far.
-  double scale_ = 1e-3;
+  double scale_ = kFirstScale;
   /// The size of reward that is expected at an edge before its counts are seen.
   double prior_ = 0;
   double uniform_share_ = 1;
-  std::vector<Belief> beliefs_;
-  std::vector<Review> reviews_;
-  Replies replies_;
+  ByNode<ActionValue> values_;
+  ByNode<Backup> backups_;
+  ActionVotes votes_;
 };
 
 }  // namespace tracegap::estimate

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "host/estimate/tree.hpp"
+#include "host/tree/tree.hpp"
 
 namespace tracegap::estimate {
 

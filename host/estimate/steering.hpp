@@ -2,12 +2,12 @@
 
 #include <span>
 
-#include "host/estimate/tree.hpp"
+#include "host/tree/tree.hpp"
 
 namespace tracegap::estimate {
 
 struct Destination {
-  u32 edge;
+  EdgeId edge;
   double share;
 };
 

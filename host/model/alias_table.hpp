@@ -9,7 +9,7 @@
 namespace tracegap {
 
 struct WeightedOutcome {
-  kernels::Outcome outcome;
+  kernels::Drawn outcome;
   double weight;
 };
 

@@ -4,31 +4,27 @@
 #include <limits>
 #include <utility>
 
-#include "host/estimate/passes.hpp"
+#include "host/tree/passes.hpp"
 
 namespace tracegap::paper {
 
-using estimate::as_double;
-using estimate::Branch;
-using estimate::Tree;
-
 // Equation 2: 2 where the originals disagree, less 1 for each clone that strays.
-double Learner::action_value(const Tree& tree, u32 edge) const {
-  const double discount = tree.shape().reset_step && edge == 0 ? 1 : gamma_;
+double Learner::action_value(const CountedTree& tree, EdgeId edge) const {
+  const double discount = tree.spec().reset_step && edge == tree.edge(kRoot, 0) ? 1 : gamma_;
   double sum = -as_double(tree.visits(edge)[1]);
   tree.for_each_branch(edge, [&](const Branch& branch) {
     if (branch.observation == dead_) sum += 2 * as_double(branch.seen[0]);
-    if (branch.child != estimate::kNoChild)
+    if (branch.child != kNoChild)
       sum += discount * as_double(branch.seen[0]) * entries_[branch.child].value;
   });
   return sum / as_double(tree.visits(edge)[0]);
 }
 
-void Learner::update_node(Tree& tree, u32 node) {
-  constexpr double kExploration = 0.1;
+void Learner::update_node(Tree& tree, NodeId node) {
+  constexpr double kExploration = 0.1;  // The usual epsilon, since the paper names none.
   thread_local std::vector<double> weights;
-  thread_local Tree::PolicyScratch scratch;
-  const u32 actions = tree.shape().actions;
+  thread_local TreePolicy::Scratch scratch;
+  const u32 actions = tree.spec().actions;
   Entry& entry = entries_[node];
   entry.value = -std::numeric_limits<double>::infinity();
   weights.assign(actions, 0);
@@ -46,38 +42,31 @@ void Learner::update_node(Tree& tree, u32 node) {
     weights.assign(actions, kExploration / actions);
     weights[entry.action] += 1 - kExploration;
   }
-  tree.set_policy(node, weights, scratch);
+  tree.policy().set(node, weights, scratch);
 }
 
 void Learner::update(Tree& tree, const kernels::Workers& workers) {
-  entries_.resize(tree.nodes());
-  for (auto level = tree.levels().rbegin(); level != tree.levels().rend(); ++level) {
-    workers.for_ranges(
-        level->size(), estimate::kTaskNodes, [&](std::size_t begin, std::size_t end, std::size_t) {
-          for (const u32 node : std::span(*level).subspan(begin, end - begin)) {
-            const u64 visits = tree.node_visits(node);
-            entries_[node].fresh = std::exchange(entries_[node].visits, visits) != visits;
-            if (entries_[node].fresh) update_node(tree, node);
-          }
-        });
-  }
+  entries_.resize(tree.node_count());
+  for_nodes_upwards(tree, workers, [&](NodeId node, std::size_t /*worker*/) {
+    const u64 visits = tree.node_visits(node);
+    entries_[node].fresh = std::exchange(entries_[node].visits, visits) != visits;
+    if (entries_[node].fresh) update_node(tree, node);
+  });
 }
 
 void Learner::grow(Tree& tree, const kernels::Workers& workers) const {
-  using Sprout = std::pair<u32, u32>;
-  const auto sprouts =
-      estimate::gather_from_nodes<Sprout>(tree, workers, [&](u32 node, std::vector<Sprout>& found) {
-        if (!entries_[node].fresh || tree.node(node).depth + 1 >= tree.shape().horizon) return;
-        for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {
+  const auto branches =
+      gather_from_nodes<BranchId>(tree, workers, [&](NodeId node, std::vector<BranchId>& found) {
+        if (!entries_[node].fresh || tree.is_last_step(node)) return;
+        for (const EdgeId edge : tree.edges_of(node)) {
           tree.for_each_branch(edge, [&](const Branch& branch) {
-            if (branch.observation != dead_ && branch.seen[0] > 0 &&
-                branch.child == estimate::kNoChild) {
-              found.emplace_back(edge, branch.observation);
+            if (branch.observation != dead_ && branch.seen[0] > 0 && branch.child == kNoChild) {
+              found.push_back({edge, branch.observation});
             }
           });
         }
       });
-  for (const auto& [edge, observation] : sprouts) tree.ensure_child(edge, observation);
+  for (const BranchId& branch : branches) tree.ensure_child(branch);
 }
 
 }  // namespace tracegap::paper

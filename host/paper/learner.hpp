@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "host/estimate/tree.hpp"
+#include "host/tree/tree.hpp"
 
 namespace tracegap::paper {
 
@@ -13,12 +13,12 @@ class Learner {
   Learner(double gamma, u32 dead) : gamma_(gamma), dead_(dead) {}
 
   /// Backs values up, and sets policies that try each action once and are then 90% greedy.
-  void update(estimate::Tree& tree, const kernels::Workers& workers);
+  void update(Tree& tree, const kernels::Workers& workers);
   /// Adds every history that the last `update` found visited.
-  void grow(estimate::Tree& tree, const kernels::Workers& workers) const;
+  void grow(Tree& tree, const kernels::Workers& workers) const;
 
-  [[nodiscard]] double root_value() const { return entries_[estimate::kRoot].value; }
-  [[nodiscard]] u32 best_action(u32 node) const { return entries_[node].action; }
+  [[nodiscard]] double root_value() const { return entries_[kRoot].value; }
+  [[nodiscard]] u32 best_action(NodeId node) const { return entries_[node].action; }
 
  private:
   struct Entry {
@@ -28,12 +28,12 @@ class Learner {
     bool fresh = false;
   };
 
-  [[nodiscard]] double action_value(const estimate::Tree& tree, u32 edge) const;
-  void update_node(estimate::Tree& tree, u32 node);
+  [[nodiscard]] double action_value(const CountedTree& tree, EdgeId edge) const;
+  void update_node(Tree& tree, NodeId node);
 
   double gamma_;
   u32 dead_;
-  std::vector<Entry> entries_;
+  ByNode<Entry> entries_;
 };
 
 }  // namespace tracegap::paper

@@ -5,12 +5,11 @@
 #include <functional>
 #include <utility>
 
-#include "host/api/devices.hpp"
-#include "host/estimate/findings.hpp"
 #include "host/model/accumulator.hpp"
 #include "host/paper/bootstrap.hpp"
 #include "host/paper/learner.hpp"
 #include "host/paper/unfold.hpp"
+#include "host/tree/findings.hpp"
 
 namespace tracegap::paper {
 namespace {
@@ -18,45 +17,54 @@ namespace {
 /// By checkpoint, the value of each run.
 using Curves = std::vector<std::vector<double>>;
 
+/// Checkpoints grow by a quarter, within these limits: enough for a smooth curve.
+constexpr u64 kLeastCheckpointGap = 64;
+constexpr u64 kMostCheckpointGap = u64{1} << 24;
+/// The histories at which the models are asked for a witness. Each costs a forward pass.
+constexpr std::size_t kWitnessNodes = 64;
+
 /// A lucky sample lifts the maximum until a later round tries it again, so rounds are short.
 u64 round_after(u64 done) {
-  return std::max<u64>(done / 64, 16);
+  constexpr u64 kDonePerRoundEpisode = 64;
+  constexpr u64 kLeastRound = 16;
+  return std::max(done / kDonePerRoundEpisode, kLeastRound);
 }
 
 class Runs {
  public:
-  Runs(const CompareOptions& options, const kernels::Workers& workers, Comparison& result)
-      : options_(options), workers_(workers), result_(result) {
+  Runs(const CompareOptions& options, const kernels::Workers& workers, const OpenBackend& open,
+       Comparison& result)
+      : options_(options), workers_(workers), open_(open), result_(result) {
     const u64 budget = options.episodes / (u64{2} * options.runs);
     for (u64 done = 0; done < budget; checkpoints_.push_back(done)) {
-      done = std::min(budget, done + std::clamp<u64>(done / 4, 64, u64{1} << 24));
+      done = std::min(budget,
+                      done + std::clamp<u64>(done / 4, kLeastCheckpointGap, kMostCheckpointGap));
     }
   }
 
   /// The first run of the pair that was asked for also gives the policy and the witness.
   Curves of(const AlignedPair& models, bool describes) {
-    ModelPair pair(models, options_.seed, workers_, Method::kPaper);
-    ChosenDevice chosen = choose_device(pair, options_, workers_);
-    pair.use(std::move(chosen.backend));
-    result_.device = chosen.device;
-    result_.device_detail = std::move(chosen.detail);
+    ModelPair pair(models, options_.seed, workers_);
+    const kernels::PaperEpisode episode{static_cast<u32>(models.observations.size())};
+    pair.use(open_(pair, episode));
+    TreeSpec spec = pair.tree_spec(options_.horizon, options_.max_memory / 2);
+    spec.observations += kernels::PaperEpisode::kExtraObservations;
     Curves curves(checkpoints_.size());
     for (u32 run = 0; run < options_.runs && !result_.interrupted; ++run) {
-      estimate::Tree tree(pair.shape(options_.horizon, options_.max_memory / 2));
-      Learner learner(options_.gamma, pair.systems().dead);
+      Tree tree(spec);
+      Learner learner(options_.gamma, episode.dead);
       u64 done = 0;
       for (std::size_t i = 0; i < checkpoints_.size(); ++i) {
         while (done < checkpoints_[i] && !result_.interrupted) {
           if (done > 0) learner.grow(tree, workers_);
           const u64 round = std::min(checkpoints_[i] - done, round_after(done));
-          play_round(pair.backend_for(tree), tree, round);
+          play(pair, tree, round);
           learner.update(tree, workers_);
           done += round;
         }
         curves[i].push_back(learner.root_value());
       }
-      for (u32 node = 0; node < tree.nodes(); ++node)
-        result_.process_steps += 4 * tree.node_visits(node);
+      for (const NodeId node : tree.nodes()) result_.process_steps += 4 * tree.node_visits(node);
       result_.search.memory_limited = result_.search.memory_limited || tree.memory_limited();
       if (describes && run == 0) describe(tree, learner, pair);
     }
@@ -92,67 +100,63 @@ class Runs {
   }
 
  private:
-  void play_round(kernels::Backend& backend, estimate::Tree& tree, u64 episodes) {
-    const u64 end = result_.episodes + episodes;
-    const u64 launch = std::max<u64>(backend.steps_per_launch() / tree.levels().size(), 1);
-    backend.freeze(tree.view(1));
-    while (result_.episodes < end && !result_.interrupted) {
-      const u64 count = std::min(launch, end - result_.episodes);
-      backend.run(result_.episodes, count);
-      result_.episodes += count;
-      result_.interrupted =
-          options_.on_progress && !options_.on_progress({result_.episodes, 1, false});
-    }
-    tree.absorb(backend.collect(), workers_);
+  void play(CountSource& source, Tree& tree, u64 episodes) {
+    const PlayedRound played = play_round(
+        source, tree, {result_.episodes, episodes, 1},
+        [&](u64 done) { return !options_.on_progress || options_.on_progress({done, 1, false}); });
+    result_.episodes += played.episodes;
+    result_.interrupted = played.interrupted;
+    tree.absorb(played.counts, workers_);
   }
 
-  void describe(const estimate::Tree& tree, const Learner& learner, const ModelPair& pair) {
+  void describe(const CountedTree& tree, const Learner& learner, const ModelPair& pair) {
     const Alphabet& alphabet = pair.alphabet();
     Policy& policy =
         result_.policy = {alphabet.actions, alphabet.observations, {},
                           options_.horizon, options_.gamma,        alphabet.reset_step};
-    std::vector<u32> reached{estimate::kRoot};
+    std::vector<NodeId> reached{kRoot};
     for (std::size_t i = 0; i < reached.size(); ++i) {
       Policy::Node& node =
           policy.nodes.emplace_back(Policy::Node{learner.best_action(reached[i]), {}});
       result_.details.policy_visits.push_back(tree.node_visits(reached[i]));
-      tree.for_each_branch(
-          tree.edge(reached[i], learner.best_action(reached[i])),
-          [&](const estimate::Branch& branch) {
-            if (branch.child == estimate::kNoChild || tree.node_visits(branch.child) == 0) return;
-            node.next.push_back({branch.observation, reached.size()});
-            reached.push_back(branch.child);
-          });
+      tree.for_each_branch(tree.edge(reached[i], learner.best_action(reached[i])),
+                           [&](const Branch& branch) {
+                             if (branch.child == kNoChild || tree.node_visits(branch.child) == 0)
+                               return;
+                             node.next.push_back({branch.observation, reached.size()});
+                             reached.push_back(branch.child);
+                           });
       std::ranges::sort(node.next, {}, &Policy::Branch::observation);
     }
-    result_.search = {tree.nodes(),
+    result_.search = {tree.node_count(),
                       static_cast<u32>(tree.levels().size() - (alphabet.reset_step ? 1 : 0)), 1,
                       tree.memory_limited()};
 
     // These counts do not tell the systems apart, so the models judge the policy's busiest
     // histories.
     std::ranges::stable_sort(reached, std::greater(),
-                             [&](u32 node) { return tree.node_visits(node); });
-    reached.resize(std::min<std::size_t>(reached.size(), 64));
-    estimate::Spot best{tree.edge(estimate::kRoot, learner.best_action(estimate::kRoot)), 0};
+                             [&](NodeId node) { return tree.node_visits(node); });
+    reached.resize(std::min<std::size_t>(reached.size(), kWitnessNodes));
+    BranchId best{tree.edge(kRoot, learner.best_action(kRoot)), 0};
     double most = 0;
-    for (const u32 node : reached) {
-      for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {
-        const ChancePair chances = estimate::chances_at(edge, tree, pair);
+    for (const NodeId node : reached) {
+      for (const EdgeId edge : tree.edges_of(node)) {
+        const ChancePair chances = chances_at(edge, tree, pair);
         for_each_of_either(chances[0], chances[1], [&](u32 observation, double p1, double p2) {
-          const double worth = estimate::as_double(tree.node_visits(node)) * (p1 - p2) * (p1 - p2);
+          const double worth = as_double(tree.node_visits(node)) * (p1 - p2) * (p1 - p2);
           if (!separated(p1, p2) || worth <= most) return;
           most = worth;
           best = {edge, observation};
         });
       }
     }
-    if (most > 0) witness_ = estimate::witness_at(best, tree, pair);
-    estimate::describe_tree(tree, pair, best.edge, result_.details);
+    if (most > 0) witness_ = witness_at(best, tree, pair);
+    fill_details(tree, finding_at(best.edge, tree, pair), result_.details);
   }
 
   const CompareOptions& options_;
   const kernels::Workers& workers_;
+  const OpenBackend& open_;
   Comparison& result_;
   std::vector<u64> checkpoints_;
   std::optional<Witness> witness_;
@@ -161,7 +165,7 @@ class Runs {
 }  // namespace
 
 Comparison compare_runs(const AlignedPair& models, const CompareOptions& options,
-                        const kernels::Workers& workers) {
+                        const kernels::Workers& workers, const OpenBackend& open) {
   Comparison result;
   result.notes = models.notes;
   AlignedPair tables = models;
@@ -174,7 +178,7 @@ Comparison compare_runs(const AlignedPair& models, const CompareOptions& options
   }
   result.clipped = predictors.report_clipping(result.notes);
 
-  Runs runs(options, workers, result);
+  Runs runs(options, workers, open, result);
   const Curves pair = runs.of(tables, true);
   tables.systems[1] = tables.systems[0];
   const Curves self = runs.of(tables, false);

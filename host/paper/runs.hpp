@@ -1,12 +1,20 @@
 #pragma once
 
-#include "host/model/align.hpp"
+#include <functional>
+#include <memory>
+
+#include "host/sources/model_pair.hpp"
+#include "kernels/paper_episode.hpp"
 #include "kernels/workers.hpp"
 
 namespace tracegap::paper {
 
-/// `compare` by the paper's method. Fills in all of the result but its time.
+/// Makes a back end that runs this episode on the pair's systems.
+using OpenBackend =
+    std::function<std::unique_ptr<kernels::Backend>(ModelPair&, const kernels::PaperEpisode&)>;
+
+/// `compare` by the paper's method. Fills in all of the result but its device and time.
 Comparison compare_runs(const AlignedPair& models, const CompareOptions& options,
-                        const kernels::Workers& workers);
+                        const kernels::Workers& workers, const OpenBackend& open);
 
 }  // namespace tracegap::paper

@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "host/estimate/tree.hpp"
 #include "host/policy/controller.hpp"
+#include "host/tree/tree.hpp"
 
 namespace tracegap {
 
 /// Has a controller choose the actions of a tree.
-std::unique_ptr<estimate::Script> script_for(std::unique_ptr<Controller> controller);
+std::unique_ptr<Script> script_for(std::unique_ptr<Controller> controller);
 
 }  // namespace tracegap

@@ -2,8 +2,9 @@
 
 #include <vector>
 
-#include "host/estimate/tree.hpp"
 #include "host/model/predictor.hpp"
+#include "host/tree/tree_shape.hpp"
+#include "kernels/workers.hpp"
 
 namespace tracegap {
 
@@ -15,10 +16,10 @@ class HistoryTable {
   HistoryTable(const LinearDynamics& psr, const Predictor& predictor);
 
   /// Makes the tree pay for this table's memory, and keeps it within what a span can name.
-  void limit(estimate::TreeShape& shape) const;
+  void limit(TreeSpec& spec) const;
 
   /// Adds the nodes that the tree has gained.
-  void extend(const estimate::Tree& tree, const kernels::Workers& workers);
+  void extend(const TreeShape& tree, const kernels::Workers& workers);
 
   /// Goes back to the root alone, for another tree.
   void restart();
@@ -27,14 +28,14 @@ class HistoryTable {
   [[nodiscard]] kernels::SystemView view() const;
 
  private:
-  void fill(u32 node);
-  [[nodiscard]] std::span<kernels::Column> columns_of(u32 node, u32 action);
-  [[nodiscard]] u32 span_of(u32 node) const;
+  void fill(NodeId node);
+  [[nodiscard]] std::span<kernels::Column> columns_of(NodeId node, u32 action);
+  [[nodiscard]] u32 span_of(NodeId node) const;
 
   const Predictor& predictor_;
   u32 actions_;
   u32 width_;
-  std::vector<Belief> beliefs_;
+  ByNode<Belief> beliefs_;
   /// By node and action, then one for the start.
   kernels::PagedArray<kernels::Column> columns_;
 };

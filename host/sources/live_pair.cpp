@@ -13,10 +13,10 @@
 namespace tracegap::live {
 namespace {
 
-/// A simulator cannot hold episodes open while another runs, so a party's are run beforehand.
-class RecordedParty final : public estimate::Party {
+/// A simulator cannot hold episodes open while another runs, so these are run beforehand.
+class RecordedLockstep final : public Lockstep {
  public:
-  explicit RecordedParty(std::vector<std::vector<u32>> by_step) : by_step_(std::move(by_step)) {}
+  explicit RecordedLockstep(std::vector<std::vector<u32>> by_step) : by_step_(std::move(by_step)) {}
 
   std::span<const u32> step(u32 /*action*/, std::span<const u32> /*followed*/) override {
     return next_ < by_step_.size() ? std::span(by_step_[next_++]) : std::span<u32>();
@@ -62,11 +62,11 @@ std::vector<std::string> LivePair::notes() const {
   return notes;
 }
 
-estimate::TreeShape LivePair::shape(u32 horizon, u64 max_bytes) const {
-  estimate::TreeShape shape = SystemPair::shape(horizon, max_bytes);
-  shape.observations = limits::kObservations;
-  shape.ends = [this](u32 observation) { return sightings_.ends(observation); };
-  return shape;
+TreeSpec LivePair::tree_spec(u32 horizon, u64 max_bytes) const {
+  TreeSpec spec = SystemPair::tree_spec(horizon, max_bytes);
+  spec.observations = limits::kObservations;
+  spec.ends = [this](u32 observation) { return sightings_.ends(observation); };
+  return spec;
 }
 
 void LivePair::play_batch(u32 side, u32 first, u32 count, const Choose& choose, const See& see) {
@@ -107,16 +107,16 @@ void LivePair::play(u32 side, u32 processes, const Choose& choose, const See& se
   }
 }
 
-void LivePair::freeze(const kernels::TreeView& tree) {
-  tree_ = tree;
-  counts_.reset(tree.slots);
+void LivePair::freeze(const Tree& tree, const Round& round) {
+  tree_ = tree.view(round.cohort);
+  counts_.reset(tree_.slots);
 }
 
 // As `kernels::run_episode`, but each episode has a tester of its own.
 void LivePair::walk_tree(u32 side, u64 first_episode, u32 episodes) {
   struct Walker {
     u32 node = 0;
-    kernels::Outcome choice{};
+    kernels::Drawn choice{};
     kernels::DrawStream tester{};
   };
   std::vector<Walker> walkers(std::size_t{2} * episodes,
@@ -159,16 +159,16 @@ const kernels::Counts& LivePair::collect() {
   return counts_;
 }
 
-// Recording a party costs all its steps, however soon its processes part. So a plan goes about
+// Recording episodes costs all their steps, however soon they part. So a plan goes about
 // twice as deep as the tree has got.
-u32 LivePair::party_steps(const estimate::Tree& tree) const {
+u32 LivePair::lockstep_steps(const TreeShape& tree) const {
   return tree.is_scripted()
              ? 0
-             : std::min(tree.shape().horizon, 2 * static_cast<u32>(tree.levels().size()) + 6);
+             : std::min(tree.spec().horizon, 2 * static_cast<u32>(tree.levels().size()) + 6);
 }
 
-std::unique_ptr<estimate::Party> LivePair::start_party(u64 /*first_episode*/, u32 episodes,
-                                                       std::span<const u32> planned) {
+std::unique_ptr<Lockstep> LivePair::start_lockstep(u64 /*first_episode*/, u32 episodes,
+                                                   std::span<const u32> planned) {
   const u32 unseen = alphabet_.reset_step ? 0 : 1;
   std::vector<std::vector<u32>> by_step(planned.size(),
                                         std::vector<u32>(std::size_t{4} * episodes));
@@ -184,7 +184,7 @@ std::unique_ptr<estimate::Party> LivePair::start_party(u64 /*first_episode*/, u3
     by_step.clear();
     skipped_ += episodes;
   }
-  return std::make_unique<RecordedParty>(std::move(by_step));
+  return std::make_unique<RecordedLockstep>(std::move(by_step));
 }
 
 }  // namespace tracegap::live

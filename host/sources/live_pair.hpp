@@ -6,15 +6,15 @@
 #include <optional>
 
 #include "host/base/stopwatch.hpp"
-#include "host/estimate/system_pair.hpp"
 #include "host/live/sightings.hpp"
 #include "host/model/symbol_match.hpp"
+#include "host/tree/system_pair.hpp"
 #include "kernels/cpu/novel_log.hpp"
 
 namespace tracegap::live {
 
 /// Two systems that are run step by step. Each process is an episode of its own, from a reset.
-class LivePair final : public estimate::SystemPair, private kernels::Backend {
+class LivePair final : public SystemPair {
  public:
   /// All must outlive the pair. `keep_going` is asked now and then, with the episodes so far.
   /// Throws `Error` if the actions do not match.
@@ -38,19 +38,17 @@ class LivePair final : public estimate::SystemPair, private kernels::Backend {
   void play(u32 side, u32 processes, const Choose& choose, const See& see);
 
   [[nodiscard]] const Alphabet& alphabet() const override { return alphabet_; }
-  [[nodiscard]] estimate::TreeShape shape(u32 horizon, u64 max_bytes) const override;
-  kernels::Backend& backend_for(const estimate::Tree& /*tree*/) override { return *this; }
-  std::unique_ptr<estimate::Party> start_party(u64 first_episode, u32 episodes,
-                                               std::span<const u32> planned) override;
-  [[nodiscard]] u32 party_steps(const estimate::Tree& tree) const override;
+  [[nodiscard]] TreeSpec tree_spec(u32 horizon, u64 max_bytes) const override;
+  std::unique_ptr<Lockstep> start_lockstep(u64 first_episode, u32 episodes,
+                                           std::span<const u32> planned) override;
+  [[nodiscard]] u32 lockstep_steps(const TreeShape& tree) const override;
   [[nodiscard]] std::optional<ChancePair> chances_after(std::span<const IndexedStep> /*history*/,
                                                         u32 /*action*/) const override {
     return std::nullopt;
   }
 
  private:
-  void retable(u32 /*system*/, const kernels::SystemView& /*table*/) override {}
-  void freeze(const kernels::TreeView& tree) override;
+  void freeze(const Tree& tree, const Round& round) override;
   void run(u64 first, u64 count) override;
   const kernels::Counts& collect() override;
   [[nodiscard]] u64 steps_per_launch() const override { return u64{1} << 20; }

@@ -9,10 +9,10 @@ namespace {
 
 /// So few episodes are not worth a launch, so they run on the host whatever the back end. A side
 /// with a predictor is a PSR, whose table does not reach past the tree.
-class ModelParty final : public estimate::Party {
+class ModelLockstep final : public Lockstep {
  public:
-  ModelParty(const kernels::Systems& systems, std::array<const Predictor*, 2> psrs,
-             u64 first_episode, u32 episodes)
+  ModelLockstep(const kernels::Systems& systems, std::array<const Predictor*, 2> psrs,
+                u64 first_episode, u32 episodes)
       : systems_(systems), psrs_(psrs), observations_(std::size_t{4} * episodes) {
     for (u32 system = 0; system < 2; ++system) {
       if (psrs_[system] != nullptr) {
@@ -83,12 +83,8 @@ class ModelParty final : public estimate::Party {
 
 }  // namespace
 
-ModelPair::ModelPair(AlignedPair models, u64 seed, const kernels::Workers& workers, Method method)
-    : models_(std::move(models)),
-      predictors_(models_),
-      seed_(seed),
-      dead_(method == Method::kPaper ? static_cast<u32>(models_.observations.size()) : 0),
-      workers_(workers) {
+ModelPair::ModelPair(AlignedPair models, u64 seed, const kernels::Workers& workers)
+    : models_(std::move(models)), predictors_(models_), seed_(seed), workers_(workers) {
   workers.for_ranges(2, 1, [&](std::size_t side, std::size_t, std::size_t) {
     if (const auto* psr = std::get_if<LinearDynamics>(&models_.systems[side])) {
       by_history_[side] = std::make_unique<HistoryTable>(*psr, predictors_[side]);
@@ -102,10 +98,10 @@ kernels::Systems ModelPair::systems() const {
   const auto view = [&](std::size_t side) {
     return by_state_[side] ? by_state_[side]->view() : by_history_[side]->view();
   };
-  return {{view(0), view(1)}, seed_, dead_};
+  return {{view(0), view(1)}, seed_};
 }
 
-void ModelPair::prepare(const estimate::Tree& tree, kernels::Backend& backend) {
+void ModelPair::prepare(const Tree& tree, kernels::Backend& backend) {
   for (u32 side = 0; side < 2; ++side) {
     if (!by_history_[side]) continue;
     by_history_[side]->extend(tree, workers_);
@@ -120,27 +116,27 @@ void ModelPair::use(std::unique_ptr<kernels::Backend> backend) {
   }
 }
 
-estimate::TreeShape ModelPair::shape(u32 horizon, u64 max_bytes) const {
-  estimate::TreeShape shape = SystemPair::shape(horizon, max_bytes);
-  if (dead_ != 0) ++shape.observations;
+TreeSpec ModelPair::tree_spec(u32 horizon, u64 max_bytes) const {
+  TreeSpec spec = SystemPair::tree_spec(horizon, max_bytes);
   for (const auto& table : by_history_) {
-    if (table) table->limit(shape);
+    if (table) table->limit(spec);
   }
-  return shape;
+  return spec;
 }
 
-kernels::Backend& ModelPair::backend_for(const estimate::Tree& tree) {
+void ModelPair::freeze(const Tree& tree, const Round& round) {
+  TRACEGAP_EXPECT(backend_ != nullptr);
   prepare(tree, *backend_);
-  return *backend_;
+  backend_->freeze(tree.view(round.cohort));
 }
 
-std::unique_ptr<estimate::Party> ModelPair::start_party(u64 first_episode, u32 episodes,
-                                                        std::span<const u32> /*planned*/) {
+std::unique_ptr<Lockstep> ModelPair::start_lockstep(u64 first_episode, u32 episodes,
+                                                    std::span<const u32> /*planned*/) {
   const auto psr = [&](std::size_t side) {
     return by_history_[side] ? &predictors_[side] : nullptr;
   };
-  return std::make_unique<ModelParty>(systems(), std::array{psr(0), psr(1)}, first_episode,
-                                      episodes);
+  return std::make_unique<ModelLockstep>(systems(), std::array{psr(0), psr(1)}, first_episode,
+                                         episodes);
 }
 
 }  // namespace tracegap

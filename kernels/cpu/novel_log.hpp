@@ -6,8 +6,8 @@
 
 namespace tracegap::kernels {
 
-/// One thread's sightings of observations that have no slot. Its size follows the number of
-/// distinct keys, not of sightings.
+/// One thread's counts of observations that have no slot. Its size follows the number of
+/// distinct keys, not of counts.
 class NovelLog {
  public:
   void add(u64 key) {
@@ -18,7 +18,7 @@ class NovelLog {
   /// Sorts the keys added since the last call into the list.
   void fold();
 
-  /// Moves all sightings into the sorted list `list`.
+  /// Moves all counts into the sorted list `list`.
   void drain_into(std::vector<NovelCount>& list);
 
  private:

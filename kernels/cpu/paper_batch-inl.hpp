@@ -23,7 +23,8 @@ namespace tracegap::kernels::HWY_NAMESPACE {
 /// A lane is a whole episode, since its four processes share one node.
 class PaperBatch {
  public:
-  PaperBatch(const Job& job, const LedgerPair& ledgers) : job_(job), ledgers_(ledgers) {}
+  PaperBatch(const Job& job, u32 dead, const CountersPair& counter_sets)
+      : job_(job), dead_(dead), counter_sets_(counter_sets) {}
 
   /// The episodes must lie within one run of `kMaxCohort`.
   void run(u64 first, u32 episodes) {
@@ -40,7 +41,7 @@ class PaperBatch {
   static constexpr u32 kTester = kProcesses;
   using Lanes = u32[kMaxCohort + 16];
 
-  HWY_INLINE static Outcomes pick(const Column* columns, Words indices, Words words) {
+  HWY_INLINE static DrawnLanes pick(const Column* columns, Words indices, Words words) {
     HWY_ALIGN u32 offsets[kLanes];
     store(column_offsets(indices), offsets);
     return resolve(columns, offsets, words);
@@ -74,17 +75,17 @@ class PaperBatch {
 
   void take_step(u32 i, u32 step) {
     const Words choice = next_words(kTester, i, step - 1);
-    const Outcomes chosen =
+    const DrawnLanes chosen =
         pick(job_.tree.choices,
              hn::Add(load(nodes_ + i), multiply_high(choice, splat(job_.tree.actions))), choice);
     HWY_ALIGN u32 seen[kProcesses][kLanes];
     for (u32 process = 0; process < kProcesses; ++process) {
       const SystemView& system = job_.systems[process / 2];
       Words words = next_words(process, i, step);
-      Outcomes outcome = pick(system.columns,
-                              hn::Add(hn::Mul(chosen.labels, splat(system.plane)),
-                                      span_columns(load(states_[process] + i), words)),
-                              words);
+      DrawnLanes outcome = pick(system.columns,
+                                hn::Add(hn::Mul(chosen.labels, splat(system.plane)),
+                                        span_columns(load(states_[process] + i), words)),
+                                words);
       if (system.arrivals != 0) {
         words = hn::Mul(words, splat(kLatticeMultiplier));
         outcome =
@@ -98,9 +99,9 @@ class PaperBatch {
     store(chosen.labels, actions);
     store(chosen.targets, rows);
     for (u32 k = 0; k < kLanes && i + k < alive_; ++k) {
-      nodes_[i + k] = record(
-          nodes_[i + k] + actions[k], rows[k], seen[0][k] == seen[2][k] ? seen[0][k] : job_.dead,
-          (seen[0][k] != seen[1][k] ? 1 : 0) + (seen[2][k] != seen[3][k] ? 1 : 0));
+      nodes_[i + k] =
+          record(nodes_[i + k] + actions[k], rows[k], seen[0][k] == seen[2][k] ? seen[0][k] : dead_,
+                 (seen[0][k] != seen[1][k] ? 1 : 0) + (seen[2][k] != seen[3][k] ? 1 : 0));
     }
   }
 
@@ -110,16 +111,17 @@ class PaperBatch {
     const u32 link = job_.tree.links[slot];
     if (link_tag(link) != tag_for(row, observation)) {
       for (u32 i = 0; i <= strays; ++i)
-        ledgers_[0].novel->add(novel_key(edge, observation, i == 0 ? 0 : 1));
+        counter_sets_[0].novel->add(novel_key(edge, observation, i == 0 ? 0 : 1));
       return 0;
     }
     for (u32 counter = 0; counter < 2; ++counter) {
-      const Ledger& ledger = ledgers_[counter];
+      const Counters& counters = counter_sets_[counter];
       const u32 amount = counter == 0 ? 1 : strays;
-      if (slot < ledger.own.size()) {
-        ledger.own[slot].count += amount;
+      if (slot < counters.own.size()) {
+        counters.own[slot].count += amount;
       } else {
-        std::atomic_ref(ledger.shared[slot][counter]).fetch_add(amount, std::memory_order_relaxed);
+        std::atomic_ref(counters.shared[slot][counter])
+            .fetch_add(amount, std::memory_order_relaxed);
       }
     }
     return link_child(link);
@@ -149,7 +151,8 @@ class PaperBatch {
   }
 
   const Job& job_;
-  const LedgerPair& ledgers_;
+  u32 dead_;
+  const CountersPair& counter_sets_;
   u64 first_ = 0;
   u32 alive_ = 0;
   HWY_ALIGN Lanes episodes_{};

@@ -1,14 +1,15 @@
 #include "kernels/cpu/plain_backend.hpp"
 
 #include "kernels/cpu/novel_log.hpp"
-#include "kernels/episode.hpp"
 
 namespace tracegap::kernels {
 namespace {
 
+template <class Episode>
 class PlainBackend final : public Backend {
  public:
-  explicit PlainBackend(const Systems& systems) : job_(systems.job({})) {}
+  PlainBackend(const Systems& systems, const Episode& episode)
+      : job_(systems.job({})), episode_(episode) {}
 
   void retable(u32 system, const SystemView& table) override { job_.systems[system] = table; }
 
@@ -18,13 +19,7 @@ class PlainBackend final : public Backend {
   }
 
   void run(u64 first, u64 count) override {
-    for (u64 episode = first; episode < first + count; ++episode) {
-      if (job_.dead != 0) {
-        run_paper_episode(job_, episode, *this);
-      } else {
-        run_episode(job_, episode, *this);
-      }
-    }
+    for (u64 episode = first; episode < first + count; ++episode) episode_(job_, episode, *this);
   }
 
   const Counts& collect() override {
@@ -39,14 +34,19 @@ class PlainBackend final : public Backend {
 
  private:
   Job job_;
+  Episode episode_;
   Counts counts_;
   NovelLog log_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_plain_backend(const Systems& systems) {
-  return std::make_unique<PlainBackend>(systems);
+std::unique_ptr<Backend> make_plain_backend(const Systems& systems, const EpisodeKind& kind) {
+  return std::visit(
+      [&]<class Episode>(const Episode& episode) -> std::unique_ptr<Backend> {
+        return std::make_unique<PlainBackend<Episode>>(systems, episode);
+      },
+      kind);
 }
 
 }  // namespace tracegap::kernels

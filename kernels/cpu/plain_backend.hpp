@@ -3,11 +3,12 @@
 #include <memory>
 
 #include "kernels/backend.hpp"
+#include "kernels/episode_kind.hpp"
 
 namespace tracegap::kernels {
 
-/// `run_episode` in a loop on one thread: the reference that the other back ends are checked
+/// The episode in a loop on one thread: the reference that the other back ends are checked
 /// against.
-std::unique_ptr<Backend> make_plain_backend(const Systems& systems);
+std::unique_ptr<Backend> make_plain_backend(const Systems& systems, const EpisodeKind& kind);
 
 }  // namespace tracegap::kernels

@@ -106,14 +106,14 @@ HWY_INLINE Words column_offsets(Words indices) {
   return hn::ShiftLeft<kColumnShift>(indices);
 }
 
-struct Outcomes {
+struct DrawnLanes {
   Words labels;
   Words targets;
 };
 
 /// The second half of `draw`, once the columns are known. Loading whole columns and transposing
 /// them costs about as much as one hardware gather, and replaces four.
-HWY_INLINE Outcomes resolve(const Column* columns, const u32* offsets, Words words) {
+HWY_INLINE DrawnLanes resolve(const Column* columns, const u32* offsets, Words words) {
   const WordTag tag;
   const PairTag pairs;
   const Words a = load_columns(tag, columns, offsets);

@@ -21,16 +21,16 @@ namespace {
 #if HWY_TARGET == HWY_SCALAR
 
 // Highway's dispatch table needs an entry here. `vector_targets` never offers it.
-void run_wavefront(const Job&, u32, u64, u64, const Ledger&) {}
-void run_paper_wavefront(const Job&, u64, u64, const LedgerPair&) {}
+void run_wavefront(const Job&, u32, u64, u64, const Counters&) {}
+void run_paper_wavefront(const Job&, u32, u64, u64, const CountersPair&) {}
 
 #else
 
 /// One system's processes in one cohort.
 class Batch {
  public:
-  Batch(const Job& job, u32 system, const Ledger& ledger)
-      : job_(job), tables_(job.systems[system]), system_(system), ledger_(ledger) {}
+  Batch(const Job& job, u32 system, const Counters& counters)
+      : job_(job), tables_(job.systems[system]), system_(system), counters_(counters) {}
 
   void run(u64 first, u32 episodes) {
     start(first, episodes);
@@ -138,20 +138,20 @@ class Batch {
   }
 
   void add_shared(u32 slot, u32 amount) const {
-    std::atomic_ref(ledger_.shared[slot][system_]).fetch_add(amount, std::memory_order_relaxed);
+    std::atomic_ref(counters_.shared[slot][system_]).fetch_add(amount, std::memory_order_relaxed);
   }
 
   /// Counts every step at its slot and fetches the link. `advance` takes back the few that are
   /// novel.
   HWY_NOINLINE void tally() {
-    Tally* own = ledger_.own.data();
+    Tally* own = counters_.own.data();
     const std::size_t end = alive_;
     const auto tally_own = [&](std::size_t i) {
       Tally& entry = own[offsets_[i]];
       links_[i] = entry.link;
       ++entry.count;
     };
-    if (ledger_.own.size() == job_.tree.slots) {
+    if (counters_.own.size() == job_.tree.slots) {
       // Stores to one cache line retire in pairs, so the links of a group are written together.
       constexpr std::size_t kGroup = 8;
       std::size_t i = 0;
@@ -172,13 +172,13 @@ class Batch {
     std::size_t near_count = 0;
     std::size_t far_count = 0;
     for (u32 i = 0; i < end; ++i) {
-      const bool is_near = offsets_[i] < ledger_.own.size();
+      const bool is_near = offsets_[i] < counters_.own.size();
       near[near_count] = far[far_count] = i;
       near_count += is_near ? 1 : 0;
       far_count += is_near ? 0 : 1;
     }
     for (const u32 i : std::span(far, far_count)) {
-      __builtin_prefetch(ledger_.shared + offsets_[i], 1);
+      __builtin_prefetch(counters_.shared + offsets_[i], 1);
       links_[i] = job_.tree.links[offsets_[i]];
     }
     for (const u32 i : std::span(near, near_count)) tally_own(i);
@@ -189,12 +189,12 @@ class Batch {
     HWY_ALIGN u32 lanes[kLanes];
     const std::size_t count = hn::CompressStore(count_from(first_lane), novel, WordTag(), lanes);
     for (const u32 i : std::span(lanes, count)) {
-      if (offsets_[i] < ledger_.own.size()) {
-        --ledger_.own[offsets_[i]].count;
+      if (offsets_[i] < counters_.own.size()) {
+        --counters_.own[offsets_[i]].count;
       } else {
         add_shared(offsets_[i], ~0U);
       }
-      ledger_.novel->add(novel_key(nodes_[i], observations_[i], system_));
+      counters_.novel->add(novel_key(nodes_[i], observations_[i], system_));
     }
   }
 
@@ -239,7 +239,7 @@ class Batch {
   const Job& job_;
   const SystemView& tables_;
   u32 system_;
-  const Ledger& ledger_;
+  const Counters& counters_;
   u32 name_high_ = 0;
   u32 alive_ = 0;
 
@@ -253,8 +253,8 @@ class Batch {
   HWY_ALIGN Lanes links_{};
 };
 
-void run_wavefront(const Job& job, u32 system, u64 first, u64 count, const Ledger& ledger) {
-  Batch batch(job, system, ledger);
+void run_wavefront(const Job& job, u32 system, u64 first, u64 count, const Counters& counters) {
+  Batch batch(job, system, counters);
   for (const u64 end = first + count; first < end;) {
     // A cohort never straddles a carry into the high half of the names.
     const u64 episodes =
@@ -264,8 +264,9 @@ void run_wavefront(const Job& job, u32 system, u64 first, u64 count, const Ledge
   }
 }
 
-void run_paper_wavefront(const Job& job, u64 first, u64 count, const LedgerPair& ledgers) {
-  PaperBatch batch(job, ledgers);
+void run_paper_wavefront(const Job& job, u32 dead, u64 first, u64 count,
+                         const CountersPair& counter_sets) {
+  PaperBatch batch(job, dead, counter_sets);
   for (const u64 end = first + count; first < end;) {
     const u64 episodes = std::min(end, tester_name(first, kMaxCohort) + kMaxCohort) - first;
     batch.run(first, static_cast<u32>(episodes));

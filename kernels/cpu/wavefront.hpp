@@ -20,7 +20,7 @@ struct Tally {
 };
 
 /// Where one thread counts one system's steps.
-struct Ledger {
+struct Counters {
   std::span<Tally>
       own;            ///< The thread's copy of the first slots, which are the oldest and busiest.
   CountPair* shared;  ///< Takes the later slots' counts, atomically.
@@ -28,11 +28,13 @@ struct Ledger {
 };
 
 /// Runs the two processes of `system` in each of `count` episodes.
-using Wavefront = void (*)(const Job& job, u32 system, u64 first, u64 count, const Ledger& ledger);
+using Wavefront = void (*)(const Job& job, u32 system, u64 first, u64 count,
+                           const Counters& counters);
 
-/// The same for the paper's episode, which has a ledger for each of a slot's counters.
-using LedgerPair = std::array<Ledger, 2>;
-using PaperWavefront = void (*)(const Job& job, u64 first, u64 count, const LedgerPair& ledgers);
+/// The same for the paper's episode, which fills both of a slot's counts at once.
+using CountersPair = std::array<Counters, 2>;
+using PaperWavefront = void (*)(const Job& job, u32 dead, u64 first, u64 count,
+                                const CountersPair& counter_sets);
 
 struct VectorTarget {
   std::string name;

@@ -46,12 +46,12 @@ struct BusyCounters {
 };
 
 /// The four phases of a block. All its threads must finish one before any starts the next.
-template <bool kPaper>
+template <class Episode>
 class BlockThread {
  public:
-  TRACEGAP_HOST_DEVICE BlockThread(const Launch& launch, BusyCounters& busy, u32 thread,
-                                   u32 threads)
-      : launch_(launch), busy_(busy), thread_(thread), threads_(threads) {}
+  TRACEGAP_HOST_DEVICE BlockThread(const Launch& launch, const Episode& episode, BusyCounters& busy,
+                                   u32 thread, u32 threads)
+      : launch_(launch), episode_(episode), busy_(busy), thread_(thread), threads_(threads) {}
 
   TRACEGAP_HOST_DEVICE void clear() {
     for (u32 line = thread_; line < BusyCounters::kLines; line += threads_) {
@@ -95,15 +95,10 @@ class BlockThread {
   }
 
  private:
-  TRACEGAP_HOST_DEVICE void run(u64 episode) {
-    if constexpr (kPaper) {
-      run_paper_episode(launch_.job, episode, *this);
-    } else {
-      run_episode(launch_.job, episode, *this);
-    }
-  }
+  TRACEGAP_HOST_DEVICE void run(u64 episode) { episode_(launch_.job, episode, *this); }
 
   const Launch& launch_;
+  Episode episode_;
   BusyCounters& busy_;
   u32 thread_;
   u32 threads_;

@@ -12,11 +12,17 @@ namespace {
 
 constexpr u32 kMaxBlockThreads = 512;
 
-template <bool kPaper>
-__global__ void __launch_bounds__(kMaxBlockThreads, kPaper ? 1 : 2)
-    run_episodes(const __grid_constant__ Launch launch) {
+/// The paper's episode needs too many registers for two blocks to share a multiprocessor.
+template <class Episode>
+constexpr int kBlocksPerProcessor = 2;
+template <>
+constexpr int kBlocksPerProcessor<PaperEpisode> = 1;
+
+template <class Episode>
+__global__ void __launch_bounds__(kMaxBlockThreads, kBlocksPerProcessor<Episode>)
+    run_episodes(const __grid_constant__ Launch launch, const Episode episode) {
   __shared__ BusyCounters busy;
-  BlockThread<kPaper> thread(launch, busy, threadIdx.x, blockDim.x);
+  BlockThread<Episode> thread(launch, episode, busy, threadIdx.x, blockDim.x);
   thread.clear();
   __syncthreads();
   thread.run_first(blockIdx.x);
@@ -39,32 +45,42 @@ int current_device() {
   return device;
 }
 
-using Kernel = void (*)(Launch);
-
-u32 resident_blocks(Kernel kernel, u32 block_threads) {
+template <class Episode>
+u32 resident_blocks(u32 block_threads) {
   int processors = 0;
   check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, current_device()),
         "counting multiprocessors");
   int each = 0;
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel,
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, run_episodes<Episode>,
                                                       static_cast<int>(block_threads), 0),
         "sizing the grid");
   return static_cast<u32>(processors * each);
 }
 
 /// Blocks stay resident and loop over episodes, so each flushes its busy counters once per launch.
+template <class Episode>
 struct CudaLauncher {
-  Kernel kernel;
+  Episode episode;
   u32 block_threads;
   u32 blocks;
 
   void operator()(const Launch& launch) const {
     const u32 needed = (launch.count + block_threads - 1) / block_threads;
-    kernel<<<std::min(blocks, needed), block_threads, 0, cudaStreamPerThread>>>(launch);
+    run_episodes<<<std::min(blocks, needed), block_threads, 0, cudaStreamPerThread>>>(launch,
+                                                                                      episode);
     check(cudaGetLastError(), "launching episodes");
     check(cudaStreamSynchronize(cudaStreamPerThread), "running episodes");
   }
 };
+
+template <class Episode>
+std::unique_ptr<Backend> make_for(const Systems& systems, const Episode& episode,
+                                  const LaunchShape& shape) {
+  const CudaLauncher<Episode> launcher{
+      episode, shape.block_threads,
+      shape.blocks != 0 ? shape.blocks : resident_blocks<Episode>(shape.block_threads)};
+  return std::make_unique<DeviceBackend<CudaLauncher<Episode>>>(systems, launcher, shape.episodes);
+}
 
 }  // namespace
 
@@ -88,19 +104,17 @@ GpuProbe probe_gpu(unsigned index) {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, current_device()), "asking for the GPU's name");
     cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, run_episodes<false>), "loading the kernel");
+    check(cudaFuncGetAttributes(&attributes, run_episodes<ConditionedEpisode>),
+          "loading the kernel");
     return {true, properties.name};
   } catch (const std::runtime_error& error) {
     return {false, error.what()};
   }
 }
 
-std::unique_ptr<Backend> make_cuda_backend(const Systems& systems, const LaunchShape& shape) {
-  const Kernel kernel = systems.dead != 0 ? run_episodes<true> : run_episodes<false>;
-  const CudaLauncher launcher{
-      kernel, shape.block_threads,
-      shape.blocks != 0 ? shape.blocks : resident_blocks(kernel, shape.block_threads)};
-  return std::make_unique<DeviceBackend<CudaLauncher>>(systems, launcher, shape.episodes);
+std::unique_ptr<Backend> make_cuda_backend(const Systems& systems, const EpisodeKind& kind,
+                                           const LaunchShape& shape) {
+  return std::visit([&](const auto& episode) { return make_for(systems, episode, shape); }, kind);
 }
 
 }  // namespace tracegap::kernels

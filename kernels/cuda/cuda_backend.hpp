@@ -4,6 +4,7 @@
 #include <string>
 
 #include "kernels/backend.hpp"
+#include "kernels/episode_kind.hpp"
 
 namespace tracegap::kernels {
 
@@ -26,6 +27,7 @@ struct LaunchShape {
 };
 
 /// The back end, and each of its calls, throws if a CUDA call fails.
-std::unique_ptr<Backend> make_cuda_backend(const Systems& systems, const LaunchShape& shape = {});
+std::unique_ptr<Backend> make_cuda_backend(const Systems& systems, const EpisodeKind& kind,
+                                           const LaunchShape& shape = {});
 
 }  // namespace tracegap::kernels

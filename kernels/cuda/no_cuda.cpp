@@ -13,7 +13,7 @@ GpuProbe probe_gpu(unsigned /*index*/) {
   return {false, "this build has no CUDA support"};
 }
 
-std::unique_ptr<Backend> make_cuda_backend(const Systems&, const LaunchShape&) {
+std::unique_ptr<Backend> make_cuda_backend(const Systems&, const EpisodeKind&, const LaunchShape&) {
   throw std::runtime_error(probe_gpu().description);
 }
 

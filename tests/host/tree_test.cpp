@@ -1,4 +1,4 @@
-#include "host/estimate/tree.hpp"
+#include "host/tree/tree.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "host/estimate/evidence.hpp"
+#include "host/estimate/betting.hpp"
 #include "host/estimate/reward.hpp"
 #include "host/estimate/steering.hpp"
 
@@ -20,19 +20,19 @@ TEST(Tree, KeepsCountsAndChildrenWhileRowsWiden) {
   std::mt19937_64 random(1);
   for (const u32 observations : {2U, 21U, 300U, 60'000U}) {
     Tree tree({2, observations, 5, u64{1} << 30});
-    std::map<std::pair<u32, u32>, std::pair<Totals, u32>> expected;
+    std::map<std::pair<u32, u32>, std::pair<Totals, NodeId>> expected;
     for (int i = 0; i < 400; ++i) {
-      const NovelCount entry{static_cast<u32>(random() % std::min(tree.edges(), 8U)),
+      const NovelCount entry{static_cast<u32>(random() % std::min(tree.edge_count(), 8U)),
                              static_cast<u32>(random() % observations),
                              {1, static_cast<u32>(random() % 9)}};
       tree.add(Novel{entry});
       auto& [seen, child] = expected[{entry.edge, entry.observation}];
       seen = {seen[0] + entry.count[0], seen[1] + entry.count[1]};
-      if (i % 10 == 0) child = tree.ensure_child(entry.edge, entry.observation);
+      if (i % 10 == 0) child = tree.ensure_child({EdgeId(entry.edge), entry.observation});
     }
     decltype(expected) found;
-    for (u32 edge = 0; edge < tree.edges(); ++edge) {
-      tree.for_each_branch(edge, [&](const Branch& branch) {
+    for (u32 edge = 0; edge < tree.edge_count(); ++edge) {
+      tree.for_each_branch(EdgeId(edge), [&](const Branch& branch) {
         if (branch.seen[0] > 0) found[{edge, branch.observation}] = {branch.seen, branch.child};
       });
     }
@@ -43,10 +43,10 @@ TEST(Tree, KeepsCountsAndChildrenWhileRowsWiden) {
 TEST(Tree, StopsAtTheHorizon) {
   Tree tree({1, 1, 2, 1 << 20});
   tree.add(Novel{{0, 0, {1, 1}}});
-  const u32 child = tree.ensure_child(0, 0);
+  const NodeId child = tree.ensure_child({EdgeId(0), 0});
   ASSERT_NE(child, kNoChild);
-  tree.add(Novel{{child, 0, {1, 1}}});
-  EXPECT_EQ(tree.ensure_child(child, 0), kNoChild);
+  tree.add(Novel{{tree.edge(child, 0).value, 0, {1, 1}}});
+  EXPECT_EQ(tree.ensure_child({tree.edge(child, 0), 0}), kNoChild);
   EXPECT_FALSE(tree.memory_limited());
 }
 
@@ -55,18 +55,18 @@ TEST(Tree, CountsVisitsEvenWhenAnObservationFindsNoRoom) {
   for (u32 observation = 0; observation < 1000; ++observation)
     tree.add(Novel{{0, observation, {1, 2}}});
   EXPECT_TRUE(tree.memory_limited());
-  EXPECT_LT(tree.slots(), 100U);
-  EXPECT_EQ(tree.visits(0), (Totals{1000, 2000}));
+  EXPECT_LT(tree.slot_count(), 100U);
+  EXPECT_EQ(tree.visits(EdgeId(0)), (Totals{1000, 2000}));
 }
 
 TEST(Steering, MixesTheTestersByHowOftenEachArrives) {
   Tree tree({2, 1, 3, 1 << 20});
   tree.add(Novel{{1, 0, {1, 1}}});
-  const u32 child = tree.ensure_child(1, 0);
+  const NodeId child = tree.ensure_child({EdgeId(1), 0});
   steer(tree, std::vector<Destination>{{tree.edge(child, 0), 0.2}});
   // The uniform tester has 0.8 of the episodes, so 0.4 come to the child with it and 0.2 steered.
-  EXPECT_NEAR(tree.policy(kRoot)[1], 0.6, 1e-9);
-  EXPECT_NEAR(tree.policy(child)[0], (0.2 + 0.2) / 0.6, 1e-9);
+  EXPECT_NEAR(tree.policy().probabilities(kRoot)[1], 0.6, 1e-9);
+  EXPECT_NEAR(tree.policy().probabilities(child)[0], (0.2 + 0.2) / 0.6, 1e-9);
 }
 
 double binomial(u32 n, u32 k, double p) {
@@ -92,15 +92,14 @@ double wealth_after(u32 x, u32 y) {
   Tree tree({1, 3, 1, 1 << 20});
   tree.add(Novel{{0, 0, {9, 2}}, {0, 1, {1, 8}}});
   kernels::Counts round;
-  round.reset(tree.slots());
-  round.slots[tree.find(0, 0).value_or(Branch{}).slot] = {x, y};
+  round.reset(tree.slot_count());
+  round.slots[tree.find({EdgeId(0), 0}).value_or(Branch{}).slot.value] = {x, y};
   round.novel = {{0, 2, {4 - x, 7 - y}}};
-  Evidence evidence;
-  evidence.settle(tree, round, kernels::Workers(1));
-  return std::exp(evidence.log_wealth());
+  const kernels::Workers workers(1);
+  return std::exp(BettingTest(1, workers).update({tree, round}));
 }
 
-TEST(Evidence, GainsNothingOnAverageFromEquivalentSystems) {
+TEST(Betting, GainsNothingOnAverageFromEquivalentSystems) {
   for (const double p : {0.0, 0.05, 0.3, 0.5, 0.8, 1.0}) {
     double mean = 0;
     for (u32 outcome = 0; outcome < 5 * 8; ++outcome) {
@@ -112,6 +111,44 @@ TEST(Evidence, GainsNothingOnAverageFromEquivalentSystems) {
   // There was a real bet: it wins when the hint holds, and loses when it is reversed.
   EXPECT_GT(wealth_after(4, 0), 1);
   EXPECT_LT(wealth_after(0, 7), 1);
+}
+
+/// Reports the e-values that it was given, in turn.
+class ListedTest final : public SequentialTest {
+ public:
+  explicit ListedTest(std::vector<double> e_values) : e_values_(std::move(e_values)) {}
+
+  double update(const RoundData& /*round*/) override { return std::log(e_values_.at(next_++)); }
+  [[nodiscard]] std::optional<Finding> finding(const CountedTree& /*tree*/,
+                                               const SystemPair& /*systems*/) const override {
+    return std::nullopt;
+  }
+
+ private:
+  std::vector<double> e_values_;
+  std::size_t next_ = 0;
+};
+
+TEST(Evidence, ChargesEachTestItsShareOfAlphaAndKeepsTheLeastPValue) {
+  const Tree tree({1, 1, 1, 1 << 20});
+  const kernels::Counts counts;
+  ListedTest major({1, 50, 2, 2});
+  ListedTest minor({4, 100, 1, 1000});
+  Evidence evidence({{&major, 0.8}, {&minor, 0.2}});
+  for (const double expected : {1.0, 1 / 40.0, 1 / 40.0, 1 / 200.0}) {
+    evidence.update({tree, counts});
+    EXPECT_NEAR(evidence.p_value(), expected, 1e-12);
+  }
+  EXPECT_EQ(&evidence.strongest(), &minor);
+}
+
+TEST(Preconditions, CatchCountsOfAnotherTree) {
+  if (TRACEGAP_CHECKS_ARE_ON == 0) GTEST_SKIP() << "this build has no precondition checks";
+  Tree tree({2, 2, 2, 1 << 20});
+  kernels::Counts counts;
+  counts.reset(tree.slot_count() + 1);
+  EXPECT_THROW(tree.absorb(counts, kernels::Workers(1)), std::logic_error);
+  EXPECT_THROW(static_cast<void>(tree.visits(EdgeId(2))), std::logic_error);
 }
 
 }  // namespace

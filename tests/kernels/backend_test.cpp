@@ -12,6 +12,7 @@
 namespace tracegap::test {
 namespace {
 
+using kernels::EpisodeKind;
 using kernels::LaunchShape;
 using kernels::Systems;
 using testing::HasSubstr;
@@ -29,7 +30,7 @@ AlignedPair model_and_psr() {
 Comparison whole_run(const AlignedPair& models, const BackendMaker& make, unsigned threads) {
   const kernels::Workers workers(threads);
   ModelPair pair(models, 5, workers);
-  pair.use(make(pair.systems()));
+  pair.use(make(pair.systems(), {}));
   return estimate::run_estimator(pair, {.episodes = 150'000, .seed = 5}, workers);
 }
 
@@ -60,8 +61,8 @@ TEST(Backends, EveryVectorTargetOnOneAndTwoThreads) {
       SCOPED_TRACE(target.name + " on " + std::to_string(setting.first));
       const kernels::Workers workers(setting.first);
       expect_the_plain_answers(
-          [&](const Systems& systems) {
-            return make_vector_backend(systems, target, workers, setting.second);
+          [&](const Systems& systems, const EpisodeKind& kind) {
+            return make_vector_backend(systems, kind, target, workers, setting.second);
           },
           setting.first);
     }
@@ -71,10 +72,13 @@ TEST(Backends, EveryVectorTargetOnOneAndTwoThreads) {
 TEST(Backends, GpuLogicOnTheHost) {
   const kernels::Workers workers(1);
   const ModelPair pair(close_random_models(), 0, workers);
-  if (!make_emulated_gpu(pair.systems(), {})) GTEST_SKIP() << "this build has no Thrust";
+  if (!make_emulated_gpu(pair.systems(), {}, {})) GTEST_SKIP() << "this build has no Thrust";
   for (const LaunchShape& shape : {LaunchShape{512, 4, 1 << 22}, LaunchShape{7, 3, 1000}}) {
     expect_the_plain_answers(
-        [&](const Systems& systems) { return make_emulated_gpu(systems, shape); }, 1);
+        [&](const Systems& systems, const EpisodeKind& kind) {
+          return make_emulated_gpu(systems, kind, shape);
+        },
+        1);
   }
 }
 
@@ -83,12 +87,15 @@ TEST(Backends, Cuda) {
   for (const LaunchShape& shape :
        {LaunchShape{}, LaunchShape{32, 1, 1000}, LaunchShape{160, 500}}) {
     expect_the_plain_answers(
-        [&](const Systems& systems) { return make_cuda_backend(systems, shape); }, 2);
+        [&](const Systems& systems, const EpisodeKind& kind) {
+          return make_cuda_backend(systems, kind, shape);
+        },
+        2);
   }
 }
 
-std::unique_ptr<kernels::Backend> wrongly_seeded(const Systems& systems) {
-  return kernels::make_plain_backend({systems.views, systems.seed + 1});
+std::unique_ptr<kernels::Backend> wrongly_seeded(const Systems& systems, const EpisodeKind& kind) {
+  return kernels::make_plain_backend({systems.views, systems.seed + 1}, kind);
 }
 
 TEST(Backends, TrialsCatchOtherCounts) {
@@ -98,7 +105,7 @@ TEST(Backends, TrialsCatchOtherCounts) {
 class DeviceChoice : public testing::Test {
  protected:
   ChosenDevice choose(Device device, const GpuAccess& gpu) {
-    return choose_device(pair_, {.device = device}, workers_, gpu);
+    return choose_device(pair_, {}, {.device = device}, workers_, gpu);
   }
 
   static GpuAccess gpu_that(BackendMaker opens) {
@@ -126,10 +133,11 @@ TEST_F(DeviceChoice, SaysWhyAGpuIsNotUsed) {
   expect_refusal({.probe = [](unsigned) { return kernels::GpuProbe{false, "none here"}; }},
                  "none here");
   expect_refusal(gpu_that(wrongly_seeded), "other counts");
-  expect_refusal(gpu_that([](const Systems&) -> std::unique_ptr<kernels::Backend> {
-                   throw std::runtime_error("no memory");
-                 }),
-                 "no memory");
+  expect_refusal(
+      gpu_that([](const Systems&, const EpisodeKind&) -> std::unique_ptr<kernels::Backend> {
+        throw std::runtime_error("no memory");
+      }),
+      "no memory");
 }
 
 }  // namespace

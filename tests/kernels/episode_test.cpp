@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/estimate/tree.hpp"
 #include "host/sources/model_pair.hpp"
+#include "host/tree/tree.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/random.hpp"
 #include "tests/support/models.hpp"
@@ -12,8 +12,7 @@
 namespace tracegap::test {
 namespace {
 
-using estimate::Totals;
-using estimate::Tree;
+constexpr EdgeId kListen{0};
 
 // The known answers are those published with Random123.
 TEST(Random, IsPhilox4x32With10Rounds) {
@@ -40,10 +39,10 @@ class ListeningToTigers : public testing::Test {
 
   ListeningToTigers() {
     tree.add(std::vector<kernels::NovelCount>{{0, 0, {0, 0}}});
-    heard_left = tree.ensure_child(0, 0);
-    Tree::PolicyScratch scratch;
-    for (const u32 node : {estimate::kRoot, heard_left}) {
-      tree.set_policy(node, std::vector<double>{1, 0, 0}, scratch);
+    heard_left = tree.ensure_child({kListen, 0});
+    TreePolicy::Scratch scratch;
+    for (const NodeId node : {kRoot, heard_left}) {
+      tree.policy().set(node, std::vector<double>{1, 0, 0}, scratch);
     }
   }
 
@@ -55,28 +54,28 @@ class ListeningToTigers : public testing::Test {
 
   kernels::Workers one_thread{1};
   ModelPair pair{align(example("tiger-85"), example("tiger-75"), {}), 0, one_thread};
-  std::unique_ptr<kernels::Backend> backend = kernels::make_plain_backend(pair.systems());
+  std::unique_ptr<kernels::Backend> backend = kernels::make_plain_backend(pair.systems(), {});
   Tree tree{{3, 2, 2, 1 << 20}};
-  u32 heard_left = 0;
+  NodeId heard_left;
 };
 
 TEST_F(ListeningToTigers, CountsFollowTheLawGivenTheHistory) {
   const u64 steps = tree.absorb(run(0, kEpisodes), kernels::Workers(1));
-  EXPECT_EQ(tree.visits(0), (Totals{2 * kEpisodes, 2 * kEpisodes}));
-  const u32 edge = tree.edge(heard_left, 0);
-  const Totals again = tree.find(edge, 0).value_or(estimate::Branch{}).seen;
-  EXPECT_EQ(tree.visits(edge), tree.find(0, 0).value_or(estimate::Branch{}).seen);
+  EXPECT_EQ(tree.visits(kListen), (Totals{2 * kEpisodes, 2 * kEpisodes}));
+  const EdgeId edge = tree.edge(heard_left, 0);
+  const Totals again = tree.find({edge, 0}).value_or(Branch{}).seen;
+  EXPECT_EQ(tree.visits(edge), tree.find({kListen, 0}).value_or(Branch{}).seen);
   EXPECT_EQ(steps, 4 * kEpisodes + tree.visits(edge)[0] + tree.visits(edge)[1]);
   // 0.85^2 + 0.15^2 and 0.75^2 + 0.25^2, to five standard errors of at most 0.5 / sqrt(n).
   const double tolerance = 5 * 0.5 / std::sqrt(kEpisodes);
   for (const auto& [system, expected] : {std::pair{0, 0.745}, std::pair{1, 0.625}}) {
-    EXPECT_NEAR(estimate::as_double(again[system]) / estimate::as_double(tree.visits(edge)[system]),
-                expected, tolerance);
+    EXPECT_NEAR(as_double(again[system]) / as_double(tree.visits(edge)[system]), expected,
+                tolerance);
   }
 }
 
 TEST_F(ListeningToTigers, ClonesAreIndependentOfTheirOriginals) {
-  const u32 slot = tree.find(0, 0).value_or(estimate::Branch{}).slot;
+  const u32 slot = tree.find({kListen, 0}).value_or(Branch{}).slot.value;
   constexpr int kRuns = 4000;
   int split = 0;
   for (int episode = 0; episode < kRuns; ++episode)
@@ -93,12 +92,12 @@ TEST_F(ListeningToTigers, EpisodesDoNotRepeatAfter2To32) {
 }
 
 TEST_F(ListeningToTigers, OneTesterDrivesAllFourProcesses) {
-  Tree::PolicyScratch scratch;
-  tree.set_policy(estimate::kRoot, std::vector<double>{1, 1, 2}, scratch);
+  TreePolicy::Scratch scratch;
+  tree.policy().set(kRoot, std::vector<double>{1, 1, 2}, scratch);
   tree.absorb(run(0, kEpisodes), kernels::Workers(1));
-  for (u32 action = 0; action < 3; ++action)
-    EXPECT_EQ(tree.visits(action)[0], tree.visits(action)[1]);
-  EXPECT_NEAR(estimate::as_double(tree.visits(2)[0]) / 2, kEpisodes / 2.0,
+  for (const EdgeId edge : tree.edges_of(kRoot))
+    EXPECT_EQ(tree.visits(edge)[0], tree.visits(edge)[1]);
+  EXPECT_NEAR(as_double(tree.visits(tree.edge(kRoot, 2))[0]) / 2, kEpisodes / 2.0,
               5 * 0.5 * std::sqrt(kEpisodes));
 }
 

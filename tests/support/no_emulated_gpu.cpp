@@ -3,6 +3,7 @@
 namespace tracegap::test {
 
 std::unique_ptr<kernels::Backend> make_emulated_gpu(const kernels::Systems& /*systems*/,
+                                                    const kernels::EpisodeKind& /*kind*/,
                                                     const kernels::LaunchShape& /*shape*/) {
   return nullptr;
 }

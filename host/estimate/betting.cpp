@@ -1,4 +1,4 @@
-#include "host/estimate/evidence.hpp"
+#include "host/estimate/betting.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,16 +6,14 @@
 #include <limits>
 #include <optional>
 
-#include "host/estimate/passes.hpp"
+#include "host/estimate/findings.hpp"
 #include "host/estimate/reward.hpp"
+#include "host/tree/passes.hpp"
 
 namespace tracegap::estimate {
 namespace {
 
 using Pair = std::array<double, 2>;
-
-/// Near the smallest double. Once the p-value is this low, betting stops.
-constexpr double kSmallestPValue = 1e-300;
 
 /// An observation is a hint when its squared z-score passes this. Only the gap beyond it is bet on.
 constexpr double kHint = 1.5;
@@ -31,16 +29,16 @@ struct Category {
   double boldness;
 };
 
-Totals fresh_visits(const Tree& tree, u32 edge, const kernels::Counts& round) {
+Totals fresh_visits(const CountedTree& tree, EdgeId edge, const kernels::Counts& round) {
   Totals fresh{};
   const auto add = [&](const kernels::CountPair& count) {
     fresh[0] += count[0];
     fresh[1] += count[1];
   };
-  const auto [begin, end] = tree.slots_of(edge);
-  for (u32 slot = begin; slot < end; ++slot) add(round.slots[slot]);
-  for (auto novel = std::ranges::lower_bound(round.novel, edge, {}, &kernels::NovelCount::edge);
-       novel != round.novel.end() && novel->edge == edge; ++novel) {
+  for (const SlotId slot : tree.slots_of(edge)) add(round.slots[slot.value]);
+  for (auto novel =
+           std::ranges::lower_bound(round.novel, edge.value, {}, &kernels::NovelCount::edge);
+       novel != round.novel.end() && novel->edge == edge.value; ++novel) {
     add(novel->count);
   }
   return fresh;
@@ -57,7 +55,7 @@ double log_e_value(std::vector<Category>& categories, const Pair& earlier_visits
     const double pooled =
         (guess[0] * earlier_visits[0] + guess[1] * earlier_visits[1]) / earlier_total;
     for (std::size_t i = 0; i < 2; ++i) {
-      // Half a sighting keeps every guess above 0.
+      // Half a count keeps every guess above 0.
       guess[i] =
           std::max(pooled + category.boldness * (guess[i] - pooled), 0.0) + 0.5 / earlier_total;
       sums[i] += guess[i];
@@ -77,7 +75,7 @@ double log_e_value(std::vector<Category>& categories, const Pair& earlier_visits
 
 /// Empty if no hint at the edge is as strong as `least_hint`, or this round did not bring both
 /// systems there.
-std::optional<double> bet(const Tree& tree, u32 edge, const kernels::Counts& round,
+std::optional<double> bet(const CountedTree& tree, EdgeId edge, const kernels::Counts& round,
                           double least_hint, std::vector<Category>& categories) {
   const Pair visits = as_doubles(tree.visits(edge));
   const Pair per_visit{1 / visits[0], 1 / visits[1]};
@@ -94,12 +92,12 @@ std::optional<double> bet(const Tree& tree, u32 edge, const kernels::Counts& rou
     });
   };
   bool hinted = false;
-  for_each_hint(least_hint, [&](u32, const Pair&, double) { hinted = true; });
+  for_each_hint(least_hint, [&](SlotId, const Pair&, double) { hinted = true; });
   if (!hinted) return std::nullopt;
   categories.clear();
-  for_each_hint(kHint, [&](u32 slot, const Pair& rates, double boldness) {
+  for_each_hint(kHint, [&](SlotId slot, const Pair& rates, double boldness) {
     categories.push_back(
-        {rates, as_doubles({round.slots[slot][0], round.slots[slot][1]}), boldness});
+        {rates, as_doubles({round.slots[slot.value][0], round.slots[slot.value][1]}), boldness});
   });
   const Pair fresh = as_doubles(fresh_visits(tree, edge, round));
   if (fresh[0] == 0 || fresh[1] == 0) return std::nullopt;
@@ -130,23 +128,23 @@ float opening_log_odds(u64 rank) {
 
 }  // namespace
 
-void Evidence::settle(const Tree& tree, const kernels::Counts& round,
-                      const kernels::Workers& workers) {
-  if (p_value() == kSmallestPValue) return;
+double BettingTest::update(const RoundData& round) {
+  const CountedTree& tree = round.tree;
   struct Bet {
     u32 depth;
-    u32 edge;
+    EdgeId edge;
     double log_value;
   };
-  log_odds_.resize(tree.edges(), std::numeric_limits<float>::quiet_NaN());
+  log_odds_.resize(tree.edge_count(), std::numeric_limits<float>::quiet_NaN());
   // The more edges are backed, the less a weak hint at another could ever pay.
   const double opening_hint = kHint + std::log1p(static_cast<double>(edges_backed_));
-  auto bets = gather_from_nodes<Bet>(tree, workers, [&](u32 node, std::vector<Bet>& found) {
+  auto bets = gather_from_nodes<Bet>(tree, workers_, [&](NodeId node, std::vector<Bet>& found) {
     thread_local std::vector<Category> categories;
-    for (u32 edge = tree.edge(node, 0); edge < tree.edge(node + 1, 0); ++edge) {
+    for (const EdgeId edge : tree.edges_of(node)) {
       if (!has_clones(tree.visits(edge))) continue;
-      if (const auto log_value = bet(
-              tree, edge, round, std::isnan(log_odds_[edge]) ? opening_hint : kHint, categories)) {
+      if (const auto log_value =
+              bet(tree, edge, round.counts, std::isnan(log_odds_[edge]) ? opening_hint : kHint,
+                  categories)) {
         found.push_back({tree.node(node).depth, edge, *log_value});
       }
     }
@@ -162,11 +160,16 @@ void Evidence::settle(const Tree& tree, const kernels::Counts& round,
     log_wealth_ += softplus(log_odds + settled.log_value) - softplus(log_odds);
     log_odds += static_cast<float>(settled.log_value);
   }
-  peak_log_wealth_ = std::max(peak_log_wealth_, log_wealth_);
+  return log_wealth_;
 }
 
-double Evidence::p_value() const {
-  return std::max(std::exp(-peak_log_wealth_), kSmallestPValue);
+std::optional<Finding> BettingTest::finding(const CountedTree& tree,
+                                            const SystemPair& systems) const {
+  const std::optional<BranchId> branch = find_witness(tree, systems, gamma_, workers_);
+  if (!branch) return std::nullopt;
+  Finding finding = finding_at(branch->edge, tree, systems);
+  finding.witness = witness_at(*branch, tree, systems);
+  return finding;
 }
 
 }  // namespace tracegap::estimate

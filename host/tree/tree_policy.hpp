@@ -1,0 +1,41 @@
+// The tester's chances of each action at each node, in the form that episodes draw from.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "host/model/alias_table.hpp"
+#include "host/tree/tree_shape.hpp"
+
+namespace tracegap {
+
+class TreePolicy {
+ public:
+  /// Threads that each have their own may set different nodes.
+  struct Scratch {
+    AliasBuilder builder;
+    std::vector<WeightedOutcome> outcomes;
+  };
+
+  /// The shape must outlive the policy.
+  explicit TreePolicy(const TreeShape& shape);
+
+  /// Takes a weight for each action.
+  void set(NodeId node, std::span<const double> weights, Scratch& scratch);
+  [[nodiscard]] std::vector<double> probabilities(NodeId node) const;
+
+ private:
+  friend class Tree;
+
+  [[nodiscard]] std::span<kernels::Column> columns_of(NodeId node);
+  /// Takes on the shape's newest node, with its forced action or else all alike.
+  void add_node(NodeId node);
+  /// A draw also gives the row of the action's edge, so it must follow when rows move.
+  void follow_rows(NodeId node);
+
+  const TreeShape& shape_;
+  PagedBy<EdgeId, kernels::Column> choices_;
+  std::vector<kernels::Column> uniform_;
+};
+
+}  // namespace tracegap
