@@ -37,7 +37,7 @@ target_link_libraries(tracegap_inner INTERFACE
 
 file(GLOB library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   host/*/*.cpp kernels/*.cpp kernels/cpu/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "^host/cli/")
+list(FILTER library_sources EXCLUDE REGEX "^host/(cli|commands)/")
 add_library(tracegap_library STATIC ${library_sources})
 tracegap_compile_by_folder(tracegap_library ${library_sources})
 add_library(tracegap::tracegap ALIAS tracegap_library)
@@ -63,7 +63,7 @@ else()
 endif()
 
 # The commands, which the program and the Python package share.
-file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/cli/*.cpp)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/cli/*.cpp host/commands/*.cpp)
 list(REMOVE_ITEM command_sources host/cli/main.cpp)
 add_library(tracegap_commands STATIC ${command_sources})
 tracegap_compile_by_folder(tracegap_commands ${command_sources})

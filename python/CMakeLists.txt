@@ -3,18 +3,26 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS native/module.cpp native/adapted.cpp)
-tracegap_compile_by_folder(_core native/module.cpp native/adapted.cpp)
+file(GLOB native_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} native/*.cpp)
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${native_sources})
+tracegap_compile_by_folder(_core ${native_sources})
 target_link_libraries(_core PRIVATE tracegap_commands)
 target_compile_options(nanobind-static PRIVATE -w)
 
+# The keywords' types come from the options' declarations.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/tracegap)
+file(MAKE_DIRECTORY ${package})
+set(writer ${CMAKE_CURRENT_SOURCE_DIR}/write_options.py)
+set_property(TARGET _core APPEND PROPERTY LINK_DEPENDS ${writer})
+add_custom_command(TARGET _core POST_BUILD
+  COMMAND ${Python_EXECUTABLE} ${writer} $<TARGET_FILE:_core> ${package}/options.py)
+
 if(SKBUILD)
   install(TARGETS _core DESTINATION tracegap)
+  install(FILES ${package}/options.py DESTINATION tracegap)
 else()
   # So that the package can be imported from this folder of the build.
-  set(package ${CMAKE_CURRENT_BINARY_DIR}/tracegap)
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-  file(MAKE_DIRECTORY ${package})
   file(GLOB modules CONFIGURE_DEPENDS tracegap/*)
   foreach(module IN LISTS modules)
     cmake_path(GET module FILENAME name)

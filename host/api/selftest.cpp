@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <exception>
 #include <set>
 
@@ -25,6 +26,10 @@ BackendCheck check(const std::string& backend, const BackendMaker& make) {
 }
 
 }  // namespace
+
+bool none_failed(const std::vector<BackendCheck>& checks) {
+  return std::ranges::count(checks, BackendCheck::Status::kFailed, &BackendCheck::status) == 0;
+}
 
 std::vector<BackendCheck> selftest() {
   std::vector<BackendCheck> checks;

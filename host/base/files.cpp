@@ -1,6 +1,7 @@
 #include "host/base/files.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -27,11 +28,18 @@ std::error_code last_error() {
   return {errno, std::generic_category()};
 }
 
-std::error_code write_through(const fs::path& path, std::string_view contents, bool sync) {
+/// A draft takes the mode and owner of the file that it will replace, before it holds anything.
+std::error_code write_through(const fs::path& path, std::string_view contents,
+                              const fs::path& replaced = {}) {
   const File file(std::fopen(path.c_str(), "wb"));
+  if (struct stat before{}; file && stat(replaced.c_str(), &before) == 0) {
+    // Only root may give a file away, and some file systems have no modes.
+    [[maybe_unused]] const int owned = fchown(fileno(file.get()), before.st_uid, before.st_gid);
+    fchmod(fileno(file.get()), before.st_mode);
+  }
   const bool written =
       file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
-      std::fflush(file.get()) == 0 && (!sync || fsync(fileno(file.get())) == 0);
+      std::fflush(file.get()) == 0 && (replaced.empty() || fsync(fileno(file.get())) == 0);
   return written ? std::error_code() : last_error();
 }
 
@@ -40,7 +48,7 @@ std::error_code replace(const fs::path& path, std::string_view contents) {
   const fs::path target = fs::weakly_canonical(path, error);
   if (error) return error;
   const fs::path draft = fmt::format("{}.{:08x}.tmp", target.string(), std::random_device()());
-  error = write_through(draft, contents, true);
+  error = write_through(draft, contents, target);
   if (!error) fs::rename(draft, target, error);
   if (error) std::remove(draft.c_str());
   return error;
@@ -79,7 +87,7 @@ void write_file(const fs::path& path, std::string_view contents) {
   // A device or a pipe is written to, never replaced.
   std::error_code error;
   const bool is_stream = fs::is_other(fs::status(path, error));
-  error = is_stream ? write_through(path, contents, false) : replace(path, contents);
+  error = is_stream ? write_through(path, contents) : replace(path, contents);
   if (error) {
     throw Error(fmt::format("{}: cannot write it ({}). Check the folder and the free space.",
                             path.string(), error.message()));

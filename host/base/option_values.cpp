@@ -85,6 +85,7 @@ std::size_t parse_choice(const std::string& option, const std::string& text,
 }
 
 std::vector<std::string> parse_list(const std::string& option, const std::string& text) {
+  // Lines leave names free to hold commas and blanks.
   const char* separators = text.find('\n') != std::string::npos ? "\r\n" : ",; \t";
   const std::vector<std::string_view> names = split(text, separators);
   if (names.empty()) refuse(option, "names with commas between them", text);

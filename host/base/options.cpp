@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -139,6 +140,17 @@ void Option::check_range() const {
       "`{}` must be {}{}, not {}.{}", name_, fmt::join(bounds, " and "),
       declaration_.unit == option::Unit::kSeconds ? " seconds" : "", text(),
       kind() == Kind::kSize ? " A size is in bytes: add a unit, as in 512M or 2G." : ""));
+}
+
+Options without(Options options, const std::vector<std::string_view>& names) {
+  std::erase_if(options,
+                [&](const Option& each) { return std::ranges::count(names, each.name()) != 0; });
+  return options;
+}
+
+Options without_simulator_options(Options options) {
+  std::erase_if(options, [](const Option& each) { return each.declaration().for_simulators; });
+  return options;
 }
 
 }  // namespace tracegap

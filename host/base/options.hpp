@@ -103,6 +103,10 @@ Options options_of(Groups&... groups) {
   return found;
 }
 
+/// All but these.
+Options without(Options options, const std::vector<std::string_view>& names);
+Options without_simulator_options(Options options);
+
 /// Throws an `Error` that names the first option outside its range.
 template <class Group>
 void check_ranges(Group group) {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <cmath>
 
@@ -56,6 +57,35 @@ std::optional<double> to_number(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc() || stop != text.end() || !std::isfinite(value)) return std::nullopt;
   return value;
+}
+
+std::string grouped(std::uint64_t number) {
+  return fmt::format("{}", fmt::group_digits(number));
+}
+
+std::string printable(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  std::string shown;
+  for (auto at = text.begin(); at != text.end();) {
+    const auto begin = at;
+    utf::code_point code = utf::utf_traits<char>::decode(at, text.end());
+    if (!utf::is_valid_codepoint(code)) {
+      at = begin + 1;
+      code = static_cast<unsigned char>(*begin);
+    }
+    // After the C0 and C1 controls come those that break a line or reverse its direction.
+    const bool steers = code < 0x20 || (code >= 0x7f && code < 0xa0) ||
+                        (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    shown += steers ? fmt::format("\\u{:04x}", code) : std::string(begin, at);
+  }
+  return shown;
+}
+
+bool one_letter_apart(std::string_view a, std::string_view b) {
+  for (; !a.empty() && b.starts_with(a.front()); b.remove_prefix(1)) a.remove_prefix(1);
+  for (; !a.empty() && b.ends_with(a.back()); b.remove_suffix(1)) a.remove_suffix(1);
+  const bool is_swap = a.size() == 2 && b.size() == 2 && a[0] == b[1] && a[1] == b[0];
+  return is_swap || std::max(a.size(), b.size()) == 1;
 }
 
 }  // namespace tracegap

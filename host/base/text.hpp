@@ -1,6 +1,7 @@
 // Small operations on text.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,5 +24,14 @@ bool same_but_for_case(std::string_view a, std::string_view b);
 
 /// "a, b, c", cut short if there are many.
 std::string list_names(std::span<const std::string> names);
+
+/// 1234567 as "1,234,567".
+std::string grouped(std::uint64_t number);
+
+/// With the characters that would steer a terminal, line ends among them, written as in JSON.
+std::string printable(std::string_view text);
+
+/// Whether one letter added, dropped, changed or swapped with the next turns one into the other.
+bool one_letter_apart(std::string_view a, std::string_view b);
 
 }  // namespace tracegap

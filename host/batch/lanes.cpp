@@ -6,10 +6,9 @@
 #include <utility>
 
 #include "host/base/files.hpp"
-#include "host/batch/result_lines.hpp"
 #include "kernels/portability.hpp"
 #include "kernels/workers.hpp"
-#include "tracegap/report.hpp"
+#include "tracegap/error.hpp"
 
 namespace tracegap::batching {
 namespace {
@@ -50,20 +49,31 @@ Allowance allowance_for(const Plan& plan, const BatchOptions& options, const Clu
   return allowance;
 }
 
-Lanes::Lanes(const Plan& plan, Allowance allowance)
+Lanes::Lanes(const Plan& plan, Allowance allowance, FinishRow finish_row)
     : plan_(plan),
       allowance_(std::move(allowance)),
+      finish_row_(finish_row),
       last_use_(plan.sources.size()),
       shares_(allowance_.lanes) {
   for (std::size_t task = 0; task < plan.tasks.size(); ++task) {
     if (!plan.tasks[task].error.empty()) continue;
     for (const std::size_t source : plan.tasks[task].sources) last_use_[source] = task;
   }
-  for (std::size_t lane = 0; lane < allowance_.lanes; ++lane)
-    threads_.emplace_back([this, lane] { serve(lane); });
+  threads_.reserve(allowance_.lanes);
+  try {
+    for (std::size_t lane = 0; lane < allowance_.lanes; ++lane)
+      threads_.emplace_back([this, lane] { serve(lane); });
+  } catch (const std::exception&) {
+    close();
+    throw Error("out of memory or threads for its rows. Lower `jobs`.");
+  }
 }
 
 Lanes::~Lanes() {
+  close();
+}
+
+void Lanes::close() {
   {
     const std::scoped_lock lock(mutex_);
     closing_ = true;
@@ -135,12 +145,10 @@ std::string Lanes::run(const Job& job, std::size_t lane) {
     if (result.interrupted) return "";
     for (const Model* model : {&second, &first})
       result.notes.insert(result.notes.begin(), model->notes().begin(), model->notes().end());
-    if (!task.policy_out.empty()) write_policy(result.policy, task.policy_out);
-    if (!task.report.empty())
-      write_file(task.report, html_report(result, {task.names[0], task.names[1]}, options));
-    return result_line(plan_, job.task, result);
+    for (std::string& note : result.notes) note = spelled_note(plan_, note);
+    return result_line(plan_, job.task, finish_row_(task, result));
   } catch (const std::bad_alloc&) {
-    return error_line(plan_, job.task, "out of memory. Lower `max_memory` or `jobs`.");
+    return error_line(plan_, job.task, kOutOfMemory);
   } catch (const std::exception& error) {
     return error_line(plan_, job.task, error.what());
   }

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "host/batch/result_lines.hpp"
 #include "host/batch/task.hpp"
 
 namespace tracegap::batching {
@@ -33,14 +34,14 @@ class Lanes {
   };
 
   /// The plan must outlive the lanes.
-  Lanes(const Plan& plan, Allowance allowance);
+  Lanes(const Plan& plan, Allowance allowance, FinishRow finish_row);
   Lanes(const Lanes&) = delete;
   Lanes& operator=(const Lanes&) = delete;
   /// Drops what is running.
   ~Lanes();
 
-  /// Tasks must come in order, and only while a lane is free. `sharing` rows will share the
-  /// threads.
+  /// Only while a lane is free. `sharing` rows will share the threads. Where tasks come in order,
+  /// each model is read once.
   void submit(std::size_t task, std::size_t sharing);
   /// Returns as soon as there is something, or after a few milliseconds.
   std::vector<Finished> collect();
@@ -55,11 +56,13 @@ class Lanes {
     std::array<std::shared_future<Model>, 2> models;
   };
 
+  void close();
   void serve(std::size_t lane);
   std::string run(const Job& job, std::size_t lane);
 
   const Plan& plan_;
   Allowance allowance_;
+  FinishRow finish_row_;
   std::vector<std::size_t> last_use_;
   std::map<std::size_t, std::shared_future<Model>> models_;
   std::vector<std::atomic<double>> shares_;

@@ -2,20 +2,19 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/crc.hpp>
 #include <map>
 #include <set>
-#include <tuple>
 
-#include "host/api/options.hpp"
 #include "host/base/checks.hpp"
 #include "host/base/files.hpp"
 #include "host/base/limits.hpp"
+#include "host/base/output_guard.hpp"
+#include "host/base/spelling.hpp"
+#include "host/batch/fingerprint.hpp"
+#include "host/batch/results_file.hpp"
 #include "host/batch/table.hpp"
 #include "host/batch/task.hpp"
-#include "host/formats/registry.hpp"
 #include "host/formats/text.hpp"
-#include "host/model/names.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::batching {
@@ -23,22 +22,38 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// "Early stop" and "early_stop" are "--early-stop".
+struct RowFiles {
+  TRACEGAP_OPTION(std::string, first, {}, .help = "A model file");
+  TRACEGAP_OPTION(std::string, second, {}, .help = "The one to compare it with");
+  TRACEGAP_OPTION(std::string, policy_out, {}, .help = "Write the policy, as JSON");
+  TRACEGAP_OPTION(std::string, report, {}, .help = "Write the result as a page of HTML");
+};
+
+struct RowOptions {
+  RowFiles files{};
+  CompareOptions comparing{};
+  ReadOptions reading{};
+
+  Options columns() { return without_simulator_options(options_of(files, comparing, reading)); }
+};
+
+/// "Early stop" and "--early-stop" are `early_stop`.
 std::string option_named(const std::string& column) {
-  return fmt::format("--{}", fmt::join(split(lowercase(column), " _-"), "-"));
+  return fmt::format("{}", fmt::join(split(lowercase(column), " _-"), "_"));
 }
 
 /// Undoes a spreadsheet's decimal comma. Digits in groups could mean either, and are refused.
-std::string plain_number(std::string cell, const Flag& option) {
+std::string plain_number(std::string cell, const Option& option) {
+  using enum Option::Kind;
   const std::size_t mark = cell.find_first_of(".,");
   const bool is_grouped = mark != std::string::npos && cell.size() == mark + 4 &&
                           formats::to_count(cell.substr(mark + 1));
   require(
-      option.placeholder != "N" || !is_grouped,
+      option.kind() != kCount || !is_grouped,
       fmt::format(
-          "{} has '{}', whose mark could be a decimal point or group digits. Write plain digits.",
-          option.name, cell));
-  if (option.placeholder == "N" || option.placeholder == "X" || option.placeholder == "SIZE")
+          "`{}` has '{}', whose mark could be a decimal point or group digits. Write plain digits.",
+          option.name(), cell));
+  if (option.kind() == kCount || option.kind() == kReal || option.kind() == kSize)
     std::ranges::replace(cell, ',', '.');
   return cell;
 }
@@ -46,7 +61,7 @@ std::string plain_number(std::string cell, const Flag& option) {
 class ManifestReader {
  public:
   ManifestReader(const fs::path& path, const BatchOptions& options)
-      : path_(path), options_(options) {}
+      : path_(path), options_(options), plan_{.manifest = path, .spelling = options.spelling} {}
 
   Plan read(const Table& table) && {
     std::set<std::string> seen;
@@ -59,12 +74,27 @@ class ManifestReader {
     if (table.rows.empty())
       throw InputError(path_.string(), table.header.line,
                        "no row follows this header. Add one for each pair.");
+    note_near_misses(table.header);
     for (const TableRow& row : table.rows) read_row(table.header.cells, row);
     return std::move(plan_);
   }
 
  private:
+  /// A misspelt option would be carried along as data, and its rows run at the default.
+  void note_near_misses(const TableRow& header) {
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      const auto near = std::ranges::find_if(
+          columns_, [&](const Option& each) { return one_letter_apart(each.name(), keys_[i]); });
+      if (near == columns_.end() || std::ranges::count(columns_, keys_[i], &Option::name) != 0)
+        continue;
+      plan_.notes.push_back(fmt::format(
+          "{}:{}: the column '{}' is no option, so it is only carried along. Was '{}' meant?",
+          path_.filename().string(), header.line, header.cells[i], near->name()));
+    }
+  }
+
   [[nodiscard]] fs::path beside_manifest(std::string name) const {
+    if (name.empty()) return {};
     if (std::error_code missing; !fs::exists(path_.parent_path() / name, missing))
       std::ranges::replace(name, '\\', '/');
     return path_.parent_path() / name;
@@ -72,18 +102,9 @@ class ManifestReader {
 
   void read_row(const std::vector<std::string>& header, const TableRow& row) {
     Task& task = plan_.tasks.emplace_back(Task{{}, {}, options_.defaults});
-    task.options.threads = 0;
-    ReadOptions reading = options_.reading;
-    std::vector<Flag> options = flags_of(task.options);
-    for (const Flag& option : flags_of(reading)) options.push_back(option);
-    options.push_back(
-        {"--first", "FILE", "", [&](const std::string& cell) { task.names[0] = cell; }});
-    options.push_back(
-        {"--second", "FILE", "", [&](const std::string& cell) { task.names[1] = cell; }});
-    options.push_back({"--policy-out", "FILE", "",
-                       [&](const std::string& cell) { task.policy_out = beside_manifest(cell); }});
-    options.push_back({"--report", "FILE", "",
-                       [&](const std::string& cell) { task.report = beside_manifest(cell); }});
+    task.line = row.line;
+    row_ = {{}, options_.defaults, options_.reading};
+    row_.comparing.threads = 0;
     const auto attempt = [&](auto step) {
       try {
         step();
@@ -99,20 +120,29 @@ class ManifestReader {
     });
     for (std::size_t i = 0; i < header.size(); ++i) {
       const std::string cell = i < row.cells.size() ? row.cells[i] : "";
-      const auto option = std::ranges::find(options, keys_[i], &Flag::name);
-      if (option == options.end() && !(header[i].empty() && cell.empty())) {
+      const auto option = std::ranges::find(columns_, keys_[i], &Option::name);
+      if (option == columns_.end() && !(header[i].empty() && cell.empty())) {
         task.extra.emplace_back(header[i].empty() ? fmt::format("column {}", i + 1) : header[i],
                                 cell);
       } else if (!cell.empty()) {
         attempt([&] { option->set(plain_number(cell, *option)); });
       }
     }
+    task.names = {row_.files.first, row_.files.second};
+    task.options = row_.comparing;
+    task.policy_out = beside_manifest(row_.files.policy_out);
+    task.report = beside_manifest(row_.files.report);
+    for (const std::string& name : task.names) {
+      if (named_.insert(name).second) plan_.inputs.push_back(beside_manifest(name));
+    }
     attempt([&] {
       require(!task.names[0].empty() && !task.names[1].empty(),
               "this row needs a file under both 'first' and 'second'.");
       check_options(task.options);
+      check_writable("`policy_out`", task.policy_out);
+      check_writable("`report`", task.report);
       for (std::size_t side = 0; side < 2; ++side)
-        task.sources[side] = source(task.names[side], reading);
+        task.sources[side] = source(task.names[side], row_.reading);
     });
   }
 
@@ -120,8 +150,8 @@ class ManifestReader {
     const fs::path path = beside_manifest(name);
     std::error_code missing;
     const fs::path real = fs::canonical(path, missing);
-    const auto [entry, fresh] = known_.try_emplace(
-        {missing ? path : real, reading.dot_kind, reading.observe_labels}, plan_.sources.size());
+    const auto [entry, fresh] =
+        known_.try_emplace({missing ? path : real, changed_options(reading)}, plan_.sources.size());
     if (fresh) plan_.sources.push_back({name, path, reading});
     return entry->second;
   }
@@ -129,33 +159,12 @@ class ManifestReader {
   const fs::path& path_;
   const BatchOptions& options_;
   std::vector<std::string> keys_;
-  std::map<std::tuple<fs::path, DotKind, bool>, std::size_t> known_;
+  std::map<std::pair<fs::path, std::string>, std::size_t> known_;
+  std::set<std::string> named_;
+  RowOptions row_;
+  Options columns_ = row_.columns();
   Plan plan_;
 };
-
-std::string checksum(std::string_view bytes) {
-  boost::crc_optimal<64, 0x42f0e1eba9ea3693, ~u64{0}, ~u64{0}, true, true> crc;
-  crc.process_bytes(bytes.data(), bytes.size());
-  return fmt::format("{:016x}", crc.checksum());
-}
-
-std::string checksum_of(const Source& source) {
-  try {
-    std::vector<std::string> notes;
-    const auto* path = std::get_if<fs::path>(&source.origin);
-    // A pipe can be read only once, so it is never taken to be unchanged.
-    if (path != nullptr && fs::is_other(*path))
-      return std::to_string(fs::file_time_type::clock::now().time_since_epoch().count());
-    return fmt::format(
-        "{} {} {}", static_cast<int>(source.reading.dot_kind), source.reading.observe_labels,
-        checksum(path != nullptr ? read_file(*path)
-                                 : formats::format_to_write("model.json")
-                                       .write(std::get<Model>(source.origin), notes)));
-  } catch (const std::runtime_error&) {
-    // The row reports it when it runs.
-    return "";
-  }
-}
 
 }  // namespace
 
@@ -170,7 +179,7 @@ Plan read_manifest(const fs::path& path, const BatchOptions& options) {
 }
 
 Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options) {
-  Plan plan;
+  Plan plan{.spelling = options.spelling};
   const std::size_t pairs = models.size() * (models.size() - 1) / 2;
   require(models.size() >= 2 && pairs <= limits::kManifestRows,
           fmt::format("a matrix needs at least 2 models, and at most {} pairs.",
@@ -181,6 +190,7 @@ Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& optio
   each.threads = 0;
   for (const ModelSource& model : models) {
     const auto* path = std::get_if<fs::path>(&model);
+    if (path != nullptr) plan.inputs.push_back(*path);
     plan.sources.push_back(
         {path != nullptr ? path->string() : std::get<Model>(model).name(), model, options.reading});
   }
@@ -191,21 +201,44 @@ Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& optio
   return plan;
 }
 
-void add_fingerprints(Plan& plan) {
-  std::vector<std::string> sums;
-  sums.reserve(plan.sources.size());
-  for (const Source& source : plan.sources) sums.push_back(checksum_of(source));
-  for (Task& task : plan.tasks) {
-    if (!task.error.empty()) continue;
-    const CompareOptions& o = task.options;
-    task.fingerprint = checksum(fmt::format(
-        "{}",
-        std::tuple{task.names, sums[task.sources[0]], sums[task.sources[1]], o.horizon, o.gamma,
-                   o.episodes, o.alpha, o.seed, o.early_stop, static_cast<int>(o.matching.match),
-                   o.matching.common_actions, o.matching.observe_rewards, o.matching.observations,
-                   static_cast<int>(o.method), o.runs, o.max_memory,
-                   task.policy_out.filename().string(), task.report.filename().string()}));
+void guard_outputs(const Plan& plan, const BatchOptions& options) {
+  OutputGuard guard;
+  guard.reads(plan.manifest);
+  for (const fs::path& input : plan.inputs) guard.reads(input);
+  for (const auto& [writer, path] : {std::pair{"`output`", options.output},
+                                     {"`output`", superseded_path(options.output)},
+                                     {"`csv`", options.csv},
+                                     {"`report`", options.report}}) {
+    guard.writes(writer, path);
   }
+  check_writable("`csv`", options.csv);
+  check_writable("`report`", options.report);
+  for (const Task& task : plan.tasks) {
+    try {
+      guard.writes(fmt::format("the policy of line {}", task.line), task.policy_out);
+      guard.writes(fmt::format("the report of line {}", task.line), task.report);
+    } catch (const Error& error) {
+      throw InputError(plan.manifest.string(), task.line, error.what());
+    }
+  }
+}
+
+std::string spelled_note(const Plan& plan, std::string_view note) {
+  BatchOptions known;
+  return respelled(note, options_of(known), plan.spelling);
+}
+
+std::string spelled_error(const Plan& plan, std::string_view error) {
+  if (plan.manifest.empty()) return spelled_note(plan, error);
+  RowOptions row;
+  return spelled_note(plan, respelled(error, row.columns(), [](std::string_view mention) {
+                        const std::size_t mark = mention.find('=');
+                        const std::string column =
+                            fmt::format("the column '{}'", mention.substr(0, mark));
+                        return mark == std::string_view::npos
+                                   ? column
+                                   : fmt::format("'{}' in {}", mention.substr(mark + 1), column);
+                      }));
 }
 
 }  // namespace tracegap::batching

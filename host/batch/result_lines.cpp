@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "host/formats/json_document.hpp"
-#include "host/report/json_parts.hpp"
-#include "host/report/labels.hpp"
 
 namespace tracegap::batching {
 namespace {
@@ -29,18 +27,18 @@ std::string line_with(const Plan& plan, std::size_t index, const Json& fields) {
 
 }  // namespace
 
-std::string result_line(const Plan& plan, std::size_t task, const Comparison& result) {
-  Json fields = report::comparison_json(result, plan.tasks[task].options);
+std::string result_line(const Plan& plan, std::size_t task, Json fields) {
   // It would make equal results look different.
   fields.erase("device_detail");
   if (plan.family)
-    fields["p_adjusted"] = std::min(result.p_value * static_cast<double>(*plan.family), 1.0);
+    fields["p_adjusted"] =
+        std::min(fields["p_value"].get<double>() * static_cast<double>(*plan.family), 1.0);
   fields["fingerprint"] = plan.tasks[task].fingerprint;
   return line_with(plan, task, fields);
 }
 
 std::string error_line(const Plan& plan, std::size_t task, const std::string& error) {
-  return line_with(plan, task, {{"verdict", nullptr}, {"error", error}});
+  return line_with(plan, task, {{"verdict", nullptr}, {"error", spelled_error(plan, error)}});
 }
 
 std::string renewed_line(const Plan& plan, std::size_t task, const std::string& line) {
@@ -61,9 +59,8 @@ ReadLine read_line(std::string_view line, const std::string& file, std::size_t n
       row.error = error->name();
       return {row, ""};
     }
-    row.verdict = root["verdict"].name() == report::label(Verdict::kDifferent)
-                      ? Verdict::kDifferent
-                      : Verdict::kUndetected;
+    row.verdict =
+        root["verdict"].name() == "different" ? Verdict::kDifferent : Verdict::kUndetected;
     row.p_value = root.find("p_adjusted").value_or(root["p_value"]).number();
     row.episodes = root["episodes"].count(u64{1} << 53);
     const std::vector<formats::JsonValue> interval = root["interval"].items();

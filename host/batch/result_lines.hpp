@@ -1,14 +1,20 @@
 // A row's result as one line of JSON.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "host/batch/task.hpp"
+#include "host/formats/json.hpp"
 
 namespace tracegap::batching {
 
-std::string result_line(const Plan& plan, std::size_t task, const Comparison& result);
+inline constexpr const char* kOutOfMemory = "out of memory. Lower `max_memory` or `jobs`.";
+
+/// Writes the files that a row asks for, and returns the fields of its result. Output is the
+/// business of the layer above.
+using FinishRow = formats::Json (*)(const Task& task, const Comparison& result);
+
+std::string result_line(const Plan& plan, std::size_t task, formats::Json fields);
 std::string error_line(const Plan& plan, std::size_t task, const std::string& error);
 
 /// A line from an earlier run, with this row's number and other columns.

@@ -16,6 +16,26 @@
 #include "tracegap/error.hpp"
 
 namespace tracegap::batching {
+namespace {
+
+bool cannot_run(const Plan& plan, const Task& task) {
+  return !task.error.empty() || plan.sources[task.sources[0]].missing ||
+         plan.sources[task.sources[1]].missing;
+}
+
+/// Takes one task with this key out of the map.
+template <class Key>
+std::optional<std::size_t> claim(std::multimap<Key, std::size_t>& tasks, const Key& key) {
+  const auto found = tasks.lower_bound(key);
+  if (found == tasks.end() || found->first != key) return std::nullopt;
+  return tasks.extract(found).mapped();
+}
+
+}  // namespace
+
+std::filesystem::path superseded_path(const std::filesystem::path& output) {
+  return output.empty() ? "" : output.string() + ".superseded";
+}
 
 ResultsFile::ResultsFile(std::filesystem::path path) : path_(std::move(path)) {
   open_and_lock();
@@ -47,8 +67,14 @@ std::vector<std::string> ResultsFile::resume(const Plan& plan, std::vector<std::
   std::vector<std::string> lines(plan.tasks.size());
   if (!std::filesystem::is_regular_file(path_)) return lines;
   std::multimap<std::string, std::size_t> wanted;
-  for (std::size_t task = 0; task < lines.size(); ++task)
-    wanted.emplace(plan.tasks[task].fingerprint, task);
+  std::multimap<std::array<std::string, 2>, std::size_t> stalled;
+  for (std::size_t task = 0; task < lines.size(); ++task) {
+    if (cannot_run(plan, plan.tasks[task])) {
+      stalled.emplace(plan.tasks[task].names, task);
+    } else {
+      wanted.emplace(plan.tasks[task].fingerprint, task);
+    }
+  }
   std::ifstream file(path_);
   if (!file) throw Error(fmt::format("{}: cannot read it. Check its permissions.", path_.string()));
   std::string kept;
@@ -60,29 +86,46 @@ std::vector<std::string> ResultsFile::resume(const Plan& plan, std::vector<std::
     constexpr std::string_view kOpening = R"({"format":"tracegap-result")";
     const bool is_torn =
         file.eof() && kOpening.starts_with(std::string_view(line).substr(0, kOpening.size()));
-    const std::string fingerprint =
-        is_torn || trimmed(line).empty() ? "" : read_line(line, path_.string(), number).fingerprint;
-    const auto task = wanted.lower_bound(fingerprint);
-    if (fingerprint.empty() || task == wanted.end() || task->first != fingerprint) {
-      if (!fingerprint.empty()) superseded += line + '\n';
-      changed = true;
-      continue;
+    const auto [row, fingerprint] =
+        is_torn || trimmed(line).empty() ? ReadLine() : read_line(line, path_.string(), number);
+    std::string stays;
+    if (fingerprint.empty()) {
+      // A row that failed is run again.
+    } else if (const auto task = claim(wanted, fingerprint)) {
+      stays = lines[*task] = renewed_line(plan, *task, line);
+    } else if (const auto waiting = claim(stalled, {row.first, row.second})) {
+      stays = renewed_line(plan, *waiting, line);
+      held_.insert(*waiting);
+    } else {
+      superseded += line + '\n';
     }
-    kept += lines[task->second] = renewed_line(plan, task->second, line);
-    changed = changed || file.eof() || lines[task->second] != line + '\n';
-    wanted.erase(task);
+    kept += stays;
+    changed = changed || file.eof() || stays != line + '\n';
   }
   if (!superseded.empty()) {
-    const std::string aside = path_.string() + ".superseded";
-    ResultsFile(aside).append(superseded);
+    const std::string aside = superseded_path(path_);
+    const bool is_new = !std::filesystem::exists(aside);
+    ResultsFile older(aside);
+    if (std::error_code no_modes; is_new)
+      std::filesystem::permissions(aside, std::filesystem::status(path_).permissions(), no_modes);
+    older.append(superseded);
     notes.push_back(
         fmt::format("Results for rows that have changed or gone were moved to {}.", aside));
+  }
+  if (!held_.empty()) {
+    notes.push_back(fmt::format(
+        "{} keeps the earlier results of the rows that cannot run now ({}), for when they can.",
+        path_.string(), held_.size()));
   }
   if (changed) {
     write_file(path_, kept);
     open_and_lock();
   }
   return lines;
+}
+
+void ResultsFile::add(std::size_t task, std::string_view line) {
+  if (!held_.contains(task)) append(line);
 }
 
 void ResultsFile::append(std::string_view lines) {

@@ -18,6 +18,8 @@ struct Source {
   std::string name;
   ModelSource origin;
   ReadOptions reading;
+  /// Whether it could not be read when the batch began.
+  bool missing = false;
 };
 
 struct Task {
@@ -31,13 +33,21 @@ struct Task {
   std::string error{};
   /// Of all that the answer depends on.
   std::string fingerprint{};
+  /// In the manifest.
+  std::size_t line = 0;
 };
 
 struct Plan {
-  std::vector<Source> sources;
-  std::vector<Task> tasks;
+  std::vector<Source> sources{};
+  std::vector<Task> tasks{};
   /// The comparisons that share alpha, in a matrix.
   std::optional<std::size_t> family{};
+  /// Empty in a matrix.
+  std::filesystem::path manifest{};
+  /// Every file that a row names as a model, a faulty row's too.
+  std::vector<std::filesystem::path> inputs{};
+  Spelling spelling = Spelling::kField;
+  std::vector<std::string> notes{};
 };
 
 /// Throws `InputError` if it is not a table with the two columns. A faulty row only gets an error.
@@ -46,7 +56,12 @@ Plan parse_manifest(std::string_view text, const std::filesystem::path& path,
                     const BatchOptions& options);
 Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options);
 
-/// Reads every file once.
-void add_fingerprints(Plan& plan);
+/// Throws `Error` if a file that the batch writes is also an input or another output.
+void guard_outputs(const Plan& plan, const BatchOptions& options);
+
+/// A note, or a row's error, with options as the batch's caller spells them. In an error, a
+/// manifest's options are its columns.
+std::string spelled_note(const Plan& plan, std::string_view note);
+std::string spelled_error(const Plan& plan, std::string_view error);
 
 }  // namespace tracegap::batching

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "host/base/stopwatch.hpp"
+#include "host/base/text.hpp"
 #include "host/cli/arguments.hpp"
 
 namespace tracegap::cli {
@@ -31,10 +32,12 @@ void print_result(const std::string& text) {
 
 /// Shows progress if standard error is a terminal. Once a command reports progress, Ctrl-C and
 /// SIGTERM become a request to stop.
-class Terminal final : public Frontend {
+class Terminal final : public commands::Frontend {
  public:
   explicit Terminal(bool json) : json_(json) {}
   ~Terminal() override { clear_progress(); }
+
+  [[nodiscard]] Spelling spelling() const override { return Spelling::kFlag; }
 
   bool update(const std::function<std::string()>& line) override {
     if (!std::exchange(catches_signals_, true)) {
@@ -49,10 +52,10 @@ class Terminal final : public Frontend {
     return !stop_requested;
   }
 
-  void show(const Output& output) override {
+  void show(const commands::Output& output) override {
     clear_progress();
-    for (const std::string& note : output.notes) fmt::print(stderr, "note: {}\n", with_flags(note));
-    print_result(with_flags(json_ ? output.json() : output.text()));
+    for (const std::string& note : output.notes) fmt::print(stderr, "note: {}\n", printable(note));
+    print_result(json_ ? printable(trimmed(output.json())) + '\n' : output.text());
   }
 
  private:
@@ -75,17 +78,19 @@ int run_program(const std::vector<std::string>& arguments) {
   // A limit on file size then fails a write, like a full disk, instead of ending the program.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const Commands commands = all_commands();
-    const Request request = parse_arguments(commands, arguments);
+    const commands::Commands all = commands::all_commands();
+    const Request request = parse_arguments(all, arguments);
     print_result(request.help);
     Terminal terminal(request.json);
-    return request.command != nullptr ? request.command->run(terminal) : kNoDifference;
+    return request.command != nullptr ? request.command->run(request.call, terminal)
+                                      : commands::kNoDifference;
   } catch (const std::bad_alloc&) {
     std::fputs("tracegap: out of memory. Lower --max-memory, or use a smaller model.\n", stderr);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "tracegap: %s\n", with_flags(error.what()).c_str());
+    std::fprintf(stderr, "tracegap: %s\n",
+                 printable(commands::respelled(error.what(), Spelling::kFlag)).c_str());
   }
-  return kTrouble;
+  return commands::kTrouble;
 }
 
 }  // namespace tracegap::cli

@@ -10,7 +10,7 @@
 
 namespace tracegap {
 
-void write_policy(const Policy& policy, const std::filesystem::path& path) {
+std::string policy_text(const Policy& policy) {
   using formats::json_string;
   std::vector<std::string> nodes;
   for (const Policy::Node& node : policy.nodes) {
@@ -29,11 +29,19 @@ void write_policy(const Policy& policy, const std::filesystem::path& path) {
   const auto list = [](const std::vector<std::string>& names) {
     return names.empty() ? "[]" : formats::json_symbols(Symbols(names));
   };
-  write_file(path,
-             fmt::format("{{\"format\": \"tracegap-policy\", \"version\": 1, \"horizon\": {}, "
-                         "\"gamma\": {},\n \"actions\": {},\n \"observations\": {}{}}}\n",
-                         policy.horizon, policy.gamma, list(policy.actions),
-                         list(policy.observations), formats::json_rows("nodes", nodes)));
+  return fmt::format(
+      "{{\"format\": \"tracegap-policy\", \"version\": 1, \"horizon\": {}, "
+      "\"gamma\": {},\n \"actions\": {},\n \"observations\": {}{}}}\n",
+      policy.horizon, policy.gamma, list(policy.actions), list(policy.observations),
+      formats::json_rows("nodes", nodes));
+}
+
+void write_policy(const Policy& policy, const std::filesystem::path& path) {
+  write_file(path, policy_text(policy));
+}
+
+Policy parse_policy(std::string_view text, const std::string& name) {
+  return formats::read_json_policy(text, name);
 }
 
 namespace formats {

@@ -129,6 +129,10 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options) 
   return parse_model(read_file(path), path.string(), options);
 }
 
+void check_model_extension(const std::filesystem::path& path) {
+  formats::format_to_write(path);
+}
+
 std::vector<std::string> write_model(const Model& model, const std::filesystem::path& path) {
   std::vector<std::string> notes;
   write_file(path, formats::format_to_write(path).write(model, notes));

@@ -1,14 +1,14 @@
-#include "host/formats/witness_json.hpp"
-
 #include "host/base/files.hpp"
 #include "host/formats/json_document.hpp"
 #include "host/formats/text.hpp"
+#include "tracegap/systems.hpp"
 
-namespace tracegap::formats {
+namespace tracegap {
 
 std::vector<Step> read_witness(const std::filesystem::path& path) {
+  using formats::JsonValue;
   const std::string bytes = read_file(path);
-  const JsonDocument document(plain_text(bytes, path.string()), path.string());
+  const formats::JsonDocument document(formats::plain_text(bytes, path.string()), path.string());
   const JsonValue witness = document.root().find("witness").value_or(document.root());
   if (witness.is_null())
     witness.fail("this result has no witness. Give one whose verdict is 'different'.");
@@ -20,4 +20,4 @@ std::vector<Step> read_witness(const std::filesystem::path& path) {
   return trace;
 }
 
-}  // namespace tracegap::formats
+}  // namespace tracegap

@@ -80,7 +80,7 @@ class ProcessSimulator final : public Simulator {
     } catch (const InputError& error) {
       const std::string_view fault = error.what();
       throw Error(fmt::format(
-          "{} broke the protocol:{} It wrote: {}\nIts own messages belong on standard error.",
+          "{} broke the protocol:{} It wrote: {} (Its own messages belong on standard error.)",
           description_.name, fault.substr(fault.find(": ") + 1),
           formats::json_string(line.substr(0, 100))));
     } catch (const Error& error) {

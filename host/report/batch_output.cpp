@@ -1,6 +1,4 @@
 // A batch as text, JSON, CSV and a page.
-#include "host/report/batch_output.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -77,7 +75,7 @@ std::string matrix_text(const BatchResult& result) {
                                     : row->verdict == Verdict::kDifferent ? divergence_text(*row)
                                                                           : verdict_of(*row));
     }
-    text += "  " + grid.down.names()[i];
+    text += "  " + printable(grid.down.names()[i]);
   }
   return text +
          "\n\nA number is the divergence of a pair that is different. Verdicts are corrected for "
@@ -156,9 +154,9 @@ std::string as_text(const BatchResult& result) {
                          : fmt::format(kColumns, "Row", "Verdict", "Divergence", "First", "Second");
   for (const BatchRow& row : result.rows) {
     if (!is_grid || !row.verdict)
-      text += fmt::format(kColumns, row.row, verdict_of(row), divergence_text(row), row.first,
-                          row.second);
-    if (!row.verdict) text += fmt::format("       {}\n", row.error);
+      text += fmt::format(kColumns, row.row, verdict_of(row), divergence_text(row),
+                          printable(row.first), printable(row.second));
+    if (!row.verdict) text += line("       " + row.error);
   }
   return text + fmt::format("\n{}. It took {:.2f} s{}.\n", tally(result), result.seconds,
                             result.reused == 0

@@ -169,4 +169,19 @@ std::string html_report(const Bounds& result, const Subjects& subjects,
                        policy_section(result.policy, {}) + html_notes(result.notes));
 }
 
+std::string html_report(const Replay& result, const Subjects& subjects,
+                        const std::vector<Step>& trace) {
+  using namespace report;
+  const auto rate = [](const Replay::Side& side) {
+    return static_cast<double>(side.matched) / std::max(static_cast<double>(side.reached), 1.0);
+  };
+  const std::string summary =
+      fmt::format("On fresh episodes, of which {} and {} got to the last step; p = {:.2g}.",
+                  grouped(result.first.reached), grouped(result.second.reached), result.p_value);
+  return html_page(
+      "tracegap: " + subjects.first + " against " + subjects.second,
+      page_header(result.verdict, subjects, {summary}) +
+          witness_section(Witness{trace, rate(result.first), rate(result.second), true}, subjects));
+}
+
 }  // namespace tracegap

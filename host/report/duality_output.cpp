@@ -1,5 +1,4 @@
-#include "host/report/duality_output.hpp"
-
+// The results of the duality commands, for people and for programs.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -11,6 +10,7 @@
 #include "host/model/names.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/words.hpp"
+#include "tracegap/output.hpp"
 
 namespace tracegap {
 namespace report {
@@ -78,13 +78,14 @@ std::string as_text(const Predictions& matrix) {
       lines[state + 1] += fmt::format("{:<{}}", cell(state), width + 2);
     lines.back() += fmt::format("{:<{}}", foot, width + 2);
   };
-  add_column(name_width, "", [&](std::size_t state) { return matrix.states[state]; }, "class");
+  add_column(
+      name_width, "", [&](std::size_t state) { return printable(matrix.states[state]); }, "class");
   std::map<std::size_t, std::size_t> classes;
   for (std::size_t i = 0; i < matrix.experiments.size(); ++i) {
     const auto cell = [&](std::size_t state) {
       return fmt::format("{:.4g}", matrix.values[i][state]);
     };
-    const std::string heading = in_one_line(matrix.experiments[i]);
+    const std::string heading = printable(in_one_line(matrix.experiments[i]));
     std::size_t width = heading.size();
     for (std::size_t state = 0; state < matrix.states.size(); ++state)
       width = std::max(width, cell(state).size());
@@ -129,8 +130,8 @@ std::string as_csv(const Predictions& matrix) {
 std::string as_text(const std::optional<Separation>& separation, const std::string& first,
                     const std::string& second) {
   if (!separation)
-    return fmt::format("EQUIVALENT: no experiment, of any length, separates {} from {}\n", first,
-                       second);
+    return fmt::format("EQUIVALENT: no experiment, of any length, separates {} from {}\n",
+                       printable(first), printable(second));
   const int digits = digits_to_tell_apart(separation->p_first, separation->p_second);
   return "DIFFERENT: this is a shortest experiment that separates them\n\n" +
          row("Experiment", in_one_line(separation->experiment)) +
@@ -156,17 +157,19 @@ std::string as_text(const Machine& machine) {
       "A machine with {}, {}\n\n", counted(machine.nodes.size(), "state", "states"),
       machine.end == Machine::End::kClosed ? "closed"
       : machine.end == Machine::End::kDepth
-          ? fmt::format("cut at --depth {}; --epsilon may close it", machine.depth)
-          : "cut at its size limit; raise --max-states or --max-memory, or give --epsilon");
+          ? fmt::format("cut at `depth={}`; `epsilon` may close it", machine.depth)
+          : "cut at its size limit; raise `max_states` or `max_memory`, or give `epsilon`");
   for (std::size_t i = 0; i < std::min(kShown, machine.nodes.size()); ++i) {
     const Machine::Node& node = machine.nodes[i];
     std::vector<std::string> edges;
     for (const auto& [next, labels] : edges_by_target(node))
       edges.push_back(fmt::format("{} -> {}", fmt::join(labels, ","), next));
-    text += fmt::format("{:>5}. [{}]{}  {}\n", i, node_name(node),
-                        node.output.empty() ? "" : " shows " + node.output, fmt::join(edges, "; "));
+    text += line(fmt::format("{:>5}. [{}]{}  {}", i, node_name(node),
+                             node.output.empty() ? "" : " shows " + node.output,
+                             fmt::join(edges, "; ")));
   }
-  return text + (machine.nodes.size() > kShown ? "       and more; -o writes them all\n" : "");
+  return text +
+         (machine.nodes.size() > kShown ? "       and more; `output` writes them all\n" : "");
 }
 
 std::string as_json(const Machine& machine) {
@@ -214,13 +217,13 @@ std::string as_text(const Homing& homing) {
     return fmt::format(
         "There is no homing sequence of up to {}. The search stopped at {}.\n",
         counted(homing.depth, "action", "actions"),
-        homing.end == Machine::End::kDepth ? "--depth" : "--max-states or --max-memory");
+        homing.end == Machine::End::kDepth ? "`depth`" : "`max_states` or `max_memory`");
   }
   if (homing.sequences[0].empty()) return "All states are equivalent, so no action is needed.\n";
   std::string text = fmt::format("A shortest homing sequence has {}:\n\n",
                                  counted(homing.sequences[0].size(), "action", "actions"));
   for (const std::vector<std::string>& sequence : homing.sequences)
-    text += fmt::format("  {}\n", fmt::join(sequence, " "));
+    text += line(fmt::format("  {}", fmt::join(sequence, " ")));
   return text;
 }
 

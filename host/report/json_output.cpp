@@ -1,9 +1,8 @@
-#include "host/report/json_output.hpp"
-
 #include <cmath>
 
 #include "host/model/names.hpp"
 #include "host/report/json_parts.hpp"
+#include "host/report/labels.hpp"
 
 namespace tracegap::report {
 namespace {
@@ -50,7 +49,7 @@ template <class Result, class Options>
 std::string ranking_json(const std::vector<Candidate<Result>>& ranking, const Options& options,
                          Json (*to_json)(const Result&, const Options&)) {
   Json rows = Json::array();
-  for (const auto& [name, result] : ranking) {
+  for (const auto& [name, index, result] : ranking) {
     rows.push_back({{"second", name}});
     rows.back().update(to_json(result, options));
   }
@@ -160,7 +159,9 @@ std::string as_json(const Equivalence& result, const EquivOptions& options) {
 
 std::string as_json(const std::vector<Candidate<Comparison>>& ranking,
                     const CompareOptions& options) {
-  return ranking_json(ranking, options, comparison_json);
+  CompareOptions each = options;
+  each.alpha /= static_cast<double>(ranking.size());
+  return ranking_json(ranking, each, comparison_json);
 }
 
 std::string as_json(const std::vector<Candidate<Bounds>>& ranking, const ExactOptions& options) {

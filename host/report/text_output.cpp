@@ -1,11 +1,11 @@
-#include "host/report/text_output.hpp"
-
+// Results for people.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "host/model/names.hpp"
+#include "host/report/labels.hpp"
 #include "host/report/words.hpp"
 
 namespace tracegap::report {
@@ -72,7 +72,7 @@ std::string search_rows(const Comparison& result, const CompareOptions& options)
          row("Could miss", fmt::format("a difference of up to {:.2g} in a first observation's "
                                        "probability ({:.10g}% bound),",
                                        bound, 100 * (1 - options.alpha))) +
-         row("", "and larger ones at later steps; more --episodes look closer");
+         row("", "and larger ones at later steps; more `episodes` look closer");
 }
 
 std::string interval_of(const Comparison& result) {
@@ -93,7 +93,7 @@ std::string ranking_text(const std::vector<Candidate<Result>>& ranking) {
     const auto divergence = divergence_of(ranking[i].result);
     text += fmt::format(kColumns, i + 1, label(ranking[i].result.verdict),
                         divergence ? fmt::format("{:.4g}", *divergence) : "none",
-                        interval_of(ranking[i].result), ranking[i].name);
+                        interval_of(ranking[i].result), printable(ranking[i].name));
   }
   return text;
 }
@@ -136,11 +136,12 @@ std::string as_text(const Bounds& result, const Subjects& subjects, const ExactO
     text += row("Next", "'tracegap equiv' decides it for tests of every length");
   }
   if (!settled) {
-    text +=
-        row("Stopped", result.stopped == Bounds::Stop::kInterrupted
-                           ? "when interrupted"
-                           : fmt::format("at --{}; raise it, or lower --horizon, for closer bounds",
-                                         label(result.stopped)));
+    text += row("Stopped",
+                result.stopped == Bounds::Stop::kInterrupted
+                    ? "when interrupted"
+                    : fmt::format("at `{}`; raise it, or lower `horizon`, for closer bounds",
+                                  result.stopped == Bounds::Stop::kTimeLimit ? "time_limit"
+                                                                             : "max_memory"));
   }
   return text +
          row("Ran", fmt::format("{} in {:.2f} s", counted(result.histories, "history", "histories"),
@@ -167,7 +168,7 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
                       gap, result.relative_difference));
   if (result.relative_difference < 1e-4 && options.tolerance < 1e-3) {
     text += row(
-        "", "That is small enough to be rounding in the files. --tolerance 1e-3 looks past it.");
+        "", "That is small enough to be rounding in the files. `tolerance=1e-3` looks past it.");
   }
   return text + ran;
 }
@@ -187,22 +188,24 @@ std::string as_text(const Psr& psr) {
       rank == psr.full_rank ? ""
                             : fmt::format(", of the {} that it takes to be exact", psr.full_rank));
   for (std::size_t i = 0; i < rank; ++i)
-    text += fmt::format("{:>5}. {}\n", i + 1, in_one_line(psr.core_tests[i]));
+    text += line(fmt::format("{:>5}. {}", i + 1, in_one_line(psr.core_tests[i])));
   return text;
 }
 
 std::string as_text(const Model& model) {
   const auto describe = [](const Symbols& symbols) {
-    return fmt::format("{:<7} {}", symbols.size(),
-                       symbols.numbered() ? "(numbered)" : list_names(names_of(symbols)));
+    return fmt::format(
+        "{:<7} {}", symbols.size(),
+        symbols.numbered() ? "(numbered)" : printable(list_names(names_of(symbols))));
   };
-  std::string text = fmt::format(
-      "{} is a valid {}\n\n  {:<14}{}\n  Actions       {}\n  Observations  {}\n", model.name(),
-      model.is_psr()                ? "PSR"
-      : model.is_nondeterministic() ? "non-deterministic machine"
-                                    : "model",
-      model.is_psr() ? "Core tests" : "States", describe(model.states()), describe(model.actions()),
-      describe(model.observations()));
+  std::string text =
+      fmt::format("{} is a valid {}\n\n  {:<14}{}\n  Actions       {}\n  Observations  {}\n",
+                  printable(model.name()),
+                  model.is_psr()                ? "PSR"
+                  : model.is_nondeterministic() ? "non-deterministic machine"
+                                                : "model",
+                  model.is_psr() ? "Core tests" : "States", describe(model.states()),
+                  describe(model.actions()), describe(model.observations()));
   if (model.is_psr()) return text;
   const std::vector<double> start = model.start();
   const auto starts = start.size() - static_cast<std::size_t>(std::ranges::count(start, 0.0));
@@ -214,8 +217,8 @@ std::string as_text(const Perturbed& result) {
   std::string text = fmt::format("Changed {}. The largest changes:\n\n",
                                  counted(result.rows, "distribution", "distributions"));
   for (const auto& [action, state, outcome, before, after] : result.changes) {
-    text += fmt::format("  action {}, state {}: {} went from {:.6g} to {:.6g}\n", action, state,
-                        outcome, before, after);
+    text += line(fmt::format("  action {}, state {}: {} went from {:.6g} to {:.6g}", action, state,
+                             outcome, before, after));
   }
   return text;
 }

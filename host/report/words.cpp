@@ -10,16 +10,16 @@
 
 namespace tracegap::report {
 
-std::string grouped(std::uint64_t number) {
-  return fmt::format("{}", fmt::group_digits(number));
-}
-
 std::string counted(std::uint64_t number, std::string_view one, std::string_view many) {
   return fmt::format("{} {}", grouped(number), number == 1 ? one : many);
 }
 
+std::string line(std::string_view text) {
+  return printable(text) + '\n';
+}
+
 std::string row(std::string_view label, std::string_view text) {
-  return fmt::format("  {:<12}{}\n", label, text);
+  return line(fmt::format("  {:<12}{}", label, text));
 }
 
 int digits_to_tell_apart(double a, double b) {

@@ -11,9 +11,10 @@
 
 namespace tracegap::report {
 
-/// 1234567 as "1,234,567".
-std::string grouped(std::uint64_t number);
 std::string counted(std::uint64_t number, std::string_view one, std::string_view many);
+
+/// It stays one line, whatever names it holds.
+std::string line(std::string_view text);
 
 /// An indented line with its label in a column.
 std::string row(std::string_view label, std::string_view text);

@@ -61,6 +61,9 @@ struct BatchOptions {
   std::function<bool(const BatchProgress&)> on_progress{};
   /// How the rows' notes name options. A manifest's errors name its columns.
   Spelling spelling = Spelling::kField;
+  TRACEGAP_OPTION(std::filesystem::path, csv, {}, .help = "Write the results as a table");
+  TRACEGAP_OPTION(std::filesystem::path, report, {},
+                  .help = "Write a page with the table and a heat map");
 };
 
 struct BatchRow {
@@ -92,7 +95,8 @@ struct BatchResult {
 };
 
 /// Runs each row of a table with the columns `first` and `second`. A row's answer is that of
-/// `compare`. Throws `Error` if the manifest cannot be read or the output cannot be written.
+/// `compare`. Throws `Error` if the manifest cannot be read, or an output cannot be written or is
+/// also an input or another output.
 BatchResult batch(const std::filesystem::path& manifest, const BatchOptions& options = {});
 
 using ModelSource = std::variant<std::filesystem::path, Model>;

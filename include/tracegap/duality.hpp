@@ -16,6 +16,9 @@ namespace tracegap {
 /// state's own output, or at the start, for the observation at reset.
 using Experiment = std::vector<Step>;
 
+/// Reads "ACTION" or "ACTION=OBSERVATION", where either name may itself hold '='. Throws `Error`.
+Step parse_step(std::string_view text, const Model& model);
+
 /// The chance that the experiment succeeds, from a state or else from the start. In a
 /// non-deterministic machine it is 1 if it can succeed. Throws `Error` for an unknown name.
 double predict(const Model& model, const Experiment& experiment,

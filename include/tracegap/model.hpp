@@ -96,6 +96,9 @@ Model read_model(const std::filesystem::path& path, const ReadOptions& options =
 Model parse_model(std::string_view text, const std::string& name = "<text>",
                   const ReadOptions& options = {});
 
+/// Throws `Error` unless the extension names a format that `write_model` writes.
+void check_model_extension(const std::filesystem::path& path);
+
 /// Writes the format that the extension names. The file is replaced whole or not at all. Returns
 /// notes on what that format made it change. Throws `Error`.
 std::vector<std::string> write_model(const Model& model, const std::filesystem::path& path);

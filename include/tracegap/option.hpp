@@ -43,6 +43,8 @@ struct Declaration {
   bool affects_answer = true;
   /// If so, commands that take only models do not offer it.
   bool for_simulators = false;
+  /// Of a path: whether it is read. Any other is written, and may not be one of the inputs.
+  bool is_input = false;
 };
 
 /// A struct's options are found by trying each line of its header.

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tracegap {
@@ -40,7 +41,11 @@ struct Policy {
   bool operator==(const Policy&) const = default;
 };
 
-/// Writes the policy as versioned JSON. The file is replaced whole or not at all. Throws `Error`.
+/// As versioned JSON, and back. `parse_policy` throws `InputError`.
+std::string policy_text(const Policy& policy);
+Policy parse_policy(std::string_view text, const std::string& name = "<text>");
+
+/// Writes that JSON. The file is replaced whole or not at all. Throws `Error`.
 void write_policy(const Policy& policy, const std::filesystem::path& path);
 
 }  // namespace tracegap

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "tracegap/batch.hpp"
-#include "tracegap/exact.hpp"
+#include "tracegap/simulator.hpp"
 
 namespace tracegap {
 
@@ -19,6 +20,8 @@ std::string html_report(const Comparison& result, const Subjects& subjects,
                         const CompareOptions& options);
 std::string html_report(const Bounds& result, const Subjects& subjects,
                         const ExactOptions& options);
+std::string html_report(const Replay& result, const Subjects& subjects,
+                        const std::vector<Step>& trace);
 std::string html_report(const BatchResult& result);
 
 /// Text that a spreadsheet would take for a formula gets an apostrophe in front.

@@ -16,4 +16,6 @@ struct BackendCheck {
 /// Checks that every back end on this machine gives the same counts as the plain episode.
 std::vector<BackendCheck> selftest();
 
+bool none_failed(const std::vector<BackendCheck>& checks);
+
 }  // namespace tracegap

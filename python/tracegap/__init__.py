@@ -1,7 +1,7 @@
 """`diff` for stochastic systems."""
 
 from tracegap import adapters, results, testing
-from tracegap._core import Model
+from tracegap._core import Model, Policy
 from tracegap.commands import (
     batch,
     compare,
@@ -34,6 +34,7 @@ __all__ = [
     "Error",
     "InputError",
     "Model",
+    "Policy",
     "SimulatorError",
     "adapters",
     "batch",

@@ -9,85 +9,85 @@ from typing import Any
 import numpy as np
 
 from tracegap import _core, adapters
-from tracegap.errors import Error, InputError, SimulatorError
+from tracegap.errors import Error, SimulatorError
 from tracegap.results import Comparison, Derived
 
 _LIVE_COMMANDS = ("compare", "evaluate", "replay")
 
 
-def option_texts(options: Mapping[str, Any]) -> dict[str, str]:
-    def text(value: Any) -> str:
+def keyword_texts(keywords: Mapping[str, Any]) -> dict[str, str | list[str]]:
+    def text(value: Any) -> str | list[str]:
         if isinstance(value, bool | np.bool_):
             return "true" if value else "false"
         if isinstance(value, os.PathLike):
-            return str(os.fspath(value))
-        if isinstance(value, list | tuple | set):
-            return "".join(f"{adapters.name_of(item)}\n" for item in value)
+            return os.fsdecode(value)
+        if isinstance(value, list | tuple | set | range) or np.ndim(value) > 0:
+            return [adapters.name_of(item) for item in value]
         return str(value)
 
-    return {
-        "--" + name.replace("_", "-"): text(value)
-        for name, value in options.items()
-        if value is not None
-    }
+    return {name: text(value) for name, value in keywords.items() if value is not None}
 
 
-def checked(reply: dict[str, Any]) -> dict[str, Any]:
-    """The reply's fields, or its exception."""
-    result: dict[str, Any] = json.loads(reply.get("json", "{}"))
-    result |= {key: reply[key] for key in ("text", "html", "model") if key in reply}
-    raised = reply.get("raised")
-    if raised is not None and not (isinstance(raised, Exception) and "error" in reply):
-        raise raised
-    if "place" in reply:
-        raise InputError(reply["error"], *reply["place"])
-    if "error" in reply and result.get("interrupted") and "p_value" in result:
-        raise SimulatorError(reply["error"], Comparison.from_json(result)) from raised
-    if "error" in reply:
-        raise Error(reply["error"]) from raised
-    return result
+def _operand(system: Any) -> Any:
+    if isinstance(system, os.PathLike):
+        return os.fsdecode(system)
+    return system.model if isinstance(system, Derived) else system
+
+
+def _adapt_simulators(
+    command: str, operands: list[Any], settings: dict[str, Any], cleanup: ExitStack
+) -> list[str]:
+    """Puts adapters in their places, and takes their keywords from `settings`. Returns notes."""
+    discretize = settings.pop("discretize", None)
+    actions = settings.pop("actions", None)
+    masks = settings.pop("action_mask", None)
+    live = [i for i, each in enumerate(operands) if not isinstance(each, str | _core.Model)]
+    if live and command not in _LIVE_COMMANDS:
+        raise Error(
+            f"{command} needs a model or a path, not {type(operands[live[0]]).__name__}. "
+            "Use compare for a simulator, or model_from_gymnasium for its table."
+        )
+    if live and settings.get("observe_rewards") is None:
+        settings["observe_rewards"] = True
+    for i in live:
+        own = discretize[min(i, 1)] if isinstance(discretize, Sequence) else discretize
+        operands[i] = adapters.adapt(operands[i], cleanup, own, actions)
+        operands[i].round_rewards(settings.get("reward_digits") or 6)
+    return adapters.agree_on_masks([operands[i] for i in live], masks, len(live) == len(operands))
+
+
+def _fields(reply: dict[str, Any]) -> dict[str, Any]:
+    fields: dict[str, Any] = json.loads(reply.get("json", "{}"))
+    return fields | {key: value for key, value in reply.items() if key not in ("json", "raised")}
 
 
 def call(
-    command: str, systems: Sequence[Any], options: Mapping[str, Any], operands: Sequence[str] = ()
+    command: str,
+    systems: Sequence[Any],
+    keywords: Mapping[str, Any],
+    others: Sequence[Any] = (),
+    *,
+    policy: _core.Policy | None = None,
+    witness: list[tuple[Any, ...]] | None = None,
 ) -> dict[str, Any]:
-    settings = dict(options)
-    names: list[str] = []
-    in_memory: dict[str, Any] = {}
+    """`others` are the operands after the systems: names, or lists of steps."""
+    settings = dict(keywords)
+    operands = [_operand(system) for system in systems]
+    reply: dict[str, Any] = {}
     with ExitStack() as cleanup:
-        for system in systems:
-            if isinstance(system, str | os.PathLike):
-                names.append(str(os.fspath(system)))
-                continue
-            # No path can hold this character.
-            names.append(f"\0{len(names)}")
-            in_memory[names[-1]] = system.model if isinstance(system, Derived) else system
-        live = {
-            name: system
-            for name, system in in_memory.items()
-            if not isinstance(system, _core.Model)
-        }
-        discretize = settings.pop("discretize", None)
-        actions = settings.pop("actions", None)
-        masks = settings.pop("action_mask", None)
-        if live and command not in _LIVE_COMMANDS:
-            raise Error(
-                f"{command} needs a model or a path, not "
-                f"{type(next(iter(live.values()))).__name__}. Use compare for a simulator, "
-                "or model_from_gymnasium for its table."
+        notes = _adapt_simulators(command, operands, settings, cleanup)
+        try:
+            _core.run(
+                command, [*operands, *others], keyword_texts(settings), policy, witness, reply
             )
-        if live and settings.get("observe_rewards") is None:
-            settings["observe_rewards"] = True
-        for name, system in live.items():
-            own = (
-                discretize[min(names.index(name), 1)]
-                if isinstance(discretize, Sequence)
-                else discretize
-            )
-            in_memory[name] = adapters.adapt(system, cleanup, own, actions)
-            in_memory[name].round_rewards(settings.get("reward_digits") or 6)
-        simulators = [in_memory[name] for name in live]
-        notes = adapters.agree_on_masks(simulators, masks, len(live) == len(systems))
-        reply = _core.call(command, [*names, *operands], in_memory, option_texts(settings))
-    result = checked(reply)
-    return result | {"notes": notes + result.get("notes", [])}
+        except Error as error:
+            # What a simulator raised is the cause. An interrupt is raised as it is.
+            cause, so_far = reply.get("raised"), _fields(reply)
+            if cause is not None and not isinstance(cause, Exception):
+                raise cause from None
+            if so_far.get("interrupted") and "p_value" in so_far:
+                raise SimulatorError(str(error), Comparison.from_json(so_far)) from cause
+            raise error from cause
+    if "raised" in reply:
+        raise reply["raised"]
+    return _fields(reply) | {"notes": notes + reply["notes"]}

@@ -1,18 +1,14 @@
 """The commands, as functions. docs/commands.md gives each option and each field."""
 
-import json
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
-from pathlib import Path
+import os
+from collections.abc import Sequence
 from typing import Any, Literal, cast
 
 from typing_extensions import Unpack
 
 from tracegap import _core, options, results
-from tracegap._core import Model
-from tracegap._engine import call, checked, option_texts
+from tracegap._core import Model, Policy
+from tracegap._engine import call, keyword_texts
 from tracegap.errors import Error
 
 ModelLike = options.Path | Model | results.Derived
@@ -20,33 +16,21 @@ ModelLike = options.Path | Model | results.Derived
 System = Any
 #: Each step is "action", "action=observation", or a pair.
 Experiment = Sequence[str | tuple[Any, Any] | results.Step]
+#: A file, the `policy` of a result, or a list of actions.
+PolicyLike = options.Path | Policy | Sequence[Any]
 
 
-@contextmanager
-def _as_file(name: str, content: Any) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, name)
-        path.write_text(json.dumps(content))
-        yield path
-
-
-def _step_texts(experiment: Experiment) -> list[str]:
-    def text(action: Any, observation: Any) -> str:
-        return ("" if action is None else str(action)) + (
-            "" if observation is None else f"={observation}"
-        )
-
+def _steps(experiment: Experiment) -> list[Any]:
     steps = experiment.split() if isinstance(experiment, str) else experiment
-    return [step if isinstance(step, str) else text(*step) for step in steps]
+    return [step if isinstance(step, str) else tuple(step) for step in steps]
 
 
-def _evaluate(
-    systems: Sequence[System], policy: options.Path | Sequence[Any], settings: Any
-) -> dict[str, Any]:
-    if isinstance(policy, str) or not isinstance(policy, Sequence):
+def _evaluate(systems: Sequence[System], policy: PolicyLike, settings: Any) -> dict[str, Any]:
+    if isinstance(policy, str | os.PathLike):
         return call("evaluate", systems, {**settings, "policy": policy})
-    with _as_file("actions.json", [str(action) for action in policy]) as path:
-        return call("evaluate", systems, {**settings, "policy": path})
+    if not isinstance(policy, Policy):
+        policy = _core.action_sequence([str(action) for action in policy])
+    return call("evaluate", systems, settings, policy=policy)
 
 
 def read_model(path: options.Path, **settings: Unpack[options.Reading]) -> Model:
@@ -54,7 +38,7 @@ def read_model(path: options.Path, **settings: Unpack[options.Reading]) -> Model
 
 
 def parse_model(text: str, name: str = "<text>", **settings: Unpack[options.Reading]) -> Model:
-    return cast(Model, checked(_core.parse(text, name, option_texts(settings)))["model"])
+    return _core.parse(text, name, keyword_texts(settings))
 
 
 def compare(
@@ -79,17 +63,17 @@ def equiv(
 def evaluate(
     first: System,
     second: System,
-    policy: options.Path | Sequence[Any],
+    policy: PolicyLike,
     **settings: Unpack[options.Evaluate],
 ) -> results.Comparison:
-    """The divergence under a policy for `first`: a file, or a list of actions."""
+    """The divergence under a policy that was made for `first`."""
     return results.Comparison.from_json(_evaluate([first, second], policy, settings))
 
 
 def evaluate_exactly(
     first: ModelLike,
     second: ModelLike,
-    policy: options.Path | Sequence[Any],
+    policy: PolicyLike,
     **settings: Unpack[options.EvaluateExactly],
 ) -> results.Bounds:
     return results.Bounds.from_json(_evaluate([first, second], policy, {**settings, "exact": True}))
@@ -98,10 +82,10 @@ def evaluate_exactly(
 def rank(
     first: System,
     candidates: Sequence[System],
-    policy: options.Path | Sequence[Any],
+    policy: PolicyLike,
     *,
     exact: bool = False,
-    **settings: Unpack[options.Evaluate],
+    **settings: Unpack[options.Rank],
 ) -> list[results.Comparison | results.Bounds]:
     """Evaluates the policy in each candidate, closest first. `second` names each one."""
     reply = _evaluate([first, *candidates], policy, {**settings, "exact": exact})
@@ -113,16 +97,17 @@ def replay(
     first: System,
     second: System,
     witness: results.Witness | results.Comparison | None,
-    **settings: Unpack[options.Compare],
+    **settings: Unpack[options.Replay],
 ) -> results.Replay:
-    """Tries a witness on fresh episodes. Repeat any options that shaped its observations."""
+    """Tries a witness on fresh episodes. Repeat any options that shaped its observations.
+
+    It takes all the keywords of `compare`. Those that only steer a search have no effect.
+    """
     found = witness.witness if isinstance(witness, results.Comparison) else witness
     if found is None:
         raise Error("there is no witness to replay: no difference was found.")
-    with _as_file("witness.json", asdict(found)) as path:
-        return results.Replay.from_json(
-            call("replay", [first, second], {**settings, "witness": path})
-        )
+    trace = [tuple(step) for step in found.trace]
+    return results.Replay.from_json(call("replay", [first, second], settings, witness=trace))
 
 
 def batch(manifest: options.Path, **settings: Unpack[options.Batch]) -> results.Batch:
@@ -143,7 +128,7 @@ def convert(
     model: ModelLike, path: options.Path, **settings: Unpack[options.Reading]
 ) -> results.Info:
     """Writes the format that the extension names."""
-    return results.Info.from_json(call("convert", [model, path], settings))
+    return results.Info.from_json(call("convert", [model], settings, [os.fsdecode(path)]))
 
 
 def perturb(
@@ -169,9 +154,7 @@ def predict(
 ) -> float:
     """The probability that an experiment succeeds, from a state or else from the start."""
     return float(
-        call("predict", [model], {**settings, "from": from_}, _step_texts(experiment))[
-            "probability"
-        ]
+        call("predict", [model], {**settings, "from": from_}, [_steps(experiment)])["probability"]
     )
 
 
@@ -179,8 +162,8 @@ def experiments(
     model: ModelLike, given: Sequence[Experiment] = (), **settings: Unpack[options.Duality]
 ) -> results.Predictions:
     """The state-experiment matrix, for the given experiments or all within `depth`."""
-    texts = ["\t".join(_step_texts(experiment)) + "\t" for experiment in given]
-    return results.Predictions.from_json(call("experiments", [model], settings, texts))
+    steps = [_steps(experiment) for experiment in given]
+    return results.Predictions.from_json(call("experiments", [model], settings, steps))
 
 
 def separate(

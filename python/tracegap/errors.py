@@ -1,4 +1,4 @@
-"""What the package raises. Messages spell options as the command line does."""
+"""What the package raises."""
 
 from tracegap._core import Error
 from tracegap.results import Comparison

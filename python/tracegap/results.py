@@ -10,7 +10,9 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any, Literal, TypeVar
 
-from tracegap._core import Model
+from typing_extensions import Self
+
+from tracegap._core import Model, Policy
 
 Verdict = Literal["different", "undetected", "equivalent"]
 RecordT = TypeVar("RecordT", bound="Record")
@@ -97,8 +99,34 @@ class CurvePoint(Record):
     spread: float
 
 
+@dataclass(frozen=True)
+class PolicyNode(Record):
+    """It takes its action, and the observation picks the next node. The reset has no action."""
+
+    action: str | None
+    next: dict[str, int]
+    otherwise: int | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
-class Comparison(Result):
+class Tested(Result):
+    """A result that came from a tester."""
+
+    @classmethod
+    def from_json(cls, json: dict[str, Any]) -> Self:
+        result = super().from_json(json)
+        # It is no field, so that the fields stay those of the JSON.
+        vars(result)["_policy"] = json.get("policy")
+        return result
+
+    @property
+    def policy(self) -> Policy | None:
+        """The policy that was learned or followed. A row of a ranking has none."""
+        return vars(self).get("_policy")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Tested):
     verdict: Verdict
     divergence: float | None
     interval: tuple[float, float] | None
@@ -132,7 +160,7 @@ class Comparison(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bounds(Result):
+class Bounds(Tested):
     verdict: Verdict
     divergence: float
     interval: tuple[float, float]

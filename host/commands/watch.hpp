@@ -3,10 +3,10 @@
 
 #include <functional>
 
-#include "host/cli/command.hpp"
+#include "host/commands/command.hpp"
 #include "tracegap/batch.hpp"
 
-namespace tracegap::cli {
+namespace tracegap::commands {
 
 /// The same options, reporting to the front end, which must outlive them.
 CompareOptions watched(CompareOptions options, Frontend& frontend);
@@ -16,4 +16,4 @@ BatchOptions watched(BatchOptions options, Frontend& frontend);
 /// For a run that has no result so far: it throws `Error` when asked to stop.
 std::function<void()> stop_on_request(Frontend& frontend);
 
-}  // namespace tracegap::cli
+}  // namespace tracegap::commands

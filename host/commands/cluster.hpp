@@ -4,10 +4,10 @@
 
 #include "tracegap/batch.hpp"
 
-namespace tracegap::cli {
+namespace tracegap::commands {
 
 /// The ranks that a launcher such as mpirun started, or null if there was none. Throws `Error` if
-/// there was one and this build has no MPI.
+/// there are several and they cannot find each other.
 std::unique_ptr<Cluster> join_cluster();
 
-}  // namespace tracegap::cli
+}  // namespace tracegap::commands

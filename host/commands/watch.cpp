@@ -1,11 +1,11 @@
-#include "host/cli/watch.hpp"
+#include "host/commands/watch.hpp"
 
 #include <fmt/format.h>
 
 #include "host/base/stopwatch.hpp"
-#include "host/report/words.hpp"
+#include "host/base/text.hpp"
 
-namespace tracegap::cli {
+namespace tracegap::commands {
 namespace {
 
 std::string with_time_left(double done, const std::string& text, const Stopwatch& stopwatch) {
@@ -22,7 +22,7 @@ CompareOptions watched(CompareOptions options, Frontend& frontend) {
     return frontend.update([&] {
       return with_time_left(
           static_cast<double>(progress.episodes) / static_cast<double>(budget),
-          fmt::format("{} episodes, {}, {}", report::grouped(progress.episodes),
+          fmt::format("{} episodes, {}, {}", grouped(progress.episodes),
                       progress.evaluating ? "evaluating" : "learning",
                       progress.p_value <= alpha ? "different" : "undetected so far"),
           stopwatch);
@@ -35,7 +35,7 @@ ExactOptions watched(ExactOptions options, Frontend& frontend) {
   options.on_progress = [&frontend, stopwatch = Stopwatch()](const ExactProgress& progress) {
     return frontend.update([&] {
       return fmt::format("between {:.6g} and {:.6g}, after {} histories and {:.0f} s", progress.low,
-                         progress.high, report::grouped(progress.histories), stopwatch.seconds());
+                         progress.high, grouped(progress.histories), stopwatch.seconds());
     });
   };
   return options;
@@ -59,4 +59,4 @@ std::function<void()> stop_on_request(Frontend& frontend) {
   };
 }
 
-}  // namespace tracegap::cli
+}  // namespace tracegap::commands

@@ -1,20 +1,19 @@
-// Hands rows out, to this process's lanes and to other ranks, as they come free.
-#include "tracegap/batch.hpp"
+#include "host/batch/dispatch.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "host/base/checks.hpp"
 #include "host/base/stopwatch.hpp"
+#include "host/batch/fingerprint.hpp"
 #include "host/batch/lanes.hpp"
-#include "host/batch/result_lines.hpp"
 #include "host/batch/results_file.hpp"
 #include "kernels/cuda/cuda_backend.hpp"
 #include "tracegap/error.hpp"
 
-namespace tracegap {
-namespace batching {
+namespace tracegap::batching {
 namespace {
 
 // A message is one of these letters, and then its text.
@@ -36,12 +35,13 @@ void pause_briefly() {
   std::this_thread::sleep_for(std::chrono::milliseconds(2));
 }
 
-void help(Cluster& cluster, const MakePlan& make_plan, const BatchOptions& options) {
+void help(Cluster& cluster, const MakePlan& make_plan, const BatchOptions& options,
+          FinishRow finish_row) {
   try {
     const Plan plan = make_plan();
     const Allowance allowance =
         allowance_for(plan, options, cluster.place(), kernels::count_gpus());
-    Lanes lanes(plan, allowance);
+    Lanes lanes(plan, allowance, finish_row);
     cluster.send(0, fmt::format("{}{} {}", kOffer, allowance.lanes, digest_of(plan)));
     for (auto message = cluster.receive(); !message || message->second[0] != kStop;
          message = cluster.receive()) {
@@ -52,9 +52,14 @@ void help(Cluster& cluster, const MakePlan& make_plan, const BatchOptions& optio
         for (const Lanes::Finished& done : lanes.collect()) cluster.send(0, kRow + done.line);
       }
     }
-  } catch (const Error& error) {
-    cluster.send(0, kUnable + std::string(error.what()));
-    while (!cluster.receive()) pause_briefly();
+  } catch (const std::exception& error) {
+    // Whatever went wrong, rank 0 waits for this rank's last word.
+    const bool out_of_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    cluster.send(0, kUnable + std::string(out_of_memory ? kOutOfMemory : error.what()));
+    for (auto message = cluster.receive(); !message || message->second[0] != kStop;
+         message = cluster.receive()) {
+      pause_briefly();
+    }
   }
   cluster.send(0, {kStop});
 }
@@ -85,7 +90,7 @@ class Dispatcher {
  public:
   Dispatcher(const Plan& plan, const BatchOptions& options, const Cluster::Place& place,
              BatchResult& result)
-      : plan_(plan), options_(options), result_(result), free_(place.ranks) {
+      : plan_(plan), options_(options), result_(result), ranks_(place.ranks) {
     std::vector<std::string> earlier(plan.tasks.size());
     if (!options.output.empty()) {
       file_ = std::make_unique<ResultsFile>(options.output);
@@ -93,18 +98,18 @@ class Dispatcher {
     }
     for (std::size_t task = 0; task < earlier.size(); ++task) {
       if (earlier[task].empty()) {
-        pending_.push_back(task);
+        waiting_.insert(task);
       } else {
         keep(earlier[task]);
       }
     }
     result.reused = result.rows.size();
     allowance_ = allowance_for(plan, options, place, kernels::count_gpus());
-    free_[0] = allowance_.lanes;
+    ranks_[0].lanes = allowance_.lanes;
   }
 
-  void run() {
-    Lanes lanes(plan_, allowance_);
+  void run(FinishRow finish_row) {
+    Lanes lanes(plan_, allowance_, finish_row);
     while (result_.rows.size() < plan_.tasks.size() && !result_.interrupted) {
       hand_out(lanes);
       for (const Lanes::Finished& done : lanes.collect()) finish(0, done.line);
@@ -112,8 +117,8 @@ class Dispatcher {
                  options_.cluster != nullptr ? options_.cluster->receive() : std::nullopt)
         hear(message->first, message->second);
       const auto done = static_cast<double>(result_.rows.size() - result_.reused);
-      const double share =
-          std::min((done + lanes.running_share()) / static_cast<double>(pending_.size()), 1.0);
+      const auto wanted = static_cast<double>(plan_.tasks.size() - result_.reused);
+      const double share = std::min((done + lanes.running_share()) / wanted, 1.0);
       result_.interrupted = options_.on_progress &&
                             !options_.on_progress({result_.rows.size(), plan_.tasks.size(), share});
     }
@@ -122,47 +127,54 @@ class Dispatcher {
   }
 
  private:
+  struct Rank {
+    std::size_t lanes = 0;
+    std::set<std::size_t> running;
+
+    [[nodiscard]] std::size_t free_lanes() const { return lanes - running.size(); }
+  };
+
   /// Each row goes to the rank with the most lanes free.
   void hand_out(Lanes& lanes) {
-    for (; next_ < pending_.size(); ++next_) {
-      const auto rank = std::ranges::max_element(free_);
-      if (*rank == 0) return;
-      --*rank;
+    while (!waiting_.empty()) {
+      const auto rank = std::ranges::max_element(ranks_, {}, &Rank::free_lanes);
+      if (rank->free_lanes() == 0) return;
+      const std::size_t task = *rank->running.insert(waiting_.extract(waiting_.begin())).position;
       const std::size_t sharing =
-          (pending_.size() - (result_.rows.size() - result_.reused) + free_.size() - 1) /
-          free_.size();
-      if (rank == free_.begin()) {
-        lanes.submit(pending_[next_], sharing);
+          (plan_.tasks.size() - result_.rows.size() + ranks_.size() - 1) / ranks_.size();
+      if (rank == ranks_.begin()) {
+        lanes.submit(task, sharing);
       } else {
-        options_.cluster->send(static_cast<int>(rank - free_.begin()),
-                               fmt::format("{}{} {}", kRow, pending_[next_], sharing));
+        options_.cluster->send(static_cast<int>(rank - ranks_.begin()),
+                               fmt::format("{}{} {}", kRow, task, sharing));
       }
     }
   }
 
   void hear(int rank, const std::string& message) {
     const std::string text = message.substr(1);
-    if (message[0] == kRow) {
-      finish(rank, text);
-    } else if (message[0] == kOffer && text.ends_with(' ' + digest_of(plan_))) {
-      free_[rank] = std::stoul(text);
-    } else {
-      result_.notes.push_back(
-          fmt::format("Rank {} took no part: {}", rank,
-                      message[0] == kOffer
-                          ? "it sees other files than rank 0. Put them on a shared file system."
-                          : text));
+    if (message[0] == kRow) return finish(rank, text);
+    if (message[0] == kOffer && text.ends_with(' ' + digest_of(plan_))) {
+      ranks_[rank].lanes = std::stoul(text);
+      return;
     }
+    result_.notes.push_back(fmt::format(
+        "Rank {} {}: {}", rank,
+        ranks_[rank].lanes == 0 ? "took no part" : "gave up, and the others took its rows",
+        message[0] == kOffer ? "it sees other files than rank 0. Put them on a shared file system."
+                             : spelled_note(plan_, text)));
+    waiting_.merge(ranks_[rank].running);
+    ranks_[rank].lanes = 0;
   }
 
   void finish(int rank, const std::string& line) {
-    ++free_[rank];
-    if (file_) file_->append(line);
-    keep(line);
+    const std::size_t task = keep(line).row - 1;
+    ranks_[rank].running.erase(task);
+    if (file_) file_->add(task, line);
   }
 
-  void keep(std::string_view line) {
-    result_.rows.push_back(read_line(line.substr(0, line.size() - 1), "a result", 1).row);
+  const BatchRow& keep(std::string_view line) {
+    return result_.rows.emplace_back(read_line(line.substr(0, line.size() - 1), "a result", 1).row);
   }
 
   const Plan& plan_;
@@ -170,12 +182,14 @@ class Dispatcher {
   BatchResult& result_;
   std::unique_ptr<ResultsFile> file_;
   Allowance allowance_{};
-  std::vector<std::size_t> pending_;
-  std::size_t next_ = 0;
-  std::vector<std::size_t> free_;  ///< Lanes, by rank.
+  std::set<std::size_t> waiting_;
+  std::vector<Rank> ranks_;
 };
 
-BatchResult run_plan(const MakePlan& make_bare_plan, const BatchOptions& options) {
+}  // namespace
+
+BatchResult run_plan(const MakePlan& make_bare_plan, const BatchOptions& options,
+                     FinishRow finish_row) {
   const Stopwatch stopwatch;
   const auto make_plan = [&] {
     check_options(options.defaults);
@@ -187,28 +201,19 @@ BatchResult run_plan(const MakePlan& make_bare_plan, const BatchOptions& options
   const Cluster::Place place =
       options.cluster != nullptr ? options.cluster->place() : Cluster::Place{0, 1, 0, 1};
   if (place.rank != 0) {
-    help(*options.cluster, make_plan, options);
+    help(*options.cluster, make_plan, options, finish_row);
     return result;
   }
   const Dismissal dismissal(options.cluster);
   const Plan plan = make_plan();
+  guard_outputs(plan, options);
+  result.notes = plan.notes;
   for (const Source& source : plan.sources) {
     if (plan.family) result.models.push_back(source.name);
   }
-  Dispatcher(plan, options, place, result).run();
+  Dispatcher(plan, options, place, result).run(finish_row);
   result.seconds = stopwatch.seconds();
   return result;
 }
 
-}  // namespace
-}  // namespace batching
-
-BatchResult batch(const std::filesystem::path& manifest, const BatchOptions& options) {
-  return batching::run_plan([&] { return batching::read_manifest(manifest, options); }, options);
-}
-
-BatchResult matrix(const std::vector<ModelSource>& models, const BatchOptions& options) {
-  return batching::run_plan([&] { return batching::all_pairs(models, options); }, options);
-}
-
-}  // namespace tracegap
+}  // namespace tracegap::batching

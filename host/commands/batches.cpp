@@ -1,0 +1,78 @@
+// The commands that run many comparisons.
+#include <algorithm>
+
+#include "host/commands/cluster.hpp"
+#include "host/commands/command.hpp"
+#include "host/commands/watch.hpp"
+#include "tracegap/output.hpp"
+
+namespace tracegap::commands {
+namespace {
+
+class ManyCommand : public Command {
+ protected:
+  Options options() { return without_simulator_options(options_of(options_)); }
+
+  ExitStatus run_rows(const std::function<BatchResult(const BatchOptions&)>& run_all) {
+    const std::unique_ptr<Cluster> cluster = join_cluster();
+    options_.cluster = cluster.get();
+    options_.spelling = frontend().spelling();
+    const BatchResult result = run_all(watched(options_, frontend()));
+    if (cluster && cluster->place().rank != 0) return kNoDifference;
+    show({[&] { return report::as_text(result); }, [&] { return report::as_json(result); },
+          result.notes, [&] { return html_report(result); }});
+    ExitStatus status = result.interrupted ? kTrouble : kNoDifference;
+    for (const BatchRow& row : result.rows)
+      status = std::max(status, row.verdict ? status_of(*row.verdict) : kTrouble);
+    return status;
+  }
+
+ private:
+  BatchOptions options_;
+};
+
+class BatchCommand final : public ManyCommand {
+ public:
+  Syntax syntax() override {
+    return {"batch",
+            "Compare each pair in a table, on all cores, GPUs and MPI ranks",
+            {{"manifest", "A table with the columns first, second, and any options"}},
+            options()};
+  }
+
+ private:
+  ExitStatus execute() override {
+    return run_rows([&](const BatchOptions& settings) { return batch(text_of(0), settings); });
+  }
+};
+
+class MatrixCommand final : public ManyCommand {
+ public:
+  Syntax syntax() override {
+    return {"matrix",
+            "Compare all pairs of some models, with verdicts corrected for their number",
+            {{"models", "Model files", Operand::Count::kSome}},
+            options()};
+  }
+
+ private:
+  ExitStatus execute() override {
+    std::vector<ModelSource> models;
+    for (const Argument& operand : call().operands) {
+      require_model(operand);
+      const auto* system = std::get_if<AnySystem>(&operand);
+      models.push_back(system != nullptr ? ModelSource(std::get<Model>(*system))
+                                         : ModelSource(text_of(models.size())));
+    }
+    return run_rows([&](const BatchOptions& settings) { return matrix(models, settings); });
+  }
+};
+
+}  // namespace
+
+void add_batch_commands(Commands& commands) {
+  commands.push_back(std::make_unique<BatchCommand>());
+  commands.push_back(std::make_unique<MatrixCommand>());
+}
+
+}  // namespace tracegap::commands

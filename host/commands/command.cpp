@@ -1,0 +1,169 @@
+#include "host/commands/command.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+#include <map>
+#include <span>
+
+#include "host/base/checks.hpp"
+#include "host/base/output_guard.hpp"
+#include "host/base/spelling.hpp"
+#include "host/base/text.hpp"
+#include "tracegap/systems.hpp"
+
+namespace tracegap::commands {
+namespace {
+
+std::optional<std::string> shell_command_in(const std::string& operand) {
+  constexpr std::string_view kExec = "exec:";
+  return operand.starts_with(kExec) ? std::optional(operand.substr(kExec.size())) : std::nullopt;
+}
+
+}  // namespace
+
+Options Syntax::distinct_options() const {
+  Options distinct;
+  std::set<std::string> seen;
+  for (const Option& option : options) {
+    if (seen.insert(option.name()).second) distinct.push_back(option);
+  }
+  return distinct;
+}
+
+ExitStatus Command::run(const Call& call, Frontend& frontend) {
+  call_ = &call;
+  frontend_ = &frontend;
+  stopwatch_ = {};
+  const Syntax own = syntax();
+  for (std::size_t i = call.operands.size(); i < own.operands.size(); ++i) {
+    require(own.operands[i].count == Operand::Count::kAny,
+            fmt::format("{} needs its {}.", own.name, own.operands[i].name));
+  }
+  for (const Option& option : own.options) {
+    if (!own.required.contains(option.name()) || was_given(option.name())) continue;
+    throw Error(fmt::format("{} needs `{}`, with one of: {}.", own.name, option.name(),
+                            list_names(option.choices())));
+  }
+  guard_outputs(own);
+  return execute();
+}
+
+void Command::guard_outputs(const Syntax& syntax) const {
+  OutputGuard guard;
+  std::vector<std::pair<std::string, std::string>> outputs;
+  for (std::size_t i = 0; i < call().operands.size(); ++i) {
+    const auto* text = std::get_if<std::string>(&call().operands[i]);
+    const Operand::Role role = syntax.operands[std::min(i, syntax.operands.size() - 1)].role;
+    if (text != nullptr && role == Operand::Role::kOutput) outputs.emplace_back(syntax.name, *text);
+    if (text == nullptr || role != Operand::Role::kInput) continue;
+    guard.reads(*text);
+    // Any word of a shell command may be its program.
+    const std::string command = shell_command_in(*text).value_or("");
+    for (const std::string_view word : split(command, " \t\"'=<>;|&")) guard.reads(word);
+  }
+  for (const std::filesystem::path& path : other_inputs()) guard.reads(path);
+  for (const Option& option : syntax.distinct_options()) {
+    if (option.kind() != Option::Kind::kPath) continue;
+    if (option.declaration().is_input) {
+      guard.reads(option.text());
+    } else {
+      outputs.emplace_back(spelled(option.name(), Spelling::kField), option.text());
+    }
+  }
+  for (const auto& [writer, path] : outputs) {
+    guard.writes(writer, path);
+    check_writable(writer, path);
+  }
+}
+
+const std::string& Command::text_of(std::size_t operand) const {
+  const auto* text = std::get_if<std::string>(&call().operands[operand]);
+  if (text == nullptr)
+    throw Error(fmt::format("argument {} must be a name or a path.", operand + 1));
+  return *text;
+}
+
+std::vector<AnySystem> Command::open_systems(std::size_t count) const {
+  std::map<std::string, std::shared_future<Model>> files;
+  for (const Argument& operand : std::span(call().operands).first(count)) {
+    const auto* path = std::get_if<std::string>(&operand);
+    if (path == nullptr || shell_command_in(*path) || files.contains(*path)) continue;
+    const auto launch = files.size() == 1 ? std::launch::async : std::launch::deferred;
+    files[*path] = std::async(launch, [this, path] { return read_model(*path, reading_); });
+  }
+  ProcessOptions process = process_;
+  process.keep_waiting = [this] { return frontend().update({}); };
+  std::vector<AnySystem> systems;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (const auto* system = std::get_if<AnySystem>(&call().operands[i])) {
+      systems.push_back(*system);
+    } else if (const auto command = shell_command_in(text_of(i))) {
+      systems.emplace_back(start_process(*command, process));
+    } else {
+      systems.emplace_back(files[text_of(i)].get());
+    }
+  }
+  return systems;
+}
+
+void require_model(const Argument& operand) {
+  const auto* system = std::get_if<AnySystem>(&operand);
+  const auto* text = std::get_if<std::string>(&operand);
+  if (system != nullptr ? std::holds_alternative<Model>(*system)
+                        : text == nullptr || !shell_command_in(*text)) {
+    return;
+  }
+  throw Error(
+      fmt::format("{} is a simulator, and this needs a model. Use 'compare', which only runs it.",
+                  system != nullptr ? name_of(*system) : *text));
+}
+
+std::vector<Model> Command::open_models(std::size_t count) const {
+  std::ranges::for_each(std::span(call().operands).first(count), require_model);
+  std::vector<Model> models;
+  for (const AnySystem& system : open_systems(count)) models.push_back(std::get<Model>(system));
+  return models;
+}
+
+std::vector<std::string> Command::with_reading_notes(const std::vector<AnySystem>& systems,
+                                                     const std::vector<std::string>& notes) const {
+  std::vector<std::string> all;
+  for (const AnySystem& system : systems) {
+    if (const auto* model = std::get_if<Model>(&system))
+      all.insert(all.end(), model->notes().begin(), model->notes().end());
+  }
+  all.insert(all.end(), notes.begin(), notes.end());
+  for (std::string& note : all) note = respelled(note, frontend().spelling());
+  return all;
+}
+
+void Command::show(Output output) const {
+  output.text = [this, text = output.text] { return respelled(text(), frontend().spelling()); };
+  frontend().show(output);
+}
+
+Commands all_commands() {
+  Commands commands;
+  add_comparing_commands(commands);
+  add_batch_commands(commands);
+  add_model_commands(commands);
+  add_duality_commands(commands);
+  return commands;
+}
+
+std::string respelled(std::string_view message, Spelling spelling) {
+  if (message.find('`') == std::string_view::npos) return std::string(message);
+  const Commands commands = all_commands();
+  Options known;
+  for (const auto& command : commands)
+    std::ranges::move(command->syntax().options, std::back_inserter(known));
+  return tracegap::respelled(message, known, spelling);
+}
+
+ExitStatus status_of(Verdict verdict) {
+  return verdict == Verdict::kDifferent ? kDifferent : kNoDifference;
+}
+
+}  // namespace tracegap::commands

@@ -1,0 +1,36 @@
+// `batch` and `matrix`: the rows of host/batch, with the pages and tables that they ask for.
+#include "host/base/files.hpp"
+#include "host/batch/dispatch.hpp"
+#include "host/report/json_parts.hpp"
+#include "tracegap/report.hpp"
+
+namespace tracegap {
+namespace {
+
+formats::Json finish_row(const batching::Task& task, const Comparison& result) {
+  if (!task.policy_out.empty()) write_policy(result.policy, task.policy_out);
+  if (!task.report.empty())
+    write_file(task.report, html_report(result, {task.names[0], task.names[1]}, task.options));
+  return report::comparison_json(result, task.options);
+}
+
+BatchResult run_and_write(const std::function<batching::Plan()>& make_plan,
+                          const BatchOptions& options) {
+  BatchResult result = batching::run_plan(make_plan, options, finish_row);
+  if (options.cluster != nullptr && options.cluster->place().rank != 0) return result;
+  if (!options.csv.empty()) write_file(options.csv, csv_table(result));
+  if (!options.report.empty()) write_file(options.report, html_report(result));
+  return result;
+}
+
+}  // namespace
+
+BatchResult batch(const std::filesystem::path& manifest, const BatchOptions& options) {
+  return run_and_write([&] { return batching::read_manifest(manifest, options); }, options);
+}
+
+BatchResult matrix(const std::vector<ModelSource>& models, const BatchOptions& options) {
+  return run_and_write([&] { return batching::all_pairs(models, options); }, options);
+}
+
+}  // namespace tracegap

@@ -1,0 +1,171 @@
+// The commands, called with Python's objects.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <array>
+
+#include "host/base/stopwatch.hpp"
+#include "host/commands/command.hpp"
+#include "python/native/adapted.hpp"
+#include "python/native/bindings.hpp"
+
+namespace tracegap::python {
+namespace {
+
+namespace nb = nanobind;
+
+/// Often enough that Ctrl-C feels prompt, and seldom enough that other threads keep the GIL.
+constexpr double kSecondsBetweenSignalChecks = 0.05;
+
+/// A pair of an action and an observation, either of which may be None.
+Step step_of(nb::handle pair) {
+  const auto part = [](nb::handle name) { return name.is_none() ? "" : native_text(name); };
+  return {part(nb::object(pair[0])), part(nb::object(pair[1]))};
+}
+
+commands::GivenSteps steps_of(nb::handle list) {
+  commands::GivenSteps steps;
+  for (const nb::handle step : list) {
+    if (nb::isinstance<nb::str>(step)) {
+      steps.emplace_back(native_text(step));
+    } else {
+      steps.emplace_back(step_of(step));
+    }
+  }
+  return steps;
+}
+
+/// Each value is a text or a list of names. `set` returns whether it knows the option.
+template <class Set>
+void set_keywords(const std::string& function, const nb::dict& keywords, Set set) {
+  for (const auto [keyword, value] : keywords) {
+    const std::string name = native_text(keyword);
+    const bool known = nb::isinstance<nb::list>(value)
+                           ? set(name, nb::cast<std::vector<std::string>>(value))
+                           : set(name, native_text(value));
+    if (known) continue;
+    throw nb::type_error(
+        std::string(function).append(" got an unexpected keyword argument '" + name + "'").c_str());
+  }
+}
+
+class Caller final : public commands::Frontend {
+ public:
+  /// It fills in `reply`, even where the command then fails.
+  explicit Caller(nb::dict reply) : reply_(std::move(reply)) {}
+
+  [[nodiscard]] Spelling spelling() const override { return Spelling::kKeyword; }
+
+  bool update(const std::function<std::string()>& /*line*/) override {
+    if (!interrupted_ && since_checked_.seconds() > kSecondsBetweenSignalChecks) {
+      const nb::gil_scoped_acquire gil;
+      since_checked_ = {};
+      interrupted_ = PyErr_CheckSignals() != 0;
+      if (interrupted_) raised_ = nb::borrow(nb::python_error().value());
+    }
+    return !interrupted_;
+  }
+
+  void show(const commands::Output& output) override {
+    const std::array texts{output.text(), output.json(), output.html ? output.html() : ""};
+    const nb::gil_scoped_acquire gil;
+    reply_["text"] = python_text(texts[0]);
+    reply_["json"] = python_text(texts[1]);
+    reply_["html"] = python_text(texts[2]);
+    reply_["notes"] = python_texts(output.notes);
+    if (output.model) reply_["model"] = nb::cast(*output.model, nb::rv_policy::copy);
+    if (output.policy != nullptr) reply_["policy"] = nb::cast(*output.policy, nb::rv_policy::copy);
+  }
+
+  commands::Argument argument_for(nb::handle operand) {
+    if (nb::isinstance<nb::str>(operand)) return native_text(operand);
+    if (nb::isinstance<Model>(operand)) return AnySystem(nb::cast<Model>(operand));
+    if (nb::isinstance<nb::list>(operand)) return steps_of(operand);
+    runs_python_ = true;
+    return AnySystem(adapted(nb::borrow(operand), raised_));
+  }
+
+  void run(commands::Command& command, const commands::Call& call) {
+    std::exception_ptr failure;
+    try {
+      // With a simulator in Python the interpreter shares the GIL as usual. Taking it back for
+      // every step would wait on any other thread each time.
+      std::optional<nb::gil_scoped_release> released;
+      if (!runs_python_) released.emplace();
+      command.run(call, *this);
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+    if (raised_.is_valid()) reply_["raised"] = raised_;
+    if (failure) std::rethrow_exception(failure);
+  }
+
+ private:
+  nb::dict reply_;
+  nb::object raised_;
+  bool runs_python_ = false;
+  bool interrupted_ = false;
+  Stopwatch since_checked_;
+};
+
+std::unique_ptr<commands::Command> command_named(const std::string& name) {
+  for (auto& command : commands::all_commands()) {
+    if (command->syntax().name == name) return std::move(command);
+  }
+  throw nb::value_error("there is no such command");
+}
+
+void run_command(const std::string& name, const nb::list& operands, const nb::dict& keywords,
+                 const std::optional<Policy>& policy, nb::handle witness, const nb::dict& reply) {
+  const auto command = command_named(name);
+  set_keywords(name, keywords, [&](const std::string& option, const auto& value) {
+    return command->set(option, value);
+  });
+  Caller caller(reply);
+  commands::Call call{{}, policy};
+  for (const nb::handle operand : operands) call.operands.push_back(caller.argument_for(operand));
+  if (!witness.is_none()) {
+    std::vector<Step>& trace = call.witness.emplace();
+    for (const nb::handle step : witness) trace.push_back(step_of(step));
+  }
+  caller.run(*command, call);
+}
+
+Model parse_text(nb::handle text, nb::handle name, const nb::dict& keywords) {
+  ReadOptions reading;
+  const Options options = options_of(reading);
+  set_keywords("parse_model", keywords, [&](const std::string& keyword, const auto& value) {
+    const auto option = std::ranges::find(options, keyword, &Option::name);
+    if (option != options.end()) option->set(value);
+    return option != options.end();
+  });
+  const std::array texts{native_text(text), native_text(name)};
+  const nb::gil_scoped_release released;
+  return parse_model(texts[0], texts[1], reading);
+}
+
+/// For each option: its name, its kind, its choices, its default and its help.
+nb::list describe_options(const std::string& name) {
+  constexpr std::array kKinds{"flag", "count", "real", "size", "choice", "text", "path", "names"};
+  const auto command = command_named(name);
+  nb::list list;
+  for (const Option& option : command->syntax().distinct_options()) {
+    list.append(nb::make_tuple(option.name(), kKinds[static_cast<std::size_t>(option.kind())],
+                               python_texts(option.choices()), option.text(),
+                               python_text(option.declaration().help)));
+  }
+  return list;
+}
+
+}  // namespace
+
+void define_commands(nanobind::module_& module) {
+  module.def("run", run_command, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg().none(), nb::arg());
+  module.def("parse", parse_text);
+  module.def("options", describe_options);
+}
+
+}  // namespace tracegap::python

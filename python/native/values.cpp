@@ -1,0 +1,152 @@
+// Models and policies, as Python objects.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "host/commands/command.hpp"
+#include "python/native/adapted.hpp"
+#include "python/native/bindings.hpp"
+#include "tracegap/arrays.hpp"
+
+namespace tracegap::python {
+namespace {
+
+namespace nb = nanobind;
+
+template <class Number>
+using Array = nb::ndarray<const Number, nb::ndim<1>, nb::device::cpu>;
+/// Its shape, and its entries' rows, columns and values.
+using Coordinates =
+    std::tuple<std::size_t, std::size_t, Array<std::int64_t>, Array<std::int64_t>, Array<double>>;
+
+std::vector<SparseMatrix> sparse_matrices(const std::vector<Coordinates>& given) {
+  std::vector<SparseMatrix> matrices;
+  for (const auto& [height, width, rows, columns, values] : given) {
+    SparseMatrix& matrix = matrices.emplace_back(SparseMatrix{height, width});
+    for (std::size_t i = 0; i < std::min({rows.size(), columns.size(), values.size()}); ++i) {
+      matrix.entries.push_back(
+          {static_cast<std::size_t>(rows(i)), static_cast<std::size_t>(columns(i)), values(i)});
+    }
+  }
+  return matrices;
+}
+
+Model from_arrays(const std::vector<Coordinates>& transitions,
+                  const std::vector<Coordinates>& emissions, const std::vector<double>& start,
+                  const std::vector<std::vector<double>>& rewards,
+                  const std::vector<std::string>& states, const std::vector<std::string>& actions,
+                  const std::vector<std::string>& observations, const std::string& name) {
+  return model_from_arrays({sparse_matrices(transitions), sparse_matrices(emissions), start,
+                            rewards, states, actions, observations, name});
+}
+
+nb::list symbol_names(const Symbols& symbols) {
+  nb::list list;
+  for (std::size_t i = 0; i < symbols.size(); ++i) list.append(python_text(symbols.name(i)));
+  return list;
+}
+
+nb::list outcome_tuples(const Model& model, std::size_t state, std::size_t action) {
+  nb::list list;
+  for (const auto& [next, observation, reward, probability] : model.outcomes(state, action))
+    list.append(nb::make_tuple(next, observation, reward, probability));
+  return list;
+}
+
+void define_model(nb::module_& module) {
+  nb::class_<Model>(module, "Model", "A system with hidden states, or a PSR. It never changes.")
+      .def_prop_ro("name", [](const Model& model) { return python_text(model.name()); })
+      .def_prop_ro("states", [](const Model& model) { return symbol_names(model.states()); })
+      .def_prop_ro("actions", [](const Model& model) { return symbol_names(model.actions()); })
+      .def_prop_ro("observations",
+                   [](const Model& model) { return symbol_names(model.observations()); })
+      .def_prop_ro("notes",
+                   [](const Model& model) {
+                     std::vector<std::string> notes = model.notes();
+                     for (std::string& note : notes)
+                       note = commands::respelled(note, Spelling::kKeyword);
+                     return python_texts(notes);
+                   })
+      .def_prop_ro("is_psr", &Model::is_psr)
+      .def_prop_ro("start", &Model::start)
+      .def("outcomes", outcome_tuples, nb::arg("state"), nb::arg("action"))
+      .def("__repr__", [](const Model& model) {
+        return nb::str("<tracegap.Model {!r}: {} states, {} actions, {} observations>")
+            .format(python_text(model.name()), model.states().size(), model.actions().size(),
+                    model.observations().size());
+      });
+  module.def("model_from_arrays", from_arrays, nb::call_guard<nb::gil_scoped_release>());
+}
+
+/// Empty once the policy has stopped.
+std::optional<std::string> action_after(const Policy& policy, const nb::iterable& history) {
+  std::optional<std::size_t> at = 0;
+  for (const nb::handle seen : history) {
+    if (!at || *at >= policy.nodes.size()) break;
+    const std::string name = native_text(seen);
+    const Policy::Node& node = policy.nodes[*at];
+    const auto branch = std::ranges::find_if(node.next, [&](const Policy::Branch& each) {
+      return policy.observations[each.observation] == name;
+    });
+    at = branch != node.next.end() ? branch->node : node.otherwise;
+  }
+  if (!at || *at >= policy.nodes.size() || (*at == 0 && policy.begins_at_reset)) return {};
+  return policy.actions[policy.nodes[*at].action];
+}
+
+nb::list node_records(const Policy& policy) {
+  const nb::object record = nb::module_::import_("tracegap.results").attr("PolicyNode");
+  nb::list nodes;
+  for (const Policy::Node& node : policy.nodes) {
+    nb::dict next;
+    for (const auto& [observation, child] : node.next)
+      next[python_text(policy.observations[observation])] = child;
+    const bool is_reset = policy.begins_at_reset && nodes.size() == 0;
+    nodes.append(
+        record(is_reset ? nb::none() : nb::object(python_text(policy.actions[node.action])), next,
+               node.otherwise));
+  }
+  return nodes;
+}
+
+void define_policy(nb::module_& module) {
+  nb::class_<Policy>(module, "Policy", "A tester: which action to take, given what it has seen.")
+      .def_prop_ro("actions", [](const Policy& policy) { return python_texts(policy.actions); })
+      .def_prop_ro("observations",
+                   [](const Policy& policy) { return python_texts(policy.observations); })
+      .def_prop_ro("nodes", node_records)
+      .def_ro("horizon", &Policy::horizon)
+      .def_ro("gamma", &Policy::gamma)
+      .def_ro("begins_at_reset", &Policy::begins_at_reset)
+      .def("action", action_after, nb::arg("observations") = nb::tuple())
+      .def(
+          "save",
+          [](const Policy& policy, nb::handle path) {
+            write_policy(policy, native_text(nb::module_::import_("os").attr("fsdecode")(path)));
+          },
+          nb::arg("path"))
+      .def(
+          "__eq__", [](const Policy& a, const Policy& b) { return a == b; }, nb::is_operator())
+      .def("__getstate__", [](const Policy& policy) { return python_text(policy_text(policy)); })
+      .def(
+          "__setstate__",
+          [](Policy& policy, const std::string& text) { new (&policy) Policy(parse_policy(text)); })
+      .def("__repr__", [](const Policy& policy) {
+        return nb::str("<tracegap.Policy: {} nodes, for horizon {}>")
+            .format(policy.nodes.size(), policy.horizon);
+      });
+  module.def("action_sequence", action_sequence);
+}
+
+}  // namespace
+
+void define_values(nanobind::module_& module) {
+  define_model(module);
+  define_policy(module);
+}
+
+}  // namespace tracegap::python

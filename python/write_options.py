@@ -1,0 +1,83 @@
+"""Writes tracegap/options.py from the options that the engine declares: CORE_LIBRARY OUTPUT."""
+
+import importlib
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+HEADER = '''\
+"""The keywords of each function, for type checkers. The build writes this file."""
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+from tracegap._types import Adapting
+from tracegap._types import Discretize as Discretize
+from tracegap._types import Path as Path
+'''
+
+TYPES = {
+    "flag": "bool",
+    # So that a count can be written as 1e6.
+    "count": "float",
+    "real": "float",
+    "size": "int | str",
+    "text": "str",
+    "path": "Path",
+    "names": "Sequence[str | int]",
+}
+
+
+class Keywords(NamedTuple):
+    """The options of a command, less those that its function takes by position or not at all."""
+
+    command: str
+    without: str = ""
+    only: str = ""
+    base: str = "TypedDict"
+
+
+CLASSES = {
+    "Reading": Keywords("info"),
+    "Horizon": Keywords("exact", only="horizon gamma"),
+    "Limits": Keywords("psr", "drop output"),
+    "Matching": Keywords("equiv", "tolerance"),
+    "Sampling": Keywords("batch", "output csv jobs"),
+    "Compare": Keywords("compare", base="Adapting"),
+    "Replay": Keywords("replay", "witness", base="Adapting"),
+    "Evaluate": Keywords("evaluate", "policy exact tolerance time_limit", base="Adapting"),
+    "Rank": Keywords("evaluate", "policy exact", base="Adapting"),
+    "Exact": Keywords("exact"),
+    "EvaluateExactly": Keywords("evaluate", only="start_node", base="Exact"),
+    "Equiv": Keywords("equiv"),
+    "Batch": Keywords("batch"),
+    "Perturb": Keywords("perturb", "kind"),
+    "Psr": Keywords("psr"),
+    "Search": Keywords("separate"),
+    "Duality": Keywords("dual"),
+    "Minimize": Keywords("minimize"),
+    "Homing": Keywords("homing"),
+}
+
+
+def class_text(core: Any, name: str, keywords: Keywords) -> str:
+    lines = [f"class {name}({keywords.base}, total=False):"]
+    for option, kind, choices, default, help_text in core.options(keywords.command):
+        if option in keywords.without.split() or option not in (keywords.only or option).split():
+            continue
+        lines.append(f"    {option}: {f'Literal{choices}' if choices else TYPES[kind]}")
+        lines.append(f"    {help_text + (f' ({default})' if default else '')!r}")
+    return "\n".join(lines)
+
+
+def main(library: Path, output: Path) -> None:
+    # The package cannot be imported until this file exists, but its engine can.
+    sys.path.append(str(library.parent))
+    core = importlib.import_module("_core")
+    classes = [class_text(core, name, keywords) for name, keywords in CLASSES.items()]
+    output.unlink(missing_ok=True)
+    output.write_text("\n\n\n".join([HEADER.rstrip(), *classes]) + "\n")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
