@@ -1,0 +1,136 @@
+import copy
+import dataclasses
+import json
+import pickle
+import tempfile
+import typing
+
+import pytest
+
+import tracegap
+
+LISTEN = ["listen"] * 2
+# The arguments that each function takes by position, from two models and the examples' folder.
+CALLS = {
+    "compare": lambda a, b, _: (a, b),
+    "exact": lambda a, b, _: (a, b),
+    "equiv": lambda a, b, _: (a, b),
+    "evaluate": lambda a, b, _: (a, b, "graph.pg"),
+    "evaluate_exactly": lambda a, b, _: (a, b, "graph.pg"),
+    "rank": lambda a, b, _: (a, [b], "graph.pg"),
+    "replay": lambda a, b, _: (a, b, tracegap.equiv(a, b).witness),
+    "batch": lambda a, b, examples: (examples / "pairs.csv",),
+    "matrix": lambda a, b, _: ([a, b],),
+    "read_model": lambda a, b, _: (a,),
+    "parse_model": lambda a, b, _: (a.read_text(),),
+    "info": lambda a, b, _: (a,),
+    "convert": lambda a, b, _: (a, "copy.json"),
+    "perturb": lambda a, b, _: (a, "swap-observation"),
+    "psr": lambda a, b, _: (a,),
+    "predict": lambda a, b, _: (a, LISTEN),
+    "experiments": lambda a, b, _: (a,),
+    "separate": lambda a, b, _: (a, "left", "right"),
+    "dual": lambda a, b, _: (a,),
+    "double_dual": lambda a, b, _: (a,),
+    "minimize": lambda a, b, _: (a,),
+    "homing": lambda a, b, _: (a,),
+}
+# For the keywords that have no default to repeat, and to keep the runs short.
+VALUES = {
+    "episodes": 200,
+    "depth": 1,
+    "start_node": 0,
+    "observations": ["hear-left", "hear-right"],
+    "discretize": int,
+    "actions": [0],
+    "action_mask": False,
+}
+
+
+def keywords_of(function):
+    [typed] = typing.get_args(typing.get_type_hints(function)["settings"])
+    return typing.get_type_hints(typed)
+
+
+def test_every_function_with_keywords_is_tried():
+    functions = {
+        name
+        for name in tracegap.__all__
+        if "settings" in getattr(getattr(tracegap, name), "__annotations__", {})
+    }
+    assert functions == set(CALLS)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "graph.pg").write_text("0 0 0 0\n")
+    function = getattr(tracegap, name)
+    defaults = {
+        option: default
+        for command in ("batch", "evaluate", "homing", "dual", "psr", "perturb")
+        for option, _, _, default, _ in tracegap._core.options(command)
+    }
+    settings = {}
+    for keyword, kind in keywords_of(function).items():
+        if kind == tracegap.options.Path:
+            settings[keyword] = tmp_path / f"{keyword}.{'csv' if name == 'experiments' else 'json'}"
+        else:
+            settings[keyword] = VALUES.get(keyword, defaults.get(keyword) or ["unused"])
+    if name == "batch":
+        settings["observations"] = None
+    if name == "rank":
+        settings["exact"] = True
+    # Only the files of other formats use these.
+    unused = {key for key, value in settings.items() if value == ["unused"]}
+    function(*CALLS[name](*tigers, examples), **settings | dict.fromkeys(unused))
+    assert unused <= keywords_of(tracegap.read_model).keys()
+    for value in settings.values():
+        assert not hasattr(value, "exists") or value.stat().st_size > 0
+
+
+def test_evaluate_gives_details(tigers):
+    assert tracegap.evaluate(*tigers, LISTEN, episodes=1e4, details=True).curve
+
+
+def test_messages_spell_options_as_keywords(tigers, examples):
+    with pytest.raises(tracegap.Error, match=r"^max_memory= must be at least 1M"):
+        tracegap.compare(*tigers, max_memory=5)
+    with pytest.raises(tracegap.Error, match='match="index"'):
+        tracegap.equiv(tigers[0], examples / "maze.pomdp")
+    assert "more episodes= look closer" in str(tracegap.compare(tigers[0], tigers[0], episodes=100))
+    with pytest.raises(TypeError, match="'max_memry'"):
+        tracegap.parse_model(tigers[0].read_text(), max_memry=5)
+
+
+def test_a_result_holds_its_policy(tigers, tmp_path):
+    result = tracegap.exact(*tigers, horizon=2, policy_out=tmp_path / "written.json")
+    policy = result.policy
+    # Only listening twice tells the two ears apart.
+    assert [policy.action(), policy.action(["hear-left"])] == LISTEN
+    assert policy.action(["hear-left", "hear-left"]) is None
+    assert policy.nodes[0].next.keys() == {"hear-left", "hear-right"}
+    assert tracegap.evaluate_exactly(*tigers, policy).divergence == pytest.approx(0.01368)
+    policy.save(tmp_path / "saved.json")
+    assert (tmp_path / "saved.json").read_text() == (tmp_path / "written.json").read_text()
+
+
+def test_a_result_can_be_stored(tigers):
+    result = tracegap.compare(*tigers, episodes=1e4)
+    assert result.policy.action() == "listen"
+    for stored in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
+        assert (stored, stored.policy) == (result, result.policy)
+    assert json.loads(json.dumps(dataclasses.asdict(result)))["verdict"] == "different"
+
+
+def test_no_temporary_file_is_needed(tigers, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "nowhere"))
+    found = tracegap.evaluate(*tigers, LISTEN, episodes=1e4)
+    assert tracegap.replay(*tigers, found).verdict == "different"
+
+
+def test_a_name_may_hold_an_equals_sign():
+    model = tracegap.model_from_arrays(
+        [[1]], [[0.25, 0.75]], actions=["a=b"], observations=["b=c", "c"]
+    )
+    assert tracegap.predict(model, [("a=b", "c"), "a=b=b=c"]) == 0.75 * 0.25
