@@ -7,7 +7,7 @@ option(TRACEGAP_PYTHON "Build the Python package" OFF)
 option(TRACEGAP_FUZZ "Build the fuzz targets, with clang" OFF)
 option(TRACEGAP_TESTS "Build the tests" OFF)
 option(TRACEGAP_BENCHMARKS "Build the benchmarks" OFF)
-option(TRACEGAP_SANITIZE "Build with ASan and UBSan" OFF)
+set(TRACEGAP_SANITIZE OFF CACHE STRING "ON for ASan and UBSan, or THREAD for ThreadSanitizer")
 option(TRACEGAP_UNITY "Compile each folder as one unit, which is quicker from scratch" ON)
 option(TRACEGAP_WERROR "Treat warnings and register spills as errors" OFF)
 
@@ -47,7 +47,7 @@ target_include_directories(tracegap_library PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tracegap_library PRIVATE
-  $<BUILD_INTERFACE:tracegap_inner> fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml TBB::tbb
+  $<BUILD_INTERFACE:tracegap_inner> fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml
   Threads::Threads ZLIB::ZLIB)
 # Vectors are kept in structs here, which needs their size to be known when compiling. The
 # file's scalar loops are scalar on purpose.

@@ -2,7 +2,7 @@
 # installed library needs none of them.
 set(missing "")
 find_package(Boost QUIET CONFIG)
-foreach(package Boost CLI11 Eigen3 fmt hwy nlohmann_json pugixml TBB Threads ZLIB)
+foreach(package Boost CLI11 Eigen3 fmt hwy nlohmann_json pugixml Threads ZLIB)
   if(NOT ${package}_FOUND)
     find_package(${package} QUIET)
   endif()
