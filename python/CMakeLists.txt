@@ -20,6 +20,11 @@ add_custom_command(TARGET _core POST_BUILD
 if(SKBUILD)
   install(TARGETS _core DESTINATION tracegap)
   install(FILES ${package}/options.py DESTINATION tracegap)
+  find_program(PATCHELF patchelf REQUIRED)
+  install(CODE "set(patchelf \"${PATCHELF}\")")
+  install(CODE "set(module \"\${CMAKE_INSTALL_PREFIX}/tracegap/$<TARGET_FILE_NAME:_core>\")")
+  install(CODE "set(built_module \"$<TARGET_FILE:_core>\")")
+  install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake)
 else()
   # So that the package can be imported from this folder of the build.
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
