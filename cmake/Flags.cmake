@@ -19,8 +19,14 @@ if(TRACEGAP_FUZZ)
 endif()
 
 if(TRACEGAP_SANITIZE)
+  string(TOUPPER ${TRACEGAP_SANITIZE} sanitizers)
+  if(sanitizers STREQUAL "THREAD")
+    set(sanitizers -fsanitize=thread)
+  else()
+    set(sanitizers -fsanitize=address,undefined)
+  endif()
   add_compile_options(
-    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>"
-    "$<$<COMPILE_LANGUAGE:CXX>:-D_GLIBCXX_ASSERTIONS>")
-  add_link_options(-fsanitize=address,undefined)
+    "$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-fno-sanitize-recover=all>"
+    "$<$<COMPILE_LANGUAGE:CXX>:-D_GLIBCXX_ASSERTIONS;-DTRACEGAP_CHECKS>")
+  add_link_options(${sanitizers})
 endif()

@@ -28,9 +28,10 @@ gtest_discover_tests(tracegap_tests TEST_FILTER "${full_suites}" PROPERTIES LABE
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 set(environment TRACEGAP=$<TARGET_FILE:tracegap> PYTHONPATH=${PROJECT_BINARY_DIR}/python
-  PYTHONDONTWRITEBYTECODE=1)
+  PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/pycache)
 if(TRACEGAP_SANITIZE)
-  list(APPEND environment TRACEGAP_SANITIZED=1)
+  # By default a finding exits with 1, which a test would take for "different".
+  list(APPEND environment TRACEGAP_SANITIZED=1 ASAN_OPTIONS=exitcode=66 UBSAN_OPTIONS=exitcode=66)
 endif()
 
 function(add_pytest name marks path)
