@@ -36,8 +36,8 @@ target_link_libraries(tracegap_inner INTERFACE
   Boost::headers Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json)
 
 file(GLOB library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  host/*/*.cpp kernels/*.cpp kernels/cpu/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "^host/(cli|commands)/")
+  host/*/*.cpp kernels/*.cpp kernels/cpu/*.cpp kernels/cuda/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "^host/(cli|commands)/|/no_cuda\\.cpp$")
 add_library(tracegap_library STATIC ${library_sources})
 tracegap_compile_by_folder(tracegap_library ${library_sources})
 add_library(tracegap::tracegap ALIAS tracegap_library)
@@ -55,8 +55,9 @@ set_source_files_properties(kernels/cpu/wavefront.cpp PROPERTIES COMPILE_DEFINIT
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)"
   COMPILE_OPTIONS -fno-tree-vectorize SKIP_UNITY_BUILD_INCLUSION ON)
 
+# Either is an object of its own, so that the tests can link another in its place.
 if(TRACEGAP_HAS_CUDA)
-  target_sources(tracegap_library PRIVATE kernels/cuda/cuda_backend.cu)
+  target_sources(tracegap_library PRIVATE kernels/cuda/runtime.cu)
   target_link_libraries(tracegap_library PRIVATE CUDA::cudart_static)
 else()
   target_sources(tracegap_library PRIVATE kernels/cuda/no_cuda.cpp)

@@ -5,10 +5,11 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "host/api/gpus.hpp"
 #include "host/estimate/growth.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cpu/vector_backend.hpp"
-#include "kernels/cuda/cuda_backend.hpp"
+#include "kernels/cuda/gpu_backend.hpp"
 
 namespace tracegap::bench {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 std::unique_ptr<kernels::Backend> make_backend(const std::string& name,
                                                const kernels::Systems& systems,
                                                const kernels::Workers& workers) {
-  if (name == "cuda") return kernels::make_cuda_backend(systems, {});
+  if (name == "cuda") return kernels::make_gpu_backend(systems, {}, SharedGpu::at(0).start());
   for (const kernels::VectorTarget& target : kernels::vector_targets()) {
     if (target.name == name) return make_vector_backend(systems, {}, target, workers, 1 << 22);
   }
@@ -45,7 +46,7 @@ std::vector<std::string> backend_names() {
   std::vector<std::string> names{"plain"};
   for (const kernels::VectorTarget& target : kernels::vector_targets())
     names.push_back(target.name);
-  if (kernels::probe_gpu().usable) names.emplace_back("cuda");
+  if (kernels::count_gpus() != 0) names.emplace_back("cuda");
   return names;
 }
 

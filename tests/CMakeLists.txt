@@ -8,23 +8,28 @@ target_link_libraries(tracegap_tests PRIVATE tracegap_library tracegap_inner GTe
 # The tests spend their time in the library, so optimising them would only slow the build.
 target_compile_options(tracegap_tests PRIVATE -O0)
 
-if(TRACEGAP_HAS_CUDA)
-  find_path(THRUST_INCLUDE_DIR thrust/version.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
-    PATH_SUFFIXES cccl REQUIRED)
-  target_sources(tracegap_tests PRIVATE support/emulated_gpu.cpp)
-  target_include_directories(tracegap_tests SYSTEM PRIVATE ${THRUST_INCLUDE_DIR})
-  set_source_files_properties(support/emulated_gpu.cpp PROPERTIES COMPILE_OPTIONS -O1
-    COMPILE_DEFINITIONS THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
-else()
-  target_sources(tracegap_tests PRIVATE support/no_emulated_gpu.cpp)
-endif()
+# The same library on a stand-in for CUDA, which runs the real kernel source on the host.
+file(GLOB stand_in_sources CONFIGURE_DEPENDS gpu/stand_in/*.cpp)
+add_library(tracegap_stand_in OBJECT ${stand_in_sources})
+tracegap_compile_by_folder(tracegap_stand_in ${stand_in_sources})
+target_include_directories(tracegap_stand_in PRIVATE gpu/stand_in)
+target_link_libraries(tracegap_stand_in PRIVATE tracegap_inner)
+
+file(GLOB gpu_test_sources CONFIGURE_DEPENDS gpu/*.cpp)
+add_executable(tracegap_gpu_tests ${gpu_test_sources})
+tracegap_compile_by_folder(tracegap_gpu_tests ${gpu_test_sources})
+target_link_libraries(tracegap_gpu_tests PRIVATE
+  tracegap_stand_in tracegap_library tracegap_inner GTest::gmock_main)
+target_compile_options(tracegap_gpu_tests PRIVATE -O0)
 
 # Tests with the label `full` are too slow for every change. `scripts/test --full` runs them.
 set(full_suites "Full*:*/Full*")
-gtest_discover_tests(tracegap_tests TEST_FILTER "-${full_suites}"
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
-gtest_discover_tests(tracegap_tests TEST_FILTER "${full_suites}" PROPERTIES LABELS full
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+foreach(program tracegap_tests tracegap_gpu_tests)
+  gtest_discover_tests(${program} TEST_FILTER "-${full_suites}"
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  gtest_discover_tests(${program} TEST_FILTER "${full_suites}" PROPERTIES LABELS full
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endforeach()
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 set(environment TRACEGAP=$<TARGET_FILE:tracegap> PYTHONPATH=${PROJECT_BINARY_DIR}/python

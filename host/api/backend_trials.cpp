@@ -26,27 +26,36 @@ constexpr std::array<Trial, 6> kTrials = {{
     {"episodes past 2^32", {5, 2, 3, 2, 2}, 10, 1001, (u64{1} << 32) - 6500},
 }};
 
+std::optional<std::string> failure_in(const Trial& trial, const BackendMaker& make) {
+  constexpr u64 kSeed = 0x0123456789abcdef;
+  constexpr u64 kTreeBytes = u64{32} << 20;
+  // One system in both forms: the trees go deep, and each trial covers both kinds of step.
+  const Dynamics dynamics = random_dynamics(trial.shape, trial.round_episodes);
+  const SamplingTable joint(dynamics, SamplingTable::Form::kJoint);
+  const SamplingTable factored(dynamics, SamplingTable::Form::kFactored);
+  const kernels::Systems systems{{joint.view(), factored.view()}, kSeed};
+  const TreeSpec spec{trial.shape.actions, trial.shape.observations, trial.rounds, kTreeBytes};
+  const auto passes = [&](const kernels::EpisodeKind& kind) {
+    return matches_plain_episode(*make(systems, kind), systems, kind,
+                                 {spec, trial.rounds, trial.round_episodes, trial.first_episode});
+  };
+  if (!passes(kernels::ConditionedEpisode{})) return trial.name;
+  if (!passes(kernels::PaperEpisode{trial.shape.observations}))
+    return trial.name + std::string(", by the paper's method");
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> first_failed_trial(const BackendMaker& make) {
-  constexpr u64 kSeed = 0x0123456789abcdef;
-  constexpr u64 kTreeBytes = u64{32} << 20;
   for (const Trial& trial : kTrials) {
-    // One system in both forms: the trees go deep, and each trial covers both kinds of step.
-    const Dynamics dynamics = random_dynamics(trial.shape, trial.round_episodes);
-    const SamplingTable joint(dynamics, SamplingTable::Form::kJoint);
-    const SamplingTable factored(dynamics, SamplingTable::Form::kFactored);
-    const kernels::Systems systems{{joint.view(), factored.view()}, kSeed};
-    const TreeSpec spec{trial.shape.actions, trial.shape.observations, trial.rounds, kTreeBytes};
-    const auto passes = [&](const kernels::EpisodeKind& kind) {
-      return matches_plain_episode(*make(systems, kind), systems, kind,
-                                   {spec, trial.rounds, trial.round_episodes, trial.first_episode});
-    };
-    if (!passes(kernels::ConditionedEpisode{})) return trial.name;
-    if (!passes(kernels::PaperEpisode{trial.shape.observations}))
-      return trial.name + std::string(", by the paper's method");
+    if (auto failure = failure_in(trial, make)) return failure;
   }
   return std::nullopt;
+}
+
+bool passes_first_trial(const BackendMaker& make) {
+  return !failure_in(kTrials.front(), make);
 }
 
 }  // namespace tracegap

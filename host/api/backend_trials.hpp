@@ -17,4 +17,7 @@ using BackendMaker = std::function<std::unique_ptr<kernels::Backend>(const kerne
 /// which its counts are not the plain episode's.
 std::optional<std::string> first_failed_trial(const BackendMaker& make);
 
+/// The first of those trials takes milliseconds.
+bool passes_first_trial(const BackendMaker& make);
+
 }  // namespace tracegap

@@ -17,14 +17,12 @@ namespace {
 
 Comparison simulate_as_the_paper(const AlignedPair& models, const CompareOptions& options,
                                  const kernels::Workers& workers) {
-  ChosenDevice chosen{};
+  Devices devices(options, workers);
   Comparison result = paper::compare_runs(
       models, options, workers, [&](ModelPair& pair, const kernels::PaperEpisode& episode) {
-        chosen = choose_device(pair, episode, options, workers);
-        return std::move(chosen.backend);
+        return devices.make_backend(pair.systems(), episode);
       });
-  result.device = chosen.device;
-  result.device_detail = std::move(chosen.detail);
+  devices.describe(result);
   return result;
 }
 
@@ -45,16 +43,13 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
   const AlignedPair& aligned = pair.predictors().pair();
   const auto script =
       policy != nullptr ? script_for(make_controller(*policy, first, aligned)) : nullptr;
-  ChosenDevice chosen = choose_device(pair, kernels::ConditionedEpisode{}, options, workers);
-  // What a GPU's trial batch came across is no part of the answer.
-  pair.predictors().forget_clipping();
-  pair.use(std::move(chosen.backend));
+  Devices devices(options, workers);
+  pair.use(devices.make_backend(pair.systems(), kernels::ConditionedEpisode{}));
 
   Comparison result = estimate::run_estimator(pair, options, workers, script.get());
   result.notes.insert(result.notes.begin(), aligned.notes.begin(), aligned.notes.end());
   result.clipped = pair.predictors().report_clipping(result.notes);
-  result.device = chosen.device;
-  result.device_detail = std::move(chosen.detail);
+  devices.describe(result);
   result.seconds = stopwatch.seconds();
   return result;
 }

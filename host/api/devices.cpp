@@ -3,69 +3,206 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <exception>
 #include <utility>
 
-#include "host/api/parity.hpp"
+#include "host/api/gpus.hpp"
+#include "host/base/stopwatch.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cpu/vector_backend.hpp"
+#include "kernels/cuda/gpu_backend.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap {
 namespace {
 
-// A GPU's trial batch is enough to grow a few levels, and takes the CPU milliseconds.
-constexpr u32 kTrialRounds = 6;
-constexpr u64 kTrialRoundEpisodes = 1500;
-constexpr u64 kMostTrialBytes = u64{16} << 20;
+/// Where the GPU was asked for, small rounds may take at most this share of the budget to the CPU.
+constexpr double kMostCpuShare = 1.0 / 16;
 
-ChosenDevice cpu(const kernels::Systems& systems, const kernels::EpisodeKind& kind,
-                 const CompareOptions& options, const kernels::Workers& workers,
-                 std::string_view reason) {
+std::unique_ptr<kernels::Backend> make_cpu_backend(const kernels::Systems& systems,
+                                                   const kernels::EpisodeKind& kind,
+                                                   const CompareOptions& options,
+                                                   const kernels::Workers& workers) {
   const std::vector<kernels::VectorTarget> targets = kernels::vector_targets();
-  if (targets.empty()) {
-    return {kernels::make_plain_backend(systems, kind), Device::kCpu,
-            fmt::format("no vector instructions, 1 thread; {}", reason)};
-  }
+  if (targets.empty()) return kernels::make_plain_backend(systems, kind);
   // A sixteenth of the memory, at two tallies a slot.
   const std::size_t spare_slots = options.max_memory / 16 / (2 * sizeof(kernels::Tally));
-  return {kernels::make_vector_backend(systems, kind, targets.front(), workers, spare_slots),
-          Device::kCpu,
-          fmt::format("{} vectors, {} thread{}; {}", targets.front().name, workers.size(),
-                      workers.size() == 1 ? "" : "s", reason)};
+  return kernels::make_vector_backend(systems, kind, targets.front(), workers, spare_slots);
+}
+
+std::string describe_cpu(const kernels::Workers& workers) {
+  const std::vector<kernels::VectorTarget> targets = kernels::vector_targets();
+  if (targets.empty()) return "no vector instructions, 1 thread";
+  return fmt::format("{} vectors, {} thread{}", targets.front().name, workers.size(),
+                     workers.size() == 1 ? "" : "s");
+}
+
+[[noreturn]] void refuse_gpu(const kernels::GpuError& error) {
+  throw Error(
+      fmt::format("`device=cuda` cannot be used: {}. Use `device=cpu` or auto.", error.what()));
 }
 
 }  // namespace
 
-ChosenDevice choose_device(ModelPair& pair, const kernels::EpisodeKind& kind,
-                           const CompareOptions& options, const kernels::Workers& workers,
-                           const GpuAccess& gpu) {
-  if (options.device == Device::kCpu)
-    return cpu(pair.systems(), kind, options, workers, "as asked");
-  const kernels::GpuProbe probe = gpu.probe(options.gpu);
-  std::string obstacle = probe.description;
-  if (probe.usable) {
+/// A round's device is chosen by its first work, so only then is the tree frozen on one.
+class Devices::Router final : public kernels::Backend {
+ public:
+  Router(Devices& devices, const kernels::Systems& systems, const kernels::EpisodeKind& kind)
+      : devices_(devices),
+        options_(devices.options_),
+        shared_(SharedGpu::at(options_.gpu)),
+        systems_(systems),
+        kind_(kind),
+        cpu_(make_cpu_backend(systems, kind, options_, devices.workers_)) {}
+
+  void retable(u32 system, const kernels::SystemView& table) override {
+    systems_.views[system] = table;
+    growing_[system] = true;
+  }
+
+  void freeze(const kernels::TreeView& tree) override {
+    tree_ = tree;
+    round_ = {};
+  }
+
+  void run(u64 first, u64 count) override {
+    const u64 left =
+        options_.early_stop ? 0 : options_.episodes - std::min(first, options_.episodes);
+    play(count * kernels::kProcesses, left * kernels::kProcesses,
+         [&](Backend& device) { device.run(first, count); });
+  }
+
+  const kernels::Counts& collect() override {
+    const kernels::Counts* counts = nullptr;
+    play(0, 0, [&](Backend& device) { counts = &device.collect(); });
+    if (round_.device != cpu_.get()) {
+      ++devices_.gpu_rounds_;
+      return *counts;
+    }
+    devices_.cpu_processes_ += round_.processes;
+    devices_.costs_.record_cpu_round(round_.processes, round_.seconds);
+    if (round_.processes >= kLeastGpuProcesses && shared_.started() == nullptr) {
+      shared_.forgone += std::max(devices_.costs_.saving(round_.processes), 0.0);
+    }
+    return *counts;
+  }
+
+  [[nodiscard]] u64 steps_per_launch() const override {
+    return (gpu_ ? gpu_ : cpu_)->steps_per_launch();
+  }
+
+ private:
+  struct RoundSoFar {
+    Backend* device;
+    u64 processes;
+    double seconds;
+  };
+
+  [[nodiscard]] bool gpu_was_asked_for() const { return options_.device == Device::kCuda; }
+
+  template <class Call>
+  void play(u64 processes, u64 foreseen, Call call) {
     try {
-      const u64 trial_bytes = std::min(options.max_memory / 4, kMostTrialBytes);
-      const ParityTrial trial{
-          pair.tree_spec(options.horizon, trial_bytes), kTrialRounds, kTrialRoundEpisodes, 0,
-          [&](const Tree& tree, kernels::Backend& backend) { pair.prepare(tree, backend); }};
-      const kernels::Systems systems = pair.systems();
-      auto backend = gpu.open(systems, kind);
-      if (matches_plain_episode(*backend, systems, kind, trial)) {
-        return {std::move(backend), Device::kCuda,
-                probe.description + "; a trial batch matched the CPU's counts"};
-      }
-      obstacle = probe.description + " gave other counts than the CPU on a trial batch";
-    } catch (const std::exception& error) {
-      obstacle = fmt::format("{} failed a trial batch: {}", probe.description, error.what());
+      if (round_.device == nullptr && wants_gpu(processes, foreseen)) begin_on_gpu();
+      const Stopwatch stopwatch;
+      if (round_.device == nullptr) begin_on(*cpu_);
+      call(*round_.device);
+      round_.processes += processes;
+      round_.seconds += stopwatch.seconds();
+    } catch (const kernels::GpuError& error) {
+      shared_.give_up(error.what());
+      throw Error(
+          fmt::format("{} failed: {}. Try `device=cpu`.", devices_.gpu_name_, error.what()));
     }
   }
-  if (options.device == Device::kCuda) {
-    throw Error(
-        fmt::format("`device=cuda` cannot be used: {}. Use `device=cpu` or auto.", obstacle));
+
+  [[nodiscard]] bool wants_gpu(u64 processes, u64 foreseen) {
+    if (processes == 0 || !devices_.obstacle_.empty()) return false;
+    if (gpu_was_asked_for()) {
+      return !gpu_ || processes >= kLeastGpuProcesses ||
+             static_cast<double>(devices_.cpu_processes_ + processes) >
+                 kMostCpuShare * kernels::kProcesses * static_cast<double>(options_.episodes);
+    }
+    if (processes < kLeastGpuProcesses) return false;
+    const kernels::Gpu* started = shared_.started();
+    CostModel& costs = devices_.costs_;
+    if (started != nullptr) costs.learn_of_gpu(started->facts().multiprocessors);
+    if (costs.saving(processes) <= 0) return false;
+    const std::size_t columns = std::size_t{systems_.views[0].size} + systems_.views[1].size;
+    return gpu_ ||
+           costs.repays_setting_up(processes, static_cast<double>(foreseen), shared_.forgone,
+                                   started != nullptr, columns * sizeof(kernels::Column));
   }
-  return cpu(pair.systems(), kind, options, workers, obstacle);
+
+  /// Nothing of the round has run yet, so it can still go to the CPU.
+  void begin_on_gpu() {
+    try {
+      if (!gpu_) {
+        kernels::Gpu& gpu = shared_.start();
+        devices_.gpu_name_ = gpu.facts().name;
+        gpu_ = kernels::make_gpu_backend(systems_, kind_, gpu);
+      }
+      begin_on(*gpu_);
+    } catch (const kernels::GpuError& error) {
+      if (gpu_was_asked_for()) refuse_gpu(error);
+      gpu_.reset();
+      devices_.obstacle_ = error.what();
+      devices_.out_of_memory_ = dynamic_cast<const kernels::GpuOutOfMemory*>(&error) != nullptr;
+    }
+  }
+
+  void begin_on(Backend& device) {
+    for (u32 system = 0; system < 2; ++system) {
+      if (growing_[system]) device.retable(system, systems_.views[system]);
+    }
+    device.freeze(tree_);
+    round_.device = &device;
+  }
+
+  Devices& devices_;
+  const CompareOptions& options_;
+  SharedGpu& shared_;
+  kernels::Systems systems_;
+  kernels::EpisodeKind kind_;
+  std::array<bool, 2> growing_{};
+  std::unique_ptr<Backend> cpu_;
+  std::unique_ptr<Backend> gpu_;
+  kernels::TreeView tree_{};
+  RoundSoFar round_{};
+};
+
+Devices::Devices(const CompareOptions& options, const kernels::Workers& workers,
+                 const GpuCosts& costs)
+    : options_(options), workers_(workers), costs_(costs) {
+  if (options.device == Device::kCpu) obstacle_ = "as asked";
+  if (options.device == Device::kAuto) obstacle_ = kernels::evident_lack_of_gpu().value_or("");
+  if (options.device != Device::kCuda) return;
+  try {
+    SharedGpu::at(options.gpu).start();
+  } catch (const kernels::GpuError& error) {
+    refuse_gpu(error);
+  }
+}
+
+std::unique_ptr<kernels::Backend> Devices::make_backend(const kernels::Systems& systems,
+                                                        const kernels::EpisodeKind& kind) {
+  if (!obstacle_.empty()) return make_cpu_backend(systems, kind, options_, workers_);
+  return std::make_unique<Router>(*this, systems, kind);
+}
+
+void Devices::describe(Comparison& result) const {
+  if (gpu_rounds_ != 0 && obstacle_.empty()) {
+    result.device = Device::kCuda;
+    result.device_detail = fmt::format("{}, for {} round{}; a trial batch matched the CPU's counts",
+                                       gpu_name_, gpu_rounds_, gpu_rounds_ == 1 ? "" : "s");
+    return;
+  }
+  result.device = Device::kCpu;
+  result.device_detail = fmt::format("{}; {}", describe_cpu(workers_),
+                                     obstacle_.empty() ? "too little work for a GPU" : obstacle_);
+  if (out_of_memory_) {
+    result.notes.emplace_back(
+        "The GPU's memory ran out, so the CPU took over. The answer is the same.");
+  }
 }
 
 }  // namespace tracegap

@@ -1,36 +1,43 @@
+// Where a comparison's rounds are played.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 
-#include "host/sources/model_pair.hpp"
+#include "host/api/cost_model.hpp"
 #include "kernels/backend.hpp"
-#include "kernels/cuda/cuda_backend.hpp"
+#include "kernels/episode_kind.hpp"
+#include "kernels/workers.hpp"
 #include "tracegap/compare.hpp"
 
 namespace tracegap {
 
-struct ChosenDevice {
-  std::unique_ptr<kernels::Backend> backend;
-  Device device;
-  std::string detail;
-};
+class Devices {
+ public:
+  /// `options` and `workers` must outlive it. Throws `Error` if the options insist on a GPU that is
+  /// missing or fails its trial.
+  Devices(const CompareOptions& options, const kernels::Workers& workers,
+          const GpuCosts& costs = {});
 
-/// The way to the GPU. Tests put others in its place.
-struct GpuAccess {
-  std::function<kernels::GpuProbe(unsigned index)> probe = kernels::probe_gpu;
-  std::function<std::unique_ptr<kernels::Backend>(const kernels::Systems&,
-                                                  const kernels::EpisodeKind&)>
-      open = [](const kernels::Systems& systems, const kernels::EpisodeKind& kind) {
-        return kernels::make_cuda_backend(systems, kind);
-      };
-};
+  /// A back end that sends each round to the CPU or the GPU. It throws `Error` if the GPU fails,
+  /// and must not be used once this object has gone.
+  std::unique_ptr<kernels::Backend> make_backend(const kernels::Systems& systems,
+                                                 const kernels::EpisodeKind& kind);
 
-/// A GPU is used only after a small batch on it has matched the CPU. Throws `Error` if the options
-/// insist on a GPU that is missing or fails.
-ChosenDevice choose_device(ModelPair& pair, const kernels::EpisodeKind& kind,
-                           const CompareOptions& options, const kernels::Workers& workers,
-                           const GpuAccess& gpu = {});
+  /// Says in the result what ran where, and why.
+  void describe(Comparison& result) const;
+
+ private:
+  class Router;
+
+  const CompareOptions& options_;
+  const kernels::Workers& workers_;
+  CostModel costs_;
+  std::string gpu_name_;
+  std::string obstacle_;  ///< Why the GPU is not, or no longer, to be used.
+  bool out_of_memory_ = false;
+  u64 gpu_rounds_ = 0;
+  u64 cpu_processes_ = 0;
+};
 
 }  // namespace tracegap

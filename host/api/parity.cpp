@@ -55,10 +55,6 @@ bool matches_plain_episode(kernels::Backend& candidate, const kernels::Systems& 
     const u64 first = trial.first_episode + round * trial.round_episodes;
     // Cohorts of 256, 16 and 1 in turn.
     const kernels::TreeView view = tree.view(kernels::kMaxCohort >> (round % 3 * 4));
-    if (trial.prepare) {
-      trial.prepare(tree, *plain);
-      trial.prepare(tree, candidate);
-    }
     plain->freeze(view);
     plain->run(first, trial.round_episodes);
     // The candidate gets the round in two uneven parts.

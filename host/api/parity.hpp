@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "host/tree/tree.hpp"
 #include "kernels/backend.hpp"
 #include "kernels/episode_kind.hpp"
@@ -13,8 +11,6 @@ struct ParityTrial {
   u32 rounds;
   u64 round_episodes;
   u64 first_episode = 0;
-  /// Readies a back end for the tree, where a system's table grows with it.
-  std::function<void(const Tree&, kernels::Backend&)> prepare{};
 };
 
 /// Whether `candidate` gives the plain episode's counts in every round, while a tree grows and its

@@ -8,7 +8,7 @@
 
 #include "host/api/backend_trials.hpp"
 #include "kernels/cpu/vector_backend.hpp"
-#include "kernels/cuda/cuda_backend.hpp"
+#include "kernels/cuda/gpu_backend.hpp"
 
 namespace tracegap {
 namespace {
@@ -45,18 +45,21 @@ std::vector<BackendCheck> selftest() {
     }
   }
 
-  const kernels::GpuProbe gpu = kernels::probe_gpu();
-  if (!gpu.usable) {
-    checks.push_back({"cuda", Status::kSkipped, gpu.description});
+  std::optional<kernels::Gpu> gpu;
+  try {
+    gpu.emplace(0);
+  } catch (const kernels::GpuError& error) {
+    checks.push_back({"cuda", Status::kSkipped, error.what()});
     return checks;
   }
-  for (const kernels::LaunchShape& shape :
-       {kernels::LaunchShape{}, kernels::LaunchShape{96, 3, 1000}}) {
-    checks.push_back(
-        check(fmt::format("cuda {}, blocks of {}", gpu.description, shape.block_threads),
-              [&](const kernels::Systems& systems, const kernels::EpisodeKind& kind) {
-                return kernels::make_cuda_backend(systems, kind, shape);
-              }));
+  // The second shape splits rounds and transfers between launches, and has a cache that misses.
+  for (const auto& setting :
+       {std::pair{"whole rounds", kernels::LaunchShape{}},
+        std::pair{"small launches", kernels::LaunchShape{96, 3, 1000, 1 << 16, 5}}}) {
+    checks.push_back(check(fmt::format("cuda {}, {}", gpu->facts().name, setting.first),
+                           [&](const kernels::Systems& systems, const kernels::EpisodeKind& kind) {
+                             return kernels::make_gpu_backend(systems, kind, *gpu, setting.second);
+                           }));
   }
   return checks;
 }

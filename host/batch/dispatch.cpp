@@ -10,7 +10,7 @@
 #include "host/batch/fingerprint.hpp"
 #include "host/batch/lanes.hpp"
 #include "host/batch/results_file.hpp"
-#include "kernels/cuda/cuda_backend.hpp"
+#include "kernels/cuda/runtime.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::batching {
@@ -31,6 +31,11 @@ std::string digest_of(const Plan& plan) {
   return std::to_string(std::hash<std::string>()(all));
 }
 
+/// Counting them starts the driver, which takes time.
+unsigned gpus_for(const BatchOptions& options) {
+  return options.defaults.device == Device::kCpu ? 0 : kernels::count_gpus();
+}
+
 void pause_briefly() {
   std::this_thread::sleep_for(std::chrono::milliseconds(2));
 }
@@ -39,8 +44,7 @@ void help(Cluster& cluster, const MakePlan& make_plan, const BatchOptions& optio
           FinishRow finish_row) {
   try {
     const Plan plan = make_plan();
-    const Allowance allowance =
-        allowance_for(plan, options, cluster.place(), kernels::count_gpus());
+    const Allowance allowance = allowance_for(plan, options, cluster.place(), gpus_for(options));
     Lanes lanes(plan, allowance, finish_row);
     cluster.send(0, fmt::format("{}{} {}", kOffer, allowance.lanes, digest_of(plan)));
     for (auto message = cluster.receive(); !message || message->second[0] != kStop;
@@ -104,7 +108,7 @@ class Dispatcher {
       }
     }
     result.reused = result.rows.size();
-    allowance_ = allowance_for(plan, options, place, kernels::count_gpus());
+    allowance_ = allowance_for(plan, options, place, gpus_for(options));
     ranks_[0].lanes = allowance_.lanes;
   }
 

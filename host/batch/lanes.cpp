@@ -28,7 +28,6 @@ Allowance allowance_for(const Plan& plan, const BatchOptions& options, const Clu
       options.jobs, static_cast<unsigned>(kernels::Workers(options.defaults.threads).size()), {}};
   allowance.threads =
       std::clamp(std::thread::hardware_concurrency() / ranks, 1U, allowance.threads);
-  if (options.defaults.device == Device::kCpu) gpus = 0;
   for (unsigned gpu = static_cast<unsigned>(place.local_rank) % std::max(gpus, 1U); gpu < gpus;
        gpu += ranks)
     allowance.gpus.push_back(gpu);
@@ -37,11 +36,7 @@ Allowance allowance_for(const Plan& plan, const BatchOptions& options, const Clu
     for (const Task& task : plan.tasks) row_bytes = std::max(row_bytes, task.options.max_memory);
     const u64 memory =
         static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(sysconf(_SC_PAGESIZE)) / ranks;
-    // Past about eight, more comparisons only take a GPU's memory.
-    const u64 own_gpus = allowance.gpus.size();
-    const u64 wanted = own_gpus == 0
-                           ? allowance.threads
-                           : std::clamp<u64>(allowance.threads, 2 * own_gpus, 8 * own_gpus);
+    const u64 wanted = std::max<u64>(allowance.threads, 2 * allowance.gpus.size());
     allowance.lanes = static_cast<unsigned>(std::clamp<u64>(memory / row_bytes, 1, wanted));
   }
   allowance.lanes =

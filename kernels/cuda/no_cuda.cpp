@@ -1,20 +1,23 @@
-// Takes the place of cuda_backend.cu in a build without the CUDA toolkit.
-#include <stdexcept>
-
-#include "kernels/cuda/cuda_backend.hpp"
+// Takes the place of runtime.cu in a build without the CUDA toolkit.
+#include "kernels/cuda/runtime.hpp"
 
 namespace tracegap::kernels {
+namespace {
+
+constexpr const char* kNoCuda = "this build has no CUDA support";
+
+}  // namespace
+
+std::unique_ptr<Runtime> open_runtime(unsigned /*index*/) {
+  throw GpuError(kNoCuda);
+}
 
 unsigned count_gpus() {
   return 0;
 }
 
-GpuProbe probe_gpu(unsigned /*index*/) {
-  return {false, "this build has no CUDA support"};
-}
-
-std::unique_ptr<Backend> make_cuda_backend(const Systems&, const EpisodeKind&, const LaunchShape&) {
-  throw std::runtime_error(probe_gpu().description);
+std::optional<std::string> evident_lack_of_gpu() {
+  return kNoCuda;
 }
 
 }  // namespace tracegap::kernels

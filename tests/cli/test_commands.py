@@ -146,7 +146,7 @@ def test_selftest_and_the_choice_of_device_agree():
         assert insisting.returncode == 2
         assert gpu["detail"] in insisting.stderr
     else:
-        assert automatic["device"] == "cuda"
+        assert automatic["device"] == "cpu", "so small a job does not repay starting a GPU"
         assert insisting.returncode == 1
 
 

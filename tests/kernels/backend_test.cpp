@@ -1,12 +1,11 @@
 #include <gmock/gmock.h>
 
 #include "host/api/backend_trials.hpp"
-#include "host/api/devices.hpp"
 #include "host/estimate/estimator.hpp"
 #include "host/sources/model_pair.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cpu/vector_backend.hpp"
-#include "tests/support/emulated_gpu.hpp"
+#include "kernels/cuda/gpu_backend.hpp"
 #include "tests/support/models.hpp"
 
 namespace tracegap::test {
@@ -15,7 +14,6 @@ namespace {
 using kernels::EpisodeKind;
 using kernels::LaunchShape;
 using kernels::Systems;
-using testing::HasSubstr;
 
 AlignedPair close_random_models() {
   const DenseModel model = random_model(6, 3, 7, 1);
@@ -69,26 +67,19 @@ TEST(Backends, EveryVectorTargetOnOneAndTwoThreads) {
   }
 }
 
-TEST(Backends, GpuLogicOnTheHost) {
-  const kernels::Workers workers(1);
-  const ModelPair pair(close_random_models(), 0, workers);
-  if (!make_emulated_gpu(pair.systems(), {}, {})) GTEST_SKIP() << "this build has no Thrust";
-  for (const LaunchShape& shape : {LaunchShape{512, 4, 1 << 22}, LaunchShape{7, 3, 1000}}) {
-    expect_the_plain_answers(
-        [&](const Systems& systems, const EpisodeKind& kind) {
-          return make_emulated_gpu(systems, kind, shape);
-        },
-        1);
-  }
-}
-
+// tests/gpu runs the same source on the host.
 TEST(Backends, Cuda) {
-  if (const auto gpu = kernels::probe_gpu(); !gpu.usable) GTEST_SKIP() << gpu.description;
+  std::optional<kernels::Gpu> gpu;
+  try {
+    gpu.emplace(0);
+  } catch (const kernels::GpuError& error) {
+    GTEST_SKIP() << error.what();
+  }
   for (const LaunchShape& shape :
-       {LaunchShape{}, LaunchShape{32, 1, 1000}, LaunchShape{160, 500}}) {
+       {LaunchShape{}, LaunchShape{32, 1, 1000, 1 << 16, 3}, LaunchShape{160, 500}}) {
     expect_the_plain_answers(
         [&](const Systems& systems, const EpisodeKind& kind) {
-          return make_cuda_backend(systems, kind, shape);
+          return make_gpu_backend(systems, kind, *gpu, shape);
         },
         2);
   }
@@ -100,44 +91,6 @@ std::unique_ptr<kernels::Backend> wrongly_seeded(const Systems& systems, const E
 
 TEST(Backends, TrialsCatchOtherCounts) {
   EXPECT_EQ(first_failed_trial(wrongly_seeded), "a tiny system");
-}
-
-class DeviceChoice : public testing::Test {
- protected:
-  ChosenDevice choose(Device device, const GpuAccess& gpu) {
-    return choose_device(pair_, {}, {.device = device}, workers_, gpu);
-  }
-
-  static GpuAccess gpu_that(BackendMaker opens) {
-    return {[](unsigned) { return kernels::GpuProbe{true, "Test GPU"}; }, std::move(opens)};
-  }
-
-  void expect_refusal(const GpuAccess& gpu, const std::string& reason) {
-    const ChosenDevice chosen = choose(Device::kAuto, gpu);
-    EXPECT_EQ(chosen.device, Device::kCpu);
-    EXPECT_THAT(chosen.detail, HasSubstr(reason));
-    EXPECT_THAT(error_of([&] { choose(Device::kCuda, gpu); }), HasSubstr(reason));
-  }
-
- private:
-  kernels::Workers workers_{1};
-  ModelPair pair_{close_random_models(), 0, workers_};
-};
-
-TEST_F(DeviceChoice, TakesAGpuThatMatchesTheCpu) {
-  EXPECT_EQ(choose(Device::kAuto, gpu_that(kernels::make_plain_backend)).device, Device::kCuda);
-  EXPECT_EQ(choose(Device::kCpu, gpu_that(kernels::make_plain_backend)).device, Device::kCpu);
-}
-
-TEST_F(DeviceChoice, SaysWhyAGpuIsNotUsed) {
-  expect_refusal({.probe = [](unsigned) { return kernels::GpuProbe{false, "none here"}; }},
-                 "none here");
-  expect_refusal(gpu_that(wrongly_seeded), "other counts");
-  expect_refusal(
-      gpu_that([](const Systems&, const EpisodeKind&) -> std::unique_ptr<kernels::Backend> {
-        throw std::runtime_error("no memory");
-      }),
-      "no memory");
 }
 
 }  // namespace

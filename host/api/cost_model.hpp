@@ -1,0 +1,53 @@
+// Whether a GPU would save time. The counts are the same on both devices, so the choice may rest
+// on the clock.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "kernels/portability.hpp"
+
+namespace tracegap {
+
+/// Work is measured in processes, of which an episode has four. Many cores play a round of fewer in
+/// about the time that a launch takes.
+inline constexpr u64 kLeastGpuProcesses = 16'384;
+
+/// These are reasoned, not measured, and lean towards the CPU. `bench/gpu-check` tests them.
+struct GpuCosts {
+  /// To load the driver, make a context, pin memory and run the trial batch.
+  double start_seconds = 0.5;
+  /// To launch a round, pass its three grid barriers, and wait for it.
+  double launch_seconds = 50e-6;
+  /// At five steps a process this is 20 G steps/s on an H100, under half of the kernel's aim.
+  double processes_per_multiprocessor_second = 3e7;
+  /// Assumed of a GPU that has not been started: a T4, the smallest that the build is for.
+  u32 multiprocessors = 40;
+  /// One thread's rate of filling pinned memory with the systems' tables.
+  double bytes_per_second = 3e9;
+};
+
+class CostModel {
+ public:
+  explicit CostModel(const GpuCosts& costs) : costs_(costs) {}
+
+  void record_cpu_round(u64 processes, double seconds);
+  void learn_of_gpu(u32 multiprocessors) { costs_.multiprocessors = multiprocessors; }
+
+  /// The seconds that a GPU which is ready would save on a round. They may be negative.
+  [[nodiscard]] double saving(u64 processes) const;
+
+  /// Whether to make the GPU ready, with `processes` in this round and `foreseen` from it on. Time
+  /// already `forgone` counts too, so that work of unknown length waits for the GPU no longer than
+  /// the GPU takes to start.
+  [[nodiscard]] bool repays_setting_up(u64 processes, double foreseen, double forgone, bool started,
+                                       std::size_t table_bytes) const;
+
+ private:
+  GpuCosts costs_;
+  double cpu_seconds_ = 0;
+  /// In the last two rounds. The lesser is believed, since one may have been held up.
+  std::array<double, 2> cpu_seconds_per_process_{};
+};
+
+}  // namespace tracegap

@@ -1,0 +1,83 @@
+// What the host and the GPU's kernel say to each other.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/paper_episode.hpp"
+#include "kernels/views.hpp"
+
+namespace tracegap::kernels {
+
+/// What one thread moves with one instruction.
+struct alignas(16) Cell {
+  u32 words[4];
+};
+
+/// The unit in which changes reach the GPU: one sector of its memory.
+struct Sector {
+  static constexpr u32 kCells = 2;
+  Cell cells[kCells];
+};
+
+/// Each system's count of one thing. An even key is twice a slot. An odd key is a `novel_key` with
+/// its system's bit set.
+struct alignas(16) Record {
+  u32 count[2];
+  unsigned long long key;  ///< CUDA's atomics know no other type of 64 bits.
+};
+
+struct alignas(8) SlotCounts {
+  u32 count[2];
+};
+
+/// A block counts the busiest slots in shared memory, so that thousands of threads never queue on
+/// one global address. A slot's low bits pick a line, and the line's tag holds the rest.
+using CacheTag = std::uint16_t;
+inline constexpr u32 kCacheLineBytes = sizeof(SlotCounts) + sizeof(CacheTag);
+
+struct Receipt {
+  u32 novel_keys;  ///< Those that this launch entered in the table.
+  u32 records;     ///< All that were due. Those that found no room stay for another launch.
+};
+
+/// One comparison's share of a launch. Its blocks take in changes, run episodes, and report counts.
+/// Pointers are to the GPU's memory, or where it says so, to pinned memory of the host.
+struct Part {
+  u32 first_block;
+  u32 blocks;
+
+  const Cell* changes;   ///< Pinned. Whole sectors.
+  Cell* const* targets;  ///< Pinned. Where each sector goes.
+  u32 changed_cells;
+  struct Stretch {
+    Cell* first;
+    u32 cells;
+  } to_zero[2];
+
+  Job job;
+  PaperEpisode paper;  ///< For that kernel alone.
+  u64 first_episode;
+  u32 episodes;
+  u32 cache_bits;
+  const CacheTag* cache_tags;
+  SlotCounts* counts;
+  Record* novel;  ///< A hash table, with key 0 where it is free. It must never fill up.
+  u32 novel_size;
+
+  u32 room;       ///< For records. With none, the counts stay on the GPU.
+  Cell* records;  ///< Pinned.
+  Receipt* draft;
+  Receipt* receipt;  ///< Pinned.
+};
+
+/// A kernel's arguments must fit in 4 KiB.
+struct Launch {
+  static constexpr u32 kMostParts = 16;
+  Part parts[kMostParts];
+};
+static_assert(sizeof(Launch) <= 4096);
+
+enum class Kernel { kEpisodes, kPaperEpisodes };
+inline constexpr u32 kKernels = 2;
+
+}  // namespace tracegap::kernels

@@ -1,0 +1,18 @@
+// Takes the place of the toolkit's header.
+#pragma once
+
+#include "tests/gpu/stand_in/grid.hpp"
+
+namespace cooperative_groups {
+
+struct grid_group {
+  void sync(int line = __builtin_LINE()) const {
+    tracegap::stand_in::wait_at({tracegap::stand_in::Scope::kGrid, line});
+  }
+};
+
+inline grid_group this_grid() {
+  return {};
+}
+
+}  // namespace cooperative_groups
