@@ -51,7 +51,7 @@ target_link_libraries(tracegap_library PRIVATE
   Threads::Threads ZLIB::ZLIB)
 # Vectors are kept in structs here, which needs their size to be known when compiling. The
 # file's scalar loops are scalar on purpose.
-set_source_files_properties(kernels/cpu/wavefront.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(kernels/cpu/dealer.cpp kernels/cpu/wavefront.cpp PROPERTIES COMPILE_DEFINITIONS
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)"
   COMPILE_OPTIONS -fno-tree-vectorize SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kernels/counts.hpp"
+#include "kernels/single.hpp"
 #include "kernels/views.hpp"
 
 namespace tracegap::kernels {
@@ -35,6 +36,9 @@ class Backend {
 
   /// Runs episodes `first` to `first + count - 1`. A round has at most `kMaxRoundEpisodes`.
   virtual void run(u64 first, u64 count) = 0;
+
+  /// Runs each system's singles, as part of the round. The lists are read only during the call.
+  virtual void run_singles(const std::array<Singles, 2>& singles) = 0;
 
   /// The round's counts, valid until the next `freeze`.
   virtual const Counts& collect() = 0;

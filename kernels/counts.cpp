@@ -10,7 +10,9 @@ u64 place(const NovelCount& entry) {
   return u64{entry.edge} << 32 | entry.observation;
 }
 
-void append(std::vector<NovelCount>& list, const NovelCount& entry) {
+}  // namespace
+
+void append_novel(std::vector<NovelCount>& list, const NovelCount& entry) {
   if (list.empty() || place(list.back()) != place(entry)) {
     list.push_back(entry);
     return;
@@ -19,19 +21,27 @@ void append(std::vector<NovelCount>& list, const NovelCount& entry) {
   list.back().count[1] += entry.count[1];
 }
 
-}  // namespace
-
 void Counts::reset(std::size_t slot_count, std::size_t first_zeroed) {
   slots.resize(std::min(slots.size(), first_zeroed));
   slots.resize(slot_count);
   novel.clear();
+  edges.reset();
+}
+
+void Counts::add(const Counts& more) {
+  for (std::size_t slot = 0; slot < slots.size(); ++slot) {
+    slots[slot][0] += more.slots[slot][0];
+    slots[slot][1] += more.slots[slot][1];
+  }
+  merge_novel(novel, more.novel);
+  edges.reset();
 }
 
 void append_novel(std::vector<NovelCount>& list, u64 key, u32 times) {
   const bool second = key % 2 == 1;
-  append(list, {static_cast<u32>(key >> 32),
-                static_cast<u32>(key) >> 1,
-                {second ? 0 : times, second ? times : 0}});
+  append_novel(list, {static_cast<u32>(key >> 32),
+                      static_cast<u32>(key) >> 1,
+                      {second ? 0 : times, second ? times : 0}});
 }
 
 void merge_novel(std::vector<NovelCount>& list, std::span<const NovelCount> more) {
@@ -40,10 +50,10 @@ void merge_novel(std::vector<NovelCount>& list, std::span<const NovelCount> more
   merged.reserve(list.size() + more.size());
   auto next = more.begin();
   for (const NovelCount& entry : list) {
-    while (next != more.end() && place(*next) < place(entry)) append(merged, *next++);
-    append(merged, entry);
+    while (next != more.end() && place(*next) < place(entry)) append_novel(merged, *next++);
+    append_novel(merged, entry);
   }
-  while (next != more.end()) append(merged, *next++);
+  while (next != more.end()) append_novel(merged, *next++);
   list = std::move(merged);
 }
 

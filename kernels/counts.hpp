@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,12 +28,22 @@ struct NovelCount {
 struct Counts {
   PagedArray<CountPair> slots;
   std::vector<NovelCount> novel;  ///< Sorted by edge and observation, each pair once.
+  /// The edges that have any count, each once, where their source knows them.
+  std::optional<std::vector<u32>> edges;
 
   /// Zeroes the slots from `first_zeroed` on; the caller will overwrite those before it.
   void reset(std::size_t slot_count, std::size_t first_zeroed = 0);
 
-  bool operator==(const Counts&) const = default;
+  /// Adds other counts of the same tree.
+  void add(const Counts& more);
+
+  bool operator==(const Counts& other) const {
+    return slots == other.slots && novel == other.novel;
+  }
 };
+
+/// Adds an entry to a sorted list. It must not sort before the last.
+void append_novel(std::vector<NovelCount>& list, const NovelCount& entry);
 
 /// Adds `times` counts of a `novel_key` to a list. Keys must arrive in order.
 void append_novel(std::vector<NovelCount>& list, u64 key, u32 times);

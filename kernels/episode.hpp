@@ -21,6 +21,24 @@ TRACEGAP_HOST_DEVICE u32 next_word(DrawStream& draws, const Job& job, u64 episod
   return draws.next(job.seed, process_name(episode, process % 2), purpose_of(process / 2), step);
 }
 
+/// Moves a process one step. Its node becomes 0 where the tree ends.
+template <class Recorder>
+TRACEGAP_HOST_DEVICE void take_step(const Job& job, u32 system, u32 action_word, u32 word,
+                                    u32& node, u32& state, Recorder& recorder) {
+  const auto [action, row] = draw(job.tree.choices, node, job.tree.actions, action_word);
+  const auto [observation, next] = draw_step(job.systems[system], state, action, word);
+  state = next;
+  const u32 slot = slot_for(row, observation);
+  const u32 link = job.tree.links[slot];
+  if (link_tag(link) == tag_for(row, observation)) {
+    recorder.count(slot, system);
+    node = link_child(link);
+  } else {
+    recorder.novel(novel_key(node + action, observation, system));
+    node = 0;
+  }
+}
+
 /// Runs one episode, and tells `recorder` of each step by `count(slot, system)` or `novel(key)`.
 /// A process ends where the tree ends, so the horizon is the host's business alone.
 template <class Recorder>
@@ -40,23 +58,9 @@ TRACEGAP_HOST_DEVICE void run_episode(const Job& job, u64 episode, Recorder& rec
         tester.next(job.seed, tester_name(episode, job.tree.cohort), Purpose::kAction, step - 1);
     TRACEGAP_UNROLL
     for (u32 process = 0; process < kProcesses; ++process) {
-      const u32 node = nodes[process];
-      if (step > 1 && node == 0) continue;
-      const u32 system = process / 2;
+      if (step > 1 && nodes[process] == 0) continue;
       const u32 word = next_word(draws[process], job, episode, process, step);
-      const auto [action, row] = draw(job.tree.choices, node, job.tree.actions, action_word);
-      const auto [observation, state] =
-          draw_step(job.systems[system], states[process], action, word);
-      states[process] = state;
-      const u32 slot = slot_for(row, observation);
-      const u32 link = job.tree.links[slot];
-      if (link_tag(link) == tag_for(row, observation)) {
-        recorder.count(slot, system);
-        nodes[process] = link_child(link);
-      } else {
-        recorder.novel(novel_key(node + action, observation, system));
-        nodes[process] = 0;
-      }
+      take_step(job, process / 2, action_word, word, nodes[process], states[process], recorder);
     }
   }
 }

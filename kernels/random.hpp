@@ -8,7 +8,7 @@
 namespace tracegap::kernels {
 
 /// Independent families of streams.
-enum class Purpose : u32 { kFirstSystem, kSecondSystem, kAction, kRollout };
+enum class Purpose : u32 { kFirstSystem, kSecondSystem, kAction, kRollout, kCrowd };
 
 TRACEGAP_HOST_DEVICE Purpose purpose_of(u32 system) {
   return static_cast<Purpose>(system);
@@ -33,13 +33,16 @@ struct Block {
 /// tester's draw t - 1 picks the action of that step.
 inline constexpr u32 kDrawsPerBlock = 4;
 
+/// Seven rounds pass the BigCrush tests, by Random123's account. One more is the margin.
+inline constexpr unsigned kPhiloxRounds = 8;
+
 /// The name's low half goes where the first Philox round does not multiply. Across a vector of
-/// processes, four of the twenty products are then the same in every lane.
+/// processes, four of the products are then the same in every lane.
 TRACEGAP_HOST_DEVICE Block random_block(u64 seed, u64 name, Purpose purpose, u32 index) {
   const philox4x32_ctr_t counter = {
       {static_cast<u32>(name >> 32), static_cast<u32>(name), index, static_cast<u32>(purpose)}};
   const philox4x32_key_t key = {{static_cast<u32>(seed), static_cast<u32>(seed >> 32)}};
-  const philox4x32_ctr_t out = philox4x32_R(10, counter, key);
+  const philox4x32_ctr_t out = philox4x32_R(kPhiloxRounds, counter, key);
   return {{out.v[0], out.v[1], out.v[2], out.v[3]}};
 }
 

@@ -34,6 +34,9 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
   if (options.method == Method::kPaper) {
     require(policy == nullptr,
             "`method=paper` learns its own policy. Leave it out to evaluate a given one.");
+    require(options.sampler != Sampler::kCrowds,
+            "`method=paper` follows each episode's four processes, which `sampler=crowds` cannot. "
+            "Leave one of them out.");
     Comparison result =
         simulate_as_the_paper(align(first, second, options.matching), options, workers);
     result.seconds = stopwatch.seconds();
@@ -45,8 +48,14 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
       policy != nullptr ? script_for(make_controller(*policy, first, aligned)) : nullptr;
   Devices devices(options, workers);
   pair.use(devices.make_backend(pair.systems(), kernels::ConditionedEpisode{}));
+  const bool in_crowds = options.sampler == Sampler::kAuto
+                             ? crowds_pay(pair.predictors(), options.episodes)
+                             : options.sampler == Sampler::kCrowds;
+  // The tree has half of the memory.
+  if (in_crowds) pair.deal_crowds({.max_bytes = options.max_memory / 4});
 
   Comparison result = estimate::run_estimator(pair, options, workers, script.get());
+  result.sampler = in_crowds ? Sampler::kCrowds : Sampler::kEpisodes;
   result.notes.insert(result.notes.begin(), aligned.notes.begin(), aligned.notes.end());
   result.clipped = pair.predictors().report_clipping(result.notes);
   devices.describe(result);

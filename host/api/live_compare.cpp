@@ -65,6 +65,8 @@ Comparison run_live(const AnySystem& first, const AnySystem& second, const Given
           "`method=paper` needs two models. Leave it out for a simulator.");
   require(options.device != Device::kCuda,
           "`device=cuda` needs two models: a simulator runs where it runs. Leave it out.");
+  require(options.sampler != Sampler::kCrowds,
+          "`sampler=crowds` needs two models: a simulator takes one step at a time. Leave it out.");
   Progress latest{0, 1, false};
   const auto keep_going = [&](u64 episodes) {
     return !options.on_progress ||

@@ -72,4 +72,21 @@ bool matches_plain_episode(kernels::Backend& candidate, const kernels::Systems& 
   return true;
 }
 
+bool counts_match(CountSource& candidate, CountSource& reference, const ParityTrial& trial) {
+  Tree tree(trial.spec);
+  for (u32 index = 0; index < trial.rounds; ++index) {
+    const Round round{trial.first_episode + index * trial.round_episodes, trial.round_episodes,
+                      kernels::kMaxCohort >> (index % 2 * 6)};
+    const auto play = [&](CountSource& source) -> const kernels::Counts& {
+      return play_round(source, tree, round, [](u64) { return true; }).counts;
+    };
+    const kernels::Counts& expected = play(reference);
+    if (play(candidate) != expected) return false;
+    tree.absorb(expected, kernels::Workers(1));
+    vary_policy(tree, index);
+    grow_everywhere(tree, {});
+  }
+  return true;
+}
+
 }  // namespace tracegap

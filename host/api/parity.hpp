@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/tree/tree.hpp"
+#include "host/tree/count_source.hpp"
 #include "kernels/backend.hpp"
 #include "kernels/episode_kind.hpp"
 
@@ -17,5 +17,8 @@ struct ParityTrial {
 /// policy changes. `candidate` must have been made from `systems` and `kind`.
 bool matches_plain_episode(kernels::Backend& candidate, const kernels::Systems& systems,
                            const kernels::EpisodeKind& kind, const ParityTrial& trial);
+
+/// The same for two sources of the same systems.
+bool counts_match(CountSource& candidate, CountSource& reference, const ParityTrial& trial);
 
 }  // namespace tracegap

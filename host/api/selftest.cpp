@@ -7,6 +7,7 @@
 #include <set>
 
 #include "host/api/backend_trials.hpp"
+#include "host/api/crowd_trials.hpp"
 #include "kernels/cpu/vector_backend.hpp"
 #include "kernels/cuda/gpu_backend.hpp"
 
@@ -15,11 +16,14 @@ namespace {
 
 using Status = BackendCheck::Status;
 
-BackendCheck check(const std::string& backend, const BackendMaker& make) {
+BackendCheck check(const std::string& backend, const BackendMaker& make,
+                   const kernels::DealerTarget& dealer = kernels::dealer_targets().front(),
+                   const kernels::Workers& workers = kernels::Workers(1)) {
   try {
-    const auto failed = first_failed_trial(make);
+    auto failed = first_failed_trial(make);
+    if (!failed) failed = first_failed_crowd_trial(make, dealer, workers);
     if (failed) return {backend, Status::kFailed, "other counts on " + *failed};
-    return {backend, Status::kPassed, "same counts as the plain episode"};
+    return {backend, Status::kPassed, "same counts as the plain code, in episodes and in crowds"};
   } catch (const std::exception& error) {
     return {backend, Status::kFailed, error.what()};
   }
@@ -34,14 +38,18 @@ bool none_failed(const std::vector<BackendCheck>& checks) {
 std::vector<BackendCheck> selftest() {
   std::vector<BackendCheck> checks;
   const std::set<std::size_t> thread_counts{1, kernels::Workers(0).size()};
+  const std::vector<kernels::DealerTarget> dealers = kernels::dealer_targets();
   for (const kernels::VectorTarget& target : kernels::vector_targets()) {
+    const kernels::DealerTarget dealer =
+        *std::ranges::find(dealers, target.name, &kernels::DealerTarget::name);
     for (const std::size_t threads : thread_counts) {
       const kernels::Workers workers(static_cast<unsigned>(threads));
-      checks.push_back(
-          check(fmt::format("cpu {}, {} thread{}", target.name, threads, threads == 1 ? "" : "s"),
-                [&](const kernels::Systems& systems, const kernels::EpisodeKind& kind) {
-                  return kernels::make_vector_backend(systems, kind, target, workers, 0);
-                }));
+      checks.push_back(check(
+          fmt::format("cpu {}, {} thread{}", target.name, threads, threads == 1 ? "" : "s"),
+          [&](const kernels::Systems& systems, const kernels::EpisodeKind& kind) {
+            return kernels::make_vector_backend(systems, kind, target, workers, 0);
+          },
+          dealer, workers));
     }
   }
 

@@ -91,6 +91,7 @@ Json comparison_json(const Comparison& result, const CompareOptions& options) {
       {"memory_limited", result.search.memory_limited},
       {"clipped", result.clipped},
       {"method", options.method == Method::kPaper ? "paper" : "conditioned"},
+      {"sampler", result.sampler == Sampler::kCrowds ? "crowds" : "episodes"},
       {"notes", result.notes},
   };
   if (const auto& runs = result.paper) {

@@ -27,10 +27,12 @@ class HistoryTable {
   /// Valid until the next change.
   [[nodiscard]] kernels::SystemView view() const;
 
+  /// The state that stands for a node.
+  [[nodiscard]] u32 span_of(NodeId node) const;
+
  private:
   void fill(NodeId node);
   [[nodiscard]] std::span<kernels::Column> columns_of(NodeId node, u32 action);
-  [[nodiscard]] u32 span_of(NodeId node) const;
 
   const Predictor& predictor_;
   u32 actions_;

@@ -111,9 +111,25 @@ void ModelPair::prepare(const Tree& tree, kernels::Backend& backend) {
 
 void ModelPair::use(std::unique_ptr<kernels::Backend> backend) {
   backend_ = std::move(backend);
+  crowds_.reset();
   for (const auto& table : by_history_) {
     if (table) table->restart();
   }
+}
+
+void ModelPair::deal_crowds(const CrowdSettings& settings) {
+  const auto device = [this](const Tree& tree) -> kernels::Backend& {
+    prepare(tree, *backend_);
+    return *backend_;
+  };
+  const auto name_states = [this](u32 side, NodeId node, std::span<kernels::Single> singles) {
+    for (kernels::Single& single : singles) {
+      single.state = by_state_[side] ? by_state_[side]->state_spans()[single.state]
+                                     : by_history_[side]->span_of(node);
+    }
+  };
+  crowds_ = std::make_unique<CrowdSampler>(CrowdSystems{predictors_, seed_, device, name_states},
+                                           settings, workers_);
 }
 
 TreeSpec ModelPair::tree_spec(u32 horizon, u64 max_bytes) const {
@@ -126,8 +142,21 @@ TreeSpec ModelPair::tree_spec(u32 horizon, u64 max_bytes) const {
 
 void ModelPair::freeze(const Tree& tree, const Round& round) {
   TRACEGAP_EXPECT(backend_ != nullptr);
+  if (crowds_) return crowds_->freeze(tree, round);
   prepare(tree, *backend_);
   backend_->freeze(tree.view(round.cohort));
+}
+
+void ModelPair::run(u64 first, u64 count) {
+  crowds_ ? crowds_->run(first, count) : backend_->run(first, count);
+}
+
+const kernels::Counts& ModelPair::collect() {
+  return crowds_ ? crowds_->collect() : backend_->collect();
+}
+
+u64 ModelPair::steps_per_launch() const {
+  return crowds_ ? crowds_->steps_per_launch() : backend_->steps_per_launch();
 }
 
 std::unique_ptr<Lockstep> ModelPair::start_lockstep(u64 first_episode, u32 episodes,

@@ -7,6 +7,7 @@
 #include "host/model/align.hpp"
 #include "host/model/predictor.hpp"
 #include "host/model/sampling_table.hpp"
+#include "host/sources/crowd_sampler.hpp"
 #include "host/sources/history_table.hpp"
 #include "host/tree/system_pair.hpp"
 #include "kernels/backend.hpp"
@@ -27,13 +28,15 @@ class ModelPair final : public SystemPair {
   void prepare(const Tree& tree, kernels::Backend& backend);
   /// Takes the back end for the run, and forgets any tree that came before.
   void use(std::unique_ptr<kernels::Backend> backend);
+  /// From now on deals crowds, and leaves the back end only what is too thin for that.
+  void deal_crowds(const CrowdSettings& settings);
 
   [[nodiscard]] const Alphabet& alphabet() const override { return models_; }
   [[nodiscard]] TreeSpec tree_spec(u32 horizon, u64 max_bytes) const override;
   void freeze(const Tree& tree, const Round& round) override;
-  void run(u64 first, u64 count) override { backend_->run(first, count); }
-  const kernels::Counts& collect() override { return backend_->collect(); }
-  [[nodiscard]] u64 steps_per_launch() const override { return backend_->steps_per_launch(); }
+  void run(u64 first, u64 count) override;
+  const kernels::Counts& collect() override;
+  [[nodiscard]] u64 steps_per_launch() const override;
   std::unique_ptr<Lockstep> start_lockstep(u64 first_episode, u32 episodes,
                                            std::span<const u32> planned) override;
   [[nodiscard]] std::optional<ChancePair> chances_after(std::span<const IndexedStep> history,
@@ -50,6 +53,7 @@ class ModelPair final : public SystemPair {
   u64 seed_;
   const kernels::Workers& workers_;
   std::unique_ptr<kernels::Backend> backend_;
+  std::unique_ptr<CrowdSampler> crowds_;
 };
 
 }  // namespace tracegap

@@ -17,6 +17,9 @@ enum class Match { kNames, kIndex };
 enum class Device { kAuto, kCpu, kCuda };
 /// `kPaper` is the published loop as it reads. It is biased, and is kept for reproducing the paper.
 enum class Method { kConditioned, kPaper };
+/// `kCrowds` draws the steps of all processes that share a history together, and `kEpisodes` draws
+/// them one by one. Given the actions, their counts have the same law.
+enum class Sampler { kAuto, kCrowds, kEpisodes };
 
 /// How two systems' actions and observations are put side by side.
 struct Matching {
@@ -69,6 +72,10 @@ struct CompareOptions {
   TRACEGAP_MAX_MEMORY_OPTION;
   /// Called on the calling thread, many times a second. Returning false ends the run early.
   std::function<bool(const Progress&)> on_progress{};
+  /// `kAuto` chooses by the models and the budget, never by the hardware.
+  TRACEGAP_OPTION(Sampler, sampler, Sampler::kAuto,
+                  .help = "Move processes in crowds, or one episode at a time",
+                  .choices = "auto|crowds|episodes");
 };
 
 /// Only `equiv` can say `kEquivalent`.
@@ -179,6 +186,8 @@ struct Comparison {
   double seconds = 0;
   /// What a person should know about how the systems were matched or run.
   std::vector<std::string> notes;
+  /// `kCrowds` or `kEpisodes`.
+  Sampler sampler = Sampler::kEpisodes;
 };
 
 /// Estimates the divergence between two models by simulation. The same models and options give the

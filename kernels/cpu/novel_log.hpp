@@ -6,6 +6,9 @@
 
 namespace tracegap::kernels {
 
+/// Puts a list in the order of `Counts::novel`, and adds up its repeats.
+void sort_novel(std::vector<NovelCount>& list);
+
 /// One thread's counts of observations that have no slot. Its size follows the number of
 /// distinct keys, not of counts.
 class NovelLog {

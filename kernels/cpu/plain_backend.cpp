@@ -22,6 +22,14 @@ class PlainBackend final : public Backend {
     for (u64 episode = first; episode < first + count; ++episode) episode_(job_, episode, *this);
   }
 
+  void run_singles(const std::array<Singles, 2>& singles) override {
+    for (u32 system = 0; system < 2; ++system) {
+      for (u32 i = 0; i < singles[system].count; ++i) {
+        run_single(job_, system, singles[system], i, *this);
+      }
+    }
+  }
+
   const Counts& collect() override {
     log_.drain_into(counts_.novel);
     return counts_;

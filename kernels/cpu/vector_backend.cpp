@@ -37,6 +37,13 @@ class VectorBackend final : public Backend {
 
   void run(u64 first, u64 count) override { run_as(episode_, first, count); }
 
+  void run_singles(const std::array<Singles, 2>& singles) override {
+    share_out({singles[0].count, singles[1].count},
+              [&](u32 system, u64 first, u64 count, const Counters& counters) {
+                target_.run_singles(job_, system, singles[system], first, count, counters);
+              });
+  }
+
   const Counts& collect() override {
     workers_.for_ranges(own_slots_, kTaskSlots,
                         [&](std::size_t begin, std::size_t end, std::size_t) {
@@ -69,22 +76,29 @@ class VectorBackend final : public Backend {
 
   // A thread keeps to one system, so that its cache holds one set of tables and it opens one set
   // of counters. It helps with the other only while enough is left to repay opening that one too.
-  void run_as(const ConditionedEpisode& /*episode*/, u64 first, u64 count) {
+  template <class Run>
+  void share_out(const std::array<u64, 2>& counts, Run run) {
     constexpr u64 kSlotsOpenedPerEpisode = 16;
     std::array<std::atomic<u64>, 2> taken{};
-    const std::size_t threads = count < kTaskEpisodes ? 1 : workers_.size();
+    const std::size_t threads = counts[0] < kTaskEpisodes ? 1 : workers_.size();
     workers_.for_ranges(threads, 1, [&](std::size_t thread, std::size_t, std::size_t) {
       ThreadState& state = threads_[thread];
       for (const u32 system : {static_cast<u32>(thread % 2), static_cast<u32>(1 - thread % 2)}) {
+        const u64 count = counts[system];
         const u64 left = count - std::min<u64>(count, taken[system]);
         const bool is_help = threads > 1 && system != thread % 2;
         if (is_help && !state.opened[system] && left * kSlotsOpenedPerEpisode < own_slots_)
           continue;
         for (u64 done = 0; (done = taken[system].fetch_add(kTaskEpisodes)) < count;) {
-          target_.run(job_, system, first + done, std::min(kTaskEpisodes, count - done),
-                      open_counters(state, system));
+          run(system, done, std::min(kTaskEpisodes, count - done), open_counters(state, system));
         }
       }
+    });
+  }
+
+  void run_as(const ConditionedEpisode& /*episode*/, u64 first, u64 count) {
+    share_out({count, count}, [&](u32 system, u64 done, u64 episodes, const Counters& counters) {
+      target_.run(job_, system, first + done, episodes, counters);
     });
   }
 

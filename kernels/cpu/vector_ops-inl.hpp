@@ -55,13 +55,13 @@ struct VectorBlock {
   Words word[4];
 };
 
-/// Philox4x32-10 in the even lanes; the odd lanes hold leftovers. Working in pairs spares gathering
+/// Philox4x32 in the even lanes; the odd lanes hold leftovers. Working in pairs spares gathering
 /// the halves of the products in every round.
 HWY_INLINE VectorBlock philox_even(VectorBlock counter, u64 seed) {
   u32 key0 = static_cast<u32>(seed);
   u32 key1 = static_cast<u32>(seed >> 32);
-#pragma GCC unroll 10
-  for (int round = 0; round < 10; ++round) {
+#pragma GCC unroll 8
+  for (unsigned round = 0; round < kPhiloxRounds; ++round) {
     const Words product0 = multiply_even(counter.word[0], splat(PHILOX_M4x32_0));
     const Words product1 = multiply_even(counter.word[2], splat(PHILOX_M4x32_1));
     counter = {{hn::Xor3(swap_halves(product1), counter.word[1], splat(key0)), product1,

@@ -12,6 +12,7 @@
 #include <hwy/highway.h>
 
 #include "kernels/cpu/paper_batch-inl.hpp"
+#include "kernels/cpu/targets.hpp"
 #include "kernels/cpu/vector_ops-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -22,6 +23,7 @@ namespace {
 
 // Highway's dispatch table needs an entry here. `vector_targets` never offers it.
 void run_wavefront(const Job&, u32, u64, u64, const Counters&) {}
+void run_singles_wavefront(const Job&, u32, const Singles&, u64, u64, const Counters&) {}
 void run_paper_wavefront(const Job&, u32, u64, u64, const CountersPair&) {}
 
 #else
@@ -34,13 +36,33 @@ class Batch {
 
   void run(u64 first, u32 episodes) {
     start(first, episodes);
+    walk(tester_name(first, job_.tree.cohort), 1);
+  }
+
+  /// They must share a tester, and the high half of their names.
+  void run(std::span<const Single> singles, u64 first_name, u64 first_tester) {
+    name(first_name, static_cast<u32>(singles.size()));
+    for (std::size_t i = 0; i < singles.size(); ++i) {
+      nodes_[i] = singles[i].node << kColumnShift;
+      states_[i] = singles[i].state;
+    }
+    pad();
+    walk(first_tester + singles[0].tester, 0);
+  }
+
+ private:
+  // The spare vector takes the writes that run past the last lane.
+  using Lanes = u32[2 * kMaxCohort + 16];
+
+  /// Processes that begin with draw 1 have used draw 0 on their start, and are at the root.
+  void walk(u64 tester_name, u32 first_draw) {
     DrawStream tester;
-    for (u32 step = 1; alive_ > 0; ++step) {
-      if (step % kDrawsPerBlock == 0) refill(step / kDrawsPerBlock);
-      u32* draws = draws_[step % kDrawsPerBlock];
+    for (u32 draw = first_draw; alive_ > 0; ++draw) {
+      if (draw % kDrawsPerBlock == 0) refill(draw / kDrawsPerBlock);
+      u32* draws = draws_[draw % kDrawsPerBlock];
       const u32 action_word =
-          tester.next(job_.seed, tester_name(first, job_.tree.cohort), Purpose::kAction, step - 1);
-      if (step == 1) {
+          tester.next(job_.seed, tester_name, Purpose::kAction, draw - first_draw);
+      if (draw == 1 && first_draw == 1) {
         choose_at_root(action_word, draws);
       } else {
         choose(action_word, draws);
@@ -48,20 +70,27 @@ class Batch {
       if (tables_.arrivals != 0) arrive(draws);
       observe(draws);
       tally();
-      advance(step);
+      advance(draw);
     }
   }
 
- private:
-  // The spare vector takes the writes that run past the last lane.
-  using Lanes = u32[2 * kMaxCohort + 16];
+  void name(u64 first_name, u32 processes) {
+    name_high_ = static_cast<u32>(first_name >> 32);
+    alive_ = processes;
+    for (u32 i = 0; i < processes; i += kLanes) {
+      store(count_from(static_cast<u32>(first_name) + i), names_ + i);
+    }
+  }
+
+  /// Lanes past the last process still load columns, so they need a node and a state that exist.
+  HWY_INLINE void pad() {
+    hn::StoreU(splat(0), WordTag(), nodes_ + alive_);
+    hn::StoreU(splat(0), WordTag(), states_ + alive_);
+  }
 
   void start(u64 first, u32 episodes) {
-    const u64 name = process_name(first, 0);
-    name_high_ = static_cast<u32>(name >> 32);
-    alive_ = 2 * episodes;
+    name(process_name(first, 0), 2 * episodes);
     const u32 end = alive_;
-    for (u32 i = 0; i < end; i += kLanes) store(count_from(static_cast<u32>(name) + i), names_ + i);
     refill(0);
     const Words width = splat(tables_.size - tables_.start);
     for (u32 i = 0; i < end; i += kLanes) {
@@ -224,16 +253,14 @@ class Batch {
       for (u32 k = kNextDraw; k < kDrawsPerBlock; ++k) keep(load(draws_[k] + i), draws_[k]);
       kept += static_cast<u32>(hn::CountTrue(tag, goes_on));
     }
-    // Lanes past the last process still load columns, so they need a node and a state that exist.
-    hn::StoreU(splat(0), tag, nodes_ + kept);
-    hn::StoreU(splat(0), tag, states_ + kept);
     alive_ = kept;
+    pad();
   }
 
-  void advance(u32 step) {
+  void advance(u32 draw) {
     constexpr std::array kByDraw{&Batch::advance<1>, &Batch::advance<2>, &Batch::advance<3>,
                                  &Batch::advance<4>};
-    (this->*kByDraw[step % kDrawsPerBlock])();
+    (this->*kByDraw[draw % kDrawsPerBlock])();
   }
 
   const Job& job_;
@@ -264,6 +291,20 @@ void run_wavefront(const Job& job, u32 system, u64 first, u64 count, const Count
   }
 }
 
+void run_singles_wavefront(const Job& job, u32 system, const Singles& singles, u64 first, u64 count,
+                           const Counters& counters) {
+  Batch batch(job, system, counters);
+  for (std::span left(singles.list + first, count); !left.empty();) {
+    const u64 name = singles.first_name + static_cast<u64>(left.data() - singles.list);
+    const u64 before_carry = (u64{1} << 32) - static_cast<u32>(name);
+    const auto fitting = left.first(std::min<u64>({left.size(), 2 * kMaxCohort, before_carry}));
+    const std::span together(
+        fitting.begin(), std::ranges::upper_bound(fitting, left[0].tester, {}, &Single::tester));
+    batch.run(together, name, singles.first_tester);
+    left = left.subspan(together.size());
+  }
+}
+
 void run_paper_wavefront(const Job& job, u32 dead, u64 first, u64 count,
                          const CountersPair& counter_sets) {
   PaperBatch batch(job, dead, counter_sets);
@@ -285,19 +326,17 @@ HWY_AFTER_NAMESPACE();
 namespace tracegap::kernels {
 
 HWY_EXPORT(run_wavefront);
+HWY_EXPORT(run_singles_wavefront);
 HWY_EXPORT(run_paper_wavefront);
 
 std::vector<VectorTarget> vector_targets() {
   std::vector<VectorTarget> targets;
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     if (target == HWY_SCALAR) continue;
-    hwy::ChosenTarget chosen;
-    chosen.Update(target);
-    const auto& table = HWY_DISPATCH_TABLE(run_wavefront);
-    // A build for a single target has a table of one entry.
-    const std::size_t entry = std::size(table) == 1 ? 0 : chosen.GetIndex();
-    targets.push_back(
-        {hwy::TargetName(target), table[entry], HWY_DISPATCH_TABLE(run_paper_wavefront)[entry]});
+    targets.push_back({hwy::TargetName(target),
+                       entry_for(HWY_DISPATCH_TABLE(run_wavefront), target),
+                       entry_for(HWY_DISPATCH_TABLE(run_singles_wavefront), target),
+                       entry_for(HWY_DISPATCH_TABLE(run_paper_wavefront), target)});
   }
   return targets;
 }

@@ -9,6 +9,7 @@
 
 #include "kernels/counts.hpp"
 #include "kernels/cpu/novel_log.hpp"
+#include "kernels/single.hpp"
 #include "kernels/views.hpp"
 
 namespace tracegap::kernels {
@@ -31,6 +32,10 @@ struct Counters {
 using Wavefront = void (*)(const Job& job, u32 system, u64 first, u64 count,
                            const Counters& counters);
 
+/// The same for the singles from `first` to `first + count - 1` of a list.
+using SinglesWavefront = void (*)(const Job& job, u32 system, const Singles& singles, u64 first,
+                                  u64 count, const Counters& counters);
+
 /// The same for the paper's episode, which fills both of a slot's counts at once.
 using CountersPair = std::array<Counters, 2>;
 using PaperWavefront = void (*)(const Job& job, u32 dead, u64 first, u64 count,
@@ -39,6 +44,7 @@ using PaperWavefront = void (*)(const Job& job, u32 dead, u64 first, u64 count,
 struct VectorTarget {
   std::string name;
   Wavefront run;
+  SinglesWavefront run_singles;
   PaperWavefront run_paper;
 };
 

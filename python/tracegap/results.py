@@ -157,6 +157,7 @@ class Comparison(Tested):
     curve: list[CurvePoint] | None = None
     self_curve: list[CurvePoint] | None = None
     visits: list[int] | None = None
+    sampler: str = "episodes"
 
 
 @dataclass(frozen=True, kw_only=True)

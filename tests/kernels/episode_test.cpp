@@ -14,15 +14,16 @@ namespace {
 
 constexpr EdgeId kListen{0};
 
-// The known answers are those published with Random123.
-TEST(Random, IsPhilox4x32With10Rounds) {
-  const auto zeros = kernels::random_block(0, 0, kernels::Purpose{}, 0);
-  EXPECT_EQ(zeros.word[0], 0x6627e8d5U);
-  EXPECT_EQ(zeros.word[3], 0x9b00dbd8U);
-  const auto digits_of_pi = kernels::random_block(0x299f31d0a4093822, 0x243f6a8885a308d3,
-                                                  kernels::Purpose{0x03707344}, 0x13198a2e);
-  EXPECT_EQ(digits_of_pi.word[0], 0xd16cfe09U);
-  EXPECT_EQ(digits_of_pi.word[3], 0x24126ea1U);
+// The known answer is one published with Random123, for its ten rounds.
+TEST(Random, IsPhilox4x32With8Rounds) {
+  const philox4x32_key_t key{{0xa4093822, 0x299f31d0}};
+  const auto [a, b, c, d] = kernels::random_block(0x299f31d0a4093822, 0x243f6a8885a308d3,
+                                                  kernels::Purpose{0x03707344}, 0x13198a2e)
+                                .word;
+  const philox4x32_key_t ninth_key{{key[0] + 8 * PHILOX_W32_0, key[1] + 8 * PHILOX_W32_1}};
+  const philox4x32_ctr_t two_rounds_on = philox4x32_R(2, {{a, b, c, d}}, ninth_key);
+  EXPECT_EQ(two_rounds_on[0], 0xd16cfe09U);
+  EXPECT_EQ(two_rounds_on[3], 0x24126ea1U);
 }
 
 TEST(Random, LatticeMultiplierHasSmallPartialQuotients) {
