@@ -54,7 +54,9 @@ def time_to_accuracy(build: Path, pair: list[Path]) -> dict[str, str]:
     """The least budget at which every seed's estimate is within 1% of the exact value."""
     with (SHARED / "cases/divergence.tsv").open() as file:
         case = next(
-            row for row in csv.DictReader(file, delimiter="\t") if row["second"].endswith(pair[1].name)
+            row
+            for row in csv.DictReader(file, delimiter="\t")
+            if row["second"].endswith(pair[1].name)
         )
 
     def mean_seconds(sampler: str, episodes: str) -> float | None:
@@ -86,8 +88,12 @@ def scaling(best: dict[str, Run]) -> dict[str, str]:
     for budget in ("1e7", "1e8", "1e9"):
         run = best[f"default, {budget} episodes"]
         low, high = run.output["interval"]
-        figures[f"Sampler and seconds at {budget}"] = f"{run.output['sampler']}, {run.wall_seconds:.2f}"
-        figures[f"Estimate at {budget}"] = f"{run.output['divergence']:.4g} ± {(high - low) / 2:.1g}"
+        figures[f"Sampler and seconds at {budget}"] = (
+            f"{run.output['sampler']}, {run.wall_seconds:.2f}"
+        )
+        figures[f"Estimate at {budget}"] = (
+            f"{run.output['divergence']:.4g} ± {(high - low) / 2:.1g}"
+        )
     return figures | {
         "Time for 1e9 / time for 1e8": time_ratio("default, 1e9 episodes", "default, 1e8 episodes"),
         "Peak memory at 1e9, MiB": f"{best['default, 1e9 episodes'].peak_mib:.0f}",
@@ -137,14 +143,18 @@ def measure_large_model(build: Path, sampler: str) -> dict[str, str]:
         if episodes == "1":
             figures["Seconds to start, read and build tables"] = f"{run.cpu_seconds:.2f}"
             continue
-        figures[f"Sampler and seconds at {episodes}"] = f"{run.output['sampler']}, {run.cpu_seconds:.2f}"
+        figures[f"Sampler and seconds at {episodes}"] = (
+            f"{run.output['sampler']}, {run.cpu_seconds:.2f}"
+        )
         figures[f"M steps per CPU second at {episodes}"] = three_digits(run.rate / 1e6)
     return figures | {"Peak memory at 1e7, MiB": f"{run.peak_mib:.0f}"}
 
 
 def table(title: str, columns: dict[str, dict[str, str]]) -> str:
     rows = [[title, *columns], ["---", *["---:"] * len(columns)]]
-    rows += [[name, *(each[name] for each in columns.values())] for name in next(iter(columns.values()))]
+    rows += [
+        [name, *(each[name] for each in columns.values())] for name in next(iter(columns.values()))
+    ]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
@@ -155,7 +165,8 @@ def hardware(build: Path) -> str:
     return (
         f"Measured by `bench/run` on {facts.get('model name', 'an unnamed CPU')} "
         f"(family {facts.get('cpu family')}, model {facts.get('model')}, "
-        f"{float(facts.get('cpu MHz', 'nan')) / 1000:.1f} GHz; {vectors}), with JAX {version('jax')}.\n"
+        f"{float(facts.get('cpu MHz', 'nan')) / 1000:.1f} GHz; {vectors}), "
+        f"with JAX {version('jax')}.\n"
     )
 
 

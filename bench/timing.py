@@ -52,7 +52,9 @@ def measure(command: Sequence[str | Path], cores: int = 1) -> Run:
 
 def compare(build: Path, pair: Sequence[Path], threads: int = 1, **options: object) -> Run:
     flags = [f"--{name}={value}" for name, value in {**options, "threads": threads}.items()]
-    return measure([build / "tracegap", "compare", *pair, "--device=cpu", "--json", *flags], threads)
+    return measure(
+        [build / "tracegap", "compare", *pair, "--device=cpu", "--json", *flags], threads
+    )
 
 
 def fastest(runs: Iterable[Run]) -> Run:

@@ -18,20 +18,21 @@ void CostModel::record_cpu_round(u64 processes, double seconds) {
                               cpu_seconds_per_process_[0]};
 }
 
-double CostModel::saving(u64 processes) const {
+double CostModel::saving(const Work& work) const {
   const double gain = std::ranges::min(cpu_seconds_per_process_) -
                       1 / (costs_.processes_per_multiprocessor_second * costs_.multiprocessors);
-  return static_cast<double>(processes) * gain - costs_.launch_seconds;
+  return static_cast<double>(work.processes) * gain - costs_.launch_seconds -
+         static_cast<double>(work.bytes) / costs_.bytes_per_second;
 }
 
-bool CostModel::repays_setting_up(u64 processes, double foreseen, double forgone, bool started,
+bool CostModel::repays_setting_up(const Work& work, double foreseen, double forgone, bool started,
                                   std::size_t table_bytes) const {
   const double set_up = (started ? 0 : costs_.start_seconds) +
                         static_cast<double>(table_bytes) / costs_.bytes_per_second;
   const double rounds = cpu_seconds_ < kLeastTimedShare * set_up
                             ? 0
-                            : std::max(foreseen / static_cast<double>(processes), 1.0);
-  return forgone + rounds * saving(processes) > set_up;
+                            : std::max(foreseen / static_cast<double>(work.processes), 1.0);
+  return forgone + rounds * saving(work) > set_up;
 }
 
 }  // namespace tracegap

@@ -9,8 +9,12 @@
 
 namespace tracegap {
 
-/// Work is measured in processes, of which an episode has four. Many cores play a round of fewer in
-/// about the time that a launch takes.
+struct Work {
+  u64 processes;  ///< An episode has four.
+  u64 bytes = 0;  ///< What a GPU would have to be sent: a list of singles.
+};
+
+/// Many cores play a round of fewer in about the time that a launch takes.
 inline constexpr u64 kLeastGpuProcesses = 16'384;
 
 /// These are reasoned, not measured, and lean towards the CPU. `bench/gpu-check` tests them.
@@ -23,7 +27,7 @@ struct GpuCosts {
   double processes_per_multiprocessor_second = 3e7;
   /// Assumed of a GPU that has not been started: a T4, the smallest that the build is for.
   u32 multiprocessors = 40;
-  /// One thread's rate of filling pinned memory with the systems' tables.
+  /// One thread's rate of filling pinned memory.
   double bytes_per_second = 3e9;
 };
 
@@ -35,13 +39,13 @@ class CostModel {
   void learn_of_gpu(u32 multiprocessors) { costs_.multiprocessors = multiprocessors; }
 
   /// The seconds that a GPU which is ready would save on a round. They may be negative.
-  [[nodiscard]] double saving(u64 processes) const;
+  [[nodiscard]] double saving(const Work& work) const;
 
-  /// Whether to make the GPU ready, with `processes` in this round and `foreseen` from it on. Time
-  /// already `forgone` counts too, so that work of unknown length waits for the GPU no longer than
-  /// the GPU takes to start.
-  [[nodiscard]] bool repays_setting_up(u64 processes, double foreseen, double forgone, bool started,
-                                       std::size_t table_bytes) const;
+  /// Whether to make the GPU ready, with `work` in this round and `foreseen` processes from it on.
+  /// Time already `forgone` counts too, so that work of unknown length waits for the GPU no longer
+  /// than the GPU takes to start.
+  [[nodiscard]] bool repays_setting_up(const Work& work, double foreseen, double forgone,
+                                       bool started, std::size_t table_bytes) const;
 
  private:
   GpuCosts costs_;

@@ -67,21 +67,28 @@ class Devices::Router final : public kernels::Backend {
   void run(u64 first, u64 count) override {
     const u64 left =
         options_.early_stop ? 0 : options_.episodes - std::min(first, options_.episodes);
-    play(count * kernels::kProcesses, left * kernels::kProcesses,
+    play({count * kernels::kProcesses}, left * kernels::kProcesses,
          [&](Backend& device) { device.run(first, count); });
+  }
+
+  // How many more will come cannot be foreseen, since crowds take over as they thicken.
+  void run_singles(const std::array<kernels::Singles, 2>& singles) override {
+    const u64 count = u64{singles[0].count} + singles[1].count;
+    play({count, count * sizeof(kernels::Single)}, 0,
+         [&](Backend& device) { device.run_singles(singles); });
   }
 
   const kernels::Counts& collect() override {
     const kernels::Counts* counts = nullptr;
-    play(0, 0, [&](Backend& device) { counts = &device.collect(); });
+    play({}, 0, [&](Backend& device) { counts = &device.collect(); });
     if (round_.device != cpu_.get()) {
       ++devices_.gpu_rounds_;
       return *counts;
     }
-    devices_.cpu_processes_ += round_.processes;
-    devices_.costs_.record_cpu_round(round_.processes, round_.seconds);
-    if (round_.processes >= kLeastGpuProcesses && shared_.started() == nullptr) {
-      shared_.forgone += std::max(devices_.costs_.saving(round_.processes), 0.0);
+    devices_.cpu_processes_ += round_.work.processes;
+    devices_.costs_.record_cpu_round(round_.work.processes, round_.seconds);
+    if (round_.work.processes >= kLeastGpuProcesses && shared_.started() == nullptr) {
+      shared_.forgone += std::max(devices_.costs_.saving(round_.work), 0.0);
     }
     return *counts;
   }
@@ -93,20 +100,21 @@ class Devices::Router final : public kernels::Backend {
  private:
   struct RoundSoFar {
     Backend* device;
-    u64 processes;
+    Work work;
     double seconds;
   };
 
   [[nodiscard]] bool gpu_was_asked_for() const { return options_.device == Device::kCuda; }
 
   template <class Call>
-  void play(u64 processes, u64 foreseen, Call call) {
+  void play(const Work& work, u64 foreseen, Call call) {
     try {
-      if (round_.device == nullptr && wants_gpu(processes, foreseen)) begin_on_gpu();
+      if (round_.device == nullptr && wants_gpu(work, foreseen)) begin_on_gpu();
       const Stopwatch stopwatch;
       if (round_.device == nullptr) begin_on(*cpu_);
       call(*round_.device);
-      round_.processes += processes;
+      round_.work.processes += work.processes;
+      round_.work.bytes += work.bytes;
       round_.seconds += stopwatch.seconds();
     } catch (const kernels::GpuError& error) {
       shared_.give_up(error.what());
@@ -115,7 +123,8 @@ class Devices::Router final : public kernels::Backend {
     }
   }
 
-  [[nodiscard]] bool wants_gpu(u64 processes, u64 foreseen) {
+  [[nodiscard]] bool wants_gpu(const Work& work, u64 foreseen) {
+    const u64 processes = work.processes;
     if (processes == 0 || !devices_.obstacle_.empty()) return false;
     if (gpu_was_asked_for()) {
       return !gpu_ || processes >= kLeastGpuProcesses ||
@@ -126,11 +135,10 @@ class Devices::Router final : public kernels::Backend {
     const kernels::Gpu* started = shared_.started();
     CostModel& costs = devices_.costs_;
     if (started != nullptr) costs.learn_of_gpu(started->facts().multiprocessors);
-    if (costs.saving(processes) <= 0) return false;
+    if (costs.saving(work) <= 0) return false;
     const std::size_t columns = std::size_t{systems_.views[0].size} + systems_.views[1].size;
-    return gpu_ ||
-           costs.repays_setting_up(processes, static_cast<double>(foreseen), shared_.forgone,
-                                   started != nullptr, columns * sizeof(kernels::Column));
+    return gpu_ || costs.repays_setting_up(work, static_cast<double>(foreseen), shared_.forgone,
+                                           started != nullptr, columns * sizeof(kernels::Column));
   }
 
   /// Nothing of the round has run yet, so it can still go to the CPU.

@@ -1,6 +1,8 @@
 #include "host/api/parity.hpp"
 
 #include <algorithm>
+#include <array>
+#include <vector>
 
 #include "host/tree/passes.hpp"
 #include "kernels/cpu/plain_backend.hpp"
@@ -42,6 +44,18 @@ void vary_policy(Tree& tree, u32 round) {
   }
 }
 
+/// Processes in start states, spread over all nodes, with a new tester for every fifth.
+std::vector<kernels::Single> scattered_singles(const kernels::SystemView& system,
+                                               const kernels::TreeView& tree, u32 count) {
+  std::vector<kernels::Single> singles(count);
+  for (u32 i = 0; i < count; ++i) {
+    const u32 word = i * kernels::kLatticeMultiplier;
+    const u32 node = kernels::column_for(word, tree.edges / tree.actions);
+    singles[i] = {node * tree.actions, kernels::draw_start(system, word), i / 5};
+  }
+  return singles;
+}
+
 }  // namespace
 
 bool matches_plain_episode(kernels::Backend& candidate, const kernels::Systems& systems,
@@ -62,6 +76,16 @@ bool matches_plain_episode(kernels::Backend& candidate, const kernels::Systems& 
     candidate.freeze(view);
     candidate.run(first, part);
     candidate.run(first + part, trial.round_episodes - part);
+
+    if (std::holds_alternative<kernels::ConditionedEpisode>(kind) && round % 2 == 1) {
+      const auto count = static_cast<u32>(trial.round_episodes);
+      const std::array lists{scattered_singles(systems.views[0], view, count),
+                             scattered_singles(systems.views[1], view, count / 3)};
+      const std::array singles{kernels::Singles{lists[0].data(), count, 2 * first, first},
+                               kernels::Singles{lists[1].data(), count / 3, 3 * first, first}};
+      plain->run_singles(singles);
+      candidate.run_singles(singles);
+    }
 
     const kernels::Counts& expected = plain->collect();
     if (candidate.collect() != expected) return false;

@@ -122,6 +122,26 @@ class GpuBackend final : public Backend {
     while (held_back_ > shape_.episodes) play(shape_.episodes, false);
   }
 
+  // Likewise the last singles wait. They lie where the records will, which are written later.
+  void run_singles(const std::array<Singles, 2>& singles) override {
+    const auto room = static_cast<u32>(
+        std::min<std::size_t>((shape_.transfer_bytes - sizeof(Cell)) / sizeof(Single) / 2,
+                              kProcesses * shape_.episodes / 2));
+    for (u32 done = 0; done < std::max(singles[0].count, singles[1].count); done += room) {
+      if (held_back_ != 0 || part_.single_count() != 0) play(held_back_, false);
+      std::array<Singles, 2> next = singles;
+      for (Singles& each : next)
+        each.count = std::min(each.count - std::min(each.count, done), room);
+      make_room_for_novel(next[0].count + next[1].count);
+      auto* place = reinterpret_cast<Single*>(part_.records);
+      for (u32 system = 0; system < 2; ++system) {
+        const Singles& each = next[system];
+        part_.singles[system] = {place, each.count, each.first_name + done, each.first_tester};
+        if (each.count != 0) place = std::copy_n(each.list + done, each.count, place);
+      }
+    }
+  }
+
   const Counts& collect() override {
     play(held_back_, true);
     fold_novel();
@@ -133,7 +153,10 @@ class GpuBackend final : public Backend {
 
  private:
   void play(u64 episodes, bool reports) {
-    make_room_for_novel(static_cast<u32>(episodes) * kProcesses);
+    if (episodes != 0) {
+      if (part_.single_count() != 0) launch(0, false);
+      make_room_for_novel(static_cast<u32>(episodes) * kProcesses);
+    }
     launch(static_cast<u32>(episodes), reports);
     next_episode_ += episodes;
     held_back_ -= episodes;
@@ -158,7 +181,8 @@ class GpuBackend final : public Backend {
       outbox_.hand_to(part_);
       part_.blocks = useful_blocks();
       gpu_.run(kernel_, shape_.block_threads, part_);
-      part_.episodes = part_.to_zero[0].cells = part_.to_zero[1].cells = 0;
+      part_.episodes = part_.singles[0].count = part_.singles[1].count = 0;
+      part_.to_zero[0].cells = part_.to_zero[1].cells = 0;
       novel_keys_ = reports ? 0 : novel_keys_ + part_.receipt->novel_keys;
       take_records({part_.records, std::min(part_.receipt->records, part_.room)});
     } while (part_.receipt->records > part_.room);
@@ -168,7 +192,8 @@ class GpuBackend final : public Backend {
     constexpr u32 kCellsPerThread = 16;  // Moving that many costs about what an episode does.
     const u64 cells = u64{part_.changed_cells} + part_.to_zero[0].cells + part_.to_zero[1].cells +
                       (part_.room != 0 ? u64{job_.tree.slots} + part_.novel_size : 0);
-    const u64 threads = std::max<u64>({part_.episodes, cells / kCellsPerThread, 1});
+    const u64 threads = std::max<u64>({part_.episodes, part_.singles[0].count,
+                                       part_.singles[1].count, cells / kCellsPerThread, 1});
     return static_cast<u32>(std::min<u64>((threads - 1) / shape_.block_threads + 1, shape_.blocks));
   }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/paper_episode.hpp"
+#include "kernels/single.hpp"
 #include "kernels/views.hpp"
 
 namespace tracegap::kernels {
@@ -58,6 +59,7 @@ struct Part {
   PaperEpisode paper;  ///< For that kernel alone.
   u64 first_episode;
   u32 episodes;
+  Singles singles[2];  ///< Pinned. Not for the paper's kernel.
   u32 cache_bits;
   const CacheTag* cache_tags;
   SlotCounts* counts;
@@ -68,11 +70,15 @@ struct Part {
   Cell* records;  ///< Pinned.
   Receipt* draft;
   Receipt* receipt;  ///< Pinned.
+
+  [[nodiscard]] TRACEGAP_HOST_DEVICE u32 single_count() const {
+    return singles[0].count + singles[1].count;
+  }
 };
 
 /// A kernel's arguments must fit in 4 KiB.
 struct Launch {
-  static constexpr u32 kMostParts = 16;
+  static constexpr u32 kMostParts = 12;
   Part parts[kMostParts];
 };
 static_assert(sizeof(Launch) <= 4096);

@@ -83,6 +83,24 @@ __device__ inline void take_in(const Part& part, Crew crew) {
   }
 }
 
+template <Kernel kKernel>
+__device__ void sample(const Part& part, Crew crew, BlockRecorder& recorder) {
+  if constexpr (kKernel == Kernel::kPaperEpisodes) {
+    for (u32 i = crew.rank; i < part.episodes; i += crew.size) {
+      part.paper(part.job, part.first_episode + i, recorder);
+    }
+  } else {
+    for (u32 i = crew.rank; i < part.episodes; i += crew.size) {
+      run_episode(part.job, part.first_episode + i, recorder);
+    }
+    for (u32 system = 0; system < 2; ++system) {
+      for (u32 i = crew.rank; i < part.singles[system].count; i += crew.size) {
+        run_single(part.job, system, part.singles[system], i, recorder);
+      }
+    }
+  }
+}
+
 /// What it reports it also zeroes, ready for the next round.
 __device__ inline void report(const Part& part, Crew crew) {
   const auto list = [&](const Record& record) {
@@ -121,17 +139,11 @@ __global__ void __launch_bounds__(kBlockThreads<kKernel>, 1)
   take_in(part, crew);
   cooperative_groups::this_grid().sync();
 
-  if (part.episodes != 0) {
+  if (part.episodes != 0 || part.single_count() != 0) {
     BlockRecorder recorder(part);
     recorder.open();
     __syncthreads();
-    for (u32 i = crew.rank; i < part.episodes; i += crew.size) {
-      if constexpr (kKernel == Kernel::kPaperEpisodes) {
-        part.paper(part.job, part.first_episode + i, recorder);
-      } else {
-        run_episode(part.job, part.first_episode + i, recorder);
-      }
-    }
+    sample<kKernel>(part, crew, recorder);
     __syncthreads();
     recorder.flush();
   }

@@ -51,6 +51,7 @@ TEST_F(DeviceChoice, CudaPlaysNearlyAllEpisodesOnTheGpuAtAnyBudget) {
         CompareOptions{.episodes = 800, .method = Method::kPaper, .runs = 5}}) {
     SCOPED_TRACE(options.episodes);
     usage = {};
+    options.sampler = Sampler::kEpisodes;
     options.device = Device::kCpu;
     const Comparison on_cpu = compare_tigers(options);
     EXPECT_EQ(usage.calls, 0);
@@ -178,20 +179,21 @@ CostModel timed_for(double seconds) {
 TEST(CostModel, WeighsTheSavingAgainstStartingAndUploading) {
   // A million processes take the CPU 10 ms, and the GPU 1 ms and a launch.
   const CostModel model = timed_for(0.2);
-  EXPECT_NEAR(model.saving(1'000'000), 0.0089, 1e-9);
-  EXPECT_LT(model.saving(10'000), 0);
-  EXPECT_FALSE(model.repays_setting_up(1'000'000, 110e6, 0, false, 0));
-  EXPECT_TRUE(model.repays_setting_up(1'000'000, 115e6, 0, false, 0));
-  EXPECT_FALSE(model.repays_setting_up(1'000'000, 115e6, 0, false, 100'000'000));
-  EXPECT_TRUE(model.repays_setting_up(1'000'000, 0, 0, true, 1'000'000));
-  EXPECT_TRUE(model.repays_setting_up(1'000'000, 0, 0.995, false, 0));
+  EXPECT_NEAR(model.saving({1'000'000}), 0.0089, 1e-9);
+  EXPECT_LT(model.saving({10'000}), 0);
+  EXPECT_NEAR(model.saving({1'000'000, 12'000'000}), 0.0089 - 0.012, 1e-9);
+  EXPECT_FALSE(model.repays_setting_up({1'000'000}, 110e6, 0, false, 0));
+  EXPECT_TRUE(model.repays_setting_up({1'000'000}, 115e6, 0, false, 0));
+  EXPECT_FALSE(model.repays_setting_up({1'000'000}, 115e6, 0, false, 100'000'000));
+  EXPECT_TRUE(model.repays_setting_up({1'000'000}, 0, 0, true, 1'000'000));
+  EXPECT_TRUE(model.repays_setting_up({1'000'000}, 0, 0.995, false, 0));
 }
 
 TEST(CostModel, TrustsNeitherABriefTimingNorOneSlowRound) {
-  EXPECT_FALSE(timed_for(0.01).repays_setting_up(1'000'000, 1e12, 0, false, 0));
+  EXPECT_FALSE(timed_for(0.01).repays_setting_up({1'000'000}, 1e12, 0, false, 0));
   CostModel model = timed_for(0.2);
   model.record_cpu_round(1000, 1);
-  EXPECT_NEAR(model.saving(1'000'000), 0.0089, 1e-9);
+  EXPECT_NEAR(model.saving({1'000'000}), 0.0089, 1e-9);
 }
 
 }  // namespace

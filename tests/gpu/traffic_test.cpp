@@ -27,9 +27,9 @@ class FullGpuTraffic : public OnStandIn {
     EXPECT_LE(usage.synchronisations, kRows * 1200 / 20);
     fmt::print(
         "{}: {} launches of {} parts, {} synchronisations, {} allocations, {} MB in, {} MB out, {} "
-        "episodes\n",
+        "episodes, {} singles\n",
         name, usage.launches, usage.parts, usage.synchronisations, usage.allocations,
-        usage.bytes_in / 1'000'000, usage.bytes_out / 1'000'000, usage.episodes);
+        usage.bytes_in / 1'000'000, usage.bytes_out / 1'000'000, usage.episodes, usage.singles);
   }
 
   const char* setting_ = std::getenv("TRACEGAP_SHARED");
@@ -38,8 +38,16 @@ class FullGpuTraffic : public OnStandIn {
 
 // With one row at a time no launch is shared, so this count is the most, and is always the same.
 TEST_F(FullGpuTraffic, BatchOfEpisodesOnTheGpu) {
-  expect_a_twentieth("episodes, cuda, one job", {.defaults = {.device = Device::kCuda}, .jobs = 1});
+  expect_a_twentieth(
+      "episodes, cuda, one job",
+      {.defaults = {.device = Device::kCuda, .sampler = Sampler::kEpisodes}, .jobs = 1});
   EXPECT_GT(usage.episodes, 0.95 * 55e6);
+}
+
+TEST_F(FullGpuTraffic, BatchOfCrowdsOnTheGpu) {
+  expect_a_twentieth(
+      "crowds, cuda, one job",
+      {.defaults = {.device = Device::kCuda, .sampler = Sampler::kCrowds}, .jobs = 1});
 }
 
 TEST_F(FullGpuTraffic, BatchAtTheDefaults) {
@@ -52,7 +60,7 @@ TEST_F(FullGpuTraffic, CacheOfCounters) {
     const u64 steps =
         compare(read_model(shared_ / "corpus/pomdp/cassandra" / (name + ".pomdp")),
                 read_model(shared_ / "cases/models" / (name + ".spread-observations.pomdp")),
-                {.episodes = 10'000'000, .device = Device::kCuda})
+                {.episodes = 10'000'000, .device = Device::kCuda, .sampler = Sampler::kEpisodes})
             .process_steps;
     const double misses =
         1 - static_cast<double>(usage.shared_atomics) / static_cast<double>(steps);

@@ -97,7 +97,9 @@ bool is_within_reach(const Part& part) {
          std::ranges::all_of(part.to_zero,
                              [&](auto run) { return on_gpu(run.first, run.cells); }) &&
          on_gpu(part.draft, 1) && pinned(part.receipt, 1) && pinned(part.records, part.room) &&
-         ((part.episodes == 0 && part.room == 0) ||
+         std::ranges::all_of(part.singles,
+                             [&](auto some) { return pinned(some.list, some.count); }) &&
+         ((part.episodes == 0 && part.single_count() == 0 && part.room == 0) ||
           (std::ranges::all_of(job.systems,
                                [&](auto table) { return on_gpu(table.columns, table.size); }) &&
            on_gpu(job.tree.choices, job.tree.edges) && on_gpu(job.tree.links, job.tree.slots) &&
@@ -108,10 +110,12 @@ bool is_within_reach(const Part& part) {
 void count_traffic(const Part& part, u64 block_threads) {
   ++usage.parts;
   usage.episodes += part.episodes;
+  usage.singles += part.single_count();
   usage.episodes_per_thread =
       std::max(usage.episodes_per_thread, part.episodes / (part.blocks * block_threads));
   usage.bytes_in +=
       part.changed_cells / kernels::Sector::kCells * (sizeof(kernels::Sector) + sizeof(void*));
+  usage.bytes_in += part.single_count() * sizeof(kernels::Single);
   usage.bytes_out += sizeof(kernels::Receipt) +
                      std::min(part.receipt->records, part.room) * sizeof(kernels::Record);
 }

@@ -41,6 +41,7 @@ struct Usage {
   std::uint64_t bytes_in = 0;
   std::uint64_t bytes_out = 0;
   std::uint64_t episodes = 0;
+  std::uint64_t singles = 0;
   /// The most episodes that a launch gave each thread.
   std::uint64_t episodes_per_thread = 0;
   std::uint64_t shared_atomics = 0;
