@@ -6,6 +6,8 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off>"
   # GCC 12 warns falsely on a literal joined to a string.
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>"
+  # Clang warns of what GCC 12's std::stable_sort calls.
+  "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills;--default-stream=per-thread>")
 
 if(TRACEGAP_WERROR)
