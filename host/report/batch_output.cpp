@@ -207,7 +207,10 @@ std::string csv_table(const BatchResult& result) {
   for (const BatchRow& row : result.rows) {
     Json& json = rows.emplace_back(Json::parse(row.json));
     for (const auto& [column, cell] : json["extra"].items()) extras.index(column);
-    if (row.estimate) json.update({{"low", row.estimate->low}, {"high", row.estimate->high}});
+    if (const std::optional<Estimate> estimate = row.estimate) {
+      json["low"] = estimate->low;
+      json["high"] = estimate->high;
+    }
     const Json witness = json["witness"];
     if (!witness.is_object()) continue;
     std::vector<Step> trace;

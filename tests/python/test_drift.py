@@ -70,6 +70,7 @@ def test_one_action_short():
     assert not hasattr(first, "state")
 
 
+@pytest.mark.full
 def test_false_alarms_are_within_alpha():
     alpha, seeds = 0.2, 200
     first, second = lake(), lake()

@@ -176,7 +176,8 @@ void exact_answers() {
                                  .threads = 1,
                                  .max_memory = kMemory,
                                  .on_progress = [](const tg::ExactProgress& progress) {
-                                   return progress.low <= progress.high && progress.histories < 1e6;
+                                   return progress.low <= progress.high &&
+                                          progress.histories < 1000;
                                  }};
   const tg::Bounds bounds = tg::exact(tiger(), deaf_tiger(), options);
   check(bounds.verdict == tg::Verdict::kDifferent &&
