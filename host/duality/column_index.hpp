@@ -6,6 +6,7 @@
 
 #include "host/duality/subject.hpp"
 #include "host/equivalence/lumping.hpp"
+#include "host/equivalence/trace_search.hpp"
 
 namespace tracegap::duality {
 
@@ -13,15 +14,16 @@ namespace tracegap::duality {
 /// are, so only a narrow band of means is searched.
 class ColumnIndex {
  public:
-  explicit ColumnIndex(double epsilon) : epsilon_(epsilon) {}
+  explicit ColumnIndex(const Subject& subject) : epsilon_(subject.options.epsilon), budget_(subject.budget) {}
 
   /// At most `most`, in no set order.
   [[nodiscard]] std::vector<u32> find(const Column& column, std::size_t most = 1) const {
     const double mean = mean_of(column);
-    const double reach = epsilon_ + 4e-9 * (mean + epsilon_);
+    const double reach = epsilon_ + 4 * kTraceTolerance * (mean + epsilon_);
     std::vector<u32> found;
     for (auto entry = by_mean_.lower_bound(mean - reach);
          entry != by_mean_.end() && entry->first <= mean + reach && found.size() < most; ++entry) {
+      budget_.spend(column.size());
       if (alike(columns_[entry->second], column, epsilon_)) found.push_back(entry->second);
     }
     return found;
@@ -47,6 +49,7 @@ class ColumnIndex {
   }
 
   double epsilon_;
+  Budget& budget_;
   std::deque<Column> columns_;
   std::multimap<double, u32> by_mean_;
 };

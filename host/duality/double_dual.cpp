@@ -4,6 +4,7 @@
 
 #include "host/duality/column_index.hpp"
 #include "host/duality/dual.hpp"
+#include "host/duality/invariants.hpp"
 #include "host/duality/state_classes.hpp"
 #include "host/duality/subsets.hpp"
 #include "host/model/accumulator.hpp"
@@ -53,6 +54,7 @@ Machine minimal_automaton(const Subject& subject, const Machine& shown) {
     for (; origin->parent != kNone; origin = &subsets.nodes()[origin->parent])
       path.push_back(origin->arrival);
     std::ranges::reverse(path);
+    subject.budget.spend(kStepWork * (path.size() + first.edges.size()) + first.states.size() * shown.nodes.size());
     Machine::Node& node = machine.nodes.emplace_back(
         Machine::Node{subject.spell(path), names.name(origin->states[0])});
     node.start = members[0] < seeds.size();
@@ -86,7 +88,7 @@ class BeliefClasses {
         classes_(state_classes(subject)),
         members_(members_of(classes_)),
         probes_(subject.options.epsilon > 0 ? yardsticks(subject) : fingerprints(subject)),
-        index_(subject.options.epsilon),
+        index_(subject),
         separator_(subject) {}
 
   Machine build() && {
@@ -102,7 +104,6 @@ class BeliefClasses {
     }
     for (u32 node = 0; node < machine_.nodes.size() && machine_.end != Machine::End::kSize;
          ++node) {
-      subject_.report_progress();
       for (u32 action = 0; action < subject_.actions(); ++action) {
         Machine::Node longer{machine_.nodes[node].steps, machine_.nodes[node].origin};
         longer.steps.push_back({subject_.own.actions[action], ""});
@@ -118,6 +119,7 @@ class BeliefClasses {
   /// Each state stands for its class.
   Belief after(BeliefView belief, u32 action) {
     for (const auto& [state, weight] : belief) {
+      subject_.budget.spend(subject_.dynamics().from(state, action).size());
       for (const Transition& transition : subject_.dynamics().from(state, action)) {
         sums_.add(members_[classes_[transition.next]][0], weight * transition.probability);
       }
@@ -132,23 +134,25 @@ class BeliefClasses {
     bool equal = true;
     for_each_of_either(first, second,
                        [&](u32, double p, double q) { equal = equal && !separated(p, q); });
-    return equal || ((first.size() > 1 || second.size() > 1) && !separator_.between(first, second));
+    return equal || ((first.size() > 1 || second.size() > 1) && separator_.agree(first, second));
   }
 
   u32 reach(Belief belief, Machine::Node node) {
+    // Each may cost a search. Past these, an equivalent node is missed and the machine is larger.
     constexpr std::size_t kMostCandidates = 64;
+    subject_.budget.spend(kStepWork * (node.steps.size() + 1) + belief.size() * (probes_.size() + shown_.nodes.size()));
     Column marks;
     for (const Column& probe : probes_) marks.push_back(mean_under(belief, probe));
     for (const u32 known : index_.find(marks, kMostCandidates)) {
       if (equivalent(beliefs_[known], belief)) return known;
     }
     const bool is_full =
-        beliefs_.size() >= subject_.options.max_states || bytes_ > subject_.options.max_memory / 2;
+        beliefs_.size() >= subject_.options.max_states || bytes_ > subject_.room / 2;
     if (is_full || node.steps.size() > machine_.depth) {
       machine_.end = std::max(machine_.end, is_full ? Machine::End::kSize : Machine::End::kDepth);
       return kNone;
     }
-    bytes_ += node_bytes(shown_.nodes.size(), subject_.actions()) + 256 * node.steps.size() +
+    bytes_ += node_bytes(shown_.nodes.size(), subject_.actions()) + kStepBytes * node.steps.size() +
               (belief.size() + marks.size()) * sizeof(Weighted);
     for (const Machine::Node& column : shown_.nodes)
       node.predictions.push_back(mean_under(belief, column.predictions));

@@ -16,7 +16,7 @@ namespace {
 class DualBuilder {
  public:
   DualBuilder(const Subject& subject, std::size_t most_nodes)
-      : subject_(subject), most_nodes_(most_nodes), columns_(subject.options.epsilon) {
+      : subject_(subject), most_nodes_(most_nodes), columns_(subject) {
     machine_.columns = names_of(subject.model.states());
     machine_.depth = subject.machine_depth();
   }
@@ -42,7 +42,6 @@ class DualBuilder {
   };
 
   void extend(const Visit& visit, const Column& column) {
-    subject_.report_progress();
     std::vector<Machine::Edge> edges;
     for (u32 action = 0; action < subject_.actions() && machine_.end != Machine::End::kSize;
          ++action) {
@@ -73,12 +72,12 @@ class DualBuilder {
     visit.steps.insert(visit.steps.end(), from.steps.begin(), from.steps.end());
     if (known.empty()) {
       const bool is_full = columns_.size() > 0 &&
-                           (columns_.size() >= most_nodes_ || bytes_ > subject_.options.max_memory);
+                           (columns_.size() >= most_nodes_ || bytes_ > subject_.room);
       if (is_full || visit.actions > machine_.depth) {
         machine_.end = std::max(machine_.end, is_full ? Machine::End::kSize : Machine::End::kDepth);
         return kNone;
       }
-      bytes_ += node_bytes(column.size(), subject_.actions()) + 256 * visit.steps.size();
+      bytes_ += node_bytes(column.size(), subject_.actions()) + kStepBytes * visit.steps.size();
       columns_.add(std::move(column));
       machine_.nodes.push_back({subject_.spell(visit.steps)});
       fewest_observations_.push_back(0);

@@ -9,7 +9,8 @@ Machine build_dual(const Subject& subject, std::size_t most_nodes);
 
 /// What a node costs with its predictions, from being found to being written out.
 inline u64 node_bytes(std::size_t predictions, u32 actions) {
-  return 1024 + 64 * predictions + u64{256} * actions;
+  constexpr u64 kBareNodeBytes = 1024;
+  return kBareNodeBytes + kPredictionBytes * predictions + kStepBytes * actions;
 }
 
 }  // namespace tracegap::duality

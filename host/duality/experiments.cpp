@@ -45,6 +45,7 @@ std::vector<Steps> all_experiments(const duality::Subject& subject) {
   std::vector<Steps> all;
   for (const IndexedStep& test : subject.output_tests()) all.push_back({test});
   std::vector<Steps> stems{{}};
+  Budget::Claim memory(subject.budget);
   for (u32 length = 0; length < options.depth.value_or(1); ++length) {
     std::vector<Steps> longer;
     for (const Steps& stem : stems) {
@@ -53,6 +54,8 @@ std::vector<Steps> all_experiments(const duality::Subject& subject) {
       for (u32 action = 0; action < subject.actions(); ++action) {
         longer.emplace_back(stem).push_back({action, kNone});
         for (u32 observation = 0; observation < observations; ++observation) {
+          subject.budget.spend(duality::kStepWork + length);
+          memory.add((length + 1) * duality::kStepBytes);
           all.emplace_back(stem).push_back({action, observation});
           if (seen + 1 < options.tests) longer.push_back(all.back());
         }
@@ -71,7 +74,7 @@ std::vector<Steps> all_experiments(const duality::Subject& subject) {
 
 double predict(const Model& model, const Experiment& experiment,
                const std::optional<std::string>& from) {
-  const DualityOptions options;
+  const DualityOptions options{.max_memory = ~u64{0}};
   if (from) {
     const duality::Subject subject(model, options);
     return subject.predictions(duality::resolve(
@@ -107,14 +110,14 @@ Predictions predictions(const Model& model, const std::vector<Experiment>& exper
   std::vector<Steps> all = experiments.empty() ? all_experiments(subject) : std::vector<Steps>();
   for (const Experiment& experiment : experiments)
     all.push_back(duality::resolve(experiment, model, subject.own));
-  // The numbers are held twice, and then written out.
-  require(all.size() * subject.states() * 64 <= options.max_memory,
+  u64 bytes = all.size() * subject.states() * duality::kPredictionBytes;
+  for (const Steps& steps : all) bytes += steps.size() * duality::kStepBytes;
+  require(bytes <= subject.room,
           "this matrix is too large for `max_memory`. Name fewer experiments, or raise it.");
   Predictions matrix{names_of(model.states()), {}, {}, {}};
-  duality::ColumnIndex classes(options.epsilon);
+  duality::ColumnIndex classes(subject);
   std::vector<std::size_t> first_of_class;
   for (const Steps& steps : all) {
-    subject.report_progress();
     const Column& column = matrix.values.emplace_back(subject.predictions(steps));
     const std::vector<u32> known = classes.find(column);
     if (known.empty()) first_of_class.push_back(matrix.experiments.size());

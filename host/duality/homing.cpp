@@ -13,6 +13,14 @@ namespace {
 /// For each thing that may have been seen so far, the states that the system could be in.
 using Doubt = std::set<std::vector<u32>>;
 
+/// Of a look-up in an ordered map.
+constexpr u64 kLookUpWork = 8;
+
+u64 set_bytes(const std::vector<u32>& states) {
+  constexpr u64 kNodeBytes = 128;
+  return kNodeBytes + states.capacity() * sizeof(u32);
+}
+
 bool in_one_class(const std::vector<u32>& states, const std::vector<u32>& classes) {
   return std::ranges::all_of(states,
                              [&](u32 state) { return classes[state] == classes[states[0]]; });
@@ -22,20 +30,22 @@ Doubt doubt_after(const Doubt& doubt, u32 action, const Subject& subject,
                   const std::vector<u32>& classes, bool blind) {
   const Dynamics& dynamics = subject.dynamics();
   Doubt after;
+  Budget::Claim memory(subject.budget);
   for (const std::vector<u32>& states : doubt) {
+    Budget::Claim working(subject.budget);
     std::map<u32, std::vector<u32>> by_observation;
-    for (const u32 state : states) {
-      for (const Transition& transition : dynamics.from(state, action)) {
-        for (const Weighted& seen : dynamics.emissions[transition.emission])
-          by_observation[blind ? 0 : seen.index].push_back(transition.next);
-      }
+    for (const auto& [next, emission] : subject.arrivals(states, action)) {
+      const auto shown = dynamics.emissions[emission].first(blind ? 1 : dynamics.emissions[emission].size());
+      subject.budget.spend(kLookUpWork * shown.size());
+      working.add(2 * shown.size() * sizeof(u32));
+      for (const Weighted& seen : shown) by_observation[blind ? 0 : seen.index].push_back(next);
     }
     for (auto& [seen, next] : by_observation) {
-      std::ranges::sort(next);
       next.erase(std::ranges::unique(next).begin(), next.end());
+      subject.budget.spend(kStepWork + next.size());
       // Only in a deterministic machine does a state that is known stay known.
-      if (!subject.is_deterministic() || !in_one_class(next, classes))
-        after.insert(std::move(next));
+      if (subject.is_deterministic() && in_one_class(next, classes)) continue;
+      if (const auto [kept, fresh] = after.insert(std::move(next)); fresh) memory.add(set_bytes(*kept));
     }
   }
   return after;
@@ -46,6 +56,7 @@ Doubt doubt_after(const Doubt& doubt, u32 action, const Subject& subject,
 
 Homing homing(const Model& model, const DualityOptions& options, bool blind) {
   using duality::Doubt;
+  // As many as a reader would look through.
   constexpr std::size_t kMostSequences = 16;
   const duality::Subject subject(model, options);
   const std::vector<u32> classes = duality::state_classes(subject);
@@ -68,7 +79,6 @@ Homing homing(const Model& model, const DualityOptions& options, bool blind) {
   for (std::size_t next = 0; result.sequences.empty() && next < leads.size(); ++result.depth) {
     if (result.depth == options.depth) return {{}, Machine::End::kDepth, result.depth};
     for (const std::size_t end = leads.size(); next < end; ++next) {
-      subject.report_progress();
       for (u32 action = 0; action < subject.actions() && result.sequences.size() < kMostSequences;
            ++action) {
         Doubt doubt = duality::doubt_after(*leads[next].doubt, action, subject, classes, blind);
@@ -80,8 +90,8 @@ Homing homing(const Model& model, const DualityOptions& options, bool blind) {
           std::ranges::reverse(sequence);
         }
         if (!result.sequences.empty() || known.contains(doubt)) continue;
-        for (const std::vector<u32>& states : doubt) bytes += 128 + states.capacity() * sizeof(u32);
-        if (leads.size() >= options.max_states || bytes > options.max_memory / 2)
+        for (const std::vector<u32>& states : doubt) bytes += duality::set_bytes(states);
+        if (leads.size() >= options.max_states || bytes > subject.room / 2)
           return {{}, Machine::End::kSize, result.depth};
         leads.push_back({&*known.insert(std::move(doubt)).first, next, action});
       }

@@ -1,12 +1,14 @@
+#include "host/duality/minimize.hpp"
+
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "host/duality/state_classes.hpp"
+#include "host/equivalence/footprint.hpp"
 #include "host/model/builder.hpp"
 
-namespace tracegap {
-namespace duality {
+namespace tracegap::duality {
 namespace {
 
 /// Joins classes, first come first served, while all of a group stay within epsilon of each other.
@@ -18,10 +20,10 @@ std::vector<u32> within_epsilon(const Subject& subject, std::vector<u32> classes
   };
   std::vector<Range> groups;
   for (const std::vector<u32>& members : members_of(classes)) {
-    subject.report_progress();
     Column own;
     for (const Column& column : columns) own.push_back(column[members[0]]);
     auto group = std::ranges::find_if(groups, [&](const Range& range) {
+      subject.budget.spend(own.size());
       return alike(range.low, own, subject.options.epsilon) &&
              alike(range.high, own, subject.options.epsilon);
     });
@@ -38,10 +40,11 @@ std::vector<u32> within_epsilon(const Subject& subject, std::vector<u32> classes
 /// The outcome (next class, observation) is drawn jointly, since equivalent states may still show
 /// different things on arrival.
 void add_merged_row(ModelBuilder& builder, const Subject& subject, const std::vector<u32>& classes,
-                    std::span<const u32> states, u32 action) {
+                    std::span<const u32> states, u32 action, Budget::Claim& memory) {
   const ModelData& model = subject.model.data();
   std::map<u32, std::vector<Transition>> by_class;
   for (const u32 state : states) {
+    subject.budget.spend(kStepWork * model.dynamics.from(state, action).size());
     for (Transition transition : model.dynamics.from(state, action)) {
       transition.probability /= static_cast<double>(states.size());
       by_class[classes[transition.next]].push_back(transition);
@@ -62,11 +65,13 @@ void add_merged_row(ModelBuilder& builder, const Subject& subject, const std::ve
     for (const Transition& part : parts) {
       std::vector<Weighted> emission(model.dynamics.emissions[part.emission].begin(),
                                      model.dynamics.emissions[part.emission].end());
+      subject.budget.spend(kStepWork * emission.size());
       normalise(emission);
       for (const auto& [seen, weight] : emission) {
         const Outcome outcome{next, seen, model.reward(part, seen), part.probability * weight};
         const auto [place, fresh] = places.try_emplace(seen, outcomes.size());
         if (fresh || subject.options.observe_rewards) {
+          memory.add(2 * sizeof(Weighted));
           outcomes.push_back(outcome);
           continue;
         }
@@ -81,6 +86,10 @@ void add_merged_row(ModelBuilder& builder, const Subject& subject, const std::ve
 
 Model merged(const Subject& subject, const std::vector<u32>& classes) {
   const ModelData& model = subject.model.data();
+  // A state's name, in the new model, in its class and in the output.
+  constexpr u64 kNameBytes = 256;
+  Budget::Claim memory(subject.budget);
+  memory.add(resident_bytes(subject.model) + classes.size() * kNameBytes);
   const std::vector<std::vector<u32>> members = members_of(classes);
   std::vector<std::string> names;
   std::vector<u32> outputs;
@@ -94,7 +103,7 @@ Model merged(const Subject& subject, const std::vector<u32>& classes) {
     // Of equivalent states, any one will do. Of nearly equivalent ones, their mean is closer.
     const auto averaged = std::span(states).first(subject.options.epsilon > 0 ? states.size() : 1);
     for (u32 action = 0; action < subject.actions(); ++action)
-      add_merged_row(builder, subject, classes, averaged, action);
+      add_merged_row(builder, subject, classes, averaged, action, memory);
   }
   const auto by_class = [&](std::vector<Weighted> belief) {
     for (Weighted& entry : belief) entry.index = classes[entry.index];
@@ -111,14 +120,13 @@ Model merged(const Subject& subject, const std::vector<u32>& classes) {
 }
 
 }  // namespace
-}  // namespace duality
 
-Minimal minimize(const Model& model, const DualityOptions& options, const ExactOptions& cost) {
-  const duality::Subject subject(model, options);
-  std::vector<u32> classes = duality::state_classes(subject);
-  if (options.epsilon > 0) classes = duality::within_epsilon(subject, std::move(classes));
-  Minimal result{duality::merged(subject, classes), {}};
-  for (const std::vector<u32>& states : duality::members_of(classes)) {
+Minimal merge_states(const Model& model, const DualityOptions& options) {
+  const Subject subject(model, options);
+  std::vector<u32> classes = state_classes(subject);
+  if (options.epsilon > 0) classes = within_epsilon(subject, std::move(classes));
+  Minimal result{merged(subject, classes), {}};
+  for (const std::vector<u32>& states : members_of(classes)) {
     std::vector<std::string>& names = result.classes.emplace_back();
     for (const u32 state : states) names.push_back(model.states().name(state));
   }
@@ -132,12 +140,7 @@ Minimal minimize(const Model& model, const DualityOptions& options, const ExactO
     result.notes.emplace_back(
         "Some merged states pay different rewards on arrival, so each has a copy in the model.");
   }
-  if (options.epsilon > 0) {
-    ExactOptions settings = cost;
-    settings.matching = {.observe_rewards = options.observe_rewards};
-    result.cost = exact(model, result.model, settings);
-  }
   return result;
 }
 
-}  // namespace tracegap
+}  // namespace tracegap::duality

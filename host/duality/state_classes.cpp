@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <utility>
 
 #include "host/base/checks.hpp"
+#include "host/duality/invariants.hpp"
 #include "host/duality/subsets.hpp"
+#include "host/equivalence/footprint.hpp"
 #include "host/equivalence/lumping.hpp"
+#include "host/equivalence/partition.hpp"
 #include "host/equivalence/test_basis.hpp"
 #include "host/equivalence/trace_search.hpp"
 
@@ -16,13 +18,7 @@ namespace tracegap {
 namespace duality {
 namespace {
 
-std::vector<u32> in_order_of_first(std::vector<u32> classes) {
-  std::map<u32, u32> numbers;
-  for (u32& each : classes) each = numbers.try_emplace(each, numbers.size()).first->second;
-  return classes;
-}
-
-void split_by(std::vector<u32>& classes, const Column& column) {
+void split_by(std::vector<u32>& classes, const Column& column, double tolerance) {
   std::vector<u32> order(classes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](u32 state) { return std::pair{classes[state], column[state]}; });
@@ -30,9 +26,8 @@ void split_by(std::vector<u32>& classes, const Column& column) {
   for (std::size_t i = 1; i < order.size(); ++i) {
     const u32 state = order[i];
     const u32 before = order[i - 1];
-    finer[state] =
-        finer[before] +
-        (classes[state] != classes[before] || separated(column[state], column[before]) ? 1 : 0);
+    const bool apart = column[state] - column[before] > tolerance * (column[state] + column[before]);
+    finer[state] = finer[before] + (classes[state] != classes[before] || apart ? 1 : 0);
   }
   classes = std::move(finer);
 }
@@ -44,67 +39,107 @@ SubsetMachine closed_subsets(const Subject& subject, const std::vector<std::vect
   return machine;
 }
 
-}  // namespace
-
-Separator::Separator(const Subject& subject) : subject_(subject) {
-  static_cast<Alphabet&>(pair_) = subject.own;
-  pair_.systems = {subject.own.system, subject.own.system};
-}
-
-std::optional<Steps> Separator::between(BeliefView first, BeliefView second) {
-  std::get<Dynamics>(pair_.systems[0]).start.assign(first.begin(), first.end());
-  std::get<Dynamics>(pair_.systems[1]).start.assign(second.begin(), second.end());
-  const TraceSearch search = find_separating_trace(
-      Predictors(pair_),
-      {.tolerance = 1e-9, .max_bytes = subject_.options.max_memory / 2, .keep_going = [&] {
-         subject_.report_progress();
-         return true;
-       }});
-  if (search.found) return search.found->steps;
-  require(search.end == TraceSearch::End::kFinished,
-          "telling these states apart needs more memory than `max_memory` allows. Raise it.");
-  return std::nullopt;
-}
-
-std::vector<Column> fingerprints(const Subject& subject) {
-  constexpr u64 kSteps = 12;
+/// Whether an action and an observation always tell the next lump, as in an MDP. Lumps that differ
+/// then have different traces too.
+bool observations_tell_lumps(const Subject& subject, const std::vector<u32>& lumps) {
   const Dynamics& dynamics = subject.dynamics();
-  std::vector<Column> prints{Column(dynamics.states, 1)};
-  for (std::size_t state = 0; state < subject.outputs.size(); ++state)
-    prints[0][state] += scatter(subject.outputs[state]);
-  for (u64 step = 1; step <= kSteps; ++step) {
-    Column print(dynamics.states);
-    for (u32 action = 0; action < dynamics.actions; ++action) {
-      for (u32 state = 0; state < dynamics.states; ++state) {
-        for (const Transition& transition : dynamics.from(state, action)) {
-          double mark = 0;
-          for (const auto& [seen, weight] : dynamics.emissions[transition.emission]) {
-            mark += weight * scatter(step << 48 | u64{action} << 24 | seen);
-          }
-          print[state] +=
-              transition.probability * mark * prints.back()[transition.next] * 2 / dynamics.actions;
-        }
+  std::vector<std::pair<std::size_t, u32>> told(subject.own.observations.size(), {~std::size_t{0}, 0});
+  for (std::size_t row = 0; row < dynamics.transitions.size(); ++row) {
+    for (const Transition& transition : dynamics.transitions[row]) {
+      subject.budget.spend(dynamics.emissions[transition.emission].size());
+      for (const Weighted& seen : dynamics.emissions[transition.emission]) {
+        const auto [last_row, lump] = std::exchange(told[seen.index], {row, lumps[transition.next]});
+        if (last_row == row && lump != lumps[transition.next]) return false;
       }
     }
-    prints.push_back(std::move(print));
   }
-  return prints;
+  return true;
+}
+
+/// For each lump, the first that is equivalent to it. Invariants tell most apart, and the search
+/// settles each pair that is left. A trace that it finds splits every class that it can.
+std::vector<u32> leaders_of(const Subject& subject, const std::vector<std::vector<u32>>& lumped) {
+  const auto count = static_cast<u32>(lumped.size());
+  std::vector<u32> classes(count);
+  const auto split = [&](const Column& column, double tolerance) {
+    Column by_lump;
+    for (const std::vector<u32>& states : lumped) by_lump.push_back(column[states[0]]);
+    subject.budget.spend(kStepWork * count);
+    split_by(classes, by_lump, tolerance);
+  };
+  for (const Column& print : fingerprints(subject)) split(print, kTraceTolerance);
+  if (std::ranges::max(classes) + 1 < count) {
+    const Deviations deviations = first_deviations(subject);
+    split(deviations.steps, 0);
+    split(deviations.sizes, Deviations::kSizeTolerance);
+  }
+  Separator separator(subject);
+  std::vector<u32> leaders(count);
+  for (const std::vector<u32>& members : members_of(classes)) {
+    std::vector<u32> distinct;
+    for (const u32 lump : members) {
+      subject.budget.spend(distinct.size() + 1);
+      const auto leader = std::ranges::find_if(distinct, [&](u32 other) {
+        if (classes[other] != classes[lump]) return false;
+        const auto trace = separator.between(lumped[other][0], lumped[lump][0], true).found;
+        if (trace) split(subject.predictions(trace->steps), kTraceTolerance);
+        return !trace;
+      });
+      leaders[lump] = leader == distinct.end() ? distinct.emplace_back(lump) : *leader;
+    }
+  }
+  return leaders;
+}
+
+}  // namespace
+
+TraceSearch Separator::search(const std::array<BeliefView, 2>& starts, TraceSearchLimits limits) {
+  if (!pair_) {
+    memory_.add(resident_bytes(subject_.model));
+    static_cast<Alphabet&>(pair_.emplace()) = subject_.own;
+    pair_->systems = {subject_.own.system, subject_.own.system};
+    pair_->written = {subject_.own.written, subject_.own.written};
+  }
+  for (std::size_t side = 0; side < 2; ++side) {
+    pair_->written[side].start.assign(starts[side].begin(), starts[side].end());
+    std::get<Dynamics>(pair_->systems[side]).start = pair_->written[side].start;
+  }
+  // Beliefs come from a machine that is being built, and it has the other half.
+  limits.max_bytes = subject_.budget.free_bytes() / (limits.rounded_starts ? 2 : 1);
+  limits.keep_going = reporting_to(subject_.options.on_progress);
+  TraceSearch result = find_separating_trace(Predictors(*pair_), limits);
+  require(result.found || result.end == TraceSearch::End::kFinished,
+          "telling these states apart needs more memory than `max_memory` allows. Raise it.");
+  return result;
+}
+
+TraceSearch Separator::between(u32 first, u32 second, bool lumped) {
+  return search({std::array{Weighted{first, 1}}, std::array{Weighted{second, 1}}},
+                {.tolerance = kTraceTolerance, .max_bytes = 0, .matches_states = !lumped});
+}
+
+bool Separator::agree(BeliefView first, BeliefView second) {
+  return !search({first, second}, {.tolerance = kTraceTolerance, .max_bytes = 0,
+                                   .matches_states = false, .rounded_starts = true}).found;
 }
 
 std::vector<Column> yardsticks(const Subject& subject) {
+  // Their users hold each number up to three more times.
+  constexpr u64 kCopies = 4;
+  Budget::Claim memory(subject.budget);
   std::vector<Column> columns;
   const auto add = [&](Column column) {
+    subject.budget.spend(column.size());
+    memory.add(kCopies * column.size() * sizeof(double));
     columns.push_back(std::move(column));
-    require(columns.size() * subject.states() * sizeof(double) <= subject.options.max_memory / 4,
-            "`epsilon` needs more memory here than `max_memory` allows. Raise it.");
   };
-  const LinearDynamics linear = as_linear(subject.dynamics());
+  const LinearDynamics linear = matrices_of(subject.own, memory);
   for (const IndexedStep& test : subject.output_tests()) add(subject.predictions({test}));
   for (const std::vector<Update>& updates : linear.updates) {
     for (const Update& update : updates) add(to_dense(update.weights, linear.states));
   }
-  for (const BasisTest& test :
-       test_basis(linear, subject.options.max_memory / 4, subject.options.on_progress)) {
+  const TestBasis basis = test_basis(subject.own, linear, subject.budget, memory);
+  for (const BasisTest& test : basis.tests) {
     if (test.rest == BasisTest::kNoRest) continue;
     add(to_dense(test.predictions, linear.states));
     for (double& prediction : columns.back()) prediction = std::ldexp(prediction, test.exponent);
@@ -118,8 +153,6 @@ std::vector<std::vector<u32>> members_of(const std::vector<u32>& classes) {
   return members;
 }
 
-// Lumping proves some states equivalent, and fingerprints prove others different. The search
-// settles each pair that is left, and a trace that it finds splits every class that it can.
 std::vector<u32> state_classes(const Subject& subject) {
   std::vector<u32> classes(subject.states());
   if (subject.model.is_nondeterministic()) {
@@ -128,59 +161,46 @@ std::vector<u32> state_classes(const Subject& subject) {
     classes.resize(subject.states());
     return classes;
   }
-  const std::vector<u32> lumps =
-      lump_states(subject.dynamics(), subject.outputs.empty() ? classes : subject.outputs,
-                  subject.options.on_progress);
-  const std::vector<std::vector<u32>> lumped = members_of(lumps);
-  if (subject.is_deterministic()) return in_order_of_first(lumps);
-
-  classes.resize(lumped.size());
-  const auto split = [&](const Column& column) {
-    Column by_lump;
-    for (const std::vector<u32>& states : lumped) by_lump.push_back(column[states[0]]);
-    split_by(classes, by_lump);
-  };
-  for (const Column& print : fingerprints(subject)) split(print);
-  Separator separator(subject);
-  std::vector<u32> leaders(lumped.size());
-  for (u32 lump = 0; lump < lumped.size(); ++lump) {
-    leaders[lump] = lump;
-    for (u32 other = 0; other < lump && leaders[lump] == lump; ++other) {
-      if (classes[other] != classes[lump] || leaders[other] != other) continue;
-      const auto trace = separator.between(std::array{Weighted{lumped[other][0], 1}},
-                                           std::array{Weighted{lumped[lump][0], 1}});
-      if (trace) {
-        split(subject.predictions(*trace));
-      } else {
-        leaders[lump] = other;
-      }
-    }
+  // The lists of members and the arrays by lump.
+  constexpr u64 kStateBytes = 128;
+  Budget::Claim memory(subject.budget);
+  std::vector<u32> lumps = lump_states(subject.dynamics(), subject.outputs.empty() ? classes : subject.outputs,
+                  kTraceTolerance / kStepsPerTolerance, subject.budget);
+  if (!observations_tell_lumps(subject, lumps)) {
+    memory.add(subject.states() * kStateBytes);
+    const std::vector<u32> leaders = leaders_of(subject, members_of(lumps));
+    for (u32& lump : lumps) lump = leaders[lump];
   }
-  std::vector<u32> by_state = lumps;
-  for (u32& lump : by_state) lump = leaders[lump];
-  return in_order_of_first(std::move(by_state));
+  return in_order_of_first(std::move(lumps));
 }
 
 }  // namespace duality
 
-std::optional<Separation> separate(const Model& model, const std::string& first,
-                                   const std::string& second, const DualityOptions& options) {
+StateEquivalence equiv_states(const Model& model, const std::string& first,
+                              const std::string& second, const DualityOptions& options) {
   const duality::Subject subject(model, options);
   const u32 a = duality::symbol_named(model.states(), first, "state", model);
   const u32 b = duality::symbol_named(model.states(), second, "state", model);
-  if (a == b) return std::nullopt;
+  if (a == b) return {std::nullopt, true};
   std::optional<duality::Steps> steps;
+  bool proved = true;
   if (model.is_nondeterministic()) {
     steps = duality::closed_subsets(subject, {{a}, {b}}).separate(0, 1);
   } else if (!subject.outputs.empty() && subject.outputs[a] != subject.outputs[b]) {
     steps = duality::Steps{{duality::kNone, subject.outputs[a]}};
   } else {
-    steps =
-        duality::Separator(subject).between(std::array{Weighted{a, 1}}, std::array{Weighted{b, 1}});
+    const TraceSearch search = duality::Separator(subject).between(a, b, false);
+    if (search.found) steps = search.found->steps;
+    proved = search.found || search.proved_equal;
   }
-  if (!steps) return std::nullopt;
+  if (!steps) return {std::nullopt, proved};
   const duality::Column column = subject.predictions(*steps);
-  return Separation{subject.spell(*steps), column[a], column[b]};
+  return {Separation{subject.spell(*steps), column[a], column[b]}, true};
+}
+
+std::optional<Separation> separate(const Model& model, const std::string& first,
+                                   const std::string& second, const DualityOptions& options) {
+  return equiv_states(model, first, second, options).separation;
 }
 
 }  // namespace tracegap

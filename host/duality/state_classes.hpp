@@ -1,29 +1,33 @@
 // Which states, and which beliefs, no experiment tells apart.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
 #include "host/duality/subject.hpp"
-#include "host/model/predictor.hpp"
+#include "host/equivalence/trace_search.hpp"
 
 namespace tracegap::duality {
 
 /// Runs `equiv` on the model against itself, from two beliefs.
 class Separator {
  public:
-  explicit Separator(const Subject& subject);
+  explicit Separator(const Subject& subject) : subject_(subject), memory_(subject.budget) {}
 
-  /// A shortest trace. It does not look at the states' own outputs.
-  std::optional<Steps> between(BeliefView first, BeliefView second);
+  /// It does not look at the states' own outputs. A caller that has lumped the states knows that
+  /// these two do not match.
+  TraceSearch between(u32 first, u32 second, bool lumped);
+  /// For beliefs that were worked out in doubles, where a proof would mean nothing.
+  bool agree(BeliefView first, BeliefView second);
 
  private:
-  const Subject& subject_;
-  AlignedPair pair_;
-};
+  TraceSearch search(const std::array<BeliefView, 2>& starts, TraceSearchLimits limits);
 
-/// Random mixtures of experiments. Beliefs that they tell apart do differ.
-std::vector<Column> fingerprints(const Subject& subject);
+  const Subject& subject_;
+  Budget::Claim memory_;
+  std::optional<AlignedPair> pair_;  ///< Made when it is first needed.
+};
 
 /// The experiments that ε-equivalence goes by: those of one step, and the core tests, of which all
 /// others are linear combinations.

@@ -8,12 +8,22 @@
 
 #include "host/base/checks.hpp"
 #include "host/base/limits.hpp"
+#include "host/equivalence/footprint.hpp"
+#include "host/equivalence/trace_search.hpp"
 #include "host/model/builder.hpp"
 #include "host/model/names.hpp"
 #include "host/model/predictor.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::duality {
+namespace {
+
+const DualityOptions& checked(const DualityOptions& options) {
+  check_ranges(options);
+  return options;
+}
+
+}  // namespace
 
 u32 symbol_named(const Symbols& symbols, const std::string& name, std::string_view kind,
                  const Model& model) {
@@ -45,11 +55,12 @@ Steps resolve(const Experiment& experiment, const Model& model, const OwnSystem&
 
 Subject::Subject(const Model& source, const DualityOptions& settings)
     : model(source),
-      options(settings),
-      own(own_system(source, settings.observe_rewards)),
+      options(checked(settings)),
+      budget(memory_left(settings.max_memory, resident_bytes(source)), reporting_to(settings.on_progress)),
+      room(settings.max_memory - resident_bytes(source)),
+      own(own_system(source, settings.observe_rewards, Keep::kWritten)),
       outputs(state_outputs(source.data())) {
   require_states(model, "this");
-  check_ranges(options);
   require(options.epsilon == 0 || !model.is_nondeterministic(),
           "`epsilon` needs probabilities, and this machine is non-deterministic. Leave it out.");
 }
@@ -59,12 +70,15 @@ bool Subject::is_deterministic() const {
 }
 
 u32 Subject::machine_depth() const {
+  // So that a small model shows more than its first steps.
+  constexpr u32 kLeastDepth = 10;
   const bool finite = model.is_nondeterministic() || has_certain_transitions(dynamics());
-  return options.depth.value_or(std::clamp<u32>(finite ? kNone : states(), 10, limits::kHorizon));
+  return options.depth.value_or(std::clamp<u32>(finite ? kNone : states(), kLeastDepth, limits::kHorizon));
 }
 
 Column Subject::prepend(const IndexedStep& step, const Column& after) const {
   Column before(states());
+  budget.spend(kStepWork + states());
   if (step.action == kNone) {
     if (outputs.empty())
       throw Error(model.name() + "'s states have no outputs of their own. Begin with an action.");
@@ -75,6 +89,7 @@ Column Subject::prepend(const IndexedStep& step, const Column& after) const {
   const Dynamics& tables = dynamics();
   for (u32 state = 0; state < states(); ++state) {
     double sum = 0;
+    budget.spend(tables.from(state, step.action).size());
     for (const Transition& transition : tables.from(state, step.action)) {
       if (after[transition.next] == 0) continue;
       sum += transition.probability * after[transition.next] *
@@ -92,6 +107,24 @@ Column Subject::predictions(const Steps& steps) const {
   Column column(states(), 1);
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) column = prepend(*step, column);
   return column;
+}
+
+std::vector<std::pair<u32, u32>> Subject::arrivals(std::span<const u32> from, u32 action) const {
+  std::vector<std::pair<u32, u32>> found;
+  std::size_t distinct = 0;
+  const auto tidy = [&] {
+    std::ranges::sort(found);
+    found.erase(std::ranges::unique(found).begin(), found.end());
+    distinct = found.size();
+  };
+  for (const u32 state : from) {
+    const auto row = dynamics().from(state, action);
+    budget.spend(kStepWork * row.size());
+    for (const Transition& transition : row) found.emplace_back(transition.next, transition.emission);
+    if (found.size() > 2 * distinct) tidy();
+  }
+  tidy();
+  return found;
 }
 
 std::vector<IndexedStep> Subject::output_tests() const {
@@ -119,7 +152,7 @@ Experiment Subject::spell(const Steps& steps) const {
 
 bool alike(const Column& first, const Column& second, double epsilon) {
   return std::ranges::equal(first, second, [&](double a, double b) {
-    return std::abs(a - b) <= epsilon + 1e-9 * (a + b);
+    return std::abs(a - b) <= epsilon + kTraceTolerance * (a + b);
   });
 }
 

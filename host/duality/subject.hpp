@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "host/equivalence/budget.hpp"
 #include "host/model/align.hpp"
 #include "host/model/model_data.hpp"
 #include "tracegap/duality.hpp"
@@ -35,23 +36,33 @@ struct Subject {
   [[nodiscard]] bool is_deterministic() const;
   /// The default depends on whether the dual must be finite.
   [[nodiscard]] u32 machine_depth() const;
-  void report_progress() const {
-    if (options.on_progress) options.on_progress();
-  }
 
   /// The predictions of a step followed by an experiment, from those of the experiment.
   [[nodiscard]] Column prepend(const IndexedStep& step, const Column& after) const;
   [[nodiscard]] Column predictions(const Steps& steps) const;
+  /// The distinct pairs of a next state and an emission, in order.
+  [[nodiscard]] std::vector<std::pair<u32, u32>> arrivals(std::span<const u32> from, u32 action) const;
   /// The tests with no action, if states have outputs.
   [[nodiscard]] std::vector<IndexedStep> output_tests() const;
   [[nodiscard]] Experiment spell(const Steps& steps) const;
 
   const Model& model;
   const DualityOptions& options;
+  /// It also calls `on_progress`.
+  mutable Budget budget;
+  /// The bytes at which a machine or a search is cut.
+  u64 room;
   OwnSystem own;
   /// Empty unless states have outputs of their own.
   std::vector<u32> outputs;
 };
+
+/// What a step or a node costs beside its entries, in names and allocations.
+inline constexpr u64 kStepWork = 64;
+/// A step of an experiment, from being spelled to being written out.
+inline constexpr u64 kStepBytes = 256;
+/// The same for a prediction.
+inline constexpr u64 kPredictionBytes = 64;
 
 /// Whether no entries are further apart than epsilon, or than rounding.
 bool alike(const Column& first, const Column& second, double epsilon);

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "host/equivalence/partition.hpp"
 #include "host/model/builder.hpp"
 
 namespace tracegap::duality {
@@ -12,6 +13,9 @@ namespace {
 
 /// The observation of an acceptor's `kAccept`.
 constexpr u32 kAccepting = 1;
+/// Of a node and an edge, with their places in the maps and in the refinement.
+constexpr u64 kSubsetBytes = 512;
+constexpr u64 kEdgeBytes = 128;
 
 }  // namespace
 
@@ -29,29 +33,25 @@ SubsetMachine::SubsetMachine(const Subject& subject, const std::vector<std::vect
       output = std::max(output, subject.outputs[state]);
     nodes_.push_back(
         {states, output, parent, arrival, parent == kNone ? 0 : nodes_[parent].depth + 1});
-    bytes += 512 + 2 * states.size() * sizeof(u32);
+    bytes += kSubsetBytes + 2 * states.size() * sizeof(u32);
     return known.emplace(states, nodes_.size() - 1).first;
   };
   for (const std::vector<u32>& seed : seeds) add(seed, kNone, {});
 
   for (u32 node = 0; node < nodes_.size(); ++node) {
-    subject.report_progress();
     bool is_whole = true;
     for (u32 action = 0; action < dynamics.actions; ++action) {
       std::map<u32, std::vector<u32>> by_output;
-      for (const u32 state : nodes_[node].states) {
-        for (const Transition& transition : dynamics.from(state, action)) {
-          for (const Weighted& seen : dynamics.emissions[transition.emission])
-            by_output[is_acceptor_ ? kNone : seen.index].push_back(transition.next);
-        }
+      for (const auto& [next, emission] : subject.arrivals(nodes_[node].states, action)) {
+        for (const Weighted& seen : dynamics.emissions[emission])
+          by_output[is_acceptor_ ? kNone : seen.index].push_back(next);
       }
       for (auto& [output, states] : by_output) {
-        std::ranges::sort(states);
         states.erase(std::ranges::unique(states).begin(), states.end());
         auto next = known.find(states);
         if (next == known.end()) {
           const bool is_full =
-              nodes_.size() >= subject.options.max_states || bytes > subject.options.max_memory / 2;
+              nodes_.size() >= subject.options.max_states || bytes > subject.room / 2;
           if (is_full || nodes_[node].depth == depth) {
             end_ = std::max(end_, is_full ? Machine::End::kSize : Machine::End::kDepth);
             is_whole = false;
@@ -60,31 +60,43 @@ SubsetMachine::SubsetMachine(const Subject& subject, const std::vector<std::vect
           next = add(states, node, {action, output});
         }
         nodes_[node].edges.push_back({{action, output}, next->second});
-        bytes += 128;
+        bytes += kEdgeBytes;
       }
     }
     nodes_[node].is_whole = is_whole;
   }
 }
 
-// Moore's refinement.
+// Hopcroft's refinement.
 std::vector<u32> SubsetMachine::classes() const {
-  std::vector<u32> classes(nodes_.size());
-  for (std::size_t count = 0;;) {
-    subject_.report_progress();
-    std::map<std::vector<u32>, u32> signatures;
-    std::vector<u32> finer;
-    for (const Node& node : nodes_) {
-      std::vector<u32> signature{classes[finer.size()], node.output,
-                                 node.is_whole ? kNone : static_cast<u32>(finer.size())};
-      for (const auto& [step, next] : node.edges)
-        signature.insert(signature.end(), {step.action, step.observation, classes[next]});
-      finer.push_back(
-          signatures.try_emplace(std::move(signature), signatures.size()).first->second);
+  const auto count = static_cast<u32>(nodes_.size());
+  // A label is an edge's step in one number.
+  using Labelled = std::pair<u64, u32>;
+  Partition partition(count);
+  std::vector<u32> part;
+  const auto split_by = [&](std::vector<Labelled> nodes) {
+    subject_.budget.spend(kStepWork * (nodes.size() + 1));
+    std::ranges::sort(nodes);
+    for (auto begin = nodes.begin(), end = begin; begin != nodes.end(); begin = end) {
+      for (part.clear(); end != nodes.end() && end->first == begin->first; ++end) part.push_back(end->second);
+      partition.split_each(part, [](u32) { return 0; }, [](u32, u32) { return false; });
     }
-    classes = std::move(finer);
-    if (std::exchange(count, signatures.size()) == signatures.size()) return classes;
+  };
+  std::vector<Labelled> outputs;
+  std::vector<std::vector<Labelled>> sources(count);
+  for (u32 node = 0; node < count; ++node) {
+    outputs.emplace_back(nodes_[node].is_whole ? nodes_[node].output : u64{node + 1} << 32, node);
+    for (const auto& [step, next] : nodes_[node].edges)
+      sources[next].emplace_back(u64{step.action} << 32 | step.observation, node);
   }
+  split_by(std::move(outputs));
+  while (const auto splitter = partition.next_splitter()) {
+    std::vector<Labelled> entering;
+    for (const u32 node : partition.members(*splitter))
+      entering.insert(entering.end(), sources[node].begin(), sources[node].end());
+    split_by(std::move(entering));
+  }
+  return in_order_of_first(partition.group_of());
 }
 
 std::optional<Steps> SubsetMachine::separate(u32 first, u32 second) const {
@@ -98,6 +110,7 @@ std::optional<Steps> SubsetMachine::separate(u32 first, u32 second) const {
     IndexedStep step;
   };
   std::vector<Visit> visits{{{first, second}, 0, {}}};
+  Budget::Claim memory(subject_.budget);
   std::set<std::pair<u32, u32>> seen;
   const auto ending_in = [&](std::size_t visit, const IndexedStep& last) {
     Steps steps{last};
@@ -108,6 +121,7 @@ std::optional<Steps> SubsetMachine::separate(u32 first, u32 second) const {
   for (std::size_t i = 0; i < visits.size(); ++i) {
     for (const std::size_t side : {0, 1}) {
       const std::vector<Edge>& others = nodes_[visits[i].nodes[1 - side]].edges;
+      subject_.budget.spend((others.size() + kStepWork) * nodes_[visits[i].nodes[side]].edges.size());
       for (const auto& [step, next] : nodes_[visits[i].nodes[side]].edges) {
         const auto other = std::ranges::find(others, step, &Edge::step);
         if (other == others.end()) return ending_in(i, step);
@@ -115,6 +129,7 @@ std::optional<Steps> SubsetMachine::separate(u32 first, u32 second) const {
           return ending_in(i, {step.action, kAccepting});
         if (groups[next] != groups[other->node] &&
             seen.insert(std::minmax(groups[next], groups[other->node])).second) {
+          memory.add(kEdgeBytes);
           visits.push_back({{next, other->node}, i, step});
         }
       }

@@ -2,134 +2,251 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <unordered_map>
 #include <utility>
 
+#include "host/equivalence/partition.hpp"
 #include "host/model/accumulator.hpp"
 
 namespace tracegap {
 namespace {
 
+double relative_gap(double p, double q) {
+  return p == q ? 0 : std::abs(p - q) / (p + q);
+}
+
 double largest_gap(std::span<const Weighted> first, std::span<const Weighted> second) {
   double gap = 0;
-  for_each_of_either(first, second, [&](u32, double p, double q) {
-    if (p != q) gap = std::max(gap, std::abs(p - q) / (p + q));
-  });
+  for_each_of_either(first, second,
+                     [&](u32, double p, double q) { gap = std::max(gap, relative_gap(p, q)); });
   return gap;
 }
 
-/// The second model's states are numbered after the first's.
+/// The second model's states and emissions are numbered after the first's.
 class Lumper {
  public:
-  Lumper(const Dynamics& first, const Dynamics& second, std::vector<u32> groups)
-      : sides_{&first, &second}, groups_(std::move(groups)), order_(groups_.size()) {
-    std::iota(order_.begin(), order_.end(), 0);
+  Lumper(const Dynamics& first, const Dynamics& second, double tolerance, Budget& budget)
+      : sides_{&first, &second}, tolerance_(tolerance), budget_(budget), memory_(budget), partition_(0) {
+    // The partition, and the arrays here that go by state.
+    constexpr u64 kStateBytes = 56;
+    const u32 states = first.states + second.states;
+    const u64 entries = first.transitions.entries() + second.transitions.entries();
+    memory_.add(states * kStateBytes + entries * (sizeof(u32) + sizeof(double)));
+    partition_ = Partition(states);
+    weights_.resize(states);
+    list_arrivals();
+  }
+
+  void separate(const std::vector<u32>& given) {
+    std::vector<u32> states(given.size());
+    std::iota(states.begin(), states.end(), 0);
+    partition_.split_each(states, [&](u32 state) { return given[state]; }, [&](u32 a, u32 b) { return given[a] != given[b]; });
+  }
+
+  /// Returns the largest gap within a group, or nothing once `is_hopeless` says so.
+  template <class Hopeless>
+  std::optional<double> refine(Hopeless is_hopeless) {
+    for (u64 used = 1;;) {
+      for (; const auto splitter = partition_.next_splitter(); ++used) {
+        split_by(*splitter);
+        if (std::has_single_bit(used) && is_hopeless()) return std::nullopt;
+      }
+      if (is_hopeless()) return std::nullopt;
+      if (const double gap = split_unlike(); gap <= tolerance_) return gap;
+    }
+  }
+
+  [[nodiscard]] const std::vector<u32>& groups() const { return partition_.group_of(); }
+
+  double start_gap() {
     for (u32 side = 0; side < 2; ++side) {
-      for (std::size_t row = 0; row < sides_[side]->emissions.size(); ++row) {
-        double& mark = emission_marks_[side].emplace_back();
-        for (const auto& [seen, weight] : sides_[side]->emissions[row])
-          mark += weight * scatter(~u64{seen});
-      }
+      for (const auto& [state, weight] : sides_[side]->start)
+        sums_.add(groups()[state + side * sides_[0]->states], weight);
+      sums_.drain_sorted(expanded_[side]);
     }
-  }
-
-  /// Splits the groups by a fingerprint of where their states lead. Returns whether any split.
-  bool refine(double tolerance) {
-    std::vector<std::pair<u32, double>> marks(groups_.size());
-    for (u32 state = 0; state < marks.size(); ++state) {
-      marks[state].first = groups_[state];
-      for (u32 action = 0; action < sides_[0]->actions; ++action) {
-        for_each_transition(state, action, [&](u32 side, const Transition& transition, u32 group) {
-          marks[state].second += transition.probability *
-                                 emission_marks_[side][transition.emission] *
-                                 scatter(u64{action} << 32 | group);
-        });
-      }
-    }
-    std::ranges::sort(order_, {}, [&](u32 state) { return marks[state]; });
-    const u32 before = std::exchange(count_, 0);
-    for (std::size_t i = 0; i < order_.size(); ++i) {
-      const auto [group, mark] = marks[order_[i]];
-      if (i == 0 || marks[order_[i - 1]].first != group ||
-          mark - marks[order_[i - 1]].second > 4 * tolerance * mark) {
-        ++count_;
-      }
-      groups_[order_[i]] = count_ - 1;
-    }
-    return count_ > before;
-  }
-
-  [[nodiscard]] const std::vector<u32>& groups() const { return groups_; }
-
-  [[nodiscard]] double start_gap() const {
-    std::array<std::vector<Weighted>, 2> starts;
-    for (u32 side = 0; side < 2; ++side) {
-      for (const auto& [state, weight] : sides_[side]->start) {
-        starts[side].push_back({groups_[state + side * sides_[0]->states], weight});
-      }
-      consolidate(starts[side]);
-    }
-    return largest_gap(starts[0], starts[1]);
-  }
-
-  /// Checks every state against the first of its group, since fingerprints prove nothing.
-  [[nodiscard]] double step_gap() const {
-    double gap = 0;
-    for (u32 action = 0; action < sides_[0]->actions; ++action) {
-      Law leader;
-      for (std::size_t i = 0; i < order_.size(); ++i) {
-        Law law = law_of(order_[i], action);
-        if (i == 0 || groups_[order_[i]] != groups_[order_[i - 1]]) {
-          leader = std::move(law);
-          continue;
-        }
-        if (law.size() != leader.size()) return 1;
-        for (std::size_t k = 0; k < law.size(); ++k) {
-          if (law[k].first != leader[k].first) return 1;
-          gap = std::max(gap, largest_gap(law[k].second, leader[k].second));
-        }
-      }
-    }
-    return gap;
+    return largest_gap(expanded_[0], expanded_[1]);
   }
 
  private:
-  /// For each next group in order, the chance of each observation with it.
-  using Law = std::vector<std::pair<u32, std::vector<Weighted>>>;
+  /// The chance of a next group and an emission.
+  struct Part {
+    u32 action;
+    u32 group;
+    u32 emission;
+    double probability;
+  };
+
+  [[nodiscard]] u32 emissions_before(u32 side) const {
+    return side * static_cast<u32>(sides_[0]->emissions.size());
+  }
+
+  [[nodiscard]] std::span<const Weighted> emission(u32 index) const {
+    const u32 side = index < emissions_before(1) ? 0 : 1;
+    return sides_[side]->emissions[index - emissions_before(side)];
+  }
 
   template <class Visit>
-  void for_each_transition(u32 state, u32 action, Visit visit) const {
+  void for_each_transition(u32 state, Visit visit) {
     const u32 side = state < sides_[0]->states ? 0 : 1;
     const u32 offset = side * sides_[0]->states;
-    for (const Transition& transition : sides_[side]->from(state - offset, action)) {
-      visit(side, transition, groups_[transition.next + offset]);
+    for (u32 action = 0; action < sides_[0]->actions; ++action) {
+      const auto row = sides_[side]->from(state - offset, action);
+      budget_.spend(row.size());
+      for (const Transition& t : row)
+        visit(action, t.next + offset, t.emission + emissions_before(side), t.probability);
     }
   }
 
-  [[nodiscard]] Law law_of(u32 state, u32 action) const {
-    Law parts;
-    for_each_transition(state, action, [&](u32 side, const Transition& transition, u32 group) {
-      std::vector<Weighted>& chances = parts.emplace_back(group, 0).second;
-      for (const auto& [seen, weight] : sides_[side]->emissions[transition.emission]) {
-        chances.push_back({seen, weight * transition.probability});
-      }
-    });
-    std::ranges::stable_sort(parts, {}, &Law::value_type::first);
-    Law law;
-    for (auto& [group, chances] : parts) {
-      if (law.empty() || law.back().first != group) law.emplace_back(group, 0);
-      law.back().second.insert(law.back().second.end(), chances.begin(), chances.end());
+  /// An arrival's mark stands for its probability, action and observations in one number.
+  void list_arrivals() {
+    std::vector<double> emission_marks(emissions_before(1) + sides_[1]->emissions.size());
+    for (u32 row = 0; row < emission_marks.size(); ++row) {
+      for (const auto& [seen, weight] : emission(row))
+        emission_marks[row] += weight * (1 + scatter(~u64{seen}));
     }
-    for (auto& [group, chances] : law) consolidate(chances);
-    return law;
+    const auto states = static_cast<u32>(weights_.size());
+    arrivals_begin_.resize(states + 1);
+    for (u32 state = 0; state < states; ++state)
+      for_each_transition(state, [&](u32, u32 next, u32, double) { ++arrivals_begin_[next]; });
+    std::partial_sum(arrivals_begin_.begin(), arrivals_begin_.end(), arrivals_begin_.begin());
+    sources_.resize(arrivals_begin_.back());
+    marks_.resize(sources_.size());
+    for (u32 state = 0; state < states; ++state) {
+      for_each_transition(state, [&](u32 action, u32 next, u32 shown, double probability) {
+        const u32 place = --arrivals_begin_[next];
+        sources_[place] = state;
+        marks_[place] = std::max(probability * emission_marks[shown] * (1 + scatter(action)),
+                                 std::numeric_limits<double>::denorm_min());
+      });
+    }
+  }
+
+  void split_by(u32 splitter) {
+    touched_.clear();
+    for (const u32 next : partition_.members(splitter)) {
+      budget_.spend(arrivals_begin_[next + 1] - arrivals_begin_[next] + 1);
+      for (u32 i = arrivals_begin_[next]; i < arrivals_begin_[next + 1]; ++i) {
+        if (partition_.members(groups()[sources_[i]]).size() == 1) continue;
+        if (weights_[sources_[i]] == 0) touched_.push_back(sources_[i]);
+        weights_[sources_[i]] += marks_[i];
+      }
+    }
+    // Twice the tolerance leaves room for the rounding of the marks.
+    partition_.split_each(touched_, [&](u32 state) { return weights_[state]; },
+        [&](u32 a, u32 b) { return relative_gap(weights_[a], weights_[b]) > 2 * tolerance_; });
+    for (const u32 state : touched_) weights_[state] = 0;
+  }
+
+  /// Checks every state against the first of its group, since a sum of marks hides its small terms.
+  /// Splits off those that are beyond the tolerance, and returns the largest gap.
+  double split_unlike() {
+    double largest = 0;
+    std::vector<Part> leader;
+    std::vector<Part> law;
+    for (u32 group = 0; group < partition_.size(); ++group) {
+      const std::span<const u32> members = partition_.members(group);
+      if (members.size() < 2) continue;
+      list_law(members[0], leader);
+      touched_.clear();
+      for (const u32 state : members.subspan(1)) {
+        list_law(state, law);
+        const double gap = law_gap(leader, law);
+        largest = std::max(largest, gap);
+        if (gap > tolerance_) touched_.push_back(state);
+      }
+      if (!touched_.empty()) partition_.split_off(touched_, [](u32, u32) { return false; });
+    }
+    return largest;
+  }
+
+  void list_law(u32 state, std::vector<Part>& law) {
+    law.clear();
+    for_each_transition(state, [&](u32 action, u32 next, u32 shown, double probability) {
+      law.push_back({action, groups()[next], shown, probability});
+    });
+    const auto key = [](const Part& p) { return std::tuple{p.action, p.group, p.emission}; };
+    if (!std::ranges::is_sorted(law, {}, key)) std::ranges::sort(law, {}, key);
+    std::size_t kept = 0;
+    for (const Part& part : law) {
+      if (kept > 0 && key(law[kept - 1]) == key(part)) {
+        law[kept - 1].probability += part.probability;
+      } else {
+        law[kept++] = part;
+      }
+    }
+    law.resize(kept);
+  }
+
+  double law_gap(std::span<const Part> first, std::span<const Part> second) {
+    double gap = 0;
+    while (!first.empty() && !second.empty() && gap <= tolerance_) {
+      const Part head = first[0];
+      const auto take = [&](std::span<const Part>& law) {
+        std::size_t size = 0;
+        while (size < law.size() && law[size].action == head.action && law[size].group == head.group)
+          ++size;
+        return std::exchange(law, law.subspan(size)).first(size);
+      };
+      gap = std::max(gap, outcomes_gap({take(first), take(second)}));
+    }
+    return first.size() == second.size() ? gap : 1;
+  }
+
+  /// Between the parts of one action and next group.
+  double outcomes_gap(const std::array<std::span<const Part>, 2>& parts) {
+    // Parts that pair off need not be multiplied out, which a dense model could not afford.
+    if (parts[0].size() == parts[1].size()) {
+      double gap = 0;
+      for (std::size_t i = 0; i < parts[0].size() && gap <= tolerance_; ++i) {
+        gap = std::max(gap, relative_gap(parts[0][i].probability, parts[1][i].probability) +
+                                emission_gap(parts[0][i].emission, parts[1][i].emission));
+      }
+      if (gap <= tolerance_) return gap;
+    }
+    for (std::size_t side = 0; side < 2; ++side) {
+      for (const Part& part : parts[side]) {
+        budget_.spend(emission(part.emission).size());
+        for (const auto& [seen, weight] : emission(part.emission))
+          sums_.add(seen, weight * part.probability);
+      }
+      sums_.drain_sorted(expanded_[side]);
+    }
+    return largest_gap(expanded_[0], expanded_[1]);
+  }
+
+  double emission_gap(u32 first, u32 second) {
+    // Shorter rows are compared faster than they are looked up.
+    constexpr std::size_t kShortestRemembered = 16;
+    constexpr u64 kMapEntryBytes = 48;
+    if (first == second) return 0;
+    if (emission(first).size() < kShortestRemembered)
+      return largest_gap(emission(first), emission(second));
+    const auto [entry, fresh] = emission_gaps_.try_emplace(u64{first} << 32 | second);
+    if (fresh) {
+      memory_.add(kMapEntryBytes);
+      budget_.spend(emission(first).size());
+      entry->second = largest_gap(emission(first), emission(second));
+    }
+    return entry->second;
   }
 
   std::array<const Dynamics*, 2> sides_;
-  std::array<std::vector<double>, 2> emission_marks_;
-  std::vector<u32> groups_;
-  std::vector<u32> order_;  ///< The states by group.
-  u32 count_ = 1;
+  double tolerance_;
+  Budget& budget_;
+  Budget::Claim memory_;
+  Partition partition_;
+  std::vector<u32> arrivals_begin_;  ///< By next state, into `sources_` and `marks_`.
+  std::vector<u32> sources_;
+  std::vector<double> marks_;
+  std::vector<double> weights_;  ///< By state, its marks into the splitter.
+  std::vector<u32> touched_;
+  std::unordered_map<u64, double> emission_gaps_;
+  Accumulator sums_;
+  std::array<std::vector<Weighted>, 2> expanded_;
 };
 
 }  // namespace
@@ -139,31 +256,21 @@ double scatter(u64 key) {
   return static_cast<double>(key >> 11) * 0x1p-53;
 }
 
-std::vector<u32> lump_states(const Dynamics& dynamics, std::vector<u32> groups,
-                             const std::function<void()>& on_progress) {
-  constexpr double kTolerance = 1e-12;
+std::vector<u32> lump_states(const Dynamics& dynamics, const std::vector<u32>& groups,
+                             double tolerance, Budget& budget) {
   const Dynamics none;
-  Lumper lumper(dynamics, none, std::move(groups));
-  while (lumper.refine(kTolerance)) {
-    if (on_progress) on_progress();
-  }
-  std::vector<u32> found = lumper.groups();
-  if (lumper.step_gap() > kTolerance) std::iota(found.begin(), found.end(), 0);
-  return found;
+  Lumper lumper(dynamics, none, tolerance, budget);
+  lumper.separate(groups);
+  lumper.refine([] { return false; });
+  return lumper.groups();
 }
 
-std::optional<double> gap_after_lumping(const Dynamics& first, const Dynamics& second,
-                                        double tolerance) {
-  // A long chain splits one group a round. The general search does better there.
-  constexpr u64 kMostWork = 600'000'000;
-  const u64 round_work = first.transitions.entries() + second.transitions.entries() +
-                         u64{16} * (first.states + second.states);
-  Lumper lumper(first, second, std::vector<u32>(first.states + second.states));
-  for (u64 work = 0; lumper.refine(tolerance); work += round_work) {
-    if (work > kMostWork || lumper.start_gap() > tolerance) return std::nullopt;
-  }
-  const double gap = std::max(lumper.start_gap(), lumper.step_gap());
-  return gap <= tolerance ? std::optional(gap) : std::nullopt;
+std::optional<Lumping> lump_together(const Dynamics& first, const Dynamics& second,
+                                     double tolerance, Budget& budget) {
+  Lumper lumper(first, second, tolerance, budget);
+  const auto gap = lumper.refine([&] { return lumper.start_gap() > tolerance; });
+  if (!gap) return std::nullopt;
+  return Lumping{lumper.groups(), std::max(*gap, lumper.start_gap())};
 }
 
 }  // namespace tracegap

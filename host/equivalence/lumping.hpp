@@ -1,25 +1,30 @@
-// A quick proof of equivalence for models whose states fall into matching groups.
+// Groups of states that give each observation and next group the same probability, up to rounding
+// (probabilistic bisimulation).
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <vector>
 
+#include "host/equivalence/budget.hpp"
 #include "host/model/dynamics.hpp"
 
 namespace tracegap {
 
-/// Seeks groups of both models' states, such that the states of a group give each observation and
-/// next group the same probability, and the starts agree on the groups (probabilistic
-/// bisimulation). Returns the largest relative gap among those probabilities if it is within the
-/// tolerance. Empty proves nothing: equivalent models need not have such groups.
-std::optional<double> gap_after_lumping(const Dynamics& first, const Dynamics& second,
-                                        double tolerance);
+struct Lumping {
+  /// By state, numbered from 0. The second model's states come after the first's.
+  std::vector<u32> groups;
+  /// The largest relative gap among the probabilities that should be the same.
+  double gap;
+};
 
-/// Such groups for the states of one model, each within one of the given groups. They are numbered
-/// from 0.
-std::vector<u32> lump_states(const Dynamics& dynamics, std::vector<u32> groups,
-                             const std::function<void()>& on_progress);
+/// Such groups of both models' states, if the starts agree on them. Empty proves nothing:
+/// equivalent models need not have such groups.
+std::optional<Lumping> lump_together(const Dynamics& first, const Dynamics& second,
+                                     double tolerance, Budget& budget);
+
+/// Such groups for the states of one model, each within one of the given groups.
+std::vector<u32> lump_states(const Dynamics& dynamics, const std::vector<u32>& groups,
+                             double tolerance, Budget& budget);
 
 /// A fixed number in [0, 1) that looks unrelated to its key.
 double scatter(u64 key);

@@ -13,19 +13,23 @@ constexpr double kMostLeverage = 100;
 /// A coordinate is known to this share of the first value seen in it, so that rounding is not taken
 /// for a new direction, while a state of tiny weight is.
 constexpr double kRounding = 1e-14;
+/// Keeps a pivot's reciprocal finite.
+constexpr double kLeastPivot = 1e-300;
+/// What is this far below a coordinate's noise cannot matter, and would only fill rows in. Leaving
+/// out anything larger would tilt the span, and cover directions that no vector has.
+constexpr double kNegligible = 1e-2;
+/// In the map of coordinates and the arrays that grow with it.
+constexpr u64 kCoordinateBytes = 160;
 
 }  // namespace
-
-u64 Span::bytes() const {
-  constexpr u64 kMapEntry = 48;
-  return tiles_ * sizeof(Tile) + rows_.size() * (sizeof(Row) + sizeof(double) + kMapEntry);
-}
 
 void Span::load(std::span<const Weighted> vector) {
   for (const auto& [index, weight] : vector) {
     const auto [entry, fresh] = coordinates_.try_emplace(index, rows_.size());
     if (fresh) {
-      rows_.push_back({std::max({kRounding * std::abs(weight), noise_(index), 1e-300}), {}});
+      memory_.add(kCoordinateBytes);
+      const double noise = std::max({kRounding * std::abs(weight), noise_(index), kLeastPivot});
+      rows_.push_back({noise, noise, {}});
       work_.resize(rows_.size() / kTile + 1);
       touched_.resize(work_.size() / 64 + 1);
     }
@@ -48,6 +52,7 @@ void Span::consume(Visit visit) {
 }
 
 bool Span::insert(std::span<const Weighted> vector) {
+  budget_.spend(vector.size() + touched_.size());
   load(vector);
   if (covers()) return false;
   load(vector);
@@ -62,6 +67,7 @@ bool Span::covers() {
     const double y = value / rows_[coordinate].pivot;
     leverage += y * y;
     if (leverage > kMostLeverage) return;
+    budget_.spend(rows_[coordinate].rest.size() + 1);
     for (const Tile& tile : rows_[coordinate].rest) {
       const Values own = tile.values;
       Values& left = work_[tile.index];
@@ -79,6 +85,7 @@ void Span::widen(Row& row, u32 first_tile) {
   std::size_t count = 0;
   for (const u64 word : std::span(touched_).subspan(first_tile / 64)) count += std::popcount(word);
   if (count == row.rest.size()) return;
+  memory_.add((count - row.rest.size()) * sizeof(Tile));
   std::vector<Tile> wider;
   wider.reserve(count);
   auto own = row.rest.begin();
@@ -88,7 +95,6 @@ void Span::widen(Row& row, u32 first_tile) {
       wider.push_back(own != row.rest.end() && own->index == index ? *own++ : Tile{index, {}});
     }
   }
-  tiles_ += count - row.rest.size();
   row.rest = std::move(wider);
 }
 
@@ -96,12 +102,12 @@ void Span::widen(Row& row, u32 first_tile) {
 void Span::rotate_in() {
   consume([&](u32 coordinate, double value) {
     Row& row = rows_[coordinate];
-    // What is far below a coordinate's own pivot cannot matter, and would only fill rows in.
-    if (std::abs(value) <= 1e-3 * row.pivot) return;
+    if (std::abs(value) <= kNegligible * row.noise) return;
     const double pivot = std::hypot(row.pivot, value);
     const double cosine = std::exchange(row.pivot, pivot) / pivot;
     const double sine = value / pivot;
     widen(row, coordinate / kTile);
+    budget_.spend(2 * row.rest.size() + 1);
     for (Tile& tile : row.rest) {
       const Values own = tile.values;
       const Values left = work_[tile.index];

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "host/equivalence/budget.hpp"
 #include "host/model/dynamics.hpp"
 
 namespace tracegap {
@@ -17,12 +18,10 @@ namespace tracegap {
 class Span {
  public:
   /// `noise` gives, by index, the size below which an entry means nothing.
-  explicit Span(std::function<double(u32)> noise) : noise_(std::move(noise)) {}
+  Span(std::function<double(u32)> noise, Budget& budget) : noise_(std::move(noise)), budget_(budget), memory_(budget) {}
 
   /// Adds the vector unless it is covered already. Returns whether it was added.
   bool insert(std::span<const Weighted> vector);
-
-  [[nodiscard]] u64 bytes() const;
 
  private:
   static constexpr u32 kTile = 8;
@@ -36,6 +35,7 @@ class Span {
   /// A row of the triangular R for which RᵀR is the sum of the vectors' outer products.
   struct Row {
     double pivot = 0;
+    double noise = 0;  ///< What the pivot began as.
     std::vector<Tile> rest;
   };
 
@@ -49,12 +49,13 @@ class Span {
   void rotate_in();
 
   std::function<double(u32)> noise_;
+  Budget& budget_;
+  Budget::Claim memory_;
   /// Coordinates are numbered as they turn up, so those that go together share tiles.
   std::unordered_map<u32, u32> coordinates_;
   std::vector<Row> rows_;
   std::vector<Values> work_;
   std::vector<u64> touched_;  ///< A bit for each tile of `work_` that may not be zero.
-  u64 tiles_ = 0;
 };
 
 }  // namespace tracegap

@@ -1,10 +1,10 @@
 // The search backwards: tests whose prediction vectors span those of all tests.
 #pragma once
 
-#include <functional>
 #include <vector>
 
-#include "host/model/linear.hpp"
+#include "host/equivalence/budget.hpp"
+#include "host/model/align.hpp"
 
 namespace tracegap {
 
@@ -19,10 +19,24 @@ struct BasisTest {
   int exponent;
 };
 
+/// A PSR's file cannot hold a core test whose probability is below 2 to this power.
+inline constexpr int kLeastTestExponent = -200;
+
+struct TestBasis {
+  std::vector<BasisTest> tests;
+  /// Orthonormal, and each with the span of the tests up to its own. The last tests have none where
+  /// they are independent by less than a double can show.
+  std::vector<std::vector<double>> directions;
+};
+
+/// The system as matrices. Throws as the claim does.
+LinearDynamics matrices_of(const OwnSystem& own, Budget::Claim& memory);
+
 /// Always takes the one-step extension that is furthest from those it has, which keeps the basis
-/// well conditioned. Throws `Error` if it would pass `max_bytes`.
-std::vector<BasisTest> test_basis(const LinearDynamics& system, u64 max_bytes,
-                                  const std::function<void()>& on_progress = {});
+/// well conditioned. Where that is too close to call, it asks the system's written numbers. The
+/// claim takes on the result's memory.
+TestBasis test_basis(const OwnSystem& own, const LinearDynamics& matrices, Budget& budget,
+                     Budget::Claim& memory);
 
 std::vector<IndexedStep> steps_of(const std::vector<BasisTest>& basis, u32 test);
 

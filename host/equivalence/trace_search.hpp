@@ -9,6 +9,13 @@
 
 namespace tracegap {
 
+/// For the commands that have no tolerance of their own on a trace.
+inline constexpr double kTraceTolerance = 1e-9;
+
+/// Any rounding of an entry passes any tolerance on a trace that uses it often enough. So a long
+/// trace that is sought out for its gap is allowed the tolerance once for this many steps.
+inline constexpr u32 kStepsPerTolerance = 32;
+
 struct TraceSearchLimits {
   /// Two probabilities differ if they are more than this share of their sum apart.
   double tolerance;
@@ -16,6 +23,10 @@ struct TraceSearchLimits {
   u32 longest = ~u32{0};
   /// Called many times a second. Returning false ends the search unfinished.
   std::function<bool()> keep_going{};
+  /// Whether to seek matching groups of states first. A caller may know that there are none.
+  bool matches_states = true;
+  /// If so, the starts were worked out in doubles, and only the search in doubles is made.
+  bool rounded_starts = false;
 };
 
 struct SeparatingTrace {
@@ -28,15 +39,21 @@ struct TraceSearch {
   enum class End { kFinished, kOutOfMemory, kStopped };
 
   End end = End::kFinished;
-  /// Of the shortest that were checked, the one whose last step differs most.
+  /// Of the shortest that were checked, the one whose last step differs most. It has been confirmed
+  /// in high precision.
   std::optional<SeparatingTrace> found;
+  /// Whether every trace up to `longest` has exactly the same probability in both.
+  bool proved_equal = false;
+  /// It is 0 where the states were matched instead.
   u64 checked = 0;
+  /// Every trace up to this length was checked, or is exactly equal.
+  u32 complete_length = 0;
+  u32 longest_checked = 0;
   /// The largest relative difference that was within the tolerance.
   double largest_passed = 0;
 };
 
-/// Goes breadth first through the pairs of beliefs, and extends only those that the earlier ones do
-/// not cover, since a trace's probability is linear in the belief (Schützenberger, Tzeng).
+/// The pair must have kept its written numbers. docs/method.md describes the stages.
 TraceSearch find_separating_trace(const Predictors& systems, const TraceSearchLimits& limits);
 
 }  // namespace tracegap

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
+#include "host/equivalence/budget.hpp"
 #include "host/model/predictor.hpp"
 
 namespace tracegap {
@@ -13,12 +15,16 @@ namespace tracegap {
 /// below the general bound of 2.
 class Affinity {
  public:
-  Affinity(const AlignedPair& pair, u32 steps, u64 max_bytes);
+  /// It covers as many steps as its limits allow, which may be none.
+  Affinity(const AlignedPair& pair, u32 steps, u64 max_bytes, const std::function<bool()>& keep_going);
 
   [[nodiscard]] bool helps(u32 steps_left) const { return steps_left < by_steps_left_.size(); }
   [[nodiscard]] double bound(BeliefView first, BeliefView second, u32 steps_left) const;
+  [[nodiscard]] u64 bytes() const;
 
  private:
+  void work_out(const Dynamics& first, const Dynamics& second, u32 steps, Budget& budget);
+
   std::vector<std::vector<double>> by_steps_left_;  ///< The least B from each state.
 };
 

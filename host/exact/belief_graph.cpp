@@ -11,7 +11,21 @@ namespace {
 
 using Situation = BeliefGraph::Situation;
 
+/// A thread takes this many at once, so that handing them out costs little beside them.
 constexpr std::size_t kTaskRequests = 8;
+constexpr std::size_t kTaskBackUps = 256;
+/// Between two looks at the limits: some 30 ms of work, and no more entries than fill a small
+/// part of the memory.
+constexpr u64 kBatchWork = 1 << 24;
+constexpr u64 kMemoryPerBatchEntry = 256;
+constexpr u64 kBatchEntries = 1 << 19;
+/// The calls of a step, counted in entries.
+constexpr u64 kStepWork = 8;
+/// The bounds on unexpanded nodes get this part of the memory, and as much for the beliefs that
+/// they are taken from.
+constexpr u64 kAffinityShare = 4;
+/// An action's doubt is spread over its branches, so theirs counts at this part of the threshold.
+constexpr double kBranchShare = 0.25;
 
 /// Weights that agree in all but their last 8 bits are taken as equal. `exact` widens its bounds
 /// for that.
@@ -51,11 +65,17 @@ u64 bytes_of(const BeliefGraph::Node& node) {
 }  // namespace
 
 BeliefGraph::BeliefGraph(const Predictors& systems, const Setting& setting,
-                         const kernels::Workers& workers)
+                         const kernels::Workers& workers, const std::function<bool()>& keep_going)
     : systems_(systems),
       setting_(setting),
       workers_(workers),
-      affinity_(systems.pair(), setting.steps, setting.max_bytes / 8) {
+      row_work_(std::max(mean_row_entries(systems.pair().systems[0], systems.pair().actions.size()),
+                         mean_row_entries(systems.pair().systems[1], systems.pair().actions.size()))),
+      successor_bytes_(workers.size() * (most_successor_bytes(systems.pair().systems[0]) +
+                                          most_successor_bytes(systems.pair().systems[1]))),
+      affinity_(systems.pair(), setting.steps,
+                successor_bytes_ > setting.max_bytes / kAffinityShare ? 0 : setting.max_bytes / kAffinityShare, keep_going),
+      bytes_(affinity_.bytes()) {
   Node& root = levels_.emplace_back().nodes.emplace_back();
   for (std::size_t side = 0; side < 2; ++side) {
     root.situation[side].assign(systems[side].start().begin(), systems[side].start().end());
@@ -193,33 +213,38 @@ void BeliefGraph::serve(std::span<const Request> requests, u32 depth) {
 
 bool BeliefGraph::refine_level(u32 depth, double threshold,
                                const std::function<bool()>& keep_going) {
-  // A batch is small enough to keep to the limits on time and memory.
-  const u64 batch_work = std::min<u64>(1 << 19, setting_.max_bytes / 256);
+  const u64 batch_entries = std::min(kBatchEntries, setting_.max_bytes / kMemoryPerBatchEntry);
+  const Predictor& larger = systems_[systems_[0].dimension() < systems_[1].dimension() ? 1 : 0];
   const u64 choices = setting_.controller != nullptr ? 1 : systems_.pair().actions.size();
   std::vector<Request> requests;
   u64 work = 0;
+  u64 entries = 0;
   const auto flush = [&] {
     if (!requests.empty()) serve(requests, depth);
     requests.clear();
-    work = 0;
+    work = entries = 0;
     return !out_of_memory() && keep_going();
   };
   for (const u32 index : levels_[depth].reached) {
     Node& node = levels_[depth].nodes[index];
+    const u64 child_entries = std::min<u64>(entries_of(node.situation) * row_work_, 2 * larger.dimension());
+    work += node.branches.size() + kStepWork;
+    if (work >= kBatchWork && !flush()) return false;
     for (u32 e = 0; e < node.edges.size(); ++e) {
       if (node.reach * (node.edges[e].upper - node.lower) <= threshold) continue;
       for (const Branch& branch : node.branches_of(e)) {
         const double weight = node.reach * branch.weight;
         const auto [low, high] = bounds(branch, depth);
-        if (weight * (high - low) <= threshold / 4) continue;
+        if (weight * (high - low) <= threshold * kBranchShare) continue;
         if (branch.child != Branch::kUnexpanded) {
           reach(depth + 1, branch.child, weight);
           continue;
         }
         requests.push_back(
             {&node, node.edges[e].action, static_cast<u32>(&branch - node.branches.data())});
-        work += choices * (entries_of(node.situation) + 8) + node.branches.size();
-        if (work >= batch_work && !flush()) return false;
+        work += choices * child_entries * row_work_;
+        entries += child_entries + choices * kStepWork + node.branches.size();
+        if ((work >= kBatchWork || entries >= batch_entries) && !flush()) return false;
       }
     }
   }
@@ -234,7 +259,7 @@ bool BeliefGraph::refine(double threshold, const std::function<bool()>& keep_goi
   }
   for (u32 depth = this->depth(); depth-- > 0;) {
     Level& level = levels_[depth];
-    workers_.for_ranges(level.reached.size(), 256,
+    workers_.for_ranges(level.reached.size(), kTaskBackUps,
                         [&](std::size_t begin, std::size_t end, std::size_t) {
                           for (const u32 i : std::span(level.reached).subspan(begin, end - begin)) {
                             back_up(level.nodes[i], depth);

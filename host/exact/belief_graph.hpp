@@ -15,7 +15,7 @@ namespace tracegap {
 
 /// Histories of one length that leave equal beliefs share a node. Nodes are added only where they
 /// could move the root's bounds, and those of the last step are valued but not kept. The graph does
-/// not depend on the number of threads.
+/// not depend on the number of threads, unless their own beliefs would crowd the memory.
 class BeliefGraph {
  public:
   struct Branch {
@@ -60,7 +60,8 @@ class BeliefGraph {
     u64 max_bytes;
   };
 
-  BeliefGraph(const Predictors& systems, const Setting& setting, const kernels::Workers& workers);
+  /// If `keep_going` cuts the preparations short, unexpanded nodes have looser bounds.
+  BeliefGraph(const Predictors& systems, const Setting& setting, const kernels::Workers& workers, const std::function<bool()>& keep_going);
 
   /// Expands each history that leaves more than `threshold` of doubt in the root's value. Returns
   /// false if memory or `keep_going` cut it short. The bounds hold either way.
@@ -101,6 +102,8 @@ class BeliefGraph {
   const Predictors& systems_;
   Setting setting_;
   const kernels::Workers& workers_;
+  u64 row_work_;  ///< The entries that a step reads for each entry of a belief.
+  u64 successor_bytes_;  ///< What the threads may hold of beliefs that are only looked at.
   Affinity affinity_;
   std::deque<Level> levels_;
   u64 bytes_ = 0;

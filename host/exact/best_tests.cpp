@@ -9,6 +9,11 @@
 namespace tracegap {
 namespace {
 
+/// Below this, a reward is rounding.
+constexpr double kLeastReward = 1e-24;
+/// A gap must be wider by more than rounding, so that the first of equals is kept.
+constexpr double kWiderGap = 1 + 1e-9;
+
 /// A node of the policy, and the heaviest path to it.
 struct Visit {
   u32 depth;
@@ -24,7 +29,7 @@ std::vector<IndexedStep> complete(std::vector<IndexedStep> steps, u32 action,
   const ChancePair chances = systems.chances_after(steps, action);
   Weighted widest{0, -1};
   for_each_of_either(chances[0], chances[1], [&](u32 observation, double p1, double p2) {
-    if (std::abs(p1 - p2) > widest.weight * (1 + 1e-9)) widest = {observation, std::abs(p1 - p2)};
+    if (std::abs(p1 - p2) > widest.weight * kWiderGap) widest = {observation, std::abs(p1 - p2)};
   });
   steps.push_back({action, widest.index});
   return steps;
@@ -41,8 +46,7 @@ BestTests best_tests(const BeliefGraph& graph, const Predictors& systems) {
   u32 top_action = 0;
   double top_worth = 0;
   const auto consider = [&](const Visit& visit, u32 action, double reward) {
-    // Below this, a reward is rounding.
-    if (reward < 1e-24 || visit.weight * reward <= top_worth) return;
+    if (reward < kLeastReward || visit.weight * reward <= top_worth) return;
     top = visit;
     top_action = action;
     top_worth = visit.weight * reward;

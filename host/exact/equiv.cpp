@@ -2,6 +2,8 @@
 
 #include "host/base/checks.hpp"
 #include "host/base/stopwatch.hpp"
+#include "host/equivalence/budget.hpp"
+#include "host/equivalence/footprint.hpp"
 #include "host/equivalence/trace_search.hpp"
 #include "tracegap/exact.hpp"
 
@@ -10,13 +12,11 @@ namespace tracegap {
 Equivalence equiv(const Model& first, const Model& second, const EquivOptions& options) {
   const Stopwatch stopwatch;
   check_ranges(options);
-  const AlignedPair pair = align(first, second, options.matching);
+  const u64 memory = memory_left(options.max_memory, resident_bytes(first) + resident_bytes(second));
+  const AlignedPair pair = align(first, second, options.matching, Keep::kWritten);
   const TraceSearch search = find_separating_trace(
       Predictors(pair),
-      {.tolerance = options.tolerance, .max_bytes = options.max_memory / 4 * 3, .keep_going = [&] {
-         if (options.on_progress) options.on_progress();
-         return true;
-       }});
+      {.tolerance = options.tolerance, .max_bytes = memory, .keep_going = reporting_to(options.on_progress)});
   require(search.found || search.end == TraceSearch::End::kFinished,
           "deciding this needs more memory than `max_memory` allows. Raise it, or use 'exact' or "
           "'compare', which look only as far as a horizon.");
@@ -25,10 +25,14 @@ Equivalence equiv(const Model& first, const Model& second, const EquivOptions& o
   result.relative_difference = search.largest_passed;
   result.traces = search.checked;
   result.notes = pair.notes;
+  result.proved = search.proved_equal || search.found;
+  result.complete_length = search.complete_length;
+  result.longest_trace = search.longest_checked;
   if (search.found) {
     const auto& [steps, last_step, relative_difference] = *search.found;
-    // A sum of probabilities can pass 1 by rounding.
-    const auto tidy = [](double p) { return p > 1 && p < 1 + 1e-12 ? 1 : p; };
+    // A PSR's sum of terms can pass 1 by rounding.
+    constexpr double kRoundedOne = 1 + 1e-12;
+    const auto tidy = [](double p) { return p > 1 && p < kRoundedOne ? 1 : p; };
     result.verdict = Verdict::kDifferent;
     result.witness = {pair.spell(steps), tidy(last_step[0]), tidy(last_step[1])};
     result.relative_difference = relative_difference;

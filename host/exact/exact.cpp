@@ -8,6 +8,8 @@
 
 #include "host/base/checks.hpp"
 #include "host/base/stopwatch.hpp"
+#include "host/equivalence/footprint.hpp"
+#include "host/equivalence/precise.hpp"
 #include "host/equivalence/trace_search.hpp"
 #include "host/exact/belief_graph.hpp"
 #include "host/exact/best_tests.hpp"
@@ -18,12 +20,19 @@ namespace {
 
 /// Equivalent models leave rewards near 1e-32, and real differences go down to about this.
 constexpr double kFinest = 1e-12;
+/// How far rounding and merging move a probability in a step, as a share of it or, in a PSR, of its
+/// largest term.
+constexpr double kStepError = 1e-13;
+/// Once clipped, a PSR's predictions that are further apart than this differ in fact, whatever the
+/// reason.
+constexpr double kMostDoubt = 1e-6;
+/// Halving the threshold any further would underflow.
+constexpr double kLeastThreshold = 1e-290;
 
-/// Rounding and merging move each probability by under 1e-13 of itself a step. This bounds what
-/// that does to a value, by Cauchy's inequality.
+/// Bounds what `kStepError` does to a value, by Cauchy's inequality, with a factor of 10 to spare.
 double rounding_margin(double value, u32 depth) {
   const double summed = (depth + 1) * value;
-  return 1e-12 * (depth + 1) * (std::sqrt(summed) + summed);
+  return 10 * kStepError * (depth + 1) * (std::sqrt(summed) + summed);
 }
 
 class Solver {
@@ -31,40 +40,41 @@ class Solver {
   Solver(const Model& first, const Model& second, const GivenPolicy* policy,
          const ExactOptions& options)
       : options_(options),
-        pair_(align(first, second, options.matching)),
+        memory_(memory_left(options.max_memory, resident_bytes(first) + resident_bytes(second))),
+        pair_(align(first, second, options.matching, Keep::kWritten)),
         systems_(pair_),
         controller_(policy != nullptr ? make_controller(*policy, first, pair_) : nullptr),
         workers_(options.threads),
-        steps_(options.horizon + (pair_.reset_step ? 1 : 0)),
-        graph_(systems_, {steps_, options.gamma, controller_.get(), options.max_memory / 4 * 3},
-               workers_) {}
+        steps_(options.horizon + (pair_.reset_step ? 1 : 0)) {}
 
   Bounds run() && {
     // It has half of the time, so that a huge model still gets bounds.
-    const TraceSearch search =
-        find_separating_trace(systems_, {1e-9, options_.max_memory / 2, steps_,
-                                         [&] { return keep_going(options_.time_limit / 2); }});
+    const TraceSearch search = find_separating_trace(
+        systems_, {kTraceTolerance, memory_, steps_, [&] { return keep_going(options_.time_limit / 2); }});
     const bool agree = search.end == TraceSearch::End::kFinished && !search.found;
-    if (result_.stopped != Bounds::Stop::kInterrupted) {
-      result_.stopped = Bounds::Stop::kTolerance;
-      if (!agree) tighten();
-    }
-    graph_.settle();
-    BestTests tests = best_tests(graph_, systems_);
+    if (result_.stopped != Bounds::Stop::kInterrupted) result_.stopped = Bounds::Stop::kTolerance;
+    const auto in_time = [&] { return keep_going(options_.time_limit); };
+    graph_.emplace(systems_, BeliefGraph::Setting{steps_, options_.gamma, controller_.get(), memory_}, workers_,
+                   [&] { return !agree && in_time(); });
+    if (!agree && result_.stopped != Bounds::Stop::kInterrupted) tighten(in_time);
+    graph_->settle();
+    BestTests tests = best_tests(*graph_, systems_);
     result_.policy = {pair_.actions,    pair_.observations, std::move(tests.policy),
                       options_.horizon, options_.gamma,     pair_.reset_step};
     if (agree) {
       result_.high = kFinest;
+      result_.proved = search.proved_equal;
     } else {
-      const BeliefGraph::Node& root = graph_.root();
+      const BeliefGraph::Node& root = graph_->root();
       result_.divergence = std::min(root.lower, 2.0);
-      result_.low = std::max(root.lower - rounding_margin(root.lower, graph_.depth()), 0.0);
-      result_.high = std::min(root.upper + rounding_margin(root.upper, graph_.depth()), 2.0);
-      if (tests.weightiest) accept(*tests.weightiest);
-      if (search.found && !controller_) accept(search.found->steps);
+      result_.low = std::max(root.lower - rounding_margin(root.lower, graph_->depth()), 0.0);
+      result_.high = std::min(root.upper + rounding_margin(root.upper, graph_->depth()), 2.0);
+      if (tests.weightiest) accept(*tests.weightiest, search);
+      if (search.found && !controller_) accept(search.found->steps, search);
       if (!result_.witness) result_.low = 0;
+      result_.decided = result_.witness || result_.stopped == Bounds::Stop::kTolerance;
     }
-    result_.histories = graph_.expanded();
+    result_.histories = graph_->expanded();
     result_.notes = pair_.notes;
     result_.clipped = systems_.report_clipping(result_.notes);
     result_.seconds = stopwatch_.seconds();
@@ -73,9 +83,10 @@ class Solver {
 
  private:
   bool keep_going(double time_limit) {
-    const BeliefGraph::Node& root = graph_.root();
-    if (options_.on_progress &&
-        !options_.on_progress({root.lower, std::min(root.upper, 2.0), graph_.expanded()})) {
+    const ExactProgress progress =
+        graph_ ? ExactProgress{graph_->root().lower, std::min(graph_->root().upper, 2.0), graph_->expanded()}
+               : ExactProgress{0, 2, 0};
+    if (result_.stopped == Bounds::Stop::kInterrupted || (options_.on_progress && !options_.on_progress(progress))) {
       result_.stopped = Bounds::Stop::kInterrupted;
     } else if (stopwatch_.seconds() >= time_limit) {
       result_.stopped = Bounds::Stop::kTimeLimit;
@@ -84,42 +95,62 @@ class Solver {
   }
 
   [[nodiscard]] bool close_enough() const {
-    const BeliefGraph::Node& root = graph_.root();
+    const BeliefGraph::Node& root = graph_->root();
     // Half, which leaves room for the margins.
     return root.upper - root.lower <= std::max(options_.tolerance * root.lower, kFinest) / 2;
   }
 
-  void tighten() {
-    for (double threshold = 1; !close_enough() && threshold > 1e-290; threshold /= 2) {
-      if (graph_.refine(threshold, [&] { return keep_going(options_.time_limit); })) continue;
-      if (graph_.out_of_memory()) result_.stopped = Bounds::Stop::kMemoryLimit;
+  void tighten(const std::function<bool()>& in_time) {
+    for (double threshold = 1; !close_enough() && threshold > kLeastThreshold; threshold /= 2) {
+      if (graph_->refine(threshold, in_time)) continue;
+      if (graph_->out_of_memory()) result_.stopped = Bounds::Stop::kMemoryLimit;
       if (close_enough()) result_.stopped = Bounds::Stop::kTolerance;
       return;
     }
+    result_.stopped = Bounds::Stop::kTolerance;
   }
 
   /// Takes the first trace that separates the systems as they are used here, clipping included.
-  void accept(std::span<const IndexedStep> trace) {
+  void accept(std::span<const IndexedStep> trace, const TraceSearch& search) {
     if (result_.witness) return;
     Witness witness = systems_.witness(trace);
-    const double doubt = witness.p_first * std::min(systems_[0].sensitivity(trace, 1e-13), 1.0) +
-                         witness.p_second * std::min(systems_[1].sensitivity(trace, 1e-13), 1.0);
-    if (!separated(witness.p_first, witness.p_second) ||
-        std::abs(witness.p_first - witness.p_second) <= std::min(doubt, 1e-6)) {
+    const bool has_psr = pair_.written[0].is_psr || pair_.written[1].is_psr;
+    const bool is_confirmed = search.found && trace.data() == search.found->steps.data();
+    if (is_confirmed && !has_psr) {
+      // Its gap may have built up over its steps, with little of it in the last.
+      witness = {pair_.spell(trace), search.found->last_step[0], search.found->last_step[1]};
+    } else if (!last_step_differs(witness, trace)) {
       return;
     }
+    const auto confirms = [&] {
+      Budget budget(memory_, {});
+      const auto [p_first, p_second] = precise_chances(pair_, trace, budget).last_step;
+      return separated(p_first, p_second);
+    };
+    // Under a given policy, the difference that the search found may be out of reach.
+    const bool is_proved = (search.found && !controller_) || (!has_psr && confirms());
+    if (!is_proved && !has_psr) return;
     result_.verdict = Verdict::kDifferent;
     result_.witness = std::move(witness);
+    result_.proved = is_proved;
+  }
+
+  [[nodiscard]] bool last_step_differs(const Witness& witness, std::span<const IndexedStep> trace) const {
+    const double doubt = witness.p_first * std::min(systems_[0].sensitivity(trace, kStepError), 1.0) +
+                         witness.p_second * std::min(systems_[1].sensitivity(trace, kStepError), 1.0);
+    return separated(witness.p_first, witness.p_second) &&
+           std::abs(witness.p_first - witness.p_second) > std::min(doubt, kMostDoubt);
   }
 
   const ExactOptions& options_;
   Stopwatch stopwatch_;
+  u64 memory_;
   AlignedPair pair_;
   Predictors systems_;
   std::unique_ptr<Controller> controller_;
   kernels::Workers workers_;
   u32 steps_;
-  BeliefGraph graph_;
+  std::optional<BeliefGraph> graph_;
   Bounds result_;
 };
 

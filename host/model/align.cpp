@@ -67,8 +67,14 @@ struct Translation {
   const std::vector<u32>& observations;
   Outcomes& outcomes;
   bool reset_step;
+  Written* written;  ///< Null unless it is wanted.
 
-  [[nodiscard]] System system() const { return model.psr ? System(psr(*model.psr)) : tables(); }
+  [[nodiscard]] System system() const {
+    if (!model.psr) return tables();
+    LinearDynamics shared = psr(*model.psr);
+    if (written != nullptr) write_psr(*model.psr);
+    return shared;
+  }
 
   [[nodiscard]] u32 seen(u32 observation, double reward) const {
     return outcomes.index(observations[observation], reward);
@@ -81,6 +87,14 @@ struct Translation {
     const std::size_t spare = reset_step ? actions.size() * (own.start.size() + 1) : 0;
     shared.transitions.reserve(own.transitions.size() + spare, own.transitions.entries() + spare);
     RowPool emissions;
+    // Written rows that differ may be normalised alike. They are pooled first, and so stay apart.
+    const auto intern = [&](std::vector<Weighted> row) {
+      if (written == nullptr) {
+        normalise(row);
+        consolidate(row);
+      }
+      return emissions.intern(row);
+    };
     constexpr u32 kUntranslated = ~u32{0};
     std::vector<u32> by_emission(own.emissions.size(), kUntranslated);
     std::unordered_map<u64, u32> with_reward;
@@ -96,9 +110,7 @@ struct Translation {
       for (const auto& [observation, weight] : own.emissions[transition.emission]) {
         row.push_back({seen(observation, model.reward(transition, observation)), weight});
       }
-      normalise(row);
-      consolidate(row);
-      return known = emissions.intern(row);
+      return known = intern(std::move(row));
     };
     std::vector<Transition> row;
     const auto add_row = [&] {
@@ -117,17 +129,73 @@ struct Translation {
     if (reset_step) {
       row.clear();
       for (const Opening& opening : model.openings) {
-        const u32 shown = emissions.intern(std::array{Weighted{seen(opening.observation, 0), 1}});
+        const u32 shown = intern({{seen(opening.observation, 0), 1}});
         for (const auto& [state, weight] : opening.state) {
           row.push_back({state, shown, 0, opening.probability * weight});
+          if (written != nullptr)
+            written->reset_row.push_back({state, shown, weight, opening.probability});
         }
       }
       std::ranges::stable_sort(row, {}, &Transition::next);
       for (u32 action = 0; action < shared.actions; ++action) add_row();
       shared.start = {{shared.states++, 1}};
     }
-    shared.emissions = emissions.rows();
+    if (written == nullptr) {
+      shared.emissions = emissions.rows();
+      return shared;
+    }
+    written->states = shared.states;
+    written->start = reset_step ? shared.start : own.start;
+    if (reset_step) written->reset_state = own.states;
+    written->emissions = emissions.rows();
+    std::vector<Weighted> emitted;
+    for (std::size_t i = 0; i < written->emissions.size(); ++i) {
+      emitted.assign(written->emissions[i].begin(), written->emissions[i].end());
+      normalise(emitted);
+      consolidate(emitted);
+      shared.emissions.add_row(emitted);
+    }
     return shared;
+  }
+
+  /// Takes the core tests' scales out again, which gives back the numbers of the file.
+  void write_psr(const PsrData& data) const {
+    const LinearDynamics& own = data.dynamics;
+    const auto scale = [&](u32 test) { return data.core_tests[test].scale; };
+    const u32 total = own.states + (reset_step ? 1 : 0);
+    RowPool emissions;
+    const auto showing = [&](u32 observation, double reward) {
+      return emissions.intern(std::array{Weighted{seen(observation, reward), 1}});
+    };
+    written->is_psr = true;
+    written->states = total + 1;
+    written->psr_rows.resize(written->states * actions.size());
+    for (u32 action = 0; action < actions.size(); ++action) {
+      for (const Update& update : own.updates[actions[action]]) {
+        const u32 shown = showing(update.observation, update.reward);
+        const auto add = [&](u32 row, u32 next, double value) {
+          written->psr_rows[row * actions.size() + action].push_back(
+              {next, shown, value / scale(row)});
+        };
+        for (const auto& [row, weight] : update.weights) add(row, total, weight);
+        for (const auto& [row, column, value] : update.matrix)
+          add(row, column, value * scale(column));
+      }
+    }
+    if (reset_step) {
+      written->reset_state = own.states;
+      written->start = {{own.states, 1}};
+      for (const Opening& opening : model.openings) {
+        const u32 shown = showing(opening.observation, 0);
+        written->reset_row.push_back({total, shown, opening.probability});
+        for (const auto& [test, weight] : opening.state)
+          written->reset_row.push_back({test, shown, weight * scale(test), opening.probability});
+      }
+    } else {
+      for (const auto& [test, weight] : own.start)
+        written->start.push_back({test, weight * scale(test)});
+    }
+    written->emissions = emissions.rows();
   }
 
   [[nodiscard]] LinearDynamics psr(const PsrData& data) const {
@@ -156,6 +224,13 @@ struct Translation {
     return shared;
   }
 };
+
+Written* if_wanted(Written& written, Keep keep, const Model& model, const std::vector<u32>& actions) {
+  if (keep != Keep::kWritten) return nullptr;
+  written.model = model;
+  written.actions = actions;
+  return &written;
+}
 
 std::vector<u32> in_order(std::size_t count) {
   std::vector<u32> indices(count);
@@ -186,7 +261,7 @@ std::vector<Step> Alphabet::spell(std::span<const IndexedStep> trace) const {
   return steps;
 }
 
-AlignedPair align(const Model& first, const Model& second, const Matching& matching) {
+AlignedPair align(const Model& first, const Model& second, const Matching& matching, Keep keep) {
   require_probabilities(first);
   require_probabilities(second);
   AlignedPair pair;
@@ -206,7 +281,7 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   Outcomes outcomes(observations.names, matching.observe_rewards);
   const auto translate = [&](const Model& model, std::size_t side) {
     return Translation{model.data(), actions.own[side], observations.shared[side], outcomes,
-                       pair.reset_step}
+                       pair.reset_step, if_wanted(pair.written[side], keep, model, actions.own[side])}
         .system();
   };
   // Pairs with a reward are numbered as they turn up, which leaves the sides no freedom of order.
@@ -233,15 +308,17 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   return pair;
 }
 
-OwnSystem own_system(const Model& model, bool observe_rewards) {
+OwnSystem own_system(const Model& model, bool observe_rewards, Keep keep) {
   const std::vector<std::string> plain = names_of(model.observations());
   Outcomes outcomes(plain, observe_rewards);
-  System system = Translation{model.data(), in_order(model.actions().size()),
-                              in_order(plain.size()), outcomes, false}
+  const std::vector<u32> actions = in_order(model.actions().size());
+  Written written;
+  System system = Translation{model.data(), actions,
+                              in_order(plain.size()), outcomes, false, if_wanted(written, keep, model, actions)}
                       .system();
   return {{names_of(model.actions()), std::move(outcomes.names)},
           std::move(system),
-          std::move(outcomes.parts)};
+          std::move(outcomes.parts), std::move(written)};
 }
 
 }  // namespace tracegap

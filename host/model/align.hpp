@@ -8,6 +8,7 @@
 
 #include "host/model/dynamics.hpp"
 #include "host/model/linear.hpp"
+#include "host/model/written.hpp"
 #include "tracegap/compare.hpp"
 
 namespace tracegap {
@@ -36,18 +37,25 @@ struct AlignedPair : Alphabet {
   /// Those of its own observations that `Matching::observations` put together.
   std::vector<u32> own_pooled;
   std::vector<std::string> notes;
+  /// Empty without `Keep::kWritten`.
+  std::array<Written, 2> written;
 };
 
+/// Whether to keep the files' own numbers beside the normalised ones.
+enum class Keep { kNormalised, kWritten };
+
 /// Throws `Error` if the symbols cannot be matched.
-AlignedPair align(const Model& first, const Model& second, const Matching& matching);
+AlignedPair align(const Model& first, const Model& second, const Matching& matching, Keep keep = Keep::kNormalised);
 
 /// One model under its own symbols, from its start, and without what it shows at reset.
 struct OwnSystem : Alphabet {
   System system;
   /// For each observation here, the model's observation and the reward.
   std::vector<std::pair<u32, double>> parts;
+  /// Empty without `Keep::kWritten`.
+  Written written;
 };
 
-OwnSystem own_system(const Model& model, bool observe_rewards = false);
+OwnSystem own_system(const Model& model, bool observe_rewards = false, Keep keep = Keep::kNormalised);
 
 }  // namespace tracegap

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tracegap {
 
@@ -39,6 +40,50 @@ Witness make_witness(const Alphabet& alphabet, std::span<const IndexedStep> trac
 
 std::unique_ptr<Predictor> make_predictor(const System& system) {
   return std::visit([](const auto& dynamics) { return make_predictor(dynamics); }, system);
+}
+
+u64 entries_of(const System& system) {
+  if (const auto* tables = std::get_if<Dynamics>(&system))
+    return tables->transitions.entries() + tables->emissions.entries();
+  u64 entries = 0;
+  for (const std::vector<Update>& updates : std::get<LinearDynamics>(system).updates) {
+    for (const Update& update : updates) entries += update.matrix.size() + update.weights.size();
+  }
+  return entries;
+}
+
+u64 mean_row_entries(const System& system, std::size_t actions) {
+  const u32 states = std::visit([](const auto& dynamics) { return dynamics.states; }, system);
+  return std::max<u64>(entries_of(system) / (states * actions), 1);
+}
+
+u64 most_successor_bytes(const System& system) {
+  const auto* tables = std::get_if<Dynamics>(&system);
+  if (tables == nullptr) {
+    const auto& psr = std::get<LinearDynamics>(system);
+    u64 most = 0;
+    for (const std::vector<Update>& updates : psr.updates) most = std::max<u64>(most, updates.size());
+    return most * psr.states * sizeof(Weighted);
+  }
+  std::vector<u32> latest;
+  u64 observations = 0;
+  for (std::size_t row = 0; row < tables->emissions.size(); ++row)
+    observations = std::max<u64>(observations, tables->emissions[row].back().index + 1);
+  u64 most = 0;
+  for (u32 action = 0; action < tables->actions; ++action) {
+    latest.assign(tables->states, ~u32{0});
+    u64 arrivals = 0;
+    u64 entries = 0;
+    for (u32 state = 0; state < tables->states; ++state) {
+      for (const Transition& transition : tables->from(state, action)) {
+        if (std::exchange(latest[transition.next], transition.emission) == transition.emission) continue;
+        ++arrivals;
+        entries += tables->emissions[transition.emission].size();
+      }
+    }
+    most = std::max(most, arrivals + std::min(entries, observations * tables->states));
+  }
+  return most * sizeof(Weighted);
 }
 
 Witness Predictors::witness(std::span<const IndexedStep> trace) const {

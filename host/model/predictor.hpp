@@ -69,6 +69,12 @@ std::unique_ptr<Predictor> make_predictor(const Dynamics& dynamics);
 std::unique_ptr<Predictor> make_predictor(const LinearDynamics& dynamics);
 std::unique_ptr<Predictor> make_predictor(const System& system);
 
+/// What working with a system costs: its nonzero numbers; those that a state has for one action,
+/// on average and at least 1; and the most memory that `Predictor::split` can take.
+u64 entries_of(const System& system);
+u64 mean_row_entries(const System& system, std::size_t actions);
+u64 most_successor_bytes(const System& system);
+
 /// Each system's chances of an action's observations.
 using ChancePair = std::array<std::vector<Weighted>, 2>;
 

@@ -34,6 +34,8 @@ Json bounds_json(const Bounds& result, const ExactOptions& options) {
       {"divergence", result.divergence},
       {"interval", {result.low, result.high}},
       {"witness", witness_json(result.witness)},
+      {"proved", result.proved},
+      {"decided", result.decided},
       {"stopped", label(result.stopped)},
       {"histories", result.histories},
       {"clipped", result.clipped},
@@ -149,6 +151,7 @@ std::string as_json(const Equivalence& result, const EquivOptions& options) {
   return formats::json_line({
       {"verdict", label(result.verdict)},
       {"witness", witness_json(witness)},
+      {"proved", result.proved},
       {"difference", witness ? std::abs(witness->p_first - witness->p_second) : 0},
       {"relative_difference", result.relative_difference},
       {"traces", result.traces},

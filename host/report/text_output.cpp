@@ -123,9 +123,10 @@ std::string as_text(const Comparison& result, const Subjects& subjects,
 
 std::string as_text(const Bounds& result, const Subjects& subjects, const ExactOptions& options) {
   const bool settled = result.stopped == Bounds::Stop::kTolerance;
-  std::string text = result.witness ? "DIFFERENT: the systems behave differently\n\n"
-                     : settled ? "UNDETECTED: nothing within the horizon adds to the divergence\n\n"
-                               : "UNDETECTED: no difference was found before the run stopped\n\n";
+  std::string text = result.witness  ? "DIFFERENT: the systems behave differently\n\n"
+                     : !result.decided ? "UNDECIDED: the run stopped before it found a difference or ruled one out\n\n"
+                     : result.proved ? "UNDETECTED: no test within the horizon separates the systems\n\n"
+                               : "UNDETECTED: nothing within the horizon adds more than rounding to the divergence\n\n";
   text += row("Divergence", fmt::format("{}{:.7g}  (certainly {})", settled ? "" : "at least ",
                                         result.divergence, interval_of(result)));
   text += row("", subjects.policy.empty()
@@ -153,8 +154,18 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
   const std::string checked =
       result.traces == 0 ? "a match of the states" : counted(result.traces, "trace", "traces");
   const std::string ran = row("Ran", fmt::format("{} in {:.2f} s", checked, result.seconds));
-  if (!result.witness) {
+  if (!result.witness && result.proved) {
     return "EQUIVALENT: no test, of any length, separates the systems\n\n" +
+           row("Proved", "in exact arithmetic, from the models' own numbers") + ran;
+  }
+  if (!result.witness) {
+    const std::string scope =
+        result.traces == 0
+            ? "that the states match, with each step's probabilities within the gap below"
+            : fmt::format("every trace of up to {}, and chosen ones of up to {}",
+                          counted(result.complete_length, "step", "steps"), grouped(result.longest_trace));
+    return "EQUIVALENT: the systems agree up to the rounding of their entries; this is not a proof\n\n" +
+           row("Checked", scope) +
            row("Largest gap", fmt::format("{:.2g}, relative; the tolerance is {:g}",
                                           result.relative_difference, options.tolerance)) +
            ran;
@@ -166,9 +177,12 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
       row("Size",
           fmt::format("{:.3g} apart; the whole trace's probabilities differ by {:.3g} of their sum",
                       gap, result.relative_difference));
-  if (result.relative_difference < 1e-4 && options.tolerance < 1e-3) {
+  // Six decimals leave gaps up to about the first.
+  constexpr double kRoundingGap = 1e-4;
+  constexpr double kLooseTolerance = 1e-3;
+  if (result.relative_difference < kRoundingGap && options.tolerance < kLooseTolerance) {
     text += row(
-        "", "That is small enough to be rounding in the files. `tolerance=1e-3` looks past it.");
+        "", "That may be rounding in the files. `tolerance=1e-3` looks past it, unless it grows.");
   }
   return text + ran;
 }

@@ -62,7 +62,18 @@ struct Separation {
   double p_second;
 };
 
-/// A shortest experiment that tells two states apart. Empty means that none does, of any length.
+struct StateEquivalence {
+  /// A shortest experiment that tells the states apart, unless they are equivalent.
+  std::optional<Separation> separation;
+  /// As in `Equivalence`.
+  bool proved = false;
+};
+
+/// `equiv` for two states of one model.
+StateEquivalence equiv_states(const Model& model, const std::string& first,
+                              const std::string& second, const DualityOptions& options = {});
+
+/// Its `separation` alone.
 std::optional<Separation> separate(const Model& model, const std::string& first,
                                    const std::string& second, const DualityOptions& options = {});
 

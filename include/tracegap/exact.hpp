@@ -51,6 +51,12 @@ struct Bounds {
   double clipped = 0;
   double seconds = 0;
   std::vector<std::string> notes;
+  /// Whether the verdict rests on exact arithmetic: the witness was confirmed from the models' own
+  /// numbers, or every trace within the horizon has exactly the same probability in both.
+  bool proved = false;
+  /// False if the run was cut short before it had found a difference or ruled one out. The verdict
+  /// is then `kUndetected`, and says nothing.
+  bool decided = true;
 };
 
 /// Bounds the divergence. Throws `Error` if the options or the models' symbols do not fit.
@@ -74,15 +80,21 @@ struct Equivalence {
   /// How far apart the witness's whole trace's probabilities are, as a share of their sum. With no
   /// witness, the most for any trace that was checked.
   double relative_difference = 0;
-  /// The traces that were checked. All others follow from these. It is 0 where the models' states
-  /// could be matched instead.
+  /// The traces that were checked. It is 0 where the models' states could be matched instead.
   std::uint64_t traces = 0;
   double seconds = 0;
   std::vector<std::string> notes;
+  /// Whether the verdict rests on exact arithmetic, as `kDifferent` always does. Without it,
+  /// `kEquivalent` means that the models agree up to the rounding of their entries, as far as was
+  /// checked.
+  bool proved = false;
+  /// Where that was by traces: all up to the first length were checked, and some up to the second.
+  std::uint32_t complete_length = 0;
+  std::uint32_t longest_trace = 0;
 };
 
-/// Decides whether any test, of any length, separates the models. Throws `Error` as `exact` does,
-/// and if it would pass `max_memory`.
+/// Decides whether any test separates the models. Throws `Error` as `exact` does, and if it would
+/// pass `max_memory`.
 Equivalence equiv(const Model& first, const Model& second, const EquivOptions& options = {});
 
 }  // namespace tracegap

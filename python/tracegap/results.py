@@ -174,6 +174,8 @@ class Bounds(Tested):
     gamma: float
     tolerance: float
     second: str | None = None
+    proved: bool = False
+    decided: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,6 +187,7 @@ class Equivalence(Result):
     traces: int
     seconds: float
     tolerance: float
+    proved: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

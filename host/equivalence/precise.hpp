@@ -1,0 +1,24 @@
+// A trace's probabilities from the files' own numbers, free of underflow and of a double's rounding.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "host/equivalence/budget.hpp"
+#include "host/model/align.hpp"
+
+namespace tracegap {
+
+struct TraceChances {
+  /// Of the whole trace, scaled to sum to 1 in size. Both are 0 if neither system can show it.
+  std::array<double, 2> shares;
+  double gap;  ///< Between the shares, taken before they were rounded.
+  /// Each system's unclipped chance of the last observation.
+  std::array<double, 2> last_step;
+};
+
+/// The pair must have kept its written numbers.
+TraceChances precise_chances(const AlignedPair& pair, std::span<const IndexedStep> trace,
+                             Budget& budget);
+
+}  // namespace tracegap

@@ -1,0 +1,39 @@
+// A system's numbers as its file gave them, under the symbols of a run.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/model/dynamics.hpp"
+#include "tracegap/model.hpp"
+
+namespace tracegap {
+
+/// Aligning divides, multiplies and adds in doubles. This keeps the operands instead, so that a
+/// proof can do the same in exact arithmetic. No row here is normalised.
+struct Written {
+  /// Its weight is `value` times `factor`.
+  struct Arc {
+    u32 next;
+    u32 emission;
+    double value;
+    double factor = 1;
+  };
+
+  /// A PSR has one more state than when aligned. It comes last, and holds the trace's probability.
+  u32 states = 0;
+  bool is_psr = false;
+  std::vector<Weighted> start;
+  /// For tables, one for each aligned emission. A pooled observation has an entry for each part.
+  Rows<Weighted> emissions;
+  /// By state, then action. They are empty for tables, which `model` holds already.
+  std::vector<std::vector<Arc>> psr_rows;
+  /// Where the first step is the reset: the state before it, and what every action does there.
+  std::optional<u32> reset_state;
+  std::vector<Arc> reset_row;
+  std::optional<Model> model;
+  /// The model's own index of each action.
+  std::vector<u32> actions;
+};
+
+}  // namespace tracegap
