@@ -53,6 +53,9 @@ Subjects subjects_of(const std::vector<AnySystem>& systems, const std::string& p
 
 template <class Result>
 ExitStatus status_of_result(const Result& result) {
+  if constexpr (std::is_same_v<Result, Bounds>) {
+    if (!result.decided) return kTrouble;
+  }
   return status_of(result.verdict);
 }
 
@@ -138,7 +141,7 @@ class ExactCommand final : public PairCommand {
 class EquivCommand final : public PairCommand {
  public:
   Syntax syntax() override {
-    return {"equiv", "Decide whether any test, of any length, separates two models",
+    return {"equiv", "Prove two models equivalent, or give a shortest test that separates them",
             pair_operands("A model file"), for_models(options_)};
   }
 

@@ -120,10 +120,10 @@ class SeparateCommand final : public DualityCommand {
  private:
   ExitStatus execute() override {
     const Model model = open();
-    const std::optional<Separation> found = separate(model, text_of(1), text_of(2), options_);
+    const StateEquivalence found = equiv_states(model, text_of(1), text_of(2), options_);
     show({[&] { return report::as_text(found, text_of(1), text_of(2)); },
           [&] { return report::as_json(found); }, with_reading_notes({model})});
-    return found ? kDifferent : kNoDifference;
+    return found.separation ? kDifferent : kNoDifference;
   }
 };
 

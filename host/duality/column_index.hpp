@@ -14,7 +14,8 @@ namespace tracegap::duality {
 /// are, so only a narrow band of means is searched.
 class ColumnIndex {
  public:
-  explicit ColumnIndex(const Subject& subject) : epsilon_(subject.options.epsilon), budget_(subject.budget) {}
+  explicit ColumnIndex(const Subject& subject)
+      : epsilon_(subject.options.epsilon), budget_(subject.budget) {}
 
   /// At most `most`, in no set order.
   [[nodiscard]] std::vector<u32> find(const Column& column, std::size_t most = 1) const {

@@ -54,7 +54,8 @@ Machine minimal_automaton(const Subject& subject, const Machine& shown) {
     for (; origin->parent != kNone; origin = &subsets.nodes()[origin->parent])
       path.push_back(origin->arrival);
     std::ranges::reverse(path);
-    subject.budget.spend(kStepWork * (path.size() + first.edges.size()) + first.states.size() * shown.nodes.size());
+    subject.budget.spend(kStepWork * (path.size() + first.edges.size()) +
+                         first.states.size() * shown.nodes.size());
     Machine::Node& node = machine.nodes.emplace_back(
         Machine::Node{subject.spell(path), names.name(origin->states[0])});
     node.start = members[0] < seeds.size();
@@ -134,13 +135,15 @@ class BeliefClasses {
     bool equal = true;
     for_each_of_either(first, second,
                        [&](u32, double p, double q) { equal = equal && !separated(p, q); });
-    return equal || ((first.size() > 1 || second.size() > 1) && separator_.agree(first, second));
+    return equal || ((first.size() > 1 || second.size() > 1) &&
+                     !separator_.between(first, second, Question::kRoundedBeliefs).found);
   }
 
   u32 reach(Belief belief, Machine::Node node) {
     // Each may cost a search. Past these, an equivalent node is missed and the machine is larger.
     constexpr std::size_t kMostCandidates = 64;
-    subject_.budget.spend(kStepWork * (node.steps.size() + 1) + belief.size() * (probes_.size() + shown_.nodes.size()));
+    subject_.budget.spend(kStepWork * (node.steps.size() + 1) +
+                          belief.size() * (probes_.size() + shown_.nodes.size()));
     Column marks;
     for (const Column& probe : probes_) marks.push_back(mean_under(belief, probe));
     for (const u32 known : index_.find(marks, kMostCandidates)) {

@@ -71,8 +71,8 @@ class DualBuilder {
     if (!known.empty() && visit.observations >= fewest_observations_[visit.node]) return visit.node;
     visit.steps.insert(visit.steps.end(), from.steps.begin(), from.steps.end());
     if (known.empty()) {
-      const bool is_full = columns_.size() > 0 &&
-                           (columns_.size() >= most_nodes_ || bytes_ > subject_.room);
+      const bool is_full =
+          columns_.size() > 0 && (columns_.size() >= most_nodes_ || bytes_ > subject_.room);
       if (is_full || visit.actions > machine_.depth) {
         machine_.end = std::max(machine_.end, is_full ? Machine::End::kSize : Machine::End::kDepth);
         return kNone;

@@ -35,7 +35,8 @@ Doubt doubt_after(const Doubt& doubt, u32 action, const Subject& subject,
     Budget::Claim working(subject.budget);
     std::map<u32, std::vector<u32>> by_observation;
     for (const auto& [next, emission] : subject.arrivals(states, action)) {
-      const auto shown = dynamics.emissions[emission].first(blind ? 1 : dynamics.emissions[emission].size());
+      const auto shown =
+          dynamics.emissions[emission].first(blind ? 1 : dynamics.emissions[emission].size());
       subject.budget.spend(kLookUpWork * shown.size());
       working.add(2 * shown.size() * sizeof(u32));
       for (const Weighted& seen : shown) by_observation[blind ? 0 : seen.index].push_back(next);
@@ -45,7 +46,8 @@ Doubt doubt_after(const Doubt& doubt, u32 action, const Subject& subject,
       subject.budget.spend(kStepWork + next.size());
       // Only in a deterministic machine does a state that is known stay known.
       if (subject.is_deterministic() && in_one_class(next, classes)) continue;
-      if (const auto [kept, fresh] = after.insert(std::move(next)); fresh) memory.add(set_bytes(*kept));
+      if (const auto [kept, fresh] = after.insert(std::move(next)); fresh)
+        memory.add(set_bytes(*kept));
     }
   }
   return after;

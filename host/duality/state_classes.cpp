@@ -18,6 +18,10 @@ namespace tracegap {
 namespace duality {
 namespace {
 
+std::array<Weighted, 1> surely(u32 state) {
+  return {{{state, 1}}};
+}
+
 void split_by(std::vector<u32>& classes, const Column& column, double tolerance) {
   std::vector<u32> order(classes.size());
   std::iota(order.begin(), order.end(), 0);
@@ -26,7 +30,8 @@ void split_by(std::vector<u32>& classes, const Column& column, double tolerance)
   for (std::size_t i = 1; i < order.size(); ++i) {
     const u32 state = order[i];
     const u32 before = order[i - 1];
-    const bool apart = column[state] - column[before] > tolerance * (column[state] + column[before]);
+    const bool apart =
+        column[state] - column[before] > tolerance * (column[state] + column[before]);
     finer[state] = finer[before] + (classes[state] != classes[before] || apart ? 1 : 0);
   }
   classes = std::move(finer);
@@ -43,12 +48,14 @@ SubsetMachine closed_subsets(const Subject& subject, const std::vector<std::vect
 /// then have different traces too.
 bool observations_tell_lumps(const Subject& subject, const std::vector<u32>& lumps) {
   const Dynamics& dynamics = subject.dynamics();
-  std::vector<std::pair<std::size_t, u32>> told(subject.own.observations.size(), {~std::size_t{0}, 0});
+  std::vector<std::pair<std::size_t, u32>> told(subject.own.observations.size(),
+                                                {~std::size_t{0}, 0});
   for (std::size_t row = 0; row < dynamics.transitions.size(); ++row) {
     for (const Transition& transition : dynamics.transitions[row]) {
       subject.budget.spend(dynamics.emissions[transition.emission].size());
       for (const Weighted& seen : dynamics.emissions[transition.emission]) {
-        const auto [last_row, lump] = std::exchange(told[seen.index], {row, lumps[transition.next]});
+        const auto [last_row, lump] =
+            std::exchange(told[seen.index], {row, lumps[transition.next]});
         if (last_row == row && lump != lumps[transition.next]) return false;
       }
     }
@@ -81,7 +88,10 @@ std::vector<u32> leaders_of(const Subject& subject, const std::vector<std::vecto
       subject.budget.spend(distinct.size() + 1);
       const auto leader = std::ranges::find_if(distinct, [&](u32 other) {
         if (classes[other] != classes[lump]) return false;
-        const auto trace = separator.between(lumped[other][0], lumped[lump][0], true).found;
+        const auto trace =
+            separator
+                .between(surely(lumped[other][0]), surely(lumped[lump][0]), Question::kLumpedStates)
+                .found;
         if (trace) split(subject.predictions(trace->steps), kTraceTolerance);
         return !trace;
       });
@@ -93,7 +103,8 @@ std::vector<u32> leaders_of(const Subject& subject, const std::vector<std::vecto
 
 }  // namespace
 
-TraceSearch Separator::search(const std::array<BeliefView, 2>& starts, TraceSearchLimits limits) {
+TraceSearch Separator::between(BeliefView first, BeliefView second, Question question) {
+  const std::array starts{first, second};
   if (!pair_) {
     memory_.add(resident_bytes(subject_.model));
     static_cast<Alphabet&>(pair_.emplace()) = subject_.own;
@@ -105,22 +116,15 @@ TraceSearch Separator::search(const std::array<BeliefView, 2>& starts, TraceSear
     std::get<Dynamics>(pair_->systems[side]).start = pair_->written[side].start;
   }
   // Beliefs come from a machine that is being built, and it has the other half.
-  limits.max_bytes = subject_.budget.free_bytes() / (limits.rounded_starts ? 2 : 1);
-  limits.keep_going = reporting_to(subject_.options.on_progress);
-  TraceSearch result = find_separating_trace(Predictors(*pair_), limits);
+  const u64 bytes = subject_.budget.free_bytes() / (question == Question::kRoundedBeliefs ? 2 : 1);
+  TraceSearch result = find_separating_trace(
+      Predictors(*pair_), {.tolerance = kTraceTolerance,
+                           .max_bytes = bytes,
+                           .keep_going = reporting_to(subject_.options.on_progress),
+                           .question = question});
   require(result.found || result.end == TraceSearch::End::kFinished,
           "telling these states apart needs more memory than `max_memory` allows. Raise it.");
   return result;
-}
-
-TraceSearch Separator::between(u32 first, u32 second, bool lumped) {
-  return search({std::array{Weighted{first, 1}}, std::array{Weighted{second, 1}}},
-                {.tolerance = kTraceTolerance, .max_bytes = 0, .matches_states = !lumped});
-}
-
-bool Separator::agree(BeliefView first, BeliefView second) {
-  return !search({first, second}, {.tolerance = kTraceTolerance, .max_bytes = 0,
-                                   .matches_states = false, .rounded_starts = true}).found;
 }
 
 std::vector<Column> yardsticks(const Subject& subject) {
@@ -164,7 +168,8 @@ std::vector<u32> state_classes(const Subject& subject) {
   // The lists of members and the arrays by lump.
   constexpr u64 kStateBytes = 128;
   Budget::Claim memory(subject.budget);
-  std::vector<u32> lumps = lump_states(subject.dynamics(), subject.outputs.empty() ? classes : subject.outputs,
+  std::vector<u32> lumps =
+      lump_states(subject.dynamics(), subject.outputs.empty() ? classes : subject.outputs,
                   kTraceTolerance / kStepsPerTolerance, subject.budget);
   if (!observations_tell_lumps(subject, lumps)) {
     memory.add(subject.states() * kStateBytes);
@@ -189,7 +194,8 @@ StateEquivalence equiv_states(const Model& model, const std::string& first,
   } else if (!subject.outputs.empty() && subject.outputs[a] != subject.outputs[b]) {
     steps = duality::Steps{{duality::kNone, subject.outputs[a]}};
   } else {
-    const TraceSearch search = duality::Separator(subject).between(a, b, false);
+    const TraceSearch search = duality::Separator(subject).between(
+        duality::surely(a), duality::surely(b), Question::kShortestWitness);
     if (search.found) steps = search.found->steps;
     proved = search.found || search.proved_equal;
   }

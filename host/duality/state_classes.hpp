@@ -1,7 +1,6 @@
 // Which states, and which beliefs, no experiment tells apart.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <vector>
 
@@ -15,15 +14,10 @@ class Separator {
  public:
   explicit Separator(const Subject& subject) : subject_(subject), memory_(subject.budget) {}
 
-  /// It does not look at the states' own outputs. A caller that has lumped the states knows that
-  /// these two do not match.
-  TraceSearch between(u32 first, u32 second, bool lumped);
-  /// For beliefs that were worked out in doubles, where a proof would mean nothing.
-  bool agree(BeliefView first, BeliefView second);
+  /// It does not look at the states' own outputs.
+  TraceSearch between(BeliefView first, BeliefView second, Question question);
 
  private:
-  TraceSearch search(const std::array<BeliefView, 2>& starts, TraceSearchLimits limits);
-
   const Subject& subject_;
   Budget::Claim memory_;
   std::optional<AlignedPair> pair_;  ///< Made when it is first needed.

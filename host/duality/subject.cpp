@@ -56,7 +56,8 @@ Steps resolve(const Experiment& experiment, const Model& model, const OwnSystem&
 Subject::Subject(const Model& source, const DualityOptions& settings)
     : model(source),
       options(checked(settings)),
-      budget(memory_left(settings.max_memory, resident_bytes(source)), reporting_to(settings.on_progress)),
+      budget(memory_left(settings.max_memory, resident_bytes(source)),
+             reporting_to(settings.on_progress)),
       room(settings.max_memory - resident_bytes(source)),
       own(own_system(source, settings.observe_rewards, Keep::kWritten)),
       outputs(state_outputs(source.data())) {
@@ -73,7 +74,8 @@ u32 Subject::machine_depth() const {
   // So that a small model shows more than its first steps.
   constexpr u32 kLeastDepth = 10;
   const bool finite = model.is_nondeterministic() || has_certain_transitions(dynamics());
-  return options.depth.value_or(std::clamp<u32>(finite ? kNone : states(), kLeastDepth, limits::kHorizon));
+  return options.depth.value_or(
+      std::clamp<u32>(finite ? kNone : states(), kLeastDepth, limits::kHorizon));
 }
 
 Column Subject::prepend(const IndexedStep& step, const Column& after) const {
@@ -120,7 +122,8 @@ std::vector<std::pair<u32, u32>> Subject::arrivals(std::span<const u32> from, u3
   for (const u32 state : from) {
     const auto row = dynamics().from(state, action);
     budget.spend(kStepWork * row.size());
-    for (const Transition& transition : row) found.emplace_back(transition.next, transition.emission);
+    for (const Transition& transition : row)
+      found.emplace_back(transition.next, transition.emission);
     if (found.size() > 2 * distinct) tidy();
   }
   tidy();

@@ -41,7 +41,8 @@ struct Subject {
   [[nodiscard]] Column prepend(const IndexedStep& step, const Column& after) const;
   [[nodiscard]] Column predictions(const Steps& steps) const;
   /// The distinct pairs of a next state and an emission, in order.
-  [[nodiscard]] std::vector<std::pair<u32, u32>> arrivals(std::span<const u32> from, u32 action) const;
+  [[nodiscard]] std::vector<std::pair<u32, u32>> arrivals(std::span<const u32> from,
+                                                          u32 action) const;
   /// The tests with no action, if states have outputs.
   [[nodiscard]] std::vector<IndexedStep> output_tests() const;
   [[nodiscard]] Experiment spell(const Steps& steps) const;

@@ -78,7 +78,8 @@ std::vector<u32> SubsetMachine::classes() const {
     subject_.budget.spend(kStepWork * (nodes.size() + 1));
     std::ranges::sort(nodes);
     for (auto begin = nodes.begin(), end = begin; begin != nodes.end(); begin = end) {
-      for (part.clear(); end != nodes.end() && end->first == begin->first; ++end) part.push_back(end->second);
+      for (part.clear(); end != nodes.end() && end->first == begin->first; ++end)
+        part.push_back(end->second);
       partition.split_each(part, [](u32) { return 0; }, [](u32, u32) { return false; });
     }
   };
@@ -121,7 +122,8 @@ std::optional<Steps> SubsetMachine::separate(u32 first, u32 second) const {
   for (std::size_t i = 0; i < visits.size(); ++i) {
     for (const std::size_t side : {0, 1}) {
       const std::vector<Edge>& others = nodes_[visits[i].nodes[1 - side]].edges;
-      subject_.budget.spend((others.size() + kStepWork) * nodes_[visits[i].nodes[side]].edges.size());
+      subject_.budget.spend((others.size() + kStepWork) *
+                            nodes_[visits[i].nodes[side]].edges.size());
       for (const auto& [step, next] : nodes_[visits[i].nodes[side]].edges) {
         const auto other = std::ranges::find(others, step, &Edge::step);
         if (other == others.end()) return ending_in(i, step);

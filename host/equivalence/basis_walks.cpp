@@ -30,7 +30,8 @@ std::vector<bool> telling_observations(const AlignedPair& pair, Budget& budget) 
     for (std::size_t row = 0; row < dynamics->transitions.size(); ++row) {
       budget.spend(dynamics->transitions[row].size());
       for (const Transition& transition : dynamics->transitions[row]) {
-        if (std::exchange(latest[transition.next], transition.emission) == transition.emission) continue;
+        if (std::exchange(latest[transition.next], transition.emission) == transition.emission)
+          continue;
         memory.add(2 * sizeof(arrivals[0]));
         arrivals.emplace_back(transition.next, transition.emission);
       }

@@ -16,7 +16,10 @@ class Budget {
  public:
   struct Stopped : std::exception {};
   struct OutOfMemory : Error {
-    OutOfMemory() : Error("this needs more memory than `max_memory` allows. Raise it, or use a smaller model.") {}
+    OutOfMemory()
+        : Error(
+              "this needs more memory than `max_memory` allows. Raise it, or use a smaller "
+              "model.") {}
   };
 
   /// Memory that counts against the budget while this lives.

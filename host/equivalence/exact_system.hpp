@@ -117,7 +117,8 @@ class ExactSystem {
   }
 
   Number number(double value) {
-    auto& [key, known] = cache_[std::bit_cast<u64>(value) * 0x9e3779b97f4a7c15 >> (64 - kCacheBits)];
+    auto& [key, known] =
+        cache_[std::bit_cast<u64>(value) * 0x9e3779b97f4a7c15 >> (64 - kCacheBits)];
     if (key == value) return known;
     key = value;
     const Rational rational = rational_of(value);

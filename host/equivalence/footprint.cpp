@@ -26,15 +26,16 @@ u64 resident_bytes(const Model& model) {
   // So are a PSR's entries, in rows that grew to twice their need; and its predictor has a copy.
   for (const std::vector<Update>& updates : data.psr->dynamics.updates) {
     for (const Update& update : updates)
-      bytes += (update.matrix.size() + update.weights.size()) * (3 * sizeof(MatrixEntry) + 2 * sizeof(Written::Arc));
+      bytes += (update.matrix.size() + update.weights.size()) *
+               (3 * sizeof(MatrixEntry) + 2 * sizeof(Written::Arc));
   }
   return bytes;
 }
 
 u64 memory_left(u64 max_memory, u64 resident) {
-  require(resident < max_memory,
-          fmt::format("the models' tables alone take {} MB here, which is more than `max_memory` allows. Raise it.",
-                      (resident >> 20) + 1));
+  require(resident < max_memory, fmt::format("the models' tables alone take {} MB here, which is "
+                                             "more than `max_memory` allows. Raise it.",
+                                             (resident >> 20) + 1));
   // A quarter is for the program, and for what the allocator holds beyond what it hands out.
   return (max_memory - resident) / 4 * 3;
 }

@@ -30,7 +30,11 @@ double largest_gap(std::span<const Weighted> first, std::span<const Weighted> se
 class Lumper {
  public:
   Lumper(const Dynamics& first, const Dynamics& second, double tolerance, Budget& budget)
-      : sides_{&first, &second}, tolerance_(tolerance), budget_(budget), memory_(budget), partition_(0) {
+      : sides_{&first, &second},
+        tolerance_(tolerance),
+        budget_(budget),
+        memory_(budget),
+        partition_(0) {
     // The partition, and the arrays here that go by state.
     constexpr u64 kStateBytes = 56;
     const u32 states = first.states + second.states;
@@ -44,7 +48,9 @@ class Lumper {
   void separate(const std::vector<u32>& given) {
     std::vector<u32> states(given.size());
     std::iota(states.begin(), states.end(), 0);
-    partition_.split_each(states, [&](u32 state) { return given[state]; }, [&](u32 a, u32 b) { return given[a] != given[b]; });
+    partition_.split_each(
+        states, [&](u32 state) { return given[state]; },
+        [&](u32 a, u32 b) { return given[a] != given[b]; });
   }
 
   /// Returns the largest gap within a group, or nothing once `is_hopeless` says so.
@@ -136,7 +142,8 @@ class Lumper {
       }
     }
     // Twice the tolerance leaves room for the rounding of the marks.
-    partition_.split_each(touched_, [&](u32 state) { return weights_[state]; },
+    partition_.split_each(
+        touched_, [&](u32 state) { return weights_[state]; },
         [&](u32 a, u32 b) { return relative_gap(weights_[a], weights_[b]) > 2 * tolerance_; });
     for (const u32 state : touched_) weights_[state] = 0;
   }
@@ -187,7 +194,8 @@ class Lumper {
       const Part head = first[0];
       const auto take = [&](std::span<const Part>& law) {
         std::size_t size = 0;
-        while (size < law.size() && law[size].action == head.action && law[size].group == head.group)
+        while (size < law.size() && law[size].action == head.action &&
+               law[size].group == head.group)
           ++size;
         return std::exchange(law, law.subspan(size)).first(size);
       };

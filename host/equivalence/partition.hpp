@@ -19,7 +19,11 @@ class Partition {
  public:
   /// One group, which waits to be used.
   explicit Partition(u32 states)
-      : order_(states), places_(states), group_of_(states), groups_{{0, states, true}}, waiting_{0} {
+      : order_(states),
+        places_(states),
+        group_of_(states),
+        groups_{{0, states, true}},
+        waiting_{0} {
     std::iota(order_.begin(), order_.end(), 0);
     std::iota(places_.begin(), places_.end(), 0);
   }
@@ -27,7 +31,8 @@ class Partition {
   [[nodiscard]] u32 size() const { return static_cast<u32>(groups_.size()); }
   [[nodiscard]] const std::vector<u32>& group_of() const { return group_of_; }
   [[nodiscard]] std::span<const u32> members(u32 group) const {
-    return std::span(order_).subspan(groups_[group].begin, groups_[group].end - groups_[group].begin);
+    return std::span(order_).subspan(groups_[group].begin,
+                                     groups_[group].end - groups_[group].begin);
   }
 
   std::optional<u32> next_splitter() {

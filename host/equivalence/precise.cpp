@@ -28,8 +28,10 @@ std::array<Precise, 2> last_probabilities(ExactSystem<Precise>& system,
       const auto arcs = system.arcs(state, step.action);
       budget.spend(kPreciseWork * (arcs.size() + 1));
       for (const auto& arc : arcs) {
-        const auto [chance, fresh] = emitted.try_emplace(u64{arc.emission} << 32 | step.observation);
-        for (const auto& seen : fresh ? system.emission(arc.emission) : std::span<const Term<Precise>>()) {
+        const auto [chance, fresh] =
+            emitted.try_emplace(u64{arc.emission} << 32 | step.observation);
+        for (const auto& seen :
+             fresh ? system.emission(arc.emission) : std::span<const Term<Precise>>()) {
           budget.spend(kPreciseWork);
           if (seen.index == step.observation) chance->second += seen.weight;
         }

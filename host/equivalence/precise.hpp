@@ -1,4 +1,5 @@
-// A trace's probabilities from the files' own numbers, free of underflow and of a double's rounding.
+// A trace's probabilities from the files' own numbers, free of underflow and of a double's
+// rounding.
 #pragma once
 
 #include <array>

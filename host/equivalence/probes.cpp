@@ -77,7 +77,8 @@ class WideProbe {
     const bool is_wide = widest_.size() < kBeam || extension.gap() > widest_.top();
     if (is_wide) widest_.push(extension.gap());
     if (widest_.size() > kBeam) widest_.pop();
-    steepest_ = std::max(steepest_, (extension.gap() - extension.doubt) / extension.length - kGapRounding);
+    steepest_ =
+        std::max(steepest_, (extension.gap() - extension.doubt) / extension.length - kGapRounding);
     if (is_whole_ || raises || is_wide) next_.push_back({walk_.keep(extension), raises});
   }
 
@@ -85,7 +86,8 @@ class WideProbe {
   bool is_repeat(const Extension& extension) {
     u64 hash = 0;
     for (const BeliefView belief : extension.beliefs) {
-      for (const auto& [index, weight] : belief) hash = mixed(mixed(hash, index), std::bit_cast<u64>(weight));
+      for (const auto& [index, weight] : belief)
+        hash = mixed(mixed(hash, index), std::bit_cast<u64>(weight));
       hash = mixed(hash, belief.size());
     }
     const double gap = extension.shares[0] - extension.shares[1];
@@ -116,7 +118,8 @@ class WideProbe {
         budget_.spend(2 * kLookUpWork);
         const u64 key = mixed(context, state);
         const auto [record, is_first] = records_.try_emplace(key, 0);
-        const bool is_new_order = orders_.insert(mixed(key, -std::ilogb(weight) / kOrderBits)).second;
+        const bool is_new_order =
+            orders_.insert(mixed(key, -std::ilogb(weight) / kOrderBits)).second;
         memory_.add((is_first ? kLookUpBytes : 0) + (is_new_order ? kLookUpBytes : 0));
         const bool is_record = weight > record->second * kLeastGrowth;
         if (is_record) record->second = weight;
@@ -165,7 +168,8 @@ class WideProbe {
   std::unordered_set<u64> orders_;
 };
 
-bool any_weight_grew(const TraceWalk& walk, const std::array<Belief, 2>& before, const Prefix& after) {
+bool any_weight_grew(const TraceWalk& walk, const std::array<Belief, 2>& before,
+                     const Prefix& after) {
   bool grew = false;
   for (std::size_t side = 0; side < 2; ++side) {
     if (walk.is_psr(side) && !walk.is_psr(1 - side)) continue;
@@ -176,14 +180,16 @@ bool any_weight_grew(const TraceWalk& walk, const std::array<Belief, 2>& before,
   return grew;
 }
 
-void repeat_ending(TraceWalk& walk, std::span<const IndexedStep> trace, std::size_t period, u64 end) {
+void repeat_ending(TraceWalk& walk, std::span<const IndexedStep> trace, std::size_t period,
+                   u64 end) {
   // Enough to raise 1e-30 to 1 at 2% a step, and no one cycle takes all the work.
   constexpr u32 kLongestRepetition = 4096;
   std::optional<Prefix> prefix = walk.follow(walk.begin(), trace);
   while (prefix && prefix->doubt <= kMostProbedDoubt && walk.budget().work() < end) {
     const std::array<Belief, 2> before = prefix->beliefs;
     prefix = walk.follow(std::move(*prefix), trace.last(period));
-    if (prefix && (prefix->length > kLongestRepetition || !any_weight_grew(walk, before, *prefix))) {
+    if (prefix &&
+        (prefix->length > kLongestRepetition || !any_weight_grew(walk, before, *prefix))) {
       walk.extend(*prefix, [](const Extension&) {});
       break;
     }
@@ -205,10 +211,12 @@ void probe_cycles(TraceWalk& walk, const std::vector<std::vector<IndexedStep>>& 
   const u64 end = walk.budget().work() + most_work;
   const std::size_t reset_steps = walk.systems().pair().reset_step ? 1 : 0;
   const auto repeat = [&](const std::vector<IndexedStep>& trace) {
-    for (std::size_t period = 1; period <= std::min(trace.size() - reset_steps, kLongestPeriod); ++period) {
+    for (std::size_t period = 1; period <= std::min(trace.size() - reset_steps, kLongestPeriod);
+         ++period) {
       // A trace that ends with its cycle twice has been followed already, from a shorter one.
       const auto steps = std::span(trace);
-      const bool is_known = trace.size() >= 2 * period + reset_steps &&
+      const bool is_known =
+          trace.size() >= 2 * period + reset_steps &&
           std::ranges::equal(steps.last(period), steps.last(2 * period).first(period));
       if (!is_known && walk.budget().work() < end) repeat_ending(walk, trace, period, end);
     }

@@ -19,7 +19,10 @@ constexpr u64 kConversionWork = 8;
 class ExactMatcher {
  public:
   ExactMatcher(const AlignedPair& pair, std::vector<u32> groups, Budget& budget)
-      : sides_(exact_sides<Residue>(pair)), budget_(budget), memory_(budget), groups_(std::move(groups)) {
+      : sides_(exact_sides<Residue>(pair)),
+        budget_(budget),
+        memory_(budget),
+        groups_(std::move(groups)) {
     const u32 states = sides_[0].states() + sides_[1].states();
     memory_.add(states * (sizeof(Print) + sizeof(Residue) + sizeof(u32)) +
                 (sides_[0].emissions() + sides_[1].emissions()) * sizeof(Residue));
@@ -206,8 +209,9 @@ class ExactSearcher {
     std::vector<u32> shown;
     for (const ModularSystem::Arc& arrival : arrivals_) {
       const u32 side = side_of(arrival.next);
-      const Residues& emission = remembered(emissions_, u64{side} << 32 | arrival.emission,
-                                            [&] { return sides_[side].emission(arrival.emission); });
+      const Residues& emission = remembered(emissions_, u64{side} << 32 | arrival.emission, [&] {
+        return sides_[side].emission(arrival.emission);
+      });
       // A vector that grows may hold twice its entries.
       successor_memory_.add(2 * emission.size() * sizeof(Term<Residue>));
       for (const auto& [seen, chance] : emission) {
@@ -267,7 +271,8 @@ bool states_match_exactly(const AlignedPair& pair, std::vector<u32> groups, Budg
   return ExactMatcher(pair, std::move(groups), budget).run();
 }
 
-ExactSearch search_exactly(const AlignedPair& pair, const ExactSearchLimits& limits, Budget& budget) {
+ExactSearch search_exactly(const AlignedPair& pair, const ExactSearchLimits& limits,
+                           Budget& budget) {
   return ExactSearcher(pair, limits, budget).run();
 }
 

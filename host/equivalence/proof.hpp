@@ -33,6 +33,7 @@ struct ExactSearchLimits {
 
 /// Goes breadth first through the traces, and extends only those whose weights on the states are
 /// linearly independent of earlier ones (Schützenberger, Tzeng), modulo large primes.
-ExactSearch search_exactly(const AlignedPair& pair, const ExactSearchLimits& limits, Budget& budget);
+ExactSearch search_exactly(const AlignedPair& pair, const ExactSearchLimits& limits,
+                           Budget& budget);
 
 }  // namespace tracegap

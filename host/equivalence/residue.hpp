@@ -61,8 +61,10 @@ class Residue {
   /// For Montgomery's form: -1 / prime modulo 2^64, and 2^128 modulo the prime.
   static constexpr std::array<u64, 2> kNegatedInverse{0x7bf1fd9733b4c927, 0x5c283171e6fdd3b1};
   static constexpr std::array<u64, 2> kSquaredRadix{0x18facdaf549066db, 0x2297dd5104fa89c3};
-  static_assert(kPrimes[0] * kNegatedInverse[0] + 1 == 0 && kPrimes[1] * kNegatedInverse[1] + 1 == 0);
-  static_assert((~Wide{0} % kPrimes[0]) + 1 == kSquaredRadix[0] && (~Wide{0} % kPrimes[1]) + 1 == kSquaredRadix[1]);
+  static_assert(kPrimes[0] * kNegatedInverse[0] + 1 == 0 &&
+                kPrimes[1] * kNegatedInverse[1] + 1 == 0);
+  static_assert((~Wide{0} % kPrimes[0]) + 1 == kSquaredRadix[0] &&
+                (~Wide{0} % kPrimes[1]) + 1 == kSquaredRadix[1]);
 
   explicit Residue(const std::array<u64, 2>& lanes) : lanes_(lanes) {}
 

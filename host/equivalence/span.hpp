@@ -18,7 +18,8 @@ namespace tracegap {
 class Span {
  public:
   /// `noise` gives, by index, the size below which an entry means nothing.
-  Span(std::function<double(u32)> noise, Budget& budget) : noise_(std::move(noise)), budget_(budget), memory_(budget) {}
+  Span(std::function<double(u32)> noise, Budget& budget)
+      : noise_(std::move(noise)), budget_(budget), memory_(budget) {}
 
   /// Adds the vector unless it is covered already. Returns whether it was added.
   bool insert(std::span<const Weighted> vector);

@@ -40,13 +40,15 @@ double dot(const Dense& a, const Dense& b) {
 
 class BasisSearch {
  public:
-  BasisSearch(const OwnSystem& own, const LinearDynamics& system, Budget& budget, Budget::Claim& kept)
+  BasisSearch(const OwnSystem& own, const LinearDynamics& system, Budget& budget,
+              Budget::Claim& kept)
       : own_(own), system_(system), budget_(budget), kept_(kept), memory_(budget) {}
 
   TestBasis run() && {
     extend(BasisTest::kNoRest);
     take_furthest();
-    candidates_.insert(candidates_.end(), std::move_iterator(unlikely_.begin()), std::move_iterator(unlikely_.end()));
+    candidates_.insert(candidates_.end(), std::move_iterator(unlikely_.begin()),
+                       std::move_iterator(unlikely_.end()));
     takes_unlikely_ = true;
     if (!unlikely_.empty()) take_furthest();
     if (!is_full() && !has_rounded_numbers(own_.written)) take_faint();
@@ -133,7 +135,9 @@ class BasisSearch {
         }
         predictions.shrink_to_fit();
         memory_.add(2 * sizeof(Candidate) + predictions.size() * sizeof(Weighted));
-        Candidate candidate{{{action, update.observation}, rest, std::move(predictions),
+        Candidate candidate{{{action, update.observation},
+                             rest,
+                             std::move(predictions),
                              exponent + (is_first ? 0 : basis_[rest].exponent)},
                             length_squared};
         if (candidate.test.exponent <= kLeastTestExponent && !takes_unlikely_) {

@@ -29,8 +29,8 @@ struct Effort {
 constexpr Effort kPolishing{400'000, 8};
 /// Where the verdict is at stake: enough to follow a few dozen traces for a hundred steps.
 constexpr Effort kDeciding{20'000'000, 2'000};
-/// A few seconds.
-constexpr u64 kMostEffort = 1'000'000'000;
+/// About a second.
+constexpr u64 kMostEffort = 300'000'000;
 
 class Stages {
  public:
@@ -42,12 +42,11 @@ class Stages {
         walk_(systems, limits, budget_, result) {}
 
   void run() {
-    if (limits_.matches_states && match_states()) return;
+    if (limits_.question == Question::kShortestWitness && match_states()) return;
     const bool spanned = fits([&] { walk_span(walk_); });
-    if (!limits_.rounded_starts && !is_shortest()) {
+    if (limits_.question != Question::kRoundedBeliefs && !is_settled()) {
       const ExactSearch exact = search(result_.found ? work(kPolishing) : kUnlimited, stake());
-      if (result_.found && result_.complete_length + 1 >= result_.found->steps.size()) return;
-      if (result_.proved_equal) return;
+      if (is_settled() || result_.proved_equal) return;
       probe(exact);
     }
     if (!spanned && !result_.found) throw Budget::OutOfMemory();
@@ -71,8 +70,10 @@ class Stages {
   }
   [[nodiscard]] u64 stake() const { return work(result_.found ? kPolishing : kDeciding); }
 
-  [[nodiscard]] bool is_shortest() const {
-    return result_.found && result_.found->steps.size() <= result_.complete_length + 1;
+  /// Whether there is a witness, and none shorter is possible or wanted.
+  [[nodiscard]] bool is_settled() const {
+    return result_.found && (limits_.question != Question::kShortestWitness ||
+                             result_.found->steps.size() <= result_.complete_length + 1);
   }
 
   /// Returns whether that settled it.
@@ -100,7 +101,8 @@ class Stages {
   ExactSearch search(u64 most_work, u64 work_after_difference) {
     ExactSearch exact;
     fits([&] {
-      exact = search_exactly(pair_, {walk_.longest_wanted(), most_work, work_after_difference}, budget_);
+      exact = search_exactly(pair_, {walk_.longest_wanted(), most_work, work_after_difference},
+                             budget_);
     });
     const bool equal = exact.finished && exact.unequal.empty();
     if (equal && result_.found) {
@@ -121,14 +123,14 @@ class Stages {
       // A witness that took long to find is worth as long to shorten.
       const u64 effort = was_found ? work(kPolishing) : work(kDeciding);
       walk_basis(walk_, exact, effort);
-      if (is_shortest()) return;
+      if (is_settled()) return;
       const TraceTree tried = probe_widely(walk_, effort);
-      if (!is_shortest()) probe_cycles(walk_, exact.unequal, tried, effort);
-      if (result_.found && !is_shortest()) shorten_witness(walk_, effort);
+      if (!is_settled()) probe_cycles(walk_, exact.unequal, tried, effort);
+      if (result_.found && !is_settled()) shorten_witness(walk_, effort);
     };
     walk_.allow_drift(!was_found);
     if (!fits(seek) && !result_.found) throw Budget::OutOfMemory();
-    if (!result_.found || was_found || is_shortest() || !walk_.forgave_drift()) return;
+    if (!result_.found || was_found || is_settled() || !walk_.forgave_drift()) return;
     walk_.allow_drift(false);
     fits(seek);
   }

@@ -16,6 +16,14 @@ inline constexpr double kTraceTolerance = 1e-9;
 /// trace that is sought out for its gap is allowed the tolerance once for this many steps.
 inline constexpr u32 kStepsPerTolerance = 32;
 
+enum class Question {
+  kShortestWitness,
+  /// The caller has lumped the states, so these starts do not match. Any witness will do.
+  kLumpedStates,
+  /// The same, but the starts were worked out in doubles, so exact arithmetic would mean nothing.
+  kRoundedBeliefs,
+};
+
 struct TraceSearchLimits {
   /// Two probabilities differ if they are more than this share of their sum apart.
   double tolerance;
@@ -23,10 +31,7 @@ struct TraceSearchLimits {
   u32 longest = ~u32{0};
   /// Called many times a second. Returning false ends the search unfinished.
   std::function<bool()> keep_going{};
-  /// Whether to seek matching groups of states first. A caller may know that there are none.
-  bool matches_states = true;
-  /// If so, the starts were worked out in doubles, and only the search in doubles is made.
-  bool rounded_starts = false;
+  Question question = Question::kShortestWitness;
 };
 
 struct SeparatingTrace {

@@ -105,7 +105,8 @@ void TraceWalk::split(const Prefix& prefix, u32 action) {
     Successors& successors = successors_[side];
     systems_[side].split(prefix.beliefs[side], action, successors);
     u64 work = kExtensionWork + 2 * prefix.beliefs[side].size() * row_work_[side];
-    for (std::size_t i = 0; i < successors.chances.size(); ++i) work += successors.beliefs[i].size();
+    for (std::size_t i = 0; i < successors.chances.size(); ++i)
+      work += successors.beliefs[i].size();
     budget_.spend(work);
   }
 }
@@ -115,22 +116,26 @@ void TraceWalk::extend(const Prefix& prefix, u32 action, const Offer& offer) {
   split(prefix, action);
   result_.longest_checked = std::max(result_.longest_checked, prefix.length + 1);
   std::array<std::size_t, 2> places{};
-  for_each_of_either(
-      successors_[0].chances, successors_[1].chances, [&](u32 observation, double p1, double p2) {
-        const double first = prefix.shares[0] * p1;
-        const double second = prefix.shares[1] * p2;
-        const double size = std::abs(first) + std::abs(second);
-        Extension extension{{prefix.node, {action, observation}}, prefix.length + 1, {},
-                            {first / size, second / size}, prefix.doubt};
-        if (size > 0) check(prefix, extension, {p1, p2});
-        if (extension.length < ceiling() && first != 0 && second != 0 &&
-            extension.gap() < kWidestFollowedGap) {
-          extension.beliefs = {successors_[0].beliefs[places[0]], successors_[1].beliefs[places[1]]};
-          offer(extension);
-        }
-        places[0] += p1 != 0 ? 1 : 0;
-        places[1] += p2 != 0 ? 1 : 0;
-      });
+  for_each_of_either(successors_[0].chances, successors_[1].chances,
+                     [&](u32 observation, double p1, double p2) {
+                       const double first = prefix.shares[0] * p1;
+                       const double second = prefix.shares[1] * p2;
+                       const double size = std::abs(first) + std::abs(second);
+                       Extension extension{{prefix.node, {action, observation}},
+                                           prefix.length + 1,
+                                           {},
+                                           {first / size, second / size},
+                                           prefix.doubt};
+                       if (size > 0) check(prefix, extension, {p1, p2});
+                       if (extension.length < ceiling() && first != 0 && second != 0 &&
+                           extension.gap() < kWidestFollowedGap) {
+                         extension.beliefs = {successors_[0].beliefs[places[0]],
+                                              successors_[1].beliefs[places[1]]};
+                         offer(extension);
+                       }
+                       places[0] += p1 != 0 ? 1 : 0;
+                       places[1] += p2 != 0 ? 1 : 0;
+                     });
 }
 
 void TraceWalk::extend(const Prefix& prefix, const Offer& offer) {
@@ -165,17 +170,18 @@ void TraceWalk::check(const Prefix& prefix, Extension& extension, std::array<dou
                        systems_[side].largest_term(prefix.beliefs[side], extension.link.step);
   }
   if (gap > allowed_gap(extension.length) + extension.doubt) {
-    consider(extension, last_step);
+    consider(prefix, extension, last_step);
   } else if (gap > limits_.tolerance + extension.doubt) {
     forgave_drift_ = true;
   }
 }
 
 /// Replaces the extension's rough doubt with one that is worked out.
-void TraceWalk::consider(Extension& extension, std::array<double, 2> last_step) {
+void TraceWalk::consider(const Prefix& prefix, Extension& extension,
+                         std::array<double, 2> last_step) {
   const bool is_shorter = extension.length <= longest_wanted();
-  if (!is_shorter &&
-      distance(last_step) <= kWider * distance((better_ ? better_->trace : *result_.found).last_step))
+  if (!is_shorter && distance(last_step) <=
+                         kWider * distance((better_ ? better_->trace : *result_.found).last_step))
     return;
   for (std::size_t side = 0; side < 2; ++side) {
     if (is_psr(side) && last_step[side] == 0 &&
@@ -184,11 +190,14 @@ void TraceWalk::consider(Extension& extension, std::array<double, 2> last_step) 
   }
   Candidate candidate{{tree_.steps(extension.link), last_step, extension.gap()}, 0};
   budget_.spend(extension.length);
+  const double size =
+      std::abs(prefix.shares[0] * last_step[0]) + std::abs(prefix.shares[1] * last_step[1]);
   // A PSR's terms cancel, so it cannot give a rare trace's probability to many digits.
   for (std::size_t side = 0; side < 2; ++side) {
-    if (!is_psr(side) || extension.shares[side] == 0) continue;
-    budget_.spend(extension.length * (kExtensionWork + systems_[side].dimension() * row_work_[side]));
-    candidate.doubt += std::abs(extension.shares[side]) *
+    if (!is_psr(side)) continue;
+    budget_.spend(extension.length *
+                  (kExtensionWork + systems_[side].dimension() * row_work_[side]));
+    candidate.doubt += std::abs(prefix.shares[side]) / size *
                        systems_[side].sensitivity(candidate.trace.steps, psr_error_);
   }
   extension.doubt = candidate.doubt;

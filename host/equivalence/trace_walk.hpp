@@ -83,7 +83,7 @@ class TraceWalk {
   [[nodiscard]] double allowed_gap(std::size_t length) const;
   void split(const Prefix& prefix, u32 action);
   void check(const Prefix& prefix, Extension& extension, std::array<double, 2> last_step);
-  void consider(Extension& extension, std::array<double, 2> last_step);
+  void consider(const Prefix& prefix, Extension& extension, std::array<double, 2> last_step);
   void confirm(Candidate candidate);
 
   const Predictors& systems_;

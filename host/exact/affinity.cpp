@@ -18,7 +18,8 @@ constexpr double kAffinityRounding = 1e-14;
 constexpr u64 kRememberedAffinityBytes = 48;
 
 /// By state and action: for each next state, the coefficient of the step that arrives there.
-Rows<Weighted> step_affinities(const Dynamics& first, const Dynamics& second, Budget& budget, Budget::Claim& memory) {
+Rows<Weighted> step_affinities(const Dynamics& first, const Dynamics& second, Budget& budget,
+                               Budget::Claim& memory) {
   std::unordered_map<u64, double> of_emissions;
   const auto emission_affinity = [&](u32 a, u32 b) {
     const auto [entry, fresh] = of_emissions.try_emplace(u64{a} << 32 | b);
@@ -32,7 +33,8 @@ Rows<Weighted> step_affinities(const Dynamics& first, const Dynamics& second, Bu
     return sum;
   };
   Rows<Weighted> rows;
-  memory.add(first.transitions.size() * sizeof(std::size_t) + first.transitions.entries() * sizeof(Weighted));
+  memory.add(first.transitions.size() * sizeof(std::size_t) +
+             first.transitions.entries() * sizeof(Weighted));
   rows.reserve(first.transitions.size(), first.transitions.entries());
   for (std::size_t row = 0; row < first.transitions.size(); ++row) {
     const std::span<const Transition> others = second.transitions[row];
@@ -52,7 +54,8 @@ Rows<Weighted> step_affinities(const Dynamics& first, const Dynamics& second, Bu
 
 }  // namespace
 
-Affinity::Affinity(const AlignedPair& pair, u32 steps, u64 max_bytes, const std::function<bool()>& keep_going) {
+Affinity::Affinity(const AlignedPair& pair, u32 steps, u64 max_bytes,
+                   const std::function<bool()>& keep_going) {
   const auto* first = std::get_if<Dynamics>(&pair.systems.front());
   const auto* second = std::get_if<Dynamics>(&pair.systems.back());
   if (first == nullptr || second == nullptr || first->states != second->states) return;
@@ -67,14 +70,16 @@ Affinity::Affinity(const AlignedPair& pair, u32 steps, u64 max_bytes, const std:
 }
 
 u64 Affinity::bytes() const {
-  return by_steps_left_.empty() ? 0 : by_steps_left_.size() * by_steps_left_[0].size() * sizeof(double);
+  return by_steps_left_.empty() ? 0
+                                : by_steps_left_.size() * by_steps_left_[0].size() * sizeof(double);
 }
 
 void Affinity::work_out(const Dynamics& first, const Dynamics& second, u32 steps, Budget& budget) {
   Budget::Claim memory(budget);
   const Rows<Weighted> affinities = step_affinities(first, second, budget, memory);
   by_steps_left_.emplace_back(first.states, 1);
-  while (by_steps_left_.size() < std::min<u64>(steps, kMostAffinityWork / first.transitions.entries())) {
+  while (by_steps_left_.size() <
+         std::min<u64>(steps, kMostAffinityWork / first.transitions.entries())) {
     memory.add(first.states * sizeof(double));
     std::vector<double> least(first.states, 1);
     for (std::size_t row = 0; row < affinities.size(); ++row) {
@@ -95,7 +100,8 @@ double Affinity::bound(BeliefView first, BeliefView second, u32 steps_left) cons
   for_each_of_either(first, second, [&](u32 state, double p, double q) {
     sum += std::sqrt(p * q) * least[state];
   });
-  const double rounding = kAffinityRounding * (steps_left + std::sqrt(static_cast<double>(first.size())));
+  const double rounding =
+      kAffinityRounding * (steps_left + std::sqrt(static_cast<double>(first.size())));
   return std::min(2 * std::max(1 - sum * sum, 0.0) + rounding, 2.0);
 }
 

@@ -16,7 +16,8 @@ namespace tracegap {
 class Affinity {
  public:
   /// It covers as many steps as its limits allow, which may be none.
-  Affinity(const AlignedPair& pair, u32 steps, u64 max_bytes, const std::function<bool()>& keep_going);
+  Affinity(const AlignedPair& pair, u32 steps, u64 max_bytes,
+           const std::function<bool()>& keep_going);
 
   [[nodiscard]] bool helps(u32 steps_left) const { return steps_left < by_steps_left_.size(); }
   [[nodiscard]] double bound(BeliefView first, BeliefView second, u32 steps_left) const;

@@ -69,12 +69,16 @@ BeliefGraph::BeliefGraph(const Predictors& systems, const Setting& setting,
     : systems_(systems),
       setting_(setting),
       workers_(workers),
-      row_work_(std::max(mean_row_entries(systems.pair().systems[0], systems.pair().actions.size()),
-                         mean_row_entries(systems.pair().systems[1], systems.pair().actions.size()))),
+      row_work_(
+          std::max(mean_row_entries(systems.pair().systems[0], systems.pair().actions.size()),
+                   mean_row_entries(systems.pair().systems[1], systems.pair().actions.size()))),
       successor_bytes_(workers.size() * (most_successor_bytes(systems.pair().systems[0]) +
-                                          most_successor_bytes(systems.pair().systems[1]))),
+                                         most_successor_bytes(systems.pair().systems[1]))),
       affinity_(systems.pair(), setting.steps,
-                successor_bytes_ > setting.max_bytes / kAffinityShare ? 0 : setting.max_bytes / kAffinityShare, keep_going),
+                successor_bytes_ > setting.max_bytes / kAffinityShare
+                    ? 0
+                    : setting.max_bytes / kAffinityShare,
+                keep_going),
       bytes_(affinity_.bytes()) {
   Node& root = levels_.emplace_back().nodes.emplace_back();
   for (std::size_t side = 0; side < 2; ++side) {
@@ -227,7 +231,8 @@ bool BeliefGraph::refine_level(u32 depth, double threshold,
   };
   for (const u32 index : levels_[depth].reached) {
     Node& node = levels_[depth].nodes[index];
-    const u64 child_entries = std::min<u64>(entries_of(node.situation) * row_work_, 2 * larger.dimension());
+    const u64 child_entries =
+        std::min<u64>(entries_of(node.situation) * row_work_, 2 * larger.dimension());
     work += node.branches.size() + kStepWork;
     if (work >= kBatchWork && !flush()) return false;
     for (u32 e = 0; e < node.edges.size(); ++e) {

@@ -61,7 +61,8 @@ class BeliefGraph {
   };
 
   /// If `keep_going` cuts the preparations short, unexpanded nodes have looser bounds.
-  BeliefGraph(const Predictors& systems, const Setting& setting, const kernels::Workers& workers, const std::function<bool()>& keep_going);
+  BeliefGraph(const Predictors& systems, const Setting& setting, const kernels::Workers& workers,
+              const std::function<bool()>& keep_going);
 
   /// Expands each history that leaves more than `threshold` of doubt in the root's value. Returns
   /// false if memory or `keep_going` cut it short. The bounds hold either way.
@@ -102,7 +103,7 @@ class BeliefGraph {
   const Predictors& systems_;
   Setting setting_;
   const kernels::Workers& workers_;
-  u64 row_work_;  ///< The entries that a step reads for each entry of a belief.
+  u64 row_work_;         ///< The entries that a step reads for each entry of a belief.
   u64 successor_bytes_;  ///< What the threads may hold of beliefs that are only looked at.
   Affinity affinity_;
   std::deque<Level> levels_;

@@ -12,11 +12,13 @@ namespace tracegap {
 Equivalence equiv(const Model& first, const Model& second, const EquivOptions& options) {
   const Stopwatch stopwatch;
   check_ranges(options);
-  const u64 memory = memory_left(options.max_memory, resident_bytes(first) + resident_bytes(second));
+  const u64 memory =
+      memory_left(options.max_memory, resident_bytes(first) + resident_bytes(second));
   const AlignedPair pair = align(first, second, options.matching, Keep::kWritten);
-  const TraceSearch search = find_separating_trace(
-      Predictors(pair),
-      {.tolerance = options.tolerance, .max_bytes = memory, .keep_going = reporting_to(options.on_progress)});
+  const TraceSearch search =
+      find_separating_trace(Predictors(pair), {.tolerance = options.tolerance,
+                                               .max_bytes = memory,
+                                               .keep_going = reporting_to(options.on_progress)});
   require(search.found || search.end == TraceSearch::End::kFinished,
           "deciding this needs more memory than `max_memory` allows. Raise it, or use 'exact' or "
           "'compare', which look only as far as a horizon.");

@@ -26,6 +26,9 @@ constexpr double kStepError = 1e-13;
 /// Once clipped, a PSR's predictions that are further apart than this differ in fact, whatever the
 /// reason.
 constexpr double kMostDoubt = 1e-6;
+/// A witness takes microseconds to confirm in all but huge models, so the limit is stretched for
+/// it.
+constexpr double kSecondsToConfirm = 0.2;
 /// Halving the threshold any further would underflow.
 constexpr double kLeastThreshold = 1e-290;
 
@@ -33,6 +36,14 @@ constexpr double kLeastThreshold = 1e-290;
 double rounding_margin(double value, u32 depth) {
   const double summed = (depth + 1) * value;
   return 10 * kStepError * (depth + 1) * (std::sqrt(summed) + summed);
+}
+
+std::string why_undecided(Bounds::Stop stop) {
+  const std::string text =
+      "There is no verdict: the run stopped before it found a difference or ruled one out.";
+  if (stop == Bounds::Stop::kInterrupted) return text;
+  return fmt::format("{} Raise `{}`, or lower `horizon`.", text,
+                     stop == Bounds::Stop::kTimeLimit ? "time_limit" : "max_memory");
 }
 
 class Solver {
@@ -50,12 +61,14 @@ class Solver {
   Bounds run() && {
     // It has half of the time, so that a huge model still gets bounds.
     const TraceSearch search = find_separating_trace(
-        systems_, {kTraceTolerance, memory_, steps_, [&] { return keep_going(options_.time_limit / 2); }});
+        systems_,
+        {kTraceTolerance, memory_, steps_, [&] { return keep_going(options_.time_limit / 2); }});
     const bool agree = search.end == TraceSearch::End::kFinished && !search.found;
     if (result_.stopped != Bounds::Stop::kInterrupted) result_.stopped = Bounds::Stop::kTolerance;
     const auto in_time = [&] { return keep_going(options_.time_limit); };
-    graph_.emplace(systems_, BeliefGraph::Setting{steps_, options_.gamma, controller_.get(), memory_}, workers_,
-                   [&] { return !agree && in_time(); });
+    graph_.emplace(systems_,
+                   BeliefGraph::Setting{steps_, options_.gamma, controller_.get(), memory_},
+                   workers_, [&] { return !agree && in_time(); });
     if (!agree && result_.stopped != Bounds::Stop::kInterrupted) tighten(in_time);
     graph_->settle();
     BestTests tests = best_tests(*graph_, systems_);
@@ -76,6 +89,7 @@ class Solver {
     }
     result_.histories = graph_->expanded();
     result_.notes = pair_.notes;
+    if (!result_.decided) result_.notes.push_back(why_undecided(result_.stopped));
     result_.clipped = systems_.report_clipping(result_.notes);
     result_.seconds = stopwatch_.seconds();
     return std::move(result_);
@@ -84,9 +98,11 @@ class Solver {
  private:
   bool keep_going(double time_limit) {
     const ExactProgress progress =
-        graph_ ? ExactProgress{graph_->root().lower, std::min(graph_->root().upper, 2.0), graph_->expanded()}
+        graph_ ? ExactProgress{graph_->root().lower, std::min(graph_->root().upper, 2.0),
+                               graph_->expanded()}
                : ExactProgress{0, 2, 0};
-    if (result_.stopped == Bounds::Stop::kInterrupted || (options_.on_progress && !options_.on_progress(progress))) {
+    if (result_.stopped == Bounds::Stop::kInterrupted ||
+        (options_.on_progress && !options_.on_progress(progress))) {
       result_.stopped = Bounds::Stop::kInterrupted;
     } else if (stopwatch_.seconds() >= time_limit) {
       result_.stopped = Bounds::Stop::kTimeLimit;
@@ -122,22 +138,30 @@ class Solver {
     } else if (!last_step_differs(witness, trace)) {
       return;
     }
-    const auto confirms = [&] {
-      Budget budget(memory_, {});
-      const auto [p_first, p_second] = precise_chances(pair_, trace, budget).last_step;
-      return separated(p_first, p_second);
-    };
     // Under a given policy, the difference that the search found may be out of reach.
-    const bool is_proved = (search.found && !controller_) || (!has_psr && confirms());
-    if (!is_proved && !has_psr) return;
+    result_.proved = search.found && !controller_;
+    if (!result_.proved && !has_psr && !survives_precision(trace)) return;
     result_.verdict = Verdict::kDifferent;
     result_.witness = std::move(witness);
-    result_.proved = is_proved;
   }
 
-  [[nodiscard]] bool last_step_differs(const Witness& witness, std::span<const IndexedStep> trace) const {
-    const double doubt = witness.p_first * std::min(systems_[0].sensitivity(trace, kStepError), 1.0) +
-                         witness.p_second * std::min(systems_[1].sensitivity(trace, kStepError), 1.0);
+  /// With no time left to find out, the doubles are believed and nothing is proved.
+  bool survives_precision(std::span<const IndexedStep> trace) {
+    const double deadline = std::min(options_.time_limit, stopwatch_.seconds()) + kSecondsToConfirm;
+    Budget budget(memory_, [&] { return stopwatch_.seconds() < deadline; });
+    try {
+      const auto [p_first, p_second] = precise_chances(pair_, trace, budget).last_step;
+      result_.proved = separated(p_first, p_second);
+      return result_.proved;
+    } catch (const Budget::Stopped&) {
+      return true;
+    }
+  }
+
+  [[nodiscard]] bool last_step_differs(const Witness& witness,
+                                       std::span<const IndexedStep> trace) const {
+    const double doubt =
+        systems_[0].sensitivity(trace, kStepError) + systems_[1].sensitivity(trace, kStepError);
     return separated(witness.p_first, witness.p_second) &&
            std::abs(witness.p_first - witness.p_second) > std::min(doubt, kMostDoubt);
   }

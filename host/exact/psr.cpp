@@ -28,15 +28,21 @@ constexpr u64 kZeroBytes = 3 * 2;
 /// Multiplying by an inverse would not.
 class Fit {
  public:
-  Fit(std::span<const BasisTest> core, std::span<const std::vector<double>> directions, Budget& budget)
-      : core_(core), states_(static_cast<u32>(directions[0].size())), size_(std::min(core.size(), directions.size())),
-        budget_(budget), memory_(budget) {
+  Fit(std::span<const BasisTest> core, std::span<const std::vector<double>> directions,
+      Budget& budget)
+      : core_(core),
+        states_(static_cast<u32>(directions[0].size())),
+        size_(std::min(core.size(), directions.size())),
+        budget_(budget),
+        memory_(budget) {
     memory_.add((states_ + size_) * size_ * sizeof(double));
     by_state_.resize(states_ * size_);
     for (std::size_t i = 0; i < size_; ++i) {
-      for (u32 state = 0; state < states_; ++state) by_state_[state * size_ + i] = directions[i][state];
+      for (u32 state = 0; state < states_; ++state)
+        by_state_[state * size_ + i] = directions[i][state];
     }
-    for (const BasisTest& test : core.first(size_)) triangle_.push_back(along_directions(test.predictions));
+    for (const BasisTest& test : core.first(size_))
+      triangle_.push_back(along_directions(test.predictions));
   }
 
   [[nodiscard]] std::vector<Weighted> coefficients(std::span<const Weighted> predictions) const {
@@ -83,7 +89,7 @@ class Fit {
   std::size_t size_;  ///< The tests that have a direction. The others get no coefficient.
   Budget& budget_;
   Budget::Claim memory_;
-  std::vector<double> by_state_;  ///< The directions' entries.
+  std::vector<double> by_state_;               ///< The directions' entries.
   std::vector<std::vector<double>> triangle_;  ///< Each test along the directions.
 };
 
@@ -124,7 +130,8 @@ LinearDynamics refit(const LinearDynamics& system, std::span<const BasisTest> co
 Psr psr(const Model& model, const PsrOptions& options) {
   check_ranges(options);
   require_probabilities(model);
-  Budget budget(memory_left(options.max_memory, resident_bytes(model)), reporting_to(options.on_progress));
+  Budget budget(memory_left(options.max_memory, resident_bytes(model)),
+                reporting_to(options.on_progress));
   const OwnSystem own = own_system(model, options.observe_rewards, Keep::kWritten);
   Budget::Claim memory(budget);
   const LinearDynamics system = matrices_of(own, memory);
@@ -135,7 +142,8 @@ Psr psr(const Model& model, const PsrOptions& options) {
   const auto core = std::span(basis).first(basis.size() - options.drop);
   const Fit fit(core, directions, budget);
   require(std::ranges::min(core, {}, &BasisTest::exponent).exponent > kLeastTestExponent,
-          fmt::format("{} needs a core test whose probability is below 1e-60, too small to store.", model.name()));
+          fmt::format("{} needs a core test whose probability is below 1e-60, too small to store.",
+                      model.name()));
 
   PsrData psr{refit(system, core, fit, own, budget), {}, options.observe_rewards};
   std::vector<std::vector<Step>> spelled;

@@ -225,7 +225,8 @@ struct Translation {
   }
 };
 
-Written* if_wanted(Written& written, Keep keep, const Model& model, const std::vector<u32>& actions) {
+Written* if_wanted(Written& written, Keep keep, const Model& model,
+                   const std::vector<u32>& actions) {
   if (keep != Keep::kWritten) return nullptr;
   written.model = model;
   written.actions = actions;
@@ -280,8 +281,12 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   }
   Outcomes outcomes(observations.names, matching.observe_rewards);
   const auto translate = [&](const Model& model, std::size_t side) {
-    return Translation{model.data(), actions.own[side], observations.shared[side], outcomes,
-                       pair.reset_step, if_wanted(pair.written[side], keep, model, actions.own[side])}
+    return Translation{model.data(),
+                       actions.own[side],
+                       observations.shared[side],
+                       outcomes,
+                       pair.reset_step,
+                       if_wanted(pair.written[side], keep, model, actions.own[side])}
         .system();
   };
   // Pairs with a reward are numbered as they turn up, which leaves the sides no freedom of order.
@@ -313,12 +318,13 @@ OwnSystem own_system(const Model& model, bool observe_rewards, Keep keep) {
   Outcomes outcomes(plain, observe_rewards);
   const std::vector<u32> actions = in_order(model.actions().size());
   Written written;
-  System system = Translation{model.data(), actions,
-                              in_order(plain.size()), outcomes, false, if_wanted(written, keep, model, actions)}
+  System system = Translation{model.data(), actions, in_order(plain.size()),
+                              outcomes,     false,   if_wanted(written, keep, model, actions)}
                       .system();
   return {{names_of(model.actions()), std::move(outcomes.names)},
           std::move(system),
-          std::move(outcomes.parts), std::move(written)};
+          std::move(outcomes.parts),
+          std::move(written)};
 }
 
 }  // namespace tracegap

@@ -45,7 +45,8 @@ struct AlignedPair : Alphabet {
 enum class Keep { kNormalised, kWritten };
 
 /// Throws `Error` if the symbols cannot be matched.
-AlignedPair align(const Model& first, const Model& second, const Matching& matching, Keep keep = Keep::kNormalised);
+AlignedPair align(const Model& first, const Model& second, const Matching& matching,
+                  Keep keep = Keep::kNormalised);
 
 /// One model under its own symbols, from its start, and without what it shows at reset.
 struct OwnSystem : Alphabet {
@@ -56,6 +57,7 @@ struct OwnSystem : Alphabet {
   Written written;
 };
 
-OwnSystem own_system(const Model& model, bool observe_rewards = false, Keep keep = Keep::kNormalised);
+OwnSystem own_system(const Model& model, bool observe_rewards = false,
+                     Keep keep = Keep::kNormalised);
 
 }  // namespace tracegap

@@ -62,7 +62,8 @@ u64 most_successor_bytes(const System& system) {
   if (tables == nullptr) {
     const auto& psr = std::get<LinearDynamics>(system);
     u64 most = 0;
-    for (const std::vector<Update>& updates : psr.updates) most = std::max<u64>(most, updates.size());
+    for (const std::vector<Update>& updates : psr.updates)
+      most = std::max<u64>(most, updates.size());
     return most * psr.states * sizeof(Weighted);
   }
   std::vector<u32> latest;
@@ -76,7 +77,8 @@ u64 most_successor_bytes(const System& system) {
     u64 entries = 0;
     for (u32 state = 0; state < tables->states; ++state) {
       for (const Transition& transition : tables->from(state, action)) {
-        if (std::exchange(latest[transition.next], transition.emission) == transition.emission) continue;
+        if (std::exchange(latest[transition.next], transition.emission) == transition.emission)
+          continue;
         ++arrivals;
         entries += tables->emissions[transition.emission].size();
       }

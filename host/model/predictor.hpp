@@ -41,9 +41,9 @@ class Predictor {
   /// they stay linear in its state.
   virtual void split(BeliefView belief, u32 action, Successors& successors) const = 0;
 
-  /// How far the trace's unclipped probability could move, as a share of itself, if each step were
-  /// off by `error` of its largest term. Sums of positive terms keep their relative accuracy, and
-  /// give 0.
+  /// How far the trace's unclipped probability could move, as a share of its probability before the
+  /// last step, if each step were off by `error` of its largest term. Sums of positive terms keep
+  /// their relative accuracy, and give 0.
   [[nodiscard]] virtual double sensitivity(std::span<const IndexedStep> /*trace*/,
                                            double /*error*/) const {
     return 0;

@@ -95,11 +95,13 @@ class PsrPredictor final : public Predictor {
   [[nodiscard]] double sensitivity(std::span<const IndexedStep> trace,
                                    double error) const override {
     // Forward, each state is divided by its step's chance. Backward, so is each suffix's prediction
-    // vector, which makes the two multiply to 1 at every step.
+    // vector, which makes the two multiply to the last chance at every step.
+    const Update* last = find(trace.back());
+    if (last == nullptr) return 0;
     std::vector<double> sizes;
     std::vector<double> chances;
     Belief belief = dynamics_.start;
-    for (const IndexedStep& step : trace) {
+    for (const IndexedStep& step : trace.first(trace.size() - 1)) {
       const Dense& state = dense(belief);
       const Update* update = find(step);
       sizes.push_back(total_size(state));
@@ -107,18 +109,17 @@ class PsrPredictor final : public Predictor {
       if (chances.back() == 0) return std::numeric_limits<double>::infinity();
       apply(state, *update, chances.back(), belief);
     }
-    const std::vector<Weighted>& last = find(trace.back())->weights;
-    Dense suffix = dense(last);
-    double total = sizes.back() * largest_size(last) / std::abs(chances.back());
-    for (std::size_t t = trace.size() - 1; t-- > 0;) {
+    double total = total_size(dense(belief)) * largest_size(last->weights);
+    Dense suffix = dense(last->weights);
+    for (std::size_t t = chances.size(); t-- > 0;) {
       Dense earlier(dynamics_.states);
       Dense terms(dynamics_.states);
       for (const auto& [row, column, value] : find(trace[t])->matrix) {
-        const double term = value * suffix[column] / chances[t + 1];
+        const double term = value * suffix[column] / chances[t];
         earlier[row] += term;
         terms[column] = std::max(terms[column], std::abs(term));
       }
-      total += sizes[t] * total_size(terms) / std::abs(chances[t]);
+      total += sizes[t] * total_size(terms);
       suffix = std::move(earlier);
     }
     return error * total;

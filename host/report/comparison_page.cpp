@@ -161,7 +161,8 @@ std::string html_report(const Bounds& result, const Subjects& subjects,
                         const ExactOptions& options) {
   using namespace report;
   const std::string bounds =
-      fmt::format("The divergence is certainly from {}, at horizon {} and gamma {}.",
+      fmt::format("{}The divergence is certainly from {}, at horizon {} and gamma {}.",
+                  result.decided ? "" : "The run stopped before it had a verdict. ",
                   certain_interval(result.low, result.high), options.horizon, options.gamma);
   return html_page("tracegap: " + subjects.first + " against " + subjects.second,
                    page_header(result.verdict, subjects, {bounds}) +

@@ -127,11 +127,19 @@ std::string as_csv(const Predictions& matrix) {
   return text;
 }
 
-std::string as_text(const std::optional<Separation>& separation, const std::string& first,
+std::string as_text(const StateEquivalence& result, const std::string& first,
                     const std::string& second) {
-  if (!separation)
+  const auto& [separation, proved] = result;
+  if (!separation && proved)
     return fmt::format("EQUIVALENT: no experiment, of any length, separates {} from {}\n",
                        printable(first), printable(second));
+  if (!separation)
+    return fmt::format(
+               "EQUIVALENT: {} and {} agree up to the rounding of the model's entries; this is not "
+               "a proof\n\n",
+               printable(first), printable(second)) +
+           row("Checked",
+               "the experiments that 'tracegap equiv' tries, to within 1e-9 of their predictions");
   const int digits = digits_to_tell_apart(separation->p_first, separation->p_second);
   return "DIFFERENT: this is a shortest experiment that separates them\n\n" +
          row("Experiment", in_one_line(separation->experiment)) +
@@ -139,13 +147,16 @@ std::string as_text(const std::optional<Separation>& separation, const std::stri
          row("", fmt::format("{:<9.{}g} from {}", separation->p_second, digits, second));
 }
 
-std::string as_json(const std::optional<Separation>& separation) {
+std::string as_json(const StateEquivalence& result) {
+  const auto& [separation, proved] = result;
   if (!separation)
     return formats::json_line({{"verdict", "equivalent"},
+                               {"proved", proved},
                                {"experiment", nullptr},
                                {"p_first", nullptr},
                                {"p_second", nullptr}});
   return formats::json_line({{"verdict", "different"},
+                             {"proved", proved},
                              {"experiment", trace_json(separation->experiment)},
                              {"p_first", separation->p_first},
                              {"p_second", separation->p_second}});

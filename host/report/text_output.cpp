@@ -123,10 +123,13 @@ std::string as_text(const Comparison& result, const Subjects& subjects,
 
 std::string as_text(const Bounds& result, const Subjects& subjects, const ExactOptions& options) {
   const bool settled = result.stopped == Bounds::Stop::kTolerance;
-  std::string text = result.witness  ? "DIFFERENT: the systems behave differently\n\n"
-                     : !result.decided ? "UNDECIDED: the run stopped before it found a difference or ruled one out\n\n"
-                     : result.proved ? "UNDETECTED: no test within the horizon separates the systems\n\n"
-                               : "UNDETECTED: nothing within the horizon adds more than rounding to the divergence\n\n";
+  std::string text =
+      result.witness ? "DIFFERENT: the systems behave differently\n\n"
+      : !result.decided
+          ? "UNDECIDED: the run stopped before it found a difference or ruled one out\n\n"
+      : result.proved
+          ? "UNDETECTED: no test within the horizon separates the systems\n\n"
+          : "UNDETECTED: nothing within the horizon adds more than rounding to the divergence\n\n";
   text += row("Divergence", fmt::format("{}{:.7g}  (certainly {})", settled ? "" : "at least ",
                                         result.divergence, interval_of(result)));
   text += row("", subjects.policy.empty()
@@ -163,8 +166,10 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
         result.traces == 0
             ? "that the states match, with each step's probabilities within the gap below"
             : fmt::format("every trace of up to {}, and chosen ones of up to {}",
-                          counted(result.complete_length, "step", "steps"), grouped(result.longest_trace));
-    return "EQUIVALENT: the systems agree up to the rounding of their entries; this is not a proof\n\n" +
+                          counted(result.complete_length, "step", "steps"),
+                          grouped(result.longest_trace));
+    return "EQUIVALENT: the systems agree up to the rounding of their entries; this is not a "
+           "proof\n\n" +
            row("Checked", scope) +
            row("Largest gap", fmt::format("{:.2g}, relative; the tolerance is {:g}",
                                           result.relative_difference, options.tolerance)) +

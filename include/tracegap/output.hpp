@@ -57,9 +57,9 @@ std::string as_text(const Predictions& matrix);
 std::string as_json(const Predictions& matrix);
 std::string as_csv(const Predictions& matrix);
 
-std::string as_text(const std::optional<Separation>& separation, const std::string& first,
+std::string as_text(const StateEquivalence& result, const std::string& first,
                     const std::string& second);
-std::string as_json(const std::optional<Separation>& separation);
+std::string as_json(const StateEquivalence& result);
 
 std::string as_text(const Machine& machine);
 std::string as_json(const Machine& machine);

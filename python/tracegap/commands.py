@@ -56,7 +56,7 @@ def exact(first: ModelLike, second: ModelLike, **settings: Unpack[options.Exact]
 def equiv(
     first: ModelLike, second: ModelLike, **settings: Unpack[options.Equiv]
 ) -> results.Equivalence:
-    """Decides whether any test, of any length, separates two models."""
+    """Decides whether any test separates two models. `proved` says whether that is exact."""
     return results.Equivalence.from_json(call("equiv", [first, second], settings))
 
 

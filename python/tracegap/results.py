@@ -281,6 +281,7 @@ class Separation(Result):
     experiment: list[Step] | None
     p_first: float | None
     p_second: float | None
+    proved: bool = False
 
 
 @dataclass(frozen=True)

@@ -138,11 +138,11 @@ def with_state_split(model, random, in_doubles=False):
 
 
 def with_last_digit_changed(model, random):
-    """One entry gains 1 in its last digit, which for a likely one is its 6th to 14th decimal."""
+    """One entry moves by 1 in its last digit, which for a likely one is its 6th to 14th decimal."""
     copy = deepcopy(model)
     row = random.choice(copy.rows())
     place = random.choice([i for i, entry in enumerate(row) if entry])
     is_rare = row[place] < Decimal("1e-6")
     digit = row[place].as_tuple().exponent if is_rare else -random.randint(6, 14)
-    row[place] += Decimal(1).scaleb(digit)
+    row[place] += Decimal(-1 if row[place] == 1 else 1).scaleb(digit)
     return copy
