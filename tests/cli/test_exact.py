@@ -94,7 +94,7 @@ def test_equiv_tells_rounding_from_change(tmp_path):
 def test_bounds_hold_at_a_limit(limit, tmp_path):
     random = Random(1)
     models = [random_tables(random, 4, 3, 3, outcomes=12).write(tmp_path / name) for name in "ab"]
-    cut = result_of("exact", *models, "--horizon", 9, *limit)
+    cut = json.loads(run("exact", *models, "--horizon", 9, "--json", *limit).stdout)
     full = result_of("exact", *models, "--horizon", 9, "--tolerance", "1e-2")
     assert cut["stopped"] == limit[0][2:]
     assert cut["interval"][0] <= full["interval"][1]

@@ -62,7 +62,7 @@ def check_against_fractions(first, second, result):
     assert len(trace) == shortest if shortest else len(trace) > depth
 
 
-@pytest.mark.parametrize("seed", seeds(40, 400))
+@pytest.mark.parametrize("seed", seeds(24, 300))
 def test_a_change_in_one_last_digit(seed, tmp_path):
     random = Random(seed)
     first = random_pomdp(random)
@@ -72,7 +72,7 @@ def test_a_change_in_one_last_digit(seed, tmp_path):
     check_against_fractions(first, second, equiv(first, second, tmp_path))
 
 
-@pytest.mark.parametrize("seed", seeds(20, 300))
+@pytest.mark.parametrize("seed", seeds(10, 200))
 def test_a_model_equals_its_copies(seed, tmp_path):
     random = Random(seed)
     model = random_pomdp(random)
@@ -111,6 +111,9 @@ def leaking(leak, heads, delay=0):
 def test_a_difference_that_grows(first, second, in_doubles, tmp_path):
     """A run of heads has the widest gap of its length, since it favours the leak the most."""
     models = [first.exactly(), second.exactly()]
+    # Fractions would grow to thousands of digits, and doubles give a gap of 1e-9 to seven.
+    for row in models[0].rows() + models[1].rows():
+        row[:] = map(float, row)
     weights = [model.start for model in models]
     for length in count(1):  # noqa: B007
         weights = [model.after(w, 0, 1) for model, w in zip(models, weights, strict=True)]

@@ -88,9 +88,6 @@ def test_a_psr_that_does_not_fit_is_refused(tmp_path):
 def test_public_ranks(name, rank, tmp_path):
     model = SHARED / "corpus/pomdp/cassandra" / f"{name}.pomdp"
     assert result_of("psr", model)["rank"] == rank
-    # The largest takes half a minute.
+    # The largest takes many seconds.
     if rank < 100:
-        assert (
-            run("equiv", model, psr_of(model, tmp_path / "p.json"), "--tolerance=1e-6").returncode
-            == 0
-        )
+        assert run("equiv", model, psr_of(model, tmp_path / "p.json")).returncode == 0
