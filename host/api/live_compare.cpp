@@ -4,6 +4,7 @@
 #include "host/base/checks.hpp"
 #include "host/estimate/estimator.hpp"
 #include "host/live/model_simulator.hpp"
+#include "host/live/observation_text.hpp"
 #include "host/policy/controller.hpp"
 #include "host/sources/controller_script.hpp"
 #include "host/sources/live_pair.hpp"
@@ -45,9 +46,12 @@ class LiveController final : public Controller {
 
  private:
   [[nodiscard]] u32 translated(u32 observation) const {
-    if (const auto whole = names_.find(pair_.alphabet().observations[observation])) return *whole;
-    return names_.find(pair_.sightings().plain_name(observation))
-        .value_or(known_.observations.size() - 1);
+    const ObservationEncoder& encoder = pair_.encoder();
+    for (const std::string& name :
+         policy_names(encoder.observation(observation), encoder.reward_digits())) {
+      if (const auto known = names_.find(name)) return *known;
+    }
+    return static_cast<u32>(known_.observations.size() - 1);
   }
 
   const LivePair& pair_;

@@ -1,35 +1,118 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <map>
+#include <utility>
 
 #include "host/base/checks.hpp"
 #include "host/base/limits.hpp"
+#include "host/live/fisher.hpp"
+#include "host/live/model_simulator.hpp"
+#include "host/live/observation_text.hpp"
 #include "host/sources/live_pair.hpp"
 
 namespace tracegap {
 namespace {
 
-constexpr std::string_view kRewardMark = " (reward ";
+/// The sides take turns of this many episodes, so that a replay that is cut short has seen both.
+constexpr u64 kReplayTurn = 4096;
+/// As `reward_text` has them in a witness of two models.
+constexpr unsigned kModelRewardDigits = 12;
 
-/// Two-sided: twice the smaller tail of the hypergeometric law.
-double fisher_p_value(const Replay::Side& first, const Replay::Side& second) {
-  const auto log_choose = [](u64 n, u64 k) {
-    int sign = 0;
-    const auto log_factorial = [&](u64 m) { return lgamma_r(static_cast<double>(m) + 1, &sign); };
-    return log_factorial(n) - log_factorial(k) - log_factorial(n - k);
-  };
-  const u64 matched = first.matched + second.matched;
-  const double all = log_choose(first.reached + second.reached, matched);
-  std::array<double, 2> tails{};
-  for (u64 k = matched - std::min(matched, second.reached); k <= std::min(matched, first.reached);
-       ++k) {
-    const double chance =
-        std::exp(log_choose(first.reached, k) + log_choose(second.reached, matched - k) - all);
-    if (k <= first.matched) tails[0] += chance;
-    if (k >= first.matched) tails[1] += chance;
+/// A witness's steps, where the reset is step 0, and which observations are the ones that it names.
+class Target {
+ public:
+  /// `by_unquoted_text` is for a witness whose symbols have no quotes, whatever they end in.
+  Target(const std::vector<Step>& trace, const live::LivePair& pair, bool by_unquoted_text)
+      : encoder_(pair.encoder()), by_unquoted_text_(by_unquoted_text) {
+    const Alphabet& alphabet = pair.alphabet();
+    const bool has_reset = trace[0].action.empty();
+    require(
+        !has_reset || alphabet.reset_step,
+        "this witness begins with an observation at reset, which these systems do not both show.");
+    if (has_reset) texts_[0] = trace[0].observation;
+    const NameIndex action_names(alphabet.actions);
+    for (const Step& step : std::span(trace).subspan(has_reset ? 1 : 0)) {
+      const auto action = action_names.find(step.action);
+      if (!action)
+        throw Error(fmt::format("the witness takes the action '{}'. The actions are: {}.",
+                                step.action, list_names(alphabet.actions)));
+      actions_.push_back(*action);
+      texts_.push_back(step.observation);
+    }
   }
-  return std::clamp(2 * std::min(tails[0], tails[1]), 1e-300, 1.0);
+
+  [[nodiscard]] u32 action(u32 step) const { return actions_[step]; }
+  [[nodiscard]] bool is_last(u32 step) const { return step + 1 == texts_.size(); }
+
+  bool matches(u32 step, u32 observation) {
+    const auto [entry, fresh] = known_.try_emplace({step, observation});
+    if (fresh) entry->second = is_named(step, encoder_.observation(observation));
+    return entry->second;
+  }
+
+  /// Whether an observation was passed over that the witness names but for its quotes.
+  [[nodiscard]] bool has_missed_quotes() const {
+    return std::ranges::any_of(known_, [&](const auto& entry) {
+      const auto [step, observation] = entry.first;
+      return !entry.second && is_named_unquoted(step, encoder_.observation(observation));
+    });
+  }
+
+ private:
+  // Between two models a reset is written with a reward of 0. Here it has none.
+
+  [[nodiscard]] bool is_named_unquoted(u32 step, const live::Observation& observation) const {
+    const std::string text = to_unquoted_text(observation, encoder_.reward_digits());
+    return text == texts_[step] || (step == 0 && text == live::without_reward(texts_[0]));
+  }
+
+  [[nodiscard]] bool is_named(u32 step, const live::Observation& observation) const {
+    if (texts_[step].empty()) return true;
+    if (by_unquoted_text_) return is_named_unquoted(step, observation);
+    live::Observation named = live::from_text(texts_[step]);
+    if (step == 0) named.reward.reset();
+    if (named.reward) named.reward = live::rounded_reward(*named.reward, encoder_.reward_digits());
+    return named == observation;
+  }
+
+  const live::ObservationEncoder& encoder_;
+  bool by_unquoted_text_;
+  std::vector<u32> actions_{0};
+  /// An empty one takes any observation.
+  std::vector<std::string> texts_{""};
+  std::map<std::pair<u32, u32>, bool> known_;
+};
+
+/// The trace itself shows whether rewards were observed.
+bool shows_rewards(const std::vector<Step>& trace, const std::array<const AnySystem*, 2>& systems) {
+  const std::string& last = trace.back().observation;
+  return live::from_text(last).reward &&
+         std::ranges::none_of(systems, [&](const AnySystem* system) {
+           const auto* model = std::get_if<Model>(system);
+           return model != nullptr && NameIndex(names_of(model->observations())).find_exactly(last);
+         });
+}
+
+/// `done` follows the episodes that each side has run.
+Replay try_target(live::LivePair& pair, Target& target, u64 episodes, u64& done) {
+  Replay result;
+  for (done = 0; done < episodes && !pair.stopped(); done += kReplayTurn) {
+    for (u32 side = 0; side < 2; ++side) {
+      Replay::Side& tally = side == 0 ? result.first : result.second;
+      pair.play(
+          side, static_cast<u32>(std::min(kReplayTurn, episodes - done)),
+          [&](u32, u32 step) { return target.action(step); },
+          [&](u32, u32 step, u32 observation) {
+            const bool matches = target.matches(step, observation);
+            if (!target.is_last(step)) return matches;
+            ++tally.reached;
+            tally.matched += matches ? 1 : 0;
+            return false;
+          });
+    }
+  }
+  return result;
 }
 
 }  // namespace
@@ -39,56 +122,27 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
   check_options(options);
   require(!trace.empty() && trace.size() <= limits::kHorizon + 1,
           fmt::format("a witness to replay needs from 1 to {} steps.", limits::kHorizon));
-  // The trace itself shows whether rewards were observed.
+  const bool both_are_models = live::are_models(first, second);
   CompareOptions fitted = options;
   // The episodes that found a witness must not be the ones that confirm it.
   fitted.seed = ~options.seed;
-  fitted.matching.observe_rewards = trace.back().observation.find(kRewardMark) != std::string::npos;
-  if (std::holds_alternative<Model>(first) && std::holds_alternative<Model>(second))
-    fitted.matching.reward_digits = 12;
+  fitted.matching.observe_rewards = shows_rewards(trace, {&first, &second});
+  if (both_are_models) fitted.matching.reward_digits = kModelRewardDigits;
   u64 done = 0;
   live::LivePair pair(first, second, fitted, [&](u64) {
     return !options.on_progress || options.on_progress({done, 1, true});
   });
-  const Alphabet& alphabet = pair.alphabet();
-  const bool has_reset = trace[0].action.empty();
-  require(
-      !has_reset || alphabet.reset_step,
-      "this witness begins with an observation at reset, which these systems do not both show.");
 
-  // By step, where the reset is step 0. An empty name takes any observation.
-  std::vector<std::string> wanted{
-      has_reset ? trace[0].observation.substr(0, trace[0].observation.find(kRewardMark)) : ""};
-  std::vector<u32> actions{0};
-  const NameIndex action_names(alphabet.actions);
-  for (const Step& step : std::span(trace).subspan(has_reset ? 1 : 0)) {
-    const auto action = action_names.find(step.action);
-    if (!action)
-      throw Error(fmt::format("the witness takes the action '{}'. The actions are: {}.",
-                              step.action, list_names(alphabet.actions)));
-    actions.push_back(*action);
-    wanted.push_back(step.observation);
-  }
-
-  Replay result;
-  for (constexpr u64 kTurn = 4096; done < options.episodes && !pair.stopped(); done += kTurn) {
-    for (u32 side = 0; side < 2; ++side) {
-      Replay::Side& tally = side == 0 ? result.first : result.second;
-      pair.play(
-          side, static_cast<u32>(std::min(kTurn, options.episodes - done)),
-          [&](u32, u32 step) { return actions[step]; },
-          [&](u32, u32 step, u32 observation) {
-            const bool matches =
-                wanted[step].empty() || wanted[step] == alphabet.observations[observation];
-            if (step + 1 < wanted.size()) return matches;
-            ++tally.reached;
-            tally.matched += matches ? 1 : 0;
-            return false;
-          });
-    }
+  Target target(trace, pair, both_are_models);
+  Replay result = try_target(pair, target, options.episodes, done);
+  // A stored witness may lack its quotes. Fisher's test is conditional on the number of matches, so
+  // a first try that had none has spent no alpha.
+  if (result.first.matched + result.second.matched == 0 && target.has_missed_quotes()) {
+    Target unquoted(trace, pair, true);
+    result = try_target(pair, unquoted, options.episodes, done);
   }
   if (const auto& failure = pair.failure()) throw Error(*failure);
-  result.p_value = fisher_p_value(result.first, result.second);
+  result.p_value = live::fisher_p_value(result.first, result.second);
   if (result.p_value <= options.alpha) result.verdict = Verdict::kDifferent;
   return result;
 }

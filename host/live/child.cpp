@@ -15,6 +15,20 @@
 #include "host/formats/text.hpp"
 
 namespace tracegap::live {
+namespace {
+
+/// Time for an interpreter to shut down, and not so long that a stuck one holds up the result.
+constexpr double kSecondsToExit = 1;
+/// `waitid` has no timeout. This adds nothing to an exit that one would notice.
+constexpr useconds_t kMicrosecondsBetweenLooks = 1000;
+/// Soon enough that Ctrl-C seems immediate.
+constexpr int kMillisecondsBetweenAsking = 20;
+/// What a Linux pipe holds, so that one read empties it.
+constexpr std::size_t kPipeBytes = 65536;
+/// A thousand bytes for each episode of the largest batch. More is output that never ends its line.
+constexpr std::size_t kLongestLine = std::size_t{64} << 20;
+
+}  // namespace
 
 Child::Pipe::Pipe() {
   if (pipe2(ends_.data(), O_CLOEXEC) != 0)
@@ -50,14 +64,14 @@ Child::Child(const std::string& command, ProcessOptions options) : options_(std:
 
 Child::~Child() {
   input_.close_writer();
-  static_cast<void>(ending_within(1));
+  static_cast<void>(ending_within(kSecondsToExit));
   kill(-id_, SIGKILL);
   while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
   }
 }
 
 std::string Child::ending_within(double seconds) const {
-  for (const Stopwatch stopwatch;; usleep(1000)) {
+  for (const Stopwatch stopwatch;; usleep(kMicrosecondsBetweenLooks)) {
     siginfo_t info{};
     if (waitid(P_PID, static_cast<id_t>(id_), &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
         info.si_pid != 0) {
@@ -70,13 +84,12 @@ std::string Child::ending_within(double seconds) const {
 }
 
 std::string Child::exchange(std::string_view text) {
-  constexpr std::size_t kLongestLine = std::size_t{64} << 20;
   const auto fail_as_gone = [](const std::string& ending) {
     throw Error(fmt::format("{} before it answered. Run it by hand to see why.",
                             ending.empty() ? "closed its output" : ending));
   };
   const Stopwatch stopwatch;
-  std::array<char, 65536> buffer;
+  std::array<char, kPipeBytes> buffer;
   for (std::size_t searched = 0;;) {
     if (const std::size_t end = received_.find('\n', searched);
         end != std::string::npos && text.empty()) {
@@ -96,7 +109,7 @@ std::string Child::exchange(std::string_view text) {
     }
     std::array<pollfd, 2> ends{
         {{output_.reader(), POLLIN, 0}, {text.empty() ? -1 : input_.writer(), POLLOUT, 0}}};
-    if (poll(ends.data(), ends.size(), 20) <= 0) {
+    if (poll(ends.data(), ends.size(), kMillisecondsBetweenAsking) <= 0) {
       if (options_.keep_waiting && !options_.keep_waiting()) throw Error("was interrupted.");
       // Something that it started may keep its output open.
       if (const std::string ending = ending_within(0);
@@ -108,7 +121,7 @@ std::string Child::exchange(std::string_view text) {
       text.remove_prefix(std::max<ssize_t>(write(input_.writer(), text.data(), text.size()), 0));
     if (ends[0].revents == 0) continue;
     const ssize_t size = read(output_.reader(), buffer.data(), buffer.size());
-    if (size == 0) fail_as_gone(ending_within(1));
+    if (size == 0) fail_as_gone(ending_within(kSecondsToExit));
     if (size > 0) received_.append(buffer.data(), size);
   }
 }

@@ -3,6 +3,7 @@
 #include <random>
 #include <utility>
 
+#include "host/live/observation_text.hpp"
 #include "host/model/model_data.hpp"
 #include "host/model/names.hpp"
 #include "host/model/predictor.hpp"
@@ -10,38 +11,39 @@
 namespace tracegap::live {
 namespace {
 
+/// Enough episodes at once that a call costs nothing beside them.
+constexpr u32 kModelBatch = 256;
+
 /// It is stepped beside a far slower system, so it draws straight from the model's rows.
 class ModelSimulator final : public Simulator {
  public:
-  ModelSimulator(Model model, bool observe_rewards)
+  ModelSimulator(Model model, bool beside_a_model, bool observe_rewards)
       : model_(std::move(model)),
         own_(own_system(model_, observe_rewards)),
         predictor_(make_predictor(own_.system)),
-        names_(names_of(model_.observations())),
-        endings_(names_.size()) {
+        observations_(observations_of(model_, beside_a_model)) {
     require_probabilities(model_);
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      for (const Ending ending : {Ending::kTerminated, Ending::kTruncated}) {
-        if (!names_[i].ends_with(ending_suffix(ending))) continue;
-        names_[i].resize(names_[i].size() - ending_suffix(ending).size());
-        endings_[i] = ending;
-      }
-    }
   }
 
   [[nodiscard]] Description describe() const override {
-    return {model_.name(), model_.actions(), 256, model_.observed_at_reset()};
+    return {model_.name(), model_.actions(), kModelBatch, model_.observed_at_reset()};
   }
   void seed(std::uint64_t seed) override { random_.seed(seed); }
-  std::string observation_name(std::uint64_t observation) override { return names_[observation]; }
+  std::string observation_name(std::uint64_t observation) override {
+    return observations_[observation].symbol;
+  }
+  std::span<const std::uint8_t> offered_actions(std::size_t episode) override {
+    return observations_[latest_[episode]].mask;
+  }
 
-  void reset(std::span<Sighting> sightings) override {
-    states_.resize(sightings.size());
-    for (std::size_t i = 0; i < sightings.size(); ++i) {
+  void reset(std::span<Sighting> shown) override {
+    states_.resize(shown.size());
+    latest_.assign(shown.size(), 0);
+    for (std::size_t i = 0; i < shown.size(); ++i) {
       BeliefView start = predictor_->start();
       if (model_.observed_at_reset()) {
         const Opening& opening = draw(std::span(model_.data().openings), &Opening::probability);
-        sightings[i] = {opening.observation};
+        shown[i] = show(i, opening.observation, 0);
         start = opening.state;
       }
       states_[i] = model_.is_psr() ? Belief(start.begin(), start.end())
@@ -49,15 +51,20 @@ class ModelSimulator final : public Simulator {
     }
   }
 
-  void step(std::span<const std::uint32_t> actions, std::span<Sighting> sightings) override {
+  void step(std::span<const std::uint32_t> actions, std::span<Sighting> shown) override {
     for (std::size_t i = 0; i < actions.size(); ++i) {
       if (actions[i] == kIdle) continue;
       const auto [observation, reward] = own_.parts[advance(states_[i], actions[i])];
-      sightings[i] = {observation, reward, endings_[observation]};
+      shown[i] = show(i, observation, reward);
     }
   }
 
  private:
+  Sighting show(std::size_t episode, u32 observation, double reward) {
+    latest_[episode] = observation;
+    return {observation, reward, observations_[observation].ending};
+  }
+
   template <class Item>
   const Item& draw(std::span<const Item> items, double Item::* weight) {
     double left = static_cast<double>(random_() >> 11) * 0x1p-53;
@@ -85,23 +92,30 @@ class ModelSimulator final : public Simulator {
   Model model_;
   OwnSystem own_;
   std::unique_ptr<Predictor> predictor_;
-  std::vector<std::string> names_;
-  std::vector<Ending> endings_;
+  std::vector<Observation> observations_;
   std::mt19937_64 random_;
   /// A PSR's state, or one entry for the hidden state.
   std::vector<Belief> states_;
+  std::vector<u32> latest_;
 };
 
 }  // namespace
 
-std::string_view ending_suffix(Ending ending) {
-  if (ending == Ending::kNone) return "";
-  return ending == Ending::kTerminated ? " (terminated)" : " (truncated)";
+bool are_models(const AnySystem& first, const AnySystem& second) {
+  return std::holds_alternative<Model>(first) && std::holds_alternative<Model>(second);
 }
 
-std::shared_ptr<Simulator> as_simulator(const AnySystem& system, bool observe_rewards) {
+std::vector<Observation> observations_of(const Model& model, bool beside_a_model) {
+  std::vector<Observation> observations;
+  for (const std::string& name : names_of(model.observations()))
+    observations.push_back(beside_a_model ? Observation{name} : from_model_name(name));
+  return observations;
+}
+
+std::shared_ptr<Simulator> as_simulator(const AnySystem& system, const AnySystem& other,
+                                        bool observe_rewards) {
   if (const auto* model = std::get_if<Model>(&system))
-    return std::make_shared<ModelSimulator>(*model, observe_rewards);
+    return std::make_shared<ModelSimulator>(*model, are_models(system, other), observe_rewards);
   return std::get<std::shared_ptr<Simulator>>(system);
 }
 

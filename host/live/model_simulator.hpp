@@ -1,16 +1,22 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
+#include "host/live/observation.hpp"
 #include "tracegap/simulator.hpp"
 
 namespace tracegap::live {
 
-/// How an observation's name says that the episode is over.
-std::string_view ending_suffix(Ending ending);
+bool are_models(const AnySystem& first, const AnySystem& second);
+
+/// What each of a model's observations stands for. Beside a simulator, its names can hold an ending
+/// or a mask. Beside another model they are only names.
+std::vector<Observation> observations_of(const Model& model, bool beside_a_model);
 
 /// A model's observation numbers are its own indices.
-std::shared_ptr<Simulator> as_simulator(const AnySystem& system, bool observe_rewards);
+std::shared_ptr<Simulator> as_simulator(const AnySystem& system, const AnySystem& other,
+                                        bool observe_rewards);
 
 /// The model itself; or for a simulator, one with its name and actions and no behaviour, which only
 /// serves for matching symbols.

@@ -18,10 +18,13 @@ namespace {
 
 using formats::JsonValue;
 
-std::string observation_text(const JsonValue& value) {
+/// Enough of a faulty answer to recognise it by, on one line.
+constexpr std::size_t kQuotedCharacters = 100;
+
+std::string symbol_of(const JsonValue& value) {
   if (value.is_list()) {
     std::vector<std::string> parts;
-    for (const JsonValue& item : value.items()) parts.push_back(observation_text(item));
+    for (const JsonValue& item : value.items()) parts.push_back(symbol_of(item));
     return parts.size() == 1 ? parts[0] : fmt::format("({})", fmt::join(parts, ", "));
   }
   if (!value.is_number()) return value.name();
@@ -55,18 +58,17 @@ class ProcessSimulator final : public Simulator {
     return observations_.names()[observation];
   }
 
-  void reset(std::span<Sighting> sightings) override {
-    const std::vector<u32> all(description_.observed_at_reset ? sightings.size() : 0);
-    ask(fmt::format("{{\"reset\": {}{}}}\n", sightings.size(), std::exchange(seed_, "")), all,
-        sightings);
+  void reset(std::span<Sighting> shown) override {
+    const std::vector<u32> all(description_.observed_at_reset ? shown.size() : 0);
+    ask(fmt::format("{{\"reset\": {}{}}}\n", shown.size(), std::exchange(seed_, "")), all, shown);
   }
 
-  void step(std::span<const std::uint32_t> actions, std::span<Sighting> sightings) override {
+  void step(std::span<const std::uint32_t> actions, std::span<Sighting> shown) override {
     std::string request;
     for (const u32 action : actions)
       request.append(request.empty() ? "{\"step\": [" : ", ")
           .append(action == kIdle ? "null" : std::to_string(action));
-    ask(request + "]}\n", actions, sightings);
+    ask(request + "]}\n", actions, shown);
   }
 
  private:
@@ -82,14 +84,13 @@ class ProcessSimulator final : public Simulator {
       throw Error(fmt::format(
           "{} broke the protocol:{} It wrote: {} (Its own messages belong on standard error.)",
           description_.name, fault.substr(fault.find(": ") + 1),
-          formats::json_string(line.substr(0, 100))));
+          formats::json_string(line.substr(0, kQuotedCharacters))));
     } catch (const Error& error) {
       throw Error(fmt::format("{} {}", description_.name, error.what()));
     }
   }
 
-  void ask(const std::string& request, std::span<const u32> actions,
-           std::span<Sighting> sightings) {
+  void ask(const std::string& request, std::span<const u32> actions, std::span<Sighting> shown) {
     talk([&] { return child_->exchange(request); },
          [&](const JsonValue& answer) {
            answer.allow_only({"observations", "rewards", "terminated", "truncated"});
@@ -100,21 +101,21 @@ class ProcessSimulator final : public Simulator {
                list->fail(fmt::format("a list has {} items for {} episodes.", items.size(),
                                       actions.size()));
              for (std::size_t i = 0; i < items.size(); ++i) {
-               if (actions[i] != kIdle) take(sightings[i], items[i]);
+               if (actions[i] != kIdle) take(shown[i], items[i]);
              }
            };
            if (actions.empty()) return;
-           for_each_item(answer["observations"], [&](Sighting& sighting, const JsonValue& item) {
-             sighting = {observations_.index(observation_text(item))};
+           for_each_item(answer["observations"], [&](Sighting& step, const JsonValue& item) {
+             step = {observations_.index(symbol_of(item))};
            });
-           for_each_item(answer.find("rewards"), [](Sighting& sighting, const JsonValue& item) {
-             sighting.reward = item.number();
+           for_each_item(answer.find("rewards"), [](Sighting& step, const JsonValue& item) {
+             step.reward = item.number();
            });
-           for_each_item(answer.find("truncated"), [](Sighting& sighting, const JsonValue& item) {
-             if (item.flag()) sighting.ending = Ending::kTruncated;
+           for_each_item(answer.find("truncated"), [](Sighting& step, const JsonValue& item) {
+             if (item.flag()) step.ending = Ending::kTruncated;
            });
-           for_each_item(answer.find("terminated"), [](Sighting& sighting, const JsonValue& item) {
-             if (item.flag()) sighting.ending = Ending::kTerminated;
+           for_each_item(answer.find("terminated"), [](Sighting& step, const JsonValue& item) {
+             if (item.flag()) step.ending = Ending::kTerminated;
            });
          });
   }

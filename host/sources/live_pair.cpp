@@ -13,6 +13,29 @@
 namespace tracegap::live {
 namespace {
 
+/// Bounds the memory of a batch, whatever a simulator says that it takes.
+constexpr u32 kLargestBatch = 1 << 16;
+/// So that simulators of one episode at a time do not change places after each.
+constexpr u32 kShortestTurn = 64;
+/// Some seconds of a slow simulator. The pair asks whether to go on by itself, far more often.
+constexpr u64 kLiveStepsPerLaunch = u64{1} << 20;
+/// Soon enough that Ctrl-C seems immediate, and seldom enough that asking costs nothing.
+constexpr double kSecondsBetweenAsking = 0.02;
+/// Lets a lockstep run look well past a tree that has barely begun.
+constexpr u32 kSpareLockstepSteps = 6;
+
+MatchedActions checked_actions(const AnySystem& first, const AnySystem& second,
+                               const std::array<EpisodeBatch, 2>& sides, const Matching& matching,
+                               std::vector<std::string>& notes) {
+  for (const EpisodeBatch& side : sides) {
+    const Simulator::Description each = side.simulator().describe();
+    require(each.actions.size() >= 1 && each.actions.size() <= limits::kActions && each.batch >= 1,
+            fmt::format("{} must have from 1 to {} actions, and a batch of at least 1.", each.name,
+                        limits::kActions));
+  }
+  return match_actions(outline_of(first), outline_of(second), matching, notes);
+}
+
 /// A simulator cannot hold episodes open while another runs, so these are run beforehand.
 class RecordedLockstep final : public Lockstep {
  public:
@@ -33,16 +56,11 @@ LivePair::LivePair(const AnySystem& first, const AnySystem& second, const Compar
                    std::function<bool(u64)> keep_going)
     : seed_(options.seed),
       keep_going_(std::move(keep_going)),
-      sides_{as_simulator(first, options.matching.observe_rewards),
-             as_simulator(second, options.matching.observe_rewards)},
-      sightings_(alphabet_, {&first, &second}, options.matching) {
-  const std::array descriptions{sides_[0]->describe(), sides_[1]->describe()};
-  for (const Simulator::Description& each : descriptions) {
-    require(each.actions.size() >= 1 && each.actions.size() <= limits::kActions && each.batch >= 1,
-            fmt::format("{} must have from 1 to {} actions, and a batch of at least 1.", each.name,
-                        limits::kActions));
-  }
-  actions_ = match_actions(outline_of(first), outline_of(second), options.matching, notes_);
+      sides_{EpisodeBatch(as_simulator(first, second, options.matching.observe_rewards)),
+             EpisodeBatch(as_simulator(second, first, options.matching.observe_rewards))},
+      actions_(checked_actions(first, second, sides_, options.matching, notes_)),
+      encoder_(alphabet_, {&first, &second}, actions_, options.matching) {
+  const std::array descriptions{sides_[0].simulator().describe(), sides_[1].simulator().describe()};
   alphabet_.actions = actions_.names;
   alphabet_.reset_step = descriptions[0].observed_at_reset && descriptions[1].observed_at_reset;
   for (u32 side = 0; side < 2; ++side) {
@@ -50,48 +68,49 @@ LivePair::LivePair(const AnySystem& first, const AnySystem& second, const Compar
       notes_.push_back(fmt::format("Only {} shows an observation at reset, so that is left out.",
                                    descriptions[side].name));
     }
-    batches_[side] = std::min<u32>(descriptions[side].batch, 1 << 16);
+    batches_[side] = std::min(descriptions[side].batch, kLargestBatch);
     // 31 bits, which every simulator takes.
-    sides_[side]->seed(kernels::random_block(seed_, 0, kernels::purpose_of(side), 0).word[0] / 2);
+    sides_[side].simulator().seed(
+        kernels::random_block(seed_, 0, kernels::purpose_of(side), 0).word[0] / 2);
   }
 }
 
 std::vector<std::string> LivePair::notes() const {
   std::vector<std::string> notes = notes_;
-  sightings_.add_notes(notes);
+  encoder_.add_notes(notes);
   return notes;
 }
 
 TreeSpec LivePair::tree_spec(u32 horizon, u64 max_bytes) const {
   TreeSpec spec = SystemPair::tree_spec(horizon, max_bytes);
   spec.observations = limits::kObservations;
-  spec.ends = [this](u32 observation) { return sightings_.ends(observation); };
+  spec.ends = [this](u32 observation) { return encoder_.ends(observation); };
   return spec;
 }
 
 void LivePair::play_batch(u32 side, u32 first, u32 count, const Choose& choose, const See& see) {
-  Simulator& simulator = *sides_[side];
-  shown_.assign(count, {});
+  EpisodeBatch& batch = sides_[side];
   taken_.assign(count, 0);
-  simulator.reset(shown_);
+  batch.reset(count);
   for (u32 step = 0; !stopped_; ++step) {
     bool any = false;
     for (u32 i = 0; i < count; ++i) {
       if (taken_[i] == Simulator::kIdle) continue;
       bool goes_on = true;
       if (step > 0 || alphabet_.reset_step) {
-        const u32 observation = sightings_.index(side, simulator, shown_[i], step == 0);
-        goes_on = see(first + i, step, observation) && !sightings_.ends(observation);
+        const u32 observation =
+            encoder_.encode(side, batch.simulator(), batch.latest(i), step == 0);
+        goes_on = see(first + i, step, observation) && !encoder_.ends(observation);
       }
       taken_[i] = goes_on ? actions_.own[side][choose(first + i, step + 1)] : Simulator::kIdle;
       any = any || goes_on;
     }
-    if (since_asked_.seconds() > 0.02) {
+    if (since_asked_.seconds() > kSecondsBetweenAsking) {
       since_asked_ = {};
       stopped_ = !keep_going_(episodes_);
     }
     if (!any || stopped_) return;
-    simulator.step(taken_, shown_);
+    batch.step(taken_);
   }
 }
 
@@ -145,13 +164,17 @@ void LivePair::walk_tree(u32 side, u64 first_episode, u32 episodes) {
 
 void LivePair::run(u64 first, u64 count) {
   // The sides take turns, so that a run that is cut short has seen both.
-  const u64 turn = std::max<u64>({batches_[0], batches_[1], 64});
+  const u64 turn = std::max<u64>({batches_[0], batches_[1], kShortestTurn});
   for (episodes_ = first; episodes_ < first + count && !stopped_;) {
     const auto episodes = static_cast<u32>(std::min(turn, first + count - episodes_));
     for (u32 side = 0; side < 2; ++side) walk_tree(side, episodes_, episodes);
     if (!stopped_) episodes_ += episodes;
   }
   skipped_ += first + count - episodes_;
+}
+
+u64 LivePair::steps_per_launch() const {
+  return kLiveStepsPerLaunch;
 }
 
 const kernels::Counts& LivePair::collect() {
@@ -164,7 +187,8 @@ const kernels::Counts& LivePair::collect() {
 u32 LivePair::lockstep_steps(const TreeShape& tree) const {
   return tree.is_scripted()
              ? 0
-             : std::min(tree.spec().horizon, 2 * static_cast<u32>(tree.levels().size()) + 6);
+             : std::min(tree.spec().horizon,
+                        2 * static_cast<u32>(tree.levels().size()) + kSpareLockstepSteps);
 }
 
 std::unique_ptr<Lockstep> LivePair::start_lockstep(u64 /*first_episode*/, u32 episodes,

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "host/base/stopwatch.hpp"
-#include "host/live/sightings.hpp"
+#include "host/live/observation_encoder.hpp"
 #include "host/model/symbol_match.hpp"
 #include "host/tree/system_pair.hpp"
 #include "kernels/cpu/novel_log.hpp"
@@ -27,7 +27,7 @@ class LivePair final : public SystemPair {
   /// The episodes that were asked for after it had stopped.
   [[nodiscard]] u64 skipped() const { return skipped_; }
   [[nodiscard]] const MatchedActions& actions() const { return actions_; }
-  [[nodiscard]] const Sightings& sightings() const { return sightings_; }
+  [[nodiscard]] const ObservationEncoder& encoder() const { return encoder_; }
   [[nodiscard]] std::vector<std::string> notes() const;
 
   /// Gives a process's action at a step. The reset is step 0, and takes none.
@@ -51,20 +51,19 @@ class LivePair final : public SystemPair {
   void freeze(const Tree& tree, const Round& round) override;
   void run(u64 first, u64 count) override;
   const kernels::Counts& collect() override;
-  [[nodiscard]] u64 steps_per_launch() const override { return u64{1} << 20; }
+  [[nodiscard]] u64 steps_per_launch() const override;
 
   void play_batch(u32 side, u32 first, u32 count, const Choose& choose, const See& see);
   void walk_tree(u32 side, u64 first_episode, u32 episodes);
 
   u64 seed_;
   std::function<bool(u64)> keep_going_;
-  std::array<std::shared_ptr<Simulator>, 2> sides_;
+  std::array<EpisodeBatch, 2> sides_;
   std::array<u32, 2> batches_{};
   std::vector<std::string> notes_;
   MatchedActions actions_;
   Alphabet alphabet_;
-  Sightings sightings_;
-  std::vector<Sighting> shown_;
+  ObservationEncoder encoder_;
   std::vector<u32> taken_;
 
   kernels::TreeView tree_{};

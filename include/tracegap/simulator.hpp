@@ -1,6 +1,7 @@
 // Systems that can only be run: no model, no cloning, and no view of their state.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -53,8 +54,12 @@ class Simulator {
   virtual void reset(std::span<Sighting> sightings) = 0;
   /// Takes an action for each episode of the last reset.
   virtual void step(std::span<const std::uint32_t> actions, std::span<Sighting> sightings) = 0;
-  /// Observations match by this text.
+  /// Observations match by this text. No word in it is taken for a reward, an ending or a mask.
   virtual std::string observation_name(std::uint64_t observation) = 0;
+  /// The action mask of an episode after the latest reset or step: for each action, whether it is
+  /// on offer next. It is part of what is observed, and is read at once. A simulator that gives
+  /// masks is still sent every action, and may end an episode that takes a barred one.
+  virtual std::span<const std::uint8_t> offered_actions(std::size_t /*episode*/) { return {}; }
 };
 
 using AnySystem = std::variant<Model, std::shared_ptr<Simulator>>;

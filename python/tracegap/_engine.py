@@ -2,13 +2,14 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tracegap import _core, adapters
+from tracegap import _core, adapters, options
 from tracegap.errors import Error, SimulatorError
 from tracegap.results import Comparison, Derived
 
@@ -34,6 +35,15 @@ def _operand(system: Any) -> Any:
     return system.model if isinstance(system, Derived) else system
 
 
+def _models_among(operands: Sequence[Any], settings: Mapping[str, Any]) -> Iterator[_core.Model]:
+    reading = {key: settings[key] for key in settings.keys() & options.Reading.__annotations__}
+    for each in operands:
+        if isinstance(each, _core.Model):
+            yield each
+        elif isinstance(each, str) and not each.startswith("exec:") and Path(each).is_file():
+            yield call("info", [each], reading)["model"]
+
+
 def _adapt_simulators(
     command: str, operands: list[Any], settings: dict[str, Any], cleanup: ExitStack
 ) -> list[str]:
@@ -49,11 +59,15 @@ def _adapt_simulators(
         )
     if live and settings.get("observe_rewards") is None:
         settings["observe_rewards"] = True
+    is_pair = isinstance(discretize, Sequence) and len(discretize) == 2
     for i in live:
-        own = discretize[min(i, 1)] if isinstance(discretize, Sequence) else discretize
+        own = discretize[min(i, 1)] if is_pair else discretize
         operands[i] = adapters.adapt(operands[i], cleanup, own, actions)
         operands[i].round_rewards(settings.get("reward_digits") or 6)
-    return adapters.agree_on_masks([operands[i] for i in live], masks, len(live) == len(operands))
+    simulators = [operands[i] for i in live]
+    adapters.agree_on_names(simulators, _models_among(operands, settings))
+    all_are_live, common_actions = len(live) == len(operands), bool(settings.get("common_actions"))
+    return adapters.agree_on_masks(simulators, masks, all_are_live, common_actions)
 
 
 def _fields(reply: dict[str, Any]) -> dict[str, Any]:
@@ -88,6 +102,6 @@ def call(
             if so_far.get("interrupted") and "p_value" in so_far:
                 raise SimulatorError(str(error), Comparison.from_json(so_far)) from cause
             raise error from cause
-    if "raised" in reply:
-        raise reply["raised"]
+        if "raised" in reply:
+            raise reply["raised"]
     return _fields(reply) | {"notes": notes + reply["notes"]}

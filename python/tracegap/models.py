@@ -2,96 +2,171 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from tracegap._core import Model
+from tracegap._table_check import Arrival, Table, check_table
+from tracegap.adapters.failures import blamed_on
+from tracegap.adapters.layers import env_name
 from tracegap.arrays import model_from_arrays as model_from_arrays
 from tracegap.commands import parse_model
 from tracegap.errors import Error
-
-Row = dict[str, float]
 
 
 def _model(name: str, **fields: Any) -> Model:
     return parse_model(json.dumps({"format": "tracegap-model", "version": 1, **fields}), name)
 
 
-def model_from_hmm(
-    hmm: Any, *, observations: Sequence[Any] | None = None, name: str = "HMM"
-) -> Model:
-    """One of hmmlearn's models with discrete emissions. Its one action is "step"."""
-    if not hasattr(hmm, "emissionprob_") or np.any(
-        np.not_equal(getattr(hmm, "n_trials", None) or 1, 1)
+def _reachable(start: Any, moves: Any) -> Any:
+    reached = frontier = start > 0
+    while frontier.any():
+        frontier = (moves[frontier] > 0).any(axis=0) & ~reached
+        reached = reached | frontier
+    return reached
+
+
+def _hmm_tables(hmm: Any) -> list[Any]:
+    """Its start, transitions and emissions, with a distribution in every row."""
+    fields = ("startprob_", "transmat_", "emissionprob_")
+    trials = getattr(hmm, "n_trials", None)
+    if not all(hasattr(hmm, field) for field in fields) or not (
+        trials is None or np.all(np.equal(trials, 1))
     ):
         raise Error(
             "this needs a fitted HMM that emits one symbol a step, such as a CategoricalHMM."
         )
+    tables = start, moves, shows = [np.array(getattr(hmm, field), float) for field in fields]
+    size = start.size
+    if start.ndim != 1 or moves.shape != (size, size) or shows.shape[:-1] != (size,):
+        shapes = ", ".join(f"{f} {t.shape}" for f, t in zip(fields, tables, strict=True))
+        raise Error(f"the HMM's shapes do not agree: {shapes}. Each needs a row for every state.")
+    # A fit leaves zeros or NaN for a state that it never used. Any row will do there.
+    unreachable = ~_reachable(start, moves)
+    for field, table in zip(fields, (start[np.newaxis], moves, shows), strict=True):
+        is_valid = np.isclose(table.sum(axis=1), 1) & (table >= 0).all(axis=1)
+        for state in np.flatnonzero(~is_valid):
+            if field == "startprob_" or not unreachable[state]:
+                where = "" if field == "startprob_" else f"[{state}], of a state that is reached,"
+                raise Error(
+                    f"the HMM's {field}{where} sums to {table[state].sum():.9g}. Make it sum to 1 "
+                    "with no negative entry; a fit may need more data, fewer states or a prior."
+                )
+            table[state] = 1 / table.shape[1]
+    return tables
+
+
+def model_from_hmm(
+    hmm: Any, *, observations: Sequence[Any] | None = None, name: str = "HMM"
+) -> Model:
+    """One of hmmlearn's models with discrete emissions. Its one action is "step"."""
+    with blamed_on("reading the HMM", Error):
+        start, moves, shows = _hmm_tables(hmm)
     # An HMM emits from its first state, so the first step leaves an extra state and arrives there.
-    moves = np.pad(np.vstack([hmm.transmat_, hmm.startprob_]), ((0, 0), (0, 1)))
-    shows = np.vstack([hmm.emissionprob_, hmm.emissionprob_[0]])
+    moves = np.pad(np.vstack([moves, start]), ((0, 0), (0, 1)))
+    shows = np.vstack([shows, shows[0]])
     return model_from_arrays(
         moves, shows, np.eye(len(moves))[-1], actions=["step"], observations=observations, name=name
+    )
+
+
+def _numbered(items: Any) -> Any:
+    return items.items() if isinstance(items, Mapping) else enumerate(items)
+
+
+def _reachable_rows(listed: Any, start: Mapping[int, float]) -> Table:
+    """The rows of the states that an episode can act in."""
+    table: dict[int, dict[Any, dict[Arrival, float]]] = {}
+    waiting = list(start)
+    while waiting:
+        if (state := waiting.pop()) in table:
+            continue
+        table[state] = {}
+        for action, outcomes in _numbered(listed[state]):
+            row = table[state][action] = defaultdict(float)
+            for chance, following, reward, ends in outcomes:
+                if chance != 0:
+                    row[Arrival(int(following), float(reward), bool(ends))] += float(chance)
+            waiting += [arrival.state for arrival in row if not arrival.ends]
+    return table
+
+
+def _model_of_table(name: str, table: Table, start: Mapping[int, float], all_states: Any) -> Model:
+    # One arrival can end the episode or not, and pay more than one reward. Each way is a state.
+    states: dict[Arrival, str] = {}
+    waiting: list[Arrival] = []
+
+    def state_for(arrival: Arrival) -> str:
+        if arrival not in states:
+            states[arrival] = str(len(states))
+            waiting.append(arrival)
+        return states[arrival]
+
+    reset = [
+        {
+            "observation": str(state),
+            "probability": chance,
+            "start": {state_for(Arrival(state, 0, False)): 1},
+        }
+        for state, chance in start.items()
+    ]
+    actions = {action for rows in table.values() for action in rows}
+    transitions: list[dict[str, Any]] = []
+    while waiting:
+        at = waiting.pop()
+        stay = {at._replace(reward=0): 1.0}
+        for action, row in (dict.fromkeys(actions, stay) if at.ends else table[at.state]).items():
+            following = {state_for(arrival): chance for arrival, chance in row.items()}
+            transitions.append({"action": str(action), "state": states[at], "next": following})
+    # A model has no endings but in its names: see "What counts as an observation" in the manual.
+    shown = {
+        state: f"{at.state} (terminated)" if at.ends else str(at.state)
+        for at, state in states.items()
+    }
+    return _model(
+        name,
+        states=len(states),
+        actions=sorted(map(str, actions), key=lambda action: (len(action), action)),
+        observations=[str(state) for state in all_states]
+        + sorted({shown[state] for at, state in states.items() if at.ends}),
+        reset=reset,
+        transitions=transitions,
+        emissions=[{"next": state, "observation": {text: 1}} for state, text in shown.items()],
+        rewards=[{"next": state, "reward": at.reward} for at, state in states.items() if at.reward],
     )
 
 
 def model_from_gymnasium(env: Any, *, start: Any = None, name: str | None = None) -> Model:
     """The `P` table of a toy-text environment, or such a table with its `start`.
 
-    It shows the state, at reset too. A time limit is no part of the table.
+    It shows the state, at reset too. A time limit is no part of the table. An environment is run
+    with its wrappers, and refused if its steps do not follow the table.
     """
     inner = getattr(env, "unwrapped", env)
-    table = inner if isinstance(inner, dict) else getattr(inner, "P", None)
+    listed = inner if isinstance(inner, Mapping | list) else getattr(inner, "P", None)
     begins = getattr(inner, "initial_state_distrib", None) if start is None else start
-    if table is None or begins is None:
+    if listed is None or begins is None:
         raise Error(
             "this needs a table P, and initial_state_distrib or start=. "
             "Compare other environments as they are."
         )
-
-    # One arrival can end the episode or not, and pay more than one reward. Each way is a state.
-    arrivals: dict[tuple[int, float, bool], str] = {}
-    waiting: list[tuple[int, float, bool]] = []
-
-    def state_for(state: int, reward: float, ends: bool) -> str:
-        key = (int(state), float(reward), bool(ends))
-        if key not in arrivals:
-            arrivals[key] = str(len(arrivals))
-            waiting.append(key)
-        return arrivals[key]
-
-    reset = [
-        {
-            "observation": str(state),
-            "probability": float(begins[state]),
-            "start": {state_for(state, 0, False): 1},
-        }
-        for state in np.flatnonzero(begins).tolist()
-    ]
-    transitions: list[dict[str, Any]] = []
-    while waiting:
-        key = waiting.pop()
-        for action, outcomes in table[key[0]].items():
-            row: Row = defaultdict(float)
-            for chance, *arrival in [(1, key[0], 0, True)] if key[2] else outcomes:
-                row[state_for(*arrival)] += float(chance)
-            transitions.append({"action": str(action), "state": arrivals[key], "next": row})
-    shown = {
-        state: f"{key[0]} (terminated)" if key[2] else str(key[0])
-        for key, state in arrivals.items()
-    }
-    return _model(
-        name or f"the table of {getattr(getattr(inner, 'spec', None), 'id', type(inner).__name__)}",
-        states=len(arrivals),
-        actions=sorted(
-            {row["action"] for row in transitions}, key=lambda action: (len(action), action)
-        ),
-        observations=[str(state) for state in table]
-        + sorted({text for text in shown.values() if " " in text}),
-        reset=reset,
-        transitions=transitions,
-        emissions=[{"next": state, "observation": {text: 1}} for state, text in shown.items()],
-        rewards=[{"next": state, "reward": key[1]} for key, state in arrivals.items() if key[1]],
+    shape = (
+        "P[state][action] as (chance, next, reward, terminated), from each state's start chance,"
     )
+    with blamed_on(f"reading {shape}", Error):
+        chances = {int(state): float(chance) for state, chance in _numbered(begins) if chance != 0}
+        table = _reachable_rows(listed, chances)
+        model = _model_of_table(
+            name or f"the table of {env_name(inner)}", table, chances, dict(_numbered(listed))
+        )
+    if hasattr(env, "step"):
+        with blamed_on(f"checking its table, {env_name(env)}"):
+            # With a start of the caller's, the environment's own resets may lead to other rows.
+            everywhere = dict.fromkeys(dict(_numbered(listed)), 1.0)
+            if start is None:
+                check_table(env, table, chances)
+            else:
+                check_table(env, _reachable_rows(listed, everywhere), None)
+    return model

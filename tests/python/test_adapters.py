@@ -134,3 +134,55 @@ def test_aalpy(examples):
     same(lamp, examples / "lamp.drn", observe_rewards=False)
     other = (examples / "lamp.dot").read_text().replace("0.9", "0.6").replace("0.1", "0.4")
     differs(lamp, tracegap.parse_model(other))
+
+
+def showing(*names):
+    return TransformObservation(counter(), lambda s: names[min(s, len(names) - 1)], None)
+
+
+def test_an_observation_is_not_searched_for_marks():
+    first, second = showing("a (terminated)", "b (reward 1)"), showing("a (terminated)", "b")
+    found = differs(first, second, observe_rewards=False)
+    assert found.witness.trace[0].observation == '"a (terminated)"'
+    assert tracegap.replay(first, second, found, episodes=500).verdict == "different"
+    assert tracegap.evaluate(first, second, found.policy, episodes=500).verdict == "different"
+
+
+def test_a_subclass_numbers_its_own_steps():
+    class Door(tracegap.adapters.Adapter):
+        def __init__(self, mask):
+            super().__init__("door", ["push", "pull"])
+            self.mask = mask
+
+        def seed(self, seed):
+            pass
+
+        def reset_one(self):
+            return self.sighting("shut", mask=self.mask)
+
+        def step_one(self, action):
+            return self.sighting("open", 2, True) if self.mask[action] else self.unavailable()
+
+    same(Door([1, 0]), Door([1, 0]))
+    seen = differs(Door([1, 0]), Door([1, 1])).witness.trace[0].observation
+    assert seen in ("shut (mask 10)", "shut (mask 11)")
+
+
+def test_an_automaton_shows_its_first_output():
+    aalpy = pytest.importorskip("aalpy")
+
+    def acceptor(takes_the_empty_word):
+        setup = {"s0": (takes_the_empty_word, {"a": "s1"}), "s1": (True, {"a": "s1"})}
+        return aalpy.SULs.AutomatonSUL(aalpy.Dfa.from_state_setup(setup))
+
+    differs(acceptor(True), acceptor(False))
+
+
+def test_a_black_box_matches_a_learned_acceptor():
+    aalpy = pytest.importorskip("aalpy")
+    learned = tracegap.parse_model(
+        """digraph { __start0 -> even; even [shape=doublecircle];
+        even -> odd [label=a]; odd -> even [label=a]; }"""
+    )
+    same(aalpy.SULs.RegexSUL("(aa)*"), learned, actions=["a"])
+    differs(aalpy.SULs.RegexSUL("a(aa)*"), learned, actions=["a"])

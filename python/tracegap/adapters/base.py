@@ -1,18 +1,21 @@
-"""What all adapters share: names for observations, and numbers for whole sightings."""
+"""What all adapters share: names for observations, and numbers for whole time steps."""
 
 import enum
-import itertools
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tracegap._types import Discretize
+from tracegap.adapters.spaces import actions_of, is_continuous
 from tracegap.errors import Error
-from tracegap.options import Discretize
 
-_MOST_ACTIONS = 10_000
-_MOST_REMEMBERED = 1_000_000
+# Bounds the memory of the shortcuts from what a simulator returned to its number.
+MOST_REMEMBERED = 1_000_000
+# As the file readers name what an action shows where it is not on offer.
+UNAVAILABLE = "(unavailable)"
+_IMMUTABLE = (np.number, int, str, float, np.bool_, enum.Enum, type(None))
 _CONTINUOUS = (
     "Give discretize=, a function from an observation to a whole number, a string, "
     "or a tuple of those."
@@ -42,6 +45,13 @@ def name_of(value: Any) -> str:
     )
 
 
+def is_immutable(value: Any) -> bool:
+    """Whether it can be a key. A tensor has a hash too, which stays when its contents change."""
+    if isinstance(value, tuple):
+        return all(map(is_immutable, value))
+    return isinstance(value, _IMMUTABLE)
+
+
 def _has_fractions(value: Any) -> bool:
     if isinstance(value, Mapping):
         return any(map(_has_fractions, value.values()))
@@ -53,42 +63,21 @@ def _has_fractions(value: Any) -> bool:
     return False
 
 
-def _parts_of(space: Any) -> list[Any]:
-    parts = getattr(space, "spaces", [])
-    return list(parts.values() if isinstance(parts, Mapping) else parts)
+class Ending(enum.IntEnum):
+    """As the engine's."""
+
+    NONE = 0
+    TERMINATED = 1
+    TRUNCATED = 2
 
 
-def _is_continuous(space: Any) -> bool:
-    is_box = hasattr(space, "low") and np.dtype(space.dtype).kind == "f"
-    return is_box or any(map(_is_continuous, _parts_of(space)))
+class TimeStep(NamedTuple):
+    """What one episode shows at one step. The engine reads these fields in this order."""
 
-
-def _actions_of(space: Any) -> list[Any]:
-    def combined(choices: list[Sequence[Any]]) -> list[Any]:
-        if math.prod(map(len, choices)) > _MOST_ACTIONS:
-            raise Error(
-                f"the action space has more than {_MOST_ACTIONS} actions. "
-                "List those to try in actions=."
-            )
-        return list(itertools.product(*choices))
-
-    if hasattr(space, "nvec") or type(space).__name__ == "MultiBinary":
-        sizes = np.ravel(getattr(space, "nvec", np.full(space.shape, 2)))
-        starts = np.ravel(getattr(space, "start", np.zeros_like(sizes)))
-        ranges: list[Sequence[Any]] = [
-            range(start, start + size) for start, size in zip(starts, sizes, strict=True)
-        ]
-        return [np.array(each, dtype=space.dtype).reshape(space.shape) for each in combined(ranges)]
-    if hasattr(space, "n"):
-        start = int(getattr(space, "start", 0))
-        return [action for (action,) in combined([range(start, start + int(space.n))])]
-    if parts := _parts_of(space):
-        tuples = combined([_actions_of(part) for part in parts])
-        is_dict = isinstance(space.spaces, Mapping)
-        return (
-            [dict(zip(space.spaces, each, strict=True)) for each in tuples] if is_dict else tuples
-        )
-    raise Error(f"the action space {space} is continuous. List the actions to try in actions=.")
+    symbol: str
+    reward: float = 0.0
+    ending: Ending = Ending.NONE
+    mask: bytes = b""
 
 
 class Adapter:
@@ -107,16 +96,24 @@ class Adapter:
     ) -> None:
         self.name = name
         self.action_values = list(action_values)
-        names = [name_of(action) for action in self.action_values]
-        if len(set(names)) < len(names):
-            raise Error(f"two actions of {name} are the same. List each once.")
-        self.actions = len(names) if names == [str(i) for i in range(len(names))] else names
+        if not self.action_values:
+            raise Error(f"{name} has no action. List at least one in actions=.")
+        self._name_actions()
         self.discretize = discretize
         self.uses_masks = False
-        self.sightings: list[tuple[str, float, int]] = []
-        self._numbers: dict[tuple[str, float, int], int] = {}
+        self._time_steps: list[TimeStep] = []
+        self._numbers: dict[TimeStep, int] = {}
         self._known: dict[Hashable, int] = {}
         self._reward_digits = 6
+
+    def _name_actions(self) -> None:
+        names = [self._action_name(action) for action in self.action_values]
+        if len(set(names)) < len(names):
+            raise Error(f"two actions of {self.name} are the same. List each once.")
+        self.actions = len(names) if names == [str(i) for i in range(len(names))] else names
+
+    def _action_name(self, action: Any) -> str:
+        return name_of(action)
 
     @staticmethod
     def checked_actions(
@@ -126,9 +123,9 @@ class Adapter:
         discretize: Discretize | None,
         actions: Sequence[Any] | None,
     ) -> list[Any]:
-        if discretize is None and _is_continuous(observation_space):
+        if discretize is None and is_continuous(observation_space):
             raise Error(f"the observation space of {name} is continuous. {_CONTINUOUS}")
-        return _actions_of(action_space) if actions is None else list(actions)
+        return actions_of(action_space) if actions is None else list(actions)
 
     def seed(self, seed: int) -> None:
         raise NotImplementedError
@@ -152,72 +149,45 @@ class Adapter:
         """`mask` is that of the actions on offer next."""
         if self.discretize is not None:
             observation = self.discretize(observation)
-        offered = (
-            None if mask is None or terminated or truncated else np.asarray(mask, bool).tobytes()
-        )
-        is_array = isinstance(observation, np.ndarray)
-        plain = (
-            (observation.dtype, observation.shape, observation.tobytes())
-            if is_array
-            else observation
-        )
-        key = (plain, float(reward), bool(terminated), bool(truncated), offered)
-        try:
-            return self._known[key]
-        except KeyError:
-            if len(self._known) > _MOST_REMEMBERED:
+        if mask is None or terminated or truncated:
+            mask = b""
+        elif not isinstance(mask, bytes):
+            mask = np.asarray(mask, bool).tobytes()
+        if type(reward) is not float:
+            reward = float(reward.item() if hasattr(reward, "item") else reward)
+        rest = (reward, bool(terminated), bool(truncated), mask)
+        if isinstance(observation, _IMMUTABLE) or is_immutable(observation):
+            key: Hashable = (observation, rest)
+        elif isinstance(observation, np.ndarray) and observation.dtype != object:
+            key = (observation.dtype, observation.shape, observation.tobytes(), rest)
+        else:
+            return self._number_of(observation, *rest)
+        number = self._known.get(key)
+        if number is None:
+            if len(self._known) == MOST_REMEMBERED:
                 self._known.clear()
-            self._known[key] = self._number(observation, *key[1:])
-            return self._known[key]
-        except TypeError:
-            return self._number(observation, *key[1:])
+            number = self._known[key] = self._number_of(observation, *rest)
+        return number
 
     def unavailable(self) -> int:
         """A masked action is never sent. It ends the episode, as nothing more would follow."""
-        return self._number("(unavailable)", 0.0, True, False, None)
+        return self._number(TimeStep(UNAVAILABLE, ending=Ending.TERMINATED))
 
-    def _number(
-        self,
-        observation: Any,
-        reward: float,
-        terminated: bool,
-        truncated: bool,
-        offered: bytes | None,
-    ) -> int:
+    def _symbol(self, observation: Any) -> str:
         if self.discretize is None and _has_fractions(observation):
             raise Error(f"{self.name} showed {observation!r}, which is continuous. {_CONTINUOUS}")
-        name = name_of(observation) + (
-            "" if offered is None else f" (mask {''.join(map(str, offered))})"
-        )
-        whole = (
-            name,
-            float(f"{reward:.{self._reward_digits}g}") if math.isfinite(reward) else reward,
-            1 if terminated else 2 if truncated else 0,
-        )
-        if whole not in self._numbers:
-            self._numbers[whole] = len(self.sightings)
-            self.sightings.append(whole)
-        return self._numbers[whole]
+        return name_of(observation)
 
+    def _number_of(
+        self, observation: Any, reward: float, terminated: bool, truncated: bool, mask: bytes
+    ) -> int:
+        # No NaN equals another, but a key finds the very same one.
+        rounded = math.nan if math.isnan(reward) else float(f"{reward:.{self._reward_digits}g}")
+        ending = Ending.TERMINATED if terminated else Ending.TRUNCATED if truncated else Ending.NONE
+        return self._number(TimeStep(self._symbol(observation), rounded, ending, mask))
 
-def item_of(batched: Any, index: int) -> Any:
-    """One episode's part of a batch of observations."""
-    if isinstance(batched, Mapping):
-        return {key: item_of(part, index) for key, part in batched.items()}
-    if isinstance(batched, tuple) and not isinstance(batched[0], str):
-        return tuple(item_of(part, index) for part in batched)
-    return batched[index]
-
-
-def mask_in(observation: Any, info: Any) -> Any:
-    for holder in (info, observation):
-        if isinstance(holder, Mapping) and "action_mask" in holder:
-            return holder["action_mask"]
-    return None
-
-
-def env_name(env: Any) -> str:
-    return str(
-        getattr(getattr(env, "spec", None), "id", None)
-        or type(getattr(env, "unwrapped", env)).__name__
-    )
+    def _number(self, step: TimeStep) -> int:
+        if step not in self._numbers:
+            self._numbers[step] = len(self._time_steps)
+            self._time_steps.append(step)
+        return self._numbers[step]

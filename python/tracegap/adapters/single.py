@@ -1,17 +1,17 @@
-"""Simulators that run one episode at a time."""
+"""A Gymnasium environment, which runs one episode at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
-from tracegap.adapters.base import Adapter, env_name, mask_in
-from tracegap.errors import Error
-from tracegap.options import Discretize
+from tracegap._types import Discretize
+from tracegap.adapters.base import MOST_REMEMBERED, Adapter, is_immutable
+from tracegap.adapters.layers import LastObservation, env_name, reset_answer, step_answer
+from tracegap.adapters.masks import Masks, mask_in, mask_method_of
 
 
 class Environment(Adapter):
-    """A Gymnasium environment."""
+    """A Gymnasium environment, with all its wrappers."""
 
     def __init__(
         self, env: Any, discretize: Discretize | None = None, actions: Sequence[Any] | None = None
@@ -25,9 +25,11 @@ class Environment(Adapter):
             discretize,
         )
         self._env = env
-        self._lists_all_actions = actions is None
+        self.masks = Masks(name, env.action_space, self.action_values)
+        self._mask_method = mask_method_of(env)
+        self._last = LastObservation(name)
         self._seed: int | None = None
-        self._mask: Any = None
+        self._offered: bytes | None = None
         self._plain = False
         # Looked up before `sighting` is called, which would cost a good part of a quick step.
         self._quick: dict[tuple[Any, ...], int] = {}
@@ -35,15 +37,21 @@ class Environment(Adapter):
     def seed(self, seed: int) -> None:
         self._seed = seed
         self._plain = self.discretize is None and not self.uses_masks
+        self._offered = None
         self._quick.clear()
 
     def has_mask(self) -> bool:
-        return self._lists_all_actions and self._mask_of(*self._env.reset()) is not None
+        answer = reset_answer(self.name, self._env.reset())
+        if self.masks.are_among(self._mask_candidates(*answer)):
+            return True
+        # Some give their first mask after a step. If that fails, the run will too, and say so.
+        with suppress(Exception):
+            observation, *_, info = self._env.step(self.action_values[0])
+            return self.masks.are_among(self._mask_candidates(observation, info))
+        return False
 
-    def _mask_of(self, observation: Any, info: Any) -> Any:
-        mask = mask_in(observation, info)
-        inner = getattr(self._env, "unwrapped", self._env)
-        return inner.action_masks() if mask is None and hasattr(inner, "action_masks") else mask
+    def _mask_candidates(self, observation: Any, info: Any) -> list[Any]:
+        return [self._mask_method and self._mask_method(), mask_in(info), mask_in(observation)]
 
     def _see(
         self,
@@ -53,76 +61,32 @@ class Environment(Adapter):
         terminated: Any = False,
         truncated: Any = False,
     ) -> int:
+        ended = bool(terminated or truncated)
+        if self.uses_masks and not ended:
+            self._offered = self.masks.offered(self._mask_candidates(observation, info))
+        if isinstance(info, Mapping) and info.get("final_observation") is not None:
+            self._plain = False
+            observation = self._last.of(observation, info["final_observation"], ended)
         shown = (observation, reward, terminated, truncated)
-        if self.uses_masks:
-            mask = self._mask_of(observation, info)
-            self._mask = None if mask is None else np.array(mask)
-            return self.sighting(*shown, mask=self._mask)
-        number = self.sighting(*shown)
-        if self._plain and len(self._quick) < 1_000_000:
-            try:
-                self._quick[shown] = number
-            except TypeError:
-                self._plain = False
+        number = self.sighting(*shown, mask=self._offered)
+        self._plain = self._plain and is_immutable(shown)
+        if self._plain and len(self._quick) < MOST_REMEMBERED:
+            self._quick[shown] = number
         return number
 
     def reset_one(self) -> int:
-        if self._seed is None:
-            observation, info = self._env.reset()
-        else:
-            observation, info = self._env.reset(seed=self._seed)
-            self._seed = None
-        return self._see(observation, info)
+        seed, self._seed = self._seed, None
+        answer = self._env.reset() if seed is None else self._env.reset(seed=seed)
+        return self._see(*reset_answer(self.name, answer))
 
     def step_one(self, action: int) -> int:
-        if self._mask is not None and self.uses_masks and not self._mask[action]:
+        if self._offered is not None and not self._offered[action]:
             return self.unavailable()
-        observation, reward, terminated, truncated, info = self._env.step(
-            self.action_values[action]
-        )
+        answer = self._env.step(self.action_values[action])
         if self._plain:
             try:
-                return self._quick[observation, reward, terminated, truncated]
+                return self._quick[answer[:-1]]
             except (KeyError, TypeError):
                 pass
+        observation, reward, terminated, truncated, info = step_answer(self.name, answer)
         return self._see(observation, info, reward, terminated, truncated)
-
-
-class Sul(Adapter):
-    """One of AALpy's systems under learning. It has its own random numbers, and takes no seed."""
-
-    observed_at_reset = False
-
-    def __init__(
-        self, sul: Any, inputs: Sequence[Any] | None = None, discretize: Discretize | None = None
-    ) -> None:
-        automata = [part for part in vars(sul).values() if hasattr(part, "get_input_alphabet")]
-        if inputs is None and not automata:
-            raise Error(
-                f"{type(sul).__name__} does not say what its inputs are. List them in actions=."
-            )
-        super().__init__(
-            type(sul).__name__,
-            automata[0].get_input_alphabet() if inputs is None else inputs,
-            discretize,
-        )
-        self._sul = sul
-        self._is_open = False
-
-    def seed(self, seed: int) -> None:
-        pass
-
-    def close(self) -> None:
-        if self._is_open:
-            self._is_open = False
-            self._sul.post()
-
-    def reset_one(self) -> int:
-        self.close()
-        self._sul.pre()
-        self._is_open = True
-        # Nothing is shown at reset, so any sighting will do.
-        return self.unavailable()
-
-    def step_one(self, action: int) -> int:
-        return self.sighting(self._sul.step(self.action_values[action]))

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "host/live/episode_batch.hpp"
+#include "host/live/observation.hpp"
+#include "host/model/align.hpp"
+#include "host/model/names.hpp"
+#include "host/model/symbol_match.hpp"
+
+namespace tracegap::live {
+
+/// Turns two systems' time steps into a tree's observations, which it numbers as they turn up.
+class ObservationEncoder {
+ public:
+  /// The alphabet gains their texts. All must outlive this.
+  ObservationEncoder(Alphabet& alphabet, const std::array<const AnySystem*, 2>& systems,
+                     const MatchedActions& actions, const Matching& matching);
+
+  /// Throws `Error` past the limit on observations.
+  u32 encode(u32 side, Simulator& simulator, const TimeStep& step, bool at_reset);
+
+  [[nodiscard]] const Observation& observation(u32 index) const { return *entries_[index].value; }
+  [[nodiscard]] bool ends(u32 index) const { return observation(index).ending != Ending::kNone; }
+  [[nodiscard]] unsigned reward_digits() const { return matching_.reward_digits; }
+  void add_notes(std::vector<std::string>& notes) const;
+
+ private:
+  /// A time step as one side gave it.
+  struct Key {
+    u64 symbol;
+    u64 reward_bits;
+    u32 mask;
+    u32 side;
+    Ending ending;
+    bool with_reward;
+
+    bool operator==(const Key&) const = default;
+  };
+  struct KeyHash {
+    std::size_t operator()(const Key& key) const;
+  };
+  struct Entry {
+    const Observation* value;
+    std::array<bool, 2> shown_by{};
+  };
+  /// The first model that names its observations lends those names to the other side.
+  struct Lender {
+    u32 side = 0;
+    std::vector<Observation> observations{};
+    NameIndex by_name{};
+    std::vector<std::string> symbols{};
+    NameIndex by_symbol{};
+    bool has_numbers_as_names = false;
+  };
+
+  u32 mask_index(std::span<const std::uint8_t> mask);
+  /// Gives a symbol the lender's spelling. `own` is its side's number for it.
+  void borrow_name(const Lender& lender, u64 own, Observation& observation);
+  Observation in_shared_terms(u32 side, Simulator& simulator, const TimeStep& step);
+  u32 index_of(Observation observation);
+
+  Alphabet& alphabet_;
+  const MatchedActions& actions_;
+  const Matching& matching_;
+  std::array<std::size_t, 2> own_action_counts_{};
+  bool both_are_models_;
+  NameIndex kept_;
+  std::optional<Lender> lender_;
+  bool matched_by_index_ = false;
+  bool ignored_rewards_ = false;
+  /// A simulator's symbol that a model has as its name for an ending.
+  std::optional<std::string> taken_for_ending_;
+  std::unordered_map<std::string, u32> masks_;
+  std::unordered_map<Key, u32, KeyHash> known_;
+  std::map<Observation, u32> indices_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace tracegap::live
