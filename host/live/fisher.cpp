@@ -12,6 +12,10 @@ namespace {
 /// A p-value that underflows is not 0, and its logarithm stays finite.
 constexpr double kSmallestPValue = 1e-300;
 
+/// Past about this total, Boost's hypergeometric can take time in proportion to it, and it counts
+/// in an `int`.
+constexpr std::uint64_t kLargestQuickTotal = 100'000;
+
 /// Of `total` episodes, `marked` had one of the two outcomes. One side has `drawn` of the episodes,
 /// and `found` of the marked ones.
 struct Draw {
@@ -21,9 +25,9 @@ struct Draw {
   std::uint64_t found;
 };
 
-/// The chance of finding at most so many, for totals past the `int` that Boost's hypergeometric
-/// counts in. The last term is a ratio of binomial ones, and each gives the one before.
-double huge_lower_tail(const Draw& draw) {
+/// The chance of finding at most so many. The last term is a ratio of Boost's binomial ones, and
+/// each gives the one before.
+double large_lower_tail(const Draw& draw) {
   const auto total = static_cast<double>(draw.total);
   const auto marked = static_cast<double>(draw.marked);
   const auto drawn = static_cast<double>(draw.drawn);
@@ -43,7 +47,7 @@ double huge_lower_tail(const Draw& draw) {
 }
 
 double lower_tail(const Draw& draw) {
-  if (draw.total > std::numeric_limits<int>::max() / 2) return huge_lower_tail(draw);
+  if (draw.total > kLargestQuickTotal) return large_lower_tail(draw);
   const boost::math::hypergeometric law(static_cast<unsigned>(draw.marked),
                                         static_cast<unsigned>(draw.drawn),
                                         static_cast<unsigned>(draw.total));

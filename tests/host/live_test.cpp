@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <random>
+#include <tuple>
 
 #include "host/live/fisher.hpp"
 #include "host/live/observation_text.hpp"
@@ -186,6 +187,18 @@ TEST(Fisher, NearsTheNormalLimitForLargeCounts) {
       }
     }
   }
+}
+
+// The expected values are sums of binomial coefficients in exact fractions.
+TEST(Fisher, TakesSidesOfVeryDifferentSizes) {
+  const std::vector<std::tuple<Replay::Side, Replay::Side, double>> cases{
+      {{200000, 0}, {200000, 503}, 5.567910777e-152},
+      {{30, 9}, {1000000000, 100000000}, 0.004039658983},
+      {{2936, 50}, {1000000000000, 10000000000}, 0.0006051867265},
+      {{150000, 700}, {900, 1}, 0.1562218248},
+  };
+  for (const auto& [first, second, expected] : cases)
+    EXPECT_NEAR(live::fisher_p_value(first, second) / expected, 1, 1e-6);
 }
 
 TEST(Fisher, TakesRareMatchesInHugeCounts) {
