@@ -18,9 +18,9 @@
 namespace tracegap::duality {
 namespace {
 
-const DualityOptions& checked(const DualityOptions& options) {
+u64 checked_memory(const Model& model, const DualityOptions& options) {
   check_ranges(options);
-  return options;
+  return memory_left(options.max_memory, resident_bytes(model));
 }
 
 }  // namespace
@@ -55,9 +55,8 @@ Steps resolve(const Experiment& experiment, const Model& model, const OwnSystem&
 
 Subject::Subject(const Model& source, const DualityOptions& settings)
     : model(source),
-      options(checked(settings)),
-      budget(memory_left(settings.max_memory, resident_bytes(source)),
-             reporting_to(settings.on_progress)),
+      options(settings),
+      budget(checked_memory(source, settings), reporting_to(settings.on_progress)),
       room(settings.max_memory - resident_bytes(source)),
       own(own_system(source, settings.observe_rewards, Keep::kWritten)),
       outputs(state_outputs(source.data())) {

@@ -8,7 +8,6 @@
 
 #include "host/equivalence/rational.hpp"
 #include "host/model/align.hpp"
-#include "host/model/model_data.hpp"
 
 namespace tracegap {
 
@@ -87,7 +86,7 @@ class ExactSystem {
       }
     } else {
       const auto aligned = tables_->from(state, action);
-      const auto own = written_.model->data().dynamics.from(state, written_.actions[action]);
+      const auto own = written_.tables->from(state, written_.actions[action]);
       for (std::size_t i = 0; i < own.size(); ++i)
         arcs_.push_back({aligned[i].next, aligned[i].emission, number(own[i].probability)});
     }

@@ -59,7 +59,7 @@ bool has_rounded_numbers(const Written& written) {
     return rational_of(value).numerator >= kFifteenDigits;
   };
   if (written.is_psr) return true;
-  const Dynamics& own = written.model->data().dynamics;
+  const Dynamics& own = *written.tables;
   for (std::size_t row = 0; row < own.transitions.size(); ++row) {
     if (std::ranges::any_of(own.transitions[row], is_rounded, &Transition::probability))
       return true;

@@ -231,13 +231,14 @@ void probe_cycles(TraceWalk& walk, const std::vector<std::vector<IndexedStep>>& 
 
 void shorten_witness(TraceWalk& walk, u64 most_work) {
   const u64 end = walk.budget().work() + most_work;
-  for (std::size_t place = 0; walk.budget().work() < end;) {
-    std::vector<IndexedStep> steps = walk.witness()->steps;
+  const std::optional<SeparatingTrace>& witness = walk.witness();
+  for (std::size_t place = 0; witness && walk.budget().work() < end;) {
+    std::vector<IndexedStep> steps = witness->steps;
     if (place >= steps.size() || steps.size() == 1) return;
     steps.erase(steps.begin() + static_cast<std::ptrdiff_t>(place));
     walk.follow(walk.begin(), steps);
     walk.finish();
-    if (walk.witness()->steps.size() > steps.size()) ++place;
+    if (walk.longest_wanted() == steps.size()) ++place;
   }
 }
 

@@ -75,7 +75,8 @@ Prefix TraceWalk::begin() {
 }
 
 void TraceWalk::finish() {
-  if (better_) confirm(*std::exchange(better_, std::nullopt));
+  if (better_) confirm(*better_);
+  better_.reset();
   memory_.set(0);
 }
 
@@ -180,9 +181,10 @@ void TraceWalk::check(const Prefix& prefix, Extension& extension, std::array<dou
 void TraceWalk::consider(const Prefix& prefix, Extension& extension,
                          std::array<double, 2> last_step) {
   const bool is_shorter = extension.length <= longest_wanted();
-  if (!is_shorter && distance(last_step) <=
-                         kWider * distance((better_ ? better_->trace : *result_.found).last_step))
-    return;
+  if (!is_shorter && result_.found) {
+    const SeparatingTrace& best = better_ ? better_->trace : *result_.found;
+    if (distance(last_step) <= kWider * distance(best.last_step)) return;
+  }
   for (std::size_t side = 0; side < 2; ++side) {
     if (is_psr(side) && last_step[side] == 0 &&
         distance(last_step) < kErrorsInALostChance * psr_error_)

@@ -232,7 +232,7 @@ bool BeliefGraph::refine_level(u32 depth, double threshold,
   for (const u32 index : levels_[depth].reached) {
     Node& node = levels_[depth].nodes[index];
     const u64 child_entries =
-        std::min<u64>(entries_of(node.situation) * row_work_, 2 * larger.dimension());
+        std::min<u64>(entries_of(node.situation) * row_work_, u64{2} * larger.dimension());
     work += node.branches.size() + kStepWork;
     if (work >= kBatchWork && !flush()) return false;
     for (u32 e = 0; e < node.edges.size(); ++e) {

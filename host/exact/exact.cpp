@@ -39,7 +39,7 @@ double rounding_margin(double value, u32 depth) {
 }
 
 std::string why_undecided(Bounds::Stop stop) {
-  const std::string text =
+  std::string text =
       "There is no verdict: the run stopped before it found a difference or ruled one out.";
   if (stop == Bounds::Stop::kInterrupted) return text;
   return fmt::format("{} Raise `{}`, or lower `horizon`.", text,
@@ -66,9 +66,9 @@ class Solver {
     const bool agree = search.end == TraceSearch::End::kFinished && !search.found;
     if (result_.stopped != Bounds::Stop::kInterrupted) result_.stopped = Bounds::Stop::kTolerance;
     const auto in_time = [&] { return keep_going(options_.time_limit); };
-    graph_.emplace(systems_,
-                   BeliefGraph::Setting{steps_, options_.gamma, controller_.get(), memory_},
-                   workers_, [&] { return !agree && in_time(); });
+    graph_ = std::make_unique<BeliefGraph>(
+        systems_, BeliefGraph::Setting{steps_, options_.gamma, controller_.get(), memory_},
+        workers_, [&] { return !agree && in_time(); });
     if (!agree && result_.stopped != Bounds::Stop::kInterrupted) tighten(in_time);
     graph_->settle();
     BestTests tests = best_tests(*graph_, systems_);
@@ -174,7 +174,7 @@ class Solver {
   std::unique_ptr<Controller> controller_;
   kernels::Workers workers_;
   u32 steps_;
-  std::optional<BeliefGraph> graph_;
+  std::unique_ptr<BeliefGraph> graph_;  ///< Made after the search.
   Bounds result_;
 };
 

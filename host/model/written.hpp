@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "host/model/dynamics.hpp"
-#include "tracegap/model.hpp"
 
 namespace tracegap {
 
@@ -26,12 +25,13 @@ struct Written {
   std::vector<Weighted> start;
   /// For tables, one for each aligned emission. A pooled observation has an entry for each part.
   Rows<Weighted> emissions;
-  /// By state, then action. They are empty for tables, which `model` holds already.
+  /// By state, then action. They are empty for tables, which the model holds already.
   std::vector<std::vector<Arc>> psr_rows;
   /// Where the first step is the reset: the state before it, and what every action does there.
   std::optional<u32> reset_state;
   std::vector<Arc> reset_row;
-  std::optional<Model> model;
+  /// The model must outlive this.
+  const Dynamics* tables = nullptr;
   /// The model's own index of each action.
   std::vector<u32> actions;
 };
