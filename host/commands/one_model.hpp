@@ -27,11 +27,12 @@ class ModelCommand : public Command {
 
   /// Shows a result that has no notes of its own.
   template <class Result>
-  void show_plainly(const Model& model, const Result& result, std::optional<Model> made = {}) {
+  void show_plainly(const Model& model, const Result& result,
+                    const std::optional<Model>& made = {}) {
     show({.text = [&] { return report::as_text(result); },
           .json = [&] { return report::as_json(result); },
           .notes = with_reading_notes({model}),
-          .model = std::move(made)});
+          .model = made});
   }
 
   std::filesystem::path output_;

@@ -8,6 +8,7 @@
 #include "kernels/episode.hpp"
 
 /// The cache's counts, and then its tags.
+// NOLINTNEXTLINE(readability-redundant-declaration): only the tests declare it too.
 extern __shared__ std::uint32_t tracegap_shared_words[];
 
 namespace tracegap::kernels {

@@ -105,7 +105,7 @@ nb::list node_records(const Policy& policy) {
     nb::dict next;
     for (const auto& [observation, child] : node.next)
       next[python_text(policy.observations[observation])] = child;
-    const bool is_reset = policy.begins_at_reset && nodes.size() == 0;
+    const bool is_reset = policy.begins_at_reset && nb::len(nodes) == 0;
     nodes.append(
         record(is_reset ? nb::none() : nb::object(python_text(policy.actions[node.action])), next,
                node.otherwise));

@@ -16,7 +16,7 @@ namespace {
 constexpr u64 kAmpleBytes = u64{1} << 26;
 
 /// The forward algorithm, on the plain arrays.
-std::vector<double> dense_chances(const DenseModel& model, std::vector<IndexedStep> history,
+std::vector<double> dense_chances(const DenseModel& model, const std::vector<IndexedStep>& history,
                                   u32 action) {
   const std::size_t states = model.start.size();
   const auto moved = [&](const std::vector<double>& belief, u32 by) {

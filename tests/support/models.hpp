@@ -43,7 +43,7 @@ int binomial_ceiling(int trials, double probability);
 
 /// The message of the `Error` that a call throws, or "no error".
 template <class Call>
-std::string error_of(Call call) {
+std::string error_of(const Call& call) {
   try {
     call();
   } catch (const Error& error) {
