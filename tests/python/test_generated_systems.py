@@ -88,7 +88,13 @@ def test_gymnasium(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(
+    "mode",
+    [
+        pytest.param(mode, marks=() if mode == AutoresetMode.SAME_STEP else pytest.mark.full)
+        for mode in AutoresetMode
+    ],
+)
 @pytest.mark.parametrize("infos_in_a_list", [pytest.param(False, marks=pytest.mark.full), True])
 @pytest.mark.parametrize(
     "kind", [SyncVectorEnv, pytest.param(AsyncVectorEnv, marks=pytest.mark.full)]
@@ -149,17 +155,9 @@ def gymnax_env(system):
     return Env()
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.full)])
-@pytest.mark.parametrize(
-    "way",
-    [
-        "careless",
-        *(
-            pytest.param(way, marks=pytest.mark.full)
-            for way in ("careful", "legacy", "gym", "vector")
-        ),
-    ],
-)
+@pytest.mark.full
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("way", ["careless", "careful", "legacy", "gym", "vector"])
 def test_gymnax(way, seed):
     library = pytest.importorskip("gymnax.wrappers")
     from gymnax.wrappers import compat, purerl
@@ -196,7 +194,8 @@ def test_gymnax(way, seed):
     assert verdict(env, system.changed().model(*shift), episodes=2e4) == "different"
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.full
+@pytest.mark.parametrize("seed", range(5))
 def test_envpool(seed):
     """A pool's dynamics are compiled in, so only its settings are drawn."""
     envpool = pytest.importorskip("envpool")
