@@ -21,6 +21,7 @@ struct CassandraFile {
   bool is_json = false;         ///< Our JSON gives the same rules, and messages then use its words.
   std::vector<Weighted> start;  ///< Empty means uniform.
   u32 start_line = 0;
+  Digits start_digits;
   RuleTable transitions;
   RuleTable emissions;
   RuleTable rewards;

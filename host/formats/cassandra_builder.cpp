@@ -44,7 +44,7 @@ class Builder {
 
   ModelData build() && {
     Dynamics dynamics{states_, actions_, start(), {}, {}};
-    file_.transitions.define_reset(dynamics.start);
+    file_.transitions.define_reset(dynamics.start, file_.start_digits);
     check_transition_count();
     by_arrival_.assign(std::size_t{states_} * actions_, kUnresolved);
     for (u32 state = 0; state < states_; ++state) {
@@ -77,28 +77,30 @@ class Builder {
 
   /// `describe` names the row, and is called only on failure.
   template <class Describe>
-  void check_sum(const std::vector<Weighted>& row, u32 line, Describe describe) const {
+  void check_sum(const std::vector<Weighted>& row, u32 line, Digits digits,
+                 Describe describe) const {
     if (line == 0) {
       fail(file_.last_line, fmt::format("the file ends without giving {}. Add that row, or check "
                                         "whether the file is cut off.",
                                         describe()));
     }
+    // Our JSON's rows were checked as they were read.
+    const auto fault = file_.is_json ? std::nullopt : sum_fault(row, digits);
+    if (!fault) return;
     double sum = 0;
     for (const Weighted& entry : row) sum += entry.weight;
-    if (!sums_to_one(sum)) {
-      fail(line,
-           fmt::format("{} sums to {:.9g}. Make it sum to 1, within 1e-5{}.", describe(), sum,
-                       sum > 1 ? "; writing one cell keeps the others that were written before"
-                       : line == file_.last_line ? ", or check whether the file is cut off"
-                                                 : ""));
-    }
+    fail(line, fmt::format("{} sums {}{}.", describe(), *fault,
+                           sum > 1 ? "; writing one cell keeps the others that were written before"
+                           : line == file_.last_line ? ", or check whether the file is cut off"
+                                                     : ""));
   }
 
   std::vector<Weighted> start() {
     if (file_.start.empty()) {
       list_nonzero({1.0 / states_, {}, 0}, states_, file_.start);
     } else {
-      check_sum(file_.start, file_.start_line, [] { return "the start distribution"; });
+      check_sum(file_.start, file_.start_line, file_.start_digits,
+                [] { return "the start distribution"; });
     }
     return std::move(file_.start);
   }
@@ -137,7 +139,7 @@ class Builder {
   void add_row(Rows<Transition>& transitions, u32 state, u32 action) {
     const ResolvedRow& row = resolve(file_.transitions, {action, state, kWildcard});
     list_nonzero(row, states_, successors_);
-    check_sum(successors_, row.line, [&] {
+    check_sum(successors_, row.line, row.digits, [&] {
       return fmt::format(
           fmt::runtime(file_.is_json ? "the transitions of the action '{}' from the state '{}'"
                                      : "the row 'T: {} : {}'"),
@@ -157,7 +159,7 @@ class Builder {
     const ResolvedRow& row = resolve(file_.emissions, key);
     list_nonzero(row, static_cast<u32>(file_.observations.size()), entries_);
     check_size(emitted_ += entries_.size(), row.line);
-    check_sum(entries_, row.line, [&] {
+    check_sum(entries_, row.line, row.digits, [&] {
       const std::string action = file_.actions.name(key.action);
       const std::string next = file_.states.name(key.next);
       if (file_.is_json)

@@ -6,7 +6,7 @@
 
 #include "host/base/limits.hpp"
 #include "host/formats/cassandra.hpp"
-#include "host/formats/cassandra_lexer.hpp"
+#include "host/formats/cassandra_alphabet.hpp"
 #include "host/model/names.hpp"
 
 namespace tracegap::formats {
@@ -16,19 +16,9 @@ constexpr std::array<std::string_view, 12> kKeywords = {
     "t",      "o",      "r",       "oo",           "start", "discount",
     "values", "states", "actions", "observations", "costs", "init_state"};
 
-/// The states, the actions or the observations, as the parser needs them.
-struct Alphabet {
-  std::string_view singular;
-  std::size_t limit;
-  Symbols& symbols;
-  NameIndex index{};
-
-  [[nodiscard]] u32 size() const { return static_cast<u32>(symbols.size()); }
-};
-
 /// One field of a T, O or R header, and the part of the key that it sets.
 struct Field {
-  const Alphabet* alphabet;
+  DeclaredSymbols* alphabet;
   u32 RowKey::* part;
 };
 
@@ -42,13 +32,21 @@ struct Layout {
 
 class Parser {
  public:
-  Parser(std::string_view text, const std::string& name) : lexer_(text, name) { file_.name = name; }
+  Parser(std::string_view text, const std::string& name, std::array<bool, 3> by_index)
+      : lexer_(text, name) {
+    file_.name = name;
+    states_.index_first = by_index[0];
+    actions_.index_first = by_index[1];
+    observations_.index_first = by_index[2];
+  }
 
-  CassandraFile parse() && {
+  /// Sets `by_index` to how the file should have been read.
+  CassandraFile parse(std::array<bool, 3>& by_index) && {
     skip_title();
     while (!lexer_.peek().is_end()) statement();
     file_.last_line = lexer_.peek().line;
     require_sizes(file_.last_line);
+    by_index = goes_by_index({&states_, &actions_, &observations_}, file_.name, file_.notes);
     return std::move(file_);
   }
 
@@ -98,6 +96,8 @@ class Parser {
   void statement() {
     if (!at_statement()) refuse_stray_token();
     if (at_atom()) {
+      if (!std::exchange(atom_seen_, true))
+        note(lexer_.peek().line, "'atom' lines label observations, and are left out.");
       lexer_.skip_line();
       return;
     }
@@ -140,7 +140,8 @@ class Parser {
     } else if (keyword.is("init_state")) {
       // Where it is given, PyPOMDP starts there, and 'start:' is only its agent's belief.
       require(states_, keyword.line);
-      set_start({{symbol(states_, lexer_.take()), 1}}, keyword.line);
+      set_start({{states_.find_listed({lexer_.take()}, lexer_)[0], 1}}, keyword.line);
+      note(keyword.line, "'init_state:' gives the start, so any 'start:' is left out.");
       start_is_final_ = true;
     } else if (keyword.is("discount")) {
       const auto discount = lexer_.take_number();
@@ -181,7 +182,7 @@ class Parser {
     }
   }
 
-  void declare(Alphabet& alphabet, u32 line) {
+  void declare(DeclaredSymbols& alphabet, u32 line) {
     if (alphabet.size() != 0 || tables_begun_) {
       lexer_.fail(line, fmt::format("the {}s must be declared once, before any T, O or R line. "
                                     "Remove this line, or move it up.",
@@ -198,8 +199,7 @@ class Parser {
                                            name.quoted(), alphabet.singular));
       }
     }
-    const bool counted =
-        names.size() == 1 && (first.number() || first.text.find(',') != std::string_view::npos);
+    const bool counted = names.size() == 1 && first.is_numeral();
     const u64 size = counted ? first.integer().value_or(0) : names.size();
     if (size == 0) {
       lexer_.fail(line,
@@ -219,7 +219,7 @@ class Parser {
     }
   }
 
-  void require(const Alphabet& alphabet, u32 line) const {
+  void require(const DeclaredSymbols& alphabet, u32 line) const {
     if (alphabet.size() != 0) return;
     lexer_.fail(line, fmt::format("no '{0}s:' line comes before this one. Add one, with the number "
                                   "of {0}s or their names.",
@@ -231,19 +231,11 @@ class Parser {
     require(actions_, line);
   }
 
-  [[nodiscard]] u32 symbol(const Alphabet& alphabet, const Token& token) const {
-    if (const auto found = find_symbol(alphabet.symbols, alphabet.index, token.text)) return *found;
-    if (token.is_end()) {
-      lexer_.fail(token.line, "the file ends in the middle of a statement. Is it cut off?");
-    }
-    lexer_.fail(token.line, fmt::format("{} is not a declared {}. Use {}.", token.quoted(),
-                                        alphabet.singular, describe_choices(alphabet.symbols)));
-  }
-
-  void set_start(std::vector<Weighted> start, u32 line) {
+  void set_start(std::vector<Weighted> start, u32 line, Digits digits = kUnrounded) {
     if (start_is_final_) return;
     file_.start = std::move(start);
     file_.start_line = line;
+    file_.start_digits = digits;
   }
 
   void begin_start(u32 line) {
@@ -257,7 +249,8 @@ class Parser {
     const Token first = lexer_.peek();
     const bool alone = !lexer_.peek(1).number();
     const bool is_index = alone && first.integer() && (states_.size() > 1 || first.integer() == 0);
-    const bool is_number = first.number() || first.text.find(',') != std::string_view::npos;
+    const bool is_name = alone && states_.size() > 1 && states_.index.find_exactly(first.text);
+    const bool is_number = first.is_numeral() && !is_name;
     const bool is_uniform = first.is("uniform") && !states_.index.find_exactly(first.text);
     if (is_index || !(is_number || is_uniform)) {
       start_list(line, true);
@@ -270,13 +263,15 @@ class Parser {
     }
     read_row("start", line, states_.size(), 0, states_.size(), true);
     if (row_.empty()) lexer_.fail(line, "the start probabilities are all 0. Make them sum to 1.");
-    set_start(row_, line);
+    set_start(row_, line, digits_);
   }
 
   void start_list(u32 line, bool include) {
     begin_start(line);
     std::vector<bool> listed(states_.size());
-    while (!at_list_end()) listed[symbol(states_, lexer_.take())] = true;
+    std::vector<Token> tokens;
+    while (!at_list_end()) tokens.push_back(lexer_.take());
+    for (const u32 state : states_.find_listed(tokens, lexer_)) listed[state] = true;
     const auto count = static_cast<double>(std::count(listed.begin(), listed.end(), include));
     if (count == 0) lexer_.fail(line, "this leaves no state to start in. Allow at least one.");
     std::vector<Weighted> start;
@@ -324,11 +319,12 @@ class Parser {
     do {
       const auto& [alphabet, part] = layout.fields[given++];
       const Token token = lexer_.take();
-      const u32 index = token.text == "*" ? kWildcard : symbol(*alphabet, token);
+      const u32 index = token.text == "*" ? kWildcard : alphabet->find(token, lexer_);
       if (given == layout.fields.size()) {
         lexer_.take_colon();
-        layout.table.set_cell(key, index, value(layout.keyword, line, 0, 1, layout.probabilities),
-                              line);
+        digits_ = {};
+        const double number = value(layout.keyword, line, 0, 1, layout.probabilities);
+        layout.table.set_cell(key, index, number, line, digits_);
         return;
       }
       key.*part = index;
@@ -348,7 +344,7 @@ class Parser {
       const u32 row_line = lexer_.peek().line;
       read_row(layout.keyword, line, columns, u64{row} * columns, u64{rows} * columns,
                layout.probabilities);
-      layout.table.set_row(key, row_, row_line);
+      layout.table.set_row(key, row_, row_line, digits_);
     }
   }
 
@@ -377,6 +373,7 @@ class Parser {
   void read_row(std::string_view keyword, u32 line, u32 columns, u64 before, u64 total,
                 bool probabilities) {
     row_.clear();
+    digits_ = {};
     for (u32 column = 0; column < columns; ++column) {
       const double number = value(keyword, line, before + column, total, probabilities);
       if (number != 0) row_.push_back({column, number});
@@ -400,15 +397,18 @@ class Parser {
       lexer_.fail(token.line,
                   fmt::format("{} is not a probability. Write a number from 0 to 1.", *number));
     }
+    if (probability) digits_.add(digits_of(token.text));
     return probability ? std::max(*number, 0.0) : *number;
   }
 
   Lexer lexer_;
   CassandraFile file_;
-  Alphabet states_{"state", limits::kStates, file_.states};
-  Alphabet actions_{"action", limits::kActions, file_.actions};
-  Alphabet observations_{"observation", limits::kObservations, file_.observations};
+  DeclaredSymbols states_{"state", limits::kStates, file_.states};
+  DeclaredSymbols actions_{"action", limits::kActions, file_.actions};
+  DeclaredSymbols observations_{"observation", limits::kObservations, file_.observations};
   std::vector<Weighted> row_;
+  Digits digits_;  ///< Of the row or cell that is being read.
+  bool atom_seen_ = false;
   bool tables_begun_ = false;
   bool start_seen_ = false;
   bool start_is_final_ = false;
@@ -417,7 +417,10 @@ class Parser {
 }  // namespace
 
 CassandraFile parse_cassandra(std::string_view text, const std::string& name) {
-  return Parser(text, name).parse();
+  std::array<bool, 3> by_index{};
+  CassandraFile file = Parser(text, name, {}).parse(by_index);
+  if (by_index == std::array<bool, 3>{}) return file;
+  return Parser(text, name, by_index).parse(by_index);
 }
 
 }  // namespace tracegap::formats

@@ -1,6 +1,7 @@
-// Automata in Graphviz's dot, as AALpy and LearnLib write them.
+// Automata in Graphviz's dot, as AALpy, LearnLib and FlexFringe write them.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +16,11 @@ struct DotGraph {
     std::string id;
     std::string label;
     u32 line;
-    bool accepting = false;
+    bool is_html = false;
+    bool is_record = false;
+    bool has_double_shape = false;
+    bool has_two_rims = false;
+    bool accepting = false;  ///< For either of those.
   };
 
   struct Edge {
@@ -29,6 +34,8 @@ struct DotGraph {
   std::vector<Node> nodes;
   std::vector<Edge> edges;
   std::string kind;  ///< The graph's `kind` attribute.
+  /// Attributes that tools use for behaviour, and that are not read.
+  std::set<std::string> unread;
   u32 first_line = 0;
   u32 last_line = 0;
 };

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <unordered_map>
 #include <utility>
@@ -52,7 +53,8 @@ class DotParser {
 
   struct Attributes {
     std::optional<Piece> label;
-    std::optional<bool> accepting;
+    std::optional<std::string> shape;
+    std::optional<bool> has_two_rims;
     std::string kind;
   };
 
@@ -112,6 +114,15 @@ class DotParser {
     skip_blanks();
   }
 
+  /// AALpy leaves the quotes off a label such as <Tab>/<Bell>, though that is no valid dot.
+  void scan_unquoted_pair() {
+    const std::string_view rest = text_.substr(at_, text_.find_first_of("\r\n", at_) - at_);
+    const std::size_t end = rest.find(">]");
+    if (end == std::string_view::npos) return;
+    token_ = {Kind::kQuoted, fmt::format("<{}>{}", token_.text, rest.substr(0, end + 1)), line_};
+    at_ += end + 1;
+  }
+
   void advance() {
     constexpr std::string_view kMarks = "{}[]=;,:";
     skip_blanks();
@@ -138,6 +149,7 @@ class DotParser {
         depth = depth + (token_.text.back() == '<' ? 1 : 0) - (token_.text.back() == '>' ? 1 : 0);
       }
       take();
+      if (ahead("/") && !ahead("//") && !ahead("/*")) scan_unquoted_pair();
     } else {
       token_.kind = Kind::kWord;
       do token_.text += take();
@@ -176,9 +188,14 @@ class DotParser {
   void assignment(const Piece& key, Attributes& attributes) {
     expect('=');
     Piece value = identifier();
+    constexpr std::array<std::string_view, 10> kUnread{
+        "timers",    "resets",    "modality", "probability", "prob",
+        "headlabel", "taillabel", "xlabel",   "output",      "dir"};
+    if (const std::string name = lowercase(key.text); std::ranges::count(kUnread, name) != 0)
+      graph_.unread.insert(name);
     if (same_but_for_case(key.text, "shape"))
-      attributes.accepting = same_but_for_case(value.text, "doublecircle");
-    if (same_but_for_case(key.text, "peripheries")) attributes.accepting = value.text == "2";
+      attributes.shape = lowercase(value.text.substr(0, 40));
+    if (same_but_for_case(key.text, "peripheries")) attributes.has_two_rims = value.text == "2";
     if (same_but_for_case(key.text, "kind")) attributes.kind = lowercase(value.text);
     if (same_but_for_case(key.text, "label")) attributes.label = std::move(value);
   }
@@ -204,9 +221,16 @@ class DotParser {
   }
 
   void apply(const Attributes& attributes, DotGraph::Node& node) {
-    if (attributes.label && attributes.label->text != "\\N")
+    if (attributes.label && attributes.label->text != "\\N") {
       node.label = counted(attributes.label->text);
-    node.accepting = attributes.accepting.value_or(node.accepting);
+      node.is_html = attributes.label->kind == Kind::kHtml;
+    }
+    if (attributes.shape) {
+      node.has_double_shape = attributes.shape->starts_with("double");
+      node.is_record = attributes.shape->ends_with("record");
+    }
+    node.has_two_rims = attributes.has_two_rims.value_or(node.has_two_rims);
+    node.accepting = node.has_double_shape || node.has_two_rims;
   }
 
   u32 node(const Piece& id, const Defaults& defaults) {

@@ -2,11 +2,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "host/base/limits.hpp"
 #include "host/formats/dot.hpp"
+#include "host/formats/dot_kind.hpp"
+#include "host/formats/flexfringe.hpp"
 #include "host/formats/machine.hpp"
 #include "host/formats/text.hpp"
 #include "tracegap/error.hpp"
@@ -14,95 +15,33 @@
 namespace tracegap::formats {
 namespace {
 
-constexpr std::size_t kAbsent = std::string_view::npos;
-
-/// The first or the last place of a sign that has no backslash before it.
-std::size_t find_sign(std::string_view label, char sign, bool last = false) {
-  std::size_t found = kAbsent;
-  for (std::size_t at = 0; at < label.size() && (last || found == kAbsent); ++at) {
-    if (label[at] == sign) found = at;
-    if (label[at] == '\\') ++at;
-  }
-  return found;
-}
-
-/// Without blanks round it, or escapes in it.
-std::string symbol_in(std::string_view part) {
-  std::string text;
-  std::size_t kept = 0;
-  for (std::size_t at = part.find_first_not_of(" \t\r\n"); at < part.size(); ++at) {
-    const bool escaped = part[at] == '\\' && at + 1 < part.size();
-    const char c = part[escaped ? ++at : at];
-    text += escaped && c == 'n' ? '\n' : escaped && c == 'r' ? '\r' : c;
-    if (escaped || static_cast<unsigned char>(c) > ' ') kept = text.size();
-  }
-  return text.substr(0, kept);
-}
-
-/// LearnLib's HTML label is "a | b<br />output". This gives "a/output" and "b/output".
-std::vector<std::string> plain_labels(std::string_view html) {
-  const auto text_in = [](std::string_view part) {
-    constexpr std::array<std::pair<std::string_view, char>, 4> kEntities{
-        {{"&lt;", '<'}, {"&gt;", '>'}, {"&quot;", '"'}, {"&amp;", '&'}}};
-    std::string text;
-    for (part = trimmed(part); !part.empty();) {
-      const auto* entity = std::ranges::find_if(
-          kEntities, [&](const auto& each) { return part.starts_with(each.first); });
-      text += entity != kEntities.end() ? entity->second : part[0];
-      part.remove_prefix(entity != kEntities.end() ? entity->first.size() : 1);
-    }
-    return dot_escaped(text);
-  };
-  const std::size_t tag = lowercase(html).find("<br");
-  if (tag == kAbsent) return {std::string(html)};
-  const std::string output = text_in(html.substr(html.find('>', tag) + 1));
-  const std::vector<std::string_view> inputs = split(html.substr(0, tag), "|");
-  if (inputs.empty() || inputs.size() * output.size() > 1 << 20) return {""};
-  std::vector<std::string> labels;
-  labels.reserve(inputs.size());
-  for (const std::string_view input : inputs) labels.push_back(text_in(input) + "/" + output);
-  return labels;
-}
-
-bool reads_as_chance(std::string_view word) {
-  std::string digits(trimmed(word));
-  std::ranges::replace(digits, ',', '.');
-  return to_fraction(digits).value_or(2) <= 1.5;
+DotKind declared_kind(const Drawing& drawing) {
+  const std::vector<std::string> names = dot_kind_names();
+  const auto named = std::ranges::find(names, drawing.kind);
+  if (named != names.end() && named != names.begin())
+    return static_cast<DotKind>(named - names.begin());
+  throw InputError(drawing.name, drawing.first_line,
+                   fmt::format("the graph's 'kind' is not one of a model. Name its kind with "
+                               "`dot_kind`: {}.",
+                               list_names(std::span(names).subspan(1))));
 }
 
 class DotReader {
  public:
-  DotReader(DotGraph graph, const std::string& name) : graph_(std::move(graph)) {
-    file_.name = name;
-    file_.last_line = graph_.last_line;
-    for (const DotGraph::Node& node : graph_.nodes) {
-      state_of_.push_back(static_cast<u32>(states_.size()));
-      if (!is_start(node)) states_.push_back(&node);
-    }
-    for (const DotGraph::Edge& edge : graph_.edges) {
-      if (is_start(graph_.nodes[edge.to]))
-        fail(edge.line, "an edge cannot lead into the start marker. Turn it round.");
-      if (is_start(graph_.nodes[edge.from])) {
-        starts_.push_back(edge);
-        continue;
-      }
-      for (std::string& label : edge.is_html ? plain_labels(edge.label) : std::vector{edge.label}) {
-        edges_.push_back(
-            {state_of_[edge.from], state_of_[edge.to], std::move(label), false, edge.line});
-      }
-    }
-  }
+  DotReader(const Drawing& drawing, DotKind kind, MachineFile file)
+      : drawing_(drawing),
+        kind_(kind),
+        slash_(evident_slash(drawing, kind)),
+        file_(std::move(file)) {}
 
-  ModelData read(DotKind asked) && {
-    refuse_stacks();
-    kind_ = asked != DotKind::kAuto ? asked
-            : graph_.kind.empty()   ? evident_kind()
-                                    : declared_kind();
+  ModelData read() && {
     file_.has_probabilities = kind_ >= DotKind::kMdp;
+    file_.sum_remedy = fmt::format(", or if its kind is not {}, give `dot_kind`", kind_name());
     read_start();
-    std::vector<std::string> names = state_names();
+    std::vector<std::string> names = state_names(drawing_);
     read_outputs();
-    for (const DotGraph::Edge& edge : edges_) read_edge(edge);
+    for (const DotGraph::Edge& edge : drawing_.edges) read_edge(edge);
+    note_what_is_left_out();
     if (kind_ == DotKind::kDfa) add_rejecting_sink(names);
     file_.states = Symbols(std::move(names));
     return build_machine(std::move(file_));
@@ -113,69 +52,27 @@ class DotReader {
     throw InputError(file_.name, line, message);
   }
 
-  [[noreturn]] void ask_for_kind(u32 line, std::string_view doubt) const {
-    fail(line, fmt::format("{}. Name its kind with `dot_kind`: dfa, moore, mealy, mdp, "
-                           "stochastic-mealy or markov-chain.",
-                           doubt));
+  [[nodiscard]] std::string kind_name() const {
+    return dot_kind_names()[static_cast<std::size_t>(kind_)];
   }
 
-  static bool is_start(const DotGraph::Node& node) {
-    return same_but_for_case(std::string_view(node.id).substr(0, 7), "__start");
-  }
-
-  void refuse_stacks() const {
-    if (std::ranges::none_of(states_, &DotGraph::Node::accepting)) return;
-    for (const DotGraph::Edge& edge : edges_) {
-      const std::size_t slash = find_sign(edge.label, '/');
-      const std::string effect =
-          slash == kAbsent ? "" : lowercase(symbol_in(edge.label.substr(slash + 1)));
-      if (!effect.starts_with("push(") && !effect.starts_with("pop(")) continue;
-      fail(edge.line,
-           "this edge uses a stack, so this is a pushdown automaton. Only finite machines are "
-           "read.");
-    }
-  }
-
-  [[nodiscard]] DotKind declared_kind() const {
-    const std::vector<std::string> names = dot_kind_names();
-    const auto named = std::ranges::find(names, graph_.kind);
-    if (named == names.end() || named == names.begin())
-      ask_for_kind(graph_.first_line, "the graph's 'kind' is not one of a model");
-    return static_cast<DotKind>(named - names.begin());
-  }
-
-  // Most edges decide, so that a mistyped one is reported rather than changing the kind.
-  [[nodiscard]] DotKind evident_kind() const {
-    const auto mostly = [&](auto holds) {
-      return 2 * std::ranges::count_if(edges_, holds, &DotGraph::Edge::label) > std::ssize(edges_);
+  void note_what_is_left_out() {
+    const auto note = [&](std::string_view text) {
+      file_.notes.push_back(fmt::format("{}: read as the kind {}, so {}. `dot_kind` names another.",
+                                        file_.name, kind_name(), text));
     };
-    const bool accepts = std::ranges::any_of(states_, &DotGraph::Node::accepting);
-    const bool has_bars = std::ranges::any_of(
-        states_, [](const auto* node) { return find_sign(node->label, '|') != kAbsent; });
-    const bool has_slashes = mostly([](const std::string& label) {
-      return find_sign(label, '/') < find_sign(label, ':', true);
-    });
-    const bool has_chances = mostly([](const std::string& label) {
-      const std::size_t colon = find_sign(label, ':', true);
-      return colon != kAbsent && reads_as_chance(label.substr(colon + 1));
-    });
-    if (has_chances) return has_slashes ? DotKind::kStochasticMealy : DotKind::kMdp;
-    if (!accepts && !has_bars && mostly(reads_as_chance) &&
-        std::ranges::any_of(edges_,
-                            [](const auto& edge) { return !to_count(trimmed(edge.label)); })) {
-      return DotKind::kMarkovChain;
-    }
-    if (has_slashes && (accepts || has_bars))
-      ask_for_kind(graph_.first_line, "both its edges and its nodes seem to have outputs");
-    if (has_slashes) return DotKind::kMealy;
-    if (has_bars) return DotKind::kMoore;
-    if (accepts) return DotKind::kDfa;
-    std::set<std::string_view> labels;
-    for (const DotGraph::Node* node : states_) labels.insert(node->label);
-    if (labels.size() < states_.size()) return DotKind::kMoore;
-    if (std::ranges::all_of(states_, [](const auto* node) { return node->label == node->id; }))
-      return DotKind::kDfa;
-    ask_for_kind(graph_.first_line, "its nodes' labels could be names or outputs");
+    const bool accepts = std::ranges::any_of(drawing_.states, &DotGraph::Node::accepting);
+    if (accepts && kind_ != DotKind::kDfa) note("which states accept is left out");
+    if (!accepts && kind_ == DotKind::kDfa) note("with no accepting state it rejects every word");
+    if ((file_.outputs.empty() || kind_ == DotKind::kDfa) && !labels_are_names(drawing_))
+      note("its nodes' labels are taken for names, and are not shown");
+    if (slash_.last)
+      note("the last slash of a label begins the output, as the first leaves inputs unclear");
+    if (kind_ == DotKind::kMdp && drawing_.kind.empty() &&
+        std::ranges::all_of(file_.actions.names(), [](const std::string& name) {
+          return name.find('/') != std::string::npos;
+        }))
+      note("its nodes' labels are outputs, and the slashes are part of its inputs");
   }
 
   [[nodiscard]] double chance_in(std::string_view part, u32 line) const {
@@ -187,34 +84,23 @@ class DotReader {
   }
 
   void read_start() {
-    if (starts_.empty())
-      fail(graph_.last_line,
-           "no state is marked as the start. Add an edge such as '__start0 -> s0'.");
-    const bool weighted = starts_.size() > 1 && file_.has_probabilities;
-    double sum = 0;
-    for (const DotGraph::Edge& edge : starts_) {
-      const double chance = weighted ? chance_in(edge.label, edge.line) : 1;
-      if (chance > 0) file_.start.push_back({state_of_[edge.to], chance});
-      sum += chance;
+    const std::vector<DotGraph::Edge>& starts = drawing_.starts;
+    // A lone edge may have a stray label, but a probability there says that others are missing.
+    const bool weighted = file_.has_probabilities &&
+                          (starts.size() > 1 || to_fraction(trimmed(starts[0].label)).has_value());
+    std::vector<Weighted> start;
+    Digits digits;
+    for (const DotGraph::Edge& edge : starts) {
+      start.push_back({edge.to, weighted ? chance_in(edge.label, edge.line) : 1});
+      digits.add(digits_of(edge.label));
     }
-    if (weighted && !sums_to_one(sum))
-      fail(starts_.back().line,
-           fmt::format("the start's edges sum to {:.9g}. Make them sum to 1.", sum));
-    consolidate(file_.start);
-    if (!weighted) normalise(file_.start);
-    file_.nondeterministic_start = !weighted && file_.start.size() > 1;
-  }
-
-  [[nodiscard]] std::vector<std::string> state_names() const {
-    std::vector<std::string> names;
-    NameIndex taken;
-    for (const DotGraph::Node* node : states_) {
-      const std::string id = symbol_in(node->id);
-      names.push_back(id);
-      while (names.back().empty() || !taken.add(names.back()))
-        names.back() += fmt::format("_{}", names.size());
-    }
-    return names;
+    if (const auto fault = sum_fault(start, digits); weighted && fault)
+      fail(starts.back().line, fmt::format("the start distribution sums {}.", *fault));
+    std::erase_if(start, [](const Weighted& entry) { return entry.weight <= 0; });
+    consolidate(start);
+    if (!weighted) normalise(start);
+    file_.nondeterministic_start = !weighted && start.size() > 1;
+    file_.start = std::move(start);
   }
 
   static u32 symbol(NameList& list, std::string_view part) {
@@ -228,40 +114,53 @@ class DotReader {
       file_.observations.index(kReject);
       file_.observations.index(kAccept);
     }
-    for (const DotGraph::Node* node : states_) {
-      std::string_view label = node->label;
-      if (const std::size_t bar = find_sign(label, '|');
-          kind_ == DotKind::kMoore && bar != kAbsent) {
-        label = label.substr(
-            0, trimmed(label).starts_with('{') ? find_sign(label, '}', true) : kAbsent);
-        label.remove_prefix(std::min(bar + 1, label.size()));
-      }
-      file_.outputs.push_back(kind_ == DotKind::kDfa ? (node->accepting ? 1 : 0)
-                                                     : symbol(file_.observations, label));
+    const auto after_names =
+        kind_ == DotKind::kMoore ? outputs_after_names(drawing_) : std::nullopt;
+    for (const DotGraph::Node& node : drawing_.states) {
+      file_.outputs.push_back(
+          kind_ == DotKind::kDfa
+              ? (node.accepting ? 1 : 0)
+              : symbol(file_.observations,
+                       after_names ? (*after_names)[file_.outputs.size()] : lone_output(node)));
     }
+  }
+
+  /// Where the labels have no one form, a Moore machine's bar still ends a name.
+  [[nodiscard]] std::string_view lone_output(const DotGraph::Node& node) {
+    const auto halves = cut(node.label, "|");
+    if (kind_ != DotKind::kMoore || !halves) return node.label;
+    if (!std::exchange(names_noted_, true)) {
+      file_.notes.push_back(fmt::format(
+          "{}:{}: what comes before a bar is taken for the state's name, and is not shown.",
+          file_.name, node.line));
+    }
+    const auto braced = cut(halves->after, "}", true);
+    return braced && trimmed(node.label).starts_with('{') ? braced->before : halves->after;
   }
 
   void read_edge(const DotGraph::Edge& drawn) {
     MachineEdge& edge =
         file_.edges.emplace_back(MachineEdge{drawn.from, 0, drawn.to, 0, drawn.line});
     std::string_view label = drawn.label;
-    const auto take_after = [&](char sign, bool last, std::string_view what) {
-      const std::size_t at = find_sign(label, sign, last);
-      if (at == kAbsent) {
+    const auto take_after = [&](std::string_view sign, bool last, std::string_view what) {
+      const auto halves = cut(label, sign, last);
+      if (!halves) {
         fail(edge.line, fmt::format("the label '{}' has no '{}' and {}, which this kind of machine "
                                     "({}) needs. Add them, or give `dot_kind`.",
-                                    drawn.label.substr(0, 40), sign, what,
-                                    dot_kind_names()[static_cast<std::size_t>(kind_)]));
+                                    drawn.label.substr(0, 40), sign, what, kind_name()));
       }
-      return std::exchange(label, label.substr(0, at)).substr(at + 1);
+      label = halves->before;
+      return halves->after;
     };
-    if (kind_ == DotKind::kMarkovChain) {
-      edge.probability = chance_in(std::exchange(label, kOnlyAction), edge.line);
-    } else if (file_.has_probabilities) {
-      edge.probability = chance_in(take_after(':', true, "probability"), edge.line);
+    if (file_.has_probabilities) {
+      const std::string_view chance = kind_ == DotKind::kMarkovChain
+                                          ? std::exchange(label, kOnlyAction)
+                                          : take_after(":", true, "probability");
+      edge.probability = chance_in(chance, edge.line);
+      edge.digits = digits_of(trimmed(chance));
     }
     if (file_.outputs.empty())
-      edge.observation = symbol(file_.observations, take_after('/', false, "output"));
+      edge.observation = symbol(file_.observations, take_after(slash_.text, slash_.last, "output"));
     if (trimmed(label).empty())
       fail(edge.line, "this edge has no input. Give it one, as in [label=\"a\"].");
     edge.action = symbol(file_.actions, label);
@@ -290,19 +189,36 @@ class DotReader {
                     file_.name, names.back()));
   }
 
-  DotGraph graph_;
-  std::vector<const DotGraph::Node*> states_;
-  std::vector<u32> state_of_;  ///< By node.
-  std::vector<DotGraph::Edge> starts_;
-  std::vector<DotGraph::Edge> edges_;  ///< Between states, with one input each.
-  DotKind kind_ = DotKind::kAuto;
+  const Drawing& drawing_;
+  DotKind kind_;
+  Slash slash_;
+  bool names_noted_ = false;
   MachineFile file_;
 };
 
 }  // namespace
 
 ModelData read_dot(std::string_view text, const std::string& name, const ReadOptions& options) {
-  return DotReader(parse_dot(text, name), name).read(options.dot_kind);
+  DotGraph graph = parse_dot(text, name);
+  MachineFile file;
+  file.name = name;
+  file.last_line = graph.last_line;
+  if (!graph.unread.empty()) {
+    file.notes.push_back(
+        fmt::format("{}: these attributes are left out: {}.", name,
+                    list_names(std::vector(graph.unread.begin(), graph.unread.end()))));
+  }
+  Drawing drawing = drawing_of(std::move(graph), name);
+  DotKind kind = options.dot_kind;
+  if (is_flexfringe(drawing)) {
+    if (kind != DotKind::kDfa && kind != DotKind::kMoore)
+      return read_flexfringe(drawing, std::move(file));
+    drop_flexfringe_counts(drawing, kind, file.notes);
+  }
+  refuse_stacks(drawing);
+  if (kind == DotKind::kAuto)
+    kind = drawing.kind.empty() ? evident_kind(drawing) : declared_kind(drawing);
+  return DotReader(drawing, kind, std::move(file)).read();
 }
 
 }  // namespace tracegap::formats

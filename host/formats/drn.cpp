@@ -1,7 +1,6 @@
 #include "host/formats/drn.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "host/base/limits.hpp"
+#include "host/formats/drn_annotations.hpp"
 #include "host/formats/machine.hpp"
 #include "host/formats/text.hpp"
 #include "tracegap/error.hpp"
@@ -16,30 +16,21 @@
 namespace tracegap::formats {
 namespace {
 
-/// Takes the first word off the text. A quoted one may hold blanks.
-std::string_view take_word(std::string_view& text) {
-  const bool quoted = text.starts_with('"');
-  const std::size_t end =
-      std::min(quoted ? text.find('"', 1) : text.find_first_of(" \t"), text.size());
-  const std::string_view word = quoted ? text.substr(1, end - 1) : text.substr(0, end);
-  text = trimmed(text.substr(std::min(end + 1, text.size())));
-  return word;
-}
-
 class DrnReader {
  public:
   DrnReader(std::string_view text, const std::string& name, const ReadOptions& options)
-      : rest_(text), observe_labels_(options.observe_labels) {
+      : rest_(text), options_(options) {
     file_.name = name;
   }
 
   ModelData read() && {
     read_header();
+    DrnLabels labels(options_, type_ == "pomdp");
     while (next_line()) {
       std::string_view rest = line_;
-      const std::string_view keyword = take_word(rest);
+      const std::string_view keyword = take_drn_word(rest);
       if (same_but_for_case(keyword, "state")) {
-        read_state(rest);
+        read_state(rest, labels);
       } else if (same_but_for_case(keyword, "action")) {
         read_action(rest);
       } else {
@@ -47,20 +38,21 @@ class DrnReader {
       }
     }
     close_choice();
-    check_count("@nr_states", declared_states_, shown_.size());
+    check_count("@nr_states", declared_states_, states_);
     check_count("@nr_choices", declared_choices_.value_or(choices_), choices_);
     if (file_.start.empty())
       fail("no state has the label 'init'. Give it to the state that the model starts in.");
     if (file_.start.size() > 1)
       note("several states are initial, so each is taken to be as likely");
     normalise(file_.start);
-    file_.states = Symbols(shown_.size());
-    // In the order of their numbers, which is what --match index goes by.
-    for (const std::string& name :
-         std::set<std::string, ShorterFirst>(shown_.begin(), shown_.end()))
-      file_.observations.index(name);
-    for (const std::string& name : shown_) file_.outputs.push_back(file_.observations.index(name));
+    if (has_nameless_rivals_)
+      note("some choices of one state have no name of their own, and go by their position");
+    file_.states = Symbols(states_);
+    Numbering numbering = std::move(labels).finish(file_);
+    numbering.action_stems = std::move(stems_);
     ModelData model = build_machine(std::move(file_));
+    model.numbering = std::move(numbering);
+    std::move(rewards_).finish(model, options_.reward_model);
     for (Symbols* symbols : {&model.actions, &model.observations}) {
       if (names_of(*symbols) == names_of(Symbols(symbols->size())))
         *symbols = Symbols(symbols->size());
@@ -69,12 +61,6 @@ class DrnReader {
   }
 
  private:
-  struct ShorterFirst {
-    bool operator()(const std::string& a, const std::string& b) const {
-      return a.size() != b.size() ? a.size() < b.size() : a < b;
-    }
-  };
-
   [[noreturn]] void fail(const std::string& message) const {
     throw InputError(file_.name, file_.last_line, message);
   }
@@ -86,7 +72,8 @@ class DrnReader {
   bool next_line() {
     if (std::exchange(held_, false)) return true;
     while (!rest_.empty()) {
-      line_ = trimmed(take_line(rest_));
+      whole_line_ = take_line(rest_);
+      line_ = trimmed(whole_line_);
       ++file_.last_line;
       if (!line_.empty() && !line_.starts_with("//")) return true;
     }
@@ -128,7 +115,8 @@ class DrnReader {
         if (!header_value(value).empty())
           fail("this model is parametric. Export it with values for its parameters.");
       } else if (key == "@reward_models") {
-        if (split(header_value(value)).size() > 1) note("only its first reward model is used");
+        const std::string_view names = header_value(value);
+        rewards_.declare(names.empty() || !value.empty() ? names : whole_line_);
       } else if (key == "@nr_states") {
         declared_states_ =
             whole_number(header_value(value), limits::kStates, "the number of states");
@@ -136,7 +124,8 @@ class DrnReader {
         declared_choices_ =
             whole_number(header_value(value), limits::kTableEntries, "the number of choices");
       } else if (key.starts_with('$')) {
-        placeholders_[std::string(line_.substr(0, end))] = number(value);
+        placeholders_[std::string(line_.substr(0, end))] = value;
+        static_cast<void>(number(value));
       } else if (key != "@placeholders" && (key.starts_with('@') || !type_.empty())) {
         fail(fmt::format("'{}' is not a header line of DRN. Remove it, or put '@model' before it.",
                          line_.substr(0, 40)));
@@ -152,11 +141,14 @@ class DrnReader {
         "from each.");
   }
 
+  [[nodiscard]] std::string_view spelt_out(std::string_view word) const {
+    const auto known = placeholders_.find(word);
+    return known != placeholders_.end() ? known->second : word;
+  }
+
   [[nodiscard]] double number(std::string_view word) const {
     if (word.starts_with('[')) refuse_intervals();
-    if (const auto known = placeholders_.find(word); known != placeholders_.end())
-      return known->second;
-    if (const auto value = to_fraction(word)) return *value;
+    if (const auto value = to_fraction(spelt_out(word))) return *value;
     fail(not_a_number(word));
   }
 
@@ -172,55 +164,76 @@ class DrnReader {
     return inside;
   }
 
-  double take_reward(std::string_view& text) const {
+  /// Adds the rewards that the text begins with, if any.
+  void take_rewards(std::string_view& text, std::vector<double>& sums) {
     const std::string_view list = take_bracketed(text, '[', ']').value_or("");
-    return list.empty() ? 0 : number(trimmed(list.substr(0, list.find(','))));
+    if (list.empty()) return;
+    const std::vector<std::string_view> words = split(list, ",");
+    if (list.starts_with('[')) refuse_intervals();
+    // Storm puts a blank after each comma, so this would be no unnamed reward model.
+    if (words.size() > rewards_.declared() && words.size() > 1 &&
+        list.find(", ") == std::string_view::npos)
+      fail(not_a_number(list));
+    if (const auto fault = rewards_.fault_in_count(words.size())) fail(*fault);
+    sums.resize(words.size());
+    for (std::size_t i = 0; i < words.size(); ++i) sums[i] += number(trimmed(words[i]));
   }
 
-  void read_state(std::string_view rest) {
+  void read_state(std::string_view rest, DrnLabels& shown) {
     close_choice();
-    const auto state = static_cast<u32>(shown_.size());
-    if (whole_number(take_word(rest), declared_states_ - 1, "this state's number") != state) {
+    const u32 state = states_++;
+    if (whole_number(take_drn_word(rest), declared_states_ - 1, "this state's number") != state) {
       fail(fmt::format("state {} must come next. Number the states from 0, without gaps.", state));
     }
     auto observation = take_bracketed(rest, '{', '}');
-    state_reward_ = take_reward(rest);
+    state_rewards_.clear();
+    take_rewards(rest, state_rewards_);
     if (!observation) observation = take_bracketed(rest, '{', '}');
     std::set<std::string_view> labels;
-    while (!rest.empty()) labels.insert(take_word(rest));
-    if (std::erase_if(labels,
-                      [](std::string_view label) { return same_but_for_case(label, "init"); }) > 0)
+    while (!rest.empty()) labels.insert(take_drn_word(rest));
+    if (std::ranges::any_of(labels, [](auto label) { return same_but_for_case(label, "init"); }))
       file_.start.push_back({state, 1});
-    if (type_ == "pomdp") {
-      if (!observation) fail("a POMDP's state needs an observation, as in 'state 0 {3}'. Add one.");
-      shown_.push_back(std::to_string(whole_number(*observation, ~u32{0}, "the observation")));
-    } else if (observe_labels_) {
-      shown_.push_back(labels.empty() ? "(no label)" : fmt::format("{}", fmt::join(labels, "&")));
-    } else if (state + 1 < limits::kObservations) {
-      shown_.push_back(std::to_string(state));
-    } else {
+    if (type_ == "pomdp" && !observation)
+      fail("a POMDP's state needs an observation, as in 'state 0 {3}'. Add one.");
+    if (type_ != "pomdp" && observation)
+      fail("only a POMDP's states have observations. Remove this one, or make the type POMDP.");
+    if (shown.shows_state() && states_ >= limits::kObservations) {
       fail(fmt::format(
           "showing the state takes more than the limit of {} observations. Use `observe_labels`.",
           limits::kObservations));
     }
+    shown.add_state(observation ? whole_number(*observation, ~u32{0}, "the observation") : state,
+                    labels);
     offered_.clear();
-    position_ = 0;
   }
 
   void read_action(std::string_view rest) {
     close_choice();
-    if (shown_.empty()) fail("this action comes before any state. Put a 'state' line first.");
-    if (type_ == "dtmc" && position_ > 0)
+    if (states_ == 0) fail("this action comes before any state. Put a 'state' line first.");
+    if (type_ == "dtmc" && !offered_.empty())
       fail("a DTMC's state has just one action. Make the type MDP.");
-    std::string name(rest.starts_with('[') ? "" : take_word(rest));
-    if (name.empty() || name == "__NOLABEL__") name = std::to_string(position_);
-    if (type_ == "dtmc") name = kOnlyAction;
-    if (const u32 earlier = offered_[name]++; earlier > 0) name += fmt::format("#{}", earlier + 1);
+    // Storm does not quote a name that has blanks.
+    const std::size_t rewards_at = rest.starts_with('[') ? 0
+                                   : rest.ends_with(']')
+                                       ? std::min(rest.rfind(" ["), rest.rfind("\t["))
+                                       : rest.size();
+    std::string_view written = trimmed(rest.substr(0, rewards_at));
+    rest = trimmed(rest.substr(std::min(rewards_at, rest.size())));
+    std::string stem(written.starts_with('"') ? take_drn_word(written) : written);
+    if (stem == "__NOLABEL__") stem.clear();
+    if (type_ == "dtmc") stem = kOnlyAction;
+    const u32 earlier = offered_[stem]++;
+    has_nameless_rivals_ = has_nameless_rivals_ || earlier > 0;
+    const u32 action = file_.actions.index(stem.empty()  ? std::to_string(earlier)
+                                           : earlier > 0 ? fmt::format("{}#{}", stem, earlier + 1)
+                                                         : stem);
+    // Without choice labels, Storm writes each choice's position.
+    if (action == stems_.size()) stems_.push_back(to_count(stem) ? "" : stem);
+    choice_rewards_ = state_rewards_;
+    take_rewards(rest, choice_rewards_);
     choice_ = {
-        static_cast<u32>(shown_.size() - 1), file_.actions.index(name), 0, 0, file_.last_line, 0,
-        state_reward_ + take_reward(rest)};
+        states_ - 1, action, 0, 0, file_.last_line, 0, 1.0 * rewards_.number_of(choice_rewards_)};
     edges_before_choice_ = file_.edges.size();
-    ++position_;
     ++choices_;
   }
 
@@ -236,7 +249,9 @@ class DrnReader {
     edge.line = file_.last_line;
     edge.next = static_cast<u32>(
         whole_number(trimmed(line_.substr(0, colon)), declared_states_ - 1, "the target"));
-    edge.probability = number(trimmed(line_.substr(colon + 1)));
+    const std::string_view chance = trimmed(line_.substr(colon + 1));
+    edge.probability = number(chance);
+    edge.digits = digits_of(spelt_out(chance));
     if (!is_probability(edge.probability))
       fail(fmt::format("{} is not a probability. Write one from 0 to 1.", edge.probability));
   }
@@ -259,17 +274,21 @@ class DrnReader {
 
   std::string_view rest_;
   std::string_view line_;
+  std::string_view whole_line_;
   bool held_ = false;
-  bool observe_labels_;
+  const ReadOptions& options_;
   MachineFile file_;
   std::string type_;
   u64 declared_states_ = 0;
   std::optional<u64> declared_choices_;
-  std::map<std::string, double, std::less<>> placeholders_;
-  std::vector<std::string> shown_;  ///< By state.
-  double state_reward_ = 0;
+  std::map<std::string, std::string_view, std::less<>> placeholders_;
+  u32 states_ = 0;
+  DrnRewards rewards_;
+  std::vector<double> state_rewards_;
+  std::vector<double> choice_rewards_;
   std::map<std::string, u32> offered_;
-  u32 position_ = 0;
+  std::vector<std::string> stems_;  ///< By action.
+  bool has_nameless_rivals_ = false;
   u64 choices_ = 0;
   std::optional<MachineEdge> choice_;
   std::size_t edges_before_choice_ = 0;

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/base/limits.hpp"
+#include "host/formats/row_sums.hpp"
 #include "host/formats/text.hpp"
 #include "tracegap/error.hpp"
 
@@ -60,6 +61,12 @@ struct JsonDocument::Parsed {
       } else if (c == '\n') {
         ++line;
       } else if (c == ':' && depth == 1) {
+        // nlohmann would keep only the last.
+        if (last_string != "comment" && lines.contains(last_string)) {
+          throw InputError(
+              name, line,
+              fmt::format("the field '{}' comes twice. Join the two.", last_string.substr(0, 40)));
+        }
         current = &(lines[std::string(last_string)] = {line, {}});
       } else if (c == '[' || c == '{') {
         if (depth == 2 && current != nullptr) current->items.push_back(line);
@@ -253,14 +260,17 @@ std::vector<Weighted> JsonSymbols::distribution(const JsonValue& value) const {
     }
     consolidate(entries);
   }
+  require_distribution(value, entries);
   std::erase_if(entries, [](const Weighted& entry) { return entry.weight == 0; });
-  double sum = 0;
-  for (const Weighted& entry : entries) sum += entry.weight;
-  if (!sums_to_one(sum)) {
-    value.fail(
-        fmt::format("these probabilities sum to {:.9g}. Make them sum to 1, within 1e-5.", sum));
-  }
   return entries;
+}
+
+void require_distribution(const JsonValue& where, std::span<const Weighted> row) {
+  if (!sum_fault(row, kUnrounded)) return;
+  Digits digits;
+  for (const Weighted& entry : row) digits.add(digits_of(entry.weight));
+  if (const auto fault = sum_fault(row, digits))
+    where.fail(fmt::format("this distribution sums {}.", *fault));
 }
 
 std::string json_string(std::string_view text) {

@@ -88,7 +88,7 @@ class JsonSymbols {
   [[nodiscard]] u32 index(const JsonValue& name) const { return index(name.name(), name); }
   [[nodiscard]] u32 index(std::string_view name, const JsonValue& where) const;
   /// From an object of names and probabilities, or a list with one for each symbol. It is sorted,
-  /// has no zeros, and sums to 1 within 1e-5.
+  /// has no zeros, and sums to 1 as nearly as its digits allow.
   [[nodiscard]] std::vector<Weighted> distribution(const JsonValue& value) const;
 
  private:
@@ -96,6 +96,9 @@ class JsonSymbols {
   Symbols symbols_;
   NameIndex index_;
 };
+
+/// Fails at `where` unless they sum to 1 as nearly as their digits allow.
+void require_distribution(const JsonValue& where, std::span<const Weighted> row);
 
 /// For writing. Bytes that are not UTF-8 are replaced.
 std::string json_string(std::string_view text);

@@ -82,7 +82,7 @@ std::vector<Opening> read_openings(
   const auto reset = root.find("reset");
   if (!reset) return openings;
   if (root.find("start")) reset->fail("'reset' gives the start too. Keep only one of the two.");
-  double sum = 0;
+  std::vector<Weighted> chances;
   std::set<u32> shown;
   for (const JsonValue& item : reset->items()) {
     item.allow_only({"observation", "probability", "start"});
@@ -91,13 +91,10 @@ std::vector<Opening> read_openings(
     if (!shown.insert(opening.observation).second) {
       item.fail("this observation has a row in 'reset' already. Join the two.");
     }
-    sum += opening.probability;
+    chances.push_back({opening.observation, opening.probability});
     if (opening.probability > 0) openings.push_back(std::move(opening));
   }
-  if (!sums_to_one(sum)) {
-    reset->fail(
-        fmt::format("the probabilities in 'reset' sum to {:.9g}. Make them sum to 1.", sum));
-  }
+  require_distribution(*reset, chances);
   return openings;
 }
 
@@ -168,18 +165,18 @@ ModelData read_json_model(const JsonDocument& document) {
   };
   for (const JsonValue& row : root["transitions"].items()) {
     row.allow_only({"action", "state", "next"});
-    file.transitions.set_row(key_of(row, false), states.distribution(row["next"]), row.line());
+    file.transitions.set_row(key_of(row, false), states.distribution(row["next"]), row.line(), {});
   }
   for (const JsonValue& row : root["emissions"].items()) {
     row.allow_only({"action", "state", "next", "observation"});
     file.emissions.set_row(key_of(row, true), observations.distribution(row["observation"]),
-                           row.line());
+                           row.line(), {});
   }
   if (const auto rewards = root.find("rewards")) {
     for (const JsonValue& row : rewards->items()) {
       row.allow_only({"action", "state", "next", "observation", "reward"});
       file.rewards.set_cell(key_of(row, true), index_or_all(row, "observation", observations),
-                            row["reward"].number(), row.line());
+                            row["reward"].number(), row.line(), {});
     }
   }
   return finish(build_model(std::move(file)));

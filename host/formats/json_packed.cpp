@@ -8,6 +8,7 @@
 
 #include "host/base/limits.hpp"
 #include "host/formats/json_models.hpp"
+#include "host/formats/row_sums.hpp"
 #include "host/formats/text.hpp"
 
 namespace tracegap::formats {

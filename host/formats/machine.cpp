@@ -37,11 +37,18 @@ void check_row_sum(const MachineFile& file, std::span<const MachineEdge> row) {
   double sum = 0;
   for (const MachineEdge& edge : row) sum += edge.probability;
   if (sums_to_one(sum)) return;
-  throw InputError(
-      file.name, std::ranges::max(row, {}, &MachineEdge::line).line,
-      fmt::format(
-          "the row of state '{}' and action '{}' sums to {:.9g}. Make it sum to 1, within 1e-5.",
-          file.states.name(row[0].state), file.actions.names()[row[0].action], sum));
+  std::vector<Weighted> entries;
+  Digits digits;
+  for (const MachineEdge& edge : row) {
+    entries.push_back({edge.next, edge.probability});
+    digits.add(edge.digits);
+  }
+  const auto fault = sum_fault(entries, digits);
+  if (!fault) return;
+  throw InputError(file.name, std::ranges::max(row, {}, &MachineEdge::line).line,
+                   fmt::format("the row of state '{}' and action '{}' sums {}{}.",
+                               file.states.name(row[0].state), file.actions.names()[row[0].action],
+                               *fault, file.sum_remedy));
 }
 
 }  // namespace

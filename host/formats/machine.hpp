@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "host/formats/row_sums.hpp"
 #include "host/model/model_data.hpp"
 #include "host/model/names.hpp"
 
@@ -33,6 +34,7 @@ struct MachineEdge {
   u32 line;
   double probability = 1;
   double reward = 0;
+  Digits digits = kUnrounded;
 };
 
 struct MachineFile {
@@ -47,6 +49,7 @@ struct MachineFile {
   bool has_probabilities = true;
   bool nondeterministic_start = false;
   u32 last_line = 0;
+  std::string sum_remedy;  ///< Ends the message for a row that does not sum to 1.
   std::vector<std::string> notes;
 };
 

@@ -24,7 +24,7 @@ std::string policy_text(const Policy& policy) {
     nodes.push_back(fmt::format(
         R"({{"action": {}, "next": {{{}}}{}}})",
         is_reset ? "null" : json_string(policy.actions.at(node.action)), fmt::join(next, ", "),
-        node.otherwise ? fmt::format(R"(, "otherwise": {})", *node.otherwise) : ""));
+        node.otherwise ? fmt::format(R"(, "otherwise": {})", node.otherwise.value_or(0)) : ""));
   }
   const auto list = [](const std::vector<std::string>& names) {
     return names.empty() ? "[]" : formats::json_symbols(Symbols(names));

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "host/formats/row_sums.hpp"
 #include "host/model/model_data.hpp"
 #include "host/model/names.hpp"
 
@@ -31,6 +32,7 @@ struct Factor {
   struct Row {
     std::vector<Weighted> entries;
     u32 line;  ///< Of the last entry that wrote to it.
+    Digits digits;
     bool is_distribution;
   };
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "host/base/limits.hpp"
 #include "host/formats/pomdpx.hpp"
+#include "host/model/builder.hpp"
 #include "host/model/predictor.hpp"
 #include "tracegap/error.hpp"
 
@@ -36,7 +38,9 @@ class Flattener {
         if (role(i) != Variable::Role::kBefore || file.variables[i].observed != observed) continue;
         add(before_, i, limits::kStates, "states");
         add(after_, i + 1, limits::kStates, "states");
-        if (observed) add(shown_, i + 1, limits::kObservations, "observations");
+        if (!observed) continue;
+        add(shown_, i + 1, limits::kObservations, "observations");
+        add(observed_, i + 1, limits::kObservations, "observations");
       }
     }
     for (u32 i = 0; i < values_.size(); ++i) {
@@ -68,6 +72,9 @@ class Flattener {
     add_transitions(moves, entries, model);
     model.dynamics.emissions = emissions_.rows();
     model.rewards = rewards_.rows();
+    add_keys(actions_, model.action_keys);
+    add_keys(shown_, model.observation_keys);
+    if (!observed_.variables.empty()) show_at_reset(model);
     return model;
   }
 
@@ -120,6 +127,44 @@ class Flattener {
     return Symbols(std::move(joined));
   }
 
+  /// Names that do not depend on the order in which the variables were declared.
+  void add_keys(const Tuple& tuple, std::vector<std::string>& keys) {
+    for (u32 i = 0; i < tuple.size; ++i) {
+      set(tuple, i);
+      std::map<std::string_view, std::string_view> values;
+      for (const u32 variable : tuple.variables)
+        values[file_.variables[variable].name] =
+            file_.variables[variable].values[values_[variable]];
+      std::string& key = keys.emplace_back();
+      for (const auto& [name, value] : values) key += fmt::format("{}={} ", name, value);
+    }
+  }
+
+  /// The fully observed variables are seen before the first action. The sensors are not, so with
+  /// sensors these are observations of their own.
+  void show_at_reset(ModelData& model) {
+    const u32 first = sensors_.variables.empty() ? 0 : shown_.size;
+    if (first + observed_.size > limits::kObservations) {
+      fail(file_.variables_line,
+           fmt::format("these variables give more than the limit of {} observations. Use a "
+                       "smaller model.",
+                       limits::kObservations));
+    }
+    if (first > 0) {
+      std::vector<std::string> all = names_of(model.observations);
+      NameIndex taken(all);
+      for (std::string& name : names_of(names(observed_))) {
+        while (!taken.add(name)) name += '_';
+        all.push_back(std::move(name));
+      }
+      model.observations = Symbols(std::move(all));
+      add_keys(observed_, model.observation_keys);
+    }
+    const u32 hidden = before_.size / observed_.size;
+    model.openings =
+        openings_of(model.dynamics.start, [&](u32 state) { return first + state / hidden; });
+  }
+
   [[nodiscard]] Cursor cursor(const Factor& factor, Variable::Role slow) const {
     Cursor made{&factor};
     for (const Factor::Parent& parent : factor.parents)
@@ -161,11 +206,9 @@ class Flattener {
     setting.reserve(factor.parents.size());
     for (const Factor::Parent& parent : factor.parents)
       setting.push_back(file_.variables[parent.variable].values[values_[parent.variable]]);
-    double sum = 0;
-    for (const Weighted& entry : row.entries) sum += entry.weight;
     fail(row.line,
-         fmt::format("the row of '{}' given ({}) sums to {:.9g}. Make it sum to 1, within 1e-5.",
-                     file_.variables[factor.variable].name, list_names(setting), sum));
+         fmt::format("the row of '{}' given ({}) sums {}.", file_.variables[factor.variable].name,
+                     list_names(setting), sum_fault(row.entries, row.digits).value_or("")));
   }
 
   /// Calls `visit(index, probability)`, in order, for each joint value of the cursors' variables.
@@ -185,12 +228,6 @@ class Flattener {
       probability *= row.entries.back().weight;
     }
     if (probability > 0) visit(index, probability);
-  }
-
-  /// The rows of several variables may each be a little off, and their product further.
-  template <class Entry>
-  static void rescale(std::vector<Entry>& entries, std::size_t variables, double Entry::* weight) {
-    if (variables > 1) normalise(entries, weight);
   }
 
   /// Counts before anything is stored, unless the table cannot be large.
@@ -225,7 +262,6 @@ class Flattener {
       return entries;
     }
     expand(cursors(file_.start, before_, Variable::Role::kAction), 0, 1, keep);
-    rescale(entries, before_.variables.size(), &Weighted::weight);
     return entries;
   }
 
@@ -250,7 +286,6 @@ class Flattener {
         set(actions_, action);
         row.clear();
         expand(sensors, observed, 1, keep);
-        rescale(row, sensors.size(), &Weighted::weight);
         emissions.push_back(emissions_.intern(row));
         work += row.size();
         check_size(std::max<u64>(work / 8, emissions_.rows().entries()), file_.variables_line);
@@ -308,7 +343,6 @@ class Flattener {
         };
         row.clear();
         expand(moves, 0, 1, keep);
-        rescale(row, moves.size(), &Transition::probability);
         model.dynamics.transitions.add_row(row);
       }
     }
@@ -319,8 +353,9 @@ class Flattener {
   Tuple before_;
   Tuple after_;
   Tuple actions_;
-  Tuple sensors_;  ///< The observation variables.
-  Tuple shown_;    ///< The fully observed variables, then those.
+  Tuple observed_;  ///< The fully observed variables, after the step.
+  Tuple sensors_;   ///< The observation variables.
+  Tuple shown_;     ///< Both of those.
   RowPool emissions_;
   RowPool rewards_;
   std::optional<std::pair<double, u32>> last_reward_;

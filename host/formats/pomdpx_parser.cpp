@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 #include <utility>
 
 #include "host/base/limits.hpp"
 #include "host/formats/pomdpx.hpp"
+#include "host/formats/pomdpx_write_log.hpp"
 #include "host/formats/text.hpp"
 #include "host/formats/xml.hpp"
 
@@ -13,46 +15,6 @@ namespace tracegap::formats {
 namespace {
 
 using Role = Variable::Role;
-
-/// The writes to a table. A setting of the parents holds its last write, which links to the one
-/// before, so that settings with the same history share it.
-class WriteLog {
- public:
-  /// One that `replaces` gives the whole row.
-  u32 add(u32 previous, std::span<const Weighted> cells, bool replaces, u32 line) {
-    cells_.add_row(cells);
-    writes_.push_back({replaces ? 0 : previous, line});
-    return static_cast<u32>(writes_.size());
-  }
-
-  [[nodiscard]] std::size_t size() const { return writes_.size(); }
-
-  /// Counts what it goes through in `work`.
-  Factor::Row resolve(u32 write, u32 fallback_line, u64& work) const {
-    Factor::Row row{{}, write == 0 ? fallback_line : writes_[write - 1].line, false};
-    for (; write != 0; write = writes_[write - 1].previous) {
-      row.entries.insert(row.entries.end(), cells_[write - 1].begin(), cells_[write - 1].end());
-    }
-    work += row.entries.size();
-    std::ranges::stable_sort(row.entries, {}, &Weighted::index);
-    row.entries.erase(std::ranges::unique(row.entries, {}, &Weighted::index).begin(),
-                      row.entries.end());
-    std::erase_if(row.entries, [](const Weighted& entry) { return entry.weight == 0; });
-    double sum = 0;
-    for (const Weighted& entry : row.entries) sum += entry.weight;
-    row.is_distribution = sums_to_one(sum);
-    return row;
-  }
-
- private:
-  struct Write {
-    u32 previous;
-    u32 line;
-  };
-
-  std::vector<Write> writes_;
-  Rows<Weighted> cells_;
-};
 
 class PomdpxParser {
  public:
@@ -65,7 +27,8 @@ class PomdpxParser {
     if (!is_named(root, "pomdpx"))
       xml_.fail(root, fmt::format("this XML is <{}>, not a <pomdpx> model. Is it the right file?",
                                   root.name()));
-    read_variables(xml_.child(root, "Variable"));
+    const pugi::xml_node variables = xml_.child(root, "Variable");
+    read_variables(variables);
     for (const pugi::xml_node& section : root.children()) {
       if (is_named(section, "Discount")) {
         file_.discount = probability(section, trimmed(text_of(section)));
@@ -82,14 +45,36 @@ class PomdpxParser {
                      file_.rewards);
       } else if (is_named(section, "TerminalStateRewardFunction")) {
         file_.notes.push_back(file_.name + ": its terminal rewards are left out.");
+      } else if (section != variables && !is_named(section, "Description")) {
+        leave_out(section);
       }
     }
+    if (file_.start.empty())
+      file_.notes.push_back(file_.name + ": it has no initial belief, so the start is uniform.");
     return std::move(file_);
   }
 
  private:
   static constexpr u32 kEach = ~u32{0};        ///< `*`
   static constexpr u32 kInTurn = ~u32{0} - 1;  ///< `-`
+
+  /// Notes the first element of each name.
+  void leave_out(const pugi::xml_node& node) {
+    constexpr std::size_t kMostNoted = 10;
+    if (node.type() != pugi::node_element || left_out_.size() == kMostNoted ||
+        !left_out_.insert(node.name()).second)
+      return;
+    file_.notes.push_back(fmt::format("{}:{}: <{}> has no meaning here, and is left out.",
+                                      file_.name, xml_.line_of(node), node.name()));
+  }
+
+  /// For an element that has one child of each of these names.
+  void leave_out_others(const pugi::xml_node& node, std::initializer_list<std::string_view> names) {
+    for (const pugi::xml_node& child : node.children()) {
+      const auto is_read = [&](std::string_view name) { return child == xml_.child(node, name); };
+      if (std::ranges::none_of(names, is_read)) leave_out(child);
+    }
+  }
 
   [[nodiscard]] u32 size_of(u32 variable) const {
     return static_cast<u32>(file_.variables[variable].values.size());
@@ -141,9 +126,11 @@ class PomdpxParser {
       if (!value_index_.back()->add(value))
         xml_.fail(node, fmt::format("'{}' has the value '{}' twice. Rename one.", name, value));
     }
-    const std::string_view observed = attribute_of(node, "fullyObs");
-    file_.variables.push_back(
-        {name, role, std::move(values), same_but_for_case(observed, "true") || observed == "1"});
+    const std::string observed = lowercase(attribute_of(node, "fullyObs"));
+    const bool is_observed = observed == "true" || observed == "1";
+    if (!is_observed && !observed.empty() && observed != "false" && observed != "0")
+      xml_.fail(node, fmt::format("fullyObs is '{}'. Write true or false.", observed));
+    file_.variables.push_back({name, role, std::move(values), is_observed});
   }
 
   void read_variables(const pugi::xml_node& section) {
@@ -158,6 +145,8 @@ class PomdpxParser {
         declare(node, "vname", Role::kAction, declared_values(node, 'a'));
       } else if (is_named(node, "RewardVar")) {
         declare(node, "vname", Role::kReward, {""});
+      } else if (!is_named(node, "TerminalStateRewardVar")) {
+        leave_out(node);
       }
     }
   }
@@ -177,7 +166,11 @@ class PomdpxParser {
   void read_factors(const pugi::xml_node& section, Role role, const std::vector<Role>& parent_roles,
                     std::vector<Factor>& factors) {
     for (const pugi::xml_node& node : section.children()) {
-      if (!is_named(node, role == Role::kReward ? "Func" : "CondProb")) continue;
+      if (!is_named(node, role == Role::kReward ? "Func" : "CondProb")) {
+        leave_out(node);
+        continue;
+      }
+      leave_out_others(node, {"Var", "Parent", "Parameter"});
       const pugi::xml_node parameter = xml_.child(node, "Parameter");
       const std::string_view type = attribute_of(parameter, "type");
       if (!type.empty() && !same_but_for_case(type, "TBL")) {
@@ -196,7 +189,11 @@ class PomdpxParser {
       read_parents(xml_.child(node, "Parent"), parent_roles, factor);
       WriteLog log;
       for (const pugi::xml_node& entry : parameter.children()) {
-        if (is_named(entry, "Entry")) read_entry(entry, factor, log);
+        if (is_named(entry, "Entry")) {
+          read_entry(entry, factor, log);
+        } else {
+          leave_out(entry);
+        }
       }
       std::vector<u32> row_for(log.size() + 1, kEach);
       for (u32& write : factor.row_of) {
@@ -267,9 +264,14 @@ class PomdpxParser {
     return instance;
   }
 
-  /// The cells that an entry gives, for each setting of its dashed parents.
-  Rows<Weighted> read_table(const pugi::xml_node& node, const Factor& factor,
-                            const std::vector<u32>& instance, bool is_reward) {
+  /// What an entry gives, for each setting of its dashed parents.
+  struct EntryTable {
+    Rows<Weighted> cells;
+    std::vector<Digits> digits;
+  };
+
+  EntryTable read_table(const pugi::xml_node& node, const Factor& factor,
+                        const std::vector<u32>& instance, bool is_reward) {
     const u32 own = instance.back();
     const u32 size = size_of(factor.variable);
     u64 turns = 1;
@@ -301,6 +303,8 @@ class PomdpxParser {
     spend(node, written_, turns * (own >= kInTurn && !identity ? size : 1), limits::kTableEntries,
           "table entries");
     Rows<Weighted> cells;
+    std::vector<Digits> digits(turns, numbers.empty() ? kUnrounded : Digits{});
+    for (std::size_t i = 0; i < numbers.size(); ++i) digits[i / each].add(digits_of(words[i]));
     for (u64 turn = 0; turn < turns; ++turn) {
       const auto number = [&](u32 column) {
         return uniform ? 1.0 / size : numbers[turn * each + (own == kInTurn ? column : 0)];
@@ -316,15 +320,16 @@ class PomdpxParser {
       }
       cells.end_row();
     }
-    return cells;
+    return {std::move(cells), std::move(digits)};
   }
 
   void read_entry(const pugi::xml_node& entry, Factor& factor, WriteLog& log) {
     const bool is_reward = file_.variables[factor.variable].role == Role::kReward;
     const std::vector<u32> instance =
         read_instance(xml_.child(entry, "Instance"), factor, is_reward);
-    const Rows<Weighted> cells = read_table(
-        xml_.child(entry, is_reward ? "ValueTable" : "ProbTable"), factor, instance, is_reward);
+    const std::string_view table = is_reward ? "ValueTable" : "ProbTable";
+    const auto [cells, digits] = read_table(xml_.child(entry, table), factor, instance, is_reward);
+    leave_out_others(entry, {"Instance", table});
     const bool replaces = instance.back() >= kInTurn;
 
     struct Wheel {
@@ -356,7 +361,7 @@ class PomdpxParser {
       if (made == 0 || (!replaces && before != write)) {
         if (made != 0) spend(entry, written_, 1, limits::kTableEntries, "table entries");
         before = write;
-        made = log.add(write, cells[turn], replaces, line);
+        made = log.add(write, cells[turn], digits[turn], replaces, line);
       }
       write = made;
       for (Wheel& wheel : wheels) {
@@ -374,6 +379,7 @@ class PomdpxParser {
   PomdpxFile file_;
   NameIndex variable_index_;
   std::vector<std::shared_ptr<NameIndex>> value_index_;
+  std::set<std::string> left_out_;
   u64 values_ = 0;
   u64 settings_ = 0;
   u64 written_ = 0;

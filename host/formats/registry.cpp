@@ -15,6 +15,8 @@
 #include "host/formats/gzip.hpp"
 #include "host/formats/json_models.hpp"
 #include "host/formats/pomdpx.hpp"
+#include "host/formats/row_sums.hpp"
+#include "host/formats/tar.hpp"
 #include "host/formats/text.hpp"
 #include "tracegap/error.hpp"
 
@@ -35,9 +37,24 @@ ModelData read_json(std::string_view text, const std::string& name,
                   format));
 }
 
-std::string write_json(const Model& model, std::vector<std::string>& /*notes*/) {
-  const ModelData& data = model.data();
-  return data.psr ? json_psr_text(data, *data.psr) : json_model_text(data);
+/// Says what no format holds, and writes the rest.
+template <class Write>
+std::string written(const Model& model, std::vector<std::string>& notes, Write write) {
+  const std::vector<std::string>& rewards = model.data().reward_models.names;
+  if (rewards.size() > 1) {
+    notes.push_back(
+        fmt::format("Of the reward models ({}), only the first is written. "
+                    "`reward_model` chooses another.",
+                    list_names(rewards)));
+  }
+  const std::optional<ModelData> scaled = with_rounded_rows_scaled(model.data());
+  return write(scaled ? *scaled : model.data(), notes);
+}
+
+std::string write_json(const Model& model, std::vector<std::string>& notes) {
+  return written(model, notes, [](const ModelData& data, const auto& /*notes*/) {
+    return data.psr ? json_psr_text(data, *data.psr) : json_model_text(data);
+  });
 }
 
 ModelData read_cassandra(std::string_view text, const std::string& name,
@@ -50,7 +67,7 @@ ModelData read_cassandra(std::string_view text, const std::string& name,
 std::string write_cassandra(const Model& model, std::vector<std::string>& notes) {
   require_states(model, "Cassandra's format");
   require_probabilities(model);
-  return cassandra_text(model.data(), notes);
+  return written(model, notes, cassandra_text);
 }
 
 ModelData read_pomdpx(std::string_view text, const std::string& name,
@@ -60,7 +77,7 @@ ModelData read_pomdpx(std::string_view text, const std::string& name,
 
 std::string write_dot(const Model& model, std::vector<std::string>& notes) {
   require_states(model, "dot");
-  return dot_text(model.data(), notes);
+  return written(model, notes, dot_text);
 }
 
 /// A name in another encoding would not match its twin, and the models would seem to differ.
@@ -115,6 +132,7 @@ const Format& format_to_write(const std::filesystem::path& path) {
 Model parse_model(std::string_view text, const std::string& name, const ReadOptions& options) {
   std::string unpacked;
   if (formats::is_gzip(text)) text = unpacked = formats::gunzip(text, name);
+  if (formats::is_tar(text)) text = formats::untar(text, name);
   text = formats::plain_text(text, name);
   if (trimmed(text).empty())
     throw InputError(name, 1, "the file is empty. Check that it was saved in full.");
@@ -122,6 +140,7 @@ Model parse_model(std::string_view text, const std::string& name, const ReadOpti
       formats::registry(), [&](const formats::Format& each) { return each.recognises(text); });
   auto model = std::make_shared<ModelData>(format->read(text, name, options));
   formats::require_utf8_names(*model, text);
+  formats::note_rounded_rows(*model);
   return Model(std::move(model));
 }
 

@@ -17,25 +17,25 @@ u64 pattern_of(RowKey key) {
 
 }  // namespace
 
-void RuleTable::set_cell(RowKey key, u32 column, double value, u32 line) {
-  record(key, {column == kWildcard ? Kind::kFill : Kind::kCell, line, column, 0, value});
+void RuleTable::set_cell(RowKey key, u32 column, double value, u32 line, Digits digits) {
+  record(key, {column == kWildcard ? Kind::kFill : Kind::kCell, digits, line, column, 0, value});
 }
 
 void RuleTable::fill(RowKey key, double value, u32 line) {
-  record(key, {Kind::kFill, line, 0, 0, value});
+  record(key, {Kind::kFill, kUnrounded, line, 0, 0, value});
 }
 
-void RuleTable::set_row(RowKey key, std::span<const Weighted> nonzero, u32 line) {
-  record(key, {Kind::kRow, line, static_cast<u32>(rows_.size()), 0, 0});
+void RuleTable::set_row(RowKey key, std::span<const Weighted> nonzero, u32 line, Digits digits) {
+  record(key, {Kind::kRow, digits, line, static_cast<u32>(rows_.size()), 0, 0});
   rows_.add_row(nonzero);
 }
 
 void RuleTable::set_identity(RowKey key, bool by_next, u32 line) {
-  record(key, {by_next ? Kind::kNextIdentity : Kind::kStateIdentity, line, 0, 0, 0});
+  record(key, {by_next ? Kind::kNextIdentity : Kind::kStateIdentity, kUnrounded, line, 0, 0, 0});
 }
 
 void RuleTable::set_reset(RowKey key, u32 line) {
-  record(key, {Kind::kReset, line, 0, 0, 0});
+  record(key, {Kind::kReset, {}, line, 0, 0, 0});
 }
 
 void RuleTable::record(RowKey key, Write write) {
@@ -67,12 +67,14 @@ const ResolvedRow& RuleTable::resolve(RowKey key) {
     chains[i] = pattern.last_write;
   }
   resolved_.cells.clear();
+  resolved_.digits = {};
   resolved_.line = writes_[std::ranges::max(chains)].line;
 
   // Go back in time until a write covers the whole row. Write 0, which fills with 0, always does.
   for (;; ++work_) {
     u32& newest = *std::ranges::max_element(chains);
     const Write& write = writes_[newest];
+    resolved_.digits.add(write.kind == Kind::kReset ? reset_digits_ : write.digits);
     if (write.kind != Kind::kCell) {
       apply_whole_row(write, key);
       break;

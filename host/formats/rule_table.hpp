@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "host/formats/row_sums.hpp"
 #include "host/model/dynamics.hpp"
 
 namespace tracegap::formats {
@@ -23,19 +24,23 @@ struct ResolvedRow {
   double fill = 0;
   std::vector<Weighted> cells;  ///< Sorted. They may hold zeros.
   u32 line = 0;                 ///< Of the last write, or 0 if there was none.
+  Digits digits{};              ///< Of the writes that it was made from.
 };
 
 /// Writes are recorded, not carried out, so `T: * : * : * 0` costs no more than any other line.
 class RuleTable {
  public:
-  void set_cell(RowKey key, u32 column, double value, u32 line);
+  void set_cell(RowKey key, u32 column, double value, u32 line, Digits digits);
   void fill(RowKey key, double value, u32 line);
-  void set_row(RowKey key, std::span<const Weighted> nonzero, u32 line);
+  void set_row(RowKey key, std::span<const Weighted> nonzero, u32 line, Digits digits);
   /// Puts a 1 in the column of the row's state: the next state, if `by_next`.
   void set_identity(RowKey key, bool by_next, u32 line);
   /// Makes the rows copies of what `define_reset` is given, before or after this call.
   void set_reset(RowKey key, u32 line);
-  void define_reset(std::vector<Weighted> row) { reset_row_ = std::move(row); }
+  void define_reset(std::vector<Weighted> row, Digits digits) {
+    reset_row_ = std::move(row);
+    reset_digits_ = digits;
+  }
 
   [[nodiscard]] bool depends_on_state() const;
 
@@ -51,6 +56,7 @@ class RuleTable {
 
   struct Write {
     Kind kind;
+    Digits digits;
     u32 line;
     u32 index;     ///< A column, or a row of `rows_`.
     u32 previous;  ///< The write before it with the same key, or 0.
@@ -68,11 +74,12 @@ class RuleTable {
   void record(RowKey key, Write write);
   void apply_whole_row(const Write& write, RowKey key);
 
-  std::vector<Write> writes_{Write{Kind::kFill, 0, 0, 0, 0}};
+  std::vector<Write> writes_{Write{Kind::kFill, {}, 0, 0, 0, 0}};
   std::unordered_map<u64, u32> latest_;
   std::vector<Pattern> patterns_;
   Rows<Weighted> rows_;
   std::vector<Weighted> reset_row_;
+  Digits reset_digits_;
   ResolvedRow resolved_;
   std::size_t work_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 
 #include "tracegap/error.hpp"
@@ -12,7 +13,8 @@ std::string_view plain_text(std::string_view bytes, const std::string& name) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (bytes.find('\0') != std::string_view::npos) {
     throw InputError(name, 0,
-                     "this is not plain text: it is UTF-16 or binary. Save it as UTF-8 text.");
+                     "this is not plain text: it is UTF-16, binary, or packed by another tool than "
+                     "gzip. Save it as UTF-8 text.");
   }
   return bytes.starts_with(kByteOrderMark) ? bytes.substr(kByteOrderMark.size()) : bytes;
 }

@@ -1,7 +1,6 @@
 // What the readers of text formats share.
 #pragma once
 
-#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,11 +38,6 @@ std::optional<u64> to_count(std::string_view text);
 /// Computed probabilities can overshoot by rounding.
 inline bool is_probability(double number) {
   return number >= -1e-9 && number <= 1 + 1e-9;
-}
-
-/// The tolerance of Cassandra's format, and a little for the rounding of the sum.
-inline bool sums_to_one(double sum) {
-  return std::abs(sum - 1) <= 1e-5 + 1e-12;
 }
 
 }  // namespace tracegap::formats

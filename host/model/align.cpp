@@ -12,6 +12,7 @@
 #include "host/base/limits.hpp"
 #include "host/model/model_data.hpp"
 #include "host/model/names.hpp"
+#include "host/model/reward_models.hpp"
 #include "host/model/rewards.hpp"
 #include "host/model/symbol_match.hpp"
 #include "tracegap/error.hpp"
@@ -263,6 +264,12 @@ std::vector<Step> Alphabet::spell(std::span<const IndexedStep> trace) const {
 }
 
 AlignedPair align(const Model& first, const Model& second, const Matching& matching, Keep keep) {
+  if (const auto numbered = match_reward_models(first, second, matching.observe_rewards)) {
+    AlignedPair pair = align(numbered->models[0], numbered->models[1], matching, keep);
+    if (matching.observe_rewards) numbered->spell(pair.observations);
+    pair.notes.insert(pair.notes.end(), numbered->notes.begin(), numbered->notes.end());
+    return pair;
+  }
   require_probabilities(first);
   require_probabilities(second);
   AlignedPair pair;

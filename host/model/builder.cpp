@@ -95,19 +95,25 @@ ModelData ModelBuilder::finish(std::vector<Weighted> start) && {
   return std::move(model_);
 }
 
-void show_outputs_at_reset(ModelData& model, const std::vector<u32>& outputs) {
-  std::map<u32, Opening> openings;
-  for (const Weighted& entry : model.dynamics.start) {
-    Opening& opening = openings[outputs[entry.index]];
-    opening.observation = outputs[entry.index];
+std::vector<Opening> openings_of(const std::vector<Weighted>& start,
+                                 const std::function<u32(u32 state)>& shown) {
+  std::map<u32, Opening> by_observation;
+  for (const Weighted& entry : start) {
+    Opening& opening = by_observation[shown(entry.index)];
     opening.probability += entry.weight;
     opening.state.push_back(entry);
   }
-  model.openings.clear();
-  for (auto& [output, opening] : openings) {
+  std::vector<Opening> openings;
+  for (auto& [observation, opening] : by_observation) {
+    opening.observation = observation;
     normalise(opening.state);
-    model.openings.push_back(std::move(opening));
+    openings.push_back(std::move(opening));
   }
+  return openings;
+}
+
+void show_outputs_at_reset(ModelData& model, const std::vector<u32>& outputs) {
+  model.openings = openings_of(model.dynamics.start, [&](u32 state) { return outputs[state]; });
   // Only this table keeps the output of a state that nothing arrives in.
   if (NameIndex(names_of(model.observations)).find_exactly(kUnavailable)) return;
   Dynamics& dynamics = model.dynamics;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -39,6 +40,10 @@ class ModelBuilder {
   std::map<std::pair<u32, u32>, u32> copies_;
   std::vector<u32> copied_;
 };
+
+/// The observations at reset, where each state of the start shows one for certain.
+std::vector<Opening> openings_of(const std::vector<Weighted>& start,
+                                 const std::function<u32(u32 state)>& shown);
 
 /// Gives the model the observations at reset that follow from each state's own output.
 void show_outputs_at_reset(ModelData& model, const std::vector<u32>& outputs);

@@ -43,6 +43,32 @@ struct PsrData {
   bool has_rewards = false;
 };
 
+/// The named rewards of a model that may pay several at once, as in DRN.
+struct RewardModels {
+  std::vector<std::string> names;
+  /// By row of `ModelData::rewards`, which holds the first of them. Empty if there is just one.
+  std::vector<std::vector<double>> values;
+};
+
+/// What else is known of symbols that a tool only numbered, in the order it came upon them.
+struct Numbering {
+  struct Observation {
+    std::string shown_labels;
+    /// Labels that are not shown, but that all its states have.
+    std::vector<std::string> hidden_labels;
+  };
+
+  enum class Shows { kClass, kState, kLabels };
+
+  Shows shows = Shows::kClass;
+  std::vector<u32> observation_of;  ///< By state.
+  std::vector<Observation> observations;
+  /// By action: its name without what only tells its place among a state's choices.
+  std::vector<std::string> action_stems;
+  /// Labels that were to be shown, but that no state has.
+  std::vector<std::string> missing_labels;
+};
+
 /// A model as its file gave it. So that its numbers can be written back unchanged, distributions
 /// sum to 1 only as closely as they did there. `own_system` and `align` make them exact.
 struct ModelData {
@@ -61,6 +87,11 @@ struct ModelData {
   std::optional<double> discount{};
   /// If so, its probabilities are even, and mean only that something can happen.
   bool nondeterministic = false;
+  RewardModels reward_models{};
+  std::optional<Numbering> numbering{};
+  /// Of symbols made of several variables: names that do not depend on the variables' order.
+  std::vector<std::string> action_keys{};
+  std::vector<std::string> observation_keys{};
 
   [[nodiscard]] double reward(const Transition& transition, u32 observation) const;
 };

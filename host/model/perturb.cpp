@@ -30,6 +30,8 @@ class Perturber {
         strength_(options.strength),
         random_(options.seed),
         arrivals_(model.emission_on_arrival) {
+    // Its states may no longer show one observation each.
+    model_.numbering.reset();
     if (!arrivals_.empty()) return;
     arrivals_.assign(old_.transitions.size(), kNoEmission);
     for (std::size_t row = 0; row < arrivals_.size(); ++row) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "host/model/names.hpp"
+#include "host/model/numbering.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap {
@@ -20,8 +21,6 @@ struct Union {
   std::array<std::vector<std::string>, 2> only;
   std::size_t common = 0;
 };
-
-using Partners = std::vector<std::optional<u32>>;
 
 Partners partners_by_index(std::size_t first, std::size_t second) {
   Partners partners(second);
@@ -49,12 +48,27 @@ Partners partners_by_name(const std::vector<std::string>& first,
   return partners;
 }
 
-Union unite(const Symbols& first, const Symbols& second, Match match, std::string_view kind,
+/// Nothing unless the two models have the same variables, with the same values.
+std::optional<Partners> partners_by_key(const std::vector<std::string>& first,
+                                        const std::vector<std::string>& second) {
+  if (first.empty() || first.size() != second.size()) return std::nullopt;
+  const NameIndex in_first(first);
+  Partners partners;
+  for (const std::string& key : second) partners.push_back(in_first.find_exactly(key));
+  if (std::count(partners.begin(), partners.end(), std::nullopt) > 0) return std::nullopt;
+  return partners;
+}
+
+/// `known` partners take the place of those by name.
+Union unite(const Symbols& first, const Symbols& second, Match match,
+            const std::optional<Partners>& known, std::string_view kind,
             std::vector<std::string>& notes) {
   Union united{.names = names_of(first), .of_second = {}, .only = {}};
   const std::vector<std::string> second_names = names_of(second);
   Partners partners = partners_by_index(first.size(), second.size());
-  if (match == Match::kNames) {
+  if (match == Match::kNames && known) {
+    partners = *known;
+  } else if (match == Match::kNames) {
     Partners by_name = partners_by_name(united.names, second_names, kind, notes);
     const bool all_named = std::count(by_name.begin(), by_name.end(), std::nullopt) == 0;
     if (first.numbered() != second.numbered() && first.size() == second.size() && !all_named) {
@@ -69,7 +83,7 @@ Union unite(const Symbols& first, const Symbols& second, Match match, std::strin
     if (const auto partner = partners[i]) {
       matched[*partner] = true;
       ++united.common;
-      if (first.numbered()) united.names[*partner] = second_names[i];
+      if (first.numbered() && !known) united.names[*partner] = second_names[i];
     } else {
       united.names.push_back(second_names[i]);
       united.only[1].push_back(second_names[i]);
@@ -130,7 +144,9 @@ void pool_the_rest(MatchedObservations& matched, const Symbols& first, const Sym
 
 MatchedActions match_actions(const Model& first, const Model& second, const Matching& matching,
                              std::vector<std::string>& notes) {
-  const Union united = unite(first.actions(), second.actions(), matching.match, "actions", notes);
+  const Union united =
+      unite(first.actions(), second.actions(), matching.match,
+            partners_by_key(first.data().action_keys, second.data().action_keys), "actions", notes);
   if (united.common < united.names.size()) {
     const std::string unshared = describe_unshared(united, first, second);
     if (united.common == 0) {
@@ -165,8 +181,17 @@ MatchedActions match_actions(const Model& first, const Model& second, const Matc
 
 MatchedObservations match_observations(const Model& first, const Model& second,
                                        const Matching& matching, std::vector<std::string>& notes) {
-  Union united =
-      unite(first.observations(), second.observations(), matching.match, "observations", notes);
+  require_chosen_labels(first.data(), second.data());
+  std::optional<Partners> known =
+      partners_by_key(first.data().observation_keys, second.data().observation_keys);
+  if (first.data().numbering && second.data().numbering && matching.match == Match::kNames) {
+    std::vector<std::string> repeated_notes;
+    known = partners_of_numbered(first.data(), second.data(),
+                                 match_actions(first, second, matching, repeated_notes),
+                                 matching.observe_rewards, notes);
+  }
+  Union united = unite(first.observations(), second.observations(), matching.match, known,
+                       "observations", notes);
   if (united.common == 0) {
     throw Error(fmt::format(
         "the models have no observation in common. {} Use `match=index` to pair them by position.",

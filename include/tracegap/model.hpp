@@ -84,8 +84,13 @@ struct ReadOptions {
   TRACEGAP_OPTION(DotKind, dot_kind, DotKind::kAuto,
                   .help = "The machine in a dot file whose labels leave it open",
                   .choices = "auto|dfa|moore|mealy|mdp|stochastic-mealy|markov-chain");
-  TRACEGAP_OPTION(bool, observe_labels, false,
-                  .help = "A DRN MDP or chain shows its labels, not its state");
+  TRACEGAP_OPTION(
+      bool, observe_labels, false,
+      .help = "A DRN MDP or chain shows its labels, not its state; a POMDP shows them too");
+  TRACEGAP_OPTION(std::string, reward_model, {},
+                  .help = "The one reward model of a DRN file to keep");
+  TRACEGAP_OPTION(std::vector<std::string>, labels, {},
+                  .help = "The labels of a DRN file to show, as with `observe_labels`");
 };
 
 /// Reads a model in any format that tracegap knows, gzipped or not, telling which by its content.

@@ -13,16 +13,6 @@ LAMP = (EXAMPLES / "lamp.drn").read_text()
 TIGER_X = (EXAMPLES / "tiger-85.pomdpx").read_text()
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text):
-        path = tmp_path / str(len(list(tmp_path.iterdir())))
-        path.write_bytes(text.encode() if isinstance(text, str) else text)
-        return path
-
-    return save
-
-
 def chance(path, *steps):
     return result_of("predict", path, *steps)["probability"]
 

@@ -1,0 +1,78 @@
+#include "host/model/reward_models.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include "host/model/names.hpp"
+#include "host/model/rewards.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap {
+
+void NumberedRewards::spell(std::vector<std::string>& observations) const {
+  for (std::string& name : observations) {
+    const std::size_t number = name.rfind(' ') + 1;
+    name = name.substr(0, number) + texts[std::stoul(name.substr(number))] + ")";
+  }
+}
+
+std::optional<NumberedRewards> match_reward_models(const Model& first, const Model& second,
+                                                   bool observe_rewards) {
+  const std::array<const RewardModels*, 2> own{&first.data().reward_models,
+                                               &second.data().reward_models};
+  if (own[0]->values.empty() && own[1]->values.empty()) return std::nullopt;
+  std::map<std::string, std::array<std::optional<std::size_t>, 2>> places;
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (std::size_t i = 0; i < own[side]->names.size(); ++i) places[own[side]->names[i]][side] = i;
+  }
+  std::vector<std::string> unshared;
+  for (const auto& [name, place] : places) {
+    if (!place[0] || !place[1]) unshared.push_back(name);
+  }
+  for (const std::string& name : unshared) places.erase(name);
+  if (places.empty() && !observe_rewards) return std::nullopt;
+  if (places.empty()) {
+    throw Error(fmt::format(
+        "it is open which rewards to compare. {} has the reward models: {}. {} has: {}. Choose one "
+        "with `reward_model`.",
+        first.name(), list_names(own[0]->names), second.name(), list_names(own[1]->names)));
+  }
+
+  NumberedRewards numbered{{first, second}, {}, {}};
+  std::map<std::string, std::size_t> numbers;
+  const auto number_of = [&](auto reward_at) {
+    std::string text;
+    for (const auto& [name, place] : places)
+      text += fmt::format("{}{}={}", text.empty() ? "" : ", ", name, reward_text(reward_at(place)));
+    const auto [entry, fresh] = numbers.try_emplace(text, numbers.size());
+    if (fresh) numbered.texts.push_back(text);
+    return static_cast<double>(entry->second);
+  };
+  // The reset pays 0.
+  number_of([](const auto& /*place*/) { return 0.0; });
+  for (std::size_t side = 0; side < 2; ++side) {
+    auto model = std::make_shared<ModelData>(numbered.models[side].data());
+    Rows<Weighted> rewards;
+    for (std::size_t row = 0; row < model->rewards.size(); ++row) {
+      const double number = number_of([&](const auto& place) {
+        return own[side]->values.empty() ? model->rewards[row].back().weight
+                                         : own[side]->values[row][place[side].value_or(0)];
+      });
+      rewards.add_row(std::array{Weighted{kAnyObservation, number}});
+    }
+    model->rewards = std::move(rewards);
+    model->reward_models = {};
+    numbered.models[side] = Model(std::move(model));
+  }
+  if (!unshared.empty()) {
+    numbered.notes.push_back(
+        fmt::format("These reward models belong to one model alone, and are left out: {}.",
+                    list_names(unshared)));
+  }
+  return numbered;
+}
+
+}  // namespace tracegap
