@@ -202,6 +202,7 @@ void Devices::describe(Comparison& result) const {
     result.device = Device::kCuda;
     result.device_detail = fmt::format("{}, for {} round{}; a trial batch matched the CPU's counts",
                                        gpu_name_, gpu_rounds_, gpu_rounds_ == 1 ? "" : "s");
+    if (result.sampler == Sampler::kCrowds) result.device_detail += "; the CPU dealt the crowds";
     return;
   }
   result.device = Device::kCpu;

@@ -24,7 +24,7 @@ class Devices {
   std::unique_ptr<kernels::Backend> make_backend(const kernels::Systems& systems,
                                                  const kernels::EpisodeKind& kind);
 
-  /// Says in the result what ran where, and why.
+  /// Says in the result, whose sampler must be set, what ran where and why.
   void describe(Comparison& result) const;
 
  private:

@@ -1,5 +1,6 @@
 #include "host/api/devices.hpp"
 
+#include "host/api/crowd_trials.hpp"
 #include "host/estimate/estimator.hpp"
 #include "host/sources/model_pair.hpp"
 #include "tests/gpu/fixture.hpp"
@@ -64,6 +65,23 @@ TEST_F(DeviceChoice, CudaPlaysNearlyAllEpisodesOnTheGpuAtAnyBudget) {
     // Rollouts are on the host too, and take much of a tiny budget.
     EXPECT_GT(usage.episodes, options.episodes * (options.episodes < 10'000 ? 0.5 : 0.9));
   }
+}
+
+TEST_F(DeviceChoice, CudaTakesWhatCrowdsLeave) {
+  const CompareOptions options{.episodes = 20'000, .device = Device::kCuda};
+  const kernels::Workers workers(1);
+  Devices devices(options, workers);
+  usage = {};
+  const auto make = [&](const kernels::Systems& systems, const kernels::EpisodeKind& kind) {
+    return devices.make_backend(systems, kind);
+  };
+  EXPECT_EQ(first_failed_crowd_trial(make, kernels::dealer_targets().front(), workers),
+            std::nullopt);
+  EXPECT_GT(usage.singles, 0);
+
+  const Comparison on_gpu = compare_tigers({.device = Device::kCuda, .sampler = Sampler::kCrowds});
+  expect_one_answer(compare_tigers({.device = Device::kCpu, .sampler = Sampler::kCrowds}), on_gpu);
+  EXPECT_THAT(on_gpu.device_detail, HasSubstr("the CPU dealt the crowds"));
 }
 
 TEST_F(DeviceChoice, AutoLeavesTheGpuAloneForASmallJob) {

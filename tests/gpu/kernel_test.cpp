@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "host/api/backend_trials.hpp"
+#include "host/api/crowd_trials.hpp"
 #include "host/sources/model_pair.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cuda/gpu_backend.hpp"
@@ -68,6 +69,14 @@ TEST_F(GpuKernel, GivesThePlainCountsInSmallLaunches) {
   EXPECT_EQ(first_failed_trial(on(gpu, {7, 3, 1000, 1 << 14, 3})), std::nullopt);
 }
 
+TEST_F(GpuKernel, GivesThePlainCountsForWhatCrowdsLeave) {
+  Gpu gpu(0);
+  EXPECT_EQ(first_failed_crowd_trial(on(gpu, {.episodes = 500}), kernels::dealer_targets().front(),
+                                     kernels::Workers(1)),
+            std::nullopt);
+  EXPECT_GT(usage.singles, 0);
+}
+
 TEST_F(GpuKernel, FitsItsCacheToAnOlderGpuWithFullBlocks) {
   machine.shared_bytes = 64 << 10;
   machine.block_threads = 768;
@@ -109,6 +118,7 @@ TEST_F(GpuKernel, TrialBatchLoopsOverEpisodesAndMissesTheCache) {
   machine.multiprocessors = 132;
   SharedGpu::at(0).start();
   EXPECT_GE(usage.episodes_per_thread, 2);
+  EXPECT_GT(usage.singles, 0);
   EXPECT_GT(usage.shared_atomics, usage.episodes);
   EXPECT_GT(usage.global_atomics, usage.episodes);
 }
@@ -163,7 +173,7 @@ TEST_F(GpuKernel, GivesItsCacheToTheBusiestSlots) {
   EXPECT_EQ(usage.shared_atomics, std::accumulate(busiest.begin(), busiest.end(), u64{0}));
 }
 
-TEST_F(GpuKernel, PlaysTheRoundsThatWaitInOneLaunch) {
+TEST_F(GpuKernel, PlaysTheRoundsOfWaitingThreadsInOneLaunch) {
   constexpr u32 kRows = 6;
   machine.multiprocessors = 8;
   Gpu gpu(0);

@@ -9,8 +9,6 @@
 #include <span>
 #include <vector>
 
-std::uint32_t tracegap_shared_words[tracegap::stand_in::kSharedBytes / sizeof(std::uint32_t)];
-
 namespace tracegap::stand_in {
 namespace {
 

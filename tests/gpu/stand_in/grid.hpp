@@ -8,12 +8,10 @@
 #include "kernels/cuda/launch.hpp"
 #include "tests/gpu/stand_in/machine.hpp"
 
-/// A block finds here what the last one left.
-extern std::uint32_t tracegap_shared_words[];
-
 namespace tracegap::stand_in {
 
 inline constexpr std::size_t kSharedBytes = std::size_t{227} << 10;
+extern const void* const shared_memory;
 
 using KernelEntry = void (*)(kernels::Launch);
 
@@ -30,8 +28,8 @@ void wait_at(Barrier barrier);
 void let_others_run();
 
 inline void count_atomic(const void* address) {
-  const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) -
-                                reinterpret_cast<std::uintptr_t>(tracegap_shared_words);
+  const std::uintptr_t offset =
+      reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(shared_memory);
   ++(offset < kSharedBytes ? usage.shared_atomics : usage.global_atomics);
 }
 
