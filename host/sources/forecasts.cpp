@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <utility>
 
 #include "host/model/accumulator.hpp"
 #include "kernels/cpu/dealer.hpp"
 
 namespace tracegap {
 namespace {
-
-template <class Item>
-Item* allocate(std::pmr::memory_resource& memory, std::size_t count) {
-  return std::pmr::polymorphic_allocator<Item>(&memory).allocate(count);
-}
 
 /// An outcome's key is the top of its weight as a float, over its position. So keys are distinct,
 /// and sort nearly as the weights do, which is all that dealing needs.
@@ -49,16 +45,24 @@ void Forecasts::follow(const TreeShape& tree) {
   tree_ = &tree;
   kept_.resize(tree.node_count());
   forecasts_.resize(tree.edge_count());
-  for (Scratch& scratch : scratch_) scratch.path.resize(tree.levels().size());
+  for (Scratch& scratch : scratch_) {
+    scratch.path.resize(tree.levels().size());
+    wanted_bytes_ += std::exchange(scratch.unreported_bytes, 0);
+  }
 }
 
-bool Forecasts::may_keep(std::size_t bytes) {
-  return !is_full() &&
-         wanted_bytes_.fetch_add(bytes, std::memory_order_relaxed) + bytes <= max_bytes_;
+bool Forecasts::may_keep(std::size_t bytes, Scratch& scratch) {
+  // Reporting every request would make the threads queue on one cache line.
+  constexpr u64 kMostUnreported = u64{1} << 15;
+  if (is_full()) return false;
+  if ((scratch.unreported_bytes += bytes) > kMostUnreported) {
+    wanted_bytes_ += std::exchange(scratch.unreported_bytes, 0);
+  }
+  return !is_full();
 }
 
 void Forecasts::release(std::size_t worker) {
-  scratch_[worker].passing.release();
+  scratch_[worker].passing.clear();
 }
 
 std::optional<BeliefPair> Forecasts::known_beliefs(NodeId node, const Scratch& scratch) const {
@@ -90,8 +94,8 @@ BeliefPair Forecasts::beliefs(NodeId node, std::size_t worker) {
     }
   }
   const std::size_t size = pair[0].size() + pair[1].size();
-  if (may_keep(size * sizeof(Weighted))) {
-    auto* copy = allocate<Weighted>(scratch.lasting, size);
+  if (may_keep(size * sizeof(Weighted), scratch)) {
+    auto* copy = scratch.lasting.take<Weighted>(size);
     std::ranges::copy(pair[1], std::ranges::copy(pair[0], copy).out);
     kept_[node].beliefs = copy;
     kept_[node].sizes = {static_cast<u32>(pair[0].size()), static_cast<u32>(pair[1].size())};
@@ -118,8 +122,8 @@ Forecast Forecasts::work_out(EdgeId edge, std::size_t worker) {
   const std::size_t outcomes = scratch.keys.size();
   const std::size_t front = (outcomes + 1) / 2;
   const std::size_t size = front + 2 * (outcomes + 1) + kernels::kSpareTails;
-  const bool keep = may_keep(size * sizeof(double));
-  double* tails = allocate<double>(keep ? scratch.lasting : scratch.passing, size) + front;
+  const bool keep = may_keep(size * sizeof(double), scratch);
+  double* tails = (keep ? scratch.lasting : scratch.passing).take<double>(size) + front;
   u32* observations = reinterpret_cast<u32*>(tails) - outcomes;
   double* second_tails = tails + outcomes + 1;
   tails[outcomes] = 0;
@@ -141,9 +145,9 @@ std::span<const kernels::Column> Forecasts::states(NodeId node, u32 system, std:
   const BeliefView belief = beliefs(node, worker)[system];
   const kernels::Column*& kept = kept_[node].states[system];
   if (kept != nullptr) return {kept, belief.size()};
-  const bool keep = may_keep(belief.size() * sizeof(kernels::Column));
+  const bool keep = may_keep(belief.size() * sizeof(kernels::Column), scratch);
   const std::span columns(
-      allocate<kernels::Column>(keep ? scratch.lasting : scratch.passing, belief.size()),
+      (keep ? scratch.lasting : scratch.passing).take<kernels::Column>(belief.size()),
       belief.size());
   scratch.outcomes.clear();
   for (const auto& [state, weight] : belief) scratch.outcomes.push_back({{0, state}, weight});

@@ -3,11 +3,12 @@
 
 #include <array>
 #include <atomic>
-#include <memory_resource>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "host/model/alias_table.hpp"
+#include "host/sources/arena.hpp"
 #include "host/sources/filter.hpp"
 #include "host/tree/tree_shape.hpp"
 
@@ -26,7 +27,8 @@ struct Forecast {
     return reinterpret_cast<const u32*>(both_tails) - outcomes;
   }
 
-  void prefetch() const {
+  /// Always inlined, or GCC drops the call as having no effect.
+  [[gnu::always_inline]] void prefetch() const {
     constexpr std::size_t kLine = 64;
     const auto* end = reinterpret_cast<const char*>(tails(2)) + kLine;
     for (const auto* at = reinterpret_cast<const char*>(observations()); at < end; at += kLine)
@@ -46,7 +48,8 @@ class Forecasts {
   /// Takes the tree, which has only grown since the last call.
   void follow(const TreeShape& tree);
 
-  /// Whether something has not been kept. It does not depend on the order of the work.
+  /// Whether the memory is used up. Just after `follow`, it does not depend on the order of the
+  /// work.
   [[nodiscard]] bool is_full() const { return wanted_bytes_ > max_bytes_; }
 
   /// Valid until the worker asks about another node.
@@ -62,7 +65,7 @@ class Forecasts {
 
   void release(std::size_t worker);
 
-  void prefetch(NodeId node) const {
+  [[gnu::always_inline]] void prefetch(NodeId node) const {
     __builtin_prefetch(&forecasts_[tree_->edge(node, 0)]);
     __builtin_prefetch(&forecasts_[tree_->edge(node, tree_->spec().actions - 1)]);
   }
@@ -86,8 +89,9 @@ class Forecasts {
   };
 
   struct alignas(64) Scratch {
-    std::pmr::monotonic_buffer_resource lasting;
-    std::pmr::monotonic_buffer_resource passing;
+    Arena lasting;
+    Arena passing;
+    u64 unreported_bytes = 0;
     std::vector<Passed> path;
     std::vector<NodeId> missing;
     ChancePair chances;
@@ -99,7 +103,7 @@ class Forecasts {
 
   [[nodiscard]] std::optional<BeliefPair> known_beliefs(NodeId node, const Scratch& scratch) const;
   Forecast work_out(EdgeId edge, std::size_t worker);
-  bool may_keep(std::size_t bytes);
+  bool may_keep(std::size_t bytes, Scratch& scratch);
 
   const std::array<Filter, 2>& filters_;
   const TreeShape* tree_ = nullptr;

@@ -48,7 +48,7 @@ void fill_words(const Block& stream, u32 first_block, std::span<u32> words) {
 /// Up to this many outcomes, a single draw is compared with all their bounds at once.
 constexpr u32 kMostCompared = 64;
 /// A binomial costs about as much as this many single draws by comparing, or by searching.
-constexpr u32 kComparedPerBinomial = 24;
+constexpr u32 kComparedPerBinomial = 16;
 constexpr u32 kSearchedPerBinomial = 1;
 static_assert(kMostCompared * kComparedPerBinomial <= Dealer::kMaxWords);
 

@@ -55,30 +55,29 @@ struct VectorBlock {
   Words word[4];
 };
 
-/// Philox4x32 in the even lanes; the odd lanes hold leftovers. Working in pairs spares gathering
-/// the halves of the products in every round.
-HWY_INLINE VectorBlock philox_even(VectorBlock counter, u64 seed) {
-  u32 key0 = static_cast<u32>(seed);
-  u32 key1 = static_cast<u32>(seed >> 32);
-#pragma GCC unroll 8
-  for (unsigned round = 0; round < kPhiloxRounds; ++round) {
-    const Words product0 = multiply_even(counter.word[0], splat(PHILOX_M4x32_0));
-    const Words product1 = multiply_even(counter.word[2], splat(PHILOX_M4x32_1));
-    counter = {{hn::Xor3(swap_halves(product1), counter.word[1], splat(key0)), product1,
-                hn::Xor3(swap_halves(product0), counter.word[3], splat(key1)), product0}};
-    key0 += PHILOX_W32_0;
-    key1 += PHILOX_W32_1;
-  }
-  return counter;
+/// A round of Philox4x32 in the even lanes; the odd lanes hold leftovers. Working in pairs spares
+/// gathering the halves of the products in every round.
+HWY_INLINE VectorBlock philox_round(VectorBlock counter, Words key0, Words key1) {
+  const Words product0 = multiply_even(counter.word[0], splat(PHILOX_M4x32_0));
+  const Words product1 = multiply_even(counter.word[2], splat(PHILOX_M4x32_1));
+  return {{hn::Xor3(swap_halves(product1), counter.word[1], key0), product1,
+           hn::Xor3(swap_halves(product0), counter.word[3], key1), product0}};
 }
 
 /// `random_block` for names that share their high half.
 HWY_INLINE VectorBlock random_blocks(u64 seed, u32 name_high, Words name_low, Purpose purpose,
                                      u32 index) {
   const Words family = splat(static_cast<u32>(purpose));
-  const VectorBlock even = philox_even({{splat(name_high), name_low, splat(index), family}}, seed);
-  const VectorBlock odd =
-      philox_even({{splat(name_high), swap_halves(name_low), splat(index), family}}, seed);
+  VectorBlock even{{splat(name_high), name_low, splat(index), family}};
+  VectorBlock odd{{splat(name_high), swap_halves(name_low), splat(index), family}};
+  // The two take turns, so that each fills the other's waits for the multiplier.
+#pragma GCC unroll 8
+  for (u32 round = 0; round < kPhiloxRounds; ++round) {
+    const Words key0 = splat(static_cast<u32>(seed) + round * PHILOX_W32_0);
+    const Words key1 = splat(static_cast<u32>(seed >> 32) + round * PHILOX_W32_1);
+    even = philox_round(even, key0, key1);
+    odd = philox_round(odd, key0, key1);
+  }
   return {{hn::OddEven(swap_halves(odd.word[0]), even.word[0]),
            hn::OddEven(swap_halves(odd.word[1]), even.word[1]),
            hn::OddEven(swap_halves(odd.word[2]), even.word[2]),
