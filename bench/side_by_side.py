@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import os
 import re
 import sys
 from collections import defaultdict
@@ -163,7 +164,8 @@ def hardware(build: Path) -> str:
     example = ROOT / "examples/tiger-85.pomdp"
     vectors = compare(build, [example] * 2, episodes=1).output["device_detail"].split(",")[0]
     return (
-        f"Measured by `bench/run` on {facts.get('model name', 'an unnamed CPU')} "
+        f"Measured by `bench/run` on {len(os.sched_getaffinity(0))} cores of "
+        f"{facts.get('model name', 'an unnamed CPU')} "
         f"(family {facts.get('cpu family')}, model {facts.get('model')}, "
         f"{float(facts.get('cpu MHz', 'nan')) / 1000:.1f} GHz; {vectors}), "
         f"with JAX {version('jax')}.\n"

@@ -7,6 +7,7 @@
 #include "bench/workloads.hpp"
 #include "host/base/files.hpp"
 #include "host/estimate/betting.hpp"
+#include "kernels/cpu/dealer.hpp"
 #include "kernels/random.hpp"
 #include "tracegap/compare.hpp"
 
@@ -25,6 +26,25 @@ void random_numbers(State& state) {
     benchmark::DoNotOptimize(kernels::random_block(1, ++name, kernels::Purpose::kAction, 0));
   }
   report_rate(state, "words", 4 * name);
+}
+
+/// Crowds of one size, each dealt over 16 equally likely outcomes.
+void dealing(State& state, const kernels::DealerTarget& target, u32 crowd) {
+  constexpr u32 kOutcomes = 16;
+  constexpr std::size_t kDeals = 128;
+  constexpr std::size_t kStride = kOutcomes + kernels::kSpareCounts;
+  std::vector<double> tails(kOutcomes + 1 + kernels::kSpareTails);
+  for (u32 i = 0; i < kOutcomes; ++i) tails[i] = kOutcomes - i;
+  std::vector<u32> counts;
+  std::vector<kernels::Deal> deals(kDeals);
+  kernels::Dealer dealer(target);
+  while (state.KeepRunning()) {
+    counts.assign(kDeals * kStride, 0);
+    for (std::size_t i = 0; i < kDeals; ++i)
+      deals[i] = {tails.data(), &counts[i * kStride], kOutcomes, crowd};
+    dealer.deal(deals);
+  }
+  report_rate(state, "crowds", kDeals * static_cast<u64>(state.iterations()));
 }
 
 void sampling(State& state, const Workload& workload, SamplingTable::Form form) {
@@ -132,12 +152,22 @@ void add_sweeps(const Workload& workload) {
   }
   for (const u32 horizon : {3, 10, 30}) {
     for (const unsigned threads : thread_counts) {
-      add(fmt::format("compare/{}/cpu/threads:{}/horizon:{}", model, threads, horizon), whole_job,
-          workload, CompareOptions{.horizon = horizon, .device = Device::kCpu, .threads = threads});
+      for (const Sampler sampler : {Sampler::kCrowds, Sampler::kEpisodes}) {
+        add(fmt::format("compare/{}/cpu/{}/threads:{}/horizon:{}", model,
+                        sampler == Sampler::kCrowds ? "crowds" : "episodes", threads, horizon),
+            whole_job, workload,
+            CompareOptions{.horizon = horizon,
+                           .device = Device::kCpu,
+                           .threads = threads,
+                           .sampler = sampler});
+      }
     }
     if (backends.back() != "cuda") continue;
     add(fmt::format("compare/{}/cuda/horizon:{}", model, horizon), whole_job, workload,
-        CompareOptions{.horizon = horizon, .episodes = 100'000'000, .device = Device::kCuda});
+        CompareOptions{.horizon = horizon,
+                       .episodes = 100'000'000,
+                       .device = Device::kCuda,
+                       .sampler = Sampler::kEpisodes});
   }
 }
 
@@ -149,6 +179,11 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   add("random/philox", random_numbers);
+  for (const auto& target : tracegap::kernels::dealer_targets()) {
+    for (const tracegap::u32 crowd : {4U, 200U, 1U << 30}) {
+      add(fmt::format("dealing/{}/crowd:{}", target.name, crowd), dealing, target, crowd);
+    }
+  }
   for (const Workload& workload : workloads()) add_sweeps(workload);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
