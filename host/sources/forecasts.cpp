@@ -55,7 +55,8 @@ bool Forecasts::may_keep(std::size_t bytes, Scratch& scratch) {
   // Reporting every request would make the threads queue on one cache line.
   constexpr u64 kMostUnreported = u64{1} << 15;
   if (is_full()) return false;
-  if ((scratch.unreported_bytes += bytes) > kMostUnreported) {
+  scratch.unreported_bytes += bytes;
+  if (scratch.unreported_bytes > kMostUnreported) {
     wanted_bytes_ += std::exchange(scratch.unreported_bytes, 0);
   }
   return !is_full();

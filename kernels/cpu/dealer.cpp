@@ -77,7 +77,7 @@ HWY_INLINE void draw_by_comparing(Dealer& dealer, const Deal& deal) {
       back_count = back_count - hn::VecFromMask(tag, word < back);
     }
     hn::Store(front_count, tag, later + kWidth + i);
-    hn::Store(back_count, tag, later + 2 * kWidth + i);
+    hn::Store(back_count, tag, later + kWidth + i + kWidth);
   }
   for (u32 i = 0; i < deal.outcomes; i += kWidth) {
     hn::StoreU(hn::LoadU(tag, later + kWidth - 1 + i) - hn::Load(tag, later + kWidth + i), tag,

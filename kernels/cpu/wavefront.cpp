@@ -297,7 +297,8 @@ void run_singles_wavefront(const Job& job, u32 system, const Singles& singles, u
   for (std::span left(singles.list + first, count); !left.empty();) {
     const u64 name = singles.first_name + static_cast<u64>(left.data() - singles.list);
     const u64 before_carry = (u64{1} << 32) - static_cast<u32>(name);
-    const auto fitting = left.first(std::min<u64>({left.size(), 2 * kMaxCohort, before_carry}));
+    const auto fitting =
+        left.first(std::min<u64>({left.size(), u64{2} * kMaxCohort, before_carry}));
     const std::span together(
         fitting.begin(), std::ranges::upper_bound(fitting, left[0].tester, {}, &Single::tester));
     batch.run(together, name, singles.first_tester);
