@@ -64,7 +64,7 @@ def time_to_accuracy(build: Path, pair: list[Path]) -> dict[str, str]:
         settings = {"horizon": case["horizon"], "gamma": case["gamma"], "sampler": sampler}
         seconds = 0.0
         for seed in SEEDS:
-            run = compare(build, pair, episodes=episodes, seed=seed, **settings)
+            run = compare(build, pair, 1, episodes=episodes, seed=seed, **settings)
             if abs(run.output["divergence"] / float(case["divergence"]) - 1) > 0.01:
                 return None
             seconds += run.cpu_seconds / len(SEEDS)

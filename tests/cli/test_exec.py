@@ -115,3 +115,9 @@ def test_a_child_that_does_not_fit_is_refused():
     assert_refused(run("compare", TIGERS[0], "exec:exit 7"), "status 7")
     assert_refused(run("compare", EXAMPLES / "maze.pomdp", tiger(0.85)), "listen")
     assert_refused(run("exact", TIGERS[0], tiger(0.85)), "needs a model")
+
+
+def test_a_simulator_runs_episodes_and_refuses_crowds():
+    pair = (TIGERS[0], tiger(0.75))
+    assert result_of("compare", *pair, "--episodes", "50")["sampler"] == "episodes"
+    assert_refused(run("compare", *pair, "--sampler", "crowds"), "--sampler", "simulator")

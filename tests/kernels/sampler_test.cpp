@@ -57,8 +57,9 @@ class Sampled {
  public:
   static constexpr u32 kRounds = 6;
 
-  explicit Sampled(const Sampling& sampling)
-      : models{random_model(5, 2, sampling.observations, 1),
+  explicit Sampled(const Sampling& sampling, unsigned threads = 2)
+      : workers(threads),
+        models{random_model(5, 2, sampling.observations, 1),
                random_model(4, 2, sampling.observations, 2)},
         pair(align(models[0].parsed(),
                    sampling.second_is_psr ? psr(models[1].parsed()).model : models[1].parsed(), {}),
@@ -105,7 +106,7 @@ class Sampled {
     return fit;
   }
 
-  kernels::Workers workers{2};
+  kernels::Workers workers;
   std::array<DenseModel, 2> models;
   ModelPair pair;
   Tree tree;
@@ -184,20 +185,19 @@ TEST(Samplers, CrowdTrialsCatchSinglesThatDrawOtherNumbers) {
       "crowds that thin out");
 }
 
-TEST(Samplers, TheAnswerOfCrowdsIsTheSameOnTwoThreadsWhenMemoryRunsOut) {
-  const Model model = random_model(60, 3, 5, 1).parsed();
-  const auto run = [&](unsigned threads) {
-    return compare(model, model,
-                   {.episodes = 300'000,
-                    .threads = threads,
-                    .max_memory = 1 << 20,
-                    .sampler = Sampler::kCrowds});
+TEST(Samplers, CrowdsGiveTheSameCountsOnTwoThreadsWhenMemoryRunsOut) {
+  const auto visits = [](u64 max_bytes, unsigned threads) {
+    const CrowdSettings settings{.max_bytes = max_bytes,
+                                 .rules = {.trifling_cost = 0, .process_cost = 1}};
+    const Sampled sampled({"", settings, 30'000}, threads);
+    std::vector<Totals> all(sampled.tree.edge_count());
+    for (u32 edge = 0; edge < all.size(); ++edge) all[edge] = sampled.tree.visits(EdgeId(edge));
+    return all;
   };
-  const Comparison one = run(1);
-  const Comparison two = run(2);
-  EXPECT_EQ(one.process_steps, two.process_steps);
-  EXPECT_EQ(one.p_value, two.p_value);
-  EXPECT_TRUE(one.policy == two.policy);
+  const std::vector<Totals> cramped = visits(40'000, 1);
+  EXPECT_TRUE(visits(40'000, 2) == cramped);
+  // Without room for forecasts, fewer crowds repay them. So this shows that memory did run out.
+  EXPECT_FALSE(visits(kAmpleBytes, 1) == cramped);
 }
 
 // By hand, the value at horizon 2 is 0.95 * (0.745 - 0.625)^2.
