@@ -377,7 +377,8 @@ void CrowdSampler::draw_states(const Crowd& crowd, const Placing& placing, std::
 // A few steps down the likeliest path show how large beliefs are, once the start has been narrowed.
 bool crowds_pay(const Predictors& predictors, u64 episodes) {
   constexpr u32 kSteps = 4;
-  constexpr double kEpisodesPerNanosecond = 10;
+  // For each nanosecond that a node costs. The samplers tie at about this on Tag and RockSample.
+  constexpr double kEpisodesPerNanosecond = 40;
   const CrowdRules rules;
   if (episodes / 4 < rules.least_round) return false;
   const auto actions = static_cast<u32>(predictors.pair().actions.size());
