@@ -7,6 +7,7 @@
 #include "bench/workloads.hpp"
 #include "host/base/files.hpp"
 #include "host/estimate/betting.hpp"
+#include "host/tree/passes.hpp"
 #include "kernels/cpu/dealer.hpp"
 #include "kernels/random.hpp"
 #include "tracegap/compare.hpp"
@@ -101,8 +102,10 @@ void host_aggregation(State& state, const Workload& workload, const Setting& set
     state.PauseTiming();
     const kernels::Counts& counts = stage.play(1 << 16);
     state.ResumeTiming();
-    estimate::BettingTest(1, stage.workers).update({stage.tree, counts});
-    stage.tree.absorb(counts, stage.workers);
+    const std::vector<EdgeId> touched = touched_edges(stage.tree, counts, stage.workers);
+    estimate::BettingTest(stage.learner.summaries(), stage.workers)
+        .update({stage.tree, counts, touched});
+    stage.tree.absorb(counts, touched, stage.workers);
     stage.learner.update(stage.tree, stage.episodes, stage.episodes, stage.workers);
   }
   report_rate(state, "slots", stage.tree.slot_count() * static_cast<u64>(state.iterations()));

@@ -32,6 +32,8 @@ struct IndexRange {
 
   [[nodiscard]] constexpr Iterator begin() const { return {Id(first)}; }
   [[nodiscard]] constexpr Iterator end() const { return {Id(last)}; }
+  [[nodiscard]] constexpr std::size_t size() const { return last - first; }
+  constexpr Id operator[](std::size_t i) const { return Id(first + static_cast<u32>(i)); }
 
   u32 first;
   u32 last;

@@ -10,7 +10,7 @@
 namespace tracegap::kernels {
 
 void advise_huge_pages(void* data, std::size_t bytes) {
-  constexpr std::size_t kHugeBytes = std::size_t{8} << 20;
+  constexpr std::size_t kHugeBytes = std::size_t{4} << 20;
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   if (bytes >= kHugeBytes && std::align(page, page, data, bytes) != nullptr)
     madvise(data, bytes, MADV_HUGEPAGE);

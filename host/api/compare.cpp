@@ -9,27 +9,30 @@
 #include "host/paper/runs.hpp"
 #include "host/policy/controller.hpp"
 #include "host/sources/controller_script.hpp"
+#include "host/sources/footprint.hpp"
 #include "host/sources/model_pair.hpp"
 #include "tracegap/evaluate.hpp"
 
 namespace tracegap {
 namespace {
 
-Comparison simulate_as_the_paper(const AlignedPair& models, const CompareOptions& options,
+Comparison simulate_as_the_paper(AlignedPair models, const CompareOptions& options,
                                  const kernels::Workers& workers) {
   Devices devices(options, workers);
-  Comparison result = paper::compare_runs(
-      models, options, workers, [&](ModelPair& pair, const kernels::PaperEpisode& episode) {
-        return devices.make_backend(pair.systems(), episode);
-      });
+  Comparison result =
+      paper::compare_runs(std::move(models), options, workers,
+                          [&](ModelPair& pair, const kernels::PaperEpisode& episode) {
+                            return devices.make_backend(pair.systems(), episode);
+                          });
   devices.describe(result);
   return result;
 }
 
 Comparison simulate(const Model& first, const Model& second, const GivenPolicy* policy,
-                    const CompareOptions& options) {
+                    CompareOptions options) {
   const Stopwatch stopwatch;
   check_options(options);
+  options.max_memory = memory_for_search(first, second, options);
   const kernels::Workers workers(options.threads);
   if (options.method == Method::kPaper) {
     require(policy == nullptr,

@@ -1,16 +1,31 @@
 #include "host/estimate/action_votes.hpp"
 
 namespace tracegap::estimate {
+namespace {
 
-void ActionVotes::reset(const TreeShape& tree) {
+/// Leads are below 4 and nodes fewer than 2^24, so no total overflows.
+constexpr double kStrengthPerLead = 0x1p36;
+
+}  // namespace
+
+void ActionVotes::fit(const TreeShape& tree) {
   actions_ = tree.spec().actions;
-  while (situation_.size() < tree.node_count()) {
-    const auto [action, observation] = tree.last_step(NodeId(static_cast<u32>(situation_.size())));
-    const u64 last_step = u64{action} << 32 | observation;
+  for (const NodeId node : tree.nodes(static_cast<u32>(voters_.size()))) {
+    const auto [action, observation] = tree.last_step(node);
     const auto next_free = static_cast<u32>(situations_.size() + 1);
-    situation_.push_back(situations_.try_emplace(last_step, next_free).first->second);
+    voters_.push_back(
+        {situations_.try_emplace(u64{action} << 32 | observation, next_free).first->second});
   }
-  votes_.assign((situations_.size() + 1) * actions_, 0);
+  totals_.resize((situations_.size() + 1) * actions_);
+}
+
+void ActionVotes::vote(NodeId node, u32 action, double lead) {
+  Voter& voter = voters_[node];
+  Strength* totals = &totals_[std::size_t{voter.situation} * actions_];
+  totals[voter.action] -= voter.strength;
+  voter.action = action;
+  voter.strength = static_cast<Strength>(lead * kStrengthPerLead);
+  totals[action] += voter.strength;
 }
 
 }  // namespace tracegap::estimate

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
-#include "host/tree/tree.hpp"
+#include "host/tree/tree_shape.hpp"
 
 namespace tracegap::estimate {
 
@@ -13,23 +14,31 @@ namespace tracegap::estimate {
 /// silent.
 class ActionVotes {
  public:
-  /// Forgets the votes, and makes room for the tree's new nodes.
-  void reset(const TreeShape& tree);
+  /// In fixed point, so that a vote can be taken back exactly.
+  using Strength = std::int64_t;
 
-  void vote(NodeId node, u32 action, double strength) {
-    votes_[std::size_t{situation_[node]} * actions_ + action] += strength;
-  }
+  /// Makes room for the tree's new nodes.
+  void fit(const TreeShape& tree);
+
+  /// Replaces the node's vote. `lead` is a difference of values.
+  void vote(NodeId node, u32 action, double lead);
 
   /// By action, for the situation that the node is in.
-  [[nodiscard]] std::span<const double> votes(NodeId node) const {
-    return std::span(votes_).subspan(std::size_t{situation_[node]} * actions_, actions_);
+  [[nodiscard]] std::span<const Strength> votes(NodeId node) const {
+    return std::span(totals_).subspan(std::size_t{voters_[node].situation} * actions_, actions_);
   }
 
  private:
+  struct Voter {
+    u32 situation = 0;
+    u32 action = 0;
+    Strength strength = 0;
+  };
+
   u32 actions_ = 0;
-  ByNode<u32> situation_{0};  ///< By node. The root has one of its own.
+  ByNode<Voter> voters_{Voter{}};  ///< The root has a situation of its own.
   std::unordered_map<u64, u32> situations_;
-  std::vector<double> votes_;
+  std::vector<Strength> totals_;
 };
 
 }  // namespace tracegap::estimate

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <optional>
 
 #include "host/estimate/findings.hpp"
@@ -73,32 +72,25 @@ double log_e_value(std::vector<Category>& categories, const Pair& earlier_visits
   return log_value;
 }
 
-/// Empty if no hint at the edge is as strong as `least_hint`, or this round did not bring both
-/// systems there.
+/// Empty if the edge has no hint, or this round did not bring both systems there.
 std::optional<double> bet(const CountedTree& tree, EdgeId edge, const kernels::Counts& round,
-                          double least_hint, std::vector<Category>& categories) {
+                          std::vector<Category>& categories) {
   const Pair visits = as_doubles(tree.visits(edge));
   const Pair per_visit{1 / visits[0], 1 / visits[1]};
   const double per_total = 1 / (visits[0] + visits[1]);
-  const auto for_each_hint = [&](double least, auto take) {
-    const double scale = least * (per_visit[0] + per_visit[1]);
-    tree.for_each_branch(edge, [&](const Branch& branch) {
-      const Pair seen = as_doubles(branch.seen);
-      const Pair rates{seen[0] * per_visit[0], seen[1] * per_visit[1]};
-      const double pooled = (seen[0] + seen[1]) * per_total;
-      const double gap_squared = (rates[0] - rates[1]) * (rates[0] - rates[1]);
-      const double bar = scale * std::max(pooled * (1 - pooled), per_total);
-      if (gap_squared > bar) take(branch.slot, rates, 1 - bar / gap_squared);
-    });
-  };
-  bool hinted = false;
-  for_each_hint(least_hint, [&](SlotId, const Pair&, double) { hinted = true; });
-  if (!hinted) return std::nullopt;
+  const double scale = kHint * (per_visit[0] + per_visit[1]);
   categories.clear();
-  for_each_hint(kHint, [&](SlotId slot, const Pair& rates, double boldness) {
-    categories.push_back(
-        {rates, as_doubles({round.slots[slot.value][0], round.slots[slot.value][1]}), boldness});
+  tree.for_each_branch(edge, [&](const Branch& branch) {
+    const Pair seen = as_doubles(branch.seen);
+    const Pair rates{seen[0] * per_visit[0], seen[1] * per_visit[1]};
+    const double pooled = (seen[0] + seen[1]) * per_total;
+    const double gap_squared = (rates[0] - rates[1]) * (rates[0] - rates[1]);
+    const double bar = scale * std::max(pooled * (1 - pooled), per_total);
+    if (gap_squared <= bar) return;
+    const kernels::CountPair& fresh = round.slots[branch.slot.value];
+    categories.push_back({rates, as_doubles({fresh[0], fresh[1]}), 1 - bar / gap_squared});
   });
+  if (categories.empty()) return std::nullopt;
   const Pair fresh = as_doubles(fresh_visits(tree, edge, round));
   if (fresh[0] == 0 || fresh[1] == 0) return std::nullopt;
 
@@ -135,19 +127,14 @@ double BettingTest::update(const RoundData& round) {
     EdgeId edge;
     double log_value;
   };
-  log_odds_.resize(tree.edge_count(), std::numeric_limits<float>::quiet_NaN());
+  log_odds_.resize(tree.edge_count());
   // The more edges are backed, the less a weak hint at another could ever pay.
   const double opening_hint = kHint + std::log1p(static_cast<double>(edges_backed_));
-  auto bets = gather_from_nodes<Bet>(tree, workers_, [&](NodeId node, std::vector<Bet>& found) {
+  auto bets = gather<Bet>(round.edges, workers_, [&](EdgeId edge, std::vector<Bet>& found) {
+    if (summaries_[edge].hint <= (log_odds_[edge] ? kHint : opening_hint)) return;
     thread_local std::vector<Category> categories;
-    for (const EdgeId edge : tree.edges_of(node)) {
-      if (!has_clones(tree.visits(edge))) continue;
-      if (const auto log_value =
-              bet(tree, edge, round.counts, std::isnan(log_odds_[edge]) ? opening_hint : kHint,
-                  categories)) {
-        found.push_back({tree.node(node).depth, edge, *log_value});
-      }
-    }
+    if (const auto log_value = bet(tree, edge, round.counts, categories))
+      found.push_back({tree.node(tree.node_of(edge)).depth, edge, *log_value});
   });
   // An edge's opening odds depend on the edges settled before it. Those must not be deeper ones,
   // since whether they were reached depends on what this edge showed.
@@ -155,21 +142,17 @@ double BettingTest::update(const RoundData& round) {
 
   // Staking the share s = odds / (1 + odds) multiplies the wealth by 1 - s + s * E.
   for (const Bet& settled : bets) {
-    float& log_odds = log_odds_[settled.edge];
-    if (std::isnan(log_odds)) log_odds = opening_log_odds(++edges_backed_);
+    std::optional<float>& odds = log_odds_[settled.edge];
+    const float log_odds = odds ? *odds : opening_log_odds(++edges_backed_);
     log_wealth_ += softplus(log_odds + settled.log_value) - softplus(log_odds);
-    log_odds += static_cast<float>(settled.log_value);
+    odds = log_odds + static_cast<float>(settled.log_value);
   }
   return log_wealth_;
 }
 
 std::optional<Finding> BettingTest::finding(const CountedTree& tree,
                                             const SystemPair& systems) const {
-  const std::optional<BranchId> branch = find_witness(tree, systems, gamma_, workers_);
-  if (!branch) return std::nullopt;
-  Finding finding = finding_at(branch->edge, tree, systems);
-  finding.witness = witness_at(*branch, tree, systems);
-  return finding;
+  return find_witness(tree, systems, summaries_, workers_);
 }
 
 }  // namespace tracegap::estimate

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "host/estimate/edge_summaries.hpp"
 #include "host/tree/evidence.hpp"
 
 namespace tracegap::estimate {
@@ -11,18 +12,20 @@ namespace tracegap::estimate {
 /// hinted at. Against equivalent systems no bet gains on average, so the wealth is an e-value.
 class BettingTest final : public SequentialTest {
  public:
-  /// `gamma` only ranks findings. `workers` must outlive the test.
-  BettingTest(double gamma, const kernels::Workers& workers) : gamma_(gamma), workers_(workers) {}
+  /// The summaries say where to bet, so they must never be ahead of the rounds. Both arguments must
+  /// outlive the test.
+  BettingTest(const EdgeSummaries& summaries, const kernels::Workers& workers)
+      : summaries_(summaries), workers_(workers) {}
 
   double update(const RoundData& round) override;
   [[nodiscard]] std::optional<Finding> finding(const CountedTree& tree,
                                                const SystemPair& systems) const override;
 
  private:
-  double gamma_;
+  const EdgeSummaries& summaries_;
   const kernels::Workers& workers_;
-  /// For each edge, the log odds of a stake on it; NaN until its first bet.
-  kernels::IndexedArray<EdgeId, float> log_odds_;
+  /// For each edge, the log odds of a stake on it. Empty until its first bet.
+  PagedBy<EdgeId, std::optional<float>> log_odds_;
   u64 edges_backed_ = 0;
   double log_wealth_ = 0;
 };

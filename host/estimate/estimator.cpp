@@ -12,20 +12,13 @@
 #include "host/estimate/growth.hpp"
 #include "host/estimate/learner.hpp"
 #include "host/estimate/rollouts.hpp"
+#include "host/estimate/schedule.hpp"
 #include "host/estimate/steering.hpp"
+#include "host/tree/passes.hpp"
 
 namespace tracegap::estimate {
 namespace {
 
-/// Small, so that a gross difference is found at once.
-constexpr u64 kFirstRound = 64;
-/// A round is the episodes so far over this, so that the policy keeps up with the counts.
-constexpr u64 kSpentPerRoundEpisode = 4;
-/// But no round passes the budget over this, so that late finds are still followed up.
-constexpr u64 kLeastFullRounds = 20;
-/// Rollouts run on one host thread, so they get a small share of a round, and a fixed most.
-constexpr u64 kEpisodesPerRollout = 4096;
-constexpr u64 kMostRolloutsPerRound = 16;
 /// The share of a round that is steered to the most surprising gap, to confirm or clear it quickly.
 constexpr double kSuspectShare = 0.3;
 /// A round has at least so many testers, in all and for each action, to cover the policy.
@@ -36,8 +29,8 @@ constexpr u64 kLeastCohort = 4;
 /// The list of novel counts gets the memory over this, since it is copied as it is merged.
 constexpr u64 kMemoryPerNovelByte = 16;
 
-/// The other half of the memory is for a round's lists, the threads' buffers, the models and the
-/// program.
+/// The other half of the memory is for a round's lists, the threads' buffers, the sampler's caches
+/// and the program.
 u64 tree_bytes(const CompareOptions& options) {
   return options.max_memory / 2;
 }
@@ -51,7 +44,7 @@ class Estimator {
         workers_(workers),
         tree_(systems.tree_spec(options.horizon, tree_bytes(options)), script),
         learner_(options.gamma),
-        betting_(options.gamma, workers),
+        betting_(learner_.summaries(), workers),
         evidence_({{&betting_, 1}}),
         rollouts_(options.seed) {}
 
@@ -79,24 +72,53 @@ class Estimator {
  private:
   [[nodiscard]] bool different() const { return evidence_.p_value() <= options_.alpha; }
 
+  [[nodiscard]] Knowledge knowledge() const {
+    if (different()) return Knowledge::kCertain;
+    return suspect_ ? Knowledge::kSuspected : Knowledge::kNone;
+  }
+
   void learn(u64 budget) {
-    while (result_.episodes < budget) {
-      const u64 round = std::max<u64>(
-          kFirstRound,
-          std::min<u64>(result_.episodes / kSpentPerRoundEpisode, budget / kLeastFullRounds));
+    // Under a given policy, whatever the tree leaves out widens the interval.
+    const Schedule schedule(
+        budget, options_.horizon,
+        options_.early_stop || tree_.is_scripted() || !systems_.has_cheap_episodes());
+    for (u64 round = Schedule::kFirstRound; result_.episodes < budget;) {
+      const u64 rollouts =
+          schedule.rollouts_after(result_.episodes, std::min(round, longest_round_));
       if (!different()) steer_towards_evidence(round);
       play(std::min(round, budget - result_.episodes));
       const bool stopping = result_.interrupted || (options_.early_stop && different());
-      if (!stopping) run_rollouts(round, budget);
+      if (!stopping) run_rollouts(rollouts, budget);
       learner_.update(tree_, result_.episodes, stopping ? result_.episodes : budget, workers_);
       result_.details.curve.push_back(
           {result_.episodes, learner_.root_value(), std::sqrt(learner_.root_variance())});
       if (stopping || result_.episodes == budget) return;
-      const bool selective = different() && !tree_.is_scripted();
-      grow(tree_, learner_,
-           growth_rule(result_.episodes, budget, selective, learner_.root_value(), options_.gamma),
-           workers_);
+      if (!different()) suspect_ = find_suspect();
+      round = schedule.round_after(result_.episodes, knowledge());
+      grow_for(schedule, result_.episodes + std::min(round, longest_round_), budget);
     }
+  }
+
+  /// The most surprising of the edges that the learner has just read, if chance seldom explains it.
+  [[nodiscard]] std::optional<EdgeId> find_suspect() const {
+    const EdgeSummaries& summaries = learner_.summaries();
+    const std::vector<Gap> gaps =
+        find_gaps(tree_, summaries, summaries.changed_edges(), notable_surprise(tree_), workers_);
+    if (gaps.empty()) return std::nullopt;
+    return std::ranges::max(gaps, {}, &Gap::surprise).edge;
+  }
+
+  /// Readies the tree for a round that ends at the episode `until`.
+  void grow_for(const Schedule& schedule, u64 until, u64 budget) {
+    const bool selective = different() && !tree_.is_scripted();
+    GrowthRule rule =
+        growth_rule(result_.episodes, budget, selective, learner_.root_value(), options_.gamma,
+                    schedule.node_price(tree_.bytes() / tree_.node_count()));
+    const u64 affordable = schedule.affordable_bytes(until, knowledge());
+    const u64 paced = schedule.paced_bytes(until, tree_.node_limit_bytes());
+    rule.allowed_bytes = std::min(affordable, paced);
+    const bool all_fit = grow(tree_, learner_, rule, workers_);
+    held_back_by_memory_ = !all_fit && paced < affordable;
   }
 
   /// The learner seeks value, and a deep or rare difference has little. The verdict needs it all
@@ -104,17 +126,14 @@ class Estimator {
   void steer_towards_evidence(u64 round) {
     std::vector<Destination> destinations =
         rollouts_.next_destinations(tree_, result_.episodes, round);
-    const std::vector<Gap> gaps = find_gaps(tree_, notable_surprise(tree_), workers_,
-                                            [&](NodeId node) { return learner_.is_fresh(node); });
-    if (!gaps.empty()) destinations.push_back({gaps.front().edge, kSuspectShare});
+    if (suspect_) destinations.push_back({*suspect_, kSuspectShare});
     steer(tree_, destinations);
   }
 
-  void run_rollouts(u64 round, u64 budget) {
+  void run_rollouts(u64 wanted, u64 budget) {
     if (systems_.lockstep_steps(tree_) == 0) return;
-    const u64 wanted = std::min(1 + round / kEpisodesPerRollout, kMostRolloutsPerRound);
     for (u64 done = 0; done < wanted && result_.episodes + Rollouts::kEpisodes <= budget; ++done) {
-      result_.process_steps += rollouts_.run(systems_, result_.episodes, tree_);
+      result_.process_steps += rollouts_.run(systems_, result_.episodes, tree_, workers_);
       result_.episodes += Rollouts::kEpisodes;
     }
   }
@@ -135,8 +154,8 @@ class Estimator {
     const double room =
         as_double(options_.max_memory / kMemoryPerNovelByte / sizeof(kernels::NovelCount));
     const double fitting = as_double(episodes) * room / as_double(listed + 1);
-    longest_round_ = static_cast<u64>(
-        std::clamp(fitting, as_double(kFirstRound), as_double(kernels::kMaxRoundEpisodes)));
+    longest_round_ = static_cast<u64>(std::clamp(fitting, as_double(Schedule::kFirstRound),
+                                                 as_double(kernels::kMaxRoundEpisodes)));
   }
 
   /// Plays as many of `episodes` as fit a round.
@@ -150,18 +169,21 @@ class Estimator {
     result_.episodes += played.episodes;
     result_.interrupted = played.interrupted;
     limit_rounds(played.episodes, played.counts.novel.size());
-    evidence_.update({tree_, played.counts});
-    result_.process_steps += tree_.absorb(played.counts, workers_);
+    const std::vector<EdgeId> touched = touched_edges(tree_, played.counts, workers_);
+    evidence_.update({tree_, played.counts, touched});
+    result_.process_steps += tree_.absorb(played.counts, touched, workers_);
   }
 
   void conclude() {
     result_.p_value = evidence_.p_value();
     result_.search = describe_search(tree_, options_.alpha);
+    result_.search.memory_limited = result_.search.memory_limited || held_back_by_memory_;
     if (result_.search.memory_limited) {
       result_.notes.emplace_back(
           "The tree stopped growing at its memory limit. A larger `max_memory` looks further.");
     }
     std::optional<Finding> finding;
+    learner_.summarise(tree_, workers_);
     if (different()) finding = evidence_.strongest().finding(tree_, systems_);
     if (!finding) {
       const auto first_action = static_cast<u32>(result_.policy.nodes[0].action);
@@ -191,8 +213,10 @@ class Estimator {
   Evidence evidence_;
   Rollouts rollouts_;
   Comparison result_;
-  u64 longest_round_ = kFirstRound;
+  u64 longest_round_ = Schedule::kFirstRound;
   bool evaluating_ = false;
+  std::optional<EdgeId> suspect_;
+  bool held_back_by_memory_ = false;
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <tuple>
 
 #include "host/estimate/gaps.hpp"
 #include "host/estimate/reward.hpp"
@@ -49,31 +49,43 @@ double first_step_bound(const CountedTree& tree, double alpha) {
 
 }  // namespace
 
-std::optional<BranchId> find_witness(const CountedTree& tree, const SystemPair& systems,
-                                     double gamma, const kernels::Workers& workers) {
-  std::vector<Gap> gaps = find_gaps(tree, notable_surprise(tree) + kWitnessMargin, workers);
-  const ByNode<double> weights = node_weights(tree, gamma);
-  std::ranges::stable_sort(gaps, std::greater(), [&](const Gap& gap) {
-    const double sure_gap =
-        (gap.first_rate - gap.second_rate) * (1 - kWitnessCaution / std::sqrt(gap.surprise));
-    return weights[tree.node_of(gap.edge)] * sure_gap * sure_gap;
-  });
-  if (gaps.empty()) gaps = find_gaps(tree, 1, workers);
+std::optional<Finding> find_witness(const CountedTree& tree, const SystemPair& systems,
+                                    const EdgeSummaries& summaries,
+                                    const kernels::Workers& workers) {
+  std::vector<EdgeId> edges;
+  for (const EdgeId edge : tree.edges()) edges.push_back(edge);
+  std::vector<Gap> gaps =
+      find_gaps(tree, summaries, edges, notable_surprise(tree) + kWitnessMargin, workers);
+  const bool notable = !gaps.empty();
+  if (!notable) gaps = find_gaps(tree, summaries, edges, 1, workers);
   if (gaps.empty()) return std::nullopt;
 
-  for (const Gap& gap : std::span(gaps).first(std::min(kMostTried, gaps.size()))) {
-    if (const BranchId branch{gap.edge, gap.observation};
-        separates(witness_at(branch, tree, systems)))
-      return branch;
+  const auto rank = [&](const Gap& gap) {
+    const double sure_gap =
+        (gap.first_rate - gap.second_rate) * (1 - kWitnessCaution / std::sqrt(gap.surprise));
+    const double worth =
+        notable ? summaries.weight(tree.node_of(gap.edge)) * sure_gap * sure_gap : 0;
+    return std::tuple(-worth, -gap.surprise, gap.edge, gap.observation);
+  };
+  const std::span tried = std::span(gaps).first(std::min(kMostTried, gaps.size()));
+  std::ranges::partial_sort(gaps, gaps.begin() + std::ssize(tried), {}, rank);
+  std::optional<Finding> best;
+  for (const Gap& gap : tried) {
+    Finding finding = finding_at(BranchId{gap.edge, gap.observation}, tree, systems);
+    if (finding.witness && separates(*finding.witness)) return finding;
+    if (!best) best = std::move(finding);
   }
-  return BranchId{gaps.front().edge, gaps.front().observation};
+  return best;
 }
 
 Search describe_search(const CountedTree& tree, double alpha) {
   u32 depth = 0;
-  for (const EdgeId edge : kernels::IndexRange<EdgeId>{0, tree.edge_count()}) {
-    if (has_clones(tree.visits(edge)))
-      depth = std::max(depth, tree.node(tree.node_of(edge)).depth + 1);
+  for (auto level = tree.levels().rbegin(); level != tree.levels().rend() && depth == 0; ++level) {
+    for (const NodeId node : *level) {
+      for (const EdgeId edge : tree.edges_of(node)) {
+        if (has_clones(tree.visits(edge))) depth = tree.node(node).depth + 1;
+      }
+    }
   }
   if (tree.spec().reset_step && depth > 0) --depth;
   return {tree.node_count(), depth, first_step_bound(tree, alpha), tree.memory_limited()};

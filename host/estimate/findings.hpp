@@ -3,16 +3,18 @@
 
 #include <optional>
 
-#include "host/tree/system_pair.hpp"
+#include "host/estimate/edge_summaries.hpp"
+#include "host/tree/findings.hpp"
 #include "host/tree/tree.hpp"
 #include "tracegap/compare.hpp"
 
 namespace tracegap::estimate {
 
 /// Of the gaps that chance does not explain, the one that adds most to the divergence; failing
-/// that, the most surprising.
-std::optional<BranchId> find_witness(const CountedTree& tree, const SystemPair& systems,
-                                     double gamma, const kernels::Workers& workers);
+/// that, the most surprising. The summaries must be up to date.
+std::optional<Finding> find_witness(const CountedTree& tree, const SystemPair& systems,
+                                    const EdgeSummaries& summaries,
+                                    const kernels::Workers& workers);
 
 Search describe_search(const CountedTree& tree, double alpha);
 

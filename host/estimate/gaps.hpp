@@ -1,10 +1,10 @@
 // The places in the tree where the two systems' counts are furthest apart.
 #pragma once
 
-#include <functional>
+#include <span>
 #include <vector>
 
-#include "host/tree/tree.hpp"
+#include "host/estimate/edge_summaries.hpp"
 
 namespace tracegap::estimate {
 
@@ -21,9 +21,9 @@ struct Gap {
 /// A surprise that chance seldom reaches anywhere in a tree of this size.
 double notable_surprise(const CountedTree& tree);
 
-/// The gaps with at least this surprise, the most surprising first. `only` may leave nodes out.
-std::vector<Gap> find_gaps(const CountedTree& tree, double least_surprise,
-                           const kernels::Workers& workers,
-                           const std::function<bool(NodeId node)>& only = {});
+/// The gaps at some edges with at least this surprise, in the edges' order.
+std::vector<Gap> find_gaps(const CountedTree& tree, const EdgeSummaries& summaries,
+                           std::span<const EdgeId> edges, double least_surprise,
+                           const kernels::Workers& workers);
 
 }  // namespace tracegap::estimate

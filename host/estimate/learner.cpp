@@ -39,9 +39,9 @@ struct alignas(64) Learner::Scratch {
 void Learner::update(Tree& tree, u64 episodes, u64 budget, const kernels::Workers& workers) {
   values_.resize(tree.node_count());
   backups_.resize(tree.node_count());
-  votes_.reset(tree);
-  for (const NodeId node : tree.nodes())
-    votes_.vote(node, values_[node].action, backups_[node].lead);
+  votes_.fit(tree);
+  summaries_.update(tree, workers);
+  explores_ = episodes < budget;
   prior_ =
       std::max(scale_ / kEdgesSharingTheValue, kLeastVisibleReward / static_cast<double>(episodes));
   // Exploring starts uniform and narrows. An early favourite would otherwise be the only action
@@ -53,18 +53,23 @@ void Learner::update(Tree& tree, u64 episodes, u64 budget, const kernels::Worker
   // have grown by half, or until the end.
   const u64 busy = episodes / kEpisodesPerBusyVisit;
   const auto is_due = [&](u64 visits, u64 before) {
-    if (episodes == budget) return visits > 0;
+    if (!explores_) return visits > 0;
     return visits > before && (visits >= busy || visits >= before + before / 2);
   };
   std::vector<Scratch> scratch(workers.size());
-  for_nodes_upwards(tree, workers, [&](NodeId node, std::size_t worker) {
-    Backup& backup = backups_[node];
+  const auto find_due = [&](NodeId node, std::vector<NodeId>& found) {
     const u64 visits = tree.node_visits(node);
-    backup.fresh = is_due(visits, backup.visits);
-    if (!backup.fresh) return;
-    backup.visits = visits;
+    if (!is_due(visits, backups_[node].visits)) return;
+    backups_[node].visits = visits;
+    found.push_back(node);
+  };
+  const std::vector<NodeId> due =
+      explores_ ? gather<NodeId>(summaries_.changed_nodes(), workers, find_due)
+                : gather<NodeId>(tree.nodes(), workers, find_due);
+  for_nodes_upwards(tree, due, workers, [&](NodeId node, std::size_t worker) {
     update_node(tree, node, scratch[worker]);
   });
+  for (const NodeId node : due) votes_.vote(node, values_[node].action, backups_[node].lead);
   scale_ = std::clamp(root_value(), scale_ / kScaleStep, scale_ * kScaleStep);
 }
 
@@ -74,24 +79,25 @@ Learner::ActionValue Learner::judge_action(const CountedTree& tree, NodeId node,
   const double prior_variance = prior_ * prior_;
   if (!has_clones(tree.visits(edge))) return {0, prior_variance * steps_left, action};
 
-  RewardSums sums(tree.visits(edge));
-  const ActionValue untried{0, prior_variance * (steps_left - 1), 0};
+  // Every observation starts as untried, and those with a visited child are then put right.
+  const EdgeSummary& summary = summaries_[edge];
   ActionValue future{0, 0, action};
-  tree.for_each_branch(edge, [&](const Branch& branch) {
-    const auto [p1, p2] = sums.add(branch.seen);
-    const double weight = gamma_ * p1 * p2;
-    const ActionValue& next = branch.child != kNoChild && backups_[branch.child].visits != 0
-                                  ? values_[branch.child]
-                                  : untried;
-    future.value += weight * next.value;
-    future.variance += weight * weight * next.variance;
-  });
+  double untried = gamma_ * gamma_ * summary.both_squared;
+  if (summary.has_children) {
+    for (const SlotId slot : tree.slots_of(edge)) {
+      const NodeId child = tree.child_at(slot);
+      if (child == kNoChild || backups_[child].visits == 0) continue;
+      const double weight = summaries_.step_weight(child);
+      future.value += weight * values_[child].value;
+      future.variance += weight * weight * values_[child].variance;
+      untried -= weight * weight;
+    }
+  }
+  future.variance += std::max(untried, 0.0) * prior_variance * (steps_left - 1);
 
-  // The floor keeps deterministic systems from 0/0.
-  const double null_variance =
-      std::max(sums.null_variance(), sums.resolution() * sums.resolution() / 2);
-  const double variance = null_variance + sums.signal_variance();
-  const double reward = sums.reward();
+  const double null_variance = summary.null_variance;
+  const double variance = null_variance + summary.signal_variance;
+  const double reward = summary.reward;
   const bool unmistakable = reward > kUnmistakable * std::sqrt(null_variance);
   const double expected = unmistakable ? std::max(prior_variance, reward * reward) : prior_variance;
   const double trust = expected / (expected + variance);
@@ -113,13 +119,14 @@ void Learner::update_node(Tree& tree, NodeId node, Scratch& scratch) {
     return each.value - kCaution * std::sqrt(each.variance);
   });
   values_[node] = best;
+  if (!explores_) return;
   double mean_value = 0;
   for (const ActionValue& each : scratch.actions) mean_value += each.value / actions;
   backups_[node].lead =
       std::max(best.value - kCaution * std::sqrt(best.variance) - mean_value, 0.0);
 
   // Where nothing has been found yet, lean towards the actions that did well in like situations.
-  const std::span<const double> votes = votes_.votes(node);
+  const auto votes = votes_.votes(node);
   const double all_votes = std::accumulate(votes.begin(), votes.end(), 0.0);
   const double boost_per_vote =
       all_votes > 0 && best.value <= 0 ? kVoteWeight * actions / all_votes : 0;
@@ -131,7 +138,8 @@ void Learner::update_node(Tree& tree, NodeId node, Scratch& scratch) {
     const double gap = std::max(best.value - each.value, 0.0);
     const double variance = best.variance + each.variance;
     total += scratch.weights[each.action] =
-        variance / (variance + gap * gap) * (1 + boost_per_vote * votes[each.action]);
+        variance / (variance + gap * gap) *
+        (1 + boost_per_vote * static_cast<double>(votes[each.action]));
   }
   for (double& weight : scratch.weights) {
     weight = (1 - uniform_share_) * weight / total + uniform_share_ / actions;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "host/estimate/action_votes.hpp"
+#include "host/estimate/edge_summaries.hpp"
 #include "host/tree/tree.hpp"
 
 namespace tracegap::estimate {
@@ -12,7 +13,7 @@ namespace tracegap::estimate {
 /// reported.
 class Learner {
  public:
-  explicit Learner(double gamma) : gamma_(gamma) {}
+  explicit Learner(double gamma) : gamma_(gamma), summaries_(gamma) {}
 
   /// Backs values up through the nodes whose counts have grown enough to matter, and sets their
   /// policies. `episodes` of the `budget` for learning have been spent.
@@ -22,10 +23,10 @@ class Learner {
   [[nodiscard]] double root_variance() const {
     return values_.empty() ? 0 : values_[kRoot].variance;
   }
-  /// Whether the last `update` backed the node up.
-  [[nodiscard]] bool is_fresh(NodeId node) const {
-    return node.value < backups_.size() && backups_[node].fresh;
-  }
+  /// As of the last `update`.
+  [[nodiscard]] const EdgeSummaries& summaries() const { return summaries_; }
+  /// Brings the summaries up to date, and nothing else.
+  void summarise(Tree& tree, const kernels::Workers& workers) { summaries_.update(tree, workers); }
   [[nodiscard]] u32 best_action(NodeId node) const {
     return node.value < values_.size() ? values_[node].action : 0;
   }
@@ -42,7 +43,6 @@ class Learner {
   struct Backup {
     u64 visits = 0;   ///< When the node was last backed up.
     double lead = 0;  ///< How far the best action was surely ahead of the others' mean.
-    bool fresh = false;
   };
   struct Scratch;
 
@@ -50,11 +50,13 @@ class Learner {
   void update_node(Tree& tree, NodeId node, Scratch& scratch);
 
   double gamma_;
+  EdgeSummaries summaries_;
   /// Follows the root's value, slowly, so that one noisy round cannot move it far.
   double scale_ = kFirstScale;
   /// The size of reward that is expected at an edge before its counts are seen.
   double prior_ = 0;
   double uniform_share_ = 1;
+  bool explores_ = true;
   ByNode<ActionValue> values_;
   ByNode<Backup> backups_;
   ActionVotes votes_;

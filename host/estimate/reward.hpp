@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "host/tree/tree.hpp"
+#include "host/tree/counted_tree.hpp"
 
 namespace tracegap::estimate {
 
@@ -12,15 +12,39 @@ inline bool has_clones(const Totals& visits) {
   return visits[0] >= 2 && visits[1] >= 2;
 }
 
-/// Takes an edge's observations one by one. The edge must have clones.
+/// Sums over an edge's observations, of the two systems' rates. `Real` may be a vector.
+template <class Real>
+struct RateSums {
+  /// `pooled` is the rate of both systems together.
+  void add(Real p1, Real p2, Real pooled) {
+    const Real gap = p1 - p2;
+    gap_squared += gap * gap;
+    spread1 += p1 * (1 - p1);
+    spread2 += p2 * (1 - p2);
+    pooled_gap += pooled * gap;
+    pooled_gap_squared += pooled * gap * gap;
+    pooled_squared += pooled * pooled;
+    pooled_cubed += pooled * pooled * pooled;
+  }
+
+  Real gap_squared{};
+  Real spread1{};
+  Real spread2{};
+  Real pooled_gap{};
+  Real pooled_gap_squared{};
+  Real pooled_squared{};
+  Real pooled_cubed{};
+};
+
+/// Takes an edge's observations one by one, or their sums at once. The edge must have clones.
 class RewardSums {
  public:
-  explicit RewardSums(const Totals& visits)
+  explicit RewardSums(const Totals& visits, const RateSums<double>& sums = {})
       : n1_(as_double(visits[0])),
         n2_(as_double(visits[1])),
         per1_(1 / n1_),
         per2_(1 / n2_),
-        share1_(n1_ / (n1_ + n2_)) {}
+        sums_(sums) {}
 
   struct Rates {
     double first;
@@ -28,37 +52,30 @@ class RewardSums {
   };
 
   Rates add(const Totals& seen) {
-    const double p1 = as_double(seen[0]) * per1_;
-    const double p2 = as_double(seen[1]) * per2_;
-    const double gap = p1 - p2;
-    const double pooled = p2 + share1_ * gap;
-    gap_squared_ += gap * gap;
-    spread1_ += p1 * (1 - p1);
-    spread2_ += p2 * (1 - p2);
-    pooled_gap_ += pooled * gap;
-    pooled_gap_squared_ += pooled * gap * gap;
-    pooled_squared_ += pooled * pooled;
-    pooled_cubed_ += pooled * pooled * pooled;
-    return {p1, p2};
+    const Rates rates{as_double(seen[0]) * per1_, as_double(seen[1]) * per2_};
+    sums_.add(rates.first, rates.second, as_double(seen[0] + seen[1]) / (n1_ + n2_));
+    return rates;
   }
 
   /// Unbiased: the paper's reward averaged over every valid choice of clones. Written as the
   /// squared gap less its noise, which does not cancel badly when the systems are close.
   [[nodiscard]] double reward() const {
-    return gap_squared_ - spread1_ / (n1_ - 1) - spread2_ / (n2_ - 1);
+    return sums_.gap_squared - sums_.spread1 / (n1_ - 1) - sums_.spread2 / (n2_ - 1);
   }
 
   /// The variance of `reward` if the systems agree here.
   [[nodiscard]] double null_variance() const {
-    const double spread = pooled_squared_ - 2 * pooled_cubed_ + pooled_squared_ * pooled_squared_;
+    const double squares = sums_.pooled_squared;
+    const double spread = squares - 2 * sums_.pooled_cubed + squares * squares;
     return 2 * std::max(spread, 0.0) * resolution() * resolution();
   }
 
   /// What a real difference adds to that.
   [[nodiscard]] double signal_variance() const {
-    if (reward() <= 0) return 0;
-    const double spread = std::max(pooled_gap_squared_ - pooled_gap_ * pooled_gap_, 0.0);
-    return 4 * spread * resolution() * reward() / gap_squared_;
+    if (reward() <= 0 || sums_.gap_squared == 0) return 0;
+    const double spread =
+        std::max(sums_.pooled_gap_squared - sums_.pooled_gap * sums_.pooled_gap, 0.0);
+    return 4 * spread * resolution() * reward() / sums_.gap_squared;
   }
 
   /// The order of the smallest reward that these counts can show.
@@ -69,14 +86,7 @@ class RewardSums {
   double n2_;
   double per1_;
   double per2_;
-  double share1_;
-  double gap_squared_ = 0;
-  double spread1_ = 0;
-  double spread2_ = 0;
-  double pooled_gap_ = 0;
-  double pooled_gap_squared_ = 0;
-  double pooled_squared_ = 0;
-  double pooled_cubed_ = 0;
+  RateSums<double> sums_;
 };
 
 }  // namespace tracegap::estimate

@@ -36,7 +36,8 @@ u32 Rollouts::action(u32 actions, u32 step, u32 previous) const {
   return changes ? random.word[1] % actions : previous;
 }
 
-u64 Rollouts::run(SystemPair& systems, u64 first_episode, Tree& tree) {
+u64 Rollouts::run(SystemPair& systems, u64 first_episode, Tree& tree,
+                  const kernels::Workers& workers) {
   std::vector<u32> planned(systems.lockstep_steps(tree));
   const u32 first_choice = tree.spec().reset_step ? 1 : 0;
   for (u32 step = first_choice, chosen = 0; step < planned.size(); ++step) {
@@ -62,12 +63,12 @@ u64 Rollouts::run(SystemPair& systems, u64 first_episode, Tree& tree) {
       }
       ++counts.back().count[process / (2 * kEpisodes)];
     }
-    steps += tree.add(counts);
+    steps += tree.add(counts, workers);
 
     const kernels::NovelCount commonest = *std::ranges::max_element(counts, {}, together);
     if (together(commonest) < kLeastTogether) break;
     std::erase_if(followed, [&](u32 process) { return seen[process] != commonest.observation; });
-    node = tree.ensure_child({edge, commonest.observation});
+    node = tree.ensure_child({edge, commonest.observation}, workers);
   }
   last_edges_.push_back(edge);
   ++done_;

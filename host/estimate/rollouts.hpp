@@ -18,7 +18,7 @@ class Rollouts {
   explicit Rollouts(u64 seed) : seed_(seed) {}
 
   /// Spends `kEpisodes` episodes, and returns the steps that it counted.
-  u64 run(SystemPair& systems, u64 first_episode, Tree& tree);
+  u64 run(SystemPair& systems, u64 first_episode, Tree& tree, const kernels::Workers& workers);
 
   /// Takes in turn the ends of the rollouts' paths that ordinary episodes seldom reach.
   std::vector<Destination> next_destinations(const CountedTree& tree, u64 episodes_so_far,

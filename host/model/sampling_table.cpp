@@ -106,6 +106,34 @@ Form SamplingTable::best_form(const Dynamics& dynamics) {
   return joint == factored || (cheap && fits) ? Form::kJoint : Form::kFactored;
 }
 
+u64 SamplingTable::peak_bytes(const Dynamics& dynamics) {
+  const Form form = best_form(dynamics);
+  u64 columns = dynamics.start.size();
+  for (u32 state = 0; state < dynamics.states; ++state) {
+    const auto [width, spilled] = layout_of(dynamics, state, form);
+    columns += u64{kernels::span_width(make_span(0, width))} * dynamics.actions + spilled;
+  }
+  const u64 names = dynamics.states * sizeof(u32);
+  if (form == Form::kJoint) return columns * sizeof(kernels::Column) + names;
+
+  // Each pair of a next state and an emission has a span and an entry in a hash table. In a POMDP
+  // the emission changes only with the action.
+  constexpr u64 kColumnsPerHashEntry = 3;
+  u64 arrival_columns = 0;
+  std::vector<u32> emissions(dynamics.states, ~u32{0});
+  for (u32 action = 0; action < dynamics.actions; ++action) {
+    for (u32 state = 0; state < dynamics.states; ++state) {
+      for (const Transition& transition : dynamics.from(state, action)) {
+        if (std::exchange(emissions[transition.next], transition.emission) != transition.emission)
+          arrival_columns += dynamics.emissions[transition.emission].size() + kColumnsPerHashEntry;
+      }
+    }
+  }
+  // The columns are copied as the second draws are added.
+  return (2 * columns + std::min(arrival_columns, 2 * kMaxSpanColumns)) * sizeof(kernels::Column) +
+         names;
+}
+
 SamplingTable::SamplingTable(const Dynamics& dynamics, Form form) : state_spans_(dynamics.states) {
   for (u32 state = 0; state < dynamics.states; ++state) {
     state_spans_[state] = take_span(plane_, layout_of(dynamics, state, form).width);

@@ -23,6 +23,9 @@ class SamplingTable {
   /// Joint, unless that is so much larger that it would not stay in cache.
   static Form best_form(const Dynamics& dynamics);
 
+  /// About the most memory that building the table in its best form takes.
+  static u64 peak_bytes(const Dynamics& dynamics);
+
   /// Throws `Error` if the table would pass the size limit.
   SamplingTable(const Dynamics& dynamics, Form form);
   explicit SamplingTable(const Dynamics& dynamics) : SamplingTable(dynamics, best_form(dynamics)) {}

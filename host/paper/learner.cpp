@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <utility>
 
 #include "host/tree/passes.hpp"
 
@@ -47,26 +46,20 @@ void Learner::update_node(Tree& tree, NodeId node) {
 
 void Learner::update(Tree& tree, const kernels::Workers& workers) {
   entries_.resize(tree.node_count());
-  for_nodes_upwards(tree, workers, [&](NodeId node, std::size_t /*worker*/) {
-    const u64 visits = tree.node_visits(node);
-    entries_[node].fresh = std::exchange(entries_[node].visits, visits) != visits;
-    if (entries_[node].fresh) update_node(tree, node);
-  });
+  changed_ = tree.take_changed_edges();
+  for_nodes_upwards(tree, nodes_of(tree, changed_), workers,
+                    [&](NodeId node, std::size_t /*worker*/) { update_node(tree, node); });
 }
 
 void Learner::grow(Tree& tree, const kernels::Workers& workers) const {
-  const auto branches =
-      gather_from_nodes<BranchId>(tree, workers, [&](NodeId node, std::vector<BranchId>& found) {
-        if (!entries_[node].fresh || tree.is_last_step(node)) return;
-        for (const EdgeId edge : tree.edges_of(node)) {
-          tree.for_each_branch(edge, [&](const Branch& branch) {
-            if (branch.observation != dead_ && branch.seen[0] > 0 && branch.child == kNoChild) {
-              found.push_back({edge, branch.observation});
-            }
-          });
-        }
-      });
-  for (const BranchId& branch : branches) tree.ensure_child(branch);
+  const auto find_branches = [&](EdgeId edge, std::vector<BranchId>& found) {
+    if (tree.is_last_step(tree.node_of(edge))) return;
+    tree.for_each_branch(edge, [&](const Branch& branch) {
+      if (branch.observation != dead_ && branch.seen[0] > 0 && branch.child == kNoChild)
+        found.push_back({edge, branch.observation});
+    });
+  };
+  tree.add_children(gather<BranchId>(changed_, workers, find_branches), workers);
 }
 
 }  // namespace tracegap::paper

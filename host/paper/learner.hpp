@@ -23,9 +23,7 @@ class Learner {
  private:
   struct Entry {
     double value = 0;
-    u64 visits = 0;
     u32 action = 0;
-    bool fresh = false;
   };
 
   [[nodiscard]] double action_value(const CountedTree& tree, EdgeId edge) const;
@@ -34,6 +32,7 @@ class Learner {
   double gamma_;
   u32 dead_;
   ByNode<Entry> entries_;
+  std::vector<EdgeId> changed_;
 };
 
 }  // namespace tracegap::paper

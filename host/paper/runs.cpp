@@ -1,6 +1,7 @@
 #include "host/paper/runs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <utility>
@@ -150,7 +151,7 @@ class Runs {
         });
       }
     }
-    if (most > 0) witness_ = witness_at(best, tree, pair);
+    if (most > 0) witness_ = finding_at(best, tree, pair).witness;
     fill_details(tree, finding_at(best.edge, tree, pair), result_.details);
   }
 
@@ -162,26 +163,33 @@ class Runs {
   std::optional<Witness> witness_;
 };
 
-}  // namespace
-
-Comparison compare_runs(const AlignedPair& models, const CompareOptions& options,
-                        const kernels::Workers& workers, const OpenBackend& open) {
-  Comparison result;
-  result.notes = models.notes;
-  AlignedPair tables = models;
+/// Puts tables in the place of PSRs, and notes what had to be clipped.
+void unfold_psrs(AlignedPair& models, const CompareOptions& options, Comparison& result) {
+  std::array<std::optional<Dynamics>, 2> tables;
   const Predictors predictors(models);
   for (std::size_t side = 0; side < 2; ++side) {
     if (std::holds_alternative<Dynamics>(models.systems[side])) continue;
-    tables.systems[side] =
-        unfold(predictors[side], static_cast<u32>(models.actions.size()),
-               options.horizon + (models.reset_step ? 1 : 0), options.max_memory / 4);
+    tables[side] = unfold(predictors[side], static_cast<u32>(models.actions.size()),
+                          options.horizon + (models.reset_step ? 1 : 0), options.max_memory / 4);
   }
   result.clipped = predictors.report_clipping(result.notes);
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (auto& table = tables[side]) models.systems[side] = std::move(*table);
+  }
+}
+
+}  // namespace
+
+Comparison compare_runs(AlignedPair models, const CompareOptions& options,
+                        const kernels::Workers& workers, const OpenBackend& open) {
+  Comparison result;
+  result.notes = models.notes;
+  unfold_psrs(models, options, result);
 
   Runs runs(options, workers, open, result);
-  const Curves pair = runs.of(tables, true);
-  tables.systems[1] = tables.systems[0];
-  const Curves self = runs.of(tables, false);
+  const Curves pair = runs.of(models, true);
+  models.systems[1] = models.systems[0];
+  const Curves self = result.interrupted ? Curves() : runs.of(models, false);
   if (!result.interrupted) runs.conclude(pair, self);
   if (result.search.memory_limited) {
     result.notes.emplace_back(

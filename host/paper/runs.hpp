@@ -14,7 +14,7 @@ using OpenBackend =
     std::function<std::unique_ptr<kernels::Backend>(ModelPair&, const kernels::PaperEpisode&)>;
 
 /// `compare` by the paper's method. Fills in all of the result but its device and time.
-Comparison compare_runs(const AlignedPair& models, const CompareOptions& options,
+Comparison compare_runs(AlignedPair models, const CompareOptions& options,
                         const kernels::Workers& workers, const OpenBackend& open);
 
 }  // namespace tracegap::paper

@@ -17,7 +17,7 @@ constexpr std::size_t kTaskThinCrowds = 8;
 /// Parties are dealt once their counts fill this much, which stays in the nearest cache.
 constexpr std::size_t kMostPartyCounts = 6144;
 /// The most processes that must take one action together.
-constexpr u32 kMostPacket = 64;
+constexpr u32 kMostPacket = 256;
 /// A larger crowd is dealt at any cost, so that it need not be split between lists of singles.
 constexpr u64 kLargestThinCrowd = kernels::kMaxSingles / 2;
 /// The nanoseconds to put one entry of a belief in an alias table.

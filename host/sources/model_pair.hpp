@@ -33,6 +33,7 @@ class ModelPair final : public SystemPair {
 
   [[nodiscard]] const Alphabet& alphabet() const override { return models_; }
   [[nodiscard]] TreeSpec tree_spec(u32 horizon, u64 max_bytes) const override;
+  [[nodiscard]] bool has_cheap_episodes() const override { return true; }
   void freeze(const Tree& tree, const Round& round) override;
   void run(u64 first, u64 count) override;
   const kernels::Counts& collect() override;

@@ -18,8 +18,11 @@ inline double as_double(u64 count) {
   return static_cast<double>(static_cast<std::int64_t>(count));
 }
 
-/// The nodes in one task of a parallel pass: tens of microseconds, which repays handing it out.
-inline constexpr std::size_t kTaskNodes = 128;
+/// The nodes or edges in one task of a parallel pass: tens of microseconds, which repays handing it
+/// out.
+inline constexpr std::size_t kTaskItems = 256;
+/// A pass asks for the rows this many edges ahead, which hides the wait for memory.
+inline constexpr std::size_t kPrefetchEdges = 4;
 
 /// An observation that has a slot at an edge.
 struct Branch {
@@ -40,6 +43,12 @@ class CountedTree : public TreeShape {
     return sum;
   }
 
+  /// By slot of an edge. A free slot has zeros.
+  [[nodiscard]] std::span<const Totals> seen(EdgeId edge) const {
+    return {seen_.data() + slots_of(edge).first, slots_of(edge).size()};
+  }
+  void prefetch_counts(EdgeId edge) const { prefetch_row(edge, seen_.data()); }
+
   template <class Visit>
   void for_each_branch(EdgeId edge, Visit visit) const {
     for_each_slot(edge, [&](SlotId slot, u32 observation) {
@@ -58,10 +67,14 @@ class CountedTree : public TreeShape {
 
   /// Makes room for the edges and slots that the shape has gained.
   void fit_counts();
-  /// Adds a round's counts but its novel ones. Returns their sum.
-  u64 add_slot_counts(const kernels::Counts& counts, const kernels::Workers& workers);
-  /// Adds counts that are all of one edge, and widens its row if need be. Returns their sum.
-  u64 add_edge_counts(std::span<const kernels::NovelCount> counts);
+
+  // Threads may call these for different edges at once. Those that add return the sum.
+
+  u64 add_slot_counts(EdgeId edge, const kernels::Counts& counts);
+  /// They must all be of one edge.
+  u64 add_novel_counts(std::span<const kernels::NovelCount> counts);
+  /// Moves an edge to a reserved row.
+  void move_counts(EdgeId edge, u32 row);
 
  private:
   PagedBy<EdgeId, Totals> visits_;

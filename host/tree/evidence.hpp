@@ -12,6 +12,7 @@ namespace tracegap {
 struct RoundData {
   const CountedTree& tree;  ///< As it was before the round.
   const kernels::Counts& counts;
+  std::span<const EdgeId> edges;  ///< Its `touched_edges`.
 };
 
 /// A test knows nothing of alpha or of stopping.

@@ -23,21 +23,31 @@ ChancePair chances_at(EdgeId edge, const CountedTree& tree, const SystemPair& sy
   return rates;
 }
 
-Witness witness_at(const BranchId& branch, const CountedTree& tree, const SystemPair& systems) {
-  std::vector<IndexedStep> trace = tree.history(tree.node_of(branch.edge));
-  trace.push_back({tree.action_of(branch.edge), branch.observation});
-  return make_witness(systems.alphabet(), trace, chances_at(branch.edge, tree, systems));
-}
+namespace {
 
-Finding finding_at(EdgeId edge, const CountedTree& tree, const SystemPair& systems) {
-  const Alphabet& alphabet = systems.alphabet();
+Finding describe(EdgeId edge, const ChancePair& chances, const TreeShape& tree,
+                 const Alphabet& alphabet) {
   Finding finding{alphabet.spell(tree.history(tree.node_of(edge))), {}, std::nullopt};
   const bool at_reset = alphabet.reset_step && finding.test.empty();
   finding.test.push_back({at_reset ? "" : alphabet.actions[tree.action_of(edge)], ""});
-  const ChancePair chances = chances_at(edge, tree, systems);
   for_each_of_either(chances[0], chances[1], [&](u32 observation, double first, double second) {
     finding.chances.push_back({alphabet.observations[observation], first, second});
   });
+  return finding;
+}
+
+}  // namespace
+
+Finding finding_at(EdgeId edge, const CountedTree& tree, const SystemPair& systems) {
+  return describe(edge, chances_at(edge, tree, systems), tree, systems.alphabet());
+}
+
+Finding finding_at(const BranchId& branch, const CountedTree& tree, const SystemPair& systems) {
+  const ChancePair chances = chances_at(branch.edge, tree, systems);
+  Finding finding = describe(branch.edge, chances, tree, systems.alphabet());
+  std::vector<IndexedStep> trace = tree.history(tree.node_of(branch.edge));
+  trace.push_back({tree.action_of(branch.edge), branch.observation});
+  finding.witness = make_witness(systems.alphabet(), trace, chances);
   return finding;
 }
 

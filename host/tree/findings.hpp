@@ -19,9 +19,10 @@ struct Finding {
 
 /// The systems' own chances at an edge, or else the rates that were counted.
 ChancePair chances_at(EdgeId edge, const CountedTree& tree, const SystemPair& systems);
-Witness witness_at(const BranchId& branch, const CountedTree& tree, const SystemPair& systems);
 
-/// It has no witness.
+/// With a witness that ends in the branch.
+Finding finding_at(const BranchId& branch, const CountedTree& tree, const SystemPair& systems);
+/// Without a witness.
 Finding finding_at(EdgeId edge, const CountedTree& tree, const SystemPair& systems);
 
 /// Fills in the visits, the test and the chances.

@@ -52,6 +52,9 @@ class SystemPair : public CountSource {
     return tree.spec().horizon;
   }
 
+  /// Whether episodes cost so little that the host's work between rounds sets the pace.
+  [[nodiscard]] virtual bool has_cheap_episodes() const { return false; }
+
   /// The exact chances of what an action shows, where the systems can give them.
   [[nodiscard]] virtual std::optional<ChancePair> chances_after(
       std::span<const IndexedStep> history, u32 action) const = 0;

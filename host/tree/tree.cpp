@@ -1,9 +1,27 @@
 #include "host/tree/tree.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 
+#include "host/tree/passes.hpp"
+
 namespace tracegap {
+namespace {
+
+/// The novel counts of one edge, and the row that they call for.
+struct Arrivals {
+  EdgeId edge;
+  std::span<const kernels::NovelCount> counts;
+  u32 old_row;
+  std::optional<u32> wider_bits{};
+  std::optional<u32> new_row{};
+};
+
+/// A narrower row that is not full says too little about what the next step will show.
+constexpr u32 kLeastInheritedSlots = 4;
+
+}  // namespace
 
 kernels::TreeView Tree::view(u32 cohort) const {
   TRACEGAP_EXPECT(std::has_single_bit(cohort) && cohort <= kernels::kMaxCohort);
@@ -11,41 +29,105 @@ kernels::TreeView Tree::view(u32 cohort) const {
 }
 
 u64 Tree::absorb(const kernels::Counts& counts, const kernels::Workers& workers) {
-  const u64 steps = add_slot_counts(counts, workers);
-  return steps + add(counts.novel);
+  return absorb(counts, touched_edges(*this, counts, workers), workers);
 }
 
-u64 Tree::add(std::span<const kernels::NovelCount> counts) {
+u64 Tree::absorb(const kernels::Counts& counts, std::span<const EdgeId> touched,
+                 const kernels::Workers& workers) {
+  TRACEGAP_EXPECT(counts.slots.size() == slot_count());
+  std::atomic<u64> steps = 0;
+  workers.for_ranges(touched.size(), kTaskItems, [&](std::size_t begin, std::size_t end, auto) {
+    u64 task_steps = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+      if (i + kPrefetchEdges < touched.size()) {
+        prefetch_counts(touched[i + kPrefetchEdges]);
+        prefetch_row(touched[i + kPrefetchEdges], counts.slots.data());
+      }
+      task_steps += add_slot_counts(touched[i], counts);
+    }
+    steps += task_steps;
+  });
+  for (const EdgeId edge : touched) changed_.insert(edge);
+  return steps + add(counts.novel, workers);
+}
+
+// Only handing out rows is serial, so that they do not depend on the threads.
+u64 Tree::add(std::span<const kernels::NovelCount> counts, const kernels::Workers& workers) {
   TRACEGAP_EXPECT(std::ranges::is_sorted(counts, {}, &kernels::NovelCount::edge));
-  u64 steps = 0;
+  std::vector<Arrivals> by_edge;
   while (!counts.empty()) {
     const EdgeId edge(counts.front().edge);
     const auto others =
         std::ranges::find_if(counts, [&](const auto& count) { return count.edge != edge.value; });
-    steps += add_edge_counts({counts.begin(), others});
+    by_edge.push_back({edge, {counts.begin(), others}, row_of(edge)});
+    changed_.insert(edge);
     counts = {others, counts.end()};
-    if (counts.empty() || node_of(EdgeId(counts.front().edge)) != node_of(edge))
-      policy_.follow_rows(node_of(edge));
+  }
+  for_each_in_parallel(std::span(by_edge), workers, [&](Arrivals& arrivals, auto) {
+    arrivals.wider_bits = wider_bits_for(arrivals.edge, arrivals.counts);
+  });
+  std::vector<EdgeId> moved;
+  for (Arrivals& arrivals : by_edge) {
+    if (arrivals.wider_bits) arrivals.new_row = reserve_row(*arrivals.wider_bits);
+    if (arrivals.new_row) moved.push_back(arrivals.edge);
+  }
+  fit_counts();
+
+  std::atomic<u64> steps = 0;
+  workers.for_ranges(by_edge.size(), kTaskItems, [&](std::size_t begin, std::size_t end, auto) {
+    u64 task_steps = 0;
+    for (const Arrivals& arrivals : std::span(by_edge).subspan(begin, end - begin)) {
+      if (arrivals.new_row) move_counts(arrivals.edge, *arrivals.new_row);
+      task_steps += add_novel_counts(arrivals.counts);
+    }
+    steps += task_steps;
+  });
+  for_each_in_parallel(nodes_of(*this, moved), workers,
+                       [&](NodeId node, auto) { policy_.follow_rows(node); });
+  for (const Arrivals& arrivals : by_edge) {
+    if (arrivals.new_row) release_row(arrivals.old_row);
   }
   return steps;
 }
 
-NodeId Tree::ensure_child(const BranchId& id) {
-  const std::optional<Branch> branch = find(id);
-  if (!branch) return kNoChild;
-  if (branch->child != kNoChild || !may_go_on(id)) return branch->child;
-  const NodeId child = add_child(id, branch->slot);
-  if (child == kNoChild) return kNoChild;
-  policy_.add_node(child);
+/// Where a child's rows are likely to fill up like its parent's, starting with a copy of that
+/// spares a round of novel counts.
+bool Tree::is_worth_inheriting(EdgeId edge, const Branch& branch) const {
+  const auto size = static_cast<u32>(slots_of(edge).size());
+  if (is_scripted() || size < std::min(kLeastInheritedSlots, spec().observations) ||
+      branch.seen[0] < u64{spec().actions} * size / 4) {
+    return false;
+  }
+  u32 used = 0;
+  for_each_branch(edge, [&](const Branch& other) { used += other.seen != Totals{} ? 1 : 0; });
+  return 2 * used >= size;
+}
 
-  // Where rows are likely to fill up anyway, starting at full width spares a round of novel counts.
-  if (!is_scripted() && has_full_row(id.edge) &&
-      branch->seen[0] >= u64{spec().actions} * spec().observations / 2) {
-    inherit_row_width(child);
-    policy_.follow_rows(child);
+void Tree::add_children(std::span<const BranchId> branches, const kernels::Workers& workers) {
+  struct Birth {
+    BranchId id;
+    SlotId slot;
+    bool inherits;
+  };
+  const auto births = gather<Birth>(branches, workers, [&](const BranchId& id, auto& found) {
+    if (const auto branch = find(id); branch && branch->child == kNoChild)
+      found.push_back({id, branch->slot, is_worth_inheriting(id.edge, *branch)});
+  });
+  const u32 known = node_count();
+  for (const auto& [id, slot, inherits] : births) {
+    if (may_go_on(id) && !add_child(id, slot, inherits)) break;
   }
   fit_counts();
-  return child;
+  policy_.fit();
+  for_each_in_parallel(nodes(known), workers, [&](NodeId child, auto) {
+    inherit_tags(child);
+    policy_.start(child);
+  });
+}
+
+NodeId Tree::ensure_child(const BranchId& id, const kernels::Workers& workers) {
+  add_children({&id, 1}, workers);
+  return find(id).value_or(Branch{}).child;
 }
 
 }  // namespace tracegap

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "host/tree/counted_tree.hpp"
+#include "host/tree/edge_set.hpp"
 #include "host/tree/tree_policy.hpp"
 
 namespace tracegap {
@@ -23,16 +24,28 @@ class Tree : public CountedTree {
 
   /// Adds a round that was run on this tree as it stands. Returns the number of steps in it.
   u64 absorb(const kernels::Counts& counts, const kernels::Workers& workers);
+  /// The same, given the round's `touched_edges`.
+  u64 absorb(const kernels::Counts& counts, std::span<const EdgeId> touched,
+             const kernels::Workers& workers);
 
   /// Adds counts by observation. They must be sorted as in `Counts::novel`. Returns their sum.
-  u64 add(std::span<const kernels::NovelCount> counts);
+  u64 add(std::span<const kernels::NovelCount> counts,
+          const kernels::Workers& workers = kernels::Workers(1));
 
-  /// The child for an observation, made if need be, with a uniform policy. Returns `kNoChild`
-  /// where it may not go on, when memory is used up, and for an observation that is not recorded.
-  NodeId ensure_child(const BranchId& id);
+  /// The edges whose counts have changed since the last call, in ascending order.
+  std::vector<EdgeId> take_changed_edges() { return changed_.take(); }
+
+  /// Gives each of these distinct branches a child with a uniform policy, unless it has one, may
+  /// not go on or is not recorded, or memory is used up.
+  void add_children(std::span<const BranchId> branches, const kernels::Workers& workers);
+  /// The same for one. Returns its child, or `kNoChild`.
+  NodeId ensure_child(const BranchId& id, const kernels::Workers& workers = kernels::Workers(1));
 
  private:
+  [[nodiscard]] bool is_worth_inheriting(EdgeId edge, const Branch& branch) const;
+
   TreePolicy policy_;
+  EdgeSet changed_;
 };
 
 }  // namespace tracegap

@@ -8,20 +8,21 @@ TreePolicy::TreePolicy(const TreeShape& shape) : shape_(shape), uniform_(shape.s
   std::vector<WeightedOutcome> actions(uniform_.size());
   for (u32 action = 0; action < actions.size(); ++action) actions[action] = {{action, 0}, 1};
   AliasBuilder().build(actions, uniform_);
-  add_node(kRoot);
+  fit();
+  start(kRoot);
 }
 
 std::span<kernels::Column> TreePolicy::columns_of(NodeId node) {
   return {&choices_[shape_.edge(node, 0)], uniform_.size()};
 }
 
-void TreePolicy::add_node(NodeId node) {
-  choices_.resize(shape_.edge_count());
+void TreePolicy::start(NodeId node) {
   if (const auto action = shape_.forced_action(node)) {
     std::ranges::fill(columns_of(node), kernels::Column{0, *action << 16 | *action, 0, 0});
   } else {
     std::ranges::copy(uniform_, columns_of(node).begin());
   }
+  follow_rows(node);
 }
 
 void TreePolicy::follow_rows(NodeId node) {

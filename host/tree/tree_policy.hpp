@@ -28,8 +28,10 @@ class TreePolicy {
   friend class Tree;
 
   [[nodiscard]] std::span<kernels::Column> columns_of(NodeId node);
-  /// Takes on the shape's newest node, with its forced action or else all alike.
-  void add_node(NodeId node);
+  /// Makes room for the shape's new nodes.
+  void fit() { choices_.resize(shape_.edge_count()); }
+  /// Gives a new node its forced action, or else all alike.
+  void start(NodeId node);
   /// A draw also gives the row of the action's edge, so it must follow when rows move.
   void follow_rows(NodeId node);
 

@@ -1,14 +1,15 @@
 #include "host/tree/tree_shape.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace tracegap {
 namespace {
 
 // What a node, an edge and a slot cost in all: here, in the passes over the tree, and in any back
 // end. They are constants so that the tree, and with it the answer, is the same on every device.
-constexpr u64 kNodeBytes = 64;
-constexpr u64 kEdgeBytes = 60;
+constexpr u64 kNodeBytes = 96;
+constexpr u64 kEdgeBytes = 96;
 constexpr u64 kSlotBytes = 48;
 
 constexpr u64 kMaxEdges = u64{1} << (32 - kernels::kLinkChildShift);
@@ -31,6 +32,10 @@ TreeShape::TreeShape(const TreeSpec& spec, Script* script) : spec_(spec), script
 u64 TreeShape::bytes() const {
   return node_count() * (kNodeBytes + spec_.extra_node_bytes) + edge_count() * kEdgeBytes +
          slot_count() * kSlotBytes;
+}
+
+u64 TreeShape::node_limit_bytes() const {
+  return share_for_nodes(spec_.max_bytes);
 }
 
 std::vector<IndexedStep> TreeShape::history(NodeId node) const {
@@ -59,46 +64,29 @@ std::optional<SlotId> TreeShape::claim_slot(const BranchId& branch) {
   return slot;
 }
 
-std::span<const TreeShape::SlotMove> TreeShape::widen_row(
-    EdgeId edge, std::span<const kernels::NovelCount> newcomers) {
-  moves_.clear();
-  wanted_.clear();
-  for_each_slot(edge, [&](SlotId slot, u32 observation) {
-    moves_.push_back({slot, slot});
-    wanted_.push_back(observation);
-  });
-  for (const kernels::NovelCount& newcomer : newcomers) {
-    if (!slot_of({edge, newcomer.observation})) wanted_.push_back(newcomer.observation);
-  }
-  const u32 old_row = rows_[edge];
-  const auto row = allocate_row(bits_to_tell_apart(kernels::row_bits(old_row), wanted_));
-  if (!row) return {};
-
-  rows_[edge] = *row;
-  for (std::size_t i = 0; i < moves_.size(); ++i) {
-    auto& [from, to] = moves_[i];
-    to = SlotId(kernels::slot_for(*row, wanted_[i]));
-    links_[to] = (links_[from] & ~kernels::kLinkTagMask) | kernels::tag_for(*row, wanted_[i]);
-    links_[from] = 0;
-  }
-  if (old_row != 0) free_rows_[kernels::row_bits(old_row)].push_back(old_row);
-  return moves_;
+std::optional<u32> TreeShape::wider_bits_for(EdgeId edge,
+                                             std::span<const kernels::NovelCount> newcomers) const {
+  thread_local std::vector<u32> scratch;
+  std::vector<u32>& tags = scratch;
+  const auto tells_apart = [&](u32 bits) {
+    tags.assign(row_size(bits), 0);
+    bool fits = true;
+    const auto place = [&](u32 observation) {
+      const u32 tag = kernels::tag_for(bits, observation);
+      const u32 before = std::exchange(tags[kernels::slot_for(bits, observation)], tag);
+      fits = fits && tag <= kernels::kLinkTagMask && (before == 0 || before == tag);
+    };
+    for_each_slot(edge, [&](SlotId /*slot*/, u32 observation) { place(observation); });
+    for (std::size_t i = 0; fits && i < newcomers.size(); ++i) place(newcomers[i].observation);
+    return fits;
+  };
+  const u32 own_bits = kernels::row_bits(rows_[edge]);
+  u32 bits = std::max<u32>(own_bits, std::bit_width(newcomers.size() - 1));
+  while (row_size(bits) < spec_.observations && !tells_apart(bits)) ++bits;
+  return rows_[edge] != 0 && bits == own_bits ? std::nullopt : std::optional(bits);
 }
 
-u32 TreeShape::bits_to_tell_apart(u32 least, std::span<const u32> observations) {
-  for (u32 bits = least;; ++bits) {
-    occupied_.assign(row_size(bits), false);
-    const bool fits = std::ranges::all_of(observations, [&](u32 observation) {
-      const u32 place = kernels::slot_for(bits, observation);
-      const bool free = !occupied_[place];
-      occupied_[place] = true;
-      return free && kernels::tag_for(bits, observation) <= kernels::kLinkTagMask;
-    });
-    if (fits) return bits;
-  }
-}
-
-std::optional<u32> TreeShape::allocate_row(u32 bits) {
+std::optional<u32> TreeShape::reserve_row(u32 bits) {
   const u32 size = row_size(bits);
   u32 row = slot_count() << kernels::kRowSlotShift | bits;
   if (!free_rows_[bits].empty()) {
@@ -110,40 +98,53 @@ std::optional<u32> TreeShape::allocate_row(u32 bits) {
     memory_limited_ = true;
     return std::nullopt;
   }
-  // A row with a slot for every observation is tagged at once, and never reports a novel one.
-  if (size == spec_.observations)
-    std::fill_n(links_.data() + kernels::row_first_slot(row), size, 1);
   return row;
 }
 
-void TreeShape::inherit_row_width(NodeId node) {
-  const u32 bits = kernels::row_bits(rows_[nodes_[node].parent_edge]);
-  for (const EdgeId edge : edges_of(node)) rows_[edge] = allocate_row(bits).value_or(0);
+void TreeShape::release_row(u32 row) {
+  if (row != 0) free_rows_[kernels::row_bits(row)].push_back(row);
 }
 
-NodeId TreeShape::add_node(const Node& node) {
-  const NodeId id(node_count());
-  nodes_.push_back(node);
+/// A row with a slot for every observation never reports a novel one.
+void TreeShape::tag_if_full(u32 row) {
+  if (row_size(kernels::row_bits(row)) == spec_.observations)
+    std::fill_n(links_.data() + kernels::row_first_slot(row), spec_.observations, 1);
+}
+
+void TreeShape::inherit_tags(NodeId node) {
+  const u32* parents = links_.data() + slots_of(nodes_[node].parent_edge).first;
+  for (const EdgeId edge : edges_of(node)) {
+    const auto slots = slots_of(edge);
+    std::transform(parents, parents + slots.size(), links_.data() + slots.first, kernels::link_tag);
+  }
+}
+
+void TreeShape::add_node(const Node& node) {
   if (node.depth == levels_.size()) levels_.emplace_back();
-  levels_[node.depth].push_back(id);
+  levels_[node.depth].emplace_back(node_count());
+  nodes_.push_back(node);
   rows_.resize(rows_.size() + spec_.actions);
-  return id;
 }
 
-NodeId TreeShape::add_child(const BranchId& branch, SlotId slot) {
+bool TreeShape::add_child(const BranchId& branch, SlotId slot, bool inherits) {
   TRACEGAP_EXPECT(slot_of(branch) == slot && child_at(slot) == kNoChild);
-  if (bytes() + spec_.actions * kEdgeBytes > share_for_nodes(spec_.max_bytes) ||
+  if (bytes() + spec_.actions * kEdgeBytes > node_limit_bytes() ||
       node_count() >= spec_.max_nodes || edge_count() + spec_.actions > kMaxEdges ||
       slot_count() > share_for_nodes(kMaxSlots)) {
     memory_limited_ = true;
-    return kNoChild;
+    return false;
   }
   const NodeId parent = node_of(branch.edge);
   links_[slot] |= edge_count() << kernels::kLinkChildShift;
-  const NodeId child = add_node({branch.edge, branch.observation, nodes_[parent].depth + 1});
+  nodes_[parent].has_children = true;
+  add_node({branch.edge, branch.observation, nodes_[parent].depth + 1});
   if (script_ != nullptr)
     forced_.push_back(script_->next_action(*this, parent, branch.observation));
-  return child;
+  if (!inherits) return true;
+  const u32 bits = kernels::row_bits(rows_[branch.edge]);
+  for (const EdgeId edge : edges_of(NodeId(node_count() - 1)))
+    rows_[edge] = reserve_row(bits).value_or(0);
+  return true;
 }
 
 }  // namespace tracegap

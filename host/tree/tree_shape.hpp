@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "host/model/dynamics.hpp"
@@ -74,6 +75,7 @@ class TreeShape {
     EdgeId parent_edge;
     u32 observation;  ///< The one that led here.
     u32 depth;        ///< The steps before this history.
+    bool has_children = false;
   };
 
   [[nodiscard]] const TreeSpec& spec() const { return spec_; }
@@ -85,6 +87,7 @@ class TreeShape {
   [[nodiscard]] kernels::IndexRange<NodeId> nodes(u32 from = 0) const {
     return {from, node_count()};
   }
+  [[nodiscard]] kernels::IndexRange<EdgeId> edges() const { return {0, edge_count()}; }
   [[nodiscard]] const Node& node(NodeId id) const { return nodes_[id]; }
   /// The nodes at each depth.
   [[nodiscard]] const std::vector<std::vector<NodeId>>& levels() const { return levels_; }
@@ -134,6 +137,9 @@ class TreeShape {
     if (kernels::link_tag(links_[slot]) != kernels::tag_for(row, branch.observation)) return {};
     return slot;
   }
+  [[nodiscard]] bool has_child_at(SlotId slot) const {
+    return kernels::link_child(links_[slot]) != 0;
+  }
   [[nodiscard]] NodeId child_at(SlotId slot) const {
     const u32 first_edge = kernels::link_child(links_[slot]);
     return first_edge == 0 ? kNoChild : node_of(EdgeId(first_edge));
@@ -150,31 +156,57 @@ class TreeShape {
     }
   }
 
+  /// Asks the memory for an edge's part of an array by slot, which a pass will soon read.
+  template <class Item>
+  void prefetch_row(EdgeId edge, const Item* by_slot) const {
+    constexpr u32 kItemsPerLine = 64 / sizeof(Item);
+    const auto slots = slots_of(edge);
+    for (u32 slot = slots.first; slot < slots.last; slot += kItemsPerLine)
+      __builtin_prefetch(by_slot + slot);
+  }
+
+  /// What the tree costs, in all that keep something by node, edge or slot.
+  [[nodiscard]] u64 bytes() const;
+  /// The `bytes` past which no node is added.
+  [[nodiscard]] u64 node_limit_bytes() const;
   /// Whether something was left out to stay under `max_bytes`.
   [[nodiscard]] bool memory_limited() const { return memory_limited_; }
 
  protected:
-  struct SlotMove {
-    SlotId from;
-    SlotId to;
-  };
-
   TreeShape(const TreeSpec& spec, Script* script);
 
   [[nodiscard]] const u32* links() const { return links_.data(); }
-  [[nodiscard]] bool has_full_row(EdgeId edge) const {
-    return row_size(kernels::row_bits(rows_[edge])) == spec_.observations;
-  }
 
+  // Rows and nodes are handed out by one thread.
+
+  /// Empty when memory is used up.
+  std::optional<u32> reserve_row(u32 bits);
+  void release_row(u32 row);
+  /// Returns false when memory is used up. `slot` must be the branch's, and childless. A child that
+  /// `inherits` gets rows as wide as the branch's, and any other none.
+  bool add_child(const BranchId& branch, SlotId slot, bool inherits);
+
+  // Threads may call these for different edges at once.
+
+  /// The bits of a row that would also have room for `newcomers`. Empty if the edge's own has.
+  [[nodiscard]] std::optional<u32> wider_bits_for(
+      EdgeId edge, std::span<const kernels::NovelCount> newcomers) const;
+  /// Moves an edge to a reserved row, and calls `moved(from, to)` for its slots.
+  template <class Moved>
+  void move_to_row(EdgeId edge, u32 row, Moved moved) {
+    tag_if_full(row);
+    for_each_slot(edge, [&](SlotId from, u32 observation) {
+      const SlotId to(kernels::slot_for(row, observation));
+      links_[to] = (std::exchange(links_[from], 0) & ~kernels::kLinkTagMask) |
+                   kernels::tag_for(row, observation);
+      moved(from, to);
+    });
+    rows_[edge] = row;
+  }
   /// The observation's slot, taken if it was free. Empty if the row has none for it.
   std::optional<SlotId> claim_slot(const BranchId& branch);
-  /// Moves an edge to a row that also has room for `newcomers`, if memory allows. The result is
-  /// valid until the next call.
-  std::span<const SlotMove> widen_row(EdgeId edge, std::span<const kernels::NovelCount> newcomers);
-  /// Gives each edge of a new node a row as wide as its parent edge's.
-  void inherit_row_width(NodeId node);
-  /// Returns `kNoChild` when memory is used up. `slot` must be the branch's, and childless.
-  NodeId add_child(const BranchId& branch, SlotId slot);
+  /// Gives the inherited rows of a new node the observations of its parent edge.
+  void inherit_tags(NodeId node);
 
  private:
   /// Observations have 16 bits, so a row is picked by 0 to 16 of them.
@@ -183,11 +215,9 @@ class TreeShape {
   [[nodiscard]] u32 row_size(u32 bits) const {
     return 1U << bits < spec_.observations ? 1U << bits : spec_.observations;
   }
-  [[nodiscard]] u64 bytes() const;
 
-  NodeId add_node(const Node& node);
-  [[nodiscard]] u32 bits_to_tell_apart(u32 least, std::span<const u32> observations);
-  std::optional<u32> allocate_row(u32 bits);
+  void add_node(const Node& node);
+  void tag_if_full(u32 row);
 
   TreeSpec spec_;
   Script* script_;
@@ -197,9 +227,6 @@ class TreeShape {
   PagedBy<EdgeId, u32> rows_;
   PagedBy<SlotId, u32> links_;
   std::array<std::vector<u32>, kRowWidths> free_rows_;  ///< By number of bits.
-  std::vector<SlotMove> moves_;
-  std::vector<u32> wanted_;
-  std::vector<bool> occupied_;
   bool memory_limited_ = false;
 };
 

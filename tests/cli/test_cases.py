@@ -1,11 +1,12 @@
 """Pairs of public models whose divergence a separate exact solver has computed."""
 
+import itertools
 import json
 import statistics
 import subprocess
 
 import pytest
-from harness import EXECUTABLE, SHARED, needs_shared, result_of, shared_table
+from harness import EXECUTABLE, SHARED, needs_shared, result_of, run, shared_table
 
 pytestmark = needs_shared
 CORPUS = SHARED / "corpus" / "pomdp"
@@ -30,6 +31,31 @@ def test_estimates_reach_the_exact_values():
     assert len(ratios) == 37
     assert 0.98 <= statistics.mean(ratios.values()) <= 1.02
     assert {name: ratio for name, ratio in ratios.items() if not 0.85 <= ratio <= 1.2} == {}
+
+
+@pytest.mark.full
+def test_estimates_reach_the_exact_values_of_fresh_pairs(tmp_path):
+    """The learner was tuned on the table's pairs, and never on these."""
+    horizons = {row["first"]: row["horizon"] for row in rows_where(lambda _: True)}
+    kinds = ["swap-transition", "swap-observation", "spread-transitions", "spread-observations"]
+    ratios = []
+    for seed, (first, kind) in enumerate(itertools.product(horizons, kinds), start=1000):
+        pair = [SHARED / "cases" / first, tmp_path / "changed.pomdp"]
+        assert (
+            run("perturb", pair[0], "--kind", kind, "--seed", seed, "-o", pair[1]).returncode == 0
+        )
+        exact = result_of("exact", *pair, "--horizon", horizons[first])["divergence"]
+        if exact < 1e-4:
+            continue
+        result = result_of(
+            "compare", *pair, "--horizon", horizons[first], "--episodes=1e7", "--alpha=1e-6"
+        )
+        assert result["interval"][0] <= exact
+        ratios.append(result["divergence"] / exact)
+    print(len(ratios), "pairs:", statistics.mean(ratios), min(ratios), max(ratios))
+    assert len(ratios) >= 25
+    assert 0.98 <= statistics.mean(ratios) <= 1.02
+    assert min(ratios) >= 0.85
 
 
 def test_early_stops_come_early():

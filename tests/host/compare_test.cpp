@@ -163,6 +163,17 @@ TEST(Compare, SaysWhenMemoryStoppedTheTree) {
   EXPECT_EQ(result.verdict, Verdict::kUndetected);
 }
 
+TEST(Compare, RefusesModelsThatLeaveNoMemoryAndSaysHowMuchWouldDo) {
+  const Model model = random_model(60, 4, 3, 1).parsed();
+  for (const Method method : {Method::kConditioned, Method::kPaper}) {
+    CompareOptions options{.horizon = 2, .episodes = 1000, .method = method, .max_memory = 1 << 20};
+    const std::string message = error_of([&] { compare(model, model, options); });
+    ASSERT_THAT(message, HasSubstr("`max_memory`"));
+    options.max_memory = std::stoull(message.substr(message.rfind(" to ") + 4)) << 20;
+    EXPECT_EQ(compare(model, model, options).episodes, 1000U);
+  }
+}
+
 TEST(Compare, RefusesOptionsOutOfRange) {
   EXPECT_THAT(error_of([] { tigers({.horizon = 0}); }), HasSubstr("`horizon`"));
   EXPECT_THAT(error_of([] { tigers({.gamma = std::nan("")}); }), HasSubstr("`gamma`"));

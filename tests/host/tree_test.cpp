@@ -9,6 +9,7 @@
 #include "host/estimate/betting.hpp"
 #include "host/estimate/reward.hpp"
 #include "host/estimate/steering.hpp"
+#include "host/tree/passes.hpp"
 
 namespace tracegap::estimate {
 namespace {
@@ -38,6 +39,26 @@ TEST(Tree, KeepsCountsAndChildrenWhileRowsWiden) {
     }
     EXPECT_EQ(found, expected);
   }
+}
+
+TEST(Tree, FindsTheEdgesThatARoundTouched) {
+  Tree tree({2, 2, 3, 1 << 20});
+  tree.add(Novel{{0, 0, {1, 1}}, {0, 1, {1, 1}}, {1, 0, {1, 1}}});
+  const NodeId left_out = tree.ensure_child({EdgeId(0), 0});
+  const NodeId reached = tree.ensure_child({EdgeId(0), 1});
+  const EdgeId deep = tree.edge(reached, 1);
+  tree.add(Novel{{tree.edge(left_out, 0).value, 0, {1, 1}}, {deep.value, 0, {1, 1}}});
+  tree.take_changed_edges();
+
+  kernels::Counts round;
+  round.reset(tree.slot_count());
+  round.slots[tree.find({EdgeId(0), 1}).value_or(Branch{}).slot.value] = {0, 3};
+  round.slots[tree.find({deep, 0}).value_or(Branch{}).slot.value] = {0, 2};
+  round.novel = {{tree.edge(reached, 0).value, 1, {0, 1}}};
+  const std::vector expected{EdgeId(0), tree.edge(reached, 0), deep};
+  EXPECT_EQ(tree.absorb(round, kernels::Workers(1)), 6U);
+  EXPECT_EQ(tree.take_changed_edges(), expected);
+  EXPECT_TRUE(tree.take_changed_edges().empty());
 }
 
 TEST(Tree, StopsAtTheHorizon) {
@@ -87,6 +108,33 @@ TEST(Reward, IsUnbiased) {
   EXPECT_NEAR(mean, 2 * 0.12 * 0.12, 1e-12);
 }
 
+TEST(EdgeSummaries, HoldTheDefinitionsForRowsOfAnyWidth) {
+  for (const u32 observations : {2U, 3U, 4U, 7U}) {
+    // The first system shows observation 0 half of the time, and the second never.
+    Tree tree({1, observations, 2, 1 << 20});
+    const u32 others = observations - 1;
+    Novel counts{{0, 0, {100 * others, 0}}};
+    for (u32 other = 1; other < observations; ++other) counts.push_back({0, other, {100, 200}});
+    tree.add(counts);
+    const NodeId child = tree.ensure_child({EdgeId(0), others});
+    EdgeSummaries summaries(0.5);
+    summaries.update(tree, kernels::Workers(1));
+
+    const double n = 200.0 * others;
+    double reward = 0;
+    for (const NovelCount& entry : counts) {
+      const double x = entry.count[0];
+      const double y = entry.count[1];
+      reward += (x * (x - 1) + y * (y - 1)) / (n * (n - 1)) - 2 * x * y / (n * n);
+    }
+    const EdgeSummary& summary = summaries[EdgeId(0)];
+    EXPECT_NEAR(summary.reward, reward, 1e-6);
+    EXPECT_NEAR(summary.hint, 0.25 / (0.25 * 0.75 * 2 / n), 1e-3);
+    EXPECT_EQ(summary.childless_visits, others == 1 ? 0 : 100);
+    EXPECT_NEAR(summaries.step_weight(child), 0.5 * 0.5 / others / others, 1e-6);
+  }
+}
+
 /// The wealth after one round of 4 and 7 steps, in which the first observation came x and y times.
 double wealth_after(u32 x, u32 y) {
   Tree tree({1, 3, 1, 1 << 20});
@@ -96,7 +144,10 @@ double wealth_after(u32 x, u32 y) {
   round.slots[tree.find({EdgeId(0), 0}).value_or(Branch{}).slot.value] = {x, y};
   round.novel = {{0, 2, {4 - x, 7 - y}}};
   const kernels::Workers workers(1);
-  return std::exp(BettingTest(1, workers).update({tree, round}));
+  EdgeSummaries summaries(1);
+  summaries.update(tree, workers);
+  return std::exp(
+      BettingTest(summaries, workers).update({tree, round, touched_edges(tree, round, workers)}));
 }
 
 TEST(Betting, GainsNothingOnAverageFromEquivalentSystems) {
@@ -136,7 +187,7 @@ TEST(Evidence, ChargesEachTestItsShareOfAlphaAndKeepsTheLeastPValue) {
   ListedTest minor({4, 100, 1, 1000});
   Evidence evidence({{&major, 0.8}, {&minor, 0.2}});
   for (const double expected : {1.0, 1 / 40.0, 1 / 40.0, 1 / 200.0}) {
-    evidence.update({tree, counts});
+    evidence.update({tree, counts, {}});
     EXPECT_NEAR(evidence.p_value(), expected, 1e-12);
   }
   EXPECT_EQ(&evidence.strongest(), &minor);
