@@ -16,6 +16,19 @@
 namespace tracegap {
 namespace {
 
+/// Models that take this much need a tenth of a second or more for each stage before the first
+/// round.
+constexpr u64 kSlowToPrepareBytes = u64{128} << 20;
+
+Comparison interrupted_before_running(const Stopwatch& stopwatch) {
+  Comparison result;
+  result.search.first_step_bound = 1;
+  result.interrupted = true;
+  result.device_detail = "nothing was run";
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
 Comparison simulate_as_the_paper(AlignedPair models, const CompareOptions& options,
                                  const kernels::Workers& workers) {
   Devices devices(options, workers);
@@ -32,7 +45,13 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
                     CompareOptions options) {
   const Stopwatch stopwatch;
   check_options(options);
-  options.max_memory = memory_for_search(first, second, options);
+  const u64 left = memory_for_search(first, second, options);
+  const bool slow_to_prepare = options.max_memory - left >= kSlowToPrepareBytes;
+  options.max_memory = left;
+  const auto asked_to_stop = [&] {
+    return slow_to_prepare && options.on_progress && !options.on_progress({0, 1, false});
+  };
+  if (asked_to_stop()) return interrupted_before_running(stopwatch);
   const kernels::Workers workers(options.threads);
   if (options.method == Method::kPaper) {
     require(policy == nullptr,
@@ -45,7 +64,10 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
     result.seconds = stopwatch.seconds();
     return result;
   }
-  ModelPair pair(align(first, second, options.matching), options.seed, workers);
+  AlignedPair models = align(first, second, options.matching);
+  if (asked_to_stop()) return interrupted_before_running(stopwatch);
+  ModelPair pair(std::move(models), options.seed, workers);
+  if (asked_to_stop()) return interrupted_before_running(stopwatch);
   const AlignedPair& aligned = pair.predictors().pair();
   const auto script =
       policy != nullptr ? script_for(make_controller(*policy, first, aligned)) : nullptr;
