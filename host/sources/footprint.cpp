@@ -13,6 +13,8 @@ namespace tracegap {
 namespace {
 
 constexpr u64 kMebibyte = u64{1} << 20;
+/// The program itself takes about this much, so no limit is worth a refusal over less.
+constexpr u64 kTriflingBytes = 8 * kMebibyte;
 /// A search with less than this, and less than half of the limit, is not worth starting.
 constexpr u64 kLeastSearchBytes = 32 * kMebibyte;
 /// A forward pass holds two beliefs, the arrivals between them and an index.
@@ -61,6 +63,7 @@ u64 memory_for_search(const Model& first, const Model& second, const CompareOpti
   const u64 taken = model_bytes(a) + (&a == &b ? 0 : model_bytes(b)) + for_run;
   if (taken + std::min(taken, kLeastSearchBytes) <= options.max_memory)
     return options.max_memory - taken;
+  if (taken <= kTriflingBytes) return options.max_memory / 2;
   // A quarter more leaves the search room to be of use.
   const u64 advised = (taken + taken / 4 + kLeastSearchBytes) / kMebibyte + 1;
   throw Error(

@@ -164,7 +164,7 @@ TEST(Compare, SaysWhenMemoryStoppedTheTree) {
 }
 
 TEST(Compare, RefusesModelsThatLeaveNoMemoryAndSaysHowMuchWouldDo) {
-  const Model model = random_model(60, 4, 3, 1).parsed();
+  const Model model = random_model(160, 4, 3, 1).parsed();
   for (const Method method : {Method::kConditioned, Method::kPaper}) {
     CompareOptions options{.horizon = 2, .episodes = 1000, .method = method, .max_memory = 1 << 20};
     const std::string message = error_of([&] { compare(model, model, options); });
