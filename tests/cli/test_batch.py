@@ -25,7 +25,8 @@ ROWS = [
     ["maze.pomdp", "maze-sticky.pomdp", "", "", "2", "=1+1"],
     ["tiger-85.pomdp", "tiger-85.pomdp", "4", "1", "3", ""],
 ]
-QUICK = "--episodes=2e4"
+# At a fifth of this, the mazes are told apart with only two seeds in three.
+QUICK = "--episodes=1e5"
 
 
 def manifest(folder, rows=ROWS, header=HEADER, encoding="utf-8", **dialect):
