@@ -20,7 +20,7 @@ inline double as_double(u64 count) {
 
 /// The nodes or edges in one task of a parallel pass: tens of microseconds, which repays handing it
 /// out.
-inline constexpr std::size_t kTaskItems = 256;
+inline constexpr std::size_t kTaskItems = 128;
 /// A pass asks for the rows this many edges ahead, which hides the wait for memory.
 inline constexpr std::size_t kPrefetchEdges = 4;
 

@@ -31,8 +31,9 @@ std::vector<Found> gather_from_nodes(const TreeShape& tree, const kernels::Worke
 
 /// Calls `visit(item, worker)` for every item.
 template <class Items, class Visit>
-void for_each_in_parallel(const Items& items, const kernels::Workers& workers, Visit visit) {
-  workers.for_ranges(items.size(), kTaskItems,
+void for_each_in_parallel(const Items& items, const kernels::Workers& workers, Visit visit,
+                          std::size_t task_items = kTaskItems) {
+  workers.for_ranges(items.size(), task_items,
                      [&](std::size_t begin, std::size_t end, std::size_t worker) {
                        for (std::size_t i = begin; i < end; ++i) visit(items[i], worker);
                      });
@@ -42,10 +43,12 @@ void for_each_in_parallel(const Items& items, const kernels::Workers& workers, V
 template <class Nodes, class Visit>
 void for_nodes_upwards(const TreeShape& tree, const Nodes& nodes, const kernels::Workers& workers,
                        Visit visit) {
+  // A level has few nodes, and the busiest of them lie together.
+  constexpr std::size_t kTaskNodes = 16;
   std::vector<std::vector<NodeId>> levels(tree.levels().size());
   for (const NodeId node : nodes) levels[tree.node(node).depth].push_back(node);
   for (auto level = levels.rbegin(); level != levels.rend(); ++level)
-    for_each_in_parallel(*level, workers, visit);
+    for_each_in_parallel(*level, workers, visit, kTaskNodes);
 }
 
 /// The nodes of an ascending list of edges, each once.
