@@ -17,10 +17,12 @@ class ManyCommand : public Command {
     const std::unique_ptr<Cluster> cluster = join_cluster();
     options_.cluster = cluster.get();
     options_.spelling = frontend().spelling();
+    options_.on_result = [this](const BatchResult& result) {
+      show({[&] { return report::as_text(result); }, [&] { return report::as_json(result); },
+            result.notes, [&] { return html_report(result); }});
+    };
+    // The other ranks get no rows.
     const BatchResult result = run_all(watched(options_, frontend()));
-    if (cluster && cluster->place().rank != 0) return kNoDifference;
-    show({[&] { return report::as_text(result); }, [&] { return report::as_json(result); },
-          result.notes, [&] { return html_report(result); }});
     ExitStatus status = result.interrupted ? kTrouble : kNoDifference;
     for (const BatchRow& row : result.rows)
       status = std::max(status, row.verdict ? status_of(*row.verdict) : kTrouble);

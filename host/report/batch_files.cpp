@@ -18,6 +18,7 @@ BatchResult run_and_write(const std::function<batching::Plan()>& make_plan,
                           const BatchOptions& options) {
   BatchResult result = batching::run_plan(make_plan, options, finish_row);
   if (options.cluster != nullptr && options.cluster->place().rank != 0) return result;
+  if (options.on_result) options.on_result(result);
   if (!options.csv.empty()) write_file(options.csv, csv_table(result));
   if (!options.report.empty()) write_file(options.report, html_report(result));
   return result;

@@ -45,6 +45,8 @@ struct BatchProgress {
   double share;
 };
 
+struct BatchResult;
+
 struct BatchOptions {
   /// A manifest's columns override these. `threads` is for all rows together, and `max_memory` for
   /// each. `gpu` and `on_progress` are not used.
@@ -64,6 +66,8 @@ struct BatchOptions {
   TRACEGAP_OPTION(std::filesystem::path, csv, {}, .help = "Write the results as a table");
   TRACEGAP_OPTION(std::filesystem::path, report, {},
                   .help = "Write a page with the table and a heat map");
+  /// Called on rank 0 before `csv` and `report` are written, so that a full disk loses no result.
+  std::function<void(const BatchResult&)> on_result{};
 };
 
 struct BatchRow {

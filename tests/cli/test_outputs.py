@@ -110,6 +110,11 @@ def test_a_manifests_cells_are_guarded_too(cells, fault, folder):
     assert contents(folder) == before
 
 
+def test_a_table_that_cannot_be_written_loses_no_result():
+    done = run("batch", "pairs.csv", "--csv=/dev/full", QUICK, "--json")
+    assert (done.returncode, len(json.loads(done.stdout)["rows"])) == (2, 2)
+
+
 def test_devices_may_be_shared():
     assert run("exact", A, B, "--report=/dev/null", "--policy-out=/dev/null").returncode == 1
 
