@@ -14,18 +14,18 @@ def _is_sparse(matrix: Any) -> bool:
     return hasattr(matrix, "tocoo")
 
 
-def _numbers(values: Any, what: str, dimensions: int) -> Any:
+def _numbers(values: Any, what: str, dimensions: int | None = None) -> Any:
     try:
-        array = np.asarray(values, dtype=float)
+        array = np.asarray(values.toarray() if _is_sparse(values) else values, dtype=float)
     except (TypeError, ValueError) as error:
         raise Error(f"{what} must hold numbers, in rows of one length.") from error
-    if array.ndim != dimensions or array.size == 0:
-        raise Error(f"{what} has the shape {array.shape}, and needs {dimensions} filled axes.")
+    if dimensions not in (None, array.ndim) or array.size == 0:
+        raise Error(f"{what} has the shape {array.shape}, and needs {dimensions or 1} filled axes.")
     return array
 
 
 def _coordinates(matrix: Any, what: str) -> tuple[Any, ...]:
-    if _is_sparse(matrix):
+    if _is_sparse(matrix) and matrix.ndim == 2:
         matrix = matrix.tocoo()
         rows, columns, values = matrix.row, matrix.col, matrix.data
     else:
@@ -37,6 +37,10 @@ def _coordinates(matrix: Any, what: str) -> tuple[Any, ...]:
 
 def _by_action(table: Any, what: str) -> list[tuple[Any, ...]]:
     """One matrix stands for every action."""
+    if _is_sparse(table) and table.ndim == 3:
+        actions, states, width = table.shape
+        stacked = table.reshape((-1, width)).tocsr()
+        table = [stacked[action * states : (action + 1) * states] for action in range(actions)]
     try:
         is_one = _is_sparse(table) or (not _is_sparse(table[0]) and np.ndim(table[0]) == 1)
     except (LookupError, TypeError, ValueError) as error:
@@ -71,7 +75,7 @@ def model_from_arrays(
     return _core.model_from_arrays(
         _by_action(transitions, "transitions"),
         [] if emissions is None else _by_action(emissions, "emissions"),
-        [] if start is None else _numbers(np.ravel(start), "start", 1).tolist(),
+        [] if start is None else _numbers(start, "start").ravel().tolist(),
         [] if rewards is None else _numbers(rewards, "rewards", 2).tolist(),
         *names,
         name,

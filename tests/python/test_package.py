@@ -95,6 +95,14 @@ def test_a_model_from_arrays(pack, tigers):
         tracegap.model_from_arrays(pack([[1, 0], [0.5, 0.4]]))
 
 
+def test_one_sparse_array_may_hold_every_action():
+    table = np.array([np.eye(2), [[0.25, 0.75], [1, 0]]])
+    model = tracegap.model_from_arrays(
+        scipy.sparse.coo_array(table), start=scipy.sparse.csr_array([[1, 0]])
+    )
+    assert tracegap.predict(model, ["0=0", "1=1"]) == 0.75
+
+
 def test_a_model_from_an_hmm():
     hmm = pytest.importorskip("hmmlearn.hmm").CategoricalHMM(2, n_features=3)
     hmm.startprob_ = np.array([0.9, 0.1])
