@@ -33,7 +33,7 @@ add_library(tracegap_inner INTERFACE)
 target_include_directories(tracegap_inner INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(tracegap_inner SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(tracegap_inner INTERFACE
-  Boost::headers Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json)
+  Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
 
 file(GLOB library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   host/*/*.cpp kernels/*.cpp kernels/cpu/*.cpp kernels/cuda/*.cpp)

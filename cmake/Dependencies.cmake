@@ -1,8 +1,8 @@
-# Boost, CLI11, Eigen, nlohmann/json and Random123 are headers only, so a program that uses the
+# Boost, CLI11, nlohmann/json and Random123 are headers only, so a program that uses the
 # installed library needs none of them.
 set(missing "")
 find_package(Boost QUIET CONFIG)
-foreach(package Boost CLI11 Eigen3 fmt hwy nlohmann_json pugixml Threads ZLIB)
+foreach(package Boost CLI11 fmt hwy nlohmann_json pugixml Threads ZLIB)
   if(NOT ${package}_FOUND)
     find_package(${package} QUIET)
   endif()

@@ -197,7 +197,7 @@ StateEquivalence equiv_states(const Model& model, const std::string& first,
     const TraceSearch search = duality::Separator(subject).between(
         duality::surely(a), duality::surely(b), Question::kShortestWitness);
     if (search.found) steps = search.found->steps;
-    proved = search.found || search.proved_equal;
+    proved = search.found || (search.proved_equal && model.data().lost_digits == 0);
   }
   if (!steps) return {std::nullopt, proved};
   const duality::Column column = subject.predictions(*steps);

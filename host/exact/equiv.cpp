@@ -5,6 +5,7 @@
 #include "host/equivalence/budget.hpp"
 #include "host/equivalence/footprint.hpp"
 #include "host/equivalence/trace_search.hpp"
+#include "host/model/model_data.hpp"
 #include "tracegap/exact.hpp"
 
 namespace tracegap {
@@ -27,7 +28,13 @@ Equivalence equiv(const Model& first, const Model& second, const EquivOptions& o
   result.relative_difference = search.largest_passed;
   result.traces = search.checked;
   result.notes = pair.notes;
-  result.proved = search.proved_equal || search.found;
+  const bool same_digits = first.data().lost_digits == second.data().lost_digits;
+  result.proved = search.found || (search.proved_equal && same_digits);
+  if (search.proved_equal && !result.proved) {
+    result.notes.emplace_back(
+        "The models are exactly equivalent once their entries are rounded to doubles, but their "
+        "files hold more digits than that.");
+  }
   result.complete_length = search.complete_length;
   result.longest_trace = search.longest_checked;
   if (search.found) {

@@ -13,6 +13,7 @@
 #include "host/equivalence/trace_search.hpp"
 #include "host/exact/belief_graph.hpp"
 #include "host/exact/best_tests.hpp"
+#include "host/model/model_data.hpp"
 #include "tracegap/evaluate.hpp"
 
 namespace tracegap {
@@ -56,7 +57,8 @@ class Solver {
         systems_(pair_),
         controller_(policy != nullptr ? make_controller(*policy, first, pair_) : nullptr),
         workers_(options.threads),
-        steps_(options.horizon + (pair_.reset_step ? 1 : 0)) {}
+        steps_(options.horizon + (pair_.reset_step ? 1 : 0)),
+        same_digits_(first.data().lost_digits == second.data().lost_digits) {}
 
   Bounds run() && {
     // It has half of the time, so that a huge model still gets bounds.
@@ -76,7 +78,7 @@ class Solver {
                       options_.horizon, options_.gamma,     pair_.reset_step};
     if (agree) {
       result_.high = kFinest;
-      result_.proved = search.proved_equal;
+      result_.proved = search.proved_equal && same_digits_;
     } else {
       const BeliefGraph::Node& root = graph_->root();
       result_.divergence = std::min(root.lower, 2.0);
@@ -174,6 +176,7 @@ class Solver {
   std::unique_ptr<Controller> controller_;
   kernels::Workers workers_;
   u32 steps_;
+  bool same_digits_;
   std::unique_ptr<BeliefGraph> graph_;  ///< Made after the search.
   Bounds result_;
 };

@@ -14,6 +14,7 @@
 #include "host/formats/drn.hpp"
 #include "host/formats/gzip.hpp"
 #include "host/formats/json_models.hpp"
+#include "host/formats/lost_digits.hpp"
 #include "host/formats/pomdpx.hpp"
 #include "host/formats/row_sums.hpp"
 #include "host/formats/tar.hpp"
@@ -141,6 +142,7 @@ Model parse_model(std::string_view text, const std::string& name, const ReadOpti
   auto model = std::make_shared<ModelData>(format->read(text, name, options));
   formats::require_utf8_names(*model, text);
   formats::note_rounded_rows(*model);
+  model->lost_digits = formats::lost_digits(text);
   return Model(std::move(model));
 }
 

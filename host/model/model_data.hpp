@@ -92,6 +92,9 @@ struct ModelData {
   /// Of symbols made of several variables: names that do not depend on the variables' order.
   std::vector<std::string> action_keys{};
   std::vector<std::string> observation_keys{};
+  /// A checksum of its file's numbers that a double does not give back, or 0 if there are none.
+  /// Models that differ in this may differ where no proof can see.
+  u64 lost_digits = 0;
 
   [[nodiscard]] double reward(const Transition& transition, u32 observation) const;
 };

@@ -112,7 +112,7 @@ std::string as_text(const Comparison& result, const Subjects& subjects,
   if (result.witness) text += witness_rows(*result.witness, subjects);
   if (!different && options.method != Method::kPaper) text += search_rows(result, options);
   if (!different && subjects.policy.empty() && !result.live)
-    text += row("Next", "'tracegap equiv' decides it for certain from the two models");
+    text += row("Next", "'tracegap equiv' decides it from the two models");
   const double rate = static_cast<double>(result.process_steps) / result.seconds;
   text += row("Ran", fmt::format("{} in {:.2f} s, at {} steps a second",
                                  counted(result.episodes, "episode", "episodes"), result.seconds,

@@ -224,3 +224,16 @@ def test_the_delicate_cases(tmp_path):
         assert result_of("equiv", model, psr_of(model, tmp_path))["verdict"] == "equivalent"
     result = result_of("equiv", DELICATE / "dense.pomdp", DELICATE / "dense.pomdp")
     assert (result["verdict"], result["proved"]) == ("equivalent", True)
+
+
+@pytest.mark.parametrize("command", ["equiv", "exact"])
+@pytest.mark.parametrize("digit", "12")
+def test_digits_past_a_doubles_are_not_proved_away(command, digit, tmp_path):
+    for name, last in (("a", "1"), ("b", digit)):
+        (tmp_path / name).write_text(
+            "states: 1\nactions: 1\nobservations: 2\nT: * identity\n"
+            f"O: * : 0 0.25000000000000000000000{last} 0.75\n"
+        )
+    result = result_of(command, tmp_path / "a", tmp_path / "b")
+    assert result["verdict"] != "different"
+    assert result["proved"] == (digit == "1")
