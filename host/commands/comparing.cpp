@@ -82,7 +82,9 @@ class PairCommand : public Command {
 
   void show_and_write(const Output& output) {
     show(output);
-    if (!files_.policy_out.empty()) write_policy(*output.policy, files_.policy_out);
+    // A run that was stopped before it began has no policy, and must not replace an earlier one.
+    if (!files_.policy_out.empty() && !output.policy->nodes.empty())
+      write_policy(*output.policy, files_.policy_out);
     if (!files_.report.empty()) write_file(files_.report, output.html());
   }
 

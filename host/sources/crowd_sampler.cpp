@@ -14,8 +14,8 @@ using kernels::CountPair;
 /// means.
 constexpr std::size_t kTaskCrowds = 64;
 constexpr std::size_t kTaskThinCrowds = 8;
-/// Parties are dealt once their counts fill this much, which stays in the nearest cache.
-constexpr std::size_t kMostPartyCounts = 6144;
+/// Waiting crowds are dealt once their counts fill this much, which stays in the nearest cache.
+constexpr std::size_t kMostWaitingCounts = 6144;
 /// The most processes that must take one action together.
 constexpr u32 kMostPacket = 256;
 /// A larger crowd is dealt at any cost, so that it need not be split between lists of singles.
@@ -181,9 +181,9 @@ void CrowdSampler::deal_crowds(std::span<const Crowd> crowds, std::size_t worker
       continue;
     }
     choose_actions(crowd, worker);
-    if (scratch_[worker].party_counts >= kMostPartyCounts) deal_parties(worker, yield);
+    if (scratch_[worker].waiting_counts >= kMostWaitingCounts) deal_waiting(worker, yield);
   }
-  deal_parties(worker, yield);
+  deal_waiting(worker, yield);
 }
 
 // The crowd is cut into packets, each with a like share of both systems, so that they meet on the
@@ -194,8 +194,8 @@ void CrowdSampler::choose_actions(const Crowd& crowd, std::size_t worker) {
   const auto send = [&](u32 action, u32 row, const CountPair& size) {
     const EdgeId edge(first_edge + action);
     const Forecast forecast = forecasts_.at(edge, worker);
-    scratch.parties.push_back({edge, row, size, forecast});
-    scratch.party_counts += 2 * std::size_t{forecast.outcomes + kernels::kSpareCounts};
+    scratch.waiting.push_back({edge, row, size, forecast});
+    scratch.waiting_counts += 2 * std::size_t{forecast.outcomes + kernels::kSpareCounts};
     forecast.prefetch();
   };
   const u64 packet = std::min(kernels::kProcesses * view_.cohort, kMostPacket);
@@ -232,21 +232,21 @@ void CrowdSampler::choose_actions(const Crowd& crowd, std::size_t worker) {
   }
 }
 
-void CrowdSampler::deal_parties(std::size_t worker, Yield& yield) {
+void CrowdSampler::deal_waiting(std::size_t worker, Yield& yield) {
   Scratch& scratch = scratch_[worker];
-  scratch.counts.assign(std::exchange(scratch.party_counts, 0), 0);
-  scratch.deals.resize(2 * scratch.parties.size());
+  scratch.counts.assign(std::exchange(scratch.waiting_counts, 0), 0);
+  scratch.deals.resize(2 * scratch.waiting.size());
   u32* counts = scratch.counts.data();
   kernels::Deal* deal = scratch.deals.data();
-  for (const Party& party : scratch.parties) {
+  for (const EdgeCrowd& crowd : scratch.waiting) {
     for (u32 system = 0; system < 2; ++system) {
-      *deal++ = {party.forecast.tails(system), counts, party.forecast.outcomes, party.size[system]};
-      counts += party.forecast.outcomes + kernels::kSpareCounts;
+      *deal++ = {crowd.forecast.tails(system), counts, crowd.forecast.outcomes, crowd.size[system]};
+      counts += crowd.forecast.outcomes + kernels::kSpareCounts;
     }
   }
   scratch.dealer.deal(scratch.deals);
   record(list_shares(scratch), scratch, yield);
-  scratch.parties.clear();
+  scratch.waiting.clear();
   forecasts_.release(worker);
 }
 
@@ -255,12 +255,12 @@ std::span<const CrowdSampler::Share> CrowdSampler::list_shares(Scratch& scratch)
   if (scratch.shares.size() < scratch.counts.size()) scratch.shares.resize(scratch.counts.size());
   Share* end = scratch.shares.data();
   const u32* counts = scratch.counts.data();
-  for (const Party& party : scratch.parties) {
-    const u32 outcomes = party.forecast.outcomes;
-    const u32* observations = party.forecast.observations();
+  for (const EdgeCrowd& crowd : scratch.waiting) {
+    const u32 outcomes = crowd.forecast.outcomes;
+    const u32* observations = crowd.forecast.observations();
     const u32* second_counts = counts + outcomes + kernels::kSpareCounts;
-    const u32 edge = party.edge.value;
-    const u32 row = party.row;
+    const u32 edge = crowd.edge.value;
+    const u32 row = crowd.row;
     const Share* begin = end;
     for (u32 i = 0; i < outcomes; ++i) {
       const CountPair seen{counts[i], second_counts[i]};
@@ -275,7 +275,7 @@ std::span<const CrowdSampler::Share> CrowdSampler::list_shares(Scratch& scratch)
     }
     if (runs_ == 1) {
       scratch.edges.push_back(edge);
-      scratch.rows.push_back(tree_->slots_of(party.edge));
+      scratch.rows.push_back(tree_->slots_of(crowd.edge));
     }
   }
   return {scratch.shares.data(), end};

@@ -67,14 +67,14 @@ class CrowdSampler final : public CountSource {
   };
 
   /// The part of a crowd that takes one action, while it waits to be dealt.
-  struct Party {
+  struct EdgeCrowd {
     EdgeId edge;
     u32 row;
     kernels::CountPair size;
     Forecast forecast;
   };
 
-  /// The part of a party that showed one observation.
+  /// The part of an edge's crowd that showed one observation.
   struct Share {
     kernels::NovelCount counted;
     u32 row;
@@ -89,8 +89,8 @@ class CrowdSampler final : public CountSource {
   struct alignas(64) Scratch {
     kernels::Dealer dealer;
     std::vector<u64> weights{};
-    std::vector<Party> parties{};
-    std::size_t party_counts = 0;
+    std::vector<EdgeCrowd> waiting{};
+    std::size_t waiting_counts = 0;
     std::vector<kernels::Deal> deals{};
     std::vector<u32> counts{};
     std::vector<Share> shares{};
@@ -113,7 +113,7 @@ class CrowdSampler final : public CountSource {
   void deal_level(u64 first);
   void deal_crowds(std::span<const Crowd> crowds, std::size_t worker, Yield& yield);
   void choose_actions(const Crowd& crowd, std::size_t worker);
-  void deal_parties(std::size_t worker, Yield& yield);
+  void deal_waiting(std::size_t worker, Yield& yield);
   std::span<const Share> list_shares(Scratch& scratch) const;
   void record(std::span<const Share> shares, Scratch& scratch, Yield& yield);
   void disperse(u64 first);
