@@ -176,16 +176,7 @@ class Lumper {
       law.push_back({action, groups()[next], shown, probability});
     });
     const auto key = [](const Part& p) { return std::tuple{p.action, p.group, p.emission}; };
-    if (!std::ranges::is_sorted(law, {}, key)) std::ranges::sort(law, {}, key);
-    std::size_t kept = 0;
-    for (const Part& part : law) {
-      if (kept > 0 && key(law[kept - 1]) == key(part)) {
-        law[kept - 1].probability += part.probability;
-      } else {
-        law[kept++] = part;
-      }
-    }
-    law.resize(kept);
+    consolidate(law, key, &Part::probability);
   }
 
   double law_gap(std::span<const Part> first, std::span<const Part> second) {

@@ -7,16 +7,7 @@
 namespace tracegap {
 
 void consolidate(std::vector<Weighted>& entries) {
-  std::ranges::stable_sort(entries, {}, &Weighted::index);
-  std::size_t kept = 0;
-  for (const Weighted& entry : entries) {
-    if (kept > 0 && entries[kept - 1].index == entry.index) {
-      entries[kept - 1].weight += entry.weight;
-    } else {
-      entries[kept++] = entry;
-    }
-  }
-  entries.resize(kept);
+  consolidate(entries, [](const Weighted& entry) { return entry.index; }, &Weighted::weight);
 }
 
 u32 RowPool::intern(std::span<const Weighted> row) {

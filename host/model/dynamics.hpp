@@ -1,6 +1,7 @@
 // The core model, without names.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <unordered_map>
@@ -18,6 +19,21 @@ struct Weighted {
 
   bool operator==(const Weighted&) const = default;
 };
+
+/// Sorts by key, and adds up the weights of the entries that share one.
+template <class Entry, class Key>
+void consolidate(std::vector<Entry>& entries, Key key, double Entry::* weight) {
+  if (!std::ranges::is_sorted(entries, {}, key)) std::ranges::stable_sort(entries, {}, key);
+  std::size_t kept = 0;
+  for (const Entry& entry : entries) {
+    if (kept > 0 && key(entries[kept - 1]) == key(entry)) {
+      entries[kept - 1].*weight += entry.*weight;
+    } else {
+      entries[kept++] = entry;
+    }
+  }
+  entries.resize(kept);
+}
 
 /// Sorts by index, and adds up the entries that share one.
 void consolidate(std::vector<Weighted>& entries);

@@ -9,16 +9,7 @@ namespace {
 
 void consolidate(std::vector<MatrixEntry>& entries) {
   const auto place = [](const MatrixEntry& entry) { return std::pair{entry.row, entry.column}; };
-  if (!std::ranges::is_sorted(entries, {}, place)) std::ranges::stable_sort(entries, {}, place);
-  std::size_t kept = 0;
-  for (const MatrixEntry& entry : entries) {
-    if (kept > 0 && place(entries[kept - 1]) == place(entry)) {
-      entries[kept - 1].value += entry.value;
-    } else {
-      entries[kept++] = entry;
-    }
-  }
-  entries.resize(kept);
+  consolidate(entries, place, &MatrixEntry::value);
 }
 
 }  // namespace

@@ -57,7 +57,6 @@ class Predictor {
 
   /// The most by which `predict` has had to move a probability to make it valid.
   [[nodiscard]] virtual double clipped() const { return 0; }
-  virtual void forget_clipping() const {}
 
   /// What the action shows after the history. Empty if the history cannot happen.
   [[nodiscard]] std::vector<Weighted> chances_after(std::span<const IndexedStep> history,
@@ -93,9 +92,6 @@ class Predictors {
 
   /// The larger of the two sides'. Adds a note if it is more than rounding.
   double report_clipping(std::vector<std::string>& notes) const;
-  void forget_clipping() const {
-    for (const auto& side : sides_) side->forget_clipping();
-  }
 
  private:
   const AlignedPair& pair_;

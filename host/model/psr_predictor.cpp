@@ -130,7 +130,6 @@ class PsrPredictor final : public Predictor {
   }
 
   [[nodiscard]] double clipped() const override { return clipped_; }
-  void forget_clipping() const override { clipped_ = 0; }
 
  private:
   /// Valid until this thread's next call.
