@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "host/base/checks.hpp"
 #include "host/model/model_data.hpp"
 
@@ -36,8 +38,11 @@ u64 memory_left(u64 max_memory, u64 resident) {
   require(resident < max_memory, fmt::format("the models' tables alone take {} MB here, which is "
                                              "more than `max_memory` allows. Raise it.",
                                              (resident >> 20) + 1));
-  // A quarter is for the program, and for what the allocator holds beyond what it hands out.
-  return (max_memory - resident) / 4 * 3;
+  // A quarter is for the program, and for what the allocator holds beyond what it hands out. Under
+  // a small limit the program needs more than that.
+  constexpr u64 kProgramBytes = u64{12} << 20;
+  const u64 free = max_memory - resident;
+  return free - std::max(free / 4, std::min(kProgramBytes, free / 2));
 }
 
 }  // namespace tracegap

@@ -229,7 +229,7 @@ struct Translation {
 Written* if_wanted(Written& written, Keep keep, const Model& model,
                    const std::vector<u32>& actions) {
   if (keep != Keep::kWritten) return nullptr;
-  written.tables = &model.data().dynamics;
+  written.tables = {std::make_shared<Model>(model), &model.data().dynamics};
   written.actions = actions;
   return &written;
 }

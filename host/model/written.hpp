@@ -1,6 +1,7 @@
 // A system's numbers as its file gave them, under the symbols of a run.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -30,8 +31,8 @@ struct Written {
   /// Where the first step is the reset: the state before it, and what every action does there.
   std::optional<u32> reset_state;
   std::vector<Arc> reset_row;
-  /// The model must outlive this.
-  const Dynamics* tables = nullptr;
+  /// It keeps its model alive, since aligning may have made that model itself.
+  std::shared_ptr<const Dynamics> tables;
   /// The model's own index of each action.
   std::vector<u32> actions;
 };
