@@ -10,9 +10,7 @@
 namespace tracegap::formats {
 namespace {
 
-bool is_in_mantissa(char c) {
-  return (c >= '0' && c <= '9') || c == '.';
-}
+constexpr auto is_in_mantissa = [](char c) { return (c >= '0' && c <= '9') || c == '.'; };
 
 /// Without the point, and the zeros at either end.
 std::string significant_digits(std::string_view number) {
@@ -33,7 +31,9 @@ u64 lost_digits(std::string_view text) {
     double value = 0;
     std::from_chars(mantissa.begin(), text.end(), value);
     std::array<char, 32> kept{};
-    std::to_chars(kept.begin(), kept.end(), value, std::chars_format::scientific);
+    const char* end =
+        std::to_chars(kept.begin(), kept.end(), value, std::chars_format::general).ptr;
+    if (std::string_view(kept.data(), end) == mantissa) continue;
     const std::string digits = significant_digits(mantissa);
     if (digits != significant_digits(kept.data())) boost::hash_combine(checksum, digits);
   }
