@@ -20,6 +20,8 @@ namespace {
 /// The stream is cut into stretches of this many blocks, each stored as all their first words, then
 /// all their second words, and so on. That suits every width of vector.
 constexpr u32 kStretchBlocks = 16;
+// A vector may begin at the last word or count in use.
+static_assert(kRealLanes * sizeof(double) <= (kSpareCounts + 1) * sizeof(u32));
 
 void fill_words(const Block& stream, u32 first_block, std::span<u32> words) {
   const u64 key = u64{stream.word[1]} << 32 | stream.word[0];
@@ -210,7 +212,7 @@ std::vector<DealerTarget> dealer_targets() {
 }
 
 Dealer::Dealer(DealerTarget target)
-    : target_(std::move(target)), words_(kMaxWords + HWY_MAX_BYTES / sizeof(u32)) {}
+    : target_(std::move(target)), words_(kMaxWords + kSpareCounts) {}
 
 void Dealer::start(u64 seed, u64 first_episode, u32 task) {
   stream_ = random_block(seed, first_episode, Purpose::kCrowd, task);
