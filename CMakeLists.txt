@@ -31,9 +31,9 @@ include(cmake/Dependencies.cmake)
 # What the project's own targets need in order to include its inner headers.
 add_library(tracegap_inner INTERFACE)
 target_include_directories(tracegap_inner INTERFACE ${PROJECT_SOURCE_DIR})
-target_include_directories(tracegap_inner SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR})
+target_include_directories(tracegap_inner SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR} ${XGBOOST_INCLUDE_DIR})
 target_link_libraries(tracegap_inner INTERFACE
-  Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
+  Boost::headers Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json)
 
 file(GLOB library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   host/*/*.cpp kernels/*.cpp kernels/cpu/*.cpp kernels/cuda/*.cpp)
@@ -48,7 +48,7 @@ target_include_directories(tracegap_library PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tracegap_library PRIVATE
   $<BUILD_INTERFACE:tracegap_inner> fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml
-  Threads::Threads ZLIB::ZLIB)
+  Threads::Threads ${XGBOOST_LIBRARY} ZLIB::ZLIB)
 # Vectors are kept in structs here, which needs their size to be known when compiling. The
 # file's scalar loops are scalar on purpose.
 set_source_files_properties(kernels/cpu/dealer.cpp kernels/cpu/wavefront.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -65,7 +65,7 @@ Comparison run_live(const AnySystem& first, const AnySystem& second, const Given
                     const CompareOptions& options) {
   const Stopwatch stopwatch;
   check_options(options);
-  require(options.method == Method::kConditioned,
+  require(options.method != Method::kPaper,
           "`method=paper` needs two models. Leave it out for a simulator.");
   require(options.device != Device::kCuda,
           "`device=cuda` needs two models: a simulator runs where it runs. Leave it out.");

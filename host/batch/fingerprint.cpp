@@ -53,8 +53,9 @@ void add_fingerprints(Plan& plan) {
         std::tuple{task.names, sums[task.sources[0]], sums[task.sources[1]], o.horizon, o.gamma,
                    o.episodes, o.alpha, o.seed, o.early_stop, static_cast<int>(o.matching.match),
                    o.matching.common_actions, o.matching.observe_rewards, o.matching.observations,
-                   static_cast<int>(o.method), o.runs, o.max_memory,
-                   task.policy_out.filename().string(), task.report.filename().string()},
+                   static_cast<int>(o.method == Method::kAuto ? Method::kConditioned : o.method),
+                   o.runs, o.max_memory, task.policy_out.filename().string(),
+                   task.report.filename().string()},
         changed_options(o, {"horizon", "gamma", "episodes", "alpha", "seed", "early_stop", "match",
                             "common_actions", "observe_rewards", "observations", "reward_digits",
                             "method", "runs", "max_memory"})));

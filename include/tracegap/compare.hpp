@@ -10,13 +10,16 @@
 
 #include "tracegap/model.hpp"
 #include "tracegap/policy.hpp"
+#include "tracegap/transitions.hpp"
 
 namespace tracegap {
 
 enum class Match { kNames, kIndex };
 enum class Device { kAuto, kCpu, kCuda };
+/// `kConditioned` is the tree of histories, and `kTransitions` the critic of single transitions.
+/// `kAuto` is the tree for two models, and otherwise whichever of the two apply.
 /// `kPaper` is the published loop as it reads. It is biased, and is kept for reproducing the paper.
-enum class Method { kConditioned, kPaper };
+enum class Method { kConditioned, kPaper, kTransitions, kAuto };
 /// `kCrowds` draws the steps of all processes that share a history together, and `kEpisodes` draws
 /// them one by one. Given the actions, their counts have the same law.
 enum class Sampler { kAuto, kCrowds, kEpisodes };
@@ -39,6 +42,9 @@ struct Progress {
   std::uint64_t episodes;
   double p_value;
   bool evaluating;
+  /// With a simulator: the steps so far, and the share of the budget that is spent.
+  std::uint64_t steps = 0;
+  double share = 0;
 };
 
 struct CompareOptions {
@@ -56,9 +62,11 @@ struct CompareOptions {
   TRACEGAP_OPTION(bool, early_stop, false,
                   .help = "Stop as soon as a difference is certain enough");
   TRACEGAP_OPTION_GROUP(Matching, matching);
-  TRACEGAP_OPTION(Method, method, Method::kConditioned,
-                  .help = "The unbiased estimator, or the paper's loop as it reads",
-                  .choices = "conditioned|paper");
+  TRACEGAP_OPTION(Method, method, Method::kAuto,
+                  .help =
+                      "The tree of histories, the paper's loop, the critic of transitions, "
+                      "or all that apply",
+                  .choices = "conditioned|paper|transitions|auto");
   TRACEGAP_OPTION(std::uint32_t, runs, 10,
                   .help =
                       "The paper's method makes this many of the pair, and of the first system "
@@ -76,6 +84,23 @@ struct CompareOptions {
   TRACEGAP_OPTION(Sampler, sampler, Sampler::kAuto,
                   .help = "Move processes in crowds, or one episode at a time",
                   .choices = "auto|crowds|episodes");
+  /// A run ends at the first budget that it reaches. With `steps` or `time_limit`, `episodes` is
+  /// one only if it is given. With none, a run without the tree takes 1e6 steps.
+  TRACEGAP_OPTION(std::optional<std::uint64_t>, steps, {},
+                  .help = "A budget of steps, on both sides together", .range = from(2).to(1e15),
+                  .for_simulators = true);
+  TRACEGAP_OPTION(std::optional<double>, time_limit, {}, .help = "A budget of time",
+                  .range = above(0), .unit = Unit::kSeconds, .for_simulators = true);
+  TRACEGAP_OPTION(double, atol, 1e-6, .help = "Real numbers may differ by this much",
+                  .range = from(0).to(1e20), .for_simulators = true);
+  TRACEGAP_OPTION(double, rtol, 1e-5, .help = "And by this share of their size",
+                  .range = from(0).to(1), .for_simulators = true);
+  /// One more tester, for the critic. It takes about half of the steps.
+  Agent agent{};
+  /// `horizon` and `episodes` count as given if they are not at their defaults, or if these say so.
+  /// With no `horizon`, the critic's episodes run to their own end, or to 10,000 steps.
+  bool horizon_is_given = false;
+  bool episodes_are_given = false;
 };
 
 /// Only `equiv` can say `kEquivalent`.
@@ -93,6 +118,7 @@ struct Estimate {
 struct Step {
   /// Empty for the observation at reset.
   std::string action;
+  /// Empty where it is not looked at.
   std::string observation;
 
   bool operator==(const Step&) const = default;
@@ -164,7 +190,7 @@ struct Comparison {
   double p_value = 1;
   /// Empty if the run ended before its evaluation did.
   std::optional<Estimate> estimate;
-  /// Present when the verdict is `kDifferent`.
+  /// Present when the verdict is `kDifferent`, if the tree ran.
   std::optional<Witness> witness;
   Policy policy;
   Search search{};
@@ -188,6 +214,18 @@ struct Comparison {
   std::vector<std::string> notes;
   /// `kCrowds` or `kEpisodes`.
   Sampler sampler = Sampler::kEpisodes;
+  /// `kTransitions` if the tree did not run. There is then no estimate, witness, policy or search.
+  Method method = Method::kConditioned;
+  /// Present if the critic ran.
+  std::optional<Coverage> coverage{};
+  /// Present if the critic found a difference and could place it.
+  std::optional<TransitionFinding> finding{};
+  /// With a simulator: the actions taken, on both sides together; and how many had been when the
+  /// verdict became `kDifferent`.
+  std::uint64_t steps = 0;
+  std::optional<std::uint64_t> found_after{};
+  /// Says so, if the run ended before its tests had got far.
+  std::string shortfall{};
 };
 
 /// Estimates the divergence between two models by simulation. The same models and options give the

@@ -16,14 +16,41 @@
 
 namespace tracegap {
 
-enum class Ending : std::uint8_t { kNone, kTerminated, kTruncated };
-
 /// What one episode shows at one step.
 struct Sighting {
   /// The simulator's own number for it. `observation_name` is asked when one first turns up.
   std::uint64_t observation = 0;
   double reward = 0;
   Ending ending = Ending::kNone;
+};
+
+/// One array of an observation. Its numbers are in row-major order.
+struct Field {
+  /// What follows "observation" in its name: nothing, or a path such as "['arm'][0]".
+  std::string path{};
+  /// Empty for a single number.
+  std::vector<std::size_t> shape{};
+  /// Whole numbers are compared exactly, and others within the tolerance.
+  bool is_whole = false;
+};
+
+/// One number of a continuous action.
+struct ActionRange {
+  double low = -1;
+  double high = 1;
+  bool is_whole = false;
+};
+
+/// Whole episodes, one after another.
+struct Trajectories {
+  /// For each episode: the actions that it took, and how it ended.
+  std::vector<std::uint32_t> steps;
+  std::vector<Ending> endings;
+  /// The numbers of each observation, from the one at reset to the last.
+  std::vector<double> observations;
+  /// For each step: the action's index or its numbers, and the reward.
+  std::vector<double> actions;
+  std::vector<double> rewards;
 };
 
 /// Runs a batch of episodes side by side. Episodes must be independent, of each other and of the
@@ -40,6 +67,11 @@ class Simulator {
     /// The most episodes at once.
     std::uint32_t batch = 1;
     bool observed_at_reset = true;
+    /// If there are any, it gives `observed_numbers`. The tree runs only where all are whole and
+    /// hold at most 1,024 numbers, and only then need it number and name its observations.
+    std::vector<Field> fields{};
+    /// If there are any, its actions are continuous, and `actions` is not read.
+    std::vector<ActionRange> action_ranges{};
   };
 
   Simulator() = default;
@@ -60,6 +92,34 @@ class Simulator {
   /// on offer next. It is part of what is observed, and is read at once. A simulator that gives
   /// masks is still sent every action, and may end an episode that takes a barred one.
   virtual std::span<const std::uint8_t> offered_actions(std::size_t /*episode*/) { return {}; }
+
+  /// What an episode showed at the latest reset or step: all its fields, end to end. It is read at
+  /// once.
+  virtual std::span<const double> observed_numbers(std::size_t /*episode*/) { return {}; }
+  /// In place of `step`, for continuous actions: each episode's numbers, end to end. Those of an
+  /// idle episode are NaN.
+  virtual void step_continuous(std::span<const double> /*actions*/,
+                               std::span<Sighting> /*sightings*/) {
+    throw Error(describe().name + " has `action_ranges`, so it must override step_continuous.");
+  }
+  /// A simulator that has fields and no masks may run testers itself, an episode for each, where
+  /// that is quicker than being stepped. It fills in `episodes` and returns true, or returns false.
+  virtual bool roll_out(std::span<const Tester> /*testers*/, Trajectories& /*episodes*/) {
+    return false;
+  }
+};
+
+/// For a simulator that shows only real numbers, and takes only continuous actions or only listed
+/// ones: it need not override what it has no use for.
+class NumericSimulator : public Simulator {
+ public:
+  void step(std::span<const std::uint32_t> /*actions*/,
+            std::span<Sighting> /*sightings*/) override {
+    throw Error(describe().name + " has no `action_ranges`, so it must override step.");
+  }
+  std::string observation_name(std::uint64_t /*observation*/) override {
+    throw Error(describe().name + " names no observation. Use `method=transitions`.");
+  }
 };
 
 using AnySystem = std::variant<Model, std::shared_ptr<Simulator>>;
@@ -84,24 +144,37 @@ Comparison compare(const AnySystem& first, const AnySystem& second,
 Comparison evaluate(const AnySystem& first, const AnySystem& second, const GivenPolicy& policy,
                     const CompareOptions& options = {});
 
-/// A witness, tried on fresh episodes.
+/// Only this agent acts, and only the critic looks.
+Comparison evaluate(const AnySystem& first, const AnySystem& second, const Agent& agent,
+                    const CompareOptions& options = {});
+
+/// Follows a policy that was made for `first`. Throws `Error` if it does not fit.
+Agent agent_for(const Policy& policy, const AnySystem& first);
+
+/// A witness or a rule, tried on fresh episodes.
 struct Replay {
   struct Side {
-    /// The episodes that showed all of the trace but its last observation.
+    /// The episodes that showed all of the trace but its last observation, or the transitions
+    /// that met the rule's conditions.
     std::uint64_t reached = 0;
-    /// Those that showed that too.
+    /// Those that showed that observation, or the rule's event.
     std::uint64_t matched = 0;
   };
 
   Side first;
   Side second;
-  /// By Fisher's exact test.
+  /// By Fisher's exact test; for a rule, by a bet on each pair of episodes.
   double p_value = 1;
   Verdict verdict = Verdict::kUndetected;
 };
 
 /// Runs `options.episodes` of each system, and uses the options' seed, alpha and matching.
 Replay replay(const AnySystem& first, const AnySystem& second, const std::vector<Step>& trace,
+              const CompareOptions& options = {});
+
+/// Runs the rule's testers, and the options' agent, until it is confirmed at the options' alpha or
+/// the budget ends. The budget is as for `compare`.
+Replay replay(const AnySystem& first, const AnySystem& second, const TransitionRule& rule,
               const CompareOptions& options = {});
 
 struct ProcessOptions {
