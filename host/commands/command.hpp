@@ -29,6 +29,10 @@ struct Call {
   /// In place of the files that the options of these names would give.
   std::optional<Policy> policy{};
   std::optional<std::vector<Step>> witness{};
+  /// A policy that only a program can give, for `compare`, `evaluate` or the replay of a finding.
+  Agent agent{};
+  /// The JSON of a finding, for `replay`.
+  std::optional<std::string> finding{};
 };
 
 struct Operand {
