@@ -1,12 +1,25 @@
 #include "tracegap/systems.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <tuple>
 
+#include "host/base/checks.hpp"
+#include "host/base/files.hpp"
+#include "host/formats/policies.hpp"
+#include "host/formats/text.hpp"
 #include "host/live/model_simulator.hpp"
 
 namespace tracegap {
 namespace {
+
+/// With no divergence to go by, the system whose difference took longest to find is the closest.
+double ease_of_finding(const Comparison& result) {
+  return -static_cast<double>(result.found_after.value_or(0));
+}
+
+double ease_of_finding(const Bounds& /*result*/) {
+  return 0;
+}
 
 template <class Result, class System, class Evaluate>
 std::vector<Candidate<Result>> ranked(const std::vector<System>& candidates, Evaluate evaluate_in) {
@@ -16,10 +29,20 @@ std::vector<Candidate<Result>> ranked(const std::vector<System>& candidates, Eva
     ranking.push_back({name_of(candidate), ranking.size(), evaluate_in(candidate)});
   std::ranges::stable_sort(ranking, {}, [](const Candidate<Result>& candidate) {
     constexpr double kLargestDivergence = 2;
-    return std::pair{candidate.result.verdict == Verdict::kDifferent,
-                     divergence_of(candidate.result).value_or(kLargestDivergence)};
+    return std::tuple{candidate.result.verdict == Verdict::kDifferent,
+                      divergence_of(candidate.result).value_or(kLargestDivergence),
+                      ease_of_finding(candidate.result)};
   });
   return ranking;
+}
+
+template <class Given>
+std::vector<Candidate<Comparison>> ranked_by_sampling(const AnySystem& first,
+                                                      const std::vector<AnySystem>& candidates,
+                                                      const Given& policy, CompareOptions each) {
+  each.alpha /= static_cast<double>(candidates.size());
+  return ranked<Comparison>(
+      candidates, [&](const AnySystem& other) { return evaluate(first, other, policy, each); });
 }
 
 }  // namespace
@@ -30,7 +53,14 @@ std::string name_of(const AnySystem& system) {
 
 GivenPolicy read_policy(const std::filesystem::path& path, const AnySystem& system,
                         std::optional<std::size_t> start_node) {
-  return read_policy(path, live::outline_of(system), start_node);
+  const auto* simulator = std::get_if<std::shared_ptr<Simulator>>(&system);
+  const std::size_t width =
+      simulator != nullptr ? (*simulator)->describe().action_ranges.size() : 0;
+  if (width == 0) return read_policy(path, live::outline_of(system), start_node);
+  require(!start_node, "`start_node` is for a policy graph, which needs listed actions.");
+  const std::string name = path.string();
+  return {formats::read_number_lines(formats::plain_text(read_file(path), name), name, width),
+          name};
 }
 
 std::optional<double> divergence_of(const Comparison& result) {
@@ -44,10 +74,13 @@ std::optional<double> divergence_of(const Bounds& result) {
 std::vector<Candidate<Comparison>> rank(const AnySystem& first,
                                         const std::vector<AnySystem>& candidates,
                                         const GivenPolicy& policy, const CompareOptions& options) {
-  CompareOptions each = options;
-  each.alpha /= static_cast<double>(candidates.size());
-  return ranked<Comparison>(
-      candidates, [&](const AnySystem& other) { return evaluate(first, other, policy, each); });
+  return ranked_by_sampling(first, candidates, policy, options);
+}
+
+std::vector<Candidate<Comparison>> rank(const AnySystem& first,
+                                        const std::vector<AnySystem>& candidates,
+                                        const Agent& agent, const CompareOptions& options) {
+  return ranked_by_sampling(first, candidates, agent, options);
 }
 
 std::vector<Candidate<Bounds>> rank_exactly(const Model& first,

@@ -196,7 +196,7 @@ BatchResult run_plan(const MakePlan& make_bare_plan, const BatchOptions& options
                      FinishRow finish_row) {
   const Stopwatch stopwatch;
   const auto make_plan = [&] {
-    check_options(options.defaults);
+    check_row_options(options.defaults);
     Plan plan = make_bare_plan();
     add_fingerprints(plan);
     return plan;

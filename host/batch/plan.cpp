@@ -138,7 +138,7 @@ class ManifestReader {
     attempt([&] {
       require(!task.names[0].empty() && !task.names[1].empty(),
               "this row needs a file under both 'first' and 'second'.");
-      check_options(task.options);
+      check_row_options(task.options);
       check_writable("`policy_out`", task.policy_out);
       check_writable("`report`", task.report);
       for (std::size_t side = 0; side < 2; ++side)
@@ -167,6 +167,12 @@ class ManifestReader {
 };
 
 }  // namespace
+
+void check_row_options(const CompareOptions& options) {
+  check_options(options);
+  require(options.method != Method::kTransitions,
+          "`method=transitions` gives no divergence, which a batch's tables need. Use 'compare'.");
+}
 
 Plan parse_manifest(std::string_view text, const fs::path& path, const BatchOptions& options) {
   return ManifestReader(path, options)

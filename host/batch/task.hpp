@@ -50,6 +50,9 @@ struct Plan {
   std::vector<std::string> notes{};
 };
 
+/// Throws `Error` unless a row can run with these.
+void check_row_options(const CompareOptions& options);
+
 /// Throws `InputError` if it is not a table with the two columns. A faulty row only gets an error.
 Plan read_manifest(const std::filesystem::path& path, const BatchOptions& options);
 Plan parse_manifest(std::string_view text, const std::filesystem::path& path,

@@ -2,16 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "host/base/stopwatch.hpp"
 #include "host/base/text.hpp"
 
 namespace tracegap::commands {
 namespace {
 
-std::string with_time_left(double done, const std::string& text, const Stopwatch& stopwatch) {
-  if (done <= 0) return "  0%  " + text;
-  return fmt::format("{:3.0f}%  {}, {:.0f} s left", 100 * done, text,
-                     stopwatch.seconds() * (1 - done) / done);
+/// Leaves the longest line within 80 columns.
+constexpr int kBarWidth = 10;
+
+std::string progress_bar(double share, const std::string& text, const Stopwatch& stopwatch) {
+  const double done = std::clamp(share, 0.0, 1.0);
+  const std::string filled(static_cast<std::size_t>(done * kBarWidth), '#');
+  return fmt::format(
+      "[{:.<{}}] {:3.0f}%  {}{}", filled, kBarWidth, 100 * done, text,
+      done > 0 ? fmt::format(", {:.0f} s left", stopwatch.seconds() * (1 - done) / done) : "");
 }
 
 }  // namespace
@@ -20,12 +27,16 @@ CompareOptions watched(CompareOptions options, Frontend& frontend) {
   options.on_progress = [&frontend, budget = options.episodes, alpha = options.alpha,
                          stopwatch = Stopwatch()](const Progress& progress) {
     return frontend.update([&] {
-      return with_time_left(
-          static_cast<double>(progress.episodes) / static_cast<double>(budget),
-          fmt::format("{} episodes, {}, {}", grouped(progress.episodes),
-                      progress.evaluating ? "evaluating" : "learning",
-                      progress.p_value <= alpha ? "different" : "undetected so far"),
-          stopwatch);
+      const char* verdict = progress.p_value <= alpha ? "different" : "undetected";
+      if (progress.steps > 0) {
+        return progress_bar(progress.share,
+                            fmt::format("{} steps, {} so far", grouped(progress.steps), verdict),
+                            stopwatch);
+      }
+      return progress_bar(static_cast<double>(progress.episodes) / static_cast<double>(budget),
+                          fmt::format("{} episodes, {}, {}", grouped(progress.episodes),
+                                      progress.evaluating ? "evaluating" : "learning", verdict),
+                          stopwatch);
     });
   };
   return options;
@@ -44,9 +55,9 @@ ExactOptions watched(ExactOptions options, Frontend& frontend) {
 BatchOptions watched(BatchOptions options, Frontend& frontend) {
   options.on_progress = [&frontend, stopwatch = Stopwatch()](const BatchProgress& progress) {
     return frontend.update([&] {
-      return with_time_left(progress.share,
-                            fmt::format("{} of {} rows", progress.finished, progress.rows),
-                            stopwatch);
+      return progress_bar(progress.share,
+                          fmt::format("{} of {} rows", progress.finished, progress.rows),
+                          stopwatch);
     });
   };
   return options;

@@ -106,9 +106,9 @@ JsonValue JsonDocument::root() const {
   return {*this, parsed_->root, "the file", 1, 0};
 }
 
-std::string JsonDocument::format() const {
-  std::string format = root()["format"].name();
-  const JsonValue version = root()["version"];
+std::string JsonValue::format() const {
+  std::string format = (*this)["format"].name();
+  const JsonValue version = (*this)["version"];
   if (version.number() != 1) {
     version.fail(
         fmt::format("this is version {} of its format, and this release reads version 1. "
@@ -134,6 +134,9 @@ bool JsonValue::is_null() const {
 }
 bool JsonValue::is_number() const {
   return value_->is_number();
+}
+bool JsonValue::is_flag() const {
+  return value_->is_boolean();
 }
 bool JsonValue::is_list() const {
   return value_->is_array();

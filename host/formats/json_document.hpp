@@ -26,6 +26,7 @@ class JsonValue {
   [[nodiscard]] u32 line() const { return line_; }
   [[nodiscard]] bool is_null() const;
   [[nodiscard]] bool is_number() const;
+  [[nodiscard]] bool is_flag() const;
   [[nodiscard]] bool is_list() const;
   [[nodiscard]] bool is_object() const;
 
@@ -41,6 +42,8 @@ class JsonValue {
 
   [[nodiscard]] JsonValue operator[](std::string_view key) const;
   [[nodiscard]] std::optional<JsonValue> find(std::string_view key) const;
+  /// The "format" field. It refuses a "version" that this release does not know.
+  [[nodiscard]] std::string format() const;
   /// A misspelt field would otherwise be taken for one that was left out.
   void allow_only(std::initializer_list<std::string_view> keys) const;
 
@@ -67,8 +70,7 @@ class JsonDocument {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] JsonValue root() const;
-  /// The "format" field. It refuses a "version" that this release does not know.
-  [[nodiscard]] std::string format() const;
+  [[nodiscard]] std::string format() const { return root().format(); }
 
  private:
   friend class JsonValue;

@@ -11,6 +11,9 @@ namespace tracegap::formats {
 /// A "tracegap-policy" file, or a list of actions.
 Policy read_json_policy(std::string_view text, const std::string& name);
 Policy read_action_list(std::string_view text, const std::string& name, const Model& model);
+/// For continuous actions of `width` numbers: a line, or an item of a JSON list, for each step. An
+/// action's name is its numbers.
+Policy read_number_lines(std::string_view text, const std::string& name, std::size_t width);
 
 /// pomdp-solve's two files. The graph's node 0 is the file's.
 Policy read_policy_graph(std::string_view text, const std::string& name, const Model& model);

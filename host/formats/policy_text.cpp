@@ -1,9 +1,11 @@
 // Policies that are plain lines: lists of actions, and pomdp-solve's graphs and vectors.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "host/base/limits.hpp"
+#include "host/formats/json_document.hpp"
 #include "host/formats/policies.hpp"
 #include "host/formats/text.hpp"
 #include "host/model/model_data.hpp"
@@ -41,6 +43,13 @@ std::size_t action_number(std::string_view word, const std::string& name, u32 li
                                word.substr(0, 40), model.name(), model.actions().size()));
 }
 
+Policy checked_sequence(const std::vector<std::string>& actions, const std::string& name) {
+  if (actions.empty() || actions.size() > limits::kHorizon) {
+    throw InputError(name, 0, fmt::format("a list needs from 1 to {} actions.", limits::kHorizon));
+  }
+  return action_sequence(actions);
+}
+
 }  // namespace
 
 Policy read_action_list(std::string_view text, const std::string& name, const Model& model) {
@@ -60,10 +69,41 @@ Policy read_action_list(std::string_view text, const std::string& name, const Mo
       actions.push_back(model.actions().name(*action));
     }
   }
-  if (actions.empty() || actions.size() > limits::kHorizon) {
-    throw InputError(name, 0, fmt::format("a list needs from 1 to {} actions.", limits::kHorizon));
+  return checked_sequence(actions, name);
+}
+
+Policy read_number_lines(std::string_view text, const std::string& name, std::size_t width) {
+  if (trimmed(text).starts_with('{')) return read_json_policy(text, name);
+  std::vector<std::string> actions;
+  const auto add = [&](const std::vector<double>& numbers, u32 line) {
+    if (numbers.size() != width) {
+      throw InputError(name, line,
+                       fmt::format("this step has {} numbers, and an action has {}. Give each step "
+                                   "its own line, with decimal points.",
+                                   numbers.size(), width));
+    }
+    actions.push_back(fmt::format("{}", fmt::join(numbers, " ")));
+  };
+  if (trimmed(text).starts_with('[')) {
+    const JsonDocument document(text, name);
+    for (const JsonValue& step : document.root().items()) {
+      std::vector<double> numbers;
+      for (const JsonValue& item : step.is_list() ? step.items() : std::vector{step})
+        numbers.push_back(item.number());
+      add(numbers, step.line());
+    }
+    return checked_sequence(actions, name);
   }
-  return action_sequence(actions);
+  for (const Line& line : filled_lines(text, " \t,;")) {
+    std::vector<double> numbers;
+    for (const std::string_view word : line.words) {
+      const auto number = to_number(word);
+      if (!number) throw InputError(name, line.number, not_a_number(word));
+      numbers.push_back(*number);
+    }
+    add(numbers, line.number);
+  }
+  return checked_sequence(actions, name);
 }
 
 bool looks_like_policy_graph(std::string_view text, const Model& model) {

@@ -4,8 +4,11 @@
 #include <cmath>
 #include <functional>
 
+#include "host/report/charts.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
+#include "host/report/transition_sections.hpp"
+#include "host/report/transition_words.hpp"
 #include "host/report/words.hpp"
 #include "tracegap/report.hpp"
 
@@ -28,9 +31,11 @@ std::string witness_section(const std::optional<Witness>& witness, const Subject
   if (!witness) return html_section("Witness", "No test was found that shows a difference.", "");
   std::string html = "<table><tr><th>Step</th><th>Do</th><th>See</th></tr>";
   for (const StepRun& run : runs_of(witness->trace)) {
+    const auto& [action, observation] = run.step;
+    const char* no_action = run.numbers == "0" ? "(reset)" : "(the actions that the JSON lists)";
     html += fmt::format("<tr><td>{}</td><td>{}</td><td>{}</td></tr>\n", run.numbers,
-                        run.step.action.empty() ? "(reset)" : escaped(run.step.action),
-                        escaped(run.step.observation));
+                        action.empty() ? no_action : escaped(action),
+                        observation.empty() ? "(anything)" : escaped(observation));
   }
   const int digits = digits_to_tell_apart(witness->p_first, witness->p_second);
   return html_section(
@@ -45,6 +50,7 @@ std::string witness_section(const std::optional<Witness>& witness, const Subject
 std::string chances_section(const Details& details, const Subjects& subjects) {
   constexpr std::size_t kShown = 12;
   std::vector<Details::Chance> chances = details.chances;
+  if (chances.empty()) return "";
   const bool is_cut = chances.size() > kShown;
   if (is_cut) {
     std::ranges::stable_sort(chances, std::greater(), [](const auto& chance) {
@@ -99,16 +105,16 @@ std::string policy_section(const Policy& policy, const std::vector<std::uint64_t
                       "<ul class=\"tree\"><li>" + subtree(policy, visits, 0, 2) + "</li></ul>");
 }
 
-std::vector<std::string> summary_lines(const Comparison& result, const CompareOptions& options) {
+std::vector<std::string> tree_summary(const Comparison& result, const CompareOptions& options) {
   std::vector<std::string> lines;
   lines.push_back(fmt::format(
-      "{}; p {} {:.2g}.",
+      "{}; {}.",
       result.estimate
           ? fmt::format("Divergence {:.4g}, with a {:.10g}% interval from {:.4g} to {:.4g}",
                         result.estimate->divergence, 100 * (1 - options.alpha),
                         result.estimate->low, result.estimate->high)
           : "The run ended before its evaluation",
-      result.p_value <= 1e-300 ? "<" : "=", result.p_value));
+      p_value_text(result.p_value)));
   if (result.paper) {
     lines.push_back(
         fmt::format("By the paper's method. The first system against itself scores {:.4g}, so {}.",
@@ -127,12 +133,24 @@ std::vector<std::string> summary_lines(const Comparison& result, const CompareOp
   return lines;
 }
 
-}  // namespace
-}  // namespace report
+std::vector<std::string> summary_lines(const Comparison& result, const CompareOptions& options) {
+  std::vector<std::string> lines;
+  if (result.method == Method::kTransitions) {
+    lines = {fmt::format("By the critic of transitions; {}.", p_value_text(result.p_value)),
+             fmt::format("{} at seed {}, in {:.2f} s.", counted(result.steps, "step", "steps"),
+                         options.seed, result.seconds)};
+  } else {
+    lines = tree_summary(result, options);
+  }
+  if (result.found_after)
+    lines.back() += " The verdict came after " + counted(*result.found_after, "step.", "steps.");
+  if (result.verdict == Verdict::kDifferent && !result.witness && !result.finding)
+    lines.push_back("The difference was " + difference_not_placed().lines[0] + ".");
+  if (!result.shortfall.empty()) lines.insert(lines.begin(), result.shortfall);
+  return lines;
+}
 
-std::string html_report(const Comparison& result, const Subjects& subjects,
-                        const CompareOptions& options) {
-  using namespace report;
+std::string tree_sections(const Comparison& result, const Subjects& subjects) {
   const Details& details = result.details;
   std::vector<Curve> curves{{"The pair", details.curve}};
   if (result.paper) curves.push_back({"The first against itself", result.paper->self_curve});
@@ -140,21 +158,34 @@ std::string html_report(const Comparison& result, const Subjects& subjects,
   for (const char* range : {"under 10", "10 to 99", "100 to 999", "1,000 or more"}) {
     visits.push_back({range, {static_cast<double>(details.visits[visits.size()])}});
   }
-  return html_page(
-      "tracegap: " + subjects.first + " against " + subjects.second,
-      page_header(result.verdict, subjects, summary_lines(result, options)) +
-          witness_section(result.witness, subjects) + chances_section(details, subjects) +
-          html_section("Learning curve",
-                       result.paper ? "The mean value of the runs, with their standard deviation."
-                                    : "The value that steered the search, with its standard error. "
-                                      "The figure above comes from fresh episodes.",
-                       curve_chart(curves)) +
-          policy_section(result.policy, details.policy_visits) +
-          html_section("Node visits",
-                       fmt::format("The tree's {}, by how often each was visited.",
-                                   counted(result.search.histories, "history", "histories")),
-                       bar_chart(visits, {"histories"})) +
-          html_notes(result.notes));
+  return witness_section(result.witness, subjects) + chances_section(details, subjects) +
+         html_section("Learning curve",
+                      result.paper ? "The mean value of the runs, with their standard deviation."
+                                   : "The value that steered the search, with its standard error. "
+                                     "The figure above comes from fresh episodes.",
+                      curve_chart(curves)) +
+         policy_section(result.policy, details.policy_visits) +
+         html_section("Node visits",
+                      fmt::format("The tree's {}, by how often each was visited.",
+                                  counted(result.search.histories, "history", "histories")),
+                      bar_chart(visits, {"histories"}));
+}
+
+std::string title_of(const Subjects& subjects) {
+  return "tracegap: " + subjects.first + " against " + subjects.second;
+}
+
+}  // namespace
+}  // namespace report
+
+std::string html_report(const Comparison& result, const Subjects& subjects,
+                        const CompareOptions& options) {
+  using namespace report;
+  std::string html = page_header(result.verdict, subjects, summary_lines(result, options));
+  if (result.finding) html += finding_sections(*result.finding, result, subjects, options);
+  if (result.method != Method::kTransitions) html += tree_sections(result, subjects);
+  if (result.coverage) html += coverage_sections(*result.coverage, result.verdict, options);
+  return html_page(title_of(subjects), html + html_notes(result.notes));
 }
 
 std::string html_report(const Bounds& result, const Subjects& subjects,
@@ -164,25 +195,33 @@ std::string html_report(const Bounds& result, const Subjects& subjects,
       fmt::format("{}The divergence is certainly from {}, at horizon {} and gamma {}.",
                   result.decided ? "" : "The run stopped before it had a verdict. ",
                   certain_interval(result.low, result.high), options.horizon, options.gamma);
-  return html_page("tracegap: " + subjects.first + " against " + subjects.second,
-                   page_header(result.verdict, subjects, {bounds}) +
-                       witness_section(result.witness, subjects) +
-                       policy_section(result.policy, {}) + html_notes(result.notes));
+  return html_page(title_of(subjects), page_header(result.verdict, subjects, {bounds}) +
+                                           witness_section(result.witness, subjects) +
+                                           policy_section(result.policy, {}) +
+                                           html_notes(result.notes));
 }
 
 std::string html_report(const Replay& result, const Subjects& subjects,
                         const std::vector<Step>& trace) {
   using namespace report;
-  const auto rate = [](const Replay::Side& side) {
-    return static_cast<double>(side.matched) / std::max(static_cast<double>(side.reached), 1.0);
-  };
   const std::string summary =
       fmt::format("On fresh episodes, of which {} and {} got to the last step; p = {:.2g}.",
                   grouped(result.first.reached), grouped(result.second.reached), result.p_value);
-  return html_page(
-      "tracegap: " + subjects.first + " against " + subjects.second,
-      page_header(result.verdict, subjects, {summary}) +
-          witness_section(Witness{trace, rate(result.first), rate(result.second), true}, subjects));
+  return html_page(title_of(subjects), page_header(result.verdict, subjects, {summary}) +
+                                           witness_section(Witness{trace, rate_of(result.first),
+                                                                   rate_of(result.second), true},
+                                                           subjects));
+}
+
+std::string html_report(const Replay& result, const Subjects& subjects,
+                        const TransitionFinding& finding) {
+  using namespace report;
+  const std::string summary =
+      fmt::format("Fresh episodes {} the finding; {}.",
+                  result.verdict == Verdict::kDifferent ? "confirm" : "do not confirm",
+                  p_value_text(result.p_value));
+  return html_page(title_of(subjects), page_header(result.verdict, subjects, {summary}) +
+                                           replayed_rule_sections(finding, result, subjects));
 }
 
 }  // namespace tracegap

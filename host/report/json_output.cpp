@@ -1,8 +1,10 @@
 #include <cmath>
 
+#include "host/formats/finding_json.hpp"
 #include "host/model/names.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/labels.hpp"
+#include "host/report/words.hpp"
 
 namespace tracegap::report {
 namespace {
@@ -26,6 +28,24 @@ Json curve_json(const std::vector<Details::Point>& curve) {
   for (const auto& [episodes, value, spread] : curve)
     points.push_back({{"episodes", episodes}, {"value", value}, {"spread", spread}});
   return points;
+}
+
+Json coverage_json(const Coverage& coverage) {
+  Json fields = Json::array();
+  for (const auto& [field, low, high, not_finite] : coverage.fields)
+    fields.push_back({{"field", field}, {"low", low}, {"high", high}, {"not_finite", not_finite}});
+  const auto ended = [&](Ending ending) {
+    const auto kind = static_cast<std::size_t>(ending);
+    return Json::array({coverage.endings[0][kind], coverage.endings[1][kind]});
+  };
+  return {{"pairs", coverage.pairs},
+          {"longest_episode", coverage.longest_episode},
+          {"episode_limit", coverage.episode_limit},
+          {"fields", fields},
+          {"endings",
+           {{"stopped", ended(Ending::kNone)},
+            {"terminated", ended(Ending::kTerminated)},
+            {"truncated", ended(Ending::kTruncated)}}}};
 }
 
 Json bounds_json(const Bounds& result, const ExactOptions& options) {
@@ -71,6 +91,7 @@ Json trace_json(const std::vector<Step>& steps) {
 
 Json comparison_json(const Comparison& result, const CompareOptions& options) {
   const auto& estimate = result.estimate;
+  const bool has_tree = result.method != Method::kTransitions;
   Json json{
       {"verdict", label(result.verdict)},
       {"divergence", estimate ? Json(estimate->divergence) : Json()},
@@ -83,18 +104,25 @@ Json comparison_json(const Comparison& result, const CompareOptions& options) {
       {"device_detail", result.device_detail},
       {"seconds", result.seconds},
       {"interrupted", result.interrupted},
-      {"horizon", options.horizon},
+      {"horizon", has_tree || !result.coverage ? options.horizon : result.coverage->episode_limit},
       {"gamma", options.gamma},
       {"alpha", options.alpha},
       {"seed", options.seed},
       {"histories", result.search.histories},
       {"depth", result.search.depth},
-      {"first_step_bound", result.search.first_step_bound},
+      {"first_step_bound", has_tree ? result.search.first_step_bound : 1},
       {"memory_limited", result.search.memory_limited},
       {"clipped", result.clipped},
-      {"method", options.method == Method::kPaper ? "paper" : "conditioned"},
+      {"method", !has_tree                          ? "transitions"
+                 : options.method == Method::kPaper ? "paper"
+                                                    : "conditioned"},
       {"sampler", result.sampler == Sampler::kCrowds ? "crowds" : "episodes"},
       {"notes", result.notes},
+      {"steps", result.steps},
+      {"found_after", value_or_null(result.found_after)},
+      {"shortfall", result.shortfall.empty() ? Json() : Json(result.shortfall)},
+      {"coverage", result.coverage ? coverage_json(*result.coverage) : Json()},
+      {"finding", result.finding ? formats::finding_json(*result.finding) : Json()},
   };
   if (const auto& runs = result.paper) {
     json.update({{"ratio", value_or_null(runs->ratio)},
@@ -130,9 +158,7 @@ std::string as_json(const Perturbed& result) {
 
 std::string as_json(const Replay& result) {
   const auto rate = [](const Replay::Side& side) {
-    return side.reached > 0
-               ? Json(static_cast<double>(side.matched) / static_cast<double>(side.reached))
-               : Json();
+    return side.reached > 0 ? Json(rate_of(side)) : Json();
   };
   return formats::json_line({{"verdict", label(result.verdict)},
                              {"p_value", result.p_value},

@@ -9,6 +9,13 @@
 #include "host/formats/text.hpp"
 
 namespace tracegap::report {
+namespace {
+
+constexpr std::size_t kLongestNameShown = 60;
+/// Of a witness that passes over observations: few enough to leave the finding on the screen.
+constexpr std::size_t kMostRunsShown = 6;
+
+}  // namespace
 
 std::string counted(std::uint64_t number, std::string_view one, std::string_view many) {
   return fmt::format("{} {}", grouped(number), number == 1 ? one : many);
@@ -20,6 +27,22 @@ std::string line(std::string_view text) {
 
 std::string row(std::string_view label, std::string_view text) {
   return line(fmt::format("  {:<12}{}", label, text));
+}
+
+std::string shortened(std::string_view name) {
+  std::size_t end = kLongestNameShown;
+  if (name.size() <= end) return std::string(name);
+  // Not inside a character of UTF-8.
+  while (end > 0 && (static_cast<unsigned char>(name[end]) & 0xc0U) == 0x80) --end;
+  return fmt::format("{}...", name.substr(0, end));
+}
+
+std::string p_value_text(double p_value) {
+  return fmt::format("p {} {:.2g}", p_value <= 1e-300 ? "<" : "=", p_value);
+}
+
+double rate_of(const Replay::Side& side) {
+  return static_cast<double>(side.matched) / std::max(static_cast<double>(side.reached), 1.0);
 }
 
 int digits_to_tell_apart(double a, double b) {
@@ -42,13 +65,20 @@ std::string certain_interval(double low, double high) {
 std::vector<StepRun> runs_of(const std::vector<Step>& trace) {
   const std::size_t resets = trace.front().action.empty() ? 1 : 0;
   std::vector<StepRun> runs;
+  std::vector<std::size_t> ends;
   for (std::size_t begin = 0, end = 0; begin < trace.size(); begin = end) {
     end = begin + 1;
     while (end + 1 < trace.size() && trace[end] == trace[begin]) ++end;
     runs.push_back({end == begin + 1 ? std::to_string(end - resets)
                                      : fmt::format("{}-{}", begin + 1 - resets, end - resets),
                     trace[begin]});
+    ends.push_back(end - resets);
   }
+  if (runs.size() <= kMostRunsShown + 2 || std::ranges::count(trace, "", &Step::observation) == 0)
+    return runs;
+  const std::size_t left_out = runs.size() - kMostRunsShown;
+  runs.erase(runs.begin() + 1, runs.end() - kMostRunsShown);
+  runs[0] = {fmt::format("1-{}", ends[left_out - 1]), {}};
   return runs;
 }
 

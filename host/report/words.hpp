@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "host/model/names.hpp"
-#include "tracegap/compare.hpp"
+#include "tracegap/simulator.hpp"
 
 namespace tracegap::report {
 
@@ -18,6 +18,15 @@ std::string line(std::string_view text);
 
 /// An indented line with its label in a column.
 std::string row(std::string_view label, std::string_view text);
+
+/// Cut to fit in a line beside other words.
+std::string shortened(std::string_view name);
+
+/// "p = 0.01", or "p < 1e-300" at its floor.
+std::string p_value_text(double p_value);
+
+/// 0 if nothing reached the place.
+double rate_of(const Replay::Side& side);
 
 /// At least four digits, and more if it takes more to show that two numbers differ.
 int digits_to_tell_apart(double a, double b);
@@ -30,7 +39,8 @@ struct StepRun {
   Step step;
 };
 
-/// Repeats share a run, except for the last step.
+/// Repeats share a run, except for the last step. A long trace that passes over observations is
+/// only a way to its end, so one run with an empty step stands for all but its last few.
 std::vector<StepRun> runs_of(const std::vector<Step>& trace);
 
 /// Quoted where need be. Text that a spreadsheet would run gets an apostrophe in front.

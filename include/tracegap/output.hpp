@@ -36,6 +36,8 @@ std::string as_json(const std::vector<Candidate<Comparison>>& ranking,
 std::string as_json(const std::vector<Candidate<Bounds>>& ranking, const ExactOptions& options);
 
 std::string as_text(const Replay& result, const Subjects& subjects);
+std::string as_text(const Replay& result, const Subjects& subjects,
+                    const TransitionFinding& finding);
 std::string as_json(const Replay& result);
 
 std::string as_text(const BatchResult& result);

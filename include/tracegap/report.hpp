@@ -22,6 +22,8 @@ std::string html_report(const Bounds& result, const Subjects& subjects,
                         const ExactOptions& options);
 std::string html_report(const Replay& result, const Subjects& subjects,
                         const std::vector<Step>& trace);
+std::string html_report(const Replay& result, const Subjects& subjects,
+                        const TransitionFinding& finding);
 std::string html_report(const BatchResult& result);
 
 /// Text that a spreadsheet would take for a formula gets an apostrophe in front.

@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
 #include "tracegap/simulator.hpp"
@@ -13,12 +15,25 @@ namespace tracegap {
 
 std::string name_of(const AnySystem& system);
 
-/// As for a model. A simulator's policy is one of ours, or a list of actions.
+/// As for a model. A simulator's policy is one of ours, or a list of actions. A continuous action
+/// is a line of numbers, and only `agent_for` follows those.
 GivenPolicy read_policy(const std::filesystem::path& path, const AnySystem& system,
                         std::optional<std::size_t> start_node = {});
 
 /// The trace in the JSON of a result, or of just its witness. Throws `InputError`.
 std::vector<Step> read_witness(const std::filesystem::path& path);
+
+/// The rule in the JSON of a result, or of just its finding. Throws `InputError`.
+TransitionRule read_rule(const std::filesystem::path& path);
+TransitionRule parse_rule(std::string_view text, const std::string& name = "<text>");
+
+/// What `replay` takes. Of a finding, only the rule and its texts are read.
+using Replayable = std::variant<std::vector<Step>, TransitionFinding>;
+
+/// From the JSON of a witness, a finding or a result. A result gives its witness, or its finding if
+/// it has no witness that looks at every step. Throws `InputError`.
+Replayable read_replayable(const std::filesystem::path& path);
+Replayable parse_replayable(std::string_view text, const std::string& name = "<text>");
 
 /// A system in a ranking.
 template <class Result>
@@ -35,6 +50,10 @@ std::vector<Candidate<Comparison>> rank(const AnySystem& first,
                                         const std::vector<AnySystem>& candidates,
                                         const GivenPolicy& policy,
                                         const CompareOptions& options = {});
+/// With no divergence, the closest is the one whose difference took the most steps to find.
+std::vector<Candidate<Comparison>> rank(const AnySystem& first,
+                                        const std::vector<AnySystem>& candidates,
+                                        const Agent& agent, const CompareOptions& options = {});
 std::vector<Candidate<Bounds>> rank_exactly(const Model& first,
                                             const std::vector<Model>& candidates,
                                             const GivenPolicy& policy,

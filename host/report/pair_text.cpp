@@ -1,4 +1,4 @@
-// Results for people.
+// Results about two systems, for people.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 
 #include "host/model/names.hpp"
 #include "host/report/labels.hpp"
+#include "host/report/transition_text.hpp"
 #include "host/report/words.hpp"
 
 namespace tracegap::report {
@@ -46,10 +47,11 @@ std::string witness_rows(const Witness& witness, const Subjects& subjects) {
   const std::vector<Step>& trace = witness.trace;
   std::string text;
   for (const auto& [numbers, step] : runs_of(trace)) {
+    const std::string seen = step.observation.empty() ? "anything" : step.observation;
     text += row(text.empty() ? "Witness" : "",
-                step.action.empty()
-                    ? "At reset, see " + step.observation
-                    : fmt::format("{}. do {}, see {}", numbers, step.action, step.observation));
+                !step.action.empty() ? fmt::format("{}. do {}, see {}", numbers, step.action, seen)
+                : numbers == "0"     ? "At reset, see " + seen
+                                     : numbers + ". the actions that the JSON lists");
   }
   const int digits = digits_to_tell_apart(witness.p_first, witness.p_second);
   text += row("", fmt::format("{} {}",
@@ -73,6 +75,23 @@ std::string search_rows(const Comparison& result, const CompareOptions& options)
                                        "probability ({:.10g}% bound),",
                                        bound, 100 * (1 - options.alpha))) +
          row("", "and larger ones at later steps; more `episodes` look closer");
+}
+
+std::string ran_rows(const Comparison& result) {
+  const std::uint64_t steps = result.steps > 0 ? result.steps : result.process_steps;
+  const double rate = result.seconds > 0 ? static_cast<double>(steps) / result.seconds : 0;
+  std::string amount = counted(result.episodes, "episode", "episodes");
+  if (result.method == Method::kTransitions) {
+    amount = counted(steps, "step", "steps");
+  } else if (result.steps > 0) {
+    amount += " and " + counted(steps, "step", "steps");
+  }
+  return row("Ran", fmt::format("{} in {:.2f} s, at {} steps a second", amount, result.seconds,
+                                rate >= 1e7 ? fmt::format("{:.0f} million", rate / 1e6)
+                                            : grouped(static_cast<std::uint64_t>(rate)))) +
+         (result.found_after
+              ? row("", "The verdict came after " + counted(*result.found_after, "step.", "steps."))
+              : "");
 }
 
 std::string interval_of(const Comparison& result) {
@@ -103,21 +122,23 @@ std::string ranking_text(const std::vector<Candidate<Result>>& ranking) {
 std::string as_text(const Comparison& result, const Subjects& subjects,
                     const CompareOptions& options) {
   const bool different = result.verdict == Verdict::kDifferent;
-  std::string text = fmt::format("{} (p {} {:.2g}){}\n\n",
-                                 different ? "DIFFERENT: the systems behave differently"
-                                           : "UNDETECTED: no difference was found",
-                                 result.p_value <= 1e-300 ? "<" : "=", result.p_value,
-                                 result.interrupted ? ", when the run was interrupted" : "");
-  text += divergence_rows(result, subjects, options);
+  const bool has_tree = result.method != Method::kTransitions;
+  std::string text = result.shortfall.empty() ? "" : line(result.shortfall);
+  text += fmt::format("{} ({}){}\n\n",
+                      different ? "DIFFERENT: the systems behave differently"
+                                : "UNDETECTED: no difference was found",
+                      p_value_text(result.p_value),
+                      result.interrupted ? ", when the run was interrupted" : "");
+  if (has_tree) text += divergence_rows(result, subjects, options);
+  if (!has_tree && !subjects.policy.empty()) text += row("Under", subjects.policy);
   if (result.witness) text += witness_rows(*result.witness, subjects);
-  if (!different && options.method != Method::kPaper) text += search_rows(result, options);
+  if (!different && has_tree && options.method != Method::kPaper)
+    text += search_rows(result, options);
+  text += transition_rows(result, subjects, options);
   if (!different && subjects.policy.empty() && !result.live)
     text += row("Next", "'tracegap equiv' decides it from the two models");
-  const double rate = static_cast<double>(result.process_steps) / result.seconds;
-  text += row("Ran", fmt::format("{} in {:.2f} s, at {} steps a second",
-                                 counted(result.episodes, "episode", "episodes"), result.seconds,
-                                 rate >= 1e7 ? fmt::format("{:.0f} million", rate / 1e6)
-                                             : grouped(static_cast<std::uint64_t>(rate))));
+  text += ran_rows(result);
+  if (!has_tree) return text;
   return text + row("Device", fmt::format("{} ({})", label(result.device), result.device_detail));
 }
 
@@ -193,53 +214,18 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
 }
 
 std::string as_text(const std::vector<Candidate<Comparison>>& ranking) {
-  return ranking_text(ranking);
+  std::string text;
+  for (const auto& [name, index, result] : ranking) {
+    if (!result.shortfall.empty()) text += line(name + ": " + result.shortfall);
+  }
+  const bool has_tree = std::ranges::any_of(ranking, [](const Candidate<Comparison>& each) {
+    return each.result.method != Method::kTransitions;
+  });
+  return text + (has_tree ? ranking_text(ranking) : ranking_by_findings(ranking));
 }
 
 std::string as_text(const std::vector<Candidate<Bounds>>& ranking) {
   return ranking_text(ranking);
-}
-
-std::string as_text(const Psr& psr) {
-  const std::size_t rank = psr.core_tests.size();
-  std::string text = fmt::format(
-      "A PSR with {}{}\n\n", counted(rank, "core test", "core tests"),
-      rank == psr.full_rank ? ""
-                            : fmt::format(", of the {} that it takes to be exact", psr.full_rank));
-  for (std::size_t i = 0; i < rank; ++i)
-    text += line(fmt::format("{:>5}. {}", i + 1, in_one_line(psr.core_tests[i])));
-  return text;
-}
-
-std::string as_text(const Model& model) {
-  const auto describe = [](const Symbols& symbols) {
-    return fmt::format(
-        "{:<7} {}", symbols.size(),
-        symbols.numbered() ? "(numbered)" : printable(list_names(names_of(symbols))));
-  };
-  std::string text =
-      fmt::format("{} is a valid {}\n\n  {:<14}{}\n  Actions       {}\n  Observations  {}\n",
-                  printable(model.name()),
-                  model.is_psr()                ? "PSR"
-                  : model.is_nondeterministic() ? "non-deterministic machine"
-                                                : "model",
-                  model.is_psr() ? "Core tests" : "States", describe(model.states()),
-                  describe(model.actions()), describe(model.observations()));
-  if (model.is_psr()) return text;
-  const std::vector<double> start = model.start();
-  const auto starts = start.size() - static_cast<std::size_t>(std::ranges::count(start, 0.0));
-  return text + fmt::format("  Starts in     {}{}\n", counted(starts, "state", "possible states"),
-                            model.observed_at_reset() ? ", and shows an observation at reset" : "");
-}
-
-std::string as_text(const Perturbed& result) {
-  std::string text = fmt::format("Changed {}. The largest changes:\n\n",
-                                 counted(result.rows, "distribution", "distributions"));
-  for (const auto& [action, state, outcome, before, after] : result.changes) {
-    text += line(fmt::format("  action {}, state {}: {} went from {:.6g} to {:.6g}", action, state,
-                             outcome, before, after));
-  }
-  return text;
 }
 
 std::string as_text(const Replay& result, const Subjects& subjects) {
@@ -253,14 +239,6 @@ std::string as_text(const Replay& result, const Subjects& subjects) {
                          : "UNDETECTED: fresh episodes do not confirm the witness",
                      result.p_value) +
          side("Last step", result.first, subjects.first) + side("", result.second, subjects.second);
-}
-
-std::string as_text(const std::vector<BackendCheck>& checks) {
-  std::string text;
-  for (const BackendCheck& check : checks) {
-    text += fmt::format("{:<8} {:<22} {}\n", label(check.status), check.backend, check.detail);
-  }
-  return text;
 }
 
 }  // namespace tracegap::report

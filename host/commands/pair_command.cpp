@@ -1,0 +1,64 @@
+#include "host/commands/pair_command.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/base/checks.hpp"
+#include "host/base/files.hpp"
+
+namespace tracegap::commands {
+
+std::vector<Operand> pair_operands(const std::string& kind) {
+  return {{"first", kind}, {"second", "The one to compare it with"}};
+}
+
+/// Two versions of a simulator often go by one name.
+Subjects subjects_of(const std::vector<AnySystem>& systems, const std::string& policy) {
+  const std::string first = name_of(systems[0]);
+  const std::string second = systems.size() == 2 ? name_of(systems[1]) : "a candidate";
+  if (first != second) return {first, second, policy};
+  return {first + " (first)", second + " (second)", policy};
+}
+
+bool are_all_models(const std::vector<AnySystem>& systems) {
+  return std::ranges::all_of(
+      systems, [](const AnySystem& system) { return std::holds_alternative<Model>(system); });
+}
+
+void PairCommand::show_and_write(const Output& output) {
+  show(output);
+  // A run that was stopped before it began has no policy, and must not replace an earlier one.
+  if (!files_.policy_out.empty() && output.policy != nullptr && !output.policy->nodes.empty())
+    write_policy(*output.policy, files_.policy_out);
+  if (!files_.report.empty()) write_file(files_.report, output.html());
+}
+
+void PairCommand::note_no_policy(Output& output) const {
+  if (files_.policy_out.empty()) return;
+  output.notes.push_back(
+      respelled("`policy_out` was not written: only the tree of histories learns a policy, and it "
+                "did not run. A finding's JSON keeps its own testers, for 'replay'.",
+                frontend().spelling()));
+}
+
+void PairCommand::prepare(CompareOptions& options) const {
+  options.horizon_is_given = was_given("horizon");
+  options.episodes_are_given = was_given("episodes");
+  require(options.method != Method::kTransitions || files_.policy_out.empty(),
+          "`policy_out` needs the tree of histories, which `method=transitions` leaves out. A "
+          "finding's JSON keeps its own testers, for 'replay'.");
+}
+
+Agent PairCommand::given_agent(const TesterOptions& tester, const AnySystem& first) const {
+  if (call().agent) return call().agent;
+  if (const std::optional<Policy>& given = call().policy) return agent_for(*given, first);
+  if (!was_given("policy")) return {};
+  const GivenPolicy read = read_policy(tester.policy, first);
+  const auto* graph = std::get_if<Policy>(&read.rule);
+  require(graph != nullptr,
+          fmt::format("{} holds alpha vectors, which only 'evaluate' follows.", read.name));
+  return agent_for(*graph, first);
+}
+
+}  // namespace tracegap::commands

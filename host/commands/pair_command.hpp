@@ -1,0 +1,94 @@
+// What the commands on two systems share.
+#pragma once
+
+#include <type_traits>
+
+#include "host/commands/command.hpp"
+#include "tracegap/output.hpp"
+
+namespace tracegap::commands {
+
+struct ResultFiles {
+  TRACEGAP_OPTION(std::filesystem::path, policy_out, {}, .help = "Write the policy, as JSON");
+  TRACEGAP_OPTION(std::filesystem::path, report, {}, .help = "Write the result as a page of HTML");
+};
+
+struct DetailOptions {
+  TRACEGAP_OPTION(bool, details, false,
+                  .help = "Add the learning curve and the node visits to the JSON");
+};
+
+struct TesterOptions {
+  TRACEGAP_OPTION(std::filesystem::path, policy, {},
+                  .help = "One more tester for the critic: a policy of ours, or a list of actions",
+                  .for_simulators = true, .is_input = true);
+};
+
+inline constexpr const char* kModelOrCommand = "A model file, or exec:COMMAND for a live simulator";
+
+std::vector<Operand> pair_operands(const std::string& kind);
+Subjects subjects_of(const std::vector<AnySystem>& systems, const std::string& policy = "");
+bool are_all_models(const std::vector<AnySystem>& systems);
+
+template <class Result>
+ExitStatus status_of_result(const Result& result) {
+  if constexpr (std::is_same_v<Result, Bounds>) {
+    if (!result.decided) return kTrouble;
+  }
+  return status_of(result.verdict);
+}
+
+class PairCommand : public Command {
+ protected:
+  template <class Result, class Settings>
+  ExitStatus finish(Result result, const std::vector<AnySystem>& systems, const Settings& options,
+                    const std::string& policy = "") {
+    // A user of the command waits for the files to be read, too.
+    result.seconds = seconds();
+    result.notes = with_reading_notes(systems, result.notes);
+    if constexpr (std::is_same_v<Result, Comparison>)
+      result.shortfall = respelled(result.shortfall, frontend().spelling());
+    const Subjects subjects = subjects_of(systems, policy);
+    Output output{[&] { return report::as_text(result, subjects, options); },
+                  [&] { return report::as_json(result, options); }, result.notes};
+    if constexpr (std::is_same_v<Result, Comparison>)
+      output.json = [&] { return report::as_json(result, options, detail_.details); };
+    if constexpr (requires { result.policy; }) {
+      output.html = [&] { return html_report(result, subjects, options); };
+      output.policy = &result.policy;
+    }
+    if constexpr (std::is_same_v<Result, Comparison>) {
+      if (result.method == Method::kTransitions) note_no_policy(output);
+    }
+    show_and_write(output);
+    return status_of_result(result);
+  }
+
+  void show_and_write(const Output& output);
+  /// Says why `policy_out`, if it was given, is not written.
+  void note_no_policy(Output& output) const;
+
+  /// Shows the result so far if a simulator fails.
+  template <class Run>
+  auto guarded(const std::vector<AnySystem>& systems, const CompareOptions& options, Run run_it) {
+    try {
+      return run_it();
+    } catch (const SimulatorError& error) {
+      finish(error.so_far(), systems, options);
+      throw;
+    }
+  }
+
+  /// Tells the engine which defaults the user chose, and refuses outputs that cannot be made.
+  void prepare(CompareOptions& options) const;
+  /// The caller's own tester, or none.
+  [[nodiscard]] Agent given_agent(const TesterOptions& tester, const AnySystem& first) const;
+
+  ResultFiles files_;
+  DetailOptions detail_;
+};
+
+std::unique_ptr<Command> evaluate_command();
+std::unique_ptr<Command> replay_command();
+
+}  // namespace tracegap::commands
