@@ -138,6 +138,9 @@ bool JsonValue::is_number() const {
 bool JsonValue::is_flag() const {
   return value_->is_boolean();
 }
+bool JsonValue::is_text() const {
+  return value_->is_string();
+}
 bool JsonValue::is_list() const {
   return value_->is_array();
 }

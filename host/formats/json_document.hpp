@@ -27,6 +27,7 @@ class JsonValue {
   [[nodiscard]] bool is_null() const;
   [[nodiscard]] bool is_number() const;
   [[nodiscard]] bool is_flag() const;
+  [[nodiscard]] bool is_text() const;
   [[nodiscard]] bool is_list() const;
   [[nodiscard]] bool is_object() const;
 

@@ -11,7 +11,6 @@
 #include <cstring>
 #include <utility>
 
-#include "host/base/stopwatch.hpp"
 #include "host/formats/text.hpp"
 
 namespace tracegap::live {
@@ -83,13 +82,38 @@ std::string Child::ending_within(double seconds) const {
   }
 }
 
-std::string Child::exchange(std::string_view text) {
+void Child::transfer(std::string_view& unsent, const Stopwatch& waited) {
   const auto fail_as_gone = [](const std::string& ending) {
     throw Error(fmt::format("{} before it answered. Run it by hand to see why.",
                             ending.empty() ? "closed its output" : ending));
   };
-  const Stopwatch stopwatch;
+  if (waited.seconds() > options_.timeout) {
+    throw Error(fmt::format(
+        "gave no answer within {:g} s. Flush its output after each answer, or raise `timeout`.",
+        options_.timeout));
+  }
+  std::array<pollfd, 2> ends{
+      {{output_.reader(), POLLIN, 0}, {unsent.empty() ? -1 : input_.writer(), POLLOUT, 0}}};
+  if (poll(ends.data(), ends.size(), kMillisecondsBetweenAsking) <= 0) {
+    if (options_.keep_waiting && !options_.keep_waiting()) throw Error("was interrupted.");
+    // Something that it started may keep its output open.
+    if (const std::string ending = ending_within(0);
+        !ending.empty() && poll(ends.data(), 1, 0) == 0)
+      fail_as_gone(ending);
+    return;
+  }
+  if (ends[1].revents != 0)
+    unsent.remove_prefix(
+        std::max<ssize_t>(write(input_.writer(), unsent.data(), unsent.size()), 0));
+  if (ends[0].revents == 0) return;
   std::array<char, kPipeBytes> buffer;
+  const ssize_t size = read(output_.reader(), buffer.data(), buffer.size());
+  if (size == 0) fail_as_gone(ending_within(kSecondsToExit));
+  if (size > 0) received_.append(buffer.data(), size);
+}
+
+std::string Child::exchange(std::string_view text) {
+  const Stopwatch waited;
   for (std::size_t searched = 0;;) {
     if (const std::size_t end = received_.find('\n', searched);
         end != std::string::npos && text.empty()) {
@@ -102,28 +126,17 @@ std::string Child::exchange(std::string_view text) {
     if (text.empty()) searched = received_.size();
     if (received_.size() > kLongestLine)
       throw Error("wrote more than 64 MiB for one answer. End each answer with a newline.");
-    if (stopwatch.seconds() > options_.timeout) {
-      throw Error(fmt::format(
-          "gave no answer within {:g} s. Flush its output after each line, or raise `timeout`.",
-          options_.timeout));
-    }
-    std::array<pollfd, 2> ends{
-        {{output_.reader(), POLLIN, 0}, {text.empty() ? -1 : input_.writer(), POLLOUT, 0}}};
-    if (poll(ends.data(), ends.size(), kMillisecondsBetweenAsking) <= 0) {
-      if (options_.keep_waiting && !options_.keep_waiting()) throw Error("was interrupted.");
-      // Something that it started may keep its output open.
-      if (const std::string ending = ending_within(0);
-          !ending.empty() && poll(ends.data(), 1, 0) == 0)
-        fail_as_gone(ending);
-      continue;
-    }
-    if (ends[1].revents != 0)
-      text.remove_prefix(std::max<ssize_t>(write(input_.writer(), text.data(), text.size()), 0));
-    if (ends[0].revents == 0) continue;
-    const ssize_t size = read(output_.reader(), buffer.data(), buffer.size());
-    if (size == 0) fail_as_gone(ending_within(kSecondsToExit));
-    if (size > 0) received_.append(buffer.data(), size);
+    transfer(text, waited);
   }
+}
+
+std::string Child::receive(std::size_t bytes) {
+  const Stopwatch waited;
+  received_.reserve(bytes);
+  for (std::string_view nothing; received_.size() < bytes;) transfer(nothing, waited);
+  std::string taken = std::exchange(received_, received_.substr(bytes));
+  taken.resize(bytes);
+  return taken;
 }
 
 }  // namespace tracegap::live

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "host/base/stopwatch.hpp"
 #include "tracegap/simulator.hpp"
 
 namespace tracegap::live {
@@ -22,6 +23,8 @@ class Child {
 
   /// Sends the text, and returns the next line that is not blank.
   std::string exchange(std::string_view text);
+  /// The bytes that follow the last line.
+  std::string receive(std::size_t bytes);
 
  private:
   class Pipe {
@@ -41,6 +44,9 @@ class Child {
 
   /// How it ended, or empty if it is still running after this long. It is not reaped.
   [[nodiscard]] std::string ending_within(double seconds) const;
+
+  /// Waits a moment, writes what it can of `unsent`, and reads what has come.
+  void transfer(std::string_view& unsent, const Stopwatch& waited);
 
   ProcessOptions options_;
   /// Its reading end stays open here too, so a write never raises SIGPIPE.
