@@ -11,7 +11,7 @@ HEADER = '''\
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
-from tracegap._types import Adapting
+from tracegap._types import Adapting, Testing
 from tracegap._types import Discretize as Discretize
 from tracegap._types import Path as Path
 '''
@@ -43,9 +43,9 @@ CLASSES = {
     "Limits": Keywords("psr", "drop output"),
     "Matching": Keywords("equiv", "tolerance"),
     "Sampling": Keywords("batch", "output csv jobs"),
-    "Compare": Keywords("compare", base="Adapting"),
-    "Replay": Keywords("replay", "witness", base="Adapting"),
-    "Evaluate": Keywords("evaluate", "policy exact tolerance time_limit", base="Adapting"),
+    "Compare": Keywords("compare", "policy", base="Testing"),
+    "Replay": Keywords("replay", "witness policy", base="Testing"),
+    "Evaluate": Keywords("evaluate", "policy exact tolerance", base="Adapting"),
     "Rank": Keywords("evaluate", "policy exact", base="Adapting"),
     "Exact": Keywords("exact"),
     "EvaluateExactly": Keywords("evaluate", only="start_node", base="Exact"),

@@ -1,8 +1,9 @@
 #include "python/native/adapted.hpp"
 
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
+
+#include "python/native/numeric_simulator.hpp"
+#include "python/native/python_simulator.hpp"
 
 namespace tracegap::python {
 namespace {
@@ -10,24 +11,14 @@ namespace {
 namespace nb = nanobind;
 
 /// An adapter numbers whole time steps, so that a step crosses the border as one small integer.
-class AdaptedSimulator final : public Simulator {
+class AdaptedSimulator final : public PythonSimulator {
  public:
   AdaptedSimulator(const nb::object& adapter, nb::object& raised)
-      : adapter_(adapter),
-        raised_(raised),
+      : PythonSimulator(adapter, raised),
         is_single_(nb::hasattr(adapter, "step_one")),
         reset_(adapter.attr(is_single_ ? "reset_one" : "reset")),
-        step_(adapter.attr(is_single_ ? "step_one" : "step")) {
-    const nb::object actions = adapter.attr("actions");
-    description_ = {nb::cast<std::string>(adapter.attr("name")),
-                    nb::isinstance<nb::int_>(actions)
-                        ? Symbols(nb::cast<std::size_t>(actions))
-                        : Symbols(nb::cast<std::vector<std::string>>(actions)),
-                    nb::cast<std::uint32_t>(adapter.attr("batch")),
-                    nb::cast<bool>(adapter.attr("observed_at_reset"))};
-  }
+        step_(adapter.attr(is_single_ ? "step_one" : "step")) {}
 
-  [[nodiscard]] Description describe() const override { return description_; }
   std::string observation_name(std::uint64_t observation) override {
     return known_[observation].symbol;
   }
@@ -35,21 +26,18 @@ class AdaptedSimulator final : public Simulator {
     return known_[latest_[episode]].mask;
   }
 
-  void seed(std::uint64_t seed) override {
-    guarded([&] { adapter_.attr("seed")(seed); });
-  }
-
   void reset(std::span<Sighting> shown) override {
-    guarded([&] { read(is_single_ ? reset_() : reset_(shown.size()), shown); });
+    calling([&] { read(is_single_ ? reset_() : reset_(shown.size()), shown); });
   }
 
   void step(std::span<const std::uint32_t> actions, std::span<Sighting> shown) override {
-    guarded([&] {
-      if (is_single_) return read(step_(actions[0]), shown);
-      nb::list list;
-      for (const std::uint32_t action : actions)
-        list.append(action == kIdle ? -1 : std::int64_t{action});
-      read(step_(list), shown);
+    calling([&] { read(is_single_ ? step_(actions[0]) : step_(indices_of(actions)), shown); });
+  }
+
+  void step_continuous(std::span<const double> actions, std::span<Sighting> shown) override {
+    calling([&] {
+      const nb::object numbers = adapter_.attr("_step_numbers")(bytes_of(actions));
+      read(is_single_ ? nb::object(numbers[0]) : numbers, shown);
     });
   }
 
@@ -61,20 +49,6 @@ class AdaptedSimulator final : public Simulator {
     Ending ending;
     std::vector<std::uint8_t> mask;
   };
-
-  template <class Call>
-  void guarded(Call call) {
-    try {
-      call();
-    } catch (const nb::python_error& error) {
-      raised_ = nb::borrow(error.value());
-      // The adapter's own refusals are whole messages already.
-      if (error.matches(nb::module_::import_("tracegap.errors").attr("Error")))
-        throw Error(nb::str(error.value()).c_str());
-      throw Error(description_.name + " raised " + nb::inst_name(raised_).c_str() + ": " +
-                  nb::str(error.value()).c_str());
-    }
-  }
 
   /// The adapter's number, checked, and with its time step fetched.
   std::size_t fetched(nb::handle number) {
@@ -89,9 +63,8 @@ class AdaptedSimulator final : public Simulator {
     while (index >= known_.size()) {
       const auto [symbol, reward, ending, mask] =
           nb::cast<std::tuple<nb::str, double, nb::object, nb::bytes>>(steps[known_.size()]);
-      const auto text = nb::cast<nb::bytes>(symbol.attr("encode")("utf-8", "backslashreplace"));
       const auto* flags = static_cast<const std::uint8_t*>(mask.data());
-      known_.push_back({{text.c_str(), text.size()},
+      known_.push_back({symbol_text(symbol),
                         reward,
                         static_cast<Ending>(nb::cast<int>(ending.attr("value"))),
                         {flags, flags + mask.size()}});
@@ -100,8 +73,7 @@ class AdaptedSimulator final : public Simulator {
   }
 
   void read(const nb::object& answer, std::span<Sighting> shown) {
-    if (!is_single_ && nb::len(answer) != shown.size())
-      throw Error(description_.name + " answered for the wrong number of episodes.");
+    if (!is_single_) require_episodes(nb::len(answer), shown.size());
     latest_.resize(shown.size());
     for (std::size_t i = 0; i < shown.size(); ++i) {
       const std::size_t number = latest_[i] = fetched(is_single_ ? answer : nb::object(answer[i]));
@@ -109,12 +81,9 @@ class AdaptedSimulator final : public Simulator {
     }
   }
 
-  nb::object adapter_;
-  nb::object& raised_;
   bool is_single_;
   nb::object reset_;
   nb::object step_;
-  Description description_;
   std::vector<Numbered> known_;
   std::vector<std::size_t> latest_;
 };
@@ -122,6 +91,7 @@ class AdaptedSimulator final : public Simulator {
 }  // namespace
 
 std::shared_ptr<Simulator> adapted(const nb::object& adapter, nb::object& raised) {
+  if (!adapter.attr("observation_layout").is_none()) return adapted_as_numbers(adapter, raised);
   return std::make_shared<AdaptedSimulator>(adapter, raised);
 }
 

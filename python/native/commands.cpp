@@ -9,6 +9,7 @@
 #include "host/base/stopwatch.hpp"
 #include "host/commands/command.hpp"
 #include "python/native/adapted.hpp"
+#include "python/native/agent.hpp"
 #include "python/native/bindings.hpp"
 
 namespace tracegap::python {
@@ -18,6 +19,8 @@ namespace nb = nanobind;
 
 /// Often enough that Ctrl-C feels prompt, and seldom enough that other threads keep the GIL.
 constexpr double kSecondsBetweenSignalChecks = 0.05;
+/// A notebook is sent each line, so they come no quicker than can be read.
+constexpr double kSecondsBetweenLines = 0.2;
 
 /// A pair of an action and an observation, either of which may be None.
 Step step_of(nb::handle pair) {
@@ -53,17 +56,22 @@ void set_keywords(const std::string& function, const nb::dict& keywords, Set set
 
 class Caller final : public commands::Frontend {
  public:
-  /// It fills in `reply`, even where the command then fails.
-  explicit Caller(nb::dict reply) : reply_(std::move(reply)) {}
+  /// It fills in `reply`, even where the command then fails. `show_line` may be None.
+  Caller(nb::dict reply, nb::object show_line)
+      : reply_(std::move(reply)), show_line_(std::move(show_line)) {}
 
   [[nodiscard]] Spelling spelling() const override { return Spelling::kKeyword; }
 
-  bool update(const std::function<std::string()>& /*line*/) override {
+  bool update(const std::function<std::string()>& line) override {
     if (!interrupted_ && since_checked_.seconds() > kSecondsBetweenSignalChecks) {
       const nb::gil_scoped_acquire gil;
       since_checked_ = {};
       interrupted_ = PyErr_CheckSignals() != 0;
       if (interrupted_) raised_ = nb::borrow(nb::python_error().value());
+      if (!interrupted_ && line && !show_line_.is_none() &&
+          since_shown_.seconds() > kSecondsBetweenLines) {
+        show_progress(line());
+      }
     }
     return !interrupted_;
   }
@@ -87,6 +95,11 @@ class Caller final : public commands::Frontend {
     return AnySystem(adapted(nb::borrow(operand), raised_));
   }
 
+  Agent agent_for(const nb::object& agent) {
+    runs_python_ = true;
+    return agent_from(agent, raised_);
+  }
+
   void run(commands::Command& command, const commands::Call& call) {
     std::exception_ptr failure;
     try {
@@ -103,11 +116,25 @@ class Caller final : public commands::Frontend {
   }
 
  private:
+  void show_progress(const std::string& line) {
+    since_shown_ = {};
+    try {
+      show_line_(python_text(line));
+    } catch (const nb::python_error& error) {
+      // A stream that cannot be written is no reason to lose a run. Ctrl-C is.
+      show_line_ = nb::none();
+      interrupted_ = !error.matches(PyExc_Exception);
+      if (interrupted_) raised_ = nb::borrow(error.value());
+    }
+  }
+
   nb::dict reply_;
+  nb::object show_line_;
   nb::object raised_;
   bool runs_python_ = false;
   bool interrupted_ = false;
   Stopwatch since_checked_;
+  Stopwatch since_shown_;
 };
 
 std::unique_ptr<commands::Command> command_named(const std::string& name) {
@@ -117,18 +144,23 @@ std::unique_ptr<commands::Command> command_named(const std::string& name) {
   throw nb::value_error("there is no such command");
 }
 
+/// `replayed` is a witness's steps, or a finding's JSON.
 void run_command(const std::string& name, const nb::list& operands, const nb::dict& keywords,
-                 const std::optional<Policy>& policy, nb::handle witness, const nb::dict& reply) {
+                 const nb::dict& reply, const std::optional<Policy>& policy,
+                 const nb::object& agent, nb::handle replayed, const nb::object& show_line) {
   const auto command = command_named(name);
   set_keywords(name, keywords, [&](const std::string& option, const auto& value) {
     return command->set(option, value);
   });
-  Caller caller(reply);
+  Caller caller(reply, show_line);
   commands::Call call{{}, policy};
   for (const nb::handle operand : operands) call.operands.push_back(caller.argument_for(operand));
-  if (!witness.is_none()) {
+  if (!agent.is_none()) call.agent = caller.agent_for(agent);
+  if (nb::isinstance<nb::str>(replayed)) {
+    call.finding = native_text(replayed);
+  } else if (!replayed.is_none()) {
     std::vector<Step>& trace = call.witness.emplace();
-    for (const nb::handle step : witness) trace.push_back(step_of(step));
+    for (const nb::handle step : replayed) trace.push_back(step_of(step));
   }
   caller.run(*command, call);
 }
@@ -162,8 +194,9 @@ nb::list describe_options(const std::string& name) {
 }  // namespace
 
 void define_commands(nanobind::module_& module) {
-  module.def("run", run_command, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-             nb::arg().none(), nb::arg());
+  module.def("run", run_command, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg("policy").none(), nb::arg("agent").none(), nb::arg("replayed").none(),
+             nb::arg("show_line").none());
   module.def("parse", parse_text);
   module.def("options", describe_options);
 }

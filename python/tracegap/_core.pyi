@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tracegap._types import Path
@@ -48,10 +48,12 @@ def run(
     command: str,
     operands: list[Any],
     keywords: dict[str, str | list[str]],
-    policy: Policy | None,
-    witness: list[tuple[Any, ...]] | None,
     reply: dict[str, Any],
     /,
+    policy: Policy | None,
+    agent: Callable[[], Any] | None,
+    replayed: list[tuple[Any, ...]] | str | None,
+    show_line: Callable[[str], None] | None,
 ) -> None: ...
 def parse(text: str, name: str, keywords: dict[str, str | list[str]], /) -> Model: ...
 def model_from_arrays(*fields: Any) -> Model: ...

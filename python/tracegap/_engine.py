@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tracegap import _core, adapters, options
+from tracegap import _agents, _core, adapters, options
+from tracegap._progress import progress_bar
 from tracegap.errors import Error, SimulatorError
 from tracegap.results import Comparison, Derived
 
@@ -35,12 +36,21 @@ def _operand(system: Any) -> Any:
     return system.model if isinstance(system, Derived) else system
 
 
+def _is_program(operand: Any) -> bool:
+    return isinstance(operand, str) and operand.startswith("exec:")
+
+
+def is_live(system: Any) -> bool:
+    operand = _operand(system)
+    return _is_program(operand) or not isinstance(operand, str | _core.Model)
+
+
 def _models_among(operands: Sequence[Any], settings: Mapping[str, Any]) -> Iterator[_core.Model]:
     reading = {key: settings[key] for key in settings.keys() & options.Reading.__annotations__}
     for each in operands:
         if isinstance(each, _core.Model):
             yield each
-        elif isinstance(each, str) and not each.startswith("exec:") and Path(each).is_file():
+        elif isinstance(each, str) and not _is_program(each) and Path(each).is_file():
             yield call("info", [each], reading)["model"]
 
 
@@ -67,7 +77,18 @@ def _adapt_simulators(
     simulators = [operands[i] for i in live]
     adapters.agree_on_names(simulators, _models_among(operands, settings))
     all_are_live, common_actions = len(live) == len(operands), bool(settings.get("common_actions"))
-    return adapters.agree_on_masks(simulators, masks, all_are_live, common_actions)
+    notes = adapters.agree_on_masks(simulators, masks, all_are_live, common_actions)
+    if live and adapters.actions_may_fit(simulators, common_actions):
+        programs = sum(map(_is_program, operands))
+        adapters.agree_on_numbers(
+            simulators,
+            beside_a_model=len(live) + programs < len(operands),
+            beside_a_program=programs > 0,
+            # Observations are pooled by their names, and the tree reads nothing else.
+            wants_symbols=settings.get("observations") is not None
+            or settings.get("method") == "conditioned",
+        )
+    return notes
 
 
 def _fields(reply: dict[str, Any]) -> dict[str, Any]:
@@ -81,18 +102,34 @@ def call(
     keywords: Mapping[str, Any],
     others: Sequence[Any] = (),
     *,
-    policy: _core.Policy | None = None,
-    witness: list[tuple[Any, ...]] | None = None,
+    replayed: list[tuple[Any, ...]] | str | None = None,
 ) -> dict[str, Any]:
-    """`others` are the operands after the systems: names, or lists of steps."""
+    """`others` are the operands after the systems: names, or lists of steps.
+
+    `replayed` is a witness's steps, or a finding's JSON.
+    """
     settings = dict(keywords)
     operands = [_operand(system) for system in systems]
     reply: dict[str, Any] = {}
     with ExitStack() as cleanup:
         notes = _adapt_simulators(command, operands, settings, cleanup)
+        policy = _agents.fitted(
+            settings.pop("policy", None),
+            lambda: next(_models_among(operands[:1], settings), operands[0]),
+            operands,
+        )
+        is_long = command in _LIVE_COMMANDS
+        bar = progress_bar(settings.pop("progress", None) if is_long else False)
         try:
             _core.run(
-                command, [*operands, *others], keyword_texts(settings), policy, witness, reply
+                command,
+                [*operands, *others],
+                keyword_texts(settings | {"policy": policy.path}),
+                reply,
+                policy=policy.graph,
+                agent=policy.agent,
+                replayed=replayed,
+                show_line=cleanup.enter_context(bar),
             )
         except Error as error:
             # What a simulator raised is the cause. An interrupt is raised as it is.
@@ -104,4 +141,6 @@ def call(
             raise error from cause
         if "raised" in reply:
             raise reply["raised"]
+    simulators = [each for each in operands if isinstance(each, adapters.Adapter)]
+    notes += dict.fromkeys(note for each in simulators for note in each.run_notes())
     return _fields(reply) | {"notes": notes + reply["notes"]}

@@ -1,5 +1,7 @@
 """The commands, as functions. docs/commands.md gives each option and each field."""
 
+import dataclasses
+import json
 import os
 from collections.abc import Sequence
 from typing import Any, Literal, cast
@@ -7,8 +9,9 @@ from typing import Any, Literal, cast
 from typing_extensions import Unpack
 
 from tracegap import _core, options, results
-from tracegap._core import Model, Policy
+from tracegap._core import Model
 from tracegap._engine import call, keyword_texts
+from tracegap._types import PolicyLike as PolicyLike
 from tracegap.errors import Error
 
 ModelLike = options.Path | Model | results.Derived
@@ -16,8 +19,6 @@ ModelLike = options.Path | Model | results.Derived
 System = Any
 #: Each step is "action", "action=observation", or a pair.
 Experiment = Sequence[str | tuple[Any, Any] | results.Step]
-#: A file, the `policy` of a result, or a list of actions.
-PolicyLike = options.Path | Policy | Sequence[Any]
 
 
 def _steps(experiment: Experiment) -> list[Any]:
@@ -26,11 +27,14 @@ def _steps(experiment: Experiment) -> list[Any]:
 
 
 def _evaluate(systems: Sequence[System], policy: PolicyLike, settings: Any) -> dict[str, Any]:
-    if isinstance(policy, str | os.PathLike):
-        return call("evaluate", systems, {**settings, "policy": policy})
-    if not isinstance(policy, Policy):
-        policy = _core.action_sequence([str(action) for action in policy])
-    return call("evaluate", systems, settings, policy=policy)
+    return call("evaluate", systems, {**settings, "policy": policy})
+
+
+def _to_replay(result: results.Comparison) -> results.Witness | results.Finding | None:
+    """A witness with steps that are not looked at is only an example of the finding."""
+    witness = result.witness
+    is_whole = witness is not None and all(step.observation is not None for step in witness.trace)
+    return witness if is_whole else result.finding or witness
 
 
 def read_model(path: options.Path, **settings: Unpack[options.Reading]) -> Model:
@@ -96,18 +100,24 @@ def rank(
 def replay(
     first: System,
     second: System,
-    witness: results.Witness | results.Comparison | None,
+    witness: results.Witness | results.Finding | results.Comparison | None,
     **settings: Unpack[options.Replay],
 ) -> results.Replay:
-    """Tries a witness on fresh episodes. Repeat any options that shaped its observations.
+    """Tries a witness or a finding on fresh episodes. Repeat any options that shaped it.
 
     It takes all the keywords of `compare`. Those that only steer a search have no effect.
     """
-    found = witness.witness if isinstance(witness, results.Comparison) else witness
+    found = _to_replay(witness) if isinstance(witness, results.Comparison) else witness
     if found is None:
-        raise Error("there is no witness to replay: no difference was found.")
-    trace = [tuple(step) for step in found.trace]
-    return results.Replay.from_json(call("replay", [first, second], settings, witness=trace))
+        is_different = getattr(witness, "verdict", None) == "different"
+        reason = "the difference could not be placed" if is_different else "no difference was found"
+        raise Error(f"there is no witness to replay: {reason}.")
+    if isinstance(found, results.Finding):
+        # Its examples play no part, and JSON could not hold their NaNs.
+        given: Any = json.dumps(dataclasses.asdict(dataclasses.replace(found, examples=[[], []])))
+    else:
+        given = [tuple(step) for step in found.trace]
+    return results.Replay.from_json(call("replay", [first, second], settings, replayed=given))
 
 
 def batch(manifest: options.Path, **settings: Unpack[options.Batch]) -> results.Batch:

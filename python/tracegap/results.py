@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import html
 import types
 import typing
@@ -93,6 +94,107 @@ class Witness(Record):
 
 
 @dataclass(frozen=True)
+class Condition(Record):
+    """An end that is None is unbounded."""
+
+    quantity: str
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Transition(Record):
+    """An observation or an action is its name, or else its numbers. A reset has only `next`."""
+
+    step: int
+    observation: str | list[float] | None
+    action: str | list[float] | None
+    next: str | list[float] | None
+    reward: float
+    ending: Literal["terminated", "truncated"] | None
+    measured: float
+
+    @classmethod
+    def from_json(cls, json: dict[str, Any]) -> Self:
+        # JSON has NaN and the infinities as strings.
+        numbers = {
+            key: list(map(float, item)) for key, item in json.items() if isinstance(item, list)
+        }
+        scalars = {key: float(json[key]) for key in ("reward", "measured")}
+        return super().from_json(json | numbers | scalars)
+
+
+@dataclass(frozen=True)
+class Phase(Record):
+    until: int
+    seed: int
+    redraw: float
+    random: float
+
+
+@dataclass(frozen=True)
+class Tester(Record):
+    length: int
+    phases: list[Phase]
+    weights: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Record):
+    """Where the transitions differ. In each pair, the first system comes first."""
+
+    format: str
+    version: int
+    field: str
+    measure: Literal["value", "change", "residual", "residual size"]
+    event: tuple[float | None, float | None]
+    event_text: str
+    where: list[Condition]
+    where_text: str
+    favours_first: bool
+    confirmed: bool
+    p_value: float
+    fresh_pairs: int
+    reached: tuple[int, int]
+    matched: tuple[int, int]
+    means: tuple[float, float]
+    deviations: tuple[float, float]
+    size: float
+    examples: list[list[Transition]] = dataclasses.field(repr=False)
+    testers: list[Tester] = dataclasses.field(repr=False)
+
+
+@dataclass(frozen=True)
+class FieldRange(Record):
+    """Of the field's finite values."""
+
+    field: str
+    low: float
+    high: float
+    not_finite: int
+
+
+@dataclass(frozen=True)
+class Endings(Record):
+    """Episodes of each system. One that did not end by itself was stopped by its tester."""
+
+    stopped: tuple[int, int]
+    terminated: tuple[int, int]
+    truncated: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Coverage(Record):
+    """What the critic of transitions saw."""
+
+    pairs: int
+    longest_episode: int
+    episode_limit: int
+    fields: list[FieldRange]
+    endings: Endings
+
+
+@dataclass(frozen=True)
 class CurvePoint(Record):
     episodes: int
     value: float
@@ -158,6 +260,11 @@ class Comparison(Tested):
     self_curve: list[CurvePoint] | None = None
     visits: list[int] | None = None
     sampler: str = "episodes"
+    steps: int = 0
+    found_after: int | None = None
+    shortfall: str | None = None
+    coverage: Coverage | None = None
+    finding: Finding | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

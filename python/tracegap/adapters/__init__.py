@@ -11,11 +11,22 @@ from tracegap.adapters.base import Adapter, name_of
 from tracegap.adapters.batched import Batched, EnvPool, VectorEnvironment, pool_in
 from tracegap.adapters.failures import blamed_on, close_later
 from tracegap.adapters.functional import Gymnax
+from tracegap.adapters.numeric import agree_on_numbers as agree_on_numbers
 from tracegap.adapters.single import Environment
+from tracegap.adapters.spaces import Box, is_space
 from tracegap.adapters.sul import Sul
 from tracegap.errors import Error
 
-__all__ = ["Adapter", "EnvPool", "Environment", "Gymnax", "Sul", "VectorEnvironment", "name_of"]
+__all__ = [
+    "Adapter",
+    "Box",
+    "EnvPool",
+    "Environment",
+    "Gymnax",
+    "Sul",
+    "VectorEnvironment",
+    "name_of",
+]
 
 
 def _checked(adapter: Adapter) -> Adapter:
@@ -62,8 +73,8 @@ def adapt(
     """A simulator that is made here is closed by `cleanup`."""
     if discretize is not None and not callable(discretize):
         raise Error("discretize= needs a function, or a pair with one for each side.")
-    if actions is not None and not hasattr(actions, "__len__"):
-        raise Error("actions= needs a list of the actions to try.")
+    if actions is not None and not hasattr(actions, "__len__") and not is_space(actions):
+        raise Error("actions= needs a list of the actions to try, or a space of them.")
     if callable(system) and (isinstance(system, type) or not hasattr(system, "step")):
         with blamed_on(f"making a simulator with {getattr(system, '__name__', 'a function')}"):
             system = system()
@@ -73,6 +84,8 @@ def adapt(
         adapter = _adapter_for(system, discretize, actions)
     if isinstance(adapter, Sul):
         close_later(cleanup, adapter.name, adapter.close)
+    adapter.read_as(None)
+    adapter.values_by_name = None
     return adapter
 
 
@@ -89,6 +102,11 @@ def _has_mask(simulator: Adapter) -> bool:
         return simulator.has_mask()
 
 
+def actions_may_fit(simulators: Sequence[Adapter], common_actions: bool) -> bool:
+    """If not, the engine refuses them, and they must be left untouched."""
+    return common_actions or len({len(each.action_values) for each in simulators}) == 1
+
+
 def agree_on_masks(
     simulators: Sequence[Adapter],
     wanted: bool | None,
@@ -96,9 +114,7 @@ def agree_on_masks(
     common_actions: bool = False,
 ) -> list[str]:
     """Unless told, masks are used where every side has one. Returns notes."""
-    will_run = common_actions or len({len(each.action_values) for each in simulators}) == 1
-    # Sides with different actions are refused, and must be left untouched.
-    looks = will_run and (wanted is None or wanted)
+    looks = actions_may_fit(simulators, common_actions) and (wanted is None or wanted)
     masked = [each for each in simulators if looks and _has_mask(each)]
     # A subclass of the user's own may give masks without saying so.
     maskless = [
@@ -112,6 +128,11 @@ def agree_on_masks(
             "that it bars. Give both a mask, or set action_mask=False to try every action."
         )
     used = bool(wanted) if wanted is not None else all_are_live and len(masked) == len(simulators)
+    if used and masked and masked[0].continuous_actions is not None:
+        raise Error(
+            f"{masked[0].name} gives an action mask, which needs a list of actions. List those to "
+            "try in actions=, or set action_mask=False to try every action."
+        )
     for simulator in simulators:
         simulator.uses_masks = used
         if used and isinstance(simulator, Environment | Batched):

@@ -5,15 +5,16 @@ matter when a simulator would begin its next episode.
 """
 
 import copy
-import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tracegap._types import Discretize
-from tracegap.adapters.base import Adapter
+from tracegap.adapters.base import BARRED, Actions, Adapter, Block, Ending
+from tracegap.adapters.continuous import actions_for
 from tracegap.adapters.layers import (
     FINAL_KEYS,
     LastObservation,
@@ -22,21 +23,48 @@ from tracegap.adapters.layers import (
     reset_answer,
     step_answer,
 )
+from tracegap.adapters.layout import Layout, Misfit
 from tracegap.adapters.masks import Masks, mask_in, mask_method_of
-from tracegap.adapters.spaces import stacked, unstacked
+from tracegap.adapters.spaces import is_a, picked, stacked, unstacked
 from tracegap.errors import Error
 
 # Enough steps to move two pools with one seed far apart in their streams, in a few milliseconds.
 _PARTING_STEPS = (200, 1000)
 
 
-class Lanes(NamedTuple):
-    """What a step returned, with an item for each episode."""
+class Rows:
+    """A batch of observations. It is taken apart only if one episode's is asked for."""
 
-    observations: Sequence[Any]
-    rewards: Sequence[Any]
-    terminated: Sequence[bool]
-    truncated: Sequence[bool]
+    def __init__(self, batch: Any, split: Callable[[Any], Sequence[Any]] | None) -> None:
+        """With no `split`, the batch is a list of observations."""
+        self.batch = batch
+        self._split = split
+        #: By episode, those that stand in for the batch's own.
+        self.replaced: dict[int, Any] = {}
+
+    @cached_property
+    def _apart(self) -> Sequence[Any]:
+        return self._split(self.batch) if self._split else self.batch
+
+    def __getitem__(self, episode: int) -> Any:
+        return self.replaced[episode] if episode in self.replaced else self._apart[episode]
+
+    def numbers(self, layout: Layout, count: int) -> Any:
+        if self._split is None:
+            return np.array([layout.numbers(self[i]) for i in range(count)])
+        numbers = layout.numbers(self.batch, (count,))
+        for episode, observation in self.replaced.items():
+            numbers[episode] = layout.numbers(observation)
+        return numbers
+
+
+class Lanes(NamedTuple):
+    """What a step returned. The last three are arrays, with an item for each episode."""
+
+    observations: Rows
+    rewards: Any
+    terminated: Any
+    truncated: Any
 
 
 class Batched(Adapter):
@@ -51,16 +79,23 @@ class Batched(Adapter):
         actions: Sequence[Any] | None,
     ) -> None:
         super().__init__(
-            name,
-            self.checked_actions(name, observation_space, action_space, discretize, actions),
-            discretize,
+            name, actions_for(action_space) if actions is None else actions, discretize
         )
         self._observation_space = observation_space
         self._action_space = action_space
         self.masks = Masks(name, action_space, self.action_values)
         self._offered: list[bytes | None] = []
 
-    def _reset_lanes(self) -> Sequence[Any]:
+    def declared_space(self) -> Any:
+        return self._observation_space
+
+    def may_be_tried(self) -> bool:
+        return True
+
+    def _begin_trial(self) -> None:
+        """It needs no seed."""
+
+    def _reset_lanes(self) -> Rows:
         """The first observations."""
         raise NotImplementedError
 
@@ -71,8 +106,22 @@ class Batched(Adapter):
         """For each episode as it now stands, what is in the places where a mask may be."""
         raise NotImplementedError
 
-    def _batch_of(self, actions: Sequence[int]) -> Any:
-        return stacked([self.action_values[action] for action in actions], self._action_space)
+    @cached_property
+    def _all_actions(self) -> Any:
+        return stacked(self.action_values, self._action_space)
+
+    def _batch_of(self, actions: Actions) -> Any:
+        """Every episode must take some action, so one that is not read takes the first."""
+        if isinstance(actions, bytes):
+            assert self.continuous_actions is not None
+            return self.continuous_actions.batch(self.continuous_actions.rows(actions), self.batch)
+        taken = np.zeros(self.batch, int)
+        taken[: len(actions)] = actions
+        return picked(self._all_actions, np.maximum(taken, 0), self._action_space)
+
+    def _random_batch(self, draw: np.random.Generator) -> Any:
+        among = range(len(self.action_values))
+        return self._batch_of(self._random_actions(draw, self.batch, among))
 
     def _any_gives_mask(self) -> bool:
         return any(map(self.masks.are_among, self._mask_candidates()))
@@ -83,7 +132,7 @@ class Batched(Adapter):
             return True
         # Some give their first mask after a step. If that fails, the run will too, and say so.
         with suppress(Exception):
-            self._step_lanes(self._batch_of([0] * self.batch))
+            self._step_lanes(self._batch_of(b"" if self.continuous_actions else []))
             return self._any_gives_mask()
         return False
 
@@ -99,26 +148,69 @@ class Batched(Adapter):
         self._read_masks()
         return [self.sighting(observations[i], mask=self._offered[i]) for i in range(count)]
 
-    def step(self, actions: list[int]) -> list[int]:
-        # Every episode must take some action. One that is not read takes the first on offer.
-        taken = [action if action > 0 else 0 for action in actions]
-        taken += [0] * (self.batch - len(actions))
+    def _take(self, actions: Actions) -> tuple[Lanes, set[int]]:
+        """Also gives the episodes whose action was barred. They took the first on offer."""
         barred = set()
-        for i, mask in enumerate(self._offered) if self.uses_masks else ():
-            if mask is not None and not mask[taken[i]]:
-                barred.add(i)
-                taken[i] = max(mask.find(1), 0)
-        observations, rewards, terminated, truncated = self._step_lanes(self._batch_of(taken))
+        if self.uses_masks and not isinstance(actions, bytes):
+            actions = [max(action, 0) for action in actions] + [0] * (self.batch - len(actions))
+            for i, mask in enumerate(self._offered):
+                if mask is not None and not mask[actions[i]]:
+                    barred.add(i)
+                    actions[i] = max(mask.find(1), 0)
+        lanes = self._step_lanes(self._batch_of(actions))
         self._read_masks()
-        numbers = [0] * len(actions)
-        for i, action in enumerate(actions):
-            if action >= 0 and i in barred:
+        return lanes, barred
+
+    def step(self, actions: Actions) -> list[int]:
+        (observations, *rest), barred = self._take(actions)
+        rewards, terminated, truncated = (part.tolist() for part in rest)
+        idle = self._idle_among(actions)
+        numbers = [0] * len(idle)
+        for i, is_idle in enumerate(idle):
+            if not is_idle and i in barred:
                 numbers[i] = self.unavailable()
-            elif action >= 0:
+            elif not is_idle:
                 numbers[i] = self.sighting(
                     observations[i], rewards[i], terminated[i], truncated[i], self._offered[i]
                 )
         return numbers
+
+    def _step_numbers(self, actions: Actions) -> Any:
+        return self.step(actions)
+
+    @cached_property
+    def _reads_whole_batches(self) -> bool:
+        return self._keeps(Batched, "reset", "step", "sighting")
+
+    def _numbers_of(self, observations: Rows, count: int) -> Any:
+        assert self.observation_layout is not None
+        try:
+            return observations.numbers(self.observation_layout, self.batch)[:count]
+        except Misfit as misfit:
+            raise self._refusal(misfit) from None
+
+    def _reset_block(self, count: int) -> Block:
+        if not self._reads_whole_batches:
+            return super()._reset_block(count)
+        numbers = self._numbers_of(self._reset_lanes(), count)
+        self._read_masks()
+        masks = self._offered[:count] if self.uses_masks else ()
+        return Block(numbers, [0.0] * count, [Ending.NONE] * count, masks)
+
+    def _step_block(self, actions: Actions) -> Block:
+        if not self._reads_whole_batches:
+            return super()._step_block(actions)
+        (observations, rewards, terminated, truncated), barred = self._take(actions)
+        continuous = self.continuous_actions
+        count = len(actions) // (8 * len(continuous.ranges) if continuous else 1)
+        endings = np.where(terminated, Ending.TERMINATED, np.where(truncated, Ending.TRUNCATED, 0))
+        endings[list(barred)] = BARRED
+        return Block(
+            self._numbers_of(observations, count),
+            rewards[:count].astype(float).tolist(),
+            endings[:count].tolist(),
+            self._offered[:count] if self.uses_masks else (),
+        )
 
 
 def _without_flags(entry: Any) -> Any:
@@ -172,7 +264,7 @@ class VectorEnvironment(Batched):
             self._mask_method = lambda: inner.call("action_masks")
         self._last = LastObservation(self.name)
         self._seed: int | None = None
-        self._observations: list[Any] = []
+        self._observations = Rows([], None)
         self._info_masks: list[Any] = []
 
     def seed(self, seed: int) -> None:
@@ -182,36 +274,46 @@ class VectorEnvironment(Batched):
         seed, self._seed = self._seed, None
         return self._env.reset() if seed is None else self._env.reset(seed=seed)
 
+    def _rows(self, observations: Any) -> Rows:
+        space = self._observation_space
+        has_parts = isinstance(observations, tuple) and (space is None or is_a(space, "Tuple"))
+        if isinstance(observations, tuple | list) and not has_parts:
+            return Rows(observations, None)
+        return Rows(observations, lambda batch: unstacked(batch, space))
+
     def _keep(self, observations: Any, info: Any) -> None:
-        self._observations = list(unstacked(observations, self._observation_space))
+        self._observations = self._rows(observations)
         self._info_masks = list(_info_entries(info, "action_mask", self.batch))
 
     def _mask_candidates(self) -> Sequence[Sequence[Any]]:
         asked = self._mask_method() if self._mask_method else [None] * self.batch
-        return list(zip(asked, self._info_masks, map(mask_in, self._observations), strict=True))
+        shown = [mask_in(self._observations[i]) for i in range(self.batch)]
+        return list(zip(asked, self._info_masks, shown, strict=True))
 
-    def _reset_lanes(self) -> Sequence[Any]:
+    def _reset_lanes(self) -> Rows:
         self._keep(*reset_answer(self.name, self._reset_all()))
         return self._observations
 
     def _step_lanes(self, actions: Any) -> Lanes:
         observations, *rest, info = step_answer(self.name, self._env.step(actions))
-        rewards, terminated, truncated = (np.reshape(part, self.batch).tolist() for part in rest)
+        rewards, terminated, truncated = (np.array(part).reshape(self.batch) for part in rest)
         ended = np.logical_or(terminated, truncated)
         self._keep(observations, info)
-        shown = list(self._observations)
+        resets = self._resets_by_hand and ended.any()
+        # A reset may write over the observations.
+        shown = self._rows(copy.deepcopy(observations) if resets else observations)
         for key in FINAL_KEYS:
             if isinstance(info, Mapping) and key not in info:
                 continue
             for i, final in enumerate(_info_entries(info, key, self.batch)):
                 if final is not None:
-                    shown[i] = self._last.of(shown[i], final, ended[i])
-        if self._resets_by_hand and ended.any():
-            # The reset may write over the observations, and its info speaks only of new episodes.
-            shown, masks = copy.deepcopy(shown), self._info_masks
+                    shown.replaced[i] = self._last.of(shown[i], final, ended[i])
+        if resets:
+            # Its info speaks only of new episodes.
+            shown.replaced, masks = copy.deepcopy(shown.replaced), self._info_masks
             self._keep(*self._env.reset(options={"reset_mask": ended}))
-            for i in np.flatnonzero(~ended).tolist():
-                self._observations[i], self._info_masks[i] = shown[i], masks[i]
+            for i in np.flatnonzero(~ended).tolist() if self.uses_masks else ():
+                self._observations.replaced[i], self._info_masks[i] = shown[i], masks[i]
         return Lanes(shown, rewards, terminated, truncated)
 
 
@@ -241,10 +343,9 @@ class EnvPool(VectorEnvironment):
         # A pool is seeded when it is made, and two with one seed would not be independent. Random
         # steps move each to its own place in its streams.
         if self._seed is not None:
-            draw = random.Random(self._seed)
+            draw = np.random.default_rng(self._seed)
             self._seed = None
             self._env.reset()
-            choices = range(len(self.action_values))
-            for _ in range(draw.randint(*_PARTING_STEPS)):
-                self._env.step(self._batch_of(draw.choices(choices, k=self.batch)))
+            for _ in range(draw.integers(*_PARTING_STEPS)):
+                self._env.step(self._random_batch(draw))
         return self._env.reset()

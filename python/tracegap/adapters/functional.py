@@ -1,13 +1,12 @@
 """gymnax's environments, which are pure functions of a key and a state."""
 
-import random
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tracegap._types import Discretize
-from tracegap.adapters.batched import Batched, Lanes
+from tracegap.adapters.batched import Batched, Lanes, Rows
 from tracegap.adapters.layers import are_equal
 from tracegap.adapters.masks import mask_in
 from tracegap.errors import Error
@@ -82,7 +81,7 @@ class Gymnax(Batched):
         self._jax = jax
         self._key = jax.random.key(0)
         self._states = None
-        self._observations: Sequence[Any] = []
+        self._observations = Rows([], None)
 
         def reset(key: Any) -> Any:
             key, own = jax.random.split(key)
@@ -117,12 +116,11 @@ class Gymnax(Batched):
 
     def _info_has_last_observation(self) -> bool:
         """Many wrappers change the observation, and leave its copy in the info as it was."""
-        draw = random.Random(0)
+        draw = np.random.default_rng(0)
         self._reset_lanes()
         has_gone_on = False
         for _ in range(_TRIAL_STEPS):
-            actions = draw.choices(range(len(self.action_values)), k=self.batch)
-            observations, finals, _, *endings = self._advance(self._batch_of(actions))
+            observations, finals, _, *endings = self._advance(self._random_batch(draw))
             goes_on = ~np.logical_or(*endings).ravel()
             has_gone_on = has_gone_on or bool(goes_on.any())
             leaves = [
@@ -144,21 +142,21 @@ class Gymnax(Batched):
 
     def _mask_candidates(self) -> Sequence[Sequence[Any]]:
         # A reset has no info, so only a mask in the observation covers a whole episode.
-        return [[mask_in(observation)] for observation in self._observations]
+        return [[mask_in(self._observations[i])] for i in range(self.batch)]
 
-    def _reset_lanes(self) -> Sequence[Any]:
+    def _reset_lanes(self) -> Rows:
         self._key, observations, self._states = self._reset(self._key)
-        self._observations = self._unstacked(self._jax.device_get(observations))
+        self._observations = Rows(self._jax.device_get(observations), self._unstacked)
         return self._observations
 
     def _step_lanes(self, actions: Any) -> Lanes:
         observations, finals, *rest = self._advance(actions)
-        rewards, terminated, truncated = (np.reshape(part, self.batch).tolist() for part in rest)
-        self._observations = self._unstacked(observations)
-        shown = list(self._observations)
+        rewards, terminated, truncated = (np.reshape(part, self.batch) for part in rest)
+        self._observations = Rows(observations, self._unstacked)
+        shown = Rows(observations, self._unstacked)
         ended = np.flatnonzero(np.logical_or(terminated, truncated)).tolist()
         if self._reads_info and ended:
             last = self._unstacked(finals)
             for i in ended:
-                shown[i] = last[i]
+                shown.replaced[i] = last[i]
         return Lanes(shown, rewards, terminated, truncated)

@@ -51,7 +51,9 @@ def are_equal(first: Any, second: Any) -> bool:
         return first.keys() == second.keys() and all(are_equal(first[k], second[k]) for k in first)
     if isinstance(first, tuple) and isinstance(second, tuple):
         return len(first) == len(second) and all(map(are_equal, first, second))
-    return bool(np.array_equal(first, second))
+    first, second = np.asarray(first), np.asarray(second)
+    are_floats = first.dtype.kind == second.dtype.kind == "f"
+    return bool(np.array_equal(first, second, equal_nan=are_floats))
 
 
 class LastObservation:

@@ -1,11 +1,12 @@
 """A Gymnasium environment, which runs one episode at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from tracegap._types import Discretize
-from tracegap.adapters.base import MOST_REMEMBERED, Adapter, is_immutable
+from tracegap.adapters.base import MOST_REMEMBERED, Adapter, Block, is_immutable
+from tracegap.adapters.continuous import actions_for
 from tracegap.adapters.layers import LastObservation, env_name, reset_answer, step_answer
 from tracegap.adapters.masks import Masks, mask_in, mask_method_of
 
@@ -17,13 +18,8 @@ class Environment(Adapter):
         self, env: Any, discretize: Discretize | None = None, actions: Sequence[Any] | None = None
     ) -> None:
         name = env_name(env)
-        super().__init__(
-            name,
-            self.checked_actions(
-                name, getattr(env, "observation_space", None), env.action_space, discretize, actions
-            ),
-            discretize,
-        )
+        chosen = actions_for(env.action_space) if actions is None else actions
+        super().__init__(name, chosen, discretize)
         self._env = env
         self.masks = Masks(name, env.action_space, self.action_values)
         self._mask_method = mask_method_of(env)
@@ -36,9 +32,18 @@ class Environment(Adapter):
 
     def seed(self, seed: int) -> None:
         self._seed = seed
-        self._plain = self.discretize is None and not self.uses_masks
+        self._plain = not (self.discretize or self.uses_masks or self.observation_layout)
         self._offered = None
         self._quick.clear()
+
+    def declared_space(self) -> Any:
+        return getattr(self._env, "observation_space", None)
+
+    def may_be_tried(self) -> bool:
+        return True
+
+    def _begin_trial(self) -> None:
+        self._plain, self._offered = False, None
 
     def has_mask(self) -> bool:
         answer = reset_answer(self.name, self._env.reset())
@@ -46,7 +51,9 @@ class Environment(Adapter):
             return True
         # Some give their first mask after a step. If that fails, the run will too, and say so.
         with suppress(Exception):
-            observation, *_, info = self._env.step(self.action_values[0])
+            continuous = self.continuous_actions
+            action = continuous.lowest() if continuous else self.action_values[0]
+            observation, *_, info = self._env.step(action)
             return self.masks.are_among(self._mask_candidates(observation, info))
         return False
 
@@ -79,14 +86,26 @@ class Environment(Adapter):
         answer = self._env.reset() if seed is None else self._env.reset(seed=seed)
         return self._see(*reset_answer(self.name, answer))
 
-    def step_one(self, action: int) -> int:
+    def step_one(self, action: Any) -> int:
         if self._offered is not None and not self._offered[action]:
             return self.unavailable()
-        answer = self._env.step(self.action_values[action])
+        answer = self._env.step(action if self.continuous_actions else self.action_values[action])
         if self._plain:
             try:
                 return self._quick[answer[:-1]]
             except (KeyError, TypeError):
                 pass
+        return self._see_step(answer)
+
+    def _see_step(self, answer: Any) -> int:
         observation, reward, terminated, truncated, info = step_answer(self.name, answer)
         return self._see(observation, info, reward, terminated, truncated)
+
+    def _direct_step(self) -> Callable[[Any], Any] | None:
+        is_simple = self.observation_layout and self.observation_layout.is_one_array
+        is_direct = is_simple and self._keeps(Environment, "step_one", "sighting")
+        return self._env.step if is_direct and not self.uses_masks else None
+
+    def _block_of_answer(self, answer: Any) -> Block:
+        """For an answer of the direct step that the engine cannot read itself."""
+        return self._block([self._see_step(answer)])

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,27 @@ from tracegap.errors import Error
 _MOST_ACTIONS = 10_000
 
 
+class Unlisted(Error):
+    """A space has too many actions to list."""
+
+
+@dataclass(frozen=True)
+class Box:
+    """Arrays between two bounds, as Gymnasium's `Box`, for those who do not have that."""
+
+    low: Any
+    high: Any
+    shape: tuple[int, ...]
+    dtype: Any = np.float32
+
+
 def is_a(value: Any, kind: str) -> bool:
     """`isinstance`, for a library that need not be installed."""
     return any(each.__name__ == kind for each in type(value).__mro__)
+
+
+def is_space(value: Any) -> bool:
+    return any(hasattr(value, field) for field in ("low", "n", "nvec", "spaces"))
 
 
 def parts_of(space: Any) -> list[Any]:
@@ -48,10 +67,7 @@ def ranges_of(space: Any) -> list[range] | None:
 
 def _combined(choices: Sequence[Sequence[Any]]) -> list[Any]:
     if math.prod(len(each[: _MOST_ACTIONS + 1]) for each in choices) > _MOST_ACTIONS:
-        raise Error(
-            f"the action space has more than {_MOST_ACTIONS} actions. "
-            "List those to try in actions=."
-        )
+        raise Unlisted(f"the action space has more than {_MOST_ACTIONS} actions.")
     return list(itertools.product(*choices))
 
 
@@ -62,8 +78,7 @@ def actions_of(space: Any) -> list[Any]:
         return [np.array(each, space.dtype).reshape(space.shape) for each in _combined(ranges)]
     parts = [actions_of(part) for part in parts_of(space)]
     if not parts:
-        fault = "is continuous" if is_continuous(space) else "cannot be listed"
-        raise Error(f"the action space {space} {fault}. List the actions to try in actions=.")
+        raise Unlisted(f"the action space {space} cannot be listed.")
     if is_a(space, "OneOf"):
         return [(index, action) for index, part in enumerate(parts) for action in part]
     if isinstance(space.spaces, Mapping):
@@ -83,6 +98,17 @@ def stacked(values: Sequence[Any], space: Any) -> Any:
             for key, part in space.spaces.items()
         }
     return tuple(stacked([value[i] for value in values], part) for i, part in enumerate(parts))
+
+
+def picked(batch: Any, indices: Any, space: Any) -> Any:
+    """A batch of these members of another."""
+    if is_a(space, "OneOf"):
+        return tuple(batch[i] for i in indices)
+    if not (parts := parts_of(space)):
+        return batch[indices]
+    if isinstance(space.spaces, Mapping):
+        return {key: picked(batch[key], indices, part) for key, part in space.spaces.items()}
+    return tuple(picked(batch[i], indices, part) for i, part in enumerate(parts))
 
 
 def unstacked(batch: Any, space: Any = None) -> Sequence[Any]:

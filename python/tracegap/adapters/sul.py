@@ -49,6 +49,7 @@ class Sul(Adapter):
     """One of AALpy's systems under learning. It has its own random numbers, and takes no seed."""
 
     observed_at_reset = False
+    shows_numbers = False
 
     def __init__(
         self, sul: Any, inputs: Sequence[Any] | None = None, discretize: Discretize | None = None

@@ -1,0 +1,49 @@
+#include "python/native/python_simulator.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+namespace tracegap::python {
+
+namespace nb = nanobind;
+
+PythonSimulator::PythonSimulator(const nb::object& adapter, nb::object& raised)
+    : adapter_(adapter), raised_(raised) {
+  const nb::object actions = adapter.attr("actions");
+  description_ = {nb::cast<std::string>(adapter.attr("name")),
+                  nb::isinstance<nb::int_>(actions)
+                      ? Symbols(nb::cast<std::size_t>(actions))
+                      : Symbols(nb::cast<std::vector<std::string>>(actions)),
+                  nb::cast<std::uint32_t>(adapter.attr("batch")),
+                  nb::cast<bool>(adapter.attr("observed_at_reset"))};
+  const nb::object continuous = adapter.attr("continuous_actions");
+  if (continuous.is_none()) return;
+  for (const nb::handle range : nb::object(continuous.attr("ranges"))) {
+    const auto [low, high, is_whole] = nb::cast<std::tuple<double, double, bool>>(range);
+    description_.action_ranges.push_back({low, high, is_whole});
+  }
+}
+
+void PythonSimulator::seed(std::uint64_t seed) {
+  calling([&] { adapter_.attr("seed")(seed); });
+}
+
+nb::list PythonSimulator::indices_of(std::span<const std::uint32_t> actions) {
+  nb::list list;
+  for (const std::uint32_t action : actions)
+    list.append(action == kIdle ? -1 : std::int64_t{action});
+  return list;
+}
+
+std::string PythonSimulator::symbol_text(nb::handle symbol) {
+  const auto text = nb::cast<nb::bytes>(symbol.attr("encode")("utf-8", "backslashreplace"));
+  return {text.c_str(), text.size()};
+}
+
+void PythonSimulator::require_episodes(std::size_t answered, std::size_t wanted) const {
+  if (answered != wanted)
+    throw Error(description_.name + " answered for the wrong number of episodes.");
+}
+
+}  // namespace tracegap::python

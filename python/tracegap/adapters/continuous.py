@@ -1,0 +1,115 @@
+"""Actions that are numbers in ranges, where there are too many to list."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tracegap.adapters.layout import Layout
+from tracegap.adapters.spaces import Unlisted, actions_of, is_a, parts_of
+from tracegap.errors import Error
+
+# Past this, a bound only says that there is none.
+_LARGEST_BOUND = 1e15
+# The range that is tried then. Gymnasium draws such actions from a standard normal.
+_UNBOUNDED_REACH = 3
+
+
+def _bounds(space: Any) -> tuple[Any, Any]:
+    if hasattr(space, "nvec"):
+        low, high = getattr(space, "start", 0), getattr(space, "start", 0) + space.nvec - 1
+    elif is_a(space, "MultiBinary"):
+        low, high = 0, 1
+    elif hasattr(space, "n"):
+        low, high = getattr(space, "start", 0), getattr(space, "start", 0) + space.n - 1
+    elif hasattr(space, "low"):
+        low, high = space.low, space.high
+    else:
+        raise Error(
+            f"the action space {space} can be neither listed nor read as numbers. "
+            "List the actions to try in actions=."
+        )
+    shape = getattr(space, "shape", ())
+    return np.broadcast_to(low, shape).astype(float), np.broadcast_to(high, shape).astype(float)
+
+
+def _mapped(space: Any, of_leaf: Callable[[Any], Any]) -> Any:
+    if not parts_of(space) or is_a(space, "OneOf"):
+        return of_leaf(space)
+    if isinstance(space.spaces, Mapping):
+        return {key: _mapped(part, of_leaf) for key, part in space.spaces.items()}
+    return tuple(_mapped(part, of_leaf) for part in space.spaces)
+
+
+def _zero(space: Any) -> Any:
+    low, _ = _bounds(space)
+    is_one_number = hasattr(space, "n") and not is_a(space, "MultiBinary")
+    return 0 if is_one_number else np.zeros(low.shape, space.dtype)
+
+
+class ContinuousActions:
+    """Turns the engine's numbers into actions of a space, in its own types and shapes."""
+
+    def __init__(self, space: Any) -> None:
+        self.layout = layout = Layout(_mapped(space, _zero), space)
+
+        def ends(side: int) -> Any:
+            parts = layout.parts(_mapped(space, lambda leaf: _bounds(leaf)[side]))
+            return np.concatenate([np.ravel(part) for part in parts])
+
+        low, high = ends(0), ends(1)
+        has_low, has_high = abs(low) <= _LARGEST_BOUND, abs(high) <= _LARGEST_BOUND
+        self.is_bounded = bool(np.all(has_low & has_high))
+        reach = _UNBOUNDED_REACH
+        self._low = np.where(has_low, low, np.where(has_high, np.minimum(high, 0), 0) - reach)
+        self._high = np.where(has_high, high, np.where(has_low, np.maximum(low, 0), 0) + reach)
+        wholes = [leaf.is_whole for leaf in layout.leaves for _ in range(leaf.size)]
+        #: Each number's low, high, and whether it is whole.
+        self.ranges = list(zip(self._low.tolist(), self._high.tolist(), wholes, strict=True))
+        # Testers work in single precision, where a bound may round to just outside the space.
+        self._rounded_ends = [
+            (end.astype(np.float32), end)
+            for end in (self._low, self._high)
+            if np.any(end.astype(np.float32) != end)
+        ]
+        first = layout.leaves[0]
+        is_plain_box = layout.is_one_array and first.shape and not self._rounded_ends
+        self._box = (first.dtype, first.shape) if is_plain_box else None
+
+    def drawn(self, draw: np.random.Generator, count: int) -> Any:
+        """The numbers of this many random actions."""
+        numbers = draw.uniform(self._low, self._high, (count, len(self.ranges)))
+        return np.where([is_whole for *_, is_whole in self.ranges], numbers.round(), numbers)
+
+    def action(self, numbers: Any) -> Any:
+        """One action, or a batch."""
+        for rounded, end in self._rounded_ends:
+            numbers = np.where(numbers == rounded, end, numbers)
+        action = self.layout.value(numbers)
+        # A box of no dimensions holds arrays, not NumPy's scalars.
+        return np.asarray(action) if isinstance(action, np.generic) else action
+
+    def lowest(self) -> Any:
+        return self.action(self._low)
+
+    def action_from_bytes(self, numbers: bytes) -> Any:
+        if self._box is None:
+            return self.action(np.frombuffer(numbers))
+        return np.frombuffer(numbers).astype(self._box[0]).reshape(self._box[1])
+
+    def rows(self, numbers: bytes) -> Any:
+        """A row for each episode. That of an idle one is NaN."""
+        return np.frombuffer(numbers).reshape(-1, len(self.ranges))
+
+    def batch(self, rows: Any, count: int) -> Any:
+        """Idle episodes, and those past the last row, take the lowest action."""
+        filled = np.tile(self._low, (count, 1))
+        np.copyto(filled[: len(rows)], rows, where=~np.isnan(rows[:, :1]))
+        return self.action(filled)
+
+
+def actions_for(space: Any) -> Sequence[Any] | ContinuousActions:
+    try:
+        return actions_of(space)
+    except Unlisted:
+        return ContinuousActions(space)
