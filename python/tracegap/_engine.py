@@ -74,6 +74,7 @@ def _adapt_simulators(
         own = discretize[min(i, 1)] if is_pair else discretize
         operands[i] = adapters.adapt(operands[i], cleanup, own, actions)
         operands[i].round_rewards(settings.get("reward_digits") or 6)
+        operands[i].keep_rewards(str(settings["observe_rewards"]).lower() != "false")
     simulators = [operands[i] for i in live]
     adapters.agree_on_names(simulators, _models_among(operands, settings))
     all_are_live, common_actions = len(live) == len(operands), bool(settings.get("common_actions"))

@@ -2,7 +2,11 @@
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
+
+import tracegap
+
+REALS = Box(-np.inf, np.inf, (3,), float)
 
 
 class Table(gym.Env):
@@ -111,3 +115,40 @@ class Masked(gym.Wrapper):
 
 def vector(make, mode, size=8):
     return gym.vector.SyncVectorEnv([make] * size, autoreset_mode=mode)
+
+
+class Walker(gym.Env):
+    """Three numbers, pushed up or down for eight steps. `pack` makes the observation of them."""
+
+    def __init__(self, gain=1.0, pack=np.array, space=REALS, actions=None, push=None):
+        self.gain, self.pack, self.observation_space = gain, pack, space
+        self.action_space = Discrete(2) if actions is None else actions
+        self.push = push or (lambda action: 2 * action - 1)
+        self.taken = []
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.time = self.np_random.uniform(-1, 1, 3), 0
+        return self.pack(self.place), {}
+
+    def step(self, action):
+        self.taken.append(action)
+        self.place = self.place + np.array([0.1, 0.2, 0.3 * self.gain]) * self.push(action)
+        self.time += 1
+        return self.pack(self.place), 0.5, False, self.time == 8, {}
+
+
+def verdict_after(steps, first, second, **options):
+    options = {"steps": steps, "alpha": 1e-5, "early_stop": True} | options
+    return tracegap.compare(first, second, **options).verdict
+
+
+def assert_equal(first, second, **options):
+    assert verdict_after(2000, first, second, **options) == "undetected"
+
+
+def field_that_differs(first, second, **options):
+    options = {"steps": 20_000, "alpha": 1e-3, "early_stop": True} | options
+    result = tracegap.compare(first, second, **options)
+    assert result.verdict == "different"
+    return result.finding.field

@@ -60,10 +60,9 @@ def test_a_tuple_matches_an_array():
     same(as_tuple, as_array)
 
 
-def test_a_continuous_space_needs_a_function():
+def test_a_function_makes_symbols_of_a_continuous_space():
     blurred = TransformObservation(counter(), lambda s: np.array([s + random.random()]), Box(0, 6))
-    with pytest.raises(tracegap.Error, match=r"continuous.*discretize="):
-        same(blurred, counter())
+    differs(blurred, counter())
     same(blurred, counter(), discretize=np.floor)
     same(blurred, counter(), discretize=(np.floor, None))
 

@@ -9,20 +9,26 @@ from tracegap._core import Model
 from tracegap._types import Discretize
 from tracegap.adapters.base import Adapter, name_of
 from tracegap.adapters.batched import Batched, EnvPool, VectorEnvironment, pool_in
+from tracegap.adapters.dm import DmEnv
 from tracegap.adapters.failures import blamed_on, close_later
-from tracegap.adapters.functional import Gymnax
+from tracegap.adapters.functional import Jax
+from tracegap.adapters.gymnax import Gymnax
 from tracegap.adapters.numeric import agree_on_numbers as agree_on_numbers
+from tracegap.adapters.parallel import PettingZoo
 from tracegap.adapters.single import Environment
-from tracegap.adapters.spaces import Box, is_space
+from tracegap.adapters.spaces import Box, is_a, is_space
 from tracegap.adapters.sul import Sul
 from tracegap.errors import Error
 
 __all__ = [
     "Adapter",
     "Box",
+    "DmEnv",
     "EnvPool",
     "Environment",
     "Gymnax",
+    "Jax",
+    "PettingZoo",
     "Sul",
     "VectorEnvironment",
     "name_of",
@@ -55,6 +61,15 @@ def _adapter_for(
         return Sul(system, actions, discretize)
     if pool_in(system) is not None:
         return EnvPool(system, discretize, actions)
+    if hasattr(system, "action_spec") and hasattr(system, "observation_spec"):
+        return DmEnv(system, discretize, actions)
+    if hasattr(type(system), "agent_iter"):
+        raise Error(
+            f"{type(system).__name__} has agents that take turns. Make it with `parallel_env`, or "
+            "convert it with pettingzoo.utils.aec_to_parallel."
+        )
+    if is_a(system, "ParallelEnv") or hasattr(system, "possible_agents"):
+        return PettingZoo(system, discretize, actions)
     if hasattr(system, "single_action_space"):
         return VectorEnvironment(system, discretize, actions)
     if hasattr(system, "action_space") and hasattr(system, "step"):

@@ -4,7 +4,7 @@ import copy
 import enum
 import itertools
 import math
-from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ import numpy as np
 from tracegap._types import Discretize
 from tracegap.adapters.continuous import ContinuousActions, actions_for
 from tracegap.adapters.layout import Layout, Misfit
+from tracegap.adapters.names import IMMUTABLE, NEEDS_SYMBOLS, has_fractions, is_immutable
+from tracegap.adapters.names import name_of as name_of
 from tracegap.adapters.spaces import is_space
 from tracegap.errors import Error
 
@@ -19,61 +21,11 @@ from tracegap.errors import Error
 MOST_REMEMBERED = 1_000_000
 # As the file readers name what an action shows where it is not on offer.
 UNAVAILABLE = "(unavailable)"
-_IMMUTABLE = (np.number, int, str, float, np.bool_, enum.Enum, type(None))
-NEEDS_SYMBOLS = (
-    "Give discretize=, a function from an observation to a whole number, a string, "
-    "or a tuple of those."
-)
 # A trial looks for fractions in what claims to be whole. Nearly any that come do so at once.
 _TRIAL_STEPS = 32
 _TRIAL_EPISODES = 4
 # Sightings of numbers count from here, so that an old number for a symbol is never taken for one.
 _FIRST_RECEIPT = 2**48
-_ROUND_BRACKETS = str.maketrans("[]", "()")
-
-
-def name_of(value: Any) -> str:
-    """One text however a value is packed: (1, 2), [1, 2] and an array are all "(1, 2)"."""
-    if isinstance(value, enum.Enum):
-        return name_of(value.value)
-    is_grid = isinstance(value, np.ndarray) and value.dtype.kind in "iu" and value.ndim > 0
-    if is_grid and min(value.shape) > 1:
-        return repr(value.tolist()).translate(_ROUND_BRACKETS)
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return (
-            "{" + ", ".join(sorted(f"{key}: {name_of(item)}" for key, item in value.items())) + "}"
-        )
-    if isinstance(value, set | frozenset):
-        return "{" + ", ".join(sorted(map(name_of, value))) + "}"
-    if isinstance(value, list | tuple):
-        return name_of(value[0]) if len(value) == 1 else "(" + ", ".join(map(name_of, value)) + ")"
-    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
-        return str(int(value))
-    if value is None or isinstance(value, str | bytes | float):
-        return str(value) or "(empty)"
-    raise Error(
-        f"an observation of type {type(value).__name__} has no name to match by. {NEEDS_SYMBOLS}"
-    )
-
-
-def is_immutable(value: Any) -> bool:
-    """Whether it can be a key. A tensor has a hash too, which stays when its contents change."""
-    if isinstance(value, tuple):
-        return all(map(is_immutable, value))
-    return isinstance(value, _IMMUTABLE)
-
-
-def _has_fractions(value: Any) -> bool:
-    if isinstance(value, Mapping):
-        return any(map(_has_fractions, value.values()))
-    if isinstance(value, list | tuple):
-        return any(map(_has_fractions, value))
-    if isinstance(value, float) or hasattr(value, "dtype"):
-        array = np.asarray(value)
-        return array.dtype.kind == "f" and not np.array_equal(array, np.round(array))
-    return False
 
 
 class Ending(enum.IntEnum):
@@ -193,6 +145,9 @@ class Adapter:
             "tried. Declare its bounds to try others."
         ]
 
+    def keep_rewards(self, wanted: bool) -> None:
+        """For one that puts rewards into its observations."""
+
     def round_rewards(self, digits: int) -> None:
         self._reward_digits = digits
         self._known.clear()
@@ -217,7 +172,7 @@ class Adapter:
         if self.observation_layout is not None or self._is_on_trial:
             return self._receipt(observation, reward, ending_of(terminated, truncated), mask)
         rest = (reward, bool(terminated), bool(truncated), mask)
-        if isinstance(observation, _IMMUTABLE) or is_immutable(observation):
+        if isinstance(observation, IMMUTABLE) or is_immutable(observation):
             key: Hashable = (observation, rest)
         elif isinstance(observation, np.ndarray) and observation.dtype != object:
             key = (observation.dtype, observation.shape, observation.tobytes(), rest)
@@ -237,7 +192,7 @@ class Adapter:
         return self._number(TimeStep(UNAVAILABLE, ending=Ending.TERMINATED))
 
     def _symbol(self, observation: Any) -> str:
-        if self.discretize is None and _has_fractions(observation):
+        if self.discretize is None and has_fractions(observation):
             raise Error(
                 f"{self.name} showed {observation!r}, which is continuous, where symbols were "
                 f"expected. {NEEDS_SYMBOLS} To compare numbers instead, declare a space of floats, "

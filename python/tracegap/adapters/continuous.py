@@ -85,9 +85,7 @@ class ContinuousActions:
         """One action, or a batch."""
         for rounded, end in self._rounded_ends:
             numbers = np.where(numbers == rounded, end, numbers)
-        action = self.layout.value(numbers)
-        # A box of no dimensions holds arrays, not NumPy's scalars.
-        return np.asarray(action) if isinstance(action, np.generic) else action
+        return self.layout.value(numbers)
 
     def lowest(self) -> Any:
         return self.action(self._low)

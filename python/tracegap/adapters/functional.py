@@ -1,135 +1,150 @@
-"""gymnax's environments, which are pure functions of a key and a state."""
+"""Environments that are pure JAX functions of a key and a state."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tracegap._types import Discretize
 from tracegap.adapters.batched import Batched, Lanes, Rows
-from tracegap.adapters.layers import are_equal
+from tracegap.adapters.layout import Layout, Misfit
 from tracegap.adapters.masks import mask_in
+from tracegap.adapters.spaces import has_part, picked
 from tracegap.errors import Error
 
-# A wrapper changes an observation at once, if at all, in some of a batch's episodes.
-_TRIAL_STEPS = 16
+if TYPE_CHECKING:
+    from tracegap.adapters.jax_rollouts import Rollouts
 
 
-def _showing_last_observations(env: Any) -> Any:
-    """A copy whose wrappers are handed an episode's last observation, not the next one's first."""
-    import jax
+class Jax(Batched):
+    """Any environment that JAX can compile, given as two functions of one episode:
 
-    twin = object.__new__(type(env))
-    vars(twin).update(vars(env))
-    if not hasattr(type(env), "step_env"):
-        for key, part in vars(env).items():
-            if hasattr(part, "step_env"):
-                vars(twin)[key] = _showing_last_observations(part)
-        return twin
+        reset(key) -> (observation, state)
+        step(key, state, action) -> (observation, state, reward, terminated, truncated)
 
-    def step(key: Any, state: Any, action: Any, params: Any = None) -> Any:
-        _, *rest, info = env.step(key, state, action, params)
-        if "final_observation" in info:
-            return info["final_observation"], *rest, info
-        # Before its version 1, gymnax dropped it. This is the key that its `step` passes on.
-        return env.step_env(jax.random.split(key)[0], state, action, params)[0], *rest, info
-
-    vars(twin)["step"] = step
-    return twin
-
-
-def _endings(flags: Sequence[Any], info: Any) -> Sequence[Any]:
-    """Terminated and truncated, also from the older step that returns only `done`."""
-    if len(flags) == 2:
-        return flags
-    if len(flags) != 1:
-        raise Error(
-            "a gymnax step returns (observation, state, reward, terminated, truncated, info), "
-            f"and this one returned {len(flags) + 4} values."
-        )
-    import jax.numpy as jnp
-
-    only_truncated = jnp.logical_and(
-        info.get("truncated", False), jnp.logical_not(info.get("terminated", False))
-    )
-    return jnp.logical_and(flags[0], ~only_truncated), jnp.logical_and(flags[0], only_truncated)
-
-
-class Gymnax(Batched):
-    """A gymnax environment with all its wrappers and its parameters, compiled for a batch."""
+    `step` must return an episode's last observation, and not begin the next. `action_space` is a
+    number of actions, or a space such as a `Box`.
+    """
 
     # A call into JAX costs about as much as reading this many episodes does.
     batch = 256
 
     def __init__(
         self,
-        env: Any,
-        params: Any = None,
+        reset: Callable[[Any], Any],
+        step: Callable[[Any, Any, Any], Any],
+        action_space: Any,
+        *,
+        name: str = "JAX environment",
+        observation_space: Any = None,
         discretize: Discretize | None = None,
         actions: Sequence[Any] | None = None,
     ) -> None:
         import jax
 
-        params = env.default_params if params is None else params
-        super().__init__(
-            f"gymnax {env.name}",
-            env.observation_space(params),
-            env.action_space(params),
-            discretize,
-            actions,
-        )
+        if isinstance(action_space, int):
+            actions = range(action_space) if actions is None else actions
+        super().__init__(name, observation_space, action_space, discretize, actions)
         self._jax = jax
+        self._own_reset = reset
         self._key = jax.random.key(0)
         self._states = None
         self._observations = Rows([], None)
+        self._compile(step)
 
-        def reset(key: Any) -> Any:
+    def _compile(self, step: Callable[[Any, Any, Any], Any]) -> None:
+        """Nothing is traced until it is needed."""
+        jax = self._jax
+        self._own_step = step
+        vars(self).pop("_shapes", None)
+        self._rollouts: Rollouts | None = None
+
+        def reset_all(key: Any) -> Any:
+            key, own = jax.random.split(key)
+            return key, *jax.vmap(self._reset_lane)(jax.random.split(own, self.batch))
+
+        def step_all(key: Any, states: Any, actions: Any) -> Any:
             key, own = jax.random.split(key)
             keys = jax.random.split(own, self.batch)
-            return key, *jax.vmap(lambda each: env.reset(each, params))(keys)
+            observations, states, *rest = jax.vmap(self._step_lane)(keys, states, actions)
+            return key, states, (observations, *rest)
 
-        self._reset = jax.jit(reset)
-        self._step = self._compiled_step(env, params)
-        # A step that ends an episode returns the next one's first observation.
-        self._reads_info = self._info_has_last_observation()
-        if not self._reads_info:
-            self._step = self._compiled_step(_showing_last_observations(env), params)
+        self._reset_all, self._step_all = jax.jit(reset_all), jax.jit(step_all)
 
-    def _compiled_step(self, env: Any, params: Any) -> Any:
+    @cached_property
+    def _shapes(self) -> Any:
+        """Those of the observation and the state, at reset and then after a step."""
         jax = self._jax
+        actions = self._batch_of(b"" if self.continuous_actions else [])
 
-        def step_one(key: Any, state: Any, action: Any) -> Any:
-            observation, state, reward, *flags, info = env.step(key, state, action, params)
-            info = info or {}
-            final = info.get("final_observation")
-            return state, (observation, final, reward, *_endings(flags, info))
+        def first_step(key: Any, action: Any) -> Any:
+            first = self._checked("reset", self._own_reset(key), "observation, state")
+            wanted = "observation, state, reward, terminated, truncated"
+            return first, self._checked("step", self._own_step(key, first[1], action), wanted)[:2]
 
-        def step(key: Any, states: Any, actions: Any) -> Any:
-            key, own = jax.random.split(key)
-            return key, *jax.vmap(step_one)(jax.random.split(own, self.batch), states, actions)
+        return jax.eval_shape(first_step, self._key, jax.tree.map(lambda each: each[0], actions))
 
-        return jax.jit(step)
+    def _checked(self, function: str, answer: Any, wanted: str) -> Any:
+        if not isinstance(answer, tuple | list) or len(answer) != len(wanted.split()):
+            raise Error(f"{self.name}'s {function} must return ({wanted}).")
+        return answer
 
-    def _advance(self, actions: Any) -> Any:
-        self._key, self._states, shown = self._step(self._key, self._states, actions)
-        return self._jax.device_get(shown)
+    def _settled(self, state: Any) -> Any:
+        """In types that serve at every step. A reset often leaves a float's 0 as an integer."""
+        jnp = self._jax.numpy
 
-    def _info_has_last_observation(self) -> bool:
-        """Many wrappers change the observation, and leave its copy in the info as it was."""
-        draw = np.random.default_rng(0)
-        self._reset_lanes()
-        has_gone_on = False
-        for _ in range(_TRIAL_STEPS):
-            observations, finals, _, *endings = self._advance(self._random_batch(draw))
-            goes_on = ~np.logical_or(*endings).ravel()
-            has_gone_on = has_gone_on or bool(goes_on.any())
-            leaves = [
-                tuple(leaf[goes_on] for leaf in self._jax.tree.leaves(each))
-                for each in (observations, finals)
-            ]
-            if not are_equal(*leaves):
-                return False
-        return has_gone_on
+        def settled(leaf: Any, first: Any, later: Any) -> Any:
+            is_same = first.dtype == later.dtype
+            leaf = jnp.asarray(leaf, later.dtype if is_same else jnp.result_type(first, later))
+            return leaf if leaf.shape == later.shape else jnp.broadcast_to(leaf, later.shape)
+
+        (_, first), (_, later) = self._shapes
+        return self._jax.tree.map(settled, state, first, later)
+
+    def _reset_lane(self, key: Any) -> Any:
+        observation, state = self._own_reset(key)
+        return observation, self._settled(state)
+
+    def _step_lane(self, key: Any, state: Any, action: Any) -> Any:
+        jnp = self._jax.numpy
+        observation, following, *rest = self._own_step(key, state, action)
+        reward, terminated, truncated = (jnp.reshape(part, ()) for part in rest)
+        # A lane goes on stepping after its episode, and must not do so from an ending.
+        has_ended = jnp.logical_or(terminated, truncated)
+        state = self._jax.tree.map(
+            lambda old, new: jnp.where(has_ended, old, new), state, self._settled(following)
+        )
+        return observation, state, reward, terminated.astype(bool), truncated.astype(bool)
+
+    def _examples(self) -> list[Any]:
+        """Zeros in the form of an observation, after a step and at reset."""
+        zeros = self._jax.tree.map
+        return [zeros(lambda x: np.zeros(x.shape, x.dtype), each) for each, _ in self._shapes[::-1]]
+
+    def seed(self, seed: int) -> None:
+        self._key = self._jax.random.key(seed)
+
+    def has_mask(self) -> bool:
+        return any(mask_in(each) is not None for each in self._examples()) and super().has_mask()
+
+    def trial_observations(self, usable_actions: Sequence[int]) -> Generator[Any, None, None]:
+        """Types are known without a run. Only floats that claim to be whole need one."""
+        examples = self._examples()
+        space = self.declared_space()
+        leaves = Layout(examples[0], space).leaves
+        floats = [leaf for leaf in leaves if leaf.dtype.kind not in "biu"]
+        if space is None and floats:
+            self.shows_numbers = True
+        yield from examples
+        if any(leaf.is_whole for leaf in floats):
+            yield from super().trial_observations(usable_actions)
+
+    def read_as(self, layout: Layout | None) -> None:
+        super().read_as(layout)
+        # An adapter is compiled once, however often it is used.
+        if layout and self._rollouts and layout.leaves != self._rollouts.layout.leaves:
+            self._rollouts = None
 
     def _unstacked(self, batch: Any) -> Sequence[Any]:
         if isinstance(batch, np.ndarray):
@@ -137,26 +152,44 @@ class Gymnax(Batched):
         leaves, structure = self._jax.tree.flatten(batch)
         return [self._jax.tree.unflatten(structure, row) for row in zip(*leaves, strict=True)]
 
-    def seed(self, seed: int) -> None:
-        self._key = self._jax.random.key(seed)
-
     def _mask_candidates(self) -> Sequence[Sequence[Any]]:
         # A reset has no info, so only a mask in the observation covers a whole episode.
         return [[mask_in(self._observations[i])] for i in range(self.batch)]
 
     def _reset_lanes(self) -> Rows:
-        self._key, observations, self._states = self._reset(self._key)
+        self._key, observations, self._states = self._reset_all(self._key)
         self._observations = Rows(self._jax.device_get(observations), self._unstacked)
         return self._observations
 
     def _step_lanes(self, actions: Any) -> Lanes:
-        observations, finals, *rest = self._advance(actions)
-        rewards, terminated, truncated = (np.reshape(part, self.batch) for part in rest)
+        self._key, self._states, shown = self._step_all(self._key, self._states, actions)
+        observations, *rest = self._jax.device_get(shown)
         self._observations = Rows(observations, self._unstacked)
-        shown = Rows(observations, self._unstacked)
-        ended = np.flatnonzero(np.logical_or(terminated, truncated)).tolist()
-        if self._reads_info and ended:
-            last = self._unstacked(finals)
-            for i in ended:
-                shown.replaced[i] = last[i]
-        return Lanes(shown, rewards, terminated, truncated)
+        return Lanes(self._observations, *rest)
+
+    def _traced_action(self, chosen: Any) -> Any:
+        if self.continuous_actions is None:
+            table = self._jax.tree.map(self._jax.numpy.asarray, self._all_actions)
+            return picked(table, chosen, self._action_space)
+        layout = self.continuous_actions.layout
+        types = [self._jax.dtypes.canonicalize_dtype(leaf.dtype) for leaf in layout.leaves]
+        arrays = zip(layout.arrays(chosen), types, strict=True)
+        return layout.built(array.astype(dtype) for array, dtype in arrays)
+
+    def _roll_out(self, words: bytes, weights: bytes) -> Any:
+        """For the engine, which steps it instead if this gives None."""
+        from tracegap.adapters.jax_rollouts import Rollouts
+
+        layout, continuous = self.observation_layout, self.continuous_actions
+        is_plain = self._reads_whole_batches and not has_part(self._action_space, "OneOf")
+        if layout is None or self.uses_masks or not is_plain or not words:
+            return None
+        actions = continuous.ranges if continuous else len(self.action_values)
+        try:
+            self._rollouts = self._rollouts or Rollouts(
+                self._reset_lane, self._step_lane, layout, self._traced_action, actions
+            )
+            self._key, arrays = self._rollouts.run(self._key, words, weights)
+        except Misfit as misfit:
+            raise self._refusal(misfit) from None
+        return arrays

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -46,8 +46,8 @@ class Leaf:
     shape: tuple[int, ...]
     dtype: Any
     is_whole: bool
-    #: Whether it came as Python's own number or list.
-    is_plain: bool
+    #: Whether it came as an array, as one of NumPy's scalars, or as Python's own number or list.
+    form: Literal["array", "scalar", "plain"]
 
     @property
     def size(self) -> int:
@@ -156,7 +156,10 @@ def _node(value: Any, space: Any, path: str) -> Leaf | Group:
     array = _array(value, path)
     is_whole = not is_continuous(space) and (space is not None or array.dtype.kind in "biu")
     dtype = array.dtype if is_whole or array.dtype.kind not in "biu" else np.dtype(float)
-    return Leaf(path, array.shape, dtype, is_whole, not hasattr(value, "dtype"))
+    if not hasattr(value, "dtype"):
+        return Leaf(path, array.shape, dtype, is_whole, "plain")
+    form: Any = "scalar" if isinstance(value, np.generic) else "array"
+    return Leaf(path, array.shape, dtype, is_whole, form)
 
 
 class Layout:
@@ -223,6 +226,8 @@ class Layout:
 
         def typed(leaf: Leaf, array: Any) -> Any:
             array = array.astype(leaf.dtype)
-            return array.tolist() if leaf.is_plain and numbers.ndim == 1 else array[()]
+            if leaf.form == "array" or numbers.ndim > 1:
+                return array
+            return array.tolist() if leaf.form == "plain" else array[()]
 
         return self.built(map(typed, self.leaves, self.arrays(numbers)))

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from tracegap.adapters.base import NEEDS_SYMBOLS, Adapter
+from tracegap.adapters.base import Adapter
 from tracegap.adapters.failures import blamed_on
 from tracegap.adapters.layout import Layout, Misfit
+from tracegap.adapters.names import NEEDS_SYMBOLS
 from tracegap.adapters.spaces import is_continuous
 from tracegap.errors import Error
 

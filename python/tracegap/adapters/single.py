@@ -5,10 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from tracegap._types import Discretize
-from tracegap.adapters.base import MOST_REMEMBERED, Adapter, Block, is_immutable
+from tracegap.adapters.base import MOST_REMEMBERED, Adapter, Block
 from tracegap.adapters.continuous import actions_for
 from tracegap.adapters.layers import LastObservation, env_name, reset_answer, step_answer
 from tracegap.adapters.masks import Masks, mask_in, mask_method_of
+from tracegap.adapters.names import is_immutable
 
 
 class Environment(Adapter):

@@ -28,6 +28,16 @@ class Box:
     dtype: Any = np.float32
 
 
+@dataclass(frozen=True)
+class Dict:
+    spaces: Mapping[Any, Any]
+
+
+@dataclass(frozen=True)
+class Tuple:
+    spaces: Sequence[Any]
+
+
 def is_a(value: Any, kind: str) -> bool:
     """`isinstance`, for a library that need not be installed."""
     return any(each.__name__ == kind for each in type(value).__mro__)
@@ -42,9 +52,17 @@ def parts_of(space: Any) -> list[Any]:
     return list(parts.values() if isinstance(parts, Mapping) else parts)
 
 
+def has_part(space: Any, kind: str) -> bool:
+    return is_a(space, kind) or any(has_part(part, kind) for part in parts_of(space))
+
+
 def is_continuous(space: Any) -> bool:
     is_box = hasattr(space, "low") and np.dtype(space.dtype).kind == "f"
     return is_box or any(map(is_continuous, parts_of(space)))
+
+
+def _is_bounded(space: Any) -> bool:
+    return all(np.isfinite(np.asarray(end, float)).all() for end in (space.low, space.high))
 
 
 def ranges_of(space: Any) -> list[range] | None:
@@ -55,7 +73,7 @@ def ranges_of(space: Any) -> list[range] | None:
         starts, sizes = 0, np.full(space.shape, 2)
     elif hasattr(space, "n"):
         starts, sizes = getattr(space, "start", 0), space.n
-    elif hasattr(space, "low") and not is_continuous(space):
+    elif hasattr(space, "low") and not is_continuous(space) and _is_bounded(space):
         starts = np.broadcast_to(space.low, space.shape).astype(object)
         sizes = np.asarray(space.high).astype(object) - starts + 1
     else:

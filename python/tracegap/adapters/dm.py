@@ -1,0 +1,94 @@
+"""Environments of DeepMind's dm_env interface, such as dm_control's and bsuite's."""
+
+from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from tracegap._types import Discretize
+from tracegap.adapters.single import Environment
+from tracegap.adapters.spaces import Box, Dict, Tuple
+from tracegap.errors import Error
+
+
+def _space_of(spec: Any) -> Any:
+    if isinstance(spec, Mapping):
+        return Dict({key: _space_of(part) for key, part in spec.items()})
+    if isinstance(spec, tuple | list):
+        return Tuple([_space_of(part) for part in spec])
+    low, high = getattr(spec, "minimum", -np.inf), getattr(spec, "maximum", np.inf)
+    if spec.dtype == bool:
+        low, high = 0, 1
+    return Box(low, high, spec.shape, spec.dtype)
+
+
+def _as_specified(action: Any, spec: Any) -> Any:
+    """A single number is NumPy's own: it passes the spec's check, and can be a key too."""
+    if isinstance(spec, Mapping):
+        return {key: _as_specified(action[key], part) for key, part in spec.items()}
+    if isinstance(spec, tuple | list):
+        parts = [_as_specified(*pair) for pair in zip(action, spec, strict=True)]
+        return getattr(type(spec), "_make", type(spec))(parts)
+    return np.array(action, spec.dtype).reshape(spec.shape)[()]
+
+
+class _AsGymnasium:
+    def __init__(self, env: Any, observe_discount: bool) -> None:
+        self._env = env
+        self._observes_discount = observe_discount
+        self._action_spec = env.action_spec()
+        self.spec = SimpleNamespace(id=type(env).__name__)
+        self.action_space = _space_of(self._action_spec)
+        self.observation_space = _space_of(env.observation_spec())
+        if observe_discount:
+            parts = {"observation": self.observation_space, "discount": Box(0, 1, ())}
+            self.observation_space = Dict(parts)
+        self.has_dropped_a_discount = False
+
+    def _shown(self, observation: Any, discount: float) -> Any:
+        joint = {"observation": observation, "discount": discount}
+        return joint if self._observes_discount else observation
+
+    def reset(self, seed: int | None = None) -> Any:
+        return self._shown(self._env.reset().observation, 1.0), {}
+
+    def step(self, action: Any) -> Any:
+        step = self._env.step(_as_specified(action, self._action_spec))
+        if step.first():
+            raise Error(f"{self.spec.id} began a new episode before it gave a LAST step.")
+        if isinstance(step.reward, Mapping) or np.size(step.reward) != 1:
+            raise Error(
+                f"{self.spec.id} pays more than one reward. Move them into its observation with a "
+                "wrapper."
+            )
+        discount = 1.0 if step.discount is None else float(np.asarray(step.discount).item())
+        terminated = step.last() and discount == 0
+        if discount != 1 and not terminated and not self._observes_discount:
+            self.has_dropped_a_discount = True
+        reward = 0.0 if step.reward is None else step.reward
+        return self._shown(step.observation, discount), reward, terminated, step.last(), {}
+
+
+class DmEnv(Environment):
+    """A LAST step is terminated if its discount is 0, and otherwise truncated. It takes no seed.
+
+    With `observe_discount`, an observation is a dict of "observation" and "discount".
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        discretize: Discretize | None = None,
+        actions: Sequence[Any] | None = None,
+        *,
+        observe_discount: bool = False,
+    ) -> None:
+        super().__init__(_AsGymnasium(env, observe_discount), discretize, actions)
+
+    def run_notes(self) -> list[str]:
+        note = (
+            f"{self.name} gave discounts other than 1 that did not end it, and they were not "
+            "compared. tracegap.adapters.DmEnv(env, observe_discount=True) compares them."
+        )
+        return super().run_notes() + [note] * self._env.has_dropped_a_discount

@@ -1,0 +1,185 @@
+"""Runs testers through whole episodes of a JAX environment, under `jit`.
+
+Lanes run side by side for a stretch of steps. Between stretches, each lane whose episode is over
+takes the next tester, so no lane waits for a long episode, and a reset is seldom paid for.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tracegap.adapters.base import Ending
+from tracegap.adapters.jax_testers import Memory, Queue, Testers, act
+from tracegap.adapters.layout import Layout
+
+# A lane idles for half a stretch after each episode, and a stretch costs a call into JAX.
+_STRETCH = 16
+# Lanes, within these bounds, are as many as show this many numbers, which is worth such a call.
+_NUMBERS_PER_STEP = 1024
+_LANES = (16, 256)
+# An accelerator takes no longer over this many times as many.
+_WIDER_OFF_THE_CPU = 16
+
+
+class Lane(NamedTuple):
+    state: Any
+    #: In single precision, for the tester's feedback.
+    observation: Any
+    memory: Memory
+    is_running: Any
+
+
+class Steps(NamedTuple):
+    """By step and then by lane."""
+
+    was_taken: Any
+    #: An array for each leaf of the layout.
+    observation: Any
+    action: Any
+    reward: Any
+    ending: Any
+
+
+def _where(condition: Any, first: Any, second: Any) -> Any:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), first, second)
+
+
+def _zeros(like: Any) -> Any:
+    """NumPy's need no compiling, but it has no type for a key."""
+    return (np if isinstance(like.dtype, np.dtype) else jnp).zeros(like.shape, like.dtype)
+
+
+class Rollouts:
+    def __init__(
+        self,
+        reset: Callable[[Any], Any],
+        step: Callable[[Any, Any, Any], Any],
+        layout: Layout,
+        action_of: Callable[[Any], Any],
+        actions: int | list[tuple[float, float, bool]],
+    ) -> None:
+        """`action_of` makes the environment's action of an index or of numbers."""
+        self._reset, self._step, self.layout, self._action_of = reset, step, layout, action_of
+        self._ranges = None if isinstance(actions, int) else actions
+        self._rows = actions if isinstance(actions, int) else len(actions)
+        self._lanes = int(np.clip(_NUMBERS_PER_STEP // layout.size, *_LANES))
+        if jax.default_backend() != "cpu":
+            self._lanes *= _WIDER_OFF_THE_CPU
+        self._stretch = jax.jit(self._run_stretch)
+        blank = jax.eval_shape(lambda: jax.vmap(self._begun)(self._keys(jax.random.key(0)))[0])
+        self._blank = jax.tree.map(_zeros, blank)
+
+    def _keys(self, key: Any) -> Any:
+        return jax.random.split(key, self._lanes)
+
+    def _leaves(self, observation: Any) -> tuple[list[Any], Any]:
+        leaves = [jnp.asarray(part) for part in self.layout.parts(observation)]
+        return leaves, jnp.concatenate([leaf.ravel().astype(jnp.float32) for leaf in leaves])
+
+    def _begun(self, key: Any) -> tuple[Lane, list[Any]]:
+        observation, state = self._reset(key)
+        leaves, numbers = self._leaves(observation)
+        return Lane(state, numbers, Memory.fresh(), jnp.bool_(True)), leaves
+
+    def _stepped(self, key: Any, lane: Lane, tester: Testers) -> tuple[Lane, Steps]:
+        takes_step = lane.is_running & (lane.memory.step < tester.words[0])
+        action, memory = act(tester, lane.memory, lane.observation, self._ranges)
+        observation, state, reward, terminated, truncated = self._step(
+            key, lane.state, self._action_of(action)
+        )
+        leaves, numbers = self._leaves(observation)
+        ending = jnp.where(terminated, Ending.TERMINATED, jnp.where(truncated, Ending.TRUNCATED, 0))
+        goes_on = takes_step & (ending == 0) & (memory.step < tester.words[0])
+        taken = Steps(takes_step, leaves, action, reward, ending.astype(jnp.uint8))
+        return Lane(state, numbers, memory, goes_on), taken
+
+    def _run_stretch(self, key: Any, lanes: Lane, testers: Testers) -> Any:
+        key, reset_key, step_key = jax.random.split(key, 3)
+        begun, first = jax.vmap(self._begun)(self._keys(reset_key))
+        lanes, steps = jax.lax.scan(
+            lambda lanes, keys: jax.vmap(self._stepped)(keys, lanes, testers),
+            jax.vmap(_where)(lanes.is_running, lanes, begun),
+            jax.random.split(step_key, (_STRETCH, self._lanes)),
+        )
+        return key, lanes, first, steps
+
+    def run(self, key: Any, words: bytes, weights: bytes) -> tuple[Any, tuple[Any, ...]]:
+        """Gives the next key, and the arrays of the engine's `Trajectories`."""
+        layout = self.layout
+        queue = Queue(words, weights, self._rows, layout.size)
+        record = _Record(len(queue.lengths), layout)
+        testers = Testers.blank(self._lanes, self._rows, layout.size)
+        lanes, is_running = self._blank, np.zeros(self._lanes, bool)
+        episodes, waiting = np.zeros(self._lanes, int), np.arange(len(queue.lengths))
+        while len(waiting) or is_running.any():
+            free = np.flatnonzero(~is_running)[: len(waiting)]
+            episodes[free], waiting = waiting[: len(free)], waiting[len(free) :]
+            # A lane with no tester steps too, so it needs a true state. Its length is 0.
+            testers.words[~is_running] = 0
+            queue.load(testers, free, episodes[free])
+            key, lanes, first, steps = self._stretch(key, lanes, testers)
+            record.add_resets([np.asarray(leaf)[free] for leaf in first])
+            record.add_steps(episodes, steps)
+            is_running = np.asarray(lanes.is_running)
+        return key, record.arrays()
+
+
+class _Record:
+    """Puts steps, which come by stretch, in the order of their episodes."""
+
+    def __init__(self, count: int, layout: Layout) -> None:
+        self._layout = layout
+        self._lengths = np.zeros(count, np.int64)
+        self._resets: list[list[Any]] = []
+        #: Each step's episode and time, and then what it holds.
+        self._steps: list[list[Any]] = []
+
+    def add_resets(self, leaves: list[Any]) -> None:
+        self._resets.append(leaves)
+
+    def add_steps(self, episodes: Any, steps: Steps) -> None:
+        was_taken = np.asarray(steps.was_taken)
+        places = np.flatnonzero(was_taken)
+        times, lanes = np.divmod(places, len(episodes))
+        own = episodes[lanes]
+        arrays = map(np.asarray, (steps.action, steps.reward, steps.ending, *steps.observation))
+        taken = [each.reshape(was_taken.size, -1).take(places, axis=0) for each in arrays]
+        self._steps.append([own, self._lengths[own] + times, *taken])
+        self._lengths[episodes[was_taken[0]]] += was_taken.sum(axis=0)[was_taken[0]]
+
+    def _numbers(self, leaves: list[Any]) -> Any:
+        rows = len(leaves[0])
+        shaped = zip(leaves, self._layout.leaves, strict=True)
+        return self._layout.joined(
+            [each.reshape(rows, *leaf.shape) for each, leaf in shaped], (rows,)
+        )
+
+    def arrays(self) -> tuple[Any, ...]:
+        lengths = self._lengths
+        episodes, times, actions, rewards, endings, *leaves = map(
+            np.concatenate, zip(*self._steps, strict=True)
+        )
+        starts = np.cumsum(lengths) - lengths
+        order = np.empty(len(times), int)
+        order[starts[episodes] + times] = np.arange(len(times))
+        # Episodes begin in their order, and each reset goes before its episode's steps.
+        firsts = map(np.concatenate, zip(*self._resets, strict=True))
+        with_resets = np.insert(order, starts, len(order) + np.arange(len(lengths)))
+        observations = self._numbers(
+            [
+                np.concatenate([later, first.reshape(len(lengths), -1)]).take(with_resets, axis=0)
+                for later, first in zip(leaves, firsts, strict=True)
+            ]
+        )
+        last_endings = np.zeros(len(lengths), np.uint8)
+        last_endings[lengths > 0] = endings[order[(starts + lengths - 1)[lengths > 0]], 0]
+        return (
+            lengths.astype(np.uint32),
+            last_endings,
+            observations,
+            actions.take(order, axis=0).astype(float),
+            rewards.take(order, axis=0).astype(float),
+        )
