@@ -49,7 +49,17 @@ def into_one_buffer():
         (np.array, Box(-9, 9, (3,), int)),
         (into_one_buffer(), REALS),
     ],
-    ids="float32 list tuple named strided big-endian misshapen miscalled reused".split(),
+    ids=[
+        "float32",
+        "list",
+        "tuple",
+        "named",
+        "strided",
+        "big-endian",
+        "misshapen",
+        "miscalled",
+        "reused",
+    ],
 )
 def test_packing_is_no_difference(pack, space):
     assert_equal(Walker(), Walker(1, pack, space))
