@@ -104,6 +104,7 @@ class Adapter:
         self.observation_layout: Layout | None = None
         #: If present, it gains an observation for each symbol's name.
         self.values_by_name: dict[str, Any] | None = None
+        self.trial_rewards: set[float] = set()
         self._is_on_trial = False
         self._is_unobserved = False
         self._receipts = itertools.count(_FIRST_RECEIPT)
@@ -248,6 +249,7 @@ class Adapter:
                 actions = self._random_actions(draw, count, usable_actions)
                 shown = self._collected(self._step_numbers(actions))
                 yield from (each[0] for each in shown if each[2] != BARRED)
+                self.trial_rewards.update(each[1] for each in shown)
                 is_over = any(each[2] for each in shown)
         finally:
             self._is_on_trial = False

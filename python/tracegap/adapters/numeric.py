@@ -14,6 +14,8 @@ from tracegap.errors import Error
 
 # With no declared space, a smaller array of whole numbers stays a symbol, which may change shape.
 _MOST_IN_A_SYMBOL = 32
+# A trial that pays more amounts than this has real rewards. Each would take memory as a symbol.
+_MOST_REWARDS_IN_SYMBOLS = 16
 
 
 class Survey(NamedTuple):
@@ -64,8 +66,9 @@ def _prefers_numbers(simulator: Adapter, layout: Layout, beside_a_program: bool)
         return True
     has_array = any(leaf.size > 1 for leaf in layout.leaves)
     is_declared = simulator.declared_space() is not None
+    pays_reals = len(simulator.trial_rewards) > _MOST_REWARDS_IN_SYMBOLS
     return simulator.continuous_actions is not None or (
-        is_declared and (has_array or beside_a_program)
+        is_declared and (has_array or pays_reals or beside_a_program)
     )
 
 
