@@ -1,8 +1,11 @@
 #include "tracegap/compare.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "host/api/devices.hpp"
+#include "host/api/live_compare.hpp"
 #include "host/base/checks.hpp"
 #include "host/base/stopwatch.hpp"
 #include "host/estimate/estimator.hpp"
@@ -44,7 +47,16 @@ Comparison simulate_as_the_paper(AlignedPair models, const CompareOptions& optio
 Comparison simulate(const Model& first, const Model& second, const GivenPolicy* policy,
                     CompareOptions options) {
   const Stopwatch stopwatch;
+  if (options.method == Method::kTransitions) return live::run_live(first, second, policy, options);
   check_options(options);
+  const CompareOptions defaults;
+  for (const auto& [name, is_given] : {std::pair{"steps", options.steps.has_value()},
+                                       {"time_limit", options.time_limit.has_value()},
+                                       {"atol", options.atol != defaults.atol},
+                                       {"rtol", options.rtol != defaults.rtol},
+                                       {"policy", static_cast<bool>(options.agent)}}) {
+    require(!is_given, fmt::format("`{}` needs a simulator, or `method=transitions`.", name));
+  }
   const u64 left = memory_for_search(first, second, options);
   const bool slow_to_prepare = options.max_memory - left >= kSlowToPrepareBytes;
   options.max_memory = left;

@@ -4,12 +4,14 @@
 #include <map>
 #include <utility>
 
+#include "host/api/live_plan.hpp"
 #include "host/base/checks.hpp"
 #include "host/base/limits.hpp"
 #include "host/live/fisher.hpp"
 #include "host/live/model_simulator.hpp"
 #include "host/live/observation_text.hpp"
 #include "host/sources/live_pair.hpp"
+#include "host/transitions/replay.hpp"
 
 namespace tracegap {
 namespace {
@@ -23,9 +25,9 @@ constexpr unsigned kModelRewardDigits = 12;
 class Target {
  public:
   /// `by_unquoted_text` is for a witness whose symbols have no quotes, whatever they end in.
-  Target(const std::vector<Step>& trace, const live::LivePair& pair, bool by_unquoted_text)
-      : encoder_(pair.encoder()), by_unquoted_text_(by_unquoted_text) {
-    const Alphabet& alphabet = pair.alphabet();
+  Target(const std::vector<Step>& trace, const live::LiveSystems& systems, bool by_unquoted_text)
+      : encoder_(systems.encoder()), by_unquoted_text_(by_unquoted_text) {
+    const Alphabet& alphabet = systems.alphabet();
     const bool has_reset = trace[0].action.empty();
     require(
         !has_reset || alphabet.reset_step,
@@ -73,6 +75,9 @@ class Target {
     live::Observation named = live::from_text(texts_[step]);
     if (step == 0) named.reward.reset();
     if (named.reward) named.reward = live::rounded_reward(*named.reward, encoder_.reward_digits());
+    if (named.reward && observation.reward &&
+        encoder_.are_alike(*named.reward, *observation.reward))
+      named.reward = observation.reward;
     return named == observation;
   }
 
@@ -97,7 +102,7 @@ bool shows_rewards(const std::vector<Step>& trace, const std::array<const AnySys
 /// `done` follows the episodes that each side has run.
 Replay try_target(live::LivePair& pair, Target& target, u64 episodes, u64& done) {
   Replay result;
-  for (done = 0; done < episodes && !pair.stopped(); done += kReplayTurn) {
+  for (done = 0; done < episodes && !pair.is_spent(); done += kReplayTurn) {
     for (u32 side = 0; side < 2; ++side) {
       Replay::Side& tally = side == 0 ? result.first : result.second;
       pair.play(
@@ -129,21 +134,43 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
   fitted.matching.observe_rewards = shows_rewards(trace, {&first, &second});
   if (both_are_models) fitted.matching.reward_digits = kModelRewardDigits;
   u64 done = 0;
-  live::LivePair pair(first, second, fitted, [&](u64) {
+  live::LiveSystems systems(first, second, fitted, [&] {
     return !options.on_progress || options.on_progress({done, 1, true});
   });
+  const std::string obstacle = systems.obstacle_to_tree(true);
+  require(obstacle.empty(), obstacle + ", so no witness of symbols fits. Replay a finding.");
+  live::LivePair pair(systems, fitted.seed);
 
-  Target target(trace, pair, both_are_models);
+  Target target(trace, systems, both_are_models);
   Replay result = try_target(pair, target, options.episodes, done);
   // A stored witness may lack its quotes. Fisher's test is conditional on the number of matches, so
   // a first try that had none has spent no alpha.
   if (result.first.matched + result.second.matched == 0 && target.has_missed_quotes()) {
-    Target unquoted(trace, pair, true);
+    Target unquoted(trace, systems, true);
     result = try_target(pair, unquoted, options.episodes, done);
   }
-  if (const auto& failure = pair.failure()) throw Error(*failure);
+  if (const auto& failure = systems.failure()) throw Error(*failure);
+  if (const auto& overflow = pair.overflow()) throw Error(*overflow + ".");
   result.p_value = live::fisher_p_value(result.first, result.second);
   if (result.p_value <= options.alpha) result.verdict = Verdict::kDifferent;
+  return result;
+}
+
+Replay replay(const AnySystem& first, const AnySystem& second, const TransitionRule& rule,
+              const CompareOptions& options) {
+  check_options(options);
+  CompareOptions fitted = options;
+  fitted.seed = ~options.seed;
+  if (rule.field == "reward") fitted.matching.observe_rewards = true;
+  if (live::has_no_budget(options)) fitted.steps = live::kDefaultSteps;
+  live::LiveSystems systems(first, second, fitted, [&] {
+    const live::Budget& budget = systems.budget();
+    return !options.on_progress ||
+           options.on_progress({0, 1, true, budget.steps, budget.spent_share()});
+  });
+  const Replay result = transitions::replay_rule(systems, rule, fitted, live::rounds_for(fitted),
+                                                 2 * live::most_episodes(fitted));
+  if (const auto& failure = systems.failure()) throw Error(*failure);
   return result;
 }
 

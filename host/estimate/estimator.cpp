@@ -28,6 +28,7 @@ constexpr u64 kLeastTestersPerAction = 16;
 constexpr u64 kLeastCohort = 4;
 /// The list of novel counts gets the memory over this, since it is copied as it is merged.
 constexpr u64 kMemoryPerNovelByte = 16;
+constexpr u64 kNoEnd = ~u64{0};
 
 /// The other half of the memory is for a round's lists, the threads' buffers, the sampler's caches
 /// and the program.
@@ -38,27 +39,29 @@ u64 tree_bytes(const CompareOptions& options) {
 class Estimator {
  public:
   Estimator(SystemPair& systems, const CompareOptions& options, const kernels::Workers& workers,
-            Script* script)
+            Script* script, const Sharing& sharing)
       : systems_(systems),
+        sharing_(sharing),
         options_(options),
         workers_(workers),
         tree_(systems.tree_spec(options.horizon, tree_bytes(options)), script),
         learner_(options.gamma),
         betting_(learner_.summaries(), workers),
-        evidence_({{&betting_, 1}}),
+        evidence_({{&betting_, sharing.of_alpha}}),
         rollouts_(options.seed) {}
 
   Comparison run() && {
-    // Under a given policy, only the tree's shape is left to learn.
-    const u64 held_out = std::max<u64>(options_.episodes / 4 * (tree_.is_scripted() ? 2 : 1), 1);
-    learn(options_.episodes - held_out);
+    const bool stopped_early = learn();
     const Evaluation evaluation(tree_, learner_);
     // After an early stop, the evaluation is still a quarter of the run.
-    const bool stopped_early = result_.episodes < options_.episodes - held_out;
-    const u64 end = stopped_early ? result_.episodes + result_.episodes / 3 + 1 : options_.episodes;
+    const u64 learned_from = result_.episodes;
+    const auto end = [&] {
+      return std::min(stopped_early ? learned_from + learned_from / 3 + 1 : kNoEnd, budget());
+    };
     evaluating_ = true;
-    while (result_.episodes < end && !result_.interrupted) play(end - result_.episodes);
-    if (result_.episodes == end) {
+    for (u64 until = end(); result_.episodes < until && !result_.interrupted; until = end())
+      play(until - result_.episodes);
+    if (result_.episodes > learned_from && result_.episodes >= end()) {
       result_.estimate = evaluation.estimate(tree_, options_.gamma, options_.alpha);
     }
     const Alphabet& alphabet = systems_.alphabet();
@@ -77,26 +80,53 @@ class Estimator {
     return suspect_ ? Knowledge::kSuspected : Knowledge::kNone;
   }
 
-  void learn(u64 budget) {
+  /// The episodes that the whole run is expected to have.
+  [[nodiscard]] u64 budget() const {
+    const double share = sharing_.spent_share ? sharing_.spent_share() : 0;
+    if (share >= 1) return result_.episodes;
+    if (share <= 0 || result_.episodes == 0) return options_.episodes;
+    return static_cast<u64>(
+        std::min(as_double(result_.episodes) / share + 1, as_double(options_.episodes)));
+  }
+
+  /// Under a given policy, only the tree's shape is left to learn.
+  [[nodiscard]] u64 learning_budget() const {
+    const u64 all = budget();
+    const u64 held_out = std::max<u64>(all / 4 * (tree_.is_scripted() ? 2 : 1), 1);
+    return std::max(all - std::min(all, held_out), result_.episodes);
+  }
+
+  [[nodiscard]] Schedule schedule_for(u64 budget) const {
     // Under a given policy, whatever the tree leaves out widens the interval.
-    const Schedule schedule(
-        budget, options_.horizon,
-        options_.early_stop || tree_.is_scripted() || !systems_.has_cheap_episodes());
+    return {budget, options_.horizon,
+            options_.early_stop || tree_.is_scripted() || !systems_.has_cheap_episodes()};
+  }
+
+  [[nodiscard]] bool is_settled() const {
+    return sharing_.is_settled ? sharing_.is_settled() || different() : different();
+  }
+
+  /// Returns whether it stopped before its budget.
+  bool learn() {
+    u64 budget = learning_budget();
     for (u64 round = Schedule::kFirstRound; result_.episodes < budget;) {
       const u64 rollouts =
-          schedule.rollouts_after(result_.episodes, std::min(round, longest_round_));
+          schedule_for(budget).rollouts_after(result_.episodes, std::min(round, longest_round_));
       if (!different()) steer_towards_evidence(round);
       play(std::min(round, budget - result_.episodes));
-      const bool stopping = result_.interrupted || (options_.early_stop && different());
+      const bool stopping = result_.interrupted || (options_.early_stop && is_settled());
+      budget = learning_budget();
       if (!stopping) run_rollouts(rollouts, budget);
       learner_.update(tree_, result_.episodes, stopping ? result_.episodes : budget, workers_);
       result_.details.curve.push_back(
           {result_.episodes, learner_.root_value(), std::sqrt(learner_.root_variance())});
-      if (stopping || result_.episodes == budget) return;
+      if (stopping || result_.episodes == budget) break;
       if (!different()) suspect_ = find_suspect();
+      const Schedule schedule = schedule_for(budget);
       round = schedule.round_after(result_.episodes, knowledge());
       grow_for(schedule, result_.episodes + std::min(round, longest_round_), budget);
     }
+    return result_.episodes < budget;
   }
 
   /// The most surprising of the edges that the learner has just read, if chance seldom explains it.
@@ -131,7 +161,6 @@ class Estimator {
   }
 
   void run_rollouts(u64 wanted, u64 budget) {
-    if (systems_.lockstep_steps(tree_) == 0) return;
     for (u64 done = 0; done < wanted && result_.episodes + Rollouts::kEpisodes <= budget; ++done) {
       result_.process_steps += rollouts_.run(systems_, result_.episodes, tree_, workers_);
       result_.episodes += Rollouts::kEpisodes;
@@ -205,6 +234,7 @@ class Estimator {
   }
 
   SystemPair& systems_;
+  const Sharing& sharing_;
   const CompareOptions& options_;
   const kernels::Workers& workers_;
   Tree tree_;
@@ -222,8 +252,8 @@ class Estimator {
 }  // namespace
 
 Comparison run_estimator(SystemPair& systems, const CompareOptions& options,
-                         const kernels::Workers& workers, Script* script) {
-  return Estimator(systems, options, workers, script).run();
+                         const kernels::Workers& workers, Script* script, const Sharing& sharing) {
+  return Estimator(systems, options, workers, script, sharing).run();
 }
 
 }  // namespace tracegap::estimate

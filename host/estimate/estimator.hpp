@@ -1,14 +1,27 @@
 #pragma once
 
+#include <functional>
+
 #include "host/tree/system_pair.hpp"
 #include "kernels/workers.hpp"
 #include "tracegap/compare.hpp"
 
 namespace tracegap::estimate {
 
+/// For a run that has other budgets than episodes, or another test beside the tree's.
+struct Sharing {
+  /// The tree's share of alpha. Its p-value allows for that.
+  double of_alpha = 1;
+  /// Of the other budgets. At 1, no more episodes can be played.
+  std::function<double()> spent_share{};
+  /// Whether the other test has found enough for an early stop.
+  std::function<bool()> is_settled{};
+};
+
 /// Learns a policy in rounds, unless a script gives one, then evaluates it. Fills in all of the
 /// result but its device and time.
 Comparison run_estimator(SystemPair& systems, const CompareOptions& options,
-                         const kernels::Workers& workers, Script* script = nullptr);
+                         const kernels::Workers& workers, Script* script = nullptr,
+                         const Sharing& sharing = {});
 
 }  // namespace tracegap::estimate

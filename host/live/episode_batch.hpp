@@ -37,6 +37,7 @@ class EpisodeBatch {
 
   /// Takes the simulator's own actions, or `Simulator::kIdle`.
   void step(std::span<const u32> actions) { simulator_->step(actions, shown_); }
+  void step(std::span<const double> actions) { simulator_->step_continuous(actions, shown_); }
 
   /// Of an episode that was not idle.
   [[nodiscard]] TimeStep latest(u32 episode) const {

@@ -6,6 +6,7 @@
 #include <bit>
 #include <boost/container_hash/hash.hpp>
 #include <cmath>
+#include <iterator>
 #include <tuple>
 #include <utility>
 
@@ -21,17 +22,25 @@ namespace {
 constexpr std::size_t kMostRemembered = std::size_t{1} << 20;
 /// What a sum of ordinary rewards leaves of 0. It has no digits that two simulators would share.
 constexpr double kRoundingResidue = 1e-12;
+/// Names get a quarter of the memory, and each is kept in about four places.
+constexpr u64 kMemoryPerNameByte = 16;
 
 }  // namespace
 
 ObservationEncoder::ObservationEncoder(Alphabet& alphabet,
                                        const std::array<const AnySystem*, 2>& systems,
-                                       const MatchedActions& actions, const Matching& matching)
+                                       const MatchedActions& actions, const CompareOptions& options)
     : alphabet_(alphabet),
       actions_(actions),
-      matching_(matching),
+      matching_(options.matching),
       both_are_models_(are_models(*systems[0], *systems[1])),
-      kept_(matching.observations) {
+      room_for_names_(options.max_memory / kMemoryPerNameByte),
+      kept_(matching_.observations) {
+  // Whoever asks for more digits wants them told apart.
+  if (!both_are_models_ && matching_.reward_digits <= Matching().reward_digits) {
+    absolute_tolerance_ = options.atol;
+    relative_tolerance_ = options.rtol;
+  }
   for (u32 side = 0; side < 2; ++side) {
     own_action_counts_[side] = outline_of(*systems[side]).actions().size();
     const auto* model = std::get_if<Model>(systems[side]);
@@ -80,16 +89,45 @@ void ObservationEncoder::borrow_name(const Lender& lender, u64 own, Observation&
   }
 }
 
+void ObservationEncoder::shared_mask(u32 side, std::span<const std::uint8_t> own,
+                                     std::vector<std::uint8_t>& shared) const {
+  shared.clear();
+  if (!own.empty() && own.size() == own_action_counts_[side]) {
+    for (const u32 action : actions_.own[side]) shared.push_back(own[action] != 0 ? 1 : 0);
+  } else {
+    for (const std::uint8_t flag : own) shared.push_back(flag != 0 ? 1 : 0);
+  }
+}
+
+bool ObservationEncoder::are_alike(double reward, double other) const {
+  const double size = std::max(std::abs(reward), std::abs(other));
+  return std::isfinite(reward) && std::isfinite(other)
+             ? std::abs(reward - other) <= absolute_tolerance_ + relative_tolerance_ * size
+             : std::bit_cast<u64>(reward) == std::bit_cast<u64>(other);
+}
+
+// Two precisions may round one reward two ways. The oldest that is near enough stands for it, so
+// that what a reward is taken for never changes.
+double ObservationEncoder::representative(double reward) {
+  if (!std::isfinite(reward)) return reward;
+  auto oldest = rewards_.end();
+  const auto consider = [&](auto known) {
+    if (!are_alike(reward, known->first)) return;
+    if (oldest == rewards_.end() || known->second < oldest->second) oldest = known;
+  };
+  const auto above = rewards_.lower_bound(reward);
+  if (above != rewards_.end()) consider(above);
+  if (above != rewards_.begin()) consider(std::prev(above));
+  if (oldest != rewards_.end()) return oldest->first;
+  rewards_.emplace(reward, rewards_.size());
+  return reward;
+}
+
 Observation ObservationEncoder::in_shared_terms(u32 side, Simulator& simulator,
                                                 const TimeStep& step) {
   // The view is copied first, as asking for a name may disturb it.
   Observation observation{.symbol = {}, .ending = step.ending};
-  if (step.mask.size() == own_action_counts_[side]) {
-    for (const u32 own : actions_.own[side])
-      observation.mask.push_back(step.mask[own] != 0 ? 1 : 0);
-  } else {
-    for (const std::uint8_t flag : step.mask) observation.mask.push_back(flag != 0 ? 1 : 0);
-  }
+  shared_mask(side, step.mask, observation.mask);
   observation.symbol = simulator.observation_name(step.symbol);
   if (lender_ && side != lender_->side) borrow_name(*lender_, step.symbol, observation);
   const bool is_kept = matching_.observations.empty() || kept_.find(observation.symbol) ||
@@ -101,12 +139,13 @@ u32 ObservationEncoder::index_of(Observation observation) {
   if (const auto known = indices_.find(observation); known != indices_.end()) return known->second;
   std::string text = to_text(observation, reward_digits());
   if (entries_.size() == limits::kObservations) {
-    throw Error(fmt::format(
-        "more than the limit of {} different observations have turned up, such as '{}'. If "
-        "observations or rewards are continuous, make them discrete, lower `reward_digits`, or "
-        "pool them with `observations`.",
+    throw TooManyObservations(fmt::format(
+        "more than the limit of {} different observations have turned up, such as '{:.200}'",
         limits::kObservations, text));
   }
+  if (text.size() > room_for_names_)
+    throw TooManyObservations("the names of the observations have filled their share of memory");
+  room_for_names_ -= text.size();
   const auto index = static_cast<u32>(entries_.size());
   entries_.push_back({&indices_.emplace(std::move(observation), index).first->first});
   alphabet_.observations.push_back(std::move(text));
@@ -116,8 +155,7 @@ u32 ObservationEncoder::index_of(Observation observation) {
 u32 ObservationEncoder::encode(u32 side, Simulator& simulator, const TimeStep& step,
                                bool at_reset) {
   const bool with_reward = matching_.observe_rewards && !at_reset;
-  ignored_rewards_ =
-      ignored_rewards_ || (!matching_.observe_rewards && !at_reset && step.reward != 0);
+  if (!at_reset) note_reward(step.reward);
   if (known_.size() == kMostRemembered) {
     known_.clear();
     masks_.clear();
@@ -130,7 +168,8 @@ u32 ObservationEncoder::encode(u32 side, Simulator& simulator, const TimeStep& s
   Observation observation = in_shared_terms(side, simulator, step);
   if (with_reward) {
     const bool is_residue = !both_are_models_ && std::abs(step.reward) < kRoundingResidue;
-    observation.reward = rounded_reward(is_residue ? 0 : step.reward, reward_digits());
+    observation.reward =
+        representative(rounded_reward(is_residue ? 0 : step.reward, reward_digits()));
   }
   const u32 index = index_of(std::move(observation));
   entries_[index].shown_by[side] = true;

@@ -15,15 +15,31 @@
 
 namespace tracegap::live {
 
+/// More different observations have turned up than the tree can tell apart.
+class TooManyObservations : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Turns two systems' time steps into a tree's observations, which it numbers as they turn up.
 class ObservationEncoder {
  public:
   /// The alphabet gains their texts. All must outlive this.
   ObservationEncoder(Alphabet& alphabet, const std::array<const AnySystem*, 2>& systems,
-                     const MatchedActions& actions, const Matching& matching);
+                     const MatchedActions& actions, const CompareOptions& options);
 
-  /// Throws `Error` past the limit on observations.
+  /// Throws `TooManyObservations`.
   u32 encode(u32 side, Simulator& simulator, const TimeStep& step, bool at_reset);
+
+  /// A time step in the terms that both systems share, without its reward.
+  Observation in_shared_terms(u32 side, Simulator& simulator, const TimeStep& step);
+  void shared_mask(u32 side, std::span<const std::uint8_t> own,
+                   std::vector<std::uint8_t>& shared) const;
+  void note_reward(double reward) {
+    ignored_rewards_ = ignored_rewards_ || (!matching_.observe_rewards && reward != 0);
+  }
+  /// Whether the tree takes two rounded rewards for one.
+  [[nodiscard]] bool are_alike(double reward, double other) const;
 
   [[nodiscard]] const Observation& observation(u32 index) const { return *entries_[index].value; }
   [[nodiscard]] bool ends(u32 index) const { return observation(index).ending != Ending::kNone; }
@@ -62,7 +78,7 @@ class ObservationEncoder {
   u32 mask_index(std::span<const std::uint8_t> mask);
   /// Gives a symbol the lender's spelling. `own` is its side's number for it.
   void borrow_name(const Lender& lender, u64 own, Observation& observation);
-  Observation in_shared_terms(u32 side, Simulator& simulator, const TimeStep& step);
+  double representative(double reward);
   u32 index_of(Observation observation);
 
   Alphabet& alphabet_;
@@ -70,6 +86,11 @@ class ObservationEncoder {
   const Matching& matching_;
   std::array<std::size_t, 2> own_action_counts_{};
   bool both_are_models_;
+  double absolute_tolerance_ = 0;
+  double relative_tolerance_ = 0;
+  /// Those that stand for their neighbours, with the order in which they turned up.
+  std::map<double, std::size_t> rewards_;
+  u64 room_for_names_;
   NameIndex kept_;
   std::optional<Lender> lender_;
   bool matched_by_index_ = false;

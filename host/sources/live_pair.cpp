@@ -1,40 +1,23 @@
 #include "host/sources/live_pair.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "host/base/checks.hpp"
 #include "host/base/limits.hpp"
-#include "host/live/model_simulator.hpp"
 #include "kernels/episode.hpp"
 
 namespace tracegap::live {
 namespace {
 
-/// Bounds the memory of a batch, whatever a simulator says that it takes.
-constexpr u32 kLargestBatch = 1 << 16;
 /// So that simulators of one episode at a time do not change places after each.
 constexpr u32 kShortestTurn = 64;
 /// Some seconds of a slow simulator. The pair asks whether to go on by itself, far more often.
 constexpr u64 kLiveStepsPerLaunch = u64{1} << 20;
-/// Soon enough that Ctrl-C seems immediate, and seldom enough that asking costs nothing.
-constexpr double kSecondsBetweenAsking = 0.02;
 /// Lets a lockstep run look well past a tree that has barely begun.
 constexpr u32 kSpareLockstepSteps = 6;
-
-MatchedActions checked_actions(const AnySystem& first, const AnySystem& second,
-                               const std::array<EpisodeBatch, 2>& sides, const Matching& matching,
-                               std::vector<std::string>& notes) {
-  for (const EpisodeBatch& side : sides) {
-    const Simulator::Description each = side.simulator().describe();
-    require(each.actions.size() >= 1 && each.actions.size() <= limits::kActions && each.batch >= 1,
-            fmt::format("{} must have from 1 to {} actions, and a batch of at least 1.", each.name,
-                        limits::kActions));
-  }
-  return match_actions(outline_of(first), outline_of(second), matching, notes);
-}
+/// A companion is due one of every so many pairs, and this many more so that it can get going.
+constexpr u64 kPairsPerCompanionPair = 4;
+constexpr u64 kCompanionHeadStart = 64;
 
 /// A simulator cannot hold episodes open while another runs, so these are run beforehand.
 class RecordedLockstep final : public Lockstep {
@@ -52,83 +35,78 @@ class RecordedLockstep final : public Lockstep {
 
 }  // namespace
 
-LivePair::LivePair(const AnySystem& first, const AnySystem& second, const CompareOptions& options,
-                   std::function<bool(u64)> keep_going)
-    : seed_(options.seed),
-      keep_going_(std::move(keep_going)),
-      sides_{EpisodeBatch(as_simulator(first, second, options.matching.observe_rewards)),
-             EpisodeBatch(as_simulator(second, first, options.matching.observe_rewards))},
-      actions_(checked_actions(first, second, sides_, options.matching, notes_)),
-      encoder_(alphabet_, {&first, &second}, actions_, options.matching) {
-  const std::array descriptions{sides_[0].simulator().describe(), sides_[1].simulator().describe()};
-  alphabet_.actions = actions_.names;
-  alphabet_.reset_step = descriptions[0].observed_at_reset && descriptions[1].observed_at_reset;
-  for (u32 side = 0; side < 2; ++side) {
-    if (descriptions[side].observed_at_reset && !alphabet_.reset_step) {
-      notes_.push_back(fmt::format("Only {} shows an observation at reset, so that is left out.",
-                                   descriptions[side].name));
-    }
-    batches_[side] = std::min(descriptions[side].batch, kLargestBatch);
-    // 31 bits, which every simulator takes.
-    sides_[side].simulator().seed(
-        kernels::random_block(seed_, 0, kernels::purpose_of(side), 0).word[0] / 2);
-  }
-}
-
-std::vector<std::string> LivePair::notes() const {
-  std::vector<std::string> notes = notes_;
-  encoder_.add_notes(notes);
-  return notes;
-}
-
 TreeSpec LivePair::tree_spec(u32 horizon, u64 max_bytes) const {
   TreeSpec spec = SystemPair::tree_spec(horizon, max_bytes);
   spec.observations = limits::kObservations;
-  spec.ends = [this](u32 observation) { return encoder_.ends(observation); };
+  spec.ends = [this](u32 observation) { return systems_.encoder().ends(observation); };
   return spec;
 }
 
 void LivePair::play_batch(u32 side, u32 first, u32 count, const Choose& choose, const See& see) {
-  EpisodeBatch& batch = sides_[side];
+  EpisodeBatch& batch = systems_.side(side);
+  ObservationEncoder& encoder = systems_.encoder();
   taken_.assign(count, 0);
+  std::vector<double> chosen(count);
+  if (recorder_ != nullptr) lanes_.resize(std::max<std::size_t>(lanes_.size(), count));
   batch.reset(count);
-  for (u32 step = 0; !stopped_; ++step) {
-    bool any = false;
+  for (u32 step = 0, running = count;; ++step) {
     for (u32 i = 0; i < count; ++i) {
       if (taken_[i] == Simulator::kIdle) continue;
+      if (recorder_ != nullptr)
+        recorder_->record(side, i, std::span(&chosen[i], step == 0 ? 0 : 1), lanes_[i]);
       bool goes_on = true;
-      if (step > 0 || alphabet_.reset_step) {
-        const u32 observation =
-            encoder_.encode(side, batch.simulator(), batch.latest(i), step == 0);
-        goes_on = see(first + i, step, observation) && !encoder_.ends(observation);
+      if (step > 0 || alphabet().reset_step) {
+        const u32 observation = encoder.encode(side, batch.simulator(), batch.latest(i), step == 0);
+        goes_on = see(first + i, step, observation);
+        cuts_episodes_ = cuts_episodes_ || !(goes_on || encoder.ends(observation));
+        goes_on = goes_on && !encoder.ends(observation);
       }
-      taken_[i] = goes_on ? actions_.own[side][choose(first + i, step + 1)] : Simulator::kIdle;
-      any = any || goes_on;
+      if (goes_on) {
+        const u32 action = choose(first + i, step + 1);
+        chosen[i] = action;
+        taken_[i] = systems_.actions().own[side][action];
+        continue;
+      }
+      taken_[i] = Simulator::kIdle;
+      --running;
+      if (recorder_ != nullptr) recorded_[first + i].sides[side] = std::move(lanes_[i].episode);
     }
-    if (since_asked_.seconds() > kSecondsBetweenAsking) {
-      since_asked_ = {};
-      stopped_ = !keep_going_(episodes_);
-    }
-    if (!any || stopped_) return;
+    if (!systems_.goes_on() || running == 0) return;
+    systems_.budget().steps += running;
     batch.step(taken_);
   }
 }
 
 void LivePair::play(u32 side, u32 processes, const Choose& choose, const See& see) {
+  const u32 batch = systems_.batch(side);
   try {
-    for (u32 first = 0; first < processes && !stopped_; first += batches_[side]) {
-      play_batch(side, first, std::min(batches_[side], processes - first), choose, see);
-    }
+    for (u32 first = 0; first < processes && !is_spent(); first += batch)
+      play_batch(side, first, std::min(batch, processes - first), choose, see);
+  } catch (const TooManyObservations& error) {
+    overflow_ = error.what();
   } catch (const std::exception& error) {
-    // A simulator that gave up waiting because of an interrupt has not failed.
-    if (keep_going_(episodes_)) failure_ = error.what();
-    stopped_ = true;
+    systems_.fail(error);
   }
+}
+
+void LivePair::play_pairs(u32 pairs, const std::function<void(u32 side)>& play_side) {
+  Recorder* const recorder = companion_ != nullptr ? companion_->recorder() : nullptr;
+  recorder_ = recorder;
+  if (recorder != nullptr) recorded_.assign(pairs, {});
+  for (u32 side = 0; side < 2; ++side) play_side(side);
+  recorder_ = nullptr;
+  if (is_spent()) return;
+  pairs_ += pairs;
+  if (recorder == nullptr) return;
+  recorder->complete(recorded_);
+  companion_->read(std::exchange(recorded_, {}));
 }
 
 void LivePair::freeze(const Tree& tree, const Round& round) {
   tree_ = tree.view(round.cohort);
+  levels_ = tree.levels().size();
   counts_.reset(tree_.slots);
+  cuts_episodes_ = false;
 }
 
 // As `kernels::run_episode`, but each episode has a tester of its own.
@@ -164,13 +142,26 @@ void LivePair::walk_tree(u32 side, u64 first_episode, u32 episodes) {
 
 void LivePair::run(u64 first, u64 count) {
   // The sides take turns, so that a run that is cut short has seen both.
-  const u64 turn = std::max<u64>({batches_[0], batches_[1], kShortestTurn});
-  for (episodes_ = first; episodes_ < first + count && !stopped_;) {
-    const auto episodes = static_cast<u32>(std::min(turn, first + count - episodes_));
-    for (u32 side = 0; side < 2; ++side) walk_tree(side, episodes_, episodes);
-    if (!stopped_) episodes_ += episodes;
+  const u64 turn = std::max<u64>({systems_.batch(0), systems_.batch(1), kShortestTurn});
+  const u64 end = first + count;
+  for (u64 next = first; next < end && !is_spent();) {
+    const u64 fitting = systems_.budget().steps_left() / (4 * levels_);
+    out_of_steps_ = fitting == 0;
+    // At the start the companion goes first, and the tree keeps enough of the round to begin.
+    if (companion_ != nullptr && !out_of_steps_) {
+      const u64 due = kCompanionHeadStart + pairs_ / kPairsPerCompanionPair;
+      const u64 spare = pairs_ == 0 ? end - next : 2 * (end - next);
+      const u64 played = companion_->take_turn(due - std::min(due, companion_pairs_), spare);
+      const u64 taken = (played + 1) / 2;
+      companion_pairs_ += 2 * taken;
+      pairs_ += 2 * taken;
+      next += taken;
+    }
+    const auto episodes = static_cast<u32>(
+        std::min({turn, end - next, systems_.budget().steps_left() / (4 * levels_)}));
+    if (episodes > 0) play_pairs(2 * episodes, [&](u32 side) { walk_tree(side, next, episodes); });
+    next += episodes;
   }
-  skipped_ += first + count - episodes_;
 }
 
 u64 LivePair::steps_per_launch() const {
@@ -185,29 +176,37 @@ const kernels::Counts& LivePair::collect() {
 // Recording episodes costs all their steps, however soon they part. So a plan goes about
 // twice as deep as the tree has got.
 u32 LivePair::lockstep_steps(const TreeShape& tree) const {
-  return tree.is_scripted()
-             ? 0
-             : std::min(tree.spec().horizon,
-                        2 * static_cast<u32>(tree.levels().size()) + kSpareLockstepSteps);
+  return std::min(tree.spec().horizon,
+                  2 * static_cast<u32>(tree.levels().size()) + kSpareLockstepSteps);
 }
 
 std::unique_ptr<Lockstep> LivePair::start_lockstep(u64 /*first_episode*/, u32 episodes,
                                                    std::span<const u32> planned) {
-  const u32 unseen = alphabet_.reset_step ? 0 : 1;
-  std::vector<std::vector<u32>> by_step(planned.size(),
-                                        std::vector<u32>(std::size_t{4} * episodes));
-  for (u32 side = 0; side < 2; ++side) {
-    play(
-        side, 2 * episodes, [&](u32, u32 step) { return planned[step - unseen]; },
-        [&](u32 process, u32 step, u32 observation) {
-          by_step[step - unseen][2 * episodes * side + process] = observation;
-          return step - unseen + 1 < planned.size();
-        });
-  }
-  if (stopped_) {
-    by_step.clear();
-    skipped_ += episodes;
-  }
+  const u32 unseen = alphabet().reset_step ? 0 : 1;
+  std::vector<std::vector<u32>> by_step;
+  if (systems_.budget().steps_left() / (std::size_t{4} * episodes) < planned.size())
+    return std::make_unique<RecordedLockstep>(by_step);
+  by_step.assign(planned.size(), std::vector<u32>(std::size_t{4} * episodes));
+  play_pairs(2 * episodes, [&](u32 side) {
+    // Processes that have seen the same remember the same, and so act as the tree's script does.
+    std::vector<Belief> memories(std::size_t{2} * episodes,
+                                 controller_ != nullptr ? controller_->start() : Belief());
+    const auto choose = [&](u32 process, u32 step) {
+      return controller_ != nullptr ? controller_->action(memories[process])
+                                    : planned[step - unseen];
+    };
+    const auto see = [&](u32 process, u32 step, u32 observation) {
+      by_step[step - unseen][2 * episodes * side + process] = observation;
+      if (step - unseen + 1 == planned.size()) return false;
+      if (controller_ == nullptr) return true;
+      Belief& memory = memories[process];
+      if (!controller_->goes_on(memory, observation)) return false;
+      memory = controller_->advance(memory, {controller_->action(memory), observation});
+      return true;
+    };
+    play(side, 2 * episodes, choose, see);
+  });
+  if (is_spent()) by_step.clear();
   return std::make_unique<RecordedLockstep>(std::move(by_step));
 }
 

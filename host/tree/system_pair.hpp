@@ -47,7 +47,7 @@ class SystemPair : public CountSource {
   virtual std::unique_ptr<Lockstep> start_lockstep(u64 first_episode, u32 episodes,
                                                    std::span<const u32> planned) = 0;
 
-  /// The most steps to plan for episodes in lockstep, or 0 for none.
+  /// The most steps to plan for episodes in lockstep.
   [[nodiscard]] virtual u32 lockstep_steps(const TreeShape& tree) const {
     return tree.spec().horizon;
   }

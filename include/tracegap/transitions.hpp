@@ -81,7 +81,7 @@ struct TransitionFinding {
   /// Whether fresh episodes, which had no part in choosing the rule, bore it out.
   bool confirmed = false;
   double p_value = 1;
-  /// If there were none, the figures below are those of the search.
+  /// The figures below are from those if they confirm it, and otherwise from the search.
   std::uint64_t fresh_pairs = 0;
 
   /// The transitions that met the conditions, and those of them that showed the event.
@@ -95,7 +95,7 @@ struct TransitionFinding {
   /// Those with one index are as alike as could be found, but for the field.
   std::array<std::vector<ExampleTransition>, 2> examples{};
   /// For a plot: a sample of transitions, each as this quantity and the measure.
-  std::string plotted_against;
+  std::string plotted_against{};
   std::array<std::vector<std::array<double, 2>>, 2> points{};
 };
 

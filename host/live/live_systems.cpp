@@ -1,0 +1,159 @@
+#include "host/live/live_systems.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "host/base/checks.hpp"
+#include "host/base/limits.hpp"
+#include "host/live/field_reader.hpp"
+#include "host/live/model_simulator.hpp"
+#include "kernels/random.hpp"
+
+namespace tracegap::live {
+namespace {
+
+using Descriptions = std::array<Simulator::Description, 2>;
+
+/// Bounds the memory of a batch, whatever a simulator says that it takes.
+constexpr u32 kLargestBatch = 1 << 16;
+/// Soon enough that Ctrl-C seems immediate, and seldom enough that asking costs nothing.
+constexpr double kSecondsBetweenAsking = 0.02;
+/// The tree keeps a name for each observation, so it reads no larger arrays unless it is asked to.
+constexpr std::size_t kMostNumbersInASymbol = 1024;
+/// Ends of a range that are this close, relatively, differ only by their precision.
+constexpr double kSameEnd = 1e-6;
+/// Beyond it an end stands for "none", as the largest float often does.
+constexpr double kLargestEnd = 1e30;
+
+bool is_same_end(double a, double b) {
+  return a == b || std::min(std::abs(a), std::abs(b)) > kLargestEnd ||
+         std::abs(a - b) <= kSameEnd * std::min(std::abs(a), std::abs(b));
+}
+
+/// A missing end is put 2 from the other, and with neither the range is from -1 to 1.
+bool make_finite(ActionRange& range) {
+  const bool has_low = range.low > -kLargestEnd;
+  const bool has_high = range.high < kLargestEnd;
+  if (!has_low) range.low = has_high ? range.high - 2 : -1;
+  if (!has_high) range.high = range.low + 2;
+  return !has_low || !has_high;
+}
+
+std::vector<ActionRange> matched_ranges(const Descriptions& both, const Matching& matching,
+                                        std::vector<std::string>& notes) {
+  const auto& [first, second] = both;
+  const auto kind = [](const Simulator::Description& each) {
+    return each.action_ranges.empty() ? fmt::format("one of {} listed", each.actions.size())
+                                      : fmt::format("{} number(s)", each.action_ranges.size());
+  };
+  require(first.action_ranges.size() == second.action_ranges.size(),
+          fmt::format("an action of {} is {}, and one of {} is {}. Give both the same actions.",
+                      first.name, kind(first), second.name, kind(second)));
+  require(first.action_ranges.size() <= limits::kActionNumbers,
+          fmt::format("an action of {} has more than the limit of {} numbers.", first.name,
+                      limits::kActionNumbers));
+  std::vector<ActionRange> ranges;
+  bool any_unbounded = false;
+  for (std::size_t i = 0; i < first.action_ranges.size(); ++i) {
+    const ActionRange& a = first.action_ranges[i];
+    const ActionRange& b = second.action_ranges[i];
+    ActionRange shared{std::max(a.low, b.low), std::min(a.high, b.high), a.is_whole || b.is_whole};
+    const bool overlap = a.low <= a.high && b.low <= b.high && shared.low <= shared.high;
+    if (!overlap ||
+        !(matching.common_actions || (is_same_end(a.low, b.low) && is_same_end(a.high, b.high)))) {
+      throw Error(fmt::format(
+          "action[{}] runs from {:g} to {:g} in {}, and from {:g} to {:g} in {}. {}", i, a.low,
+          a.high, first.name, b.low, b.high, second.name,
+          overlap ? "`common_actions` tries only what both take." : "No number is in both."));
+    }
+    any_unbounded = make_finite(shared) || any_unbounded;
+    ranges.push_back(shared);
+  }
+  if (any_unbounded) {
+    notes.emplace_back(
+        "Where an action has no bound, only a range of width 2 is tried: -1 to 1 if it has "
+        "neither.");
+  }
+  return ranges;
+}
+
+MatchedActions checked_actions(const AnySystem& first, const AnySystem& second,
+                               const Descriptions& both, const Matching& matching,
+                               std::vector<std::string>& notes) {
+  for (const Simulator::Description& each : both) {
+    const bool has_actions = !each.action_ranges.empty() ||
+                             (each.actions.size() >= 1 && each.actions.size() <= limits::kActions);
+    require(has_actions && each.batch >= 1,
+            fmt::format("{} must have from 1 to {} actions, and a batch of at least 1.", each.name,
+                        limits::kActions));
+  }
+  if (!both[0].action_ranges.empty()) return {};
+  return match_actions(outline_of(first), outline_of(second), matching, notes);
+}
+
+}  // namespace
+
+LiveSystems::LiveSystems(const AnySystem& first, const AnySystem& second,
+                         const CompareOptions& options, std::function<bool()> keep_going)
+    : keep_going_(std::move(keep_going)),
+      sides_{EpisodeBatch(as_simulator(first, second, options.matching.observe_rewards)),
+             EpisodeBatch(as_simulator(second, first, options.matching.observe_rewards))},
+      descriptions_{sides_[0].simulator().describe(), sides_[1].simulator().describe()},
+      action_ranges_(matched_ranges(descriptions_, options.matching, notes_)),
+      actions_(checked_actions(first, second, descriptions_, options.matching, notes_)),
+      encoder_(alphabet_, {&first, &second}, actions_, options),
+      budget_{options.steps.value_or(Budget::kUnlimited),
+              options.time_limit.value_or(Budget().most_seconds)} {
+  alphabet_.actions = actions_.names;
+  alphabet_.reset_step = descriptions_[0].observed_at_reset && descriptions_[1].observed_at_reset;
+  for (u32 side = 0; side < 2; ++side) {
+    if (descriptions_[side].observed_at_reset && !alphabet_.reset_step) {
+      notes_.push_back(fmt::format("Only {} shows an observation at reset, so that is left out.",
+                                   descriptions_[side].name));
+    }
+    // 31 bits, which every simulator takes.
+    sides_[side].simulator().seed(
+        kernels::random_block(options.seed, 0, kernels::purpose_of(side), 0).word[0] / 2);
+  }
+}
+
+u32 LiveSystems::batch(u32 side) const {
+  return std::min(descriptions_[side].batch, kLargestBatch);
+}
+
+std::vector<std::string> LiveSystems::notes() const {
+  std::vector<std::string> notes = notes_;
+  encoder_.add_notes(notes);
+  return notes;
+}
+
+std::string LiveSystems::obstacle_to_tree(bool at_any_size) const {
+  if (!action_ranges_.empty()) return descriptions_[0].name + " takes continuous actions";
+  for (const Simulator::Description& each : descriptions_) {
+    if (!std::ranges::all_of(each.fields, &Field::is_whole))
+      return each.name + " shows continuous observations";
+    if (!at_any_size && numbers_in(each.fields) > kMostNumbersInASymbol)
+      return fmt::format("{} shows more than {} numbers a step", each.name, kMostNumbersInASymbol);
+  }
+  return "";
+}
+
+bool LiveSystems::goes_on() {
+  if (since_asked_.seconds() > kSecondsBetweenAsking && !stopped()) {
+    since_asked_ = {};
+    interrupted_ = !keep_going_();
+    out_of_time_ = budget_.is_out_of_time();
+  }
+  return !stopped();
+}
+
+void LiveSystems::fail(const std::exception& error) {
+  // A simulator that gave up waiting because of an interrupt has not failed.
+  if (keep_going_()) failure_ = error.what();
+  interrupted_ = true;
+}
+
+}  // namespace tracegap::live

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/live/budget.hpp"
+#include "host/live/observation_encoder.hpp"
+
+namespace tracegap::live {
+
+/// Two systems that are run step by step, with their actions matched and their seeds set. Whatever
+/// plays episodes on them shares this budget, and stops when this does.
+class LiveSystems {
+ public:
+  /// All must outlive this. `keep_going` is asked now and then. Throws `Error` if the actions do
+  /// not match.
+  LiveSystems(const AnySystem& first, const AnySystem& second, const CompareOptions& options,
+              std::function<bool()> keep_going);
+  LiveSystems(const LiveSystems&) = delete;
+  LiveSystems& operator=(const LiveSystems&) = delete;
+
+  [[nodiscard]] EpisodeBatch& side(u32 index) { return sides_[index]; }
+  [[nodiscard]] const std::array<Simulator::Description, 2>& descriptions() const {
+    return descriptions_;
+  }
+  /// The most episodes that a side runs at once.
+  [[nodiscard]] u32 batch(u32 side) const;
+  /// Either these or the ranges are empty.
+  [[nodiscard]] const MatchedActions& actions() const { return actions_; }
+  [[nodiscard]] const std::vector<ActionRange>& action_ranges() const { return action_ranges_; }
+  [[nodiscard]] const Alphabet& alphabet() const { return alphabet_; }
+  [[nodiscard]] ObservationEncoder& encoder() { return encoder_; }
+  [[nodiscard]] const ObservationEncoder& encoder() const { return encoder_; }
+  [[nodiscard]] Budget& budget() { return budget_; }
+  [[nodiscard]] std::vector<std::string> notes() const;
+
+  /// Why the tree of histories cannot read these systems. Empty if it can.
+  [[nodiscard]] std::string obstacle_to_tree(bool at_any_size) const;
+
+  /// Cheap enough to ask at every step.
+  bool goes_on();
+  [[nodiscard]] bool stopped() const { return interrupted_ || out_of_time_; }
+  /// On request, or by a failure.
+  [[nodiscard]] bool interrupted() const { return interrupted_; }
+  [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
+  /// Stops, because a simulator threw this.
+  void fail(const std::exception& error);
+
+ private:
+  std::function<bool()> keep_going_;
+  std::array<EpisodeBatch, 2> sides_;
+  std::array<Simulator::Description, 2> descriptions_;
+  std::vector<std::string> notes_;
+  std::vector<ActionRange> action_ranges_;
+  MatchedActions actions_;
+  Alphabet alphabet_;
+  ObservationEncoder encoder_;
+  Budget budget_;
+  Stopwatch since_asked_;
+  bool interrupted_ = false;
+  bool out_of_time_ = false;
+  std::optional<std::string> failure_;
+};
+
+}  // namespace tracegap::live

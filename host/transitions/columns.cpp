@@ -1,0 +1,78 @@
+#include "host/transitions/columns.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace tracegap::transitions {
+namespace {
+
+/// With more numbers than these, a step's own are enough to learn from.
+constexpr std::size_t kMostNumbersWithExtras = 32;
+
+}  // namespace
+
+u32 Columns::Shown::column(Measure measure) const {
+  return std::array{value, change, residual, residual_size}[static_cast<std::size_t>(measure)];
+}
+
+Columns::Columns(const live::RowLayout& layout) {
+  using live::RowLayout;
+  const auto add = [&](std::string name, Kind kind) {
+    all.push_back({std::move(name), kind});
+    return static_cast<u32>(all.size() - 1);
+  };
+  const auto add_action = [&](const std::string& name) {
+    if (layout.action_ranges.empty()) add(name, Kind::kWhole);
+    for (std::size_t i = 0; i < layout.action_ranges.size(); ++i) {
+      add(layout.action_width() == 1 ? name : fmt::format("{}[{}]", name, i),
+          layout.action_ranges[i].is_whole ? Kind::kWhole : Kind::kReal);
+    }
+  };
+  const bool has_extras = layout.quantities.size() <= kMostNumbersWithExtras;
+  add("step", Kind::kWhole);
+  add_action("action");
+  if (layout.action_width() <= kMostNumbersWithExtras) {
+    previous_action = static_cast<u32>(all.size());
+    add_action("previous action");
+  }
+  for (const live::Quantity& quantity : layout.quantities) {
+    Shown& field = fields.emplace_back(Shown{quantity, layout.first_quantity() + fields.size()});
+    field.before = add(quantity.name, quantity.kind);
+  }
+  for (Shown& field : fields) {
+    if (has_extras)
+      field.last_change = add("last change in " + field.quantity.name, field.quantity.kind);
+  }
+  context = static_cast<u32>(all.size());
+
+  const bool is_smooth =
+      std::ranges::count(layout.quantities, Kind::kReal, &live::Quantity::kind) > 0;
+  fields.push_back({{"reward", Kind::kReal}, RowLayout::kReward});
+  fields.push_back({{"ending", Kind::kWhole}, RowLayout::kEnding});
+  fields.push_back({{"action mask", Kind::kName}, RowLayout::kMask});
+  for (Shown& field : fields) {
+    const Kind kind = field.quantity.kind;
+    const bool is_observed = field.before != kAbsent;
+    field.value = add(is_observed ? "next " + field.quantity.name : "", kind);
+    if (is_observed && kind != Kind::kName) field.change = add("", kind);
+    if (kind != Kind::kReal || !is_smooth) continue;
+    field.residual = add("", kind);
+    field.residual_size = add("", kind);
+  }
+}
+
+std::vector<u32> Columns::causes_of(u32 field) const {
+  std::vector<u32> causes(context);
+  std::iota(causes.begin(), causes.end(), 0);
+  if (field < observed()) return causes;
+  // First, so that a tie goes to the plainer cause.
+  std::vector<u32> with_next;
+  for (u32 i = 0; i < observed(); ++i) with_next.push_back(fields[i].value);
+  causes.insert(causes.begin() + 1, with_next.begin(), with_next.end());
+  return causes;
+}
+
+}  // namespace tracegap::transitions

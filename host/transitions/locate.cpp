@@ -1,0 +1,295 @@
+#include "host/transitions/locate.hpp"
+
+#include <fmt/format.h>
+
+#include <functional>
+#include <numeric>
+
+#include "host/base/text.hpp"
+#include "host/transitions/boosted_trees.hpp"
+#include "host/transitions/events.hpp"
+
+namespace tracegap::transitions {
+namespace {
+
+/// Of the observation's fields, so many of the most blamed are looked into.
+constexpr std::size_t kMostFields = 6;
+/// One tree proposes an event's regions, from so many rows with the event and so many without.
+constexpr Boosting kForRegions{
+    .trees = 1, .depth = 4, .learning_rate = 1, .shrinkage = 3, .is_logistic = false};
+constexpr std::size_t kRowsOfEachKind = 1200;
+constexpr std::size_t kMostConditions = 3;
+/// A rule's worth is its squared z-score, times this for each condition, and times the gap between
+/// the rates to this power. So of two that are as sure, the shorter or the sharper wins.
+constexpr double kPerCondition = 0.92;
+constexpr double kSharpnessPower = 0.1;
+/// An exact value is easiest to read, and a residual's sign holds whatever smooth model is fitted.
+constexpr double kPlainEventBonus = 1.15;
+/// So many rules are checked against what their causes explain, and at most so many of a field.
+constexpr std::size_t kShortlist = 8;
+constexpr std::size_t kShortlistedOfAField = 3;
+constexpr Boosting kForCauses{.trees = 12, .depth = 5, .learning_rate = 0.6, .shrinkage = 1};
+/// So many go on to fresh episodes, if they have this share of the best one's worth.
+constexpr std::size_t kMostRules = 3;
+constexpr double kLeastShareOfBest = 0.5;
+/// What a rule may lose of its worth for a rounder number.
+constexpr double kRoundingLoss = 0.02;
+constexpr int kMostDigits = 6;
+
+struct Weighed {
+  Rule rule;
+  double worth = 0;
+};
+
+/// How one side's rate of an event departs from the other's. Pairs are the unit, as they alone are
+/// independent.
+struct Contrast {
+  double sum = 0;
+  double squared_score = 0;
+  double rate_gap = 0;
+};
+
+/// Rows with the event and rows without, at most `kRowsOfEachKind` of each, and weights that undo
+/// that.
+struct Balanced {
+  Rows rows;
+  std::vector<float> weights;
+};
+
+class Locator {
+ public:
+  Locator(const Sample& sample, std::size_t telling) : sample_(sample), telling_(telling) {}
+
+  [[nodiscard]] Weighed best_region(const Rule& event) const {
+    const Rows rows = sample_.rows_of(event);
+    const std::vector<u32> causes = sample_.columns().causes_of(event.field);
+    Weighed best = weighed(event, rows);
+    if (event.is_of_resets()) return best;
+    // A faint difference in a small region shows only among the pairs that the critics picked out.
+    const Rows telling(rows.begin(), std::ranges::partition_point(rows, [&](u32 row) {
+                         return sample_.pair_index(row) < telling_;
+                       }));
+    for (const Rows* from : {&rows, &telling}) {
+      const Balanced some = balanced(*from, event.event);
+      if (some.rows.size() < 2 || (from == &telling && telling.size() == rows.size())) continue;
+      const double rate = rate_in(*from, event.event);
+      std::vector<float> labels;
+      for (const u32 row : some.rows)
+        labels.push_back(static_cast<float>(sign(row) * (shows(row, event.event) - rate)));
+      const BoostedTrees tree(sample_.table().select(some.rows, causes), labels, kForRegions,
+                              some.weights);
+      search(tree.trees()[0], causes, event, rows, best);
+    }
+    return best;
+  }
+
+  /// A field that only follows from where an episode has got to shows a contrast too, if the sides
+  /// get to different places. So take out what a model of both sides predicts from the causes.
+  [[nodiscard]] double worth_beyond_causes(const Rule& rule) const {
+    const Rows rows = sample_.rows_of(rule);
+    if (rule.is_of_resets()) return weighed(rule, rows).worth;
+    const std::vector<u32> causes = sample_.columns().causes_of(rule.field);
+    std::vector<double> expected(sample_.table().size(), rate_in(rows, rule.event));
+    std::array<Rows, 2> folds;
+    for (const u32 row : rows) folds[sample_.pair_index(row) % 2].push_back(row);
+    for (u32 fold = 0; fold < 2; ++fold) {
+      const Balanced some = balanced(folds[1 - fold], rule.event);
+      if (some.rows.size() < 2) continue;
+      std::vector<float> labels;
+      for (const u32 row : some.rows) labels.push_back(static_cast<float>(shows(row, rule.event)));
+      const BoostedTrees trees(sample_.table().select(some.rows, causes), labels, kForCauses,
+                               some.weights);
+      const std::vector<float> logits = trees.predict(sample_.table().select(folds[fold], causes));
+      for (std::size_t i = 0; i < logits.size(); ++i)
+        expected[folds[fold][i]] = 1 / (1 + std::exp(-logits[i]));
+    }
+    const Contrast left = contrast(rows, rule.event, [&](u32 row) { return expected[row]; });
+    const Contrast raw = contrast(rows, rule.event);
+    // Some of a true contrast is lost too, by chance, so only a loss of most of it counts.
+    const double kept = std::clamp(2 * left.sum / raw.sum, 0.0, 1.0);
+    return raw.sum == 0 ? 0 : worth_of(rule, raw) * kept;
+  }
+
+  /// Drops idle conditions, and makes the numbers round.
+  [[nodiscard]] Rule polished(Rule rule) const {
+    const auto worth = [&](const Rule& each) {
+      const Weighed tried = weighed(each, sample_.rows_of(each));
+      return tried.rule.favours_first == rule.favours_first ? tried.worth : 0;
+    };
+    for (std::size_t i = rule.where.size(); i-- > 0 && !rule.is_of_resets();) {
+      Rule shorter = rule;
+      shorter.where.erase(shorter.where.begin() + static_cast<std::ptrdiff_t>(i));
+      if (worth(shorter) >= worth(rule)) rule = shorter;
+    }
+    const double wanted = (1 - kRoundingLoss) * worth(rule);
+    const auto round = [&](float& end) {
+      const float exact = end;
+      for (int digits = 2; digits <= kMostDigits && std::isfinite(exact); ++digits) {
+        end = static_cast<float>(to_number(fmt::format("{:.{}g}", exact, digits)).value_or(exact));
+        if (worth(rule) >= wanted) return;
+      }
+      end = exact;
+    };
+    const auto is_real = [&](const Bound& bound) {
+      return sample_.columns().all[bound.column].kind == Kind::kReal;
+    };
+    for (Bound& bound : rule.where) {
+      if (!is_real(bound)) continue;
+      round(bound.low);
+      round(bound.high);
+    }
+    if (is_real(rule.event) && std::isinf(rule.event.low)) round(rule.event.high);
+    if (is_real(rule.event) && std::isinf(rule.event.high)) round(rule.event.low);
+    const Rows rows = sample_.rows_of(rule);
+    for (Bound& bound : rule.where) {
+      if (!is_real(bound) && !rows.empty()) tighten(bound, rows);
+    }
+    return rule;
+  }
+
+ private:
+  [[nodiscard]] double sign(u32 row) const { return sample_.side(row) == 0 ? 1 : -1; }
+  [[nodiscard]] double shows(u32 row, const Bound& event) const {
+    return event.holds(sample_.table()[row]) ? 1 : 0;
+  }
+
+  [[nodiscard]] double rate_in(const Rows& rows, const Bound& event) const {
+    double shown = 0;
+    for (const u32 row : rows) shown += shows(row, event);
+    return shown / std::max(static_cast<double>(rows.size()), 1.0);
+  }
+
+  [[nodiscard]] Balanced balanced(const Rows& rows, const Bound& event) const {
+    Balanced some;
+    for (const Rows& kind : sample_.split(rows, event)) {
+      const Rows kept = thinned(kind, kRowsOfEachKind);
+      some.rows.insert(some.rows.end(), kept.begin(), kept.end());
+      some.weights.resize(some.rows.size(), static_cast<float>(kind.size()) /
+                                                std::max(static_cast<float>(kept.size()), 1.0F));
+    }
+    return some;
+  }
+
+  template <class Expected>
+  [[nodiscard]] Contrast contrast(const Rows& rows, const Bound& event, Expected expected) const {
+    Contrast all;
+    double squares = 0;
+    double gap = 0;
+    std::array<double, 2> reached{};
+    std::array<double, 2> matched{};
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const u32 row = rows[i];
+      ++reached[sample_.side(row)];
+      matched[sample_.side(row)] += shows(row, event);
+      gap += sign(row) * (shows(row, event) - expected(row));
+      if (i + 1 < rows.size() && sample_.pair_index(rows[i + 1]) == sample_.pair_index(row))
+        continue;
+      all.sum += gap;
+      squares += gap * gap;
+      gap = 0;
+    }
+    if (reached[0] == 0 || reached[1] == 0 || squares == 0) return {};
+    // No score may be more than that of as many events, all on one side.
+    all.squared_score = std::min(all.sum * all.sum / squares, 2 * std::abs(all.sum));
+    all.rate_gap = std::abs(matched[0] / reached[0] - matched[1] / reached[1]);
+    return all;
+  }
+
+  [[nodiscard]] Contrast contrast(const Rows& rows, const Bound& event) const {
+    return contrast(rows, event, [rate = rate_in(rows, event)](u32) { return rate; });
+  }
+
+  static double worth_of(const Rule& rule, const Contrast& found) {
+    const bool is_plain =
+        std::isfinite(rule.event.low) && (std::isfinite(rule.event.high) || rule.event.low == 0);
+    return found.squared_score * std::pow(found.rate_gap, kSharpnessPower) *
+           std::pow(kPerCondition, rule.where.size()) * (is_plain ? kPlainEventBonus : 1);
+  }
+
+  [[nodiscard]] Weighed weighed(Rule rule, const Rows& rows) const {
+    const Contrast found = contrast(rows, rule.event);
+    rule.favours_first = found.sum > 0;
+    const double worth = worth_of(rule, found);
+    return {std::move(rule), worth};
+  }
+
+  /// Tries the region of each node under this one.
+  void search(const BoostedTrees::Node& node, const std::vector<u32>& causes, const Rule& rule,
+              const Rows& rows, Weighed& best) const {
+    if (node.children.empty()) return;
+    const u32 column = causes[node.column];
+    const float below = std::nextafter(node.threshold, -Bound::kNone);
+    const std::array parts = sample_.split(rows, {column, -Bound::kNone, below});
+    for (std::size_t child = 0; child < 2; ++child) {
+      Rule narrower = rule;
+      auto bound = std::ranges::find(narrower.where, column, &Bound::column);
+      if (bound == narrower.where.end()) bound = narrower.where.insert(bound, {column});
+      if (narrower.where.size() > kMostConditions) return;
+      (child == 0 ? bound->high : bound->low) = child == 0 ? below : node.threshold;
+      if (Weighed tried = weighed(narrower, parts[child]); tried.worth > best.worth)
+        best = std::move(tried);
+      search(node.children[child], causes, narrower, parts[child], best);
+    }
+  }
+
+  /// To the whole numbers that occur, on each side that is bounded or that leaves only one.
+  void tighten(Bound& bound, const Rows& rows) const {
+    const auto cell = [&](u32 row) { return sample_.table()[row][bound.column]; };
+    const auto [least, most] = std::ranges::minmax(rows, {}, cell);
+    const bool is_one = cell(least) == cell(most);
+    if (is_one || std::isfinite(bound.low)) bound.low = cell(least);
+    if (is_one || std::isfinite(bound.high)) bound.high = cell(most);
+  }
+
+  const Sample& sample_;
+  std::size_t telling_;
+};
+
+std::vector<Rule> events_to_try(const Sample& sample, std::span<const double> blame) {
+  const Columns& columns = sample.columns();
+  std::vector<u32> fields(columns.observed());
+  std::iota(fields.begin(), fields.end(), 0);
+  std::ranges::stable_sort(fields, std::greater(), [&](u32 field) { return blame[field]; });
+  fields.resize(std::min(fields.size(), kMostFields));
+  fields.insert(fields.end(), {columns.reward(), columns.ending(), columns.mask()});
+  std::vector<Rule> events;
+  for (const u32 field : fields) {
+    for (const bool at_reset : {false, true})
+      std::ranges::move(candidate_events(sample, field, at_reset), std::back_inserter(events));
+  }
+  return events;
+}
+
+}  // namespace
+
+std::vector<Rule> locate(const Sample& sample, std::size_t telling, std::span<const double> blame,
+                         const kernels::Workers& workers) {
+  const Locator locator(sample, telling);
+  const std::vector<Rule> events = events_to_try(sample, blame);
+  std::vector<Weighed> found(events.size());
+  workers.for_ranges(events.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
+    found[i] = locator.best_region(events[i]);
+  });
+  std::ranges::stable_sort(found, std::greater(), &Weighed::worth);
+
+  std::vector<Weighed> shortlist;
+  std::vector<std::size_t> listed(blame.size());
+  for (const Weighed& each : found) {
+    if (each.worth > 0 && shortlist.size() < kShortlist &&
+        listed[each.rule.field]++ < kShortlistedOfAField)
+      shortlist.push_back(each);
+  }
+  workers.for_ranges(shortlist.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
+    shortlist[i].worth = locator.worth_beyond_causes(shortlist[i].rule);
+  });
+  std::ranges::stable_sort(shortlist, std::greater(), &Weighed::worth);
+
+  std::vector<Rule> rules;
+  for (const auto& [rule, worth] : shortlist) {
+    if (rules.size() < kMostRules && worth > kLeastShareOfBest * shortlist[0].worth)
+      rules.push_back(locator.polished(rule));
+  }
+  return rules;
+}
+
+}  // namespace tracegap::transitions

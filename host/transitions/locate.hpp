@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "host/transitions/sample.hpp"
+#include "kernels/workers.hpp"
+
+namespace tracegap::transitions {
+
+/// The short rules that best explain why the critics win, the best first. The sample begins with
+/// `telling` pairs that the critics had much to say of. `blame` says which fields they rest on.
+/// A rule is only a guess until fresh episodes bear it out.
+std::vector<Rule> locate(const Sample& sample, std::size_t telling, std::span<const double> blame,
+                         const kernels::Workers& workers);
+
+}  // namespace tracegap::transitions

@@ -1,0 +1,94 @@
+#include "host/transitions/replay.hpp"
+
+#include <algorithm>
+
+#include "host/base/checks.hpp"
+#include "host/base/hashing.hpp"
+#include "host/transitions/reservoir.hpp"
+#include "host/transitions/rule_check.hpp"
+
+namespace tracegap::transitions {
+namespace {
+
+/// A rule on residuals needs a smooth model of its own, from so many steps that it does not score.
+constexpr u64 kStepsToFit = 4000;
+/// Of the budget, at most.
+constexpr double kShareToFit = 0.25;
+/// The rest of the steps search, in case the rule's testers no longer reach its region.
+constexpr double kOwnTestersShare = 0.8;
+
+std::vector<std::shared_ptr<const Tester>> checked_testers(const TransitionRule& rule,
+                                                           const RowLayout& layout) {
+  const std::size_t rows = std::max(layout.listed_actions.size(), layout.action_ranges.size());
+  const std::size_t weights = layout.takes_feedback ? rows * (layout.quantities.size() + 1) : 0;
+  std::vector<std::shared_ptr<const Tester>> testers;
+  for (const Tester& tester : rule.testers) {
+    require(tester.length > 0 && !tester.phases.empty() &&
+                tester.phases.size() <= Tester::kMostPhases &&
+                (tester.weights.empty() || tester.weights.size() == weights),
+            "a tester of the finding does not fit these systems. Replay it on those that gave it.");
+    testers.push_back(std::make_shared<Tester>(tester));
+  }
+  return testers;
+}
+
+std::vector<RuleCheck> checks_of(const Rule& rule) {
+  std::vector<RuleCheck> checks{{rule, 0}};
+  // Another smooth model may put a residual's threshold out of reach, but keeps its sign.
+  const Bound& event = rule.event;
+  if (rule.measure == Measure::kResidual && event.low != 0 && event.high != 0) {
+    Rule by_sign = rule;
+    (std::isinf(event.high) ? by_sign.event.low : by_sign.event.high) = 0;
+    checks.emplace_back(by_sign, 0);
+  }
+  return checks;
+}
+
+}  // namespace
+
+Replay replay_rule(live::LiveSystems& systems, const TransitionRule& rule,
+                   const CompareOptions& options, Rounds::Plan plan, u64 most_pairs) {
+  live::Recorder recorder(systems, options);
+  Rounds rounds(systems, recorder, std::move(plan));
+  rounds.search().suspect(checked_testers(rule, recorder.layout()), kOwnTestersShare);
+  const bool needs_fit =
+      rule.measure == Measure::kResidual || rule.measure == Measure::kResidualSize;
+  std::optional<Features> features;
+  std::optional<Reservoir> to_fit;
+  std::vector<RuleCheck> checks;
+  Replay result;
+  for (u64 played = 0; result.verdict != Verdict::kDifferent;) {
+    std::vector<SharedPair> pairs;
+    for (EpisodePair& pair : rounds.play(most_pairs - played))
+      pairs.push_back(std::make_shared<EpisodePair>(std::move(pair)));
+    if (pairs.empty()) break;
+    played += pairs.size();
+    if (!features) {
+      features.emplace(recorder.layout(), live::Tolerance{options.atol, options.rtol});
+      checks = checks_of(by_columns(rule, features->columns()));
+      if (needs_fit) to_fit.emplace(recorder.layout().width(), kStepsToFit, options.seed);
+    }
+    const Described described = features->describe(std::move(pairs), hashed(options.seed, played));
+    rounds.search().note_cells(described, *features);
+    if (to_fit) {
+      for (const Transition& transition : described.transitions) to_fit->offer(transition, 0);
+      if (rounds.steps() < kStepsToFit && systems.budget().spent_share() < kShareToFit &&
+          static_cast<double>(played) < kShareToFit * static_cast<double>(most_pairs)) {
+        continue;
+      }
+      // The second fit starts from the first one's view of the outliers.
+      features = features->fitted_to(to_fit->transitions()).fitted_to(to_fit->transitions());
+      to_fit.reset();
+      continue;
+    }
+    for (RuleCheck& check : checks) check.read(described);
+    const RuleCheck& best = *std::ranges::min_element(checks, {}, &RuleCheck::p_value);
+    result = {{best.reached()[0], best.matched()[0]},
+              {best.reached()[1], best.matched()[1]},
+              std::min(best.p_value() * static_cast<double>(checks.size()), 1.0)};
+    if (result.p_value <= options.alpha) result.verdict = Verdict::kDifferent;
+  }
+  return result;
+}
+
+}  // namespace tracegap::transitions

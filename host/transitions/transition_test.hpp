@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "host/live/companion.hpp"
+#include "host/transitions/explanation.hpp"
+#include "host/transitions/panel.hpp"
+#include "host/transitions/rounds.hpp"
+
+namespace tracegap::transitions {
+
+/// The test of single transitions: it searches until its bets win, then finds a rule that says why,
+/// and checks that on fresh pairs. It runs alone, or beside the tree.
+class TransitionTest final : public live::Companion {
+ public:
+  struct Plan {
+    Rounds::Plan rounds;
+    double of_alpha = 1;
+    /// Beside the tree, it rests after reading so many steps, unless it is on to something.
+    u64 allowance = live::Budget::kUnlimited;
+  };
+
+  /// All must outlive this. Throws `Error` if the observations do not match.
+  TransitionTest(live::LiveSystems& systems, const CompareOptions& options, Plan plan,
+                 const kernels::Workers& workers);
+
+  /// Until the budget ends or these pairs are played, or at an early stop. Returns how many were.
+  u64 run_alone(u64 most_pairs);
+
+  live::Recorder* recorder() override { return is_resting() ? nullptr : &recorder_; }
+  void read(std::vector<EpisodePair> pairs) override;
+  u64 take_turn(u64 fair, u64 spare) override;
+
+  /// It allows for its share of alpha.
+  [[nodiscard]] double p_value() const;
+  /// The steps at which the bets were won. Empty while the tolerance seems to explain that.
+  [[nodiscard]] std::optional<u64> found_after() const;
+  /// Whether it has found a difference, and has done what it can to place it.
+  [[nodiscard]] bool is_settled() const;
+  [[nodiscard]] bool cuts_longest_episodes() const { return rounds_.cuts_longest(); }
+  [[nodiscard]] u64 pairs_read() const { return coverage_.pairs; }
+
+  [[nodiscard]] Coverage coverage() const;
+  [[nodiscard]] std::optional<TransitionFinding> finding() const;
+  /// Of discrete systems, where there is a finding.
+  [[nodiscard]] std::optional<Witness> witness() const;
+  [[nodiscard]] std::vector<std::string> notes() const;
+
+ private:
+  [[nodiscard]] bool is_resting() const;
+  [[nodiscard]] const Explanation* best_explanation() const;
+  u64 play_round(u64 most_pairs);
+  void aim_at_suspects();
+  void advance();
+  void explain();
+  void review(Explanation& explanation);
+  void forgive(const Explanation& explanation);
+
+  live::LiveSystems& systems_;
+  const CompareOptions& options_;
+  Plan plan_;
+  const kernels::Workers& workers_;
+  live::Recorder recorder_;
+  Rounds rounds_;
+  std::optional<Panel> panel_;
+  Coverage coverage_;
+  u64 steps_read_ = 0;
+  std::optional<u64> won_after_;
+  /// The one that is being checked, and an earlier one that was confirmed.
+  std::optional<Explanation> pending_;
+  std::optional<Explanation> confirmed_;
+  u32 attempts_ = 0;
+  /// The steps read when the pending one was made; or with none, when the next is due.
+  u64 attempt_at_ = 0;
+  bool has_given_up_ = false;
+  bool may_refine_ = false;
+  std::set<std::string> within_tolerance_;
+};
+
+}  // namespace tracegap::transitions
