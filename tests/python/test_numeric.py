@@ -230,7 +230,7 @@ def test_an_action_is_not_written_over_by_the_next():
 
 def test_unbounded_actions_are_named_and_can_be_narrowed():
     env = Walker(actions=Box(-np.inf, np.inf, (1,)), push=lambda action: action[0])
-    assert "unbounded" in " ".join(tracegap.compare(env, env, steps=500).notes)
+    assert "no bound" in " ".join(tracegap.compare(env, env, steps=500).notes)
     env.taken.clear()
     tracegap.compare(env, env, steps=500, actions=Box(40, 50, (1,)))
     assert (np.min(env.taken), np.max(env.taken)) == (40, 50)

@@ -139,12 +139,7 @@ class Adapter:
 
     def run_notes(self) -> list[str]:
         """What a person should know about how it was run."""
-        if self.continuous_actions is None or self.continuous_actions.is_bounded:
-            return []
-        return [
-            f"An action of {self.name} is unbounded, so only values near 0 or its one bound were "
-            "tried. Declare its bounds to try others."
-        ]
+        return []
 
     def keep_rewards(self, wanted: bool) -> None:
         """For one that puts rewards into its observations."""

@@ -11,8 +11,6 @@ from tracegap.errors import Error
 
 # Past this, a bound only says that there is none.
 _LARGEST_BOUND = 1e15
-# The range that is tried then. Gymnasium draws such actions from a standard normal.
-_UNBOUNDED_REACH = 3
 
 
 def _bounds(space: Any) -> tuple[Any, Any]:
@@ -59,13 +57,13 @@ class ContinuousActions:
 
         low, high = ends(0), ends(1)
         has_low, has_high = abs(low) <= _LARGEST_BOUND, abs(high) <= _LARGEST_BOUND
-        self.is_bounded = bool(np.all(has_low & has_high))
-        reach = _UNBOUNDED_REACH
-        self._low = np.where(has_low, low, np.where(has_high, np.minimum(high, 0), 0) - reach)
-        self._high = np.where(has_high, high, np.where(has_low, np.maximum(low, 0), 0) + reach)
+        low, high = np.where(has_low, low, -np.inf), np.where(has_high, high, np.inf)
         wholes = [leaf.is_whole for leaf in layout.leaves for _ in range(leaf.size)]
         #: Each number's low, high, and whether it is whole.
-        self.ranges = list(zip(self._low.tolist(), self._high.tolist(), wholes, strict=True))
+        self.ranges = list(zip(low.tolist(), high.tolist(), wholes, strict=True))
+        # The package's own few steps need finite ends.
+        self._low = np.where(has_low, low, np.minimum(high, 0) - 1)
+        self._high = np.where(has_high, high, self._low + 2)
         # Testers work in single precision, where a bound may round to just outside the space.
         self._rounded_ends = [
             (end.astype(np.float32), end)

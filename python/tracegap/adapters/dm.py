@@ -91,4 +91,4 @@ class DmEnv(Environment):
             f"{self.name} gave discounts other than 1 that did not end it, and they were not "
             "compared. tracegap.adapters.DmEnv(env, observe_discount=True) compares them."
         )
-        return super().run_notes() + [note] * self._env.has_dropped_a_discount
+        return [note] if self._env.has_dropped_a_discount else []
