@@ -40,7 +40,9 @@ class Tuple:
 
 def is_a(value: Any, kind: str) -> bool:
     """`isinstance`, for a library that need not be installed."""
-    return any(each.__name__ == kind for each in type(value).__mro__)
+    kinds = type(value).__mro__
+    # Gymnasium's Tuple is one of Python's own Sequences, and that is not its Sequence space.
+    return any(each.__name__ == kind and each.__module__ != "collections.abc" for each in kinds)
 
 
 def is_space(value: Any) -> bool:
