@@ -75,8 +75,11 @@ void MomentCritic::add_products(const float* row, float sign, const Features& fe
 
 double MomentCritic::gap_and_learn(const Described& pairs, std::size_t pair,
                                    const Features& features) {
-  products_.assign(moments_.size(), 0);
+  // Each side is summed by itself. One running sum would leave rounding that favours a side.
+  std::vector<float> first;
   for (u32 side = 0; side < 2; ++side) {
+    first.swap(products_);
+    products_.assign(moments_.size(), 0);
     for (u32 row = pairs.begin(pair, side) + 1; row < pairs.end(pair, side); ++row)
       add_products(pairs.table[row], side == 0 ? 1 : -1, features);
   }
@@ -86,7 +89,7 @@ double MomentCritic::gap_and_learn(const Described& pairs, std::size_t pair,
   double gap = 0;
   for (std::size_t i = 0; i < moments_.size(); ++i) {
     auto& [sum, squares] = moments_[i];
-    const double product = products_[i] * per_root;
+    const double product = (first[i] + products_[i]) * per_root;
     if (sum * sum > kLeastSquaredScore * squares) {
       // The log likelihood ratio of a normal mean against its negative, times the chance of one.
       const double variance = std::max(squares - sum * sum / pairs_, kLeastVarianceShare * squares);
