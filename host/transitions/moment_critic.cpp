@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 namespace tracegap::transitions {
 namespace {
@@ -75,11 +76,11 @@ void MomentCritic::add_products(const float* row, float sign, const Features& fe
 
 double MomentCritic::gap_and_learn(const Described& pairs, std::size_t pair,
                                    const Features& features) {
-  // Each side is summed by itself. One running sum would leave rounding that favours a side.
-  std::vector<float> first;
+  // Each side is summed from 0. One running sum would leave equal episodes a rounding error whose
+  // sign tells the sides apart.
+  std::vector<float> of_first;
   for (u32 side = 0; side < 2; ++side) {
-    first.swap(products_);
-    products_.assign(moments_.size(), 0);
+    of_first = std::exchange(products_, std::vector<float>(moments_.size()));
     for (u32 row = pairs.begin(pair, side) + 1; row < pairs.end(pair, side); ++row)
       add_products(pairs.table[row], side == 0 ? 1 : -1, features);
   }
@@ -89,7 +90,7 @@ double MomentCritic::gap_and_learn(const Described& pairs, std::size_t pair,
   double gap = 0;
   for (std::size_t i = 0; i < moments_.size(); ++i) {
     auto& [sum, squares] = moments_[i];
-    const double product = (first[i] + products_[i]) * per_root;
+    const double product = (of_first[i] + products_[i]) * per_root;
     if (sum * sum > kLeastSquaredScore * squares) {
       // The log likelihood ratio of a normal mean against its negative, times the chance of one.
       const double variance = std::max(squares - sum * sum / pairs_, kLeastVarianceShare * squares);
