@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
-project(compare_tigers LANGUAGES CXX)
+project(tracegap_examples LANGUAGES CXX)
 
 find_package(tracegap REQUIRED)
-add_executable(compare_tigers compare_tigers.cpp)
-target_link_libraries(compare_tigers PRIVATE tracegap::tracegap)
+foreach(program compare_tigers compare_springs)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE tracegap::tracegap)
+endforeach()

@@ -21,9 +21,10 @@ Json end_json(double end) {
   return std::isfinite(end) ? Json(end) : Json();
 }
 
-/// In a float's own few digits, which read back as the same float.
+/// In a float's own few digits, where those read back as the same float.
 Json float_json(float number) {
-  return to_number(fmt::to_string(number)).value_or(0);
+  const double brief = to_number(fmt::to_string(number)).value_or(0);
+  return static_cast<float>(brief) == number ? brief : number;
 }
 
 Json tester_json(const Tester& tester) {

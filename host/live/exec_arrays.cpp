@@ -7,7 +7,6 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <functional>
 #include <limits>
 #include <numeric>
@@ -18,11 +17,11 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "Buffers are copied as they are.");
 
 template <class Number>
-void decode_as(const char* bytes, std::span<double> numbers) {
+void decode_as(std::string_view bytes, std::span<double> numbers) {
   for (double& number : numbers) {
-    Number value;
-    std::memcpy(&value, bytes, sizeof value);
-    bytes += sizeof value;
+    Number value{};
+    std::copy_n(bytes.begin(), sizeof value, reinterpret_cast<char*>(&value));
+    bytes.remove_prefix(sizeof value);
     number = static_cast<double>(value);
   }
 }
@@ -132,7 +131,7 @@ std::size_t ObservedArrays::buffer_bytes() const {
 void ObservedArrays::read_buffer(std::string_view bytes) {
   for (const Part& part : parts_) {
     for (std::size_t at = part.offset; at < numbers_.size(); at += width_) {
-      part.type->decode(bytes.data(), {&numbers_[at], part.size});
+      part.type->decode(bytes, {&numbers_[at], part.size});
       bytes.remove_prefix(part.size * part.type->bytes);
     }
   }

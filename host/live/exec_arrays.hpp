@@ -16,7 +16,7 @@ struct NumberType {
   std::string_view name;
   std::size_t bytes;
   bool is_whole;
-  void (*decode)(const char* bytes, std::span<double> numbers);
+  void (*decode)(std::string_view bytes, std::span<double> numbers);
 };
 
 const NumberType& number_type(const formats::JsonValue& name);

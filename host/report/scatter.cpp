@@ -87,6 +87,7 @@ class Axis {
 
   [[nodiscard]] std::vector<Tick> ticks() const {
     std::vector<Tick> ticks;
+    ticks.reserve(bands_.size());
     for (const double band : bands_)
       ticks.push_back({band_start(band) + band_width_ / 2, label(band)});
     if (!has_scale()) return ticks;

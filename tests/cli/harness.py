@@ -3,7 +3,10 @@
 import csv
 import json
 import os
+import shlex
 import subprocess
+import sys
+from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
@@ -16,6 +19,24 @@ TIGERS = [str(ROOT / "examples" / f"tiger-{accuracy}.pomdp") for accuracy in (85
 EXAMPLES = ROOT / "examples"
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="TRACEGAP_SHARED is not a folder")
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attrs)
+
+    def handle_data(self, data):
+        self.text += data + "\n"
+
+
+def python(*arguments):
+    return "exec:" + shlex.join([sys.executable, *map(str, arguments)])
 
 
 def run(*arguments, **options):

@@ -1,15 +1,13 @@
 """Live simulators behind pipes."""
 
 import json
-import shlex
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
-from harness import EXAMPLES, EXECUTABLE, TIGERS, assert_refused, result_of, run
+from harness import EXAMPLES, EXECUTABLE, TIGERS, assert_refused, python, result_of, run
 
 # It behaves for 200 requests. What it starts must be stopped with it.
 FAULTY = """
@@ -21,10 +19,6 @@ for count, line in enumerate(sys.stdin):
         exec(sys.argv[2])
     print(json.dumps({"observations": ["hear-left"]}), flush=True)
 """
-
-
-def python(*arguments):
-    return "exec:" + shlex.join([sys.executable, *map(str, arguments)])
 
 
 def tiger(accuracy):

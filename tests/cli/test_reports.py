@@ -1,26 +1,11 @@
 import csv
 import shutil
 import subprocess
-from html.parser import HTMLParser
 
 import pytest
-from harness import TIGERS, run
+from harness import TIGERS, Page, run
 
 SCRIPT = "<script>document.title='ran'</script>"
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.attributes, self.text = set(), set(), ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.attributes.update(name for name, _ in attrs)
-
-    def handle_data(self, data):
-        self.text += data + "\n"
 
 
 def as_written(path):

@@ -5,9 +5,10 @@
 #include <stdexcept>
 
 #include "host/batch/task.hpp"
+#include "host/formats/finding_json.hpp"
 #include "host/formats/policies.hpp"
 #include "host/formats/registry.hpp"
-#include "tracegap/error.hpp"
+#include "tracegap/systems.hpp"
 
 namespace tracegap::test {
 namespace {
@@ -54,14 +55,27 @@ void feed_policy(std::string_view text) {
   allowing_refusal([&] { formats::read_action_list(text, name, model); });
   allowing_refusal([&] { formats::read_policy_graph(text, name, model); });
   allowing_refusal([&] { formats::read_alpha_vectors(text, name, model); });
+  allowing_refusal([&] { formats::read_number_lines(text, name, 2); });
   formats::looks_like_policy_graph(text, model);
   formats::looks_like_alpha_vectors(text);
+}
+
+/// A finding that was read must be written so that its rule reads back the same.
+void feed_finding(std::string_view text) {
+  Replayable read;
+  allowing_refusal([&] { read = parse_replayable(text); });
+  const auto* finding = std::get_if<TransitionFinding>(&read);
+  if (finding == nullptr) return;
+  const TransitionRule again = parse_rule(formats::json_line(formats::finding_json(*finding)));
+  if (again.event != finding->rule.event || again.testers != finding->rule.testers)
+    throw std::logic_error("a rule changed when it was written");
 }
 
 }  // namespace
 
 void feed(std::string_view target, std::string_view text) {
   if (target == "policy") return feed_policy(text);
+  if (target == "finding") return feed_finding(text);
   if (target == "manifest")
     return allowing_refusal([&] { batching::parse_manifest(text, "manifest", {}); });
   const auto format = std::ranges::find(formats::registry(), target, &formats::Format::name);
