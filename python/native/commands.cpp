@@ -84,7 +84,8 @@ class Caller final : public commands::Frontend {
     reply_["html"] = python_text(texts[2]);
     reply_["notes"] = python_texts(output.notes);
     if (output.model) reply_["model"] = nb::cast(*output.model, nb::rv_policy::copy);
-    if (output.policy != nullptr) reply_["policy"] = nb::cast(*output.policy, nb::rv_policy::copy);
+    if (output.policy != nullptr && !output.policy->nodes.empty())
+      reply_["policy"] = nb::cast(*output.policy, nb::rv_policy::copy);
   }
 
   commands::Argument argument_for(nb::handle operand) {

@@ -223,7 +223,7 @@ class Tested(Result):
 
     @property
     def policy(self) -> Policy | None:
-        """The policy that was learned or followed. A row of a ranking has none."""
+        """The policy that was learned or followed. A ranking or the critic alone gives none."""
         return vars(self).get("_policy")
 
 

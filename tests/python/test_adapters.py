@@ -78,7 +78,12 @@ def test_masked_actions_are_never_taken(mode):
 
 @pytest.mark.parametrize("name", ["FrozenLake-v1", "Taxi-v4", "CliffWalking-v1"])
 def test_an_environment_matches_its_table(name):
-    same(gym.make(name), tracegap.model_from_gymnasium(gym.make(name)))
+    same(gym.make(name).unwrapped, tracegap.model_from_gymnasium(gym.make(name)), horizon=30)
+
+
+def test_a_table_has_no_time_limit():
+    lake = gym.make("FrozenLake-v1", max_episode_steps=15)
+    assert differs(lake, tracegap.model_from_gymnasium(lake)).finding.field == "ending"
 
 
 def test_a_table_differs_from_another_environment():
@@ -104,6 +109,7 @@ def test_ctrl_c(live):
         tracegap.compare(system, system, episodes=1e13)
 
 
+@pytest.mark.full
 def test_envpool():
     envpool = pytest.importorskip("envpool")
 
@@ -115,6 +121,7 @@ def test_envpool():
     differs(pool("FrozenLake8x8-v1"), gym.make("FrozenLake-v1"))
 
 
+@pytest.mark.full
 def test_gymnax():
     gymnax = pytest.importorskip("gymnax")
     env, params = gymnax.make("FrozenLake-misc")

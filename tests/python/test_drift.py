@@ -22,7 +22,7 @@ def test_outcome_order():
         return [env.step(1)[0] for _ in range(5)]
 
     assert walk(lake()) != walk(lake((2, 0, 1)))
-    assert_same_behavior(lake(), lake((2, 0, 1)))
+    assert_same_behavior(lake(), lake((2, 0, 1)), steps=50_000)
 
 
 def test_unreachable_rows():

@@ -44,7 +44,11 @@ VALUES = {
     "discretize": int,
     "actions": [0],
     "action_mask": False,
+    "progress": False,
+    "time_limit": 100,
 }
+# Two models take these only with `method="transitions"`, which learns no policy to write.
+FOR_THE_CRITIC = {"steps": 200, "time_limit": 100, "atol": 0.1, "rtol": 0.1, "policy": LISTEN}
 
 
 def keywords_of(function):
@@ -77,6 +81,9 @@ def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch
             settings[keyword] = tmp_path / f"{keyword}.{'csv' if name == 'experiments' else 'json'}"
         else:
             settings[keyword] = VALUES.get(keyword, defaults.get(keyword) or ["unused"])
+    if "steps" in settings:
+        critic = {key: FOR_THE_CRITIC[key] for key in FOR_THE_CRITIC if settings.pop(key, None)}
+        function(*CALLS[name](*tigers, examples), **critic, method="transitions")
     if name == "batch":
         settings["observations"] = None
     if name == "rank":

@@ -120,7 +120,7 @@ def test_a_grid_keeps_its_names():
 
 def test_a_grid_meets_its_port_in_floats():
     assert_equal(grid(1), grid(1, np.float32))
-    assert field_that_differs(grid(1), grid(1.5, np.float32)) == "observation[1][2]"
+    assert field_that_differs(grid(1), grid(1.5, np.float32)) == "observation[1, 2]"
 
 
 def test_an_image():
@@ -133,7 +133,7 @@ def test_an_image():
         return Walker(1, pack, Box(0, 255, (36, 36, 3), np.uint8))
 
     assert_equal(screen(200), screen(200))
-    assert field_that_differs(screen(200), screen(201)).startswith("observation")
+    assert "observation[:, :, 1]" in field_that_differs(screen(200), screen(201))
 
 
 def test_pooling_still_hides_a_difference_between_grids():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tracegap.adapters.base import Adapter
 from tracegap.adapters.failures import blamed_on
 from tracegap.adapters.layout import Layout, Misfit
-from tracegap.adapters.names import NEEDS_SYMBOLS
+from tracegap.adapters.names import NEEDS_SYMBOLS, has_fractions
 from tracegap.adapters.spaces import is_continuous
 from tracegap.errors import Error
 
@@ -34,7 +34,7 @@ def _action_names(simulator: Adapter) -> list[str]:
 
 def _survey(simulator: Adapter, shared_actions: set[str]) -> Survey:
     space = simulator.declared_space()
-    layout = None
+    layout = first = None
     is_real = is_continuous(space)
     usable = [i for i, name in enumerate(_action_names(simulator)) if name in shared_actions]
     trial = simulator.trial_observations(usable)
@@ -48,7 +48,7 @@ def _survey(simulator: Adapter, shared_actions: set[str]) -> Survey:
                 break
             layout.learn(example)
     except Misfit as misfit:
-        is_real = is_real or (layout is not None and layout.has_fractions)
+        is_real = is_real or (layout.has_fractions if layout else has_fractions(first))
         return Survey(None, is_real, f"{simulator.name}'s observation{misfit}")
     finally:
         trial.close()
