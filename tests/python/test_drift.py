@@ -34,6 +34,7 @@ def test_four_rooms():
     assert [step.action is None for step in result.witness.trace] == [True, False]
 
 
+@pytest.mark.full
 def test_blackjack_naturals():
     tables = [gym.make("Blackjack-v1", sab=sab) for sab in (False, True)]
     reset, step = found(*tables, horizon=1).witness.trace

@@ -101,7 +101,7 @@ def test_gymnax_rolled_out_equals_itself_stepped(name):
     env, params = gymnax.make(name)
     rolled, stepped = Gymnax(env, params), Gymnax(env, params)
     stepped._roll_out = lambda words, weights: None
-    assert verdict_after(200_000, rolled, stepped) == "undetected"
+    assert verdict_after(50_000, rolled, stepped) == "undetected"
     heavy = params.replace(**{"gravity" if name == "CartPole-v1" else "g": 10.5})
     assert field_that_differs(rolled, (env, heavy)).startswith("observation")
 

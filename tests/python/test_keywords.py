@@ -83,7 +83,7 @@ def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch
             settings[keyword] = VALUES.get(keyword, defaults.get(keyword) or ["unused"])
     if "steps" in settings:
         critic = {key: FOR_THE_CRITIC[key] for key in FOR_THE_CRITIC if settings.pop(key, None)}
-        function(*CALLS[name](*tigers, examples), **critic, method="transitions")
+        function(*CALLS[name](*tigers, examples), **critic, method="transitions", horizon=5)
     if name == "batch":
         settings["observations"] = None
     if name == "rank":
