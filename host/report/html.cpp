@@ -24,7 +24,7 @@ td.number { white-space: nowrap; } td.different { color: #c2410c; font-weight: 6
 .s1 { background: #d97706; fill: #d97706; stroke: #d97706; }
 svg circle { stroke-width: 0; opacity: 0.55; }
 .region { fill: #c2410c; fill-opacity: 0.07; stroke: #c2410c; stroke-dasharray: 4 3; }
-.facts th { vertical-align: top; padding-top: 7px; overflow-wrap: anywhere; min-width: 80px; }
+.facts th { vertical-align: top; padding-top: 7px; min-width: 80px; }
 .examples { font-size: 13px; margin-bottom: 8px; } .scrolls { max-height: 320px; overflow: auto; }
 svg text { font-size: 12px; fill: #566070; }
 ul.tree, .tree ul { list-style: none; margin: 0; padding-left: 18px; } .tree ul { border-left: 1px solid #d5d9e0; }

@@ -74,7 +74,8 @@ std::string search_rows(const Comparison& result, const CompareOptions& options)
          row("Could miss", fmt::format("a difference of up to {:.2g} in a first observation's "
                                        "probability ({:.10g}% bound),",
                                        bound, 100 * (1 - options.alpha))) +
-         row("", "and larger ones at later steps; more `episodes` look closer");
+         row("", fmt::format("and larger ones at later steps; more `{}` look closer",
+                             options.steps ? "steps" : "episodes"));
 }
 
 std::string ran_rows(const Comparison& result) {

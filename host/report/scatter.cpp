@@ -25,7 +25,7 @@ constexpr std::size_t kMostBands = 8;
 constexpr double kBandForNotFinite = 0.1;
 /// This share of the points at each end may be drawn at the edge, and only if they would squeeze
 /// the others into under a third of the axis.
-constexpr double kOutlierShare = 0.01;
+constexpr double kOutlierShare = 0.05;
 constexpr double kMostSqueeze = 3;
 /// Keeps points off the frame.
 constexpr double kAxisMargin = 0.04;
@@ -207,7 +207,7 @@ std::string scatter_chart(const TransitionFinding& finding) {
         x(place), kBottom, kBottom + 17, label);
   }
   svg += fmt::format(
-      R"(<text x="{}" y="303" text-anchor="middle">{}</text><text transform="translate(12 {}) rotate(-90) " text-anchor="middle">{}</text>)",
+      R"svg(<text x="{}" y="303" text-anchor="middle">{}</text><text transform="translate(12 {}) rotate(-90)" text-anchor="middle">{}</text>)svg",
       x(0.5), escaped(finding.plotted_against), y(0.5), escaped(measure_name(rule)));
   // The sides take turns, so that neither hides the other.
   for (std::size_t i = 0; i < 2 * longest; ++i) {

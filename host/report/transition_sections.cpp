@@ -26,6 +26,22 @@ std::string facts_table(const std::vector<Fact>& facts) {
   return html + "</table>";
 }
 
+std::string scatter_section(const TransitionFinding& finding, const Subjects& subjects) {
+  std::string caption = "A sample that favours rare cases. The event is in the shaded region.";
+  if (finding.rule.measure == Measure::kResidual || finding.rule.measure == Measure::kResidualSize)
+    caption += " A residual is what is left after a smooth model of both systems together.";
+  return html_section("Transitions of both systems", caption,
+                      scatter_chart(finding) + chart_key({subjects.first, subjects.second}));
+}
+
+std::string rates_section(const TransitionFinding& finding, const Replay::Side& first,
+                          const Replay::Side& second, const Subjects& subjects) {
+  return html_section("Rate of the event", "Among the transitions that met the conditions.",
+                      bar_chart({{finding.rule.field + ' ' + finding.event_text,
+                                  {rate_of(first), rate_of(second)}}},
+                                {subjects.first, subjects.second}));
+}
+
 std::string examples_section(const TransitionFinding& finding,
                              const std::optional<Coverage>& coverage, const Subjects& subjects) {
   const std::size_t longest = std::max(finding.examples[0].size(), finding.examples[1].size());
@@ -57,16 +73,13 @@ std::string examples_section(const TransitionFinding& finding,
 
 std::string finding_sections(const TransitionFinding& finding, const Comparison& result,
                              const Subjects& subjects, const CompareOptions& options) {
-  const bool has_residual =
-      finding.rule.measure == Measure::kResidual || finding.rule.measure == Measure::kResidualSize;
+  const bool can_be_plotted = !holds_codes(finding.rule.field, result.coverage) &&
+                              !holds_codes(finding.plotted_against, result.coverage);
   return html_section("Finding", "Where single transitions come out differently.",
-                      facts_table(finding_facts(finding, subjects, options))) +
-         html_section("Transitions of both systems",
-                      fmt::format("A sample. Those in the shaded region show the event.{}",
-                                  has_residual ? " A residual is what is left after a smooth model "
-                                                 "of both systems together."
-                                               : ""),
-                      scatter_chart(finding) + chart_key({subjects.first, subjects.second})) +
+                      facts_table(finding_facts(finding, result.coverage, subjects, options))) +
+         (can_be_plotted ? scatter_section(finding, subjects)
+                         : rates_section(finding, {finding.reached[0], finding.matched[0]},
+                                         {finding.reached[1], finding.matched[1]}, subjects)) +
          examples_section(finding, result.coverage, subjects);
 }
 
@@ -93,10 +106,7 @@ std::string replayed_rule_sections(const TransitionFinding& finding, const Repla
                                    const Subjects& subjects) {
   return html_section("Finding", "The rule that was replayed, with its counts on fresh episodes.",
                       facts_table(rule_facts(finding, result.first, result.second, subjects))) +
-         html_section(
-             "Rate of the event", "Among the transitions that met the conditions.",
-             bar_chart({{finding.rule.field, {rate_of(result.first), rate_of(result.second)}}},
-                       {subjects.first, subjects.second}));
+         rates_section(finding, result.first, result.second, subjects);
 }
 
 }  // namespace tracegap::report

@@ -70,7 +70,7 @@ Fact ranges_fact(const std::vector<Coverage::Range>& all) {
 std::string transition_rows(const Comparison& result, const Subjects& subjects,
                             const CompareOptions& options) {
   if (const auto& finding = result.finding) {
-    return rows_of(finding_facts(*finding, subjects, options)) +
+    return rows_of(finding_facts(*finding, result.coverage, subjects, options)) +
            rows_of({examples_fact(*finding, result.coverage)});
   }
   if (result.verdict == Verdict::kDifferent)

@@ -14,13 +14,13 @@ namespace {
 
 /// A vector of more would not fit a line.
 constexpr std::size_t kMostNumbersShown = 6;
-/// A mean past this has NaN or an infinity in it: see `Interval`.
-constexpr double kLargestTrueMean = 1e20;
+/// An event past this is NaN or an infinity, which has no size: see `Interval`.
+constexpr double kLargestTrueValue = 1e29;
 
 std::string rate_line(const Replay::Side& side, const std::string& name) {
   if (side.reached == 0) return "  no transition got there in " + name;
   const double rate = static_cast<double>(side.matched) / static_cast<double>(side.reached);
-  return fmt::format("  {:<9} {} of {}, in {}", fmt::format("{:.4g}%", 100 * rate),
+  return fmt::format("  {:<7} ({} of {}) in {}", fmt::format("{:.4g}%", 100 * rate),
                      grouped(side.matched), counted(side.reached, "transition", "transitions"),
                      name);
 }
@@ -36,15 +36,19 @@ std::optional<Fact> size_fact(const TransitionFinding& finding, const CompareOpt
   const TransitionRule& rule = finding.rule;
   const double shift = finding.means[0] - finding.means[1];
   const double widening = finding.deviations[0] - finding.deviations[1];
-  const bool is_known = std::abs(finding.means[0]) < kLargestTrueMean &&
-                        std::abs(finding.means[1]) < kLargestTrueMean && std::isfinite(widening) &&
-                        finding.reached[0] > 0 && finding.reached[1] > 0;
+  const bool is_known = std::isfinite(shift) && std::isfinite(widening) && finding.reached[0] > 0 &&
+                        finding.reached[1] > 0 && rule.event.low < kLargestTrueValue &&
+                        rule.event.high > -kLargestTrueValue;
   if (rule.field == "ending" || !is_known || (shift == 0 && widening == 0)) return std::nullopt;
   const bool is_residual =
       rule.measure == Measure::kResidual || rule.measure == Measure::kResidualSize;
   const char* subject = rule.measure == Measure::kChange ? "its change" : "it";
   Fact fact{"Size", {}};
-  if (std::abs(widening) > std::abs(shift)) {
+  // A lean of the residuals, or one particular value, is no matter of spread.
+  const bool is_one_value = std::isfinite(rule.event.low) && std::isfinite(rule.event.high);
+  const bool may_be_spread =
+      rule.measure == Measure::kResidualSize || (!is_residual && !is_one_value);
+  if (may_be_spread && std::abs(widening) > std::abs(shift)) {
     fact.lines = {fmt::format("{} has a standard deviation of {}",
                               is_residual ? "about its expected value, it" : subject,
                               both_sides(finding.deviations))};
@@ -110,11 +114,22 @@ std::vector<Fact> rule_facts(const TransitionFinding& finding, const Replay::Sid
             rate_line(second, subjects.second)}}};
 }
 
-std::vector<Fact> finding_facts(const TransitionFinding& finding, const Subjects& subjects,
+// Only numbers have a range.
+bool holds_codes(const std::string& name, const std::optional<Coverage>& coverage) {
+  if (name.ends_with("mask")) return true;
+  return name.ends_with("observation") && coverage &&
+         std::ranges::none_of(coverage->fields, [](const Coverage::Range& range) {
+           return range.field.ends_with("observation");
+         });
+}
+
+std::vector<Fact> finding_facts(const TransitionFinding& finding,
+                                const std::optional<Coverage>& coverage, const Subjects& subjects,
                                 const CompareOptions& options) {
   std::vector<Fact> facts = rule_facts(finding, {finding.reached[0], finding.matched[0]},
                                        {finding.reached[1], finding.matched[1]}, subjects);
-  if (const auto size = size_fact(finding, options)) facts.push_back(*size);
+  const std::optional<Fact> size = size_fact(finding, options);
+  if (size && !holds_codes(finding.rule.field, coverage)) facts.push_back(*size);
   facts.push_back(confirmation_fact(finding));
   return facts;
 }

@@ -17,8 +17,12 @@ struct Fact {
 std::vector<Fact> rule_facts(const TransitionFinding& finding, const Replay::Side& first,
                              const Replay::Side& second, const Subjects& subjects);
 /// Those, with the size of the difference and whether it was confirmed.
-std::vector<Fact> finding_facts(const TransitionFinding& finding, const Subjects& subjects,
+std::vector<Fact> finding_facts(const TransitionFinding& finding,
+                                const std::optional<Coverage>& coverage, const Subjects& subjects,
                                 const CompareOptions& options);
+
+/// Whether a field or a quantity is a symbol or a mask, whose numbers are only codes.
+bool holds_codes(const std::string& name, const std::optional<Coverage>& coverage);
 
 /// The episodes and their endings.
 std::vector<Fact> coverage_facts(const Coverage& coverage);

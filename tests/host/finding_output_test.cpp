@@ -57,9 +57,23 @@ TEST(FindingOutput, TheSizeIsTheWiderGap) {
   EXPECT_THAT(text_for(result_with(finding)), HasSubstr("0.25 apart"));
   finding.deviations[1] = 2;
   EXPECT_THAT(text_for(result_with(finding)), HasSubstr("standard deviation of 0.5 in the first"));
+  finding.rule.event = {-2e30, -2e30};
+  EXPECT_THAT(text_for(result_with(finding)), Not(HasSubstr("Size")));
+  finding.rule.event = {1, 1};
   finding.rule.field = "ending";
   EXPECT_THAT(text_for(result_with(finding)),
               testing::AllOf(Not(HasSubstr("Size")), HasSubstr("40%")));
+}
+
+TEST(FindingOutput, ASymbolHasRatesButNoSize) {
+  TransitionFinding finding = made_up_finding();
+  finding.rule.field = "observation";
+  Comparison result = result_with(finding);
+  result.coverage.emplace();
+  EXPECT_THAT(html_report(result, {"A", "B"}, {}),
+              testing::AllOf(Not(HasSubstr("Size")), HasSubstr("Rate of the event")));
+  result.coverage = Coverage{.fields = {{"observation"}}};
+  EXPECT_THAT(text_for(result), HasSubstr("Size"));
 }
 
 TEST(FindingOutput, ALongVectorIsCutToWhatTheRuleNames) {
