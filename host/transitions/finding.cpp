@@ -136,8 +136,7 @@ void add_plot(const Sample& sample, const Rule& rule, const std::array<Rows, 2>&
     for (const Rows& kind : {by_event[0], by_event[1], elsewhere}) {
       for (const u32 row : thinned(on_side(sample, kind, side), kPointsOfAKind)) {
         const float* cells = sample.clean()[row];
-        if (is_ordinary(cells[across]) && is_ordinary(cells[rule.event.column]))
-          finding.points[side].push_back({cells[across], cells[rule.event.column]});
+        finding.points[side].push_back({cells[across], cells[rule.event.column]});
       }
     }
   }
