@@ -171,6 +171,11 @@ struct Replay {
 /// Runs `options.episodes` of each system, and uses the options' seed, alpha and matching.
 Replay replay(const AnySystem& first, const AnySystem& second, const std::vector<Step>& trace,
               const CompareOptions& options = {});
+/// A trace in braces would otherwise fit a rule as well.
+inline Replay replay(const AnySystem& first, const AnySystem& second,
+                     std::initializer_list<Step> trace, const CompareOptions& options = {}) {
+  return replay(first, second, std::vector<Step>(trace), options);
+}
 
 /// Runs the rule's testers, and the options' agent, until it is confirmed at the options' alpha or
 /// the budget ends. The budget is as for `compare`.
