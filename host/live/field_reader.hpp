@@ -29,6 +29,8 @@ struct Quantity {
   Kind kind = Kind::kReal;
   /// How many of the simulator's numbers it adds up, each with a tolerance of its own.
   double terms = 1;
+  /// Whether it may follow smoothly from the state. A grid's summaries jump.
+  bool is_smooth = false;
 };
 
 std::size_t numbers_in(const std::vector<Field>& fields);
@@ -72,7 +74,7 @@ class FieldReader {
     bool is_whole;
   };
 
-  void add_run(const Field& field, std::size_t size);
+  void add_run(const Field& field, std::size_t size, bool is_vector);
   void add_grid(const Field& field, std::size_t size);
   void summarise(const Grid& grid, const double* cells, const double* before, double* out) const;
 

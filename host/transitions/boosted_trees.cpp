@@ -12,7 +12,7 @@ namespace tracegap::transitions {
 namespace {
 
 /// Up to here every threshold is tried. Histograms are quicker, but blur a sharp edge.
-constexpr std::size_t kMostCellsForExactSplits = 60'000;
+constexpr std::size_t kMostCellsForExactSplits = 40'000;
 
 void check_xgboost(int status) {
   if (status != 0) throw Error(fmt::format("XGBoost failed: {}", XGBGetLastError()));
@@ -54,6 +54,7 @@ BoostedTrees::BoostedTrees(const Table& rows, std::span<const float> labels,
   set("objective", boosting.is_logistic ? "binary:logistic" : "reg:squarederror");
   set("base_score", boosting.is_logistic ? 0.5 : 0);
   set("tree_method", rows.size() * rows.width() <= kMostCellsForExactSplits ? "exact" : "hist");
+  set("max_bin", boosting.bins);
   set("max_depth", boosting.depth);
   set("eta", boosting.learning_rate);
   set("lambda", boosting.shrinkage);

@@ -19,6 +19,8 @@ struct Boosting {
   double least_gain = 0;
   /// Labels from 0 to 1 give logits. Otherwise it is least squares.
   bool is_logistic = true;
+  /// For each column, where there are too many rows to try every threshold.
+  int bins = 256;
 };
 
 class BoostedTrees {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 namespace tracegap::transitions {
 namespace {
@@ -48,9 +47,8 @@ Columns::Columns(const live::RowLayout& layout) {
   }
   context = static_cast<u32>(all.size());
 
-  const bool is_smooth =
-      std::ranges::count(layout.quantities, Kind::kReal, &live::Quantity::kind) > 0;
-  fields.push_back({{"reward", Kind::kReal}, RowLayout::kReward});
+  const bool any_is_smooth = std::ranges::any_of(layout.quantities, &live::Quantity::is_smooth);
+  fields.push_back({{"reward", Kind::kReal, 1, any_is_smooth}, RowLayout::kReward});
   fields.push_back({{"ending", Kind::kWhole}, RowLayout::kEnding});
   fields.push_back({{"action mask", Kind::kName}, RowLayout::kMask});
   for (Shown& field : fields) {
@@ -58,20 +56,25 @@ Columns::Columns(const live::RowLayout& layout) {
     const bool is_observed = field.before != kAbsent;
     field.value = add(is_observed ? "next " + field.quantity.name : "", kind);
     if (is_observed && kind != Kind::kName) field.change = add("", kind);
-    if (kind != Kind::kReal || !is_smooth) continue;
+    if (!field.quantity.is_smooth) continue;
     field.residual = add("", kind);
     field.residual_size = add("", kind);
   }
 }
 
-std::vector<u32> Columns::causes_of(u32 field) const {
-  std::vector<u32> causes(context);
-  std::iota(causes.begin(), causes.end(), 0);
-  if (field < observed()) return causes;
-  // First, so that a tie goes to the plainer cause.
-  std::vector<u32> with_next;
-  for (u32 i = 0; i < observed(); ++i) with_next.push_back(fields[i].value);
-  causes.insert(causes.begin() + 1, with_next.begin(), with_next.end());
+bool Columns::is_of_history(u32 column) const {
+  const bool is_previous_action =
+      previous_action != kAbsent && column >= previous_action && column < fields[0].before;
+  return is_previous_action || (column > fields[observed() - 1].before && column < context);
+}
+
+std::vector<u32> Columns::causes_of(u32 field, bool with_history) const {
+  // The plainest come first, and so win a tie.
+  std::vector<u32> causes{kStep};
+  for (u32 i = 0; i < observed() && field >= observed(); ++i) causes.push_back(fields[i].value);
+  for (u32 column = kFirstAction; column < context; ++column) {
+    if (with_history || !is_of_history(column)) causes.push_back(column);
+  }
   return causes;
 }
 

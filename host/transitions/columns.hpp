@@ -54,7 +54,9 @@ struct Columns {
   [[nodiscard]] u32 mask() const { return observed() + 2; }
   /// What a field may depend on without itself differing. A reward, an ending or a mask may follow
   /// from the observation that comes with it.
-  [[nodiscard]] std::vector<u32> causes_of(u32 field) const;
+  [[nodiscard]] std::vector<u32> causes_of(u32 field, bool with_history) const;
+  /// Whether it is of the step before.
+  [[nodiscard]] bool is_of_history(u32 column) const;
 };
 
 }  // namespace tracegap::transitions

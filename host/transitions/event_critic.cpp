@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "host/base/hashing.hpp"
 
@@ -21,9 +22,19 @@ constexpr u32 kLastTimedStep = 256;
 constexpr int kRewardBits = 5;
 constexpr int kResidualBits = 0;
 constexpr int kFloatBits = 23;
+constexpr std::size_t kMostParts = 8;
 
 u64 word_of(double number) {
   return std::bit_cast<u64>(number + 0.0);
+}
+
+bool is_whole(float cell) {
+  return !is_ordinary(cell) || cell == std::trunc(cell);
+}
+
+/// Continuous actions are all taken for one.
+u64 action_in(const double* row, const RowLayout& layout) {
+  return layout.action_ranges.empty() ? word_of(row[RowLayout::kAction]) : 0;
 }
 
 /// Anything within `zero` of 0 is 0.
@@ -44,55 +55,74 @@ void EventCritic::count(Family family, u32 field, u64 key, int sign) {
   event.lead += sign;
 }
 
+void EventCritic::count_field(const Transition& transition, const float* row, u32 field, int sign,
+                              const Features& features) {
+  const Columns::Shown& shown = features.columns().fields[field];
+  const float value = row[shown.value];
+  if (shown.residual != Columns::kAbsent && is_ordinary(value)) {
+    // Usual residuals are the moment critic's.
+    const double usual = 2 / features.scale(shown.residual).per_unit;
+    if (const u64 bucket = bucket_of(row[shown.residual], kResidualBits, usual))
+      count(kResidual, field, bucket, sign);
+  }
+  const bool is_observed = shown.before != Columns::kAbsent;
+  const float before = is_observed ? row[shown.before] : as_cell(transition.before[shown.place]);
+  // Noise makes every other real number a value that never comes again.
+  if (value == before || (shown.quantity.kind == Kind::kReal && !is_whole(value))) return;
+  count(kValue, field, hashed(word_of(value), transition.step() == 0 ? 0 : 1), sign);
+  if (shown.change == Columns::kAbsent || transition.step() == 0 || !is_whole(before)) return;
+  const u64 action = action_in(transition.after, features.layout());
+  count(kChange, field, hashed(word_of(row[shown.change]), action), sign);
+  if (features.columns().observed() > 1)
+    count(kPartMove, field, hashed(hashed(word_of(before), action), word_of(value)), sign);
+}
+
+void EventCritic::count_moves(const Transition& transition, u64 payment, bool pays, int sign,
+                              const Features& features) {
+  const RowLayout& layout = features.layout();
+  const u32 reward = features.columns().reward();
+  const auto identity_in = [](const double* row) { return word_of(row[RowLayout::kIdentity]); };
+  const u64 action = action_in(transition.after, layout);
+  const u64 move = hashed(identity_in(transition.before), action);
+  const u64 outcome = hashed(move, identity_in(transition.after));
+  count(kMove, 0, outcome, sign);
+  count(kMovePayment, reward, hashed(move, payment), sign);
+  if (transition.step() > 1) {
+    const u64 earlier = hashed(identity_in(transition.earlier), action_in(transition.before, layout));
+    count(kTwoMoves, 0, hashed(hashed(earlier, outcome), payment), sign);
+  }
+  // A rule of a game seldom reads the whole state. So try each number alone, and all but each.
+  const std::span parts(transition.before + layout.first_quantity(), layout.quantities.size());
+  if (!pays || parts.size() < 2 || parts.size() > kMostParts) return;
+  const auto part = [&](std::size_t i) { return hashed(word_of(parts[i]), i); };
+  u64 all = 0;
+  for (std::size_t i = 0; i < parts.size(); ++i) all += part(i);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    count(kPartPayment, reward, hashed(hashed(part(i), action), payment), sign);
+    if (parts.size() > 2)
+      count(kPartPayment, reward, hashed(hashed(all - part(i), action), payment), sign);
+  }
+}
+
 void EventCritic::count_events(const Transition& transition, const float* row, int sign,
                                const Features& features) {
   const Columns& columns = features.columns();
+  for (u32 field = 0; field < columns.fields.size(); ++field)
+    count_field(transition, row, field, sign, features);
   const u32 step = transition.step();
-  const u64 action =
-      features.layout().action_ranges.empty() ? word_of(row[Columns::kFirstAction]) : 0;
-  for (u32 i = 0; i < columns.fields.size(); ++i) {
-    const Columns::Shown& field = columns.fields[i];
-    if (field.residual != Columns::kAbsent) {
-      // Usual residuals are the moment critic's.
-      const double usual = 1 / features.scale(field.residual).per_unit;
-      const float residual =
-          step == 0 && !is_ordinary(row[field.value]) ? row[field.value] : row[field.residual];
-      if (const u64 bucket =
-              bucket_of(residual, kResidualBits, is_ordinary(residual) ? 2 * usual : 0))
-        count(kResidual, i, bucket, sign);
-    } else if (field.quantity.kind != Kind::kReal) {
-      const bool has_changed = transition.after[field.place] != transition.before[field.place];
-      if (!has_changed) continue;
-      count(kValue, i, hashed(word_of(row[field.value]), step == 0 ? 0 : 1), sign);
-      if (field.change != Columns::kAbsent && step > 0)
-        count(kChange, i, hashed(word_of(row[field.change]), action), sign);
-    }
-  }
-
   const auto ending = static_cast<u64>(transition.ending());
   const u64 reward = bucket_of(row[columns.fields[columns.reward()].value], kRewardBits,
                                Features::kMostNoise * features.noise(columns.reward(), 0));
+  const bool is_new_reward = reward != std::exchange(last_reward_, reward);
+  const bool pays = is_new_reward || ending != 0;
   if (ending != 0) count(kEndingTime, columns.ending(), hashed(step, ending), sign);
-  if (step > 0 && (reward != last_reward_ || ending != 0))
-    count(kPayment, columns.reward(), hashed(reward, ending), sign);
-  if (!features.layout().has_identities) {
-    last_reward_ = reward;
-    return;
-  }
-  if (step > 0 && reward != last_reward_)
-    count(kRewardTime, columns.reward(), hashed(reward, step), sign);
-  last_reward_ = reward;
-  const u64 shown = word_of(transition.after[RowLayout::kIdentity]);
-  if (step <= kLastTimedStep) count(kSymbolTime, 0, hashed(shown, step), sign);
+  if (step > 0 && pays) count(kPayment, columns.reward(), hashed(reward, ending), sign);
+  if (!features.layout().has_identities) return;
+  if (step <= kLastTimedStep)
+    count(kSymbolTime, 0, hashed(word_of(transition.after[RowLayout::kIdentity]), step), sign);
   if (step == 0) return;
-  const u64 move = hashed(word_of(transition.before[RowLayout::kIdentity]), action);
-  count(kMove, 0, hashed(move, shown), sign);
-  count(kMovePayment, columns.reward(), hashed(hashed(move, reward), ending), sign);
-  const u64 earlier = hashed(word_of(transition.earlier[RowLayout::kIdentity]),
-                             action == 0 && !features.layout().action_ranges.empty()
-                                 ? 0
-                                 : word_of(transition.before[RowLayout::kAction]));
-  if (step > 1) count(kTwoMoves, 0, hashed(hashed(hashed(earlier, move), shown), reward), sign);
+  if (is_new_reward) count(kRewardTime, columns.reward(), hashed(reward, step), sign);
+  count_moves(transition, hashed(reward, ending), pays, sign, features);
 }
 
 void EventCritic::forget_rarest() {

@@ -37,6 +37,8 @@ class EventCritic {
     kMove,
     kMovePayment,
     kTwoMoves,
+    kPartMove,
+    kPartPayment,
     kFamilies
   };
   struct Event {
@@ -53,6 +55,11 @@ class EventCritic {
   void count(Family family, u32 field, u64 key, int sign);
   void count_events(const Transition& transition, const float* row, int sign,
                     const Features& features);
+  void count_field(const Transition& transition, const float* row, u32 field, int sign,
+                   const Features& features);
+  /// The events of a discrete observation, or of parts of it, with what followed.
+  void count_moves(const Transition& transition, u64 payment, bool pays, int sign,
+                   const Features& features);
   void forget_rarest();
 
   std::size_t most_events_;

@@ -43,7 +43,7 @@ class EventFinder {
     const std::size_t values = add_values(Measure::kValue, is_modelled ? 1 : kCommonest);
     if (!is_modelled && kind != Kind::kName && values > (kind == Kind::kReal ? 1 : kFewValues))
       add_threshold(Measure::kValue);
-    if (kind == Kind::kWhole && field_.change != Columns::kAbsent && !at_reset &&
+    if (!is_modelled && field_.change != Columns::kAbsent && !at_reset &&
         add_values(Measure::kChange, kCommonest) > kFewValues) {
       add_threshold(Measure::kChange);
     }
@@ -119,9 +119,9 @@ class EventFinder {
       }
     }
     if (!cut) return;
-    const bool is_whole = field_.quantity.kind == Kind::kWhole;
     const float under = cells[*cut - 1].first;
     const float over = cells[*cut].first;
+    const bool is_whole = under == std::trunc(under) && over == std::trunc(over);
     const float middle = under / 2 + over / 2;
     if (2 * *cut < cells.size() && measure != Measure::kResidualSize) {
       add(measure, -Bound::kNone, is_whole ? under : middle);

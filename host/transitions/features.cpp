@@ -14,6 +14,19 @@ constexpr double kSurprisingShare = 0.02;
 constexpr double kMedianOfNormal = 0.6745;
 /// Testers work in single precision, so a continuous action gets noise of this share of its range.
 constexpr double kActionNoise = 1e-5;
+/// Noise of up to this size is small beside the gap between whole numbers.
+constexpr double kMostNoiseAmongWholes = 0.05;
+
+/// Floats often hold counts and flags. Rounding hides their precision as well as noise does, and
+/// leaves them exact. With no noise, a number stays as it is.
+std::optional<double> nearly_whole(double value, double noise) {
+  if (noise == 0) return value;
+  // Adding this rounds a double, with no call to the library.
+  constexpr double kRounder = 0x1.8p52;
+  const double whole = value + kRounder - kRounder;
+  const bool is_near = noise < kMostNoiseAmongWholes && std::abs(value - whole) <= 2 * noise;
+  return is_near ? std::optional(whole) : std::nullopt;
+}
 
 }  // namespace
 
@@ -114,23 +127,24 @@ void Features::fill_row(const Transition& transition, const double* residuals, N
     const bool is_observed = field.before != Columns::kAbsent;
     const double value = transition.after[field.place];
     const double before = is_observed ? transition.before[field.place] : 0;
-    const bool is_real = field.quantity.kind == Kind::kReal;
-    const double size =
-        is_real ? this->noise(index, std::max(std::abs(value), std::abs(before))) : 0;
-    const double error = is_real ? size * noise.draw() : 0;
-    row[field.value] = as_cell(value + error);
-    if (field.change != Columns::kAbsent) row[field.change] = as_cell(value - before + error);
+    const double size = this->noise(index, std::max(std::abs(value), std::abs(before)));
+    const double error = size > 0 ? size * noise.draw() : 0;
+    const std::optional<double> whole = nearly_whole(value, size);
+    const std::optional<double> whole_before = nearly_whole(before, size);
+    row[field.value] = as_cell(whole.value_or(value + error));
+    if (field.change != Columns::kAbsent)
+      row[field.change] = as_cell(whole && whole_before ? *whole - *whole_before : value - before + error);
     if (field.residual != Columns::kAbsent) {
       row[field.residual] = as_cell(*residuals++ + error);
       row[field.residual_size] = std::abs(row[field.residual]);
     }
     if (!is_observed) continue;
-    row[field.before] = as_cell(is_real ? before + size * noise.draw() : before);
+    row[field.before] = as_cell(whole_before ? *whole_before : before + size * noise.draw());
     if (field.last_change == Columns::kAbsent || step < 2) continue;
-    const double earlier = transition.earlier[field.place];
-    const double earlier_size = is_real ? std::max(size, this->noise(index, earlier)) : 0;
-    row[field.last_change] =
-        as_cell(before - earlier + (is_real ? earlier_size * noise.draw() : 0));
+    const double change = before - transition.earlier[field.place];
+    const double reach = std::max(size, this->noise(index, transition.earlier[field.place]));
+    const std::optional<double> whole_change = whole_before ? nearly_whole(change, reach) : std::nullopt;
+    row[field.last_change] = as_cell(whole_change ? *whole_change : change + reach * noise.draw());
   }
 }
 

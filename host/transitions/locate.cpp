@@ -21,8 +21,11 @@ constexpr std::size_t kRowsOfEachKind = 1200;
 constexpr std::size_t kMostConditions = 3;
 /// A rule's worth is its squared z-score, times this for each condition, and times the gap between
 /// the rates to this power. So of two that are as sure, the shorter or the sharper wins.
-constexpr double kPerCondition = 0.92;
+constexpr double kPerCondition = 0.94;
 constexpr double kSharpnessPower = 0.1;
+/// What picking the best of many conditions adds to a squared z-score, at the least. One on the step
+/// before counts as two.
+constexpr double kChosenByChance = 2.5;
 /// An exact value is easiest to read, and a residual's sign holds whatever smooth model is fitted.
 constexpr double kPlainEventBonus = 1.15;
 /// So many rules are checked against what their causes explain, and at most so many of a field.
@@ -62,14 +65,14 @@ class Locator {
 
   [[nodiscard]] Weighed best_region(const Rule& event) const {
     const Rows rows = sample_.rows_of(event);
-    const std::vector<u32> causes = sample_.columns().causes_of(event.field);
     Weighed best = weighed(event, rows);
     if (event.is_of_resets()) return best;
     // A faint difference in a small region shows only among the pairs that the critics picked out.
     const Rows telling(rows.begin(), std::ranges::partition_point(rows, [&](u32 row) {
                          return sample_.pair_index(row) < telling_;
                        }));
-    for (const Rows* from : {&rows, &telling}) {
+    for (const auto& [from, with_history] : {std::pair{&rows, false}, {&rows, true}, {&telling, false}}) {
+      const std::vector<u32> causes = sample_.columns().causes_of(event.field, with_history);
       const Balanced some = balanced(*from, event.event);
       if (some.rows.size() < 2 || (from == &telling && telling.size() == rows.size())) continue;
       const double rate = rate_in(*from, event.event);
@@ -88,7 +91,7 @@ class Locator {
   [[nodiscard]] double worth_beyond_causes(const Rule& rule) const {
     const Rows rows = sample_.rows_of(rule);
     if (rule.is_of_resets()) return weighed(rule, rows).worth;
-    const std::vector<u32> causes = sample_.columns().causes_of(rule.field);
+    const std::vector<u32> causes = sample_.columns().causes_of(rule.field, true);
     std::vector<double> expected(sample_.table().size(), rate_in(rows, rule.event));
     std::array<Rows, 2> folds;
     for (const u32 row : rows) folds[sample_.pair_index(row) % 2].push_back(row);
@@ -131,7 +134,11 @@ class Locator {
       end = exact;
     };
     const auto is_real = [&](const Bound& bound) {
-      return sample_.columns().all[bound.column].kind == Kind::kReal;
+      for (u32 row = 0; row < sample_.table().size(); ++row) {
+        const float cell = sample_.table()[row][bound.column];
+        if (cell != std::trunc(cell)) return true;
+      }
+      return false;
     };
     for (Bound& bound : rule.where) {
       if (!is_real(bound)) continue;
@@ -199,11 +206,14 @@ class Locator {
     return contrast(rows, event, [rate = rate_in(rows, event)](u32) { return rate; });
   }
 
-  static double worth_of(const Rule& rule, const Contrast& found) {
+  [[nodiscard]] double worth_of(const Rule& rule, const Contrast& found) const {
+    double conditions = 0;
+    for (const Bound& bound : rule.where)
+      conditions += sample_.columns().is_of_history(bound.column) ? 2 : 1;
     const bool is_plain =
         std::isfinite(rule.event.low) && (std::isfinite(rule.event.high) || rule.event.low == 0);
-    return found.squared_score * std::pow(found.rate_gap, kSharpnessPower) *
-           std::pow(kPerCondition, rule.where.size()) * (is_plain ? kPlainEventBonus : 1);
+    return std::max(found.squared_score - kChosenByChance * conditions, 0.0) * std::pow(found.rate_gap, kSharpnessPower) *
+           std::pow(kPerCondition, conditions) * (is_plain ? kPlainEventBonus : 1);
   }
 
   [[nodiscard]] Weighed weighed(Rule rule, const Rows& rows) const {

@@ -16,6 +16,8 @@ constexpr std::size_t kStepsPerRareRow = 4;
 constexpr std::size_t kSamplesInMemory = 96;
 /// The events get an eighth of the memory, at 64 bytes each.
 constexpr std::size_t kMemoryPerEvent = 512;
+/// Discrete systems differ in faint rates, so a rule for them is sought in this many times the rows.
+constexpr std::size_t kLatestSamples = 3;
 constexpr std::size_t kRowsForSmoothModel = 3000;
 /// It trains when its transitions have grown by this factor: often at first, when there is most to
 /// learn and it costs least.
@@ -28,7 +30,7 @@ constexpr u64 kTransitionsToSettle = 6000;
 constexpr double kPatience = 4;
 /// A gap this large says something of its pair, and each score keeps so many such pairs.
 constexpr double kTellingGap = 0.7;
-constexpr std::size_t kTellingPairs = 96;
+constexpr std::size_t kTellingPairs = 200;
 /// A part's table stays in the cache.
 constexpr std::size_t kCellsInAPart = 64'000;
 
@@ -58,7 +60,7 @@ Panel::Panel(const Features& features, u64 seed, u64 max_bytes, const kernels::W
       features_(features),
       moments_(features),
       events_(features.columns().fields.size(), most_events_),
-      latest_(most_transitions_, most_transitions_),
+      latest_(kLatestSamples * most_transitions_, features.layout().has_identities ? kLatestSamples * most_transitions_ : most_transitions_),
       won_(kScores, {kTellingPairs, most_transitions_}),
       lost_(kScores, {kTellingPairs, most_transitions_ / kStepsPerRareRow}) {
   using Stratum = BoostedCritic::Stratum;

@@ -153,6 +153,9 @@ class SmoothModel::Fitter {
       if (with_history) add_variable(model, {Source::kLastChange, place});
     }
 
+    for (std::size_t i = 0; i < layout_.action_width() && with_history; ++i)
+      add_variable(model, {Source::kBefore, RowLayout::kAction + i});
+
     const std::size_t variables = model.variables_.size();
     const std::size_t most =
         std::min(std::clamp(variables + 1, wanted, kMostTerms), rows_.size() / kRowsPerTerm);
@@ -204,7 +207,7 @@ class SmoothModel::Fitter {
 std::vector<std::size_t> SmoothModel::targets_in(const RowLayout& layout) {
   std::vector<std::size_t> places;
   for (std::size_t i = 0; i < layout.quantities.size(); ++i) {
-    if (layout.quantities[i].kind == live::Quantity::Kind::kReal)
+    if (layout.quantities[i].is_smooth)
       places.push_back(layout.first_quantity() + i);
   }
   if (!places.empty()) places.push_back(RowLayout::kReward);

@@ -15,7 +15,7 @@ using live::Transition;
 /// hide, is all that its residuals show.
 class SmoothModel {
  public:
-  /// The places in a row that it predicts: the real quantities, and then the reward if there are
+  /// The places in a row that it predicts: the smooth quantities, and then the reward if there are
   /// any.
   static std::vector<std::size_t> targets_in(const RowLayout& layout);
 

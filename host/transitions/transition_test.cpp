@@ -12,10 +12,12 @@ namespace {
 
 /// Beside the tree, its own testers get as many steps as the tree takes, and these first.
 constexpr u64 kHeadStart = 4000;
-constexpr u32 kMostAttempts = 3;
+constexpr u32 kMostAttempts = 5;
 /// An attempt gets as many steps as came before it, and at least these steps and pairs.
 constexpr u64 kLeastStepsToCheck = 2000;
 constexpr u64 kLeastPairsToCheck = 60;
+/// It ends sooner if the critics have won this much more meanwhile, and its rules have not.
+constexpr double kMissedWinnings = 1e8;
 /// Where the whole budget is to be spent, a rule found early is sought again with this many times
 /// the steps, if as many again are left to check it.
 constexpr u64 kStepsToRefine = 8;
@@ -68,6 +70,7 @@ bool TransitionTest::is_resting() const {
 void TransitionTest::explain() {
   Explanation explanation(*panel_, ++attempts_, hashed(options_.seed, steps_read_), workers_);
   attempt_at_ = steps_read_;
+  p_value_at_attempt_ = panel_->p_value();
   if (explanation.is_empty()) {
     attempt_at_ *= 2;
     has_given_up_ = attempts_ >= kMostAttempts;
@@ -91,8 +94,9 @@ void TransitionTest::forgive(const Explanation& explanation) {
 
 void TransitionTest::review(Explanation& explanation) {
   const bool has_had_its_share =
-      steps_read_ - attempt_at_ >= std::max(attempt_at_, kLeastStepsToCheck) &&
-      explanation.fresh_pairs() >= kLeastPairsToCheck;
+      explanation.fresh_pairs() >= kLeastPairsToCheck &&
+      (steps_read_ - attempt_at_ >= std::max(attempt_at_, kLeastStepsToCheck) ||
+       panel_->p_value() * kMissedWinnings < p_value_at_attempt_);
   if (has_had_its_share) explanation.stop_waiting();
   if (!explanation.is_final()) {
     has_given_up_ = has_had_its_share && attempts_ >= kMostAttempts && !explanation.is_tolerated();

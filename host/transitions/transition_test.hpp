@@ -75,6 +75,7 @@ class TransitionTest final : public live::Companion {
   u32 attempts_ = 0;
   /// The steps read when the pending one was made; or with none, when the next is due.
   u64 attempt_at_ = 0;
+  double p_value_at_attempt_ = 1;
   bool has_given_up_ = false;
   bool may_refine_ = false;
   std::set<std::string> within_tolerance_;
