@@ -105,7 +105,8 @@ FieldReader::FieldReader(const std::array<Simulator::Description, 2>& systems, T
     is_whole_ = is_whole_ && field.is_whole;
     const bool is_grid =
         size > (squeezed(field.shape).size() >= 2 ? kLargestTable : kLongestVector);
-    if (!is_grid || size <= kLargestKeptGrid) add_run(field, size, !is_grid || squeezed(field.shape).size() == 2);
+    if (!is_grid || size <= kLargestKeptGrid)
+      add_run(field, size, !is_grid || squeezed(field.shape).size() == 2);
     if (is_grid) add_grid(field, size);
     raw_size_ += size;
   }
@@ -119,7 +120,8 @@ void FieldReader::add_run(const Field& field, std::size_t size, bool is_vector) 
   runs_.push_back({raw_size_, quantities_.size(), size});
   for (std::size_t cell = 0; cell < size; ++cell) {
     quantities_.push_back({"observation" + field.path + subscript(field.shape, cell),
-                           field.is_whole ? Quantity::Kind::kWhole : Quantity::Kind::kReal, 1, !field.is_whole && is_vector});
+                           field.is_whole ? Quantity::Kind::kWhole : Quantity::Kind::kReal, 1,
+                           !field.is_whole && is_vector});
   }
 }
 

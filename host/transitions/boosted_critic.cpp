@@ -7,7 +7,8 @@ namespace {
 
 /// A first split often gains nothing by itself, as when a drift changes sign with the state. So
 /// ordinary steps get deep trees with no bar to a split.
-constexpr Boosting kForSteps{.trees = 10, .depth = 6, .learning_rate = 0.4, .shrinkage = 4, .bins = 64};
+constexpr Boosting kForSteps{
+    .trees = 10, .depth = 6, .learning_rate = 0.4, .shrinkage = 4, .bins = 64};
 /// These rows are few and nearly independent, so a bar keeps chance out and small leaves may be
 /// bold.
 constexpr Boosting kForRareRows{

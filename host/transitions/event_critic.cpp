@@ -88,7 +88,8 @@ void EventCritic::count_moves(const Transition& transition, u64 payment, bool pa
   count(kMove, 0, outcome, sign);
   count(kMovePayment, reward, hashed(move, payment), sign);
   if (transition.step() > 1) {
-    const u64 earlier = hashed(identity_in(transition.earlier), action_in(transition.before, layout));
+    const u64 earlier =
+        hashed(identity_in(transition.earlier), action_in(transition.before, layout));
     count(kTwoMoves, 0, hashed(hashed(earlier, outcome), payment), sign);
   }
   // A rule of a game seldom reads the whole state. So try each number alone, and all but each.

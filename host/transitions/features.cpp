@@ -133,7 +133,8 @@ void Features::fill_row(const Transition& transition, const double* residuals, N
     const std::optional<double> whole_before = nearly_whole(before, size);
     row[field.value] = as_cell(whole.value_or(value + error));
     if (field.change != Columns::kAbsent)
-      row[field.change] = as_cell(whole && whole_before ? *whole - *whole_before : value - before + error);
+      row[field.change] =
+          as_cell(whole && whole_before ? *whole - *whole_before : value - before + error);
     if (field.residual != Columns::kAbsent) {
       row[field.residual] = as_cell(*residuals++ + error);
       row[field.residual_size] = std::abs(row[field.residual]);
@@ -143,7 +144,8 @@ void Features::fill_row(const Transition& transition, const double* residuals, N
     if (field.last_change == Columns::kAbsent || step < 2) continue;
     const double change = before - transition.earlier[field.place];
     const double reach = std::max(size, this->noise(index, transition.earlier[field.place]));
-    const std::optional<double> whole_change = whole_before ? nearly_whole(change, reach) : std::nullopt;
+    const std::optional<double> whole_change =
+        whole_before ? nearly_whole(change, reach) : std::nullopt;
     row[field.last_change] = as_cell(whole_change ? *whole_change : change + reach * noise.draw());
   }
 }

@@ -23,8 +23,8 @@ constexpr std::size_t kMostConditions = 3;
 /// the rates to this power. So of two that are as sure, the shorter or the sharper wins.
 constexpr double kPerCondition = 0.94;
 constexpr double kSharpnessPower = 0.1;
-/// What picking the best of many conditions adds to a squared z-score, at the least. One on the step
-/// before counts as two.
+/// What picking the best of many conditions adds to a squared z-score, at the least. One on the
+/// step before counts as two.
 constexpr double kChosenByChance = 2.5;
 /// An exact value is easiest to read, and a residual's sign holds whatever smooth model is fitted.
 constexpr double kPlainEventBonus = 1.15;
@@ -71,11 +71,12 @@ class Locator {
     const Rows telling(rows.begin(), std::ranges::partition_point(rows, [&](u32 row) {
                          return sample_.pair_index(row) < telling_;
                        }));
-    for (const auto& [from, with_history] : {std::pair{&rows, false}, {&rows, true}, {&telling, false}}) {
+    for (const auto& [from, with_history] :
+         {std::pair{&rows, false}, {&rows, true}, {&telling, false}}) {
       const std::vector<u32> causes = sample_.columns().causes_of(event.field, with_history);
       const Balanced some = balanced(*from, event.event);
       if (some.rows.size() < 2 || (from == &telling && telling.size() == rows.size())) continue;
-      const double rate = rate_in(*from, event.event);
+      const double rate = from == &rows ? rate_in(rows, event.event) : 0;
       std::vector<float> labels;
       for (const u32 row : some.rows)
         labels.push_back(static_cast<float>(sign(row) * (shows(row, event.event) - rate)));
@@ -212,8 +213,9 @@ class Locator {
       conditions += sample_.columns().is_of_history(bound.column) ? 2 : 1;
     const bool is_plain =
         std::isfinite(rule.event.low) && (std::isfinite(rule.event.high) || rule.event.low == 0);
-    return std::max(found.squared_score - kChosenByChance * conditions, 0.0) * std::pow(found.rate_gap, kSharpnessPower) *
-           std::pow(kPerCondition, conditions) * (is_plain ? kPlainEventBonus : 1);
+    return std::max(found.squared_score - kChosenByChance * conditions, 0.0) *
+           std::pow(found.rate_gap, kSharpnessPower) * std::pow(kPerCondition, conditions) *
+           (is_plain ? kPlainEventBonus : 1);
   }
 
   [[nodiscard]] Weighed weighed(Rule rule, const Rows& rows) const {

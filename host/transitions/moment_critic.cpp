@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cmath>
-#include <utility>
 
 namespace tracegap::transitions {
 namespace {
@@ -44,7 +43,7 @@ MomentCritic::MomentCritic(const Features& features) {
   moments_.resize(2 * kFactors * signals_.size());
 }
 
-void MomentCritic::add_products(const float* row, float sign, const Features& features) {
+void MomentCritic::add_products(const float* row, const Features& features, float* products) const {
   const auto standard = [&](u32 column, float cell) {
     return features.scale(column).standardised(cell, kFurthestSignal);
   };
@@ -54,10 +53,9 @@ void MomentCritic::add_products(const float* row, float sign, const Features& fe
     factors[kFirstSharedFactor + k] =
         action ? (row[column] == *action ? 1.0F : 0.0F) : standard(column, row[column]);
   }
-  float* products = products_.data();
   for (const Signal& signal : signals_) {
     const float lean = standard(signal.column, row[signal.column]);
-    const std::array both{sign * lean, sign * (std::abs(lean) - kMeanSize)};
+    const std::array both{lean, std::abs(lean) - kMeanSize};
     // A reward has neither, and gets the step.
     const float value = standard(signal.own_value, row[signal.own_value]);
     // The change that was expected, which a wrong time step or gain scales.
@@ -76,13 +74,10 @@ void MomentCritic::add_products(const float* row, float sign, const Features& fe
 
 double MomentCritic::gap_and_learn(const Described& pairs, std::size_t pair,
                                    const Features& features) {
-  // Each side is summed from 0. One running sum would leave equal episodes a rounding error whose
-  // sign tells the sides apart.
-  std::vector<float> of_first;
   for (u32 side = 0; side < 2; ++side) {
-    of_first = std::exchange(products_, std::vector<float>(moments_.size()));
+    products_[side].assign(moments_.size(), 0);
     for (u32 row = pairs.begin(pair, side) + 1; row < pairs.end(pair, side); ++row)
-      add_products(pairs.table[row], side == 0 ? 1 : -1, features);
+      add_products(pairs.table[row], features, products_[side].data());
   }
   // Long episodes would otherwise be all that counts.
   const double per_root = 1 / std::sqrt(static_cast<double>(pairs.pairs[pair]->transitions()));
@@ -90,7 +85,7 @@ double MomentCritic::gap_and_learn(const Described& pairs, std::size_t pair,
   double gap = 0;
   for (std::size_t i = 0; i < moments_.size(); ++i) {
     auto& [sum, squares] = moments_[i];
-    const double product = (of_first[i] + products_[i]) * per_root;
+    const double product = (products_[0][i] - products_[1][i]) * per_root;
     if (sum * sum > kLeastSquaredScore * squares) {
       // The log likelihood ratio of a normal mean against its negative, times the chance of one.
       const double variance = std::max(squares - sum * sum / pairs_, kLeastVarianceShare * squares);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -38,11 +40,12 @@ class MomentCritic {
     double squares = 0;
   };
 
-  void add_products(const float* row, float sign, const Features& features);
+  void add_products(const float* row, const Features& features, float* products) const;
 
   std::vector<Signal> signals_;
   std::vector<Factor> factors_;
-  std::vector<float> products_;
+  /// By side. One running sum would leave a residue of rounding that leans the same way each time.
+  std::array<std::vector<float>, 2> products_;
   std::vector<Moment> moments_;
   double pairs_ = 0;
 };

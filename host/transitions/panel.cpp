@@ -16,7 +16,8 @@ constexpr std::size_t kStepsPerRareRow = 4;
 constexpr std::size_t kSamplesInMemory = 96;
 /// The events get an eighth of the memory, at 64 bytes each.
 constexpr std::size_t kMemoryPerEvent = 512;
-/// Discrete systems differ in faint rates, so a rule for them is sought in this many times the rows.
+/// Discrete systems differ in faint rates, so a rule for them is sought in this many times the
+/// rows.
 constexpr std::size_t kLatestSamples = 3;
 constexpr std::size_t kRowsForSmoothModel = 3000;
 /// It trains when its transitions have grown by this factor: often at first, when there is most to
@@ -30,7 +31,7 @@ constexpr u64 kTransitionsToSettle = 6000;
 constexpr double kPatience = 4;
 /// A gap this large says something of its pair, and each score keeps so many such pairs.
 constexpr double kTellingGap = 0.7;
-constexpr std::size_t kTellingPairs = 200;
+constexpr std::size_t kTellingPairs = 400;
 /// A part's table stays in the cache.
 constexpr std::size_t kCellsInAPart = 64'000;
 
@@ -60,9 +61,11 @@ Panel::Panel(const Features& features, u64 seed, u64 max_bytes, const kernels::W
       features_(features),
       moments_(features),
       events_(features.columns().fields.size(), most_events_),
-      latest_(kLatestSamples * most_transitions_, features.layout().has_identities ? kLatestSamples * most_transitions_ : most_transitions_),
-      won_(kScores, {kTellingPairs, most_transitions_}),
-      lost_(kScores, {kTellingPairs, most_transitions_ / kStepsPerRareRow}) {
+      latest_(kLatestSamples * most_transitions_, features.layout().has_identities
+                                                      ? kLatestSamples * most_transitions_
+                                                      : most_transitions_),
+      won_(kScores, {kTellingPairs / 4, most_transitions_ / kStepsPerRareRow}),
+      telling_(kScores, {kTellingPairs, most_transitions_}) {
   using Stratum = BoostedCritic::Stratum;
   for (const Stratum stratum :
        {Stratum::kSteps, Stratum::kResets, Stratum::kEndings, Stratum::kSurprises}) {
@@ -143,8 +146,8 @@ void Panel::judge(const std::vector<SharedPair>& pairs, const Onlooker& onlooker
     latest_.add(part.pairs[i]);
     transitions_ += part.pairs[i]->transitions();
     for (std::size_t score = 0; score < kScores; ++score) {
-      if (std::abs(own[score]) > kTellingGap)
-        (own[score] > 0 ? won_ : lost_)[score].add(part.pairs[i]);
+      if (std::abs(own[score]) > kTellingGap) telling_[score].add(part.pairs[i]);
+      if (own[score] > kTellingGap) won_[score].add(part.pairs[i]);
     }
   });
 }
@@ -190,10 +193,8 @@ void Panel::blur(std::span<const u32> fields, double factor) {
 std::vector<SharedPair> Panel::telling_pairs() const {
   std::vector<SharedPair> pairs;
   for (const std::size_t score : {wealth_.leader(), kEvents + std::size_t{1}}) {
-    for (const RecentPairs* kept : {&won_[score], &lost_[score]}) {
-      for (const SharedPair& pair : kept->pairs()) {
-        if (std::ranges::count(pairs, pair) == 0) pairs.push_back(pair);
-      }
+    for (const SharedPair& pair : telling_[score].pairs()) {
+      if (std::ranges::count(pairs, pair) == 0) pairs.push_back(pair);
     }
   }
   return pairs;

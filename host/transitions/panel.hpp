@@ -90,7 +90,7 @@ class Panel {
   Wealth wealth_{kScores};
   RecentPairs latest_;
   std::vector<RecentPairs> won_;
-  std::vector<RecentPairs> lost_;
+  std::vector<RecentPairs> telling_;
   u64 transitions_ = 0;
   u64 trained_on_ = 0;
   u64 trainings_ = 0;

@@ -207,8 +207,7 @@ class SmoothModel::Fitter {
 std::vector<std::size_t> SmoothModel::targets_in(const RowLayout& layout) {
   std::vector<std::size_t> places;
   for (std::size_t i = 0; i < layout.quantities.size(); ++i) {
-    if (layout.quantities[i].is_smooth)
-      places.push_back(layout.first_quantity() + i);
+    if (layout.quantities[i].is_smooth) places.push_back(layout.first_quantity() + i);
   }
   if (!places.empty()) places.push_back(RowLayout::kReward);
   return places;
