@@ -14,9 +14,12 @@ import gymnax
 from minatar.gym import BaseEnv as MinAtar
 
 import tracegap
-from tracegap import options, results
+from tracegap import results
 
-SETTINGS = options.Compare(steps=1e6, alpha=0.001, early_stop=True)
+ALPHA = 0.001
+STEPS = 300_000
+# A game's step is slower to take and to read.
+STEPS_IN_A_GAME = 100_000
 TOY_TEXT = {
     "FrozenLake-v1": "FrozenLake-v1",
     "FrozenLake8x8-v1": "FrozenLake8x8-v1",
@@ -94,10 +97,11 @@ def main(words: list[str]) -> None:
         names = f"{original_name} | {port_name}"
         if words and not any(word in names for word in words):
             continue
-        result = tracegap.compare(original, port, **SETTINGS)
+        budget = STEPS_IN_A_GAME if "MinAtar" in names else STEPS
+        result = tracegap.compare(original, port, steps=budget, alpha=ALPHA, early_stop=True)
         replayed = ""
         if result.witness or result.finding:
-            again = tracegap.replay(original, port, result, alpha=SETTINGS["alpha"], seed=1)
+            again = tracegap.replay(original, port, result, alpha=ALPHA, seed=1)
             sides = zip(again.matched, again.reached, strict=True)
             replayed = f"{again.verdict}: " + " against ".join(f"{a:,} of {b:,}" for a, b in sides)
         steps = result.found_after or result.steps

@@ -16,10 +16,11 @@ from tracegap.adapters.jax_testers import Memory, Queue, Testers, act
 from tracegap.adapters.layout import Layout
 
 # A lane idles for half a stretch after each episode, and a stretch costs a call into JAX.
-_STRETCH = 16
+# Where the steps themselves cost more, as the fewest lanes show, it is half as long.
+_STRETCH = 32
 # Lanes, within these bounds, are as many as show this many numbers, which is worth such a call.
 _NUMBERS_PER_STEP = 1024
-_LANES = (16, 256)
+_LANES = (16, 128)
 # An accelerator takes no longer over this many times as many.
 _WIDER_OFF_THE_CPU = 16
 
@@ -66,6 +67,7 @@ class Rollouts:
         self._ranges = None if isinstance(actions, int) else actions
         self._rows = actions if isinstance(actions, int) else len(actions)
         self._lanes = int(np.clip(_NUMBERS_PER_STEP // layout.size, *_LANES))
+        self._steps = _STRETCH if self._lanes > _LANES[0] else _STRETCH // 2
         if jax.default_backend() != "cpu":
             self._lanes *= _WIDER_OFF_THE_CPU
         self._stretch = jax.jit(self._run_stretch)
@@ -102,7 +104,7 @@ class Rollouts:
         lanes, steps = jax.lax.scan(
             lambda lanes, keys: jax.vmap(self._stepped)(keys, lanes, testers),
             jax.vmap(_where)(lanes.is_running, lanes, begun),
-            jax.random.split(step_key, (_STRETCH, self._lanes)),
+            jax.random.split(step_key, (self._steps, self._lanes)),
         )
         return key, lanes, first, steps
 
