@@ -1,6 +1,8 @@
 """Observations that are numbers, and actions that are, however they are packed."""
 
 import collections
+import shlex
+import sys
 
 import gymnasium as gym
 import numpy as np
@@ -176,6 +178,8 @@ def test_whole_numbers_that_do_not_fit_a_field_stay_symbols():
 
     growing = showing(np.arange, spaces.Sequence(Discrete(5), stack=True))
     assert_equal(growing, growing)
+    vanishing = showing(lambda s: np.array([s, s]) if s < 3 else None, MultiDiscrete([5, 5]))
+    assert_equal(vanishing, vanishing)
     boards = [
         showing(lambda s, low=low: np.array([2**60 + low, s]), Box(0, 2**62, (2,), int))
         for low in (0, 1)
@@ -310,3 +314,27 @@ def test_a_subclass_of_an_adapter_is_not_passed_by():
 
     for changed in Contrary(Walker()), Contraries(vector(Walker, AutoresetMode.NEXT_STEP)):
         assert verdict_after(20_000, Walker(), changed) == "different"
+
+
+PROGRAM = """
+import json, random, sys
+greeting = {"protocol": 2, "actions": 2, "arrays": "lists"}
+print(json.dumps(greeting | {"fields": [{"shape": [3], "dtype": "float64"}]}), flush=True)
+for message in map(json.loads, sys.stdin):
+    if "reset" in message:
+        if "seed" in message:
+            random.seed(message["seed"])
+        place, time = [random.uniform(-1, 1) for _ in range(3)], 0
+    else:
+        push, time = 2 * message["step"][0] - 1, time + 1
+        place = [x + push * rise for x, rise in zip(place, (0.1, 0.2, 0.3))]
+    answer = {"observations": [place], "rewards": [0.5], "truncated": [time == 8]}
+    print(json.dumps(answer), flush=True)
+"""
+
+
+def test_a_program_may_be_numeric(tmp_path):
+    (tmp_path / "walker.py").write_text(PROGRAM)
+    program = "exec:" + shlex.join([sys.executable, str(tmp_path / "walker.py")])
+    assert_equal(program, Walker(), policy=lambda seen: int(seen[0] < 0))
+    assert field_that_differs(Walker(1.5), program) == "observation[2]"

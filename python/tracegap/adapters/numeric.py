@@ -16,6 +16,8 @@ from tracegap.errors import Error
 _MOST_IN_A_SYMBOL = 32
 # A trial that pays more amounts than this has real rewards. Each would take memory as a symbol.
 _MOST_REWARDS_IN_SYMBOLS = 16
+# None may be an observation.
+_OVER = object()
 
 
 class Survey(NamedTuple):
@@ -43,8 +45,9 @@ def _survey(simulator: Adapter, shared_actions: set[str]) -> Survey:
             first = next(trial)
         layout = Layout(first, space)
         is_real = is_real or (bool(simulator.shows_numbers) and not layout.is_whole)
+        later = _until_failure(trial)
         while any(leaf.is_whole for leaf in layout.leaves) or not (is_real or layout.has_fractions):
-            if (example := _next_of(trial)) is None:
+            if (example := next(later, _OVER)) is _OVER:
                 break
             layout.learn(example)
     except Misfit as misfit:
@@ -55,10 +58,10 @@ def _survey(simulator: Adapter, shared_actions: set[str]) -> Survey:
     return Survey(layout, is_real or layout.has_fractions)
 
 
-def _next_of(trial: Iterator[Any]) -> Any:
+def _until_failure(trial: Iterator[Any]) -> Iterator[Any]:
     # If a step fails, the run will too, and say so.
     with suppress(Exception):
-        return next(trial)
+        yield from trial
 
 
 def _prefers_numbers(simulator: Adapter, layout: Layout, beside_a_program: bool) -> bool:
