@@ -59,7 +59,9 @@ class LiveRun {
   Comparison run() && {
     result_.method = Method::kTransitions;
     if (has_tree_) run_tree();
-    if (critic_ && (!has_tree_ || overflow_)) run_critic_alone(*critic_);
+    // It also takes what the tree has left of a budget of steps or time.
+    if (critic_ && (!has_tree_ || overflow_ || options_.steps || options_.time_limit))
+      run_critic_alone(*critic_);
     if (critic_) add_critics_answer(*critic_);
 
     const std::vector<std::string> notes = systems_.notes();

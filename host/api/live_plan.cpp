@@ -24,7 +24,9 @@ bool has_no_budget(const CompareOptions& options) {
 }
 
 u64 most_episodes(const CompareOptions& options) {
-  return has_episodes(options) || has_no_budget(options) ? options.episodes : kEndlessEpisodes;
+  if (has_episodes(options) || has_no_budget(options)) return options.episodes;
+  // Episodes that end at their reset would never use up a budget of steps.
+  return options.steps.value_or(kEndlessEpisodes);
 }
 
 transitions::Rounds::Plan rounds_for(const CompareOptions& options) {

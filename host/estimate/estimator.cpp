@@ -28,6 +28,8 @@ constexpr u64 kLeastTestersPerAction = 16;
 constexpr u64 kLeastCohort = 4;
 /// The list of novel counts gets the memory over this, since it is copied as it is merged.
 constexpr u64 kMemoryPerNovelByte = 16;
+/// Where another test stopped the run, the tree has found nothing to measure closely.
+constexpr u64 kEpisodesForOthersStop = 1000;
 constexpr u64 kNoEnd = ~u64{0};
 
 /// The other half of the memory is for a round's lists, the threads' buffers, the sampler's caches
@@ -55,9 +57,11 @@ class Estimator {
     const Evaluation evaluation(tree_, learner_);
     // After an early stop, the evaluation is still a quarter of the run.
     const u64 learned_from = result_.episodes;
-    const auto end = [&] {
-      return std::min(stopped_early ? learned_from + learned_from / 3 + 1 : kNoEnd, budget());
-    };
+    const u64 held_out =
+        std::min(learned_from / 3 + 1, different() ? kNoEnd : kEpisodesForOthersStop);
+    // A tree that has not left its root takes no steps, so the end may only come nearer.
+    const u64 latest = std::min(stopped_early ? learned_from + held_out : kNoEnd, budget());
+    const auto end = [&] { return std::min(latest, budget()); };
     evaluating_ = true;
     for (u64 until = end(); result_.episodes < until && !result_.interrupted; until = end())
       play(until - result_.episodes);

@@ -71,10 +71,14 @@ bool Columns::is_of_history(u32 column) const {
 std::vector<u32> Columns::causes_of(u32 field, bool with_history) const {
   // The plainest come first, and so win a tie.
   std::vector<u32> causes{kStep};
-  for (u32 i = 0; i < observed() && field >= observed(); ++i) causes.push_back(fields[i].value);
+  const auto add_next = [&] {
+    for (u32 i = 0; i < observed(); ++i) causes.push_back(fields[i].value);
+  };
+  if (field > reward()) add_next();
   for (u32 column = kFirstAction; column < context; ++column) {
     if (with_history || !is_of_history(column)) causes.push_back(column);
   }
+  if (field == reward()) add_next();
   return causes;
 }
 

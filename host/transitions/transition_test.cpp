@@ -189,11 +189,9 @@ u64 TransitionTest::run_alone(u64 most_pairs) {
   may_refine_ = !options_.early_stop;
   u64 played = 0;
   while (!(options_.early_stop && is_settled())) {
-    const u64 before = systems_.budget().steps;
     const u64 more = play_round(most_pairs - played);
+    if (more == 0) break;
     played += more;
-    // Episodes that take no step would never use up a budget of steps.
-    if (more == 0 || (steps_read_ == 0 && before == 0 && played >= kLeastPairsToCheck)) break;
   }
   return played;
 }
