@@ -77,11 +77,12 @@ std::vector<u32> Explanation::tolerated_fields() const {
 
 TransitionFinding Explanation::finding(const live::Recorder& recorder) const {
   const RuleCheck& check = chosen().check;
-  TransitionFinding found = describe_rule(sample_, check.rule(), recorder);
+  const Features yardstick = yardstick_from(sample_);
+  TransitionFinding found = describe_rule(sample_, check.rule(), yardstick, recorder);
   if (is_confirmed()) {
     // The search chose the rule for its contrast, so only fresh pairs give its true size.
-    TransitionFinding fresh =
-        describe_rule(Sample(sample_.features(), check.kept(), seed_), check.rule(), recorder);
+    TransitionFinding fresh = describe_rule(Sample(sample_.features(), check.kept(), seed_),
+                                            check.rule(), yardstick, recorder);
     if (fresh.examples[0].empty()) fresh.examples = std::move(found.examples);
     if (fresh.rule.testers.empty()) fresh.rule.testers = std::move(found.rule.testers);
     found = std::move(fresh);

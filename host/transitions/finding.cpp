@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t kMostTesters = 12;
 constexpr std::size_t kExamples = 3;
+constexpr std::size_t kRowsForYardstick = 3000;
 /// Examples are the closest of so many transitions with the event and so many without.
 constexpr std::size_t kExampleCandidates = 200;
 constexpr std::size_t kExamplePartners = 3000;
@@ -20,6 +21,13 @@ constexpr std::size_t kPointsOfAKind = 150;
 Rows on_side(const Sample& sample, Rows rows, u32 side) {
   std::erase_if(rows, [&](u32 row) { return sample.side(row) != side; });
   return rows;
+}
+
+std::vector<Transition> transitions_at(const Sample& sample, const Rows& rows) {
+  std::vector<Transition> transitions;
+  transitions.reserve(rows.size());
+  for (const u32 row : rows) transitions.push_back(sample.transition(row));
+  return transitions;
 }
 
 double as_number(float cell) {
@@ -165,7 +173,16 @@ std::vector<Tester> testers_for(const Sample& sample, const Rule& rule) {
   return testers;
 }
 
-TransitionFinding describe_rule(const Sample& sample, const Rule& rule,
+Features yardstick_from(const Sample& sample) {
+  Rows rows(sample.table().size());
+  std::iota(rows.begin(), rows.end(), 0);
+  const std::vector<Transition> first =
+      transitions_at(sample, thinned(on_side(sample, rows, 0), kRowsForYardstick));
+  // The first fit starts from the weights of the model of both, and the second is free of them.
+  return sample.features().fitted_to(first).fitted_to(first);
+}
+
+TransitionFinding describe_rule(const Sample& sample, const Rule& rule, const Features& yardstick,
                                 const live::Recorder& recorder) {
   const Rows rows = sample.rows_of(rule);
   const std::array<Rows, 2> by_event = sample.split(rows, rule.event);
@@ -173,10 +190,11 @@ TransitionFinding describe_rule(const Sample& sample, const Rule& rule,
                             event_text(sample, rule, recorder)};
   finding.rule.testers = testers_for(sample, rule);
   std::array<Spread, 2> spreads;
-  for (const u32 row : rows) {
-    ++finding.reached[sample.side(row)];
-    const float cell = sample.clean()[row][measured_column(sample, rule)];
-    if (is_ordinary(cell)) spreads[sample.side(row)].add(cell);
+  const Table measured = yardstick.describe(transitions_at(sample, rows), std::nullopt);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    ++finding.reached[sample.side(rows[i])];
+    const float cell = measured[i][measured_column(sample, rule)];
+    if (is_ordinary(cell)) spreads[sample.side(rows[i])].add(cell);
   }
   for (const u32 row : by_event[0]) ++finding.matched[sample.side(row)];
   finding.means = {spreads[0].mean(), spreads[1].mean()};

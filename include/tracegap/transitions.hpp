@@ -87,7 +87,8 @@ struct TransitionFinding {
   /// The transitions that met the conditions, and those of them that showed the event.
   std::array<std::uint64_t, 2> reached{};
   std::array<std::uint64_t, 2> matched{};
-  /// The mean and standard deviation of the measure there; of the residual, for its size. The gap
+  /// The mean and standard deviation of the measure there; for a residual or its size, of the
+  /// residual from a model of the first system alone. The gap
   /// between the means is the size of the drift, in the field's own units.
   std::array<double, 2> means{};
   std::array<double, 2> deviations{};

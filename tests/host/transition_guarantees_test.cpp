@@ -93,8 +93,8 @@ TEST(TransitionGuarantees, SwappingThePairOnlyFlipsAScore) {
     EventCritic events(features.columns().fields.size(), 1 << 20);
     double total = 0;
     for (const EpisodePair& pair : pairs) {
-      const Described both =
-          features.describe({share(pair), share({{pair.sides[1], pair.sides[0]}})}, 0);
+      Described both = features.describe({share(pair), share({{pair.sides[1], pair.sides[0]}})}, 0);
+      both.table = features.describe(both.transitions, std::nullopt);
       const double swapped = MomentCritic(moments).gap_and_learn(both, 1, features);
       const EventCritic::Gaps swapped_events =
           EventCritic(events).gaps_and_learn(both, 1, features);

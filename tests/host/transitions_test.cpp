@@ -39,8 +39,7 @@ Physics with_reward_raised(const Physics& physics, double by) {
 TEST(Transitions, MeasuresADriftInItsFieldsOwnUnits) {
   const TransitionFinding found = finding_between(spring(), with_reward_raised(spring(), 1e-3));
   EXPECT_EQ(found.rule.field, "reward");
-  // The reward is a polynomial's square, which the smooth model fits to far better than a tenth of
-  // this.
+  // A polynomial fits this reward to far better than a tenth of the drift.
   EXPECT_NEAR(found.means[1] - found.means[0], 1e-3, 1e-4);
   ASSERT_FALSE(found.examples[0].empty());
   for (const std::size_t side : {0, 1}) {
