@@ -53,6 +53,9 @@ class LiveRun {
     }
     if (!options.steps && !options.time_limit)
       plan.allowance = std::max(kDefaultSteps, kCriticStepsPerEpisode * options.episodes);
+    // A table stands for an environment without its time limit.
+    if (first.index() != second.index() && !has_horizon(options))
+      plan.truncations_count_until = options.horizon;
     critic_.emplace(systems_, options, std::move(plan), workers_);
   }
 
@@ -188,7 +191,8 @@ class LiveRun {
     const auto& endings = coverage ? coverage->endings[0] : std::array<u64, 3>{};
     const bool were_cut =
         coverage ? critic_ && critic_->cuts_longest_episodes() : pair_ && pair_->cuts_episodes();
-    if (!were_cut || 2 * deepest >= horizon || (is_open_ended && endings[1] + endings[2] > 0))
+    if (!were_cut || 2 * deepest >= horizon ||
+        (is_open_ended && (endings[1] + endings[2] > 0 || has_tree_)))
       return;
     result_.shortfall =
         is_open_ended ? fmt::format(

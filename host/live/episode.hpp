@@ -63,6 +63,10 @@ class Episode {
   [[nodiscard]] Transition last() const { return (*this)[steps()]; }
 
   void reserve(std::size_t steps) { rows_.reserve((steps + Transition::kRows) * width_); }
+  /// Drops what came after so many steps.
+  void cut(u32 most_steps) {
+    if (most_steps < steps()) rows_.resize((most_steps + Transition::kRows) * width_);
+  }
   /// All 0 but for its step.
   std::span<double> add_row() {
     rows_.resize(rows_.size() + width_);

@@ -14,6 +14,8 @@ constexpr std::size_t kRowsForYardstick = 3000;
 /// Examples are the closest of so many transitions with the event and so many without.
 constexpr std::size_t kExampleCandidates = 200;
 constexpr std::size_t kExamplePartners = 3000;
+/// A squared distance, in deviations.
+constexpr double kAsGoodAsEqual = 1e-3;
 /// A plot has so many points of each side from each of: the event, the rest of the region,
 /// elsewhere.
 constexpr std::size_t kPointsOfAKind = 150;
@@ -91,9 +93,15 @@ std::vector<std::array<u32, 2>> closest_rows(const Sample& sample, const Rule& r
   for (const u32 row :
        thinned(on_side(sample, by_event[0], rule.favoured_side()), kExampleCandidates)) {
     if (partners.empty()) break;
-    const u32 partner =
-        std::ranges::min(partners, {}, [&](u32 other) { return distance(row, other); });
-    found.push_back({distance(row, partner), {row, partner}});
+    // The wider the gap in the field, the further apart they may otherwise be.
+    const auto remoteness = [&](u32 other) {
+      const double gap = static_cast<double>(sample.clean()[row][rule.event.column]) -
+                         sample.clean()[other][rule.event.column];
+      const bool has_sizes = columns.all[rule.event.column].kind == Kind::kReal;
+      return (distance(row, other) + kAsGoodAsEqual) / (has_sizes ? gap * gap + kLeastSpread : 1);
+    };
+    const u32 partner = std::ranges::min(partners, {}, remoteness);
+    found.push_back({remoteness(partner), {row, partner}});
   }
   std::ranges::sort(found);
   std::vector<std::array<u32, 2>> closest;

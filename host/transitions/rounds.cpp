@@ -10,6 +10,7 @@ namespace {
 constexpr double kRoundShare = 0.1;
 constexpr double kMostStepsInARound = 150'000;
 constexpr u64 kLeastPairsInARound = 2;
+constexpr double kStretchToFillABatch = 3;
 /// Of the time that is left. A round that the limit cuts short is lost.
 constexpr double kShareOfTimeLeft = 0.5;
 /// An episode may take this part of the steps so far, and these few from the start. A verdict needs
@@ -67,8 +68,13 @@ std::vector<EpisodePair> Rounds::play_testers(u64 most_pairs) {
   const double wanted = steps_wanted();
   std::vector<TesterSearch::Drawn> drawn;
   double expected = 0;
-  for (u64 left = room(); left >= u64{2} * longest && drawn.size() < most_pairs &&
-                          (expected < wanted || drawn.size() < kLeastPairsInARound);) {
+  // A batch's idle lanes cost as much as its busy ones.
+  const u32 batch = std::max(systems_.batch(0), systems_.batch(1));
+  const auto wants_more = [&] {
+    return drawn.size() < kLeastPairsInARound ||
+           expected < wanted * (drawn.size() < batch ? kStretchToFillABatch : 1);
+  };
+  for (u64 left = room(); left >= u64{2} * longest && drawn.size() < most_pairs && wants_more();) {
     drawn.push_back(search_.draw(longest));
     expected += drawn.back().expected_steps;
     left -= u64{2} * drawn.back().tester.length;
@@ -89,9 +95,9 @@ std::vector<EpisodePair> Rounds::play_testers(u64 most_pairs) {
 std::vector<EpisodePair> Rounds::play_agent(u64 most_pairs) {
   // It runs to its end from the first round on. Every other round is short, so that one which never
   // ends still gives many bets.
-  const u32 length = agent_.rounds % 2 == 0
-                         ? static_cast<u32>(std::min<u64>(episode_limit(), room() / 2))
-                         : longest_allowed();
+  const u64 affordable = systems_.budget().most_steps / kStepsPerEpisodeStep;
+  const auto whole = static_cast<u32>(std::min<u64>({episode_limit(), room() / 2, affordable}));
+  const u32 length = std::max(agent_.rounds % 2 == 0 ? whole : 0, longest_allowed());
   agent_length_ = length;
   const double cost = static_cast<double>(agent_.steps + 1) / static_cast<double>(agent_.pairs + 1);
   const auto wanted = static_cast<u64>(steps_wanted() / std::min(cost + 1, 2.0 * length)) + 1;

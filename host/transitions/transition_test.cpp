@@ -143,6 +143,20 @@ void TransitionTest::advance() {
   panel_->train_if_due();
 }
 
+// Both episodes are cut, whichever was truncated, so they stay exchangeable.
+void TransitionTest::pass_over_truncation(EpisodePair& pair) {
+  if (!plan_.truncations_count_until) return;
+  std::optional<u32> earliest;
+  for (const live::Episode& episode : pair.sides) {
+    if (episode.last().ending() == Ending::kTruncated &&
+        episode.steps() > *plan_.truncations_count_until)
+      earliest = std::min(episode.steps(), earliest.value_or(episode.steps()));
+  }
+  if (!earliest) return;
+  for (live::Episode& episode : pair.sides) episode.cut(*earliest - 1);
+  ignored_truncation_ = std::min(*earliest, ignored_truncation_.value_or(*earliest));
+}
+
 void TransitionTest::read(std::vector<EpisodePair> pairs) {
   if (!panel_) {
     panel_.emplace(Features(recorder_.layout(), {options_.atol, options_.rtol}), options_.seed,
@@ -152,6 +166,7 @@ void TransitionTest::read(std::vector<EpisodePair> pairs) {
   shared.reserve(pairs.size());
   for (EpisodePair& pair : pairs) {
     steps_read_ += pair.steps();
+    pass_over_truncation(pair);
     shared.push_back(std::make_shared<const EpisodePair>(std::move(pair)));
   }
   panel_->judge(shared, [&](const Described& part, const Features& features) {
@@ -213,17 +228,26 @@ std::optional<Witness> TransitionTest::witness() const {
 }
 
 std::vector<std::string> TransitionTest::notes() const {
-  if (won_after_ && !found_after()) {
-    return {
-        "The bets were won, but by a difference that seems to be within `atol` and `rtol`. The "
-        "budget ended before that was confirmed."};
+  std::vector<std::string> notes;
+  if (ignored_truncation_) {
+    notes.push_back(
+        fmt::format("Episodes were truncated from step {} on. A model has no time limit, so "
+                    "that is not counted as a difference. With a `horizon` that reaches it, it is.",
+                    *ignored_truncation_));
   }
-  if (within_tolerance_.empty()) return {};
-  const std::vector<std::string> names(within_tolerance_.begin(), within_tolerance_.end());
-  return {
-      fmt::format("The systems differ in {}, but by no more than `atol` and `rtol` allow. From "
-                  "then on, only larger differences were sought there.",
-                  list_names(names))};
+  if (won_after_ && !found_after()) {
+    notes.emplace_back(
+        "The critic told the systems apart, by a difference that seems to be within `atol` and "
+        "`rtol`. The budget ended before that was confirmed.");
+  }
+  if (!within_tolerance_.empty()) {
+    const std::vector<std::string> names(within_tolerance_.begin(), within_tolerance_.end());
+    notes.push_back(
+        fmt::format("The systems differ in {}, but by no more than `atol` and `rtol` allow. From "
+                    "then on, only larger differences were sought there.",
+                    list_names(names)));
+  }
+  return notes;
 }
 
 }  // namespace tracegap::transitions

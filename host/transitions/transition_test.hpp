@@ -21,6 +21,8 @@ class TransitionTest final : public live::Companion {
     double of_alpha = 1;
     /// Beside the tree, it rests after reading so many steps, unless it is on to something.
     u64 allowance = live::Budget::kUnlimited;
+    /// If set, being truncated after this step is no difference.
+    std::optional<u32> truncations_count_until{};
   };
 
   /// All must outlive this. Throws `Error` if the observations do not match.
@@ -53,6 +55,7 @@ class TransitionTest final : public live::Companion {
   [[nodiscard]] bool is_resting() const;
   [[nodiscard]] const Explanation* best_explanation() const;
   u64 play_round(u64 most_pairs);
+  void pass_over_truncation(EpisodePair& pair);
   void aim_at_suspects();
   void advance();
   void explain();
@@ -78,6 +81,7 @@ class TransitionTest final : public live::Companion {
   double p_value_at_attempt_ = 1;
   bool has_given_up_ = false;
   bool may_refine_ = false;
+  std::optional<u32> ignored_truncation_;
   std::set<std::string> within_tolerance_;
 };
 

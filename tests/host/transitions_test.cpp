@@ -225,6 +225,21 @@ TEST(Transitions, TheCriticGoesOnWhereTheSymbolsAreTooManyForTheTree) {
   EXPECT_GE(result.steps, 29'999);
 }
 
+TEST(Transitions, AModelsLackOfATimeLimitCountsOnlyWithinAGivenHorizon) {
+  const Model endless =
+      parse_model("states: 1\nactions: 2\nobservations: 2\nT: * identity\nO: * uniform");
+  Physics limited = coins(1000).then([](World& world, double) {
+    if (world.time == 20) world.ending = Ending::kTruncated;
+  });
+  limited.description.observed_at_reset = false;
+  CompareOptions options = within_steps(10'000);
+  const Comparison result = compare(endless, simulator_of(limited), options);
+  EXPECT_EQ(result.verdict, Verdict::kUndetected);
+  EXPECT_THAT(result.notes, testing::Contains(HasSubstr("truncated from step 20")));
+  options.horizon = 20;
+  EXPECT_EQ(compare(endless, simulator_of(limited), options).verdict, Verdict::kDifferent);
+}
+
 TEST(Transitions, RefusesSystemsThatDoNotMatch) {
   const auto refusal = [](const std::function<void(Simulator::Description&)>& change) {
     Physics other = spring();

@@ -78,12 +78,14 @@ def test_masked_actions_are_never_taken(mode):
 
 @pytest.mark.parametrize("name", ["FrozenLake-v1", "Taxi-v4", "CliffWalking-v1"])
 def test_an_environment_matches_its_table(name):
-    same(gym.make(name).unwrapped, tracegap.model_from_gymnasium(gym.make(name)), horizon=30)
+    same(gym.make(name), tracegap.model_from_gymnasium(gym.make(name)))
 
 
 def test_a_table_has_no_time_limit():
     lake = gym.make("FrozenLake-v1", max_episode_steps=15)
-    assert differs(lake, tracegap.model_from_gymnasium(lake)).finding.field == "ending"
+    table = tracegap.model_from_gymnasium(lake)
+    same(lake, table)
+    assert differs(lake, table, horizon=15).finding.field == "ending"
 
 
 def test_a_table_differs_from_another_environment():
