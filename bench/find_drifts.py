@@ -12,8 +12,8 @@ import tracegap
 
 
 def main(seeds: int, pattern: str) -> None:
-    print("| Drift | Budget | Found and placed | Steps to the verdict | In all, at most |")
-    print("|---|---:|---:|---:|---:|")
+    print("| Drift | Budget | Found | Placed | Steps to the verdict | In all, at most |")
+    print("|---|---:|---:|---:|---:|---:|")
     for name, drift in importlib.import_module("drifts").DRIFTS.items():
         if not re.search(pattern, name):
             continue
@@ -23,6 +23,7 @@ def main(seeds: int, pattern: str) -> None:
             )
             for seed in range(seeds)
         ]
+        found = sum(result.verdict == "different" for result in results)
         placed = 0
         for seed, result in enumerate(results):
             finding = result.finding
@@ -33,7 +34,7 @@ def main(seeds: int, pattern: str) -> None:
         median = statistics.median(result.found_after or drift.steps for result in results)
         most = max(result.steps for result in results)
         print(
-            f"| {name} | {drift.steps:,} | {placed} of {seeds} | {round(median, -2):,.0f} | "
+            f"| {name} | {drift.steps:,} | {found} | {placed} | {round(median, -2):,.0f} | "
             f"{round(most, -2):,} |",
             flush=True,
         )

@@ -42,8 +42,9 @@ Columns::Columns(const live::RowLayout& layout) {
     field.before = add(quantity.name, quantity.kind);
   }
   for (Shown& field : fields) {
-    if (has_extras)
-      field.last_change = add("last change in " + field.quantity.name, field.quantity.kind);
+    if (!has_extras) break;
+    const auto& [name, kind, terms, is_smooth] = field.quantity;
+    field.last_change = add((kind == Kind::kName ? "previous " : "last change in ") + name, kind);
   }
   context = static_cast<u32>(all.size());
 

@@ -32,7 +32,8 @@ struct Columns {
     u32 change = kAbsent;
     u32 residual = kAbsent;
     u32 residual_size = kAbsent;
-    /// Of an observation's numbers, in the context.
+    /// Of an observation's numbers, in the context. A name has its previous value for a last
+    /// change.
     u32 before = kAbsent;
     u32 last_change = kAbsent;
 

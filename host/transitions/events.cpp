@@ -40,7 +40,8 @@ class EventFinder {
     const Kind kind = field_.quantity.kind;
     const bool at_reset = base_.is_of_resets();
     const bool is_modelled = field_.residual != Columns::kAbsent && !at_reset;
-    const std::size_t values = add_values(Measure::kValue, is_modelled ? 1 : kCommonest);
+    const std::size_t values = add_values(Measure::kValue, is_modelled ? 2 : kCommonest);
+    if (values < 2) return {};
     if (!is_modelled && kind != Kind::kName && values > (kind == Kind::kReal ? 1 : kFewValues))
       add_threshold(Measure::kValue);
     if (!is_modelled && field_.change != Columns::kAbsent && !at_reset &&
@@ -83,6 +84,11 @@ class EventFinder {
         0, kMostLopsided, [&](const SideCounts& count) { return chi_squared(count, totals_); });
     kept =
         bring_forward(kept, commonest, [](const SideCounts& count) { return count[0] + count[1]; });
+
+    // A wall or a stop gives exactly 0, which values that only follow from it may outnumber.
+    const auto zero = std::ranges::find(values, 0.0F, [](const auto& each) { return each.first; });
+    if (zero != values.end() && zero >= values.begin() + static_cast<std::ptrdiff_t>(kept))
+      std::swap(*zero, values[kept++]);
 
     const Features::Scale& scale = sample_.features().scale(field_.value);
     const double usual = std::abs(scale.centre) + (scale.per_unit > 0 ? 3 / scale.per_unit : 0);

@@ -14,6 +14,8 @@ namespace {
 constexpr double kConfirmingLevel = 0.01;
 /// Once a lesser rule is this sure, a better one has had its chance.
 constexpr double kOvertakingLevel = 1e-6;
+/// The best of the many rules that are tried seldom has this worth by chance.
+constexpr double kCredibleWorth = 12;
 
 /// The telling ones first.
 std::vector<SharedPair> pairs_to_explain(const Panel& panel) {
@@ -28,8 +30,10 @@ std::vector<SharedPair> pairs_to_explain(const Panel& panel) {
 
 Explanation::Explanation(Panel& panel, u32 attempt, u64 seed, const kernels::Workers& workers)
     : attempt_(attempt), seed_(seed), sample_(panel.features(), pairs_to_explain(panel), seed) {
-  for (const Rule& rule : locate(sample_, panel.telling_pairs().size(), panel.blame(), workers))
-    rivals_.push_back({{rule, panel.most_transitions()}, is_within_tolerance(sample_, rule)});
+  for (const auto& [rule, worth] :
+       locate(sample_, panel.telling_pairs().size(), panel.blame(), workers))
+    rivals_.push_back(
+        {{rule, panel.most_transitions()}, is_within_tolerance(sample_, rule), worth});
 }
 
 std::vector<std::shared_ptr<const Tester>> Explanation::testers() const {
@@ -57,6 +61,10 @@ const Explanation::Rival& Explanation::chosen() const {
   return *std::ranges::max_element(rivals_, {}, [&](const Rival& rival) {
     return confirms(rival) ? (rival.is_tolerated ? 1 : 2) : 0;
   });
+}
+
+bool Explanation::is_credible() const {
+  return is_confirmed() || (is_waiting_ && chosen().worth >= kCredibleWorth);
 }
 
 bool Explanation::is_final() const {

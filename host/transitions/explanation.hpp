@@ -28,10 +28,15 @@ class Explanation {
 
   [[nodiscard]] u64 fresh_pairs() const { return rivals_[0].check.pairs(); }
   [[nodiscard]] bool is_confirmed() const { return confirms(chosen()); }
+  /// Whether it is confirmed, or is a good guess that has not yet had its chance.
+  [[nodiscard]] bool is_credible() const;
   /// Whether it is confirmed, and no better rule is still worth waiting for.
   [[nodiscard]] bool is_final() const;
-  /// Whether the difference is no more than the tolerance.
-  [[nodiscard]] bool is_tolerated() const { return chosen().is_tolerated; }
+  /// Whether the difference is no more than the tolerance. Only the first attempt is believed
+  /// before it is confirmed, so that wrong guesses cannot hold a verdict back for long.
+  [[nodiscard]] bool is_tolerated() const {
+    return chosen().is_tolerated && (attempt_ == 1 || is_confirmed());
+  }
   [[nodiscard]] std::vector<u32> tolerated_fields() const;
 
   [[nodiscard]] TransitionFinding finding(const live::Recorder& recorder) const;
@@ -42,6 +47,7 @@ class Explanation {
   struct Rival {
     RuleCheck check;
     bool is_tolerated;
+    double worth;
   };
 
   [[nodiscard]] double p_value(const Rival& rival) const;

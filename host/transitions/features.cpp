@@ -142,8 +142,9 @@ void Features::fill_row(const Transition& transition, const double* residuals, N
     if (!is_observed) continue;
     row[field.before] = as_cell(whole_before ? *whole_before : before + size * noise.draw());
     if (field.last_change == Columns::kAbsent || step < 2) continue;
-    const double change = before - transition.earlier[field.place];
-    const double reach = std::max(size, this->noise(index, transition.earlier[field.place]));
+    const double earlier = transition.earlier[field.place];
+    const double change = field.quantity.kind == Kind::kName ? earlier : before - earlier;
+    const double reach = std::max(size, this->noise(index, earlier));
     const std::optional<double> whole_change =
         whole_before ? nearly_whole(change, reach) : std::nullopt;
     row[field.last_change] = as_cell(whole_change ? *whole_change : change + reach * noise.draw());

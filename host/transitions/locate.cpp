@@ -28,21 +28,20 @@ constexpr double kSharpnessPower = 0.1;
 constexpr double kChosenByChance = 2.5;
 /// An exact value is easiest to read, and a residual's sign holds whatever smooth model is fitted.
 constexpr double kPlainEventBonus = 1.15;
-/// So many rules are checked against what their causes explain, and at most so many of a field.
-constexpr std::size_t kShortlist = 8;
-constexpr std::size_t kShortlistedOfAField = 3;
-constexpr Boosting kForCauses{.trees = 12, .depth = 5, .learning_rate = 0.6, .shrinkage = 1};
+/// At most so many rules are checked against what their causes explain.
+constexpr std::size_t kMostTried = 32;
+constexpr std::size_t kTriedAtOnce = 4;
+constexpr Boosting kForCauses{.trees = 12, .depth = 5, .learning_rate = 0.6, .shrinkage = 0.3};
+/// Those trees leave about this share of a contrast that the causes explain, and chance seldom
+/// takes a true one below the second.
+constexpr double kLeftOfAFalseContrast = 0.25;
+constexpr double kLeftOfATrueContrast = 0.7;
 /// So many go on to fresh episodes, if they have this share of the best one's worth.
 constexpr std::size_t kMostRules = 3;
 constexpr double kLeastShareOfBest = 0.5;
 /// What a rule may lose of its worth for a rounder number.
 constexpr double kRoundingLoss = 0.02;
 constexpr int kMostDigits = 6;
-
-struct Weighed {
-  Rule rule;
-  double worth = 0;
-};
 
 /// How one side's rate of an event departs from the other's. Pairs are the unit, as they alone are
 /// independent.
@@ -109,8 +108,9 @@ class Locator {
     }
     const Contrast left = contrast(rows, rule.event, [&](u32 row) { return expected[row]; });
     const Contrast raw = contrast(rows, rule.event);
-    // Some of a true contrast is lost too, by chance, so only a loss of most of it counts.
-    const double kept = std::clamp(2 * left.sum / raw.sum, 0.0, 1.0);
+    const double kept = std::clamp((left.sum / raw.sum - kLeftOfAFalseContrast) /
+                                       (kLeftOfATrueContrast - kLeftOfAFalseContrast),
+                                   0.0, 1.0);
     return raw.sum == 0 ? 0 : worth_of(rule, raw) * kept;
   }
 
@@ -274,8 +274,8 @@ std::vector<Rule> events_to_try(const Sample& sample, std::span<const double> bl
 
 }  // namespace
 
-std::vector<Rule> locate(const Sample& sample, std::size_t telling, std::span<const double> blame,
-                         const kernels::Workers& workers) {
+std::vector<Weighed> locate(const Sample& sample, std::size_t telling,
+                            std::span<const double> blame, const kernels::Workers& workers) {
   const Locator locator(sample, telling);
   const std::vector<Rule> events = events_to_try(sample, blame);
   std::vector<Weighed> found(events.size());
@@ -284,22 +284,26 @@ std::vector<Rule> locate(const Sample& sample, std::size_t telling, std::span<co
   });
   std::ranges::stable_sort(found, std::greater(), &Weighed::worth);
 
-  std::vector<Weighed> shortlist;
-  std::vector<std::size_t> listed(blame.size());
-  for (const Weighed& each : found) {
-    if (each.worth > 0 && shortlist.size() < kShortlist &&
-        listed[each.rule.field]++ < kShortlistedOfAField)
-      shortlist.push_back(each);
+  // The causes can only lower a rule's worth, so the list is gone down only while that could
+  // matter.
+  std::size_t tried = 0;
+  for (double best = 0; tried < std::min(found.size(), kMostTried) &&
+                        found[tried].worth > kLeastShareOfBest * best;) {
+    const std::span batch =
+        std::span(found).subspan(tried, std::min(kTriedAtOnce, found.size() - tried));
+    workers.for_ranges(batch.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
+      batch[i].worth = locator.worth_beyond_causes(batch[i].rule);
+    });
+    best = std::max(best, std::ranges::max(batch, {}, &Weighed::worth).worth);
+    tried += batch.size();
   }
-  workers.for_ranges(shortlist.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
-    shortlist[i].worth = locator.worth_beyond_causes(shortlist[i].rule);
-  });
-  std::ranges::stable_sort(shortlist, std::greater(), &Weighed::worth);
+  found.resize(tried);
+  std::ranges::stable_sort(found, std::greater(), &Weighed::worth);
 
-  std::vector<Rule> rules;
-  for (const auto& [rule, worth] : shortlist) {
-    if (rules.size() < kMostRules && worth > kLeastShareOfBest * shortlist[0].worth)
-      rules.push_back(locator.polished(rule));
+  std::vector<Weighed> rules;
+  for (const auto& [rule, worth] : found) {
+    if (rules.size() < kMostRules && worth > kLeastShareOfBest * found[0].worth)
+      rules.push_back({locator.polished(rule), worth});
   }
   return rules;
 }

@@ -37,8 +37,9 @@ constexpr std::size_t kCellsInAPart = 64'000;
 
 std::size_t transitions_to_keep(const Features& features, u64 max_bytes) {
   const std::size_t row_bytes = sizeof(double) * features.layout().width();
-  return std::clamp(std::min<std::size_t>(kMostCells / features.columns().all.size(),
-                                          max_bytes / kSamplesInMemory / row_bytes),
+  return std::clamp(std::min<std::size_t>(
+                        std::max(kMostCells / features.columns().all.size(), kRowsForSmoothModel),
+                        max_bytes / kSamplesInMemory / row_bytes),
                     kLeastTransitions, kMostTransitions);
 }
 

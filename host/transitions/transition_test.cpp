@@ -99,7 +99,7 @@ void TransitionTest::review(Explanation& explanation) {
        panel_->p_value() * kMissedWinnings < p_value_at_attempt_);
   if (has_had_its_share) explanation.stop_waiting();
   if (!explanation.is_final()) {
-    has_given_up_ = has_had_its_share && attempts_ >= kMostAttempts && !explanation.is_tolerated();
+    has_given_up_ = has_had_its_share && attempts_ >= kMostAttempts;
     // The next attempt is made at once, so that a tolerated difference is never a verdict
     // meanwhile.
     if (has_had_its_share && !has_given_up_) {
@@ -219,7 +219,8 @@ Coverage TransitionTest::coverage() const {
 
 std::optional<TransitionFinding> TransitionTest::finding() const {
   const Explanation* best = best_explanation();
-  return best != nullptr ? std::optional(best->finding(recorder_)) : std::nullopt;
+  return best != nullptr && best->is_credible() ? std::optional(best->finding(recorder_))
+                                                : std::nullopt;
 }
 
 std::optional<Witness> TransitionTest::witness() const {
@@ -240,6 +241,11 @@ std::vector<std::string> TransitionTest::notes() const {
         "The critic told the systems apart, by a difference that seems to be within `atol` and "
         "`rtol`. The budget ended before that was confirmed.");
   }
+  if (const Explanation* best = best_explanation();
+      found_after() && (best == nullptr || !best->is_credible()))
+    notes.emplace_back(
+        "The critic tells the systems apart, but no short rule on one transition was found to say "
+        "how.");
   if (!within_tolerance_.empty()) {
     const std::vector<std::string> names(within_tolerance_.begin(), within_tolerance_.end());
     notes.push_back(
