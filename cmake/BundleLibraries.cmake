@@ -1,9 +1,11 @@
-# Run when a wheel is installed to its staging folder, with `module`, `built_module` and `patchelf`.
+# Run when a wheel is installed to its staging folder, with `module`, `built_module`, `patchelf`,
+# and `loaded_late`, a library that the module opens itself.
 # Copies in each shared library that the module needs, but for the C and C++ runtimes. Debian has no
 # static builds of most of them, and auditwheel would leave out zlib.
 cmake_policy(VERSION 3.25)
-file(GET_RUNTIME_DEPENDENCIES MODULES ${built_module} RESOLVED_DEPENDENCIES_VAR libraries
+file(GET_RUNTIME_DEPENDENCIES MODULES ${built_module} ${loaded_late} RESOLVED_DEPENDENCIES_VAR libraries
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|gcc_s|m|mvec|pthread|rt|stdc\\+\\+)\\.so")
+list(APPEND libraries ${loaded_late})
 
 function(patch)
   execute_process(COMMAND ${patchelf} ${ARGN} COMMAND_ERROR_IS_FATAL ANY)

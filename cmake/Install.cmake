@@ -10,7 +10,6 @@ configure_package_config_file(cmake/tracegapConfig.cmake.in tracegapConfig.cmake
   INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(tracegapConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES
-  cmake/XGBoost.cmake
   ${PROJECT_BINARY_DIR}/tracegapConfig.cmake
   ${PROJECT_BINARY_DIR}/tracegapConfigVersion.cmake
   DESTINATION ${package_dir})

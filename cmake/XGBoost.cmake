@@ -1,7 +1,13 @@
-# XGBoost's own CMake package would bring OpenMP's flags with it. Only its C API is used. The
-# installed package includes this too, so that it looks for the library on the user's machine.
-find_library(XGBOOST_LIBRARY xgboost)
-if(XGBOOST_LIBRARY AND NOT TARGET tracegap::xgboost)
-  add_library(tracegap::xgboost UNKNOWN IMPORTED)
-  set_target_properties(tracegap::xgboost PROPERTIES IMPORTED_LOCATION ${XGBOOST_LIBRARY})
+# XGBoost is loaded when it is first used, so this only works out the names to try.
+execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${XGBOOST_LIBRARY} OUTPUT_VARIABLE xgboost_headers)
+cmake_path(GET XGBOOST_LIBRARY FILENAME xgboost_name)
+if(xgboost_headers MATCHES "SONAME +([^\n]+)")
+  set(xgboost_name ${CMAKE_MATCH_1})
+endif()
+cmake_path(REPLACE_FILENAME XGBOOST_LIBRARY ${xgboost_name} OUTPUT_VARIABLE XGBOOST_RUNTIME)
+if(SKBUILD)
+  # As cmake/BundleLibraries.cmake names its copy.
+  set(XGBOOST_FILES "\"tracegap-${xgboost_name}\"")
+else()
+  set(XGBOOST_FILES "\"${XGBOOST_RUNTIME}\",\"${xgboost_name}\"")
 endif()

@@ -24,6 +24,7 @@ if(SKBUILD)
   install(CODE "set(patchelf \"${PATCHELF}\")")
   install(CODE "set(module \"\${CMAKE_INSTALL_PREFIX}/tracegap/$<TARGET_FILE_NAME:_core>\")")
   install(CODE "set(built_module \"$<TARGET_FILE:_core>\")")
+  install(CODE "set(loaded_late \"${XGBOOST_RUNTIME}\")")
   install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake)
 else()
   # So that the package can be imported from this folder of the build.

@@ -1,11 +1,11 @@
 #include "host/transitions/boosted_trees.hpp"
 
 #include <fmt/format.h>
-#include <xgboost/c_api.h>
 
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "host/transitions/xgboost_api.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::transitions {

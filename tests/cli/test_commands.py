@@ -162,3 +162,11 @@ def test_help(arguments, text):
     done = run(*arguments)
     assert done.returncode == 0
     assert text in done.stdout
+
+
+def test_openmp_settings_do_not_take_cores_from_two_models():
+    def hardware(**settings):
+        done = run("compare", *TIGERS, "--device=cpu", "--json", env=os.environ | settings)
+        return json.loads(done.stdout)["device_detail"]
+
+    assert hardware(OMP_PROC_BIND="true") == hardware()
