@@ -70,18 +70,13 @@ class Locator {
     const Rows telling(rows.begin(), std::ranges::partition_point(rows, [&](u32 row) {
                          return sample_.pair_index(row) < telling_;
                        }));
-    for (const auto& [from, with_history] :
-         {std::pair{&rows, false}, {&rows, true}, {&telling, false}}) {
-      const std::vector<u32> causes = sample_.columns().causes_of(event.field, with_history);
-      const Balanced some = balanced(*from, event.event);
-      if (some.rows.size() < 2 || (from == &telling && telling.size() == rows.size())) continue;
-      const double rate = from == &rows ? rate_in(rows, event.event) : 0;
-      std::vector<float> labels;
-      for (const u32 row : some.rows)
-        labels.push_back(static_cast<float>(sign(row) * (shows(row, event.event) - rate)));
-      const BoostedTrees tree(sample_.table().select(some.rows, causes), labels, kForRegions,
-                              some.weights);
-      search(tree.trees()[0], causes, event, rows, best);
+    narrow(event, rows, rows, false, best);
+    narrow(event, rows, rows, true, best);
+    if (telling.size() < rows.size()) narrow(event, rows, telling, false, best);
+    // Within a region, far more of its own rows are read.
+    if (!best.rule.where.empty()) {
+      const Rows within = sample_.rows_of(best.rule);
+      narrow(Rule(best.rule), within, within, false, best);
     }
     return best;
   }
@@ -225,6 +220,24 @@ class Locator {
     return {std::move(rule), worth};
   }
 
+  /// Tries the regions of a tree that is fitted to `from`, which is some or all of the rule's rows.
+  void narrow(const Rule& rule, const Rows& rows, const Rows& from, bool with_history,
+              Weighed& best) const {
+    const Balanced some = balanced(from, rule.event);
+    if (some.rows.size() < 2) return;
+    // In pairs that were picked for a contrast, the side without the event would lean as much as
+    // the side with it.
+    const double rate = from.size() == rows.size() ? rate_in(rows, rule.event) : 0;
+    std::vector<float> labels;
+    labels.reserve(some.rows.size());
+    for (const u32 row : some.rows)
+      labels.push_back(static_cast<float>(sign(row) * (shows(row, rule.event) - rate)));
+    const std::vector<u32> causes = sample_.columns().causes_of(rule.field, with_history);
+    const BoostedTrees tree(sample_.table().select(some.rows, causes), labels, kForRegions,
+                            some.weights);
+    search(tree.trees()[0], causes, rule, rows, best);
+  }
+
   /// Tries the region of each node under this one.
   void search(const BoostedTrees::Node& node, const std::vector<u32>& causes, const Rule& rule,
               const Rows& rows, Weighed& best) const {
@@ -237,6 +250,7 @@ class Locator {
       auto bound = std::ranges::find(narrower.where, column, &Bound::column);
       if (bound == narrower.where.end()) bound = narrower.where.insert(bound, {column});
       if (narrower.where.size() > kMostConditions) return;
+      if (parts[child].empty()) continue;
       (child == 0 ? bound->high : bound->low) = child == 0 ? below : node.threshold;
       if (Weighed tried = weighed(narrower, parts[child]); tried.worth > best.worth)
         best = std::move(tried);
