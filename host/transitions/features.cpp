@@ -64,9 +64,14 @@ Features Features::blurred(u32 field, double factor) const {
   return next;
 }
 
-Features Features::fitted_to(std::span<const Transition> sample) const {
+Features Features::fitted_to(std::span<const Transition> sample,
+                             std::span<const float> labels) const {
+  std::vector<Transition> of_first;
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    if (labels.empty() || labels[i] == 1) of_first.push_back(sample[i]);
+  }
   Features next = *this;
-  next.model_ = SmoothModel(layout_, tolerance_, sample, model_);
+  next.model_ = SmoothModel(layout_, tolerance_, sample, of_first, model_);
   const Table table = next.describe(sample, 0);
   const auto ordinary_cells = [&](u32 column) {
     std::vector<double> cells;

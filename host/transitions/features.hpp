@@ -46,7 +46,9 @@ class Features {
 
   Features(live::RowLayout layout, live::Tolerance tolerance);
 
-  [[nodiscard]] Features fitted_to(std::span<const Transition> sample) const;
+  /// `labels` are the sides, as a `Reservoir` has them. With none, all is taken for one side.
+  [[nodiscard]] Features fitted_to(std::span<const Transition> sample,
+                                   std::span<const float> labels = {}) const;
   /// With so many times the noise in a field.
   [[nodiscard]] Features blurred(u32 field, double factor) const;
 

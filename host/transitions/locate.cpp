@@ -36,6 +36,8 @@ constexpr Boosting kForCauses{.trees = 12, .depth = 5, .learning_rate = 0.6, .sh
 /// takes a true one below the second.
 constexpr double kLeftOfAFalseContrast = 0.25;
 constexpr double kLeftOfATrueContrast = 0.7;
+/// After a large drift the state gives the side away, and so seems to explain even a true contrast.
+constexpr double kLeastWorthKept = 0.35;
 /// So many go on to fresh episodes, if they have this share of the best one's worth.
 constexpr std::size_t kMostRules = 3;
 constexpr double kLeastShareOfBest = 0.5;
@@ -86,7 +88,10 @@ class Locator {
   [[nodiscard]] double worth_beyond_causes(const Rule& rule) const {
     const Rows rows = sample_.rows_of(rule);
     if (rule.is_of_resets()) return weighed(rule, rows).worth;
-    const std::vector<u32> causes = sample_.columns().causes_of(rule.field, true);
+    const std::vector<u32> causes = sample_.columns().causes_of(
+        rule.field, std::ranges::any_of(rule.where, [&](const Bound& bound) {
+          return sample_.columns().is_of_history(bound.column);
+        }));
     std::vector<double> expected(sample_.table().size(), rate_in(rows, rule.event));
     std::array<Rows, 2> folds;
     for (const u32 row : rows) folds[sample_.pair_index(row) % 2].push_back(row);
@@ -105,7 +110,7 @@ class Locator {
     const Contrast raw = contrast(rows, rule.event);
     const double kept = std::clamp((left.sum / raw.sum - kLeftOfAFalseContrast) /
                                        (kLeftOfATrueContrast - kLeftOfAFalseContrast),
-                                   0.0, 1.0);
+                                   kLeastWorthKept, 1.0);
     return raw.sum == 0 ? 0 : worth_of(rule, raw) * kept;
   }
 

@@ -165,7 +165,8 @@ void Panel::restart_online_critics() {
 }
 
 void Panel::train() {
-  features_ = features_.fitted_to(boosted_[0].sample().transitions(kRowsForSmoothModel));
+  const Reservoir& steps = boosted_[0].sample();
+  features_ = features_.fitted_to(steps.transitions(kRowsForSmoothModel), steps.labels());
   for (BoostedCritic& critic : boosted_) critic.train(features_, next_seed());
   if (transitions_ <= std::min<u64>(kTransitionsToSettle, most_transitions_))
     restart_online_critics();

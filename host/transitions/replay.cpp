@@ -71,13 +71,17 @@ Replay replay_rule(live::LiveSystems& systems, const TransitionRule& rule,
     const Described described = features->describe(std::move(pairs), hashed(options.seed, played));
     rounds.search().note_cells(described, *features);
     if (to_fit) {
-      for (const Transition& transition : described.transitions) to_fit->offer(transition, 0);
+      for (u32 row = 0, episode = 0; row < described.transitions.size(); ++row) {
+        if (row == described.starts[episode + 1]) ++episode;
+        to_fit->offer(described.transitions[row], episode % 2);
+      }
       if (rounds.steps() < kStepsToFit && systems.budget().spent_share() < kShareToFit &&
           static_cast<double>(played) < kShareToFit * static_cast<double>(most_pairs)) {
         continue;
       }
       // The second fit starts from the first one's view of the outliers.
-      features = features->fitted_to(to_fit->transitions()).fitted_to(to_fit->transitions());
+      for (int fit = 0; fit < 2; ++fit)
+        features = features->fitted_to(to_fit->transitions(), to_fit->labels());
       to_fit.reset();
       continue;
     }

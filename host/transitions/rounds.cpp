@@ -17,6 +17,8 @@ constexpr double kShareOfTimeLeft = 0.5;
 /// some twenty pairs, so longer ones would use up a budget before any could be reached.
 constexpr u64 kStepsPerEpisodeStep = 16;
 constexpr u32 kFirstEpisodeLimit = 64;
+/// Up to here an episode may be as long as the steps afford, whatever has been seen.
+constexpr u32 kUsualEpisode = 256;
 /// A round gets a quarter of the memory. A step's row, with its room to grow and its features,
 /// takes about so many bytes for each number.
 constexpr u64 kMemoryPerRoundByte = 4;
@@ -58,7 +60,7 @@ double Rounds::steps_wanted() const {
 u32 Rounds::longest_allowed() const {
   const u64 affordable = systems_.budget().steps / kStepsPerEpisodeStep;
   // Far more than any episode has lasted would only hold back room that is never used.
-  const u64 useful = std::min<u64>(affordable, longest_ + longest_ / 2);
+  const u64 useful = std::min<u64>(affordable, std::max(longest_ + longest_ / 2, kUsualEpisode));
   return static_cast<u32>(
       std::min<u64>({std::max<u64>(useful, kFirstEpisodeLimit), episode_limit(), room() / 2}));
 }

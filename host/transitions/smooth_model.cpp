@@ -70,14 +70,28 @@ class SmoothModel::Fitter {
     }
   }
 
-  [[nodiscard]] SmoothModel fit() const {
-    if (rows_.size() < 2 * kRowsPerTerm || targets_.cols() == 0) return SmoothModel(layout_);
-    const bool with_history =
-        layout_.quantities.size() <= kMostQuantitiesWithHistory && hides_state();
+  [[nodiscard]] bool can_fit() const {
+    return rows_.size() >= 2 * kRowsPerTerm && targets_.cols() > 0;
+  }
+
+  [[nodiscard]] SmoothModel fit(bool with_history) const {
+    if (!can_fit()) return SmoothModel(layout_);
     SmoothModel model = outline(with_history, kUsualTerms);
     solve(model, earlier_.terms_.empty() ? Eigen::VectorXd::Ones(targets_.rows())
                                          : weights_for(errors_of(earlier_)));
     return model;
+  }
+
+  [[nodiscard]] bool hides_state() const {
+    if (!can_fit() || layout_.quantities.size() > kMostQuantitiesWithHistory) return false;
+    const auto left_by = [&](bool with_history) {
+      SmoothModel model = outline(with_history, kTermsInATrial);
+      return scales_of(solve(model, Eigen::VectorXd::Ones(targets_.rows())));
+    };
+    const Eigen::ArrayXd left = left_by(false);
+    const Eigen::ArrayX<bool> is_unexplained =
+        left > kHiddenShare * scales_of(targets_) && left > floors_;
+    return is_unexplained.any() && (is_unexplained && left_by(true) < kHiddenShare * left).any();
   }
 
  private:
@@ -100,17 +114,6 @@ class SmoothModel::Fitter {
     const Eigen::ArrayXXd sizes =
         errors.array().rowwise() / (kHalvingResidual * scales_of(errors)).transpose();
     return (1 + sizes.square().rowwise().mean()).inverse();
-  }
-
-  [[nodiscard]] bool hides_state() const {
-    const auto left_by = [&](bool with_history) {
-      SmoothModel model = outline(with_history, kTermsInATrial);
-      return scales_of(solve(model, Eigen::VectorXd::Ones(targets_.rows())));
-    };
-    const Eigen::ArrayXd left = left_by(false);
-    const Eigen::ArrayX<bool> is_unexplained =
-        left > kHiddenShare * scales_of(targets_) && left > floors_;
-    return is_unexplained.any() && (is_unexplained && left_by(true) < kHiddenShare * left).any();
   }
 
   void add_variable(SmoothModel& model, Variable variable) const {
@@ -216,8 +219,10 @@ std::vector<std::size_t> SmoothModel::targets_in(const RowLayout& layout) {
 SmoothModel::SmoothModel(const RowLayout& layout) : targets_(targets_in(layout)) {}
 
 SmoothModel::SmoothModel(const RowLayout& layout, live::Tolerance tolerance,
-                         std::span<const Transition> sample, const SmoothModel& earlier)
-    : SmoothModel(Fitter(layout, tolerance, sample, earlier).fit()) {}
+                         std::span<const Transition> sample,
+                         std::span<const Transition> of_one_side, const SmoothModel& earlier)
+    : SmoothModel(Fitter(layout, tolerance, sample, earlier)
+                      .fit(Fitter(layout, tolerance, of_one_side, earlier).hides_state())) {}
 
 double SmoothModel::Variable::raw(const Transition& transition) const {
   switch (source) {

@@ -22,8 +22,10 @@ class SmoothModel {
   /// It expects nothing to change, and no reward.
   explicit SmoothModel(const RowLayout& layout);
   /// Resets are passed over. Rows that `earlier` predicts badly count for little from the start.
+  /// One side alone says whether state is hidden, or a large drift would pass for hidden state.
   SmoothModel(const RowLayout& layout, live::Tolerance tolerance,
-              std::span<const Transition> sample, const SmoothModel& earlier);
+              std::span<const Transition> sample, std::span<const Transition> of_one_side,
+              const SmoothModel& earlier);
 
   /// By transition, and then by target. A reset's are 0.
   [[nodiscard]] std::vector<double> residuals(std::span<const Transition> transitions) const;

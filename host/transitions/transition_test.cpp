@@ -143,18 +143,20 @@ void TransitionTest::advance() {
   panel_->train_if_due();
 }
 
-// Both episodes are cut, whichever was truncated, so they stay exchangeable.
-void TransitionTest::pass_over_truncation(EpisodePair& pair) {
+// Every episode is cut, or only the side with no limit would ever get past it.
+void TransitionTest::pass_over_truncation(std::vector<EpisodePair>& pairs) {
   if (!plan_.truncations_count_until) return;
-  std::optional<u32> earliest;
-  for (const live::Episode& episode : pair.sides) {
-    if (episode.last().ending() == Ending::kTruncated &&
-        episode.steps() > *plan_.truncations_count_until)
-      earliest = std::min(episode.steps(), earliest.value_or(episode.steps()));
+  for (const EpisodePair& pair : pairs) {
+    for (const live::Episode& episode : pair.sides) {
+      const u32 steps = episode.steps();
+      if (episode.last().ending() == Ending::kTruncated && steps > *plan_.truncations_count_until)
+        ignored_truncation_ = std::min(steps, ignored_truncation_.value_or(steps));
+    }
   }
-  if (!earliest) return;
-  for (live::Episode& episode : pair.sides) episode.cut(*earliest - 1);
-  ignored_truncation_ = std::min(*earliest, ignored_truncation_.value_or(*earliest));
+  if (!ignored_truncation_) return;
+  for (EpisodePair& pair : pairs) {
+    for (live::Episode& episode : pair.sides) episode.cut(*ignored_truncation_ - 1);
+  }
 }
 
 void TransitionTest::read(std::vector<EpisodePair> pairs) {
@@ -162,11 +164,11 @@ void TransitionTest::read(std::vector<EpisodePair> pairs) {
     panel_.emplace(Features(recorder_.layout(), {options_.atol, options_.rtol}), options_.seed,
                    options_.max_memory, workers_);
   }
+  pass_over_truncation(pairs);
   std::vector<SharedPair> shared;
   shared.reserve(pairs.size());
   for (EpisodePair& pair : pairs) {
     steps_read_ += pair.steps();
-    pass_over_truncation(pair);
     shared.push_back(std::make_shared<const EpisodePair>(std::move(pair)));
   }
   panel_->judge(shared, [&](const Described& part, const Features& features) {
@@ -233,7 +235,7 @@ std::vector<std::string> TransitionTest::notes() const {
   if (ignored_truncation_) {
     notes.push_back(
         fmt::format("Episodes were truncated from step {} on. A model has no time limit, so "
-                    "that is not counted as a difference. With a `horizon` that reaches it, it is.",
+                    "nothing from there on was compared. Give a `horizon` to compare that too.",
                     *ignored_truncation_));
   }
   if (won_after_ && !found_after()) {

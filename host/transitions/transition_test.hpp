@@ -55,7 +55,7 @@ class TransitionTest final : public live::Companion {
   [[nodiscard]] bool is_resting() const;
   [[nodiscard]] const Explanation* best_explanation() const;
   u64 play_round(u64 most_pairs);
-  void pass_over_truncation(EpisodePair& pair);
+  void pass_over_truncation(std::vector<EpisodePair>& pairs);
   void aim_at_suspects();
   void advance();
   void explain();

@@ -79,7 +79,7 @@ def test_the_text_and_the_page_show_the_finding_and_no_tree(found, tmp_path):
 
 
 def test_a_pass_says_what_was_covered():
-    arguments = ["compare", pendulum(10), pendulum(10), "--steps=6000", "--alpha=1e-6"]
+    arguments = ["compare", pendulum(10), pendulum(10), "--steps=12000", "--alpha=1e-6"]
     coverage = result_of(*arguments)["coverage"]
     assert coverage["longest_episode"] == 200
     assert coverage["endings"]["terminated"] == [0, 0]

@@ -62,6 +62,19 @@ TEST(Transitions, SaysWhereALocalFaultLies) {
   EXPECT_GT(found.examples[1].at(0).next.numbers[0], 1);
 }
 
+TEST(Transitions, ALargeDriftIsNotTakenForHiddenState) {
+  const auto walker = [](double stride) {
+    Physics physics = spring();
+    physics.step = [=](World& world, double force) {
+      world.shown[0] += 0.1 * force;
+      world.shown[1] += force > 0 ? stride : -stride;
+      if (world.time == 8) world.ending = Ending::kTruncated;
+    };
+    return physics;
+  };
+  EXPECT_EQ(finding_between(walker(0.3), walker(0.6)).rule.field, "observation[1]");
+}
+
 TEST(Transitions, TakesNaNAndInfinityForValues) {
   const auto failing_with = [](double value) {
     return spring().then([=](World& world, double) {
