@@ -12,7 +12,7 @@ import tracegap
 
 
 def main(seeds: int, pattern: str) -> None:
-    print("| Drift | Budget | Found | Placed | Steps to the verdict | In all, at most |")
+    print("| Drift | Budget | Found | Placed | Median steps to the verdict | In all, at most |")
     print("|---|---:|---:|---:|---:|---:|")
     for name, drift in importlib.import_module("drifts").DRIFTS.items():
         if not re.search(pattern, name):

@@ -43,8 +43,8 @@ TransitionTest::TransitionTest(live::LiveSystems& systems, const CompareOptions&
       rounds_(systems, recorder_, plan_.rounds) {}
 
 const Explanation* TransitionTest::best_explanation() const {
-  if (confirmed_ && !(pending_ && pending_->is_confirmed() && !pending_->is_tolerated()))
-    return &*confirmed_;
+  const bool is_bettered = pending_ && pending_->is_confirmed() && !pending_->is_tolerated();
+  if (confirmed_ && !is_bettered) return &*confirmed_;
   return pending_ ? &*pending_ : nullptr;
 }
 
@@ -64,7 +64,7 @@ bool TransitionTest::is_settled() const {
 
 bool TransitionTest::is_resting() const {
   if (won_after_) return is_settled();
-  return steps_read_ >= plan_.allowance && !(panel_ && panel_->streak() > 2 * kTellingStreak);
+  return steps_read_ >= plan_.allowance && (!panel_ || panel_->streak() <= 2 * kTellingStreak);
 }
 
 void TransitionTest::explain() {
@@ -161,8 +161,8 @@ void TransitionTest::pass_over_truncation(std::vector<EpisodePair>& pairs) {
 
 void TransitionTest::read(std::vector<EpisodePair> pairs) {
   if (!panel_) {
-    panel_.emplace(Features(recorder_.layout(), {options_.atol, options_.rtol}), options_.seed,
-                   options_.max_memory, workers_);
+    panel_ = std::make_unique<Panel>(Features(recorder_.layout(), {options_.atol, options_.rtol}),
+                                     options_.seed, options_.max_memory, workers_);
   }
   pass_over_truncation(pairs);
   std::vector<SharedPair> shared;

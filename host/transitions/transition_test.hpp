@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -68,7 +69,8 @@ class TransitionTest final : public live::Companion {
   const kernels::Workers& workers_;
   live::Recorder recorder_;
   Rounds rounds_;
-  std::optional<Panel> panel_;
+  /// Made at the first pairs, which fix how symbols are read.
+  std::unique_ptr<Panel> panel_;
   Coverage coverage_;
   u64 steps_read_ = 0;
   std::optional<u64> won_after_;

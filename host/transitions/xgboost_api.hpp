@@ -17,6 +17,7 @@ struct LoadedLate {
   operator Pointer() const { return reinterpret_cast<Pointer>(xgboost_function(name)); }
 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name that is being declared.
 #define TRACEGAP_LOADED_LATE(name)                      \
   inline constexpr LoadedLate<decltype(&::name)> name { \
     #name                                               \
