@@ -17,11 +17,12 @@ struct LoadedLate {
   operator Pointer() const { return reinterpret_cast<Pointer>(xgboost_function(name)); }
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name that is being declared.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a name that is being declared.
 #define TRACEGAP_LOADED_LATE(name)                      \
   inline constexpr LoadedLate<decltype(&::name)> name { \
     #name                                               \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 TRACEGAP_LOADED_LATE(XGBGetLastError);
 TRACEGAP_LOADED_LATE(XGBSetGlobalConfig);
 TRACEGAP_LOADED_LATE(XGBoosterCreate);
