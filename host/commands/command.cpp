@@ -163,6 +163,7 @@ std::string respelled(std::string_view message, Spelling spelling) {
 }
 
 ExitStatus status_of(Verdict verdict) {
+  if (verdict == Verdict::kUndecided) return kTrouble;
   return verdict == Verdict::kDifferent ? kDifferent : kNoDifference;
 }
 

@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 
 #include "host/report/charts.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
+#include "host/report/page_parts.hpp"
 #include "host/report/transition_sections.hpp"
 #include "host/report/transition_words.hpp"
 #include "host/report/words.hpp"
@@ -15,37 +17,6 @@
 namespace tracegap {
 namespace report {
 namespace {
-
-std::string page_header(Verdict verdict, const Subjects& subjects,
-                        const std::vector<std::string>& lines) {
-  std::string html = fmt::format(
-      "<header class=\"{}\"><h1>{}</h1><p><b>{}</b> against <b>{}</b>{}</p>", label(verdict),
-      verdict == Verdict::kDifferent ? "Different" : "Undetected: no difference was found",
-      escaped(subjects.first), escaped(subjects.second),
-      subjects.policy.empty() ? "" : " under " + escaped(subjects.policy));
-  for (const std::string& line : lines) html += "<p>" + escaped(line) + "</p>";
-  return html + "</header>\n";
-}
-
-std::string witness_section(const std::optional<Witness>& witness, const Subjects& subjects) {
-  if (!witness) return html_section("Witness", "No test was found that shows a difference.", "");
-  std::string html = "<table><tr><th>Step</th><th>Do</th><th>See</th></tr>";
-  for (const StepRun& run : runs_of(witness->trace)) {
-    const auto& [action, observation] = run.step;
-    const char* no_action = run.numbers == "0" ? "(reset)" : "(the actions that the JSON lists)";
-    html += fmt::format("<tr><td>{}</td><td>{}</td><td>{}</td></tr>\n", run.numbers,
-                        action.empty() ? no_action : escaped(action),
-                        observation.empty() ? "(anything)" : escaped(observation));
-  }
-  const int digits = digits_to_tell_apart(witness->p_first, witness->p_second);
-  return html_section(
-      "Witness", "A test that shows the difference.",
-      html + fmt::format("</table><p>Given the steps before it, the last observation "
-                         "{}</p><p><b>{:.{}g}</b> in {}</p><p><b>{:.{}g}</b> in {}</p>",
-                         witness->sampled ? "came at the rate" : "has probability",
-                         witness->p_first, digits, escaped(subjects.first), witness->p_second,
-                         digits, escaped(subjects.second)));
-}
 
 std::string chances_section(const Details& details, const Subjects& subjects) {
   constexpr std::size_t kShown = 12;
@@ -95,14 +66,6 @@ std::string subtree(const Policy& policy, const std::vector<std::uint64_t>& visi
   if (next.size() > shown)
     html += fmt::format("<li><small>and {} more</small></li>", next.size() - shown);
   return html + "</ul>";
-}
-
-std::string policy_section(const Policy& policy, const std::vector<std::uint64_t>& visits) {
-  if (policy.nodes.empty()) return "";
-  return html_section("The top of the policy",
-                      fmt::format("The first steps of a tester with {}.",
-                                  counted(policy.nodes.size(), "node", "nodes")),
-                      "<ul class=\"tree\"><li>" + subtree(policy, visits, 0, 2) + "</li></ul>");
 }
 
 std::vector<std::string> tree_summary(const Comparison& result, const CompareOptions& options) {
@@ -171,11 +134,52 @@ std::string tree_sections(const Comparison& result, const Subjects& subjects) {
                       bar_chart(visits, {"histories"}));
 }
 
+}  // namespace
+
+std::string page_header(Verdict verdict, const Subjects& subjects,
+                        const std::vector<std::string>& lines) {
+  std::string html = fmt::format(
+      "<header class=\"{}\"><h1>{}</h1><p><b>{}</b> against <b>{}</b>{}</p>", label(verdict),
+      std::array{"Undetected: no difference was found", "Different", "Equivalent", "Close",
+                 "Undecided"}[static_cast<std::size_t>(verdict)],
+      escaped(subjects.first), escaped(subjects.second),
+      subjects.policy.empty() ? "" : " under " + escaped(subjects.policy));
+  for (const std::string& line : lines) html += "<p>" + escaped(line) + "</p>";
+  return html + "</header>\n";
+}
+
+std::string witness_section(const std::optional<Witness>& witness, const Subjects& subjects) {
+  if (!witness) return html_section("Witness", "No test was found that shows a difference.", "");
+  std::string html = "<table><tr><th>Step</th><th>Do</th><th>See</th></tr>";
+  for (const StepRun& run : runs_of(witness->trace)) {
+    const auto& [action, observation] = run.step;
+    const char* no_action = run.numbers == "0" ? "(reset)" : "(the actions that the JSON lists)";
+    html += fmt::format("<tr><td>{}</td><td>{}</td><td>{}</td></tr>\n", run.numbers,
+                        action.empty() ? no_action : escaped(action),
+                        observation.empty() ? "(anything)" : escaped(observation));
+  }
+  const int digits = digits_to_tell_apart(witness->p_first, witness->p_second);
+  return html_section(
+      "Witness", "A test that shows the difference.",
+      html + fmt::format("</table><p>Given the steps before it, the last observation "
+                         "{}</p><p><b>{:.{}g}</b> in {}</p><p><b>{:.{}g}</b> in {}</p>",
+                         witness->sampled ? "came at the rate" : "has probability",
+                         witness->p_first, digits, escaped(subjects.first), witness->p_second,
+                         digits, escaped(subjects.second)));
+}
+
+std::string policy_section(const Policy& policy, const std::vector<std::uint64_t>& visits) {
+  if (policy.nodes.empty()) return "";
+  return html_section("The top of the policy",
+                      fmt::format("The first steps of a tester with {}.",
+                                  counted(policy.nodes.size(), "node", "nodes")),
+                      "<ul class=\"tree\"><li>" + subtree(policy, visits, 0, 2) + "</li></ul>");
+}
+
 std::string title_of(const Subjects& subjects) {
   return "tracegap: " + subjects.first + " against " + subjects.second;
 }
 
-}  // namespace
 }  // namespace report
 
 std::string html_report(const Comparison& result, const Subjects& subjects,
@@ -186,19 +190,6 @@ std::string html_report(const Comparison& result, const Subjects& subjects,
   if (result.method != Method::kTransitions) html += tree_sections(result, subjects);
   if (result.coverage) html += coverage_sections(*result.coverage, result.verdict, options);
   return html_page(title_of(subjects), html + html_notes(result.notes));
-}
-
-std::string html_report(const Bounds& result, const Subjects& subjects,
-                        const ExactOptions& options) {
-  using namespace report;
-  const std::string bounds =
-      fmt::format("{}The divergence is certainly from {}, at horizon {} and gamma {}.",
-                  result.decided ? "" : "The run stopped before it had a verdict. ",
-                  certain_interval(result.low, result.high), options.horizon, options.gamma);
-  return html_page(title_of(subjects), page_header(result.verdict, subjects, {bounds}) +
-                                           witness_section(result.witness, subjects) +
-                                           policy_section(result.policy, {}) +
-                                           html_notes(result.notes));
 }
 
 std::string html_report(const Replay& result, const Subjects& subjects,

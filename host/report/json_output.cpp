@@ -9,15 +9,6 @@
 namespace tracegap::report {
 namespace {
 
-Json witness_json(const std::optional<Witness>& witness) {
-  if (!witness) return {};
-  Json json{{"trace", trace_json(witness->trace)},
-            {"p_first", witness->p_first},
-            {"p_second", witness->p_second}};
-  if (witness->sampled) json["sampled"] = true;
-  return json;
-}
-
 template <class Value>
 Json value_or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
@@ -48,25 +39,6 @@ Json coverage_json(const Coverage& coverage) {
             {"truncated", ended(Ending::kTruncated)}}}};
 }
 
-Json bounds_json(const Bounds& result, const ExactOptions& options) {
-  return {
-      {"verdict", label(result.verdict)},
-      {"divergence", result.divergence},
-      {"interval", {result.low, result.high}},
-      {"witness", witness_json(result.witness)},
-      {"proved", result.proved},
-      {"decided", result.decided},
-      {"stopped", label(result.stopped)},
-      {"histories", result.histories},
-      {"clipped", result.clipped},
-      {"seconds", result.seconds},
-      {"horizon", options.horizon},
-      {"gamma", options.gamma},
-      {"tolerance", options.tolerance},
-      {"notes", result.notes},
-  };
-}
-
 template <class Result, class Options>
 std::string ranking_json(const std::vector<Candidate<Result>>& ranking, const Options& options,
                          Json (*to_json)(const Result&, const Options&)) {
@@ -79,6 +51,15 @@ std::string ranking_json(const std::vector<Candidate<Result>>& ranking, const Op
 }
 
 }  // namespace
+
+Json witness_json(const std::optional<Witness>& witness) {
+  if (!witness) return {};
+  Json json{{"trace", trace_json(witness->trace)},
+            {"p_first", witness->p_first},
+            {"p_second", witness->p_second}};
+  if (witness->sampled) json["sampled"] = true;
+  return json;
+}
 
 Json trace_json(const std::vector<Step>& steps) {
   const auto or_null = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
@@ -122,6 +103,7 @@ Json comparison_json(const Comparison& result, const CompareOptions& options) {
       {"found_after", value_or_null(result.found_after)},
       {"shortfall", result.shortfall.empty() ? Json() : Json(result.shortfall)},
       {"coverage", result.coverage ? coverage_json(*result.coverage) : Json()},
+      {"upper_bound", value_or_null(result.upper_bound)},
       {"finding", result.finding ? formats::finding_json(*result.finding) : Json()},
   };
   if (const auto& runs = result.paper) {
@@ -166,25 +148,6 @@ std::string as_json(const Replay& result) {
                              {"p_second", rate(result.second)},
                              {"reached", {result.first.reached, result.second.reached}},
                              {"matched", {result.first.matched, result.second.matched}}});
-}
-
-std::string as_json(const Bounds& result, const ExactOptions& options) {
-  return formats::json_line(bounds_json(result, options));
-}
-
-std::string as_json(const Equivalence& result, const EquivOptions& options) {
-  const auto& witness = result.witness;
-  return formats::json_line({
-      {"verdict", label(result.verdict)},
-      {"witness", witness_json(witness)},
-      {"proved", result.proved},
-      {"difference", witness ? std::abs(witness->p_first - witness->p_second) : 0},
-      {"relative_difference", result.relative_difference},
-      {"traces", result.traces},
-      {"seconds", result.seconds},
-      {"tolerance", options.tolerance},
-      {"notes", result.notes},
-  });
 }
 
 std::string as_json(const std::vector<Candidate<Comparison>>& ranking,

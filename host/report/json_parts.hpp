@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/formats/json.hpp"
-#include "tracegap/compare.hpp"
+#include "tracegap/exact.hpp"
 
 namespace tracegap::report {
 
@@ -10,6 +10,8 @@ using formats::Json;
 
 /// A part that a step lacks is null.
 Json trace_json(const std::vector<Step>& steps);
+Json witness_json(const std::optional<Witness>& witness);
+Json bounds_json(const Bounds& result, const ExactOptions& options);
 Json comparison_json(const Comparison& result, const CompareOptions& options);
 
 }  // namespace tracegap::report

@@ -8,7 +8,8 @@
 namespace tracegap::report {
 
 inline const char* label(Verdict verdict) {
-  return std::array{"undetected", "different", "equivalent"}[static_cast<std::size_t>(verdict)];
+  return std::array{"undetected", "different", "equivalent", "close",
+                    "undecided"}[static_cast<std::size_t>(verdict)];
 }
 
 inline const char* label(Bounds::Stop stop) {

@@ -36,6 +36,9 @@ struct Matching {
   TRACEGAP_OPTION(unsigned, reward_digits, 6,
                   .help = "The significant digits of a simulator's rewards",
                   .range = from(1).to(15), .for_simulators = true);
+  TRACEGAP_OPTION(unsigned, moments, 1,
+                  .help = "A tester may run an action this many times from one hidden state",
+                  .range = from(1).to(8));
 };
 
 struct Progress {
@@ -101,10 +104,15 @@ struct CompareOptions {
   /// With no `horizon`, the critic's episodes run to their own end, or to 10,000 steps.
   bool horizon_is_given = false;
   bool episodes_are_given = false;
+  TRACEGAP_OPTION(bool, black_box, false, .help = "Use the models only to sample");
+  TRACEGAP_OPTION(std::optional<double>, within, {},
+                  .help = "Pass only once the divergence is shown to be below this",
+                  .range = above(0));
 };
 
-/// Only `equiv` can say `kEquivalent`.
-enum class Verdict { kUndetected, kDifferent, kEquivalent };
+/// Only `equiv` and `diff` can say `kEquivalent`. With `within`, the divergence is shown to be
+/// below it (`kClose`) or above it (`kDifferent`), or else the budget ended first (`kUndecided`).
+enum class Verdict { kUndetected, kDifferent, kEquivalent, kClose, kUndecided };
 
 /// The value of the learned policy, measured on episodes that had no part in learning it.
 struct Estimate {
@@ -226,6 +234,8 @@ struct Comparison {
   std::optional<std::uint64_t> found_after{};
   /// Says so, if the run ended before its tests had got far.
   std::string shortfall{};
+  /// With `within`: a bound on the true divergence, with confidence 1 - alpha.
+  std::optional<double> upper_bound{};
 };
 
 /// Estimates the divergence between two models by simulation. The same models and options give the

@@ -15,7 +15,7 @@ from typing_extensions import Self
 
 from tracegap._core import Model, Policy
 
-Verdict = Literal["different", "undetected", "equivalent"]
+Verdict = Literal["different", "undetected", "equivalent", "close", "undecided"]
 RecordT = TypeVar("RecordT", bound="Record")
 
 
@@ -265,6 +265,7 @@ class Comparison(Tested):
     shortfall: str | None = None
     coverage: Coverage | None = None
     finding: Finding | None = None
+    upper_bound: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

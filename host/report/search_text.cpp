@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/report/pair_rows.hpp"
+#include "host/report/words.hpp"
+
+namespace tracegap::report {
+
+std::string divergence_rows(const Comparison& result, const Subjects& subjects,
+                            const CompareOptions& options) {
+  if (!result.estimate)
+    return row("Divergence", "not estimated: the run ended before its evaluation");
+  const auto [divergence, low, high] = *result.estimate;
+  if (result.paper) {
+    const PaperRuns& runs = *result.paper;
+    return row("Divergence", fmt::format("{:.4g}  ({:.10g}% bootstrap interval {:.4g} to {:.4g})",
+                                         divergence, 100 * (1 - options.alpha), low, high)) +
+           row("", fmt::format("by the paper's method, which is biased: the mean of {} runs",
+                               runs.values.size())) +
+           row("Itself",
+               fmt::format("{:.4g}, for {} against itself", runs.self_divergence, subjects.first)) +
+           row("Ratio", runs.ratio
+                            ? fmt::format("{:.4g}", *runs.ratio)
+                            : "there is no ratio, since the self-divergence is not positive");
+  }
+  return row("Divergence", fmt::format("{:.4g}  ({:.10g}% interval {:.4g} to {:.4g})", divergence,
+                                       100 * (1 - options.alpha), low, high)) +
+         row("", !subjects.policy.empty()
+                     ? under_which_policy(subjects, options.horizon, options.gamma)
+                     : fmt::format(
+                           "by the best policy found, at horizon {} and gamma {}; a better one may "
+                           "score more",
+                           options.horizon, options.gamma));
+}
+
+std::string search_rows(const Comparison& result, const CompareOptions& options) {
+  const Search& search = result.search;
+  // Rounded up, so that the claim stays true.
+  const double unit = std::pow(10, std::floor(std::log10(search.first_step_bound)) - 1);
+  const double bound = std::min(std::ceil(search.first_step_bound / unit) * unit, 1.0);
+  return row("Looked at", fmt::format("{}, with tests of up to {} (horizon {})",
+                                      counted(search.histories, "history", "histories"),
+                                      counted(search.depth, "step", "steps"), options.horizon)) +
+         row("Could miss", fmt::format("a difference of up to {:.2g} in a first observation's "
+                                       "probability ({:.10g}% bound),",
+                                       bound, 100 * (1 - options.alpha))) +
+         row("", fmt::format("and larger ones at later steps; more `{}` look closer",
+                             options.steps ? "steps" : "episodes"));
+}
+
+}  // namespace tracegap::report
