@@ -4,29 +4,37 @@
 #include <vector>
 
 #include "host/equivalence/budget.hpp"
+#include "host/exact/scoring.hpp"
 #include "host/model/predictor.hpp"
 
 namespace tracegap {
 
 /// An upper bound on the value of a pair of beliefs, for two models whose states pair off by index.
-/// The value is at most 2 (1 - B²), where B is the Bhattacharyya coefficient of the two laws of
-/// traces. B is at least that of the laws of traces *with* their hidden states, which dynamic
-/// programming gives for the worst tester. Between a model and a slightly changed copy this is far
-/// below the general bound of 2.
+/// The divergence is at most 2 (1 - B²), where B is the Bhattacharyya coefficient of the two laws of
+/// traces, and total variation has a like bound. B is at least that of the laws of traces *with* their
+/// hidden states, which dynamic programming gives for the worst tester. KL is at most theirs too.
+/// Between a model and a slightly changed copy this is far below the general bound.
 class Affinity {
  public:
   /// It covers as many steps as its limits allow, which may be none.
-  Affinity(const AlignedPair& pair, u32 steps, u64 max_bytes,
+  Affinity(const AlignedPair& pair, Measure measure, u32 steps, u64 max_bytes,
            const std::function<bool()>& keep_going);
 
   [[nodiscard]] bool helps(u32 steps_left) const { return steps_left < by_steps_left_.size(); }
-  [[nodiscard]] double bound(BeliefView first, BeliefView second, u32 steps_left) const;
+  [[nodiscard]] double bound(BeliefView first, BeliefView second, double odds,
+                             u32 steps_left) const;
   [[nodiscard]] u64 bytes() const;
 
  private:
   void work_out(const Dynamics& first, const Dynamics& second, u32 steps, Budget& budget);
+  void work_out_kl(const Dynamics& first, const Dynamics& second, u32 steps, Budget& budget);
 
-  std::vector<std::vector<double>> by_steps_left_;  ///< The least B from each state.
+  Measure measure_;
+  /// The least B from each state, or the most KL.
+  std::vector<std::vector<double>> by_steps_left_;
 };
+
+/// The most that any step can add to KL, whatever the beliefs. It is often infinite.
+double most_kl_of_a_step(const AlignedPair& pair);
 
 }  // namespace tracegap

@@ -34,8 +34,8 @@ u64 rounded(double weight) {
 }
 
 u64 hash_of(const Situation& situation) {
-  u64 hash = 0;
-  for (const Belief& belief : situation) {
+  u64 hash = rounded(situation.odds);
+  for (const Belief& belief : situation.beliefs) {
     for (const auto& [index, weight] : belief) {
       hash = (std::rotl(hash, 23) + index) * 0x9e3779b97f4a7c15 + rounded(weight);
     }
@@ -44,11 +44,18 @@ u64 hash_of(const Situation& situation) {
 }
 
 bool alike(const Situation& a, const Situation& b) {
-  return std::ranges::equal(a, b, [](const Belief& x, const Belief& y) {
+  return rounded(a.odds) == rounded(b.odds) &&
+ std::ranges::equal(a.beliefs, b.beliefs, [](const Belief& x, const Belief& y) {
     return std::ranges::equal(x, y, [](const Weighted& p, const Weighted& q) {
       return p.index == q.index && rounded(p.weight) == rounded(q.weight);
     });
   });
+}
+
+/// Capped, so that where KL has no bound the heavier histories still come first.
+double doubt_between(double low, double high) {
+  constexpr double kMostDoubtOfANode = 2;
+  return high > low ? std::min(high - low, kMostDoubtOfANode) : 0;
 }
 
 u64 entries_of(const Situation& situation) {
@@ -74,7 +81,9 @@ BeliefGraph::BeliefGraph(const Predictors& systems, const Setting& setting,
                    mean_row_entries(systems.pair().systems[1], systems.pair().actions.size()))),
       successor_bytes_(workers.size() * (most_successor_bytes(systems.pair().systems[0]) +
                                          most_successor_bytes(systems.pair().systems[1]))),
-      affinity_(systems.pair(), setting.steps,
+      scoring_(systems.pair(), setting.measure, setting.gamma),
+      most_a_step_(setting.measure == Measure::kKullbackLeibler ? most_kl_of_a_step(systems.pair()) : scoring_.most()),
+      affinity_(systems.pair(), setting.measure, setting.steps,
                 successor_bytes_ > setting.max_bytes / kAffinityShare
                     ? 0
                     : setting.max_bytes / kAffinityShare,
@@ -97,6 +106,14 @@ Situation BeliefGraph::follow(const Request& request) const {
     systems_[side].advance(before[side], step.action, step.observation, next);
     after[side] = next;
   }
+  if (scoring_.needs_odds()) {
+    std::array<double, 2> chances{};
+    for (std::size_t side = 0; side < 2; ++side) {
+      systems_[side].predict(before[side], step.action, next);
+      chances[side] = weight_of(next, step.observation);
+    }
+    after.odds = scoring_.odds_after(before.odds, chances[0], chances[1]);
+  }
   if (setting_.controller != nullptr) after[2] = setting_.controller->advance(before[2], step);
   return after;
 }
@@ -108,6 +125,8 @@ void BeliefGraph::expand(Node& node, u32 depth) const {
   const bool at_reset = depth == 0 && systems_.pair().reset_step;
   const u32 steps_left = setting_.steps - depth - 1;
   const bool bounded = steps_left > 0 && affinity_.helps(steps_left);
+  const double most = steps_left > 0 ? std::min(scoring_.most(), steps_left * most_a_step_) : 0;
+  const double odds = node.situation.odds;
   const auto choices =
       static_cast<u32>(controller != nullptr || at_reset ? 1 : systems_.pair().actions.size());
   branches.clear();
@@ -125,14 +144,16 @@ void BeliefGraph::expand(Node& node, u32 depth) const {
     std::array<std::size_t, 2> places{};
     for_each_of_either(
         successors[0].chances, successors[1].chances, [&](u32 observation, double p1, double p2) {
-          reward += (p1 - p2) * (p1 - p2);
-          if (steps_left > 0 && p1 * p2 > 0 &&
+          const Scoring::Term term = scoring_.term(p1, p2, odds, depth);
+          reward += term.reward;
+          if (steps_left > 0 && term.weight > 0 &&
               (controller == nullptr || controller->goes_on(node.situation[2], observation))) {
-            branches.push_back(
-                {observation, Branch::kUnexpanded, (at_reset ? 1 : setting_.gamma) * p1 * p2,
-                 bounded ? affinity_.bound(successors[0].beliefs[places[0]],
-                                           successors[1].beliefs[places[1]], steps_left)
-                         : 2});
+            const double upper =
+                bounded ? affinity_.bound(successors[0].beliefs[places[0]],
+                                          successors[1].beliefs[places[1]],
+                                          scoring_.odds_after(odds, p1, p2), steps_left)
+                        : most;
+            branches.push_back({observation, Branch::kUnexpanded, term.weight, std::min(upper, most)});
           }
           places[0] += p1 != 0 ? 1 : 0;
           places[1] += p2 != 0 ? 1 : 0;
@@ -236,11 +257,11 @@ bool BeliefGraph::refine_level(u32 depth, double threshold,
     work += node.branches.size() + kStepWork;
     if (work >= kBatchWork && !flush()) return false;
     for (u32 e = 0; e < node.edges.size(); ++e) {
-      if (node.reach * (node.edges[e].upper - node.lower) <= threshold) continue;
+      if (node.reach * doubt_between(node.lower, node.edges[e].upper) <= threshold) continue;
       for (const Branch& branch : node.branches_of(e)) {
         const double weight = node.reach * branch.weight;
         const auto [low, high] = bounds(branch, depth);
-        if (weight * (high - low) <= threshold * kBranchShare) continue;
+        if (weight * doubt_between(low, high) <= threshold * kBranchShare) continue;
         if (branch.child != Branch::kUnexpanded) {
           reach(depth + 1, branch.child, weight);
           continue;

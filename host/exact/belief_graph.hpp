@@ -24,7 +24,7 @@ class BeliefGraph {
     u32 observation;
     /// A node of the next level; or where that would be the last, its best action.
     u32 child;
-    double weight;  ///< The discount times both systems' chances.
+    double weight;  ///< As `Scoring` gives it.
     double upper;   ///< A bound known beforehand; or in the last level, the value.
   };
 
@@ -35,8 +35,14 @@ class BeliefGraph {
     double upper = 0;
   };
 
-  /// The two beliefs, then the given policy's memory.
-  using Situation = std::array<Belief, 3>;
+  struct Situation {
+    /// The two beliefs, then the given policy's memory.
+    std::array<Belief, 3> beliefs{};
+    double odds = 1;
+
+    Belief& operator[](std::size_t part) { return beliefs[part]; }
+    const Belief& operator[](std::size_t part) const { return beliefs[part]; }
+  };
 
   struct Node {
     Situation situation;
@@ -58,6 +64,7 @@ class BeliefGraph {
     double gamma;
     const Controller* controller;  ///< Null seeks the best policy.
     u64 max_bytes;
+    Measure measure = Measure::kDivergence;
   };
 
   /// If `keep_going` cuts the preparations short, unexpanded nodes have looser bounds.
@@ -75,6 +82,7 @@ class BeliefGraph {
   [[nodiscard]] const Node& root() const { return node(0, 0); }
   /// Whether the branches at this depth lead to the last step.
   [[nodiscard]] bool precedes_last(u32 depth) const { return depth + 2 == setting_.steps; }
+  [[nodiscard]] const Scoring& scoring() const { return scoring_; }
   [[nodiscard]] u32 depth() const { return static_cast<u32>(levels_.size()); }
   [[nodiscard]] u64 expanded() const { return expanded_; }
   [[nodiscard]] bool out_of_memory() const { return bytes_ > setting_.max_bytes; }
@@ -105,6 +113,8 @@ class BeliefGraph {
   const kernels::Workers& workers_;
   u64 row_work_;         ///< The entries that a step reads for each entry of a belief.
   u64 successor_bytes_;  ///< What the threads may hold of beliefs that are only looked at.
+  Scoring scoring_;
+  double most_a_step_;
   Affinity affinity_;
   std::deque<Level> levels_;
   u64 bytes_ = 0;

@@ -9,8 +9,6 @@
 namespace tracegap {
 namespace {
 
-/// Below this, a reward is rounding.
-constexpr double kLeastReward = 1e-24;
 /// A gap must be wider by more than rounding, so that the first of equals is kept.
 constexpr double kWiderGap = 1 + 1e-9;
 
@@ -23,19 +21,20 @@ struct Visit {
   u32 observation;
 };
 
-/// Ends the steps with the action, and the observation whose chances then differ most.
-std::vector<IndexedStep> complete(std::vector<IndexedStep> steps, u32 action,
-                                  const Predictors& systems) {
+}  // namespace
+
+std::vector<IndexedStep> completed(std::vector<IndexedStep> steps, u32 action,
+                                   const Predictors& systems, const Scoring& scoring) {
   const ChancePair chances = systems.chances_after(steps, action);
   Weighted widest{0, -1};
   for_each_of_either(chances[0], chances[1], [&](u32 observation, double p1, double p2) {
-    if (std::abs(p1 - p2) > widest.weight * kWiderGap) widest = {observation, std::abs(p1 - p2)};
+    const bool is_forbidden = std::isinf(scoring.term(p1, p2, 1, 0).reward);
+    const double gap = std::abs(p1 - p2) + (is_forbidden ? 1 : 0);
+    if (gap > widest.weight * kWiderGap) widest = {observation, gap};
   });
   steps.push_back({action, widest.index});
   return steps;
 }
-
-}  // namespace
 
 BestTests best_tests(const BeliefGraph& graph, const Predictors& systems) {
   BestTests tests;
@@ -80,7 +79,7 @@ BestTests best_tests(const BeliefGraph& graph, const Predictors& systems) {
       steps.push_back({static_cast<u32>(tests.policy[top.parent].action), top.observation});
     }
     std::ranges::reverse(steps);
-    tests.weightiest = complete(std::move(steps), top_action, systems);
+    tests.weightiest = completed(std::move(steps), top_action, systems, graph.scoring());
   }
   return tests;
 }

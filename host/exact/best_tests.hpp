@@ -7,6 +7,9 @@
 
 namespace tracegap {
 
+/// Below this, a reward is rounding.
+inline constexpr double kLeastReward = 1e-24;
+
 struct BestTests {
   std::vector<Policy::Node> policy;
   /// The test that adds most to the value, if any adds something.
@@ -14,5 +17,9 @@ struct BestTests {
 };
 
 BestTests best_tests(const BeliefGraph& graph, const Predictors& systems);
+
+/// Ends the steps with the action, and the observation that tells the systems apart best.
+std::vector<IndexedStep> completed(std::vector<IndexedStep> steps, u32 action,
+                                   const Predictors& systems, const Scoring& scoring);
 
 }  // namespace tracegap

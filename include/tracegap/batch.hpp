@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "tracegap/compare.hpp"
+#include "tracegap/diff.hpp"
 
 namespace tracegap {
 
@@ -68,6 +68,9 @@ struct BatchOptions {
                   .help = "Write a page with the table and a heat map");
   /// Called on rank 0 before `csv` and `report` are written, so that a full disk loses no result.
   std::function<void(const BatchResult&)> on_result{};
+  TRACEGAP_OPTION(bool, diff, false, .help = "Answer each row as 'diff' does, not as 'compare'");
+  /// These are for each row, and a manifest's columns only with `diff`.
+  TRACEGAP_OPTION_GROUP(Narrowing, narrowing);
 };
 
 struct BatchRow {
@@ -99,7 +102,7 @@ struct BatchResult {
 };
 
 /// Runs each row of a table with the columns `first` and `second`. A row's answer is that of
-/// `compare`. Throws `Error` if the manifest cannot be read, or an output cannot be written or is
+/// `compare` or `diff`. Throws `Error` if the manifest cannot be read, or an output cannot be written or is
 /// also an input or another output.
 BatchResult batch(const std::filesystem::path& manifest, const BatchOptions& options = {});
 

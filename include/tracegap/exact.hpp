@@ -11,6 +11,15 @@
 
 namespace tracegap {
 
+/// What is bounded, as the most over all testers. `kTotalVariation` and `kKullbackLeibler` are of the
+/// whole trace, with no discount. The latter is in nats, from the first system to the second.
+enum class Measure { kDivergence, kTotalVariation, kKullbackLeibler };
+
+#define TRACEGAP_MEASURE_OPTION                                                          \
+  TRACEGAP_OPTION(Measure, measure, Measure::kDivergence,                                \
+                  .help = "The paper's divergence, total variation, or Kullback-Leibler", \
+                  .choices = "divergence|tv|kl")
+
 struct ExactProgress {
   double low;
   double high;
@@ -30,6 +39,16 @@ struct ExactOptions {
   TRACEGAP_MAX_MEMORY_OPTION;
   /// Called on the calling thread, many times a second. Returning false ends the run early.
   std::function<bool(const ExactProgress&)> on_progress{};
+  TRACEGAP_MEASURE_OPTION;
+};
+
+/// What a step adds to the Kullback-Leibler divergence in the long run.
+struct KlRate {
+  double value;
+  /// Both are `value` unless it was sampled. They then make a 99% interval.
+  double low;
+  double high;
+  bool sampled;
 };
 
 struct Bounds {
@@ -57,6 +76,8 @@ struct Bounds {
   /// False if the run was cut short before it had found a difference or ruled one out. The verdict
   /// is then `kUndetected`, and says nothing.
   bool decided = true;
+  /// With `Measure::kKullbackLeibler`, for systems with one action.
+  std::optional<KlRate> kl_rate{};
 };
 
 /// Bounds the divergence. Throws `Error` if the options or the models' symbols do not fit.

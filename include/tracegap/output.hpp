@@ -24,6 +24,9 @@ std::string as_json(const Comparison& result, const CompareOptions& options,
 std::string as_text(const Bounds& result, const Subjects& subjects, const ExactOptions& options);
 std::string as_json(const Bounds& result, const ExactOptions& options);
 
+std::string as_text(const Diff& result, const Subjects& subjects, const DiffOptions& options);
+std::string as_json(const Diff& result, const DiffOptions& options);
+
 std::string as_text(const Equivalence& result, const Subjects& subjects,
                     const EquivOptions& options);
 std::string as_json(const Equivalence& result, const EquivOptions& options);

@@ -20,6 +20,7 @@ std::string html_report(const Comparison& result, const Subjects& subjects,
                         const CompareOptions& options);
 std::string html_report(const Bounds& result, const Subjects& subjects,
                         const ExactOptions& options);
+std::string html_report(const Diff& result, const Subjects& subjects, const DiffOptions& options);
 std::string html_report(const Replay& result, const Subjects& subjects,
                         const std::vector<Step>& trace);
 std::string html_report(const Replay& result, const Subjects& subjects,

@@ -4,6 +4,7 @@
 #include "tracegap/arrays.hpp"
 #include "tracegap/batch.hpp"
 #include "tracegap/compare.hpp"
+#include "tracegap/diff.hpp"
 #include "tracegap/duality.hpp"
 #include "tracegap/error.hpp"
 #include "tracegap/evaluate.hpp"
