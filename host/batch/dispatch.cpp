@@ -6,6 +6,7 @@
 #include <set>
 
 #include "host/base/checks.hpp"
+#include "host/base/options.hpp"
 #include "host/base/stopwatch.hpp"
 #include "host/batch/fingerprint.hpp"
 #include "host/batch/lanes.hpp"
@@ -197,6 +198,7 @@ BatchResult run_plan(const MakePlan& make_bare_plan, const BatchOptions& options
   const Stopwatch stopwatch;
   const auto make_plan = [&] {
     check_row_options(options.defaults);
+    check_ranges(options.narrowing);
     Plan plan = make_bare_plan();
     add_fingerprints(plan);
     return plan;

@@ -49,7 +49,7 @@ void add_fingerprints(Plan& plan) {
     if (!task.error.empty()) continue;
     const CompareOptions& o = task.options;
     task.fingerprint = checksum(fmt::format(
-        "{}{}",
+        "{}{}{}",
         std::tuple{task.names, sums[task.sources[0]], sums[task.sources[1]], o.horizon, o.gamma,
                    o.episodes, o.alpha, o.seed, o.early_stop, static_cast<int>(o.matching.match),
                    o.matching.common_actions, o.matching.observe_rewards, o.matching.observations,
@@ -58,7 +58,8 @@ void add_fingerprints(Plan& plan) {
                    task.report.filename().string()},
         changed_options(o, {"horizon", "gamma", "episodes", "alpha", "seed", "early_stop", "match",
                             "common_actions", "observe_rewards", "observations", "reward_digits",
-                            "method", "runs", "max_memory"})));
+                            "method", "runs", "max_memory"}),
+        task.narrowing ? " diff" + changed_options(*task.narrowing) : ""));
   }
 }
 

@@ -130,18 +130,29 @@ std::string Lanes::run(const Job& job, std::size_t lane) {
     if (options.threads == 0) options.threads = job.threads;
     options.gpu = allowance_.gpus.empty() ? 0 : allowance_.gpus[lane % allowance_.gpus.size()];
     options.on_progress = [&](const Progress& progress) {
-      shares_[lane] =
-          static_cast<double>(progress.episodes) / static_cast<double>(task.options.episodes);
+      shares_[lane] = progress.share > 0 ? std::min(progress.share, 1.0)
+                                         : static_cast<double>(progress.episodes) /
+                                               static_cast<double>(task.options.episodes);
       return !closing_;
     };
     const Model& first = job.models[0].get();
     const Model& second = job.models[1].get();
-    Comparison result = compare(first, second, options);
-    if (result.interrupted) return "";
-    for (const Model* model : {&second, &first})
-      result.notes.insert(result.notes.begin(), model->notes().begin(), model->notes().end());
-    for (std::string& note : result.notes) note = spelled_note(plan_, note);
-    return result_line(plan_, job.task, finish_row_(task, result));
+    const auto line_for = [&](auto result) {
+      for (const Model* model : {&second, &first})
+        result.notes.insert(result.notes.begin(), model->notes().begin(), model->notes().end());
+      for (std::string& note : result.notes) note = spelled_note(plan_, note);
+      return result_line(plan_, job.task, finish_row_(task, std::move(result)));
+    };
+    if (!task.narrowing) {
+      Comparison result = compare(first, second, options);
+      return result.interrupted ? "" : line_for(std::move(result));
+    }
+    const auto on_progress = [&](const DiffProgress& progress) {
+      shares_[lane] = std::min(progress.share, 1.0);
+      return !closing_;
+    };
+    Diff result = diff(first, second, {*task.narrowing, options, on_progress});
+    return result.stopped == Bounds::Stop::kInterrupted ? "" : line_for(std::move(result));
   } catch (const std::bad_alloc&) {
     return error_line(plan_, job.task, kOutOfMemory);
   } catch (const std::exception& error) {

@@ -33,8 +33,12 @@ struct RowOptions {
   RowFiles files{};
   CompareOptions comparing{};
   ReadOptions reading{};
+  Narrowing narrowing{};
 
-  Options columns() { return without_simulator_options(options_of(files, comparing, reading)); }
+  Options columns(bool for_diff) {
+    return without_simulator_options(for_diff ? options_of(files, comparing, reading, narrowing)
+                                              : options_of(files, comparing, reading));
+  }
 };
 
 /// "Early stop" and "--early-stop" are `early_stop`.
@@ -103,7 +107,7 @@ class ManifestReader {
   void read_row(const std::vector<std::string>& header, const TableRow& row) {
     Task& task = plan_.tasks.emplace_back(Task{{}, {}, options_.defaults});
     task.line = row.line;
-    row_ = {{}, options_.defaults, options_.reading};
+    row_ = {{}, options_.defaults, options_.reading, options_.narrowing};
     row_.comparing.threads = 0;
     const auto attempt = [&](auto step) {
       try {
@@ -130,6 +134,7 @@ class ManifestReader {
     }
     task.names = {row_.files.first, row_.files.second};
     task.options = row_.comparing;
+    if (options_.diff) task.narrowing = row_.narrowing;
     task.policy_out = beside_manifest(row_.files.policy_out);
     task.report = beside_manifest(row_.files.report);
     for (const std::string& name : task.names) {
@@ -139,6 +144,7 @@ class ManifestReader {
       require(!task.names[0].empty() && !task.names[1].empty(),
               "this row needs a file under both 'first' and 'second'.");
       check_row_options(task.options);
+      check_ranges(row_.narrowing);
       check_writable("`policy_out`", task.policy_out);
       check_writable("`report`", task.report);
       for (std::size_t side = 0; side < 2; ++side)
@@ -162,7 +168,7 @@ class ManifestReader {
   std::map<std::pair<fs::path, std::string>, std::size_t> known_;
   std::set<std::string> named_;
   RowOptions row_;
-  Options columns_ = row_.columns();
+  Options columns_ = row_.columns(options_.diff);
   Plan plan_;
 };
 
@@ -204,6 +210,8 @@ Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& optio
     for (std::size_t j = i + 1; j < models.size(); ++j)
       plan.tasks.push_back({{plan.sources[i].name, plan.sources[j].name}, {i, j}, each});
   }
+  for (Task& task : plan.tasks)
+    task.narrowing = options.diff ? std::optional(options.narrowing) : std::nullopt;
   return plan;
 }
 
@@ -237,7 +245,7 @@ std::string spelled_note(const Plan& plan, std::string_view note) {
 std::string spelled_error(const Plan& plan, std::string_view error) {
   if (plan.manifest.empty()) return spelled_note(plan, error);
   RowOptions row;
-  return spelled_note(plan, respelled(error, row.columns(), [](std::string_view mention) {
+  return spelled_note(plan, respelled(error, row.columns(true), [](std::string_view mention) {
                         const std::size_t mark = mention.find('=');
                         const std::string column =
                             fmt::format("the column '{}'", mention.substr(0, mark));

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <limits>
 
 #include "host/formats/json_document.hpp"
 
@@ -25,12 +27,26 @@ std::string line_with(const Plan& plan, std::size_t index, const Json& fields) {
   return formats::json_line(line);
 }
 
+Verdict verdict_in(const formats::JsonValue& result) {
+  constexpr std::array kVerdicts{"undetected", "different", "equivalent", "close", "undecided"};
+  const auto* found = std::ranges::find(kVerdicts, result["verdict"].name());
+  if (found == kVerdicts.end()) result.fail("its verdict is unknown.");
+  const auto decided = result.find("decided");
+  return decided && !decided->flag() ? Verdict::kUndecided
+                                     : static_cast<Verdict>(found - kVerdicts.begin());
+}
+
+double value_in(const formats::JsonValue& value) {
+  return value.is_text() && value.name() == "inf" ? std::numeric_limits<double>::infinity()
+                                                  : value.number();
+}
+
 }  // namespace
 
 std::string result_line(const Plan& plan, std::size_t task, Json fields) {
   // It would make equal results look different.
   fields.erase("device_detail");
-  if (plan.family)
+  if (plan.family && fields["p_value"].is_number())
     fields["p_adjusted"] =
         std::min(fields["p_value"].get<double>() * static_cast<double>(*plan.family), 1.0);
   fields["fingerprint"] = plan.tasks[task].fingerprint;
@@ -59,13 +75,18 @@ ReadLine read_line(std::string_view line, const std::string& file, std::size_t n
       row.error = error->name();
       return {row, ""};
     }
-    row.verdict =
-        root["verdict"].name() == "different" ? Verdict::kDifferent : Verdict::kUndetected;
-    row.p_value = root.find("p_adjusted").value_or(root["p_value"]).number();
+    row.verdict = verdict_in(root);
+    const formats::JsonValue p_value = root.find("p_adjusted").value_or(root["p_value"]);
+    // A verdict from the models has no chance of being a false alarm.
+    row.p_value = !p_value.is_null()                   ? p_value.number()
+                  : row.verdict == Verdict::kDifferent ? 0
+                                                       : 1;
     row.episodes = root["episodes"].count(u64{1} << 53);
-    const std::vector<formats::JsonValue> interval = root["interval"].items();
-    if (interval.size() != 2) root.fail("its interval is not a pair.");
-    row.estimate = {root["divergence"].number(), interval[0].number(), interval[1].number()};
+    if (!root["interval"].is_null()) {
+      const std::vector<formats::JsonValue> interval = root["interval"].items();
+      if (interval.size() != 2) root.fail("its interval is not a pair.");
+      row.estimate = {value_in(root["divergence"]), value_in(interval[0]), value_in(interval[1])};
+    }
     return {row, root["fingerprint"].name()};
   } catch (const InputError& error) {
     const std::string_view fault = std::string_view(error.what()).substr(file.size());

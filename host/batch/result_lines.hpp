@@ -12,7 +12,7 @@ inline constexpr const char* kOutOfMemory = "out of memory. Lower `max_memory` o
 
 /// Writes the files that a row asks for, and returns the fields of its result. Output is the
 /// business of the layer above.
-using FinishRow = formats::Json (*)(const Task& task, const Comparison& result);
+using FinishRow = formats::Json (*)(const Task& task, const std::variant<Comparison, Diff>& result);
 
 std::string result_line(const Plan& plan, std::size_t task, formats::Json fields);
 std::string error_line(const Plan& plan, std::size_t task, const std::string& error);

@@ -35,6 +35,8 @@ struct Task {
   std::string fingerprint{};
   /// In the manifest.
   std::size_t line = 0;
+  /// Present where the row is answered by `diff`.
+  std::optional<Narrowing> narrowing{};
 };
 
 struct Plan {

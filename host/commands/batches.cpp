@@ -1,6 +1,7 @@
 // The commands that run many comparisons.
 #include <algorithm>
 
+#include "host/base/checks.hpp"
 #include "host/commands/cluster.hpp"
 #include "host/commands/command.hpp"
 #include "host/commands/watch.hpp"
@@ -14,6 +15,10 @@ class ManyCommand : public Command {
   Options options() { return without_simulator_options(options_of(options_)); }
 
   ExitStatus run_rows(const std::function<BatchResult(const BatchOptions&)>& run_all) {
+    for (const Option& option : options_of(options_.narrowing)) {
+      require(options_.diff || !was_given(option.name()), "`" + option.name() + "` needs `diff`.");
+    }
+    options_.defaults.episodes_are_given = was_given("episodes");
     const std::unique_ptr<Cluster> cluster = join_cluster();
     options_.cluster = cluster.get();
     options_.spelling = frontend().spelling();

@@ -6,6 +6,40 @@
 namespace tracegap::commands {
 namespace {
 
+void require_critic_for_agent(const CompareOptions& options,
+                              const std::vector<AnySystem>& systems) {
+  require(!options.agent || options.method == Method::kTransitions ||
+              (options.method == Method::kAuto && !are_all_models(systems)),
+          "`policy` is a tester for the critic, which runs on simulators or with "
+          "`method=transitions`. 'evaluate' tests any systems under a policy.");
+}
+
+class DiffCommand final : public PairCommand {
+ public:
+  Syntax syntax() override {
+    return {"diff", "Give the strongest answer that the time allows, for any two systems",
+            pair_operands(kModelOrCommand), for_systems(options_, tester_, files_)};
+  }
+
+ private:
+  ExitStatus execute() override {
+    prepare(options_.comparing);
+    const std::vector<AnySystem> systems = open_systems(2);
+    options_.comparing.agent = given_agent(tester_, systems[0]);
+    require_critic_for_agent(options_.comparing, systems);
+    options_.seconds_spent = seconds();
+    Diff result = guarded(systems, options_.comparing, [&] {
+      return diff(systems[0], systems[1], watched(options_, frontend()));
+    });
+    if (result.comparison)
+      result.comparison->shortfall = respelled(result.comparison->shortfall, frontend().spelling());
+    return finish(std::move(result), systems, options_);
+  }
+
+  DiffOptions options_;
+  TesterOptions tester_;
+};
+
 class CompareCommand final : public PairCommand {
  public:
   Syntax syntax() override {
@@ -19,10 +53,7 @@ class CompareCommand final : public PairCommand {
     prepare(options_);
     const std::vector<AnySystem> systems = open_systems(2);
     options_.agent = given_agent(tester_, systems[0]);
-    require(!options_.agent || options_.method == Method::kTransitions ||
-                (options_.method == Method::kAuto && !are_all_models(systems)),
-            "`policy` is a tester for the critic, which runs on simulators or with "
-            "`method=transitions`. 'evaluate' tests any systems under a policy.");
+    require_critic_for_agent(options_, systems);
     const auto run_it = [&] {
       return compare(systems[0], systems[1], watched(options_, frontend()));
     };
@@ -70,6 +101,7 @@ class EquivCommand final : public PairCommand {
 }  // namespace
 
 void add_comparing_commands(Commands& commands) {
+  commands.push_back(std::make_unique<DiffCommand>());
   commands.push_back(std::make_unique<CompareCommand>());
   commands.push_back(std::make_unique<ExactCommand>());
   commands.push_back(std::make_unique<EquivCommand>());

@@ -32,7 +32,7 @@ bool are_all_models(const std::vector<AnySystem>& systems);
 
 template <class Result>
 ExitStatus status_of_result(const Result& result) {
-  if constexpr (std::is_same_v<Result, Bounds>) {
+  if constexpr (requires { result.decided; }) {
     if (!result.decided) return kTrouble;
   }
   return status_of(result.verdict);
@@ -59,6 +59,10 @@ class PairCommand : public Command {
     }
     if constexpr (std::is_same_v<Result, Comparison>) {
       if (result.method == Method::kTransitions) note_no_policy(output);
+    }
+    if constexpr (std::is_same_v<Result, Diff>) {
+      if (result.comparison && result.comparison->method == Method::kTransitions)
+        note_no_policy(output);
     }
     show_and_write(output);
     return status_of_result(result);

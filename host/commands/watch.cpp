@@ -33,10 +33,12 @@ CompareOptions watched(CompareOptions options, Frontend& frontend) {
                             fmt::format("{} steps, {} so far", grouped(progress.steps), verdict),
                             stopwatch);
       }
-      return progress_bar(static_cast<double>(progress.episodes) / static_cast<double>(budget),
-                          fmt::format("{} episodes, {}, {}", grouped(progress.episodes),
-                                      progress.evaluating ? "evaluating" : "learning", verdict),
-                          stopwatch);
+      return progress_bar(
+          progress.share > 0 ? progress.share
+                             : static_cast<double>(progress.episodes) / static_cast<double>(budget),
+          fmt::format("{} episodes, {}, {}", grouped(progress.episodes),
+                      progress.evaluating ? "evaluating" : "learning", verdict),
+          stopwatch);
     });
   };
   return options;
@@ -47,6 +49,22 @@ ExactOptions watched(ExactOptions options, Frontend& frontend) {
     return frontend.update([&] {
       return fmt::format("between {:.6g} and {:.6g}, after {} histories and {:.0f} s", progress.low,
                          progress.high, grouped(progress.histories), stopwatch.seconds());
+    });
+  };
+  return options;
+}
+
+DiffOptions watched(DiffOptions options, Frontend& frontend) {
+  options.comparing = watched(options.comparing, frontend);
+  options.on_progress = [&frontend, stopwatch = Stopwatch()](const DiffProgress& progress) {
+    return frontend.update([&] {
+      return progress_bar(progress.share,
+                          fmt::format("{}, between {:.4g} and {:.4g}",
+                                      progress.verdict == Verdict::kUndetected  ? "no verdict yet"
+                                      : progress.verdict == Verdict::kDifferent ? "different"
+                                                                                : "equivalent",
+                                      progress.low, progress.high),
+                          stopwatch);
     });
   };
   return options;

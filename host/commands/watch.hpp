@@ -11,6 +11,7 @@ namespace tracegap::commands {
 /// The same options, reporting to the front end, which must outlive them.
 CompareOptions watched(CompareOptions options, Frontend& frontend);
 ExactOptions watched(ExactOptions options, Frontend& frontend);
+DiffOptions watched(DiffOptions options, Frontend& frontend);
 BatchOptions watched(BatchOptions options, Frontend& frontend);
 
 /// For a run that has no result so far: it throws `Error` when asked to stop.

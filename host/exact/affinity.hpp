@@ -10,10 +10,10 @@
 namespace tracegap {
 
 /// An upper bound on the value of a pair of beliefs, for two models whose states pair off by index.
-/// The divergence is at most 2 (1 - B²), where B is the Bhattacharyya coefficient of the two laws of
-/// traces, and total variation has a like bound. B is at least that of the laws of traces *with* their
-/// hidden states, which dynamic programming gives for the worst tester. KL is at most theirs too.
-/// Between a model and a slightly changed copy this is far below the general bound.
+/// The divergence is at most 2 (1 - B²), where B is the Bhattacharyya coefficient of the two laws
+/// of traces, and total variation has a like bound. B is at least that of the laws of traces *with*
+/// their hidden states, which dynamic programming gives for the worst tester. KL is at most theirs
+/// too. Between a model and a slightly changed copy this is far below the general bound.
 class Affinity {
  public:
   /// It covers as many steps as its limits allow, which may be none.

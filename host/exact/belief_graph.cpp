@@ -45,11 +45,11 @@ u64 hash_of(const Situation& situation) {
 
 bool alike(const Situation& a, const Situation& b) {
   return rounded(a.odds) == rounded(b.odds) &&
- std::ranges::equal(a.beliefs, b.beliefs, [](const Belief& x, const Belief& y) {
-    return std::ranges::equal(x, y, [](const Weighted& p, const Weighted& q) {
-      return p.index == q.index && rounded(p.weight) == rounded(q.weight);
-    });
-  });
+         std::ranges::equal(a.beliefs, b.beliefs, [](const Belief& x, const Belief& y) {
+           return std::ranges::equal(x, y, [](const Weighted& p, const Weighted& q) {
+             return p.index == q.index && rounded(p.weight) == rounded(q.weight);
+           });
+         });
 }
 
 /// Capped, so that where KL has no bound the heavier histories still come first.
@@ -82,7 +82,8 @@ BeliefGraph::BeliefGraph(const Predictors& systems, const Setting& setting,
       successor_bytes_(workers.size() * (most_successor_bytes(systems.pair().systems[0]) +
                                          most_successor_bytes(systems.pair().systems[1]))),
       scoring_(systems.pair(), setting.measure, setting.gamma),
-      most_a_step_(setting.measure == Measure::kKullbackLeibler ? most_kl_of_a_step(systems.pair()) : scoring_.most()),
+      most_a_step_(setting.measure == Measure::kKullbackLeibler ? most_kl_of_a_step(systems.pair())
+                                                                : scoring_.most()),
       affinity_(systems.pair(), setting.measure, setting.steps,
                 successor_bytes_ > setting.max_bytes / kAffinityShare
                     ? 0
@@ -153,7 +154,8 @@ void BeliefGraph::expand(Node& node, u32 depth) const {
                                           successors[1].beliefs[places[1]],
                                           scoring_.odds_after(odds, p1, p2), steps_left)
                         : most;
-            branches.push_back({observation, Branch::kUnexpanded, term.weight, std::min(upper, most)});
+            branches.push_back(
+                {observation, Branch::kUnexpanded, term.weight, std::min(upper, most)});
           }
           places[0] += p1 != 0 ? 1 : 0;
           places[1] += p2 != 0 ? 1 : 0;

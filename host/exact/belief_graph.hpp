@@ -67,6 +67,9 @@ class BeliefGraph {
     Measure measure = Measure::kDivergence;
   };
 
+  /// Halving the threshold of `refine` any further would underflow.
+  static constexpr double kLeastThreshold = 1e-290;
+
   /// If `keep_going` cuts the preparations short, unexpanded nodes have looser bounds.
   BeliefGraph(const Predictors& systems, const Setting& setting, const kernels::Workers& workers,
               const std::function<bool()>& keep_going);

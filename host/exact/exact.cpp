@@ -13,31 +13,19 @@
 #include "host/equivalence/trace_search.hpp"
 #include "host/exact/belief_graph.hpp"
 #include "host/exact/best_tests.hpp"
+#include "host/exact/kl_rate.hpp"
 #include "host/model/model_data.hpp"
 #include "tracegap/evaluate.hpp"
 
 namespace tracegap {
 namespace {
 
-/// Equivalent models leave rewards near 1e-32, and real differences go down to about this.
-constexpr double kFinest = 1e-12;
-/// How far rounding and merging move a probability in a step, as a share of it or, in a PSR, of its
-/// largest term.
-constexpr double kStepError = 1e-13;
 /// Once clipped, a PSR's predictions that are further apart than this differ in fact, whatever the
 /// reason.
 constexpr double kMostDoubt = 1e-6;
 /// A witness takes microseconds to confirm in all but huge models, so the limit is stretched for
 /// it.
 constexpr double kSecondsToConfirm = 0.2;
-/// Halving the threshold any further would underflow.
-constexpr double kLeastThreshold = 1e-290;
-
-/// Bounds what `kStepError` does to a value, by Cauchy's inequality, with a factor of 10 to spare.
-double rounding_margin(double value, u32 depth) {
-  const double summed = (depth + 1) * value;
-  return 10 * kStepError * (depth + 1) * (std::sqrt(summed) + summed);
-}
 
 std::string why_undecided(Bounds::Stop stop) {
   std::string text =
@@ -55,6 +43,7 @@ class Solver {
         memory_(memory_left(options.max_memory, resident_bytes(first) + resident_bytes(second))),
         pair_(align(first, second, options.matching, Keep::kWritten)),
         systems_(pair_),
+        scoring_(pair_, options.measure, options.gamma),
         controller_(policy != nullptr ? make_controller(*policy, first, pair_) : nullptr),
         workers_(options.threads),
         steps_(options.horizon + (pair_.reset_step ? 1 : 0)),
@@ -66,10 +55,19 @@ class Solver {
         systems_,
         {kTraceTolerance, memory_, steps_, [&] { return keep_going(options_.time_limit / 2); }});
     const bool agree = search.end == TraceSearch::End::kFinished && !search.found;
-    if (result_.stopped != Bounds::Stop::kInterrupted) result_.stopped = Bounds::Stop::kTolerance;
+    const auto start_afresh = [&] {
+      if (result_.stopped != Bounds::Stop::kInterrupted) result_.stopped = Bounds::Stop::kTolerance;
+    };
+    start_afresh();
+    if (has_kl_rate(pair_, options_.measure)) {
+      const double end = stopwatch_.seconds() + options_.time_limit / 4;
+      result_.kl_rate = kl_rate(systems_, memory_, [&] { return keep_going(end); });
+      start_afresh();
+    }
     const auto in_time = [&] { return keep_going(options_.time_limit); };
     graph_ = std::make_unique<BeliefGraph>(
-        systems_, BeliefGraph::Setting{steps_, options_.gamma, controller_.get(), memory_},
+        systems_,
+        BeliefGraph::Setting{steps_, options_.gamma, controller_.get(), memory_, options_.measure},
         workers_, [&] { return !agree && in_time(); });
     if (!agree && result_.stopped != Bounds::Stop::kInterrupted) tighten(in_time);
     graph_->settle();
@@ -77,13 +75,15 @@ class Solver {
     result_.policy = {pair_.actions,    pair_.observations, std::move(tests.policy),
                       options_.horizon, options_.gamma,     pair_.reset_step};
     if (agree) {
-      result_.high = kFinest;
       result_.proved = search.proved_equal && same_digits_;
+      result_.high = scoring_.most_if_agreeing(result_.proved);
     } else {
       const BeliefGraph::Node& root = graph_->root();
-      result_.divergence = std::min(root.lower, 2.0);
-      result_.low = std::max(root.lower - rounding_margin(root.lower, graph_->depth()), 0.0);
-      result_.high = std::min(root.upper + rounding_margin(root.upper, graph_->depth()), 2.0);
+      const Estimate bounds = scoring_.widened(root.lower, root.upper, graph_->depth());
+      result_.divergence = bounds.divergence;
+      result_.low = bounds.low;
+      result_.high = bounds.high;
+      if (std::isinf(root.lower) && tests.weightiest) require_forbidden(pair_, *tests.weightiest);
       if (tests.weightiest) accept(*tests.weightiest, search);
       if (search.found && !controller_) accept(search.found->steps, search);
       if (!result_.witness) result_.low = 0;
@@ -100,9 +100,9 @@ class Solver {
  private:
   bool keep_going(double time_limit) {
     const ExactProgress progress =
-        graph_ ? ExactProgress{graph_->root().lower, std::min(graph_->root().upper, 2.0),
-                               graph_->expanded()}
-               : ExactProgress{0, 2, 0};
+        graph_ ? ExactProgress{graph_->root().lower,
+                               std::min(graph_->root().upper, scoring_.most()), graph_->expanded()}
+               : ExactProgress{0, scoring_.most(), 0};
     if (result_.stopped == Bounds::Stop::kInterrupted ||
         (options_.on_progress && !options_.on_progress(progress))) {
       result_.stopped = Bounds::Stop::kInterrupted;
@@ -113,13 +113,12 @@ class Solver {
   }
 
   [[nodiscard]] bool close_enough() const {
-    const BeliefGraph::Node& root = graph_->root();
-    // Half, which leaves room for the margins.
-    return root.upper - root.lower <= std::max(options_.tolerance * root.lower, kFinest) / 2;
+    return are_close(graph_->root().lower, graph_->root().upper, options_.tolerance);
   }
 
   void tighten(const std::function<bool()>& in_time) {
-    for (double threshold = 1; !close_enough() && threshold > kLeastThreshold; threshold /= 2) {
+    for (double threshold = 1; !close_enough() && threshold > BeliefGraph::kLeastThreshold;
+         threshold /= 2) {
       if (graph_->refine(threshold, in_time)) continue;
       if (graph_->out_of_memory()) result_.stopped = Bounds::Stop::kMemoryLimit;
       if (close_enough()) result_.stopped = Bounds::Stop::kTolerance;
@@ -173,6 +172,7 @@ class Solver {
   u64 memory_;
   AlignedPair pair_;
   Predictors systems_;
+  Scoring scoring_;
   std::unique_ptr<Controller> controller_;
   kernels::Workers workers_;
   u32 steps_;

@@ -25,7 +25,8 @@ constexpr u64 kLongestRateRun = 1 << 15;
 /// The next step's KL. `chances` is left with each system's predictions.
 double step_kl(const Predictors& systems, const Scoring& scoring, const BeliefPair& beliefs,
                ChancePair& chances) {
-  for (std::size_t side = 0; side < 2; ++side) systems[side].predict(beliefs[side], 0, chances[side]);
+  for (std::size_t side = 0; side < 2; ++side)
+    systems[side].predict(beliefs[side], 0, chances[side]);
   double sum = 0;
   for_each_of_either(chances[0], chances[1],
                      [&](u32, double p1, double p2) { sum += scoring.term(p1, p2, 1, 1).reward; });
@@ -87,8 +88,8 @@ std::optional<RewardChain> belief_chain(const Predictors& systems, const Scoring
 }
 
 /// The long-run mean reward from state 0, which nothing leads back to. It takes the states out one
-/// by one, as Grassmann, Taksar and Heyman do, so nothing is subtracted and slow mixing does no harm.
-/// One that is left with no way out stands for its closed class.
+/// by one, as Grassmann, Taksar and Heyman do, so nothing is subtracted and slow mixing does no
+/// harm. One that is left with no way out stands for its closed class.
 std::optional<double> long_run_mean(const RewardChain& chain,
                                     const std::function<bool()>& keep_going) {
   const std::size_t count = chain.rewards.size();
@@ -154,7 +155,8 @@ std::optional<KlRate> sampled_rate(const Predictors& systems, const Scoring& sco
     }
     const double mean = sum / kRateRuns;
     const double margin =
-        kRateQuantile * std::sqrt(std::max(squares / kRateRuns - mean * mean, 0.0) / (kRateRuns - 1));
+        kRateQuantile *
+        std::sqrt(std::max(squares / kRateRuns - mean * mean, 0.0) / (kRateRuns - 1));
     rate = {mean, std::max(mean - margin, 0.0), mean + margin, true};
   }
   return rate;

@@ -7,6 +7,10 @@
 
 namespace tracegap {
 
+inline bool has_kl_rate(const AlignedPair& pair, Measure measure) {
+  return measure == Measure::kKullbackLeibler && pair.actions.size() == 1;
+}
+
 /// For systems with one action. It is exact where the histories lead to few pairs of beliefs, as in
 /// Markov chains. Otherwise it is sampled for as long as `keep_going` allows, up to a fixed length;
 /// and is missing if that allows too little.

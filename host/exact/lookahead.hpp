@@ -6,8 +6,9 @@
 
 namespace tracegap {
 
-/// One system's predictions and updates, as its `Predictor` gives them but for rounding. Where there
-/// is room it keeps each state's chances under all actions in one row, which is many times quicker.
+/// One system's predictions and updates, as its `Predictor` gives them but for rounding. Where
+/// there is room it keeps each state's chances under all actions in one row, which is many times
+/// quicker.
 class Lookahead {
  public:
   /// A belief after an action, before its observation is known.

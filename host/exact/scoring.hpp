@@ -1,4 +1,5 @@
-// The one recursion behind every measure: a step's reward, plus each branch's weight times its value.
+// The one recursion behind every measure: a step's reward, plus each branch's weight times its
+// value.
 #pragma once
 
 #include <algorithm>
@@ -19,8 +20,8 @@ inline constexpr double kFinest = 1e-12;
 inline constexpr double kStepError = 1e-13;
 
 /// Total variation is 1 less the sum over traces of the smaller probability. Its reward is what a
-/// step takes from that sum, and depends on the history's `odds`: its probability in the first system
-/// over that in the second. The other measures leave the odds at 1.
+/// step takes from that sum, and depends on the history's `odds`: its probability in the first
+/// system over that in the second. The other measures leave the odds at 1.
 class Scoring {
  public:
   struct Term {
@@ -34,8 +35,10 @@ class Scoring {
   [[nodiscard]] bool needs_odds() const { return measure_ == Measure::kTotalVariation; }
   /// No value is greater.
   [[nodiscard]] double most() const;
-  /// Bounds what `kStepError` does to a value.
-  [[nodiscard]] double rounding_margin(double value, u32 depth) const;
+  /// The value's bound where no trace's probabilities differ by more than `kTraceTolerance`.
+  [[nodiscard]] double most_if_agreeing(bool proved) const;
+  /// Widens bounds from a search of this depth by what `kStepError` can do to them.
+  [[nodiscard]] Estimate widened(double lower, double upper, u32 depth) const;
 
   /// What one observation adds to a step at this depth.
   [[nodiscard]] Term term(double p1, double p2, double odds, u32 depth) const {
@@ -53,6 +56,8 @@ class Scoring {
   }
 
  private:
+  [[nodiscard]] double rounding_margin(double value, u32 depth) const;
+
   /// p1 log(p1 / p2) - p1 + p2, which adds up to the same, and is never negative.
   [[nodiscard]] double information(double p1, double p2) const {
     if (p2 == 0) return p1 > rounded_zero_ ? kInfinite : 0;
@@ -68,5 +73,11 @@ class Scoring {
   bool reset_step_;
   double rounded_zero_;  ///< A PSR's chance of this much may stand for 0.
 };
+
+/// Whether the bounds are within this share of each other, with room left for `Scoring::widened`.
+bool are_close(double lower, double upper, double tolerance);
+
+/// KL came out infinite by this trace. Throws `Error` if that was only underflow.
+void require_forbidden(const AlignedPair& pair, std::span<const IndexedStep> trace);
 
 }  // namespace tracegap

@@ -9,7 +9,10 @@
 namespace tracegap {
 namespace {
 
-double envd(const char* n, double d) { const char* v = std::getenv(n); return v ? std::atof(v) : d; }
+double envd(const char* n, double d) {
+  const char* v = std::getenv(n);
+  return v ? std::atof(v) : d;
+}
 /// An action as promising as the best gets this part of its effort. That halves at the gap below,
 /// taken as a share of the best, and never falls under the floor.
 const double kRivalShare = envd("RHO", 0.5);
@@ -28,6 +31,8 @@ constexpr u64 kScratchShare = 8;
 /// Between two looks at the limits, in entries of beliefs: about a millisecond.
 constexpr u64 kEntriesBetweenPolls = 1 << 14;
 constexpr u64 kEntriesOfAStep = 16;
+/// Trials recurse, at under a kilobyte of stack for each step. What lies deeper is left out.
+constexpr u32 kDeepestTrial = 1000;
 /// Arenas grow by half, and only what is used of them is touched.
 constexpr std::size_t kFirstArenaBytes = 1 << 16;
 
@@ -41,7 +46,7 @@ class Trials::Walker {
       : trials_(trials),
         arena_(trials.arenas_[worker]),
         keep_going_(keep_going),
- polls_(worker == 0) {}
+        polls_(worker == 0) {}
   Walker(const Walker&) = delete;
   Walker& operator=(const Walker&) = delete;
   ~Walker() { report(); }
@@ -93,8 +98,7 @@ class Trials::Walker {
     if (work_ < kEntriesBetweenPolls) return;
     work_ = 0;
     report();
-    if (trials_.out_of_memory() || (polls_ && !keep_going_()))
-      trials_.stopped_ = true;
+    if (trials_.out_of_memory() || (polls_ && !keep_going_())) trials_.stopped_ = true;
   }
 
   /// Fills `edges_` with the actions' rewards and weights.
@@ -123,15 +127,15 @@ class Trials::Walker {
           trials_.systems_[side].predict(situation.beliefs[side], action, chances_[side]);
         for_each_of_either(chances_[0], chances_[1], add);
       }
-      edges_[action] = {nullptr, reward, reward, reward, static_cast<float>(open),
-                        static_cast<float>(heaviest)};
+      edges_[action] = {
+          nullptr, reward, reward, reward, static_cast<float>(open), static_cast<float>(heaviest)};
     }
     spend(situation, edges_.size());
     ++histories_;
   }
 
-  /// Values a node by its next step. Returns whether a trial goes on from it. Most do not, and those
-  /// keep no edges.
+  /// Values a node by its next step. Returns whether a trial goes on from it. Most do not, and
+  /// those keep no edges.
   bool open(Node& node, const Situation& situation, u32 depth, double effort, bool is_forced) {
     score(situation, depth);
     node.is_valued = true;
@@ -190,7 +194,8 @@ class Trials::Walker {
   }
 
   Node& add_child(Edge& edge, Node*& place, u32 observation, double weight) {
-    place = std::construct_at(allocate<Node>(1), Node{.sibling = place, .weight = weight, .observation = observation});
+    place = std::construct_at(allocate<Node>(1),
+                              Node{.sibling = place, .weight = weight, .observation = observation});
     edge.open = std::max(edge.open - static_cast<float>(weight), 0.0F);
     return *place;
   }
@@ -244,11 +249,12 @@ class Trials::Walker {
     std::deque<Walker> walkers;
     for (std::size_t worker = 0; worker < trials_.workers_.size(); ++worker)
       walkers.emplace_back(trials_, worker, keep_going_);
-    trials_.workers_.for_ranges(
-        tasks_.size(), 1, [&](std::size_t index, std::size_t, std::size_t worker) {
-          const auto& [node, situation, depth, effort] = tasks_[index];
-          if (!trials_.stopped_) walkers[worker].visit(*node, situation, depth, effort);
-        });
+    trials_.workers_.for_ranges(tasks_.size(), 1,
+                                [&](std::size_t index, std::size_t, std::size_t worker) {
+                                  const auto& [node, situation, depth, effort] = tasks_[index];
+                                  if (!trials_.stopped_)
+                                    walkers[worker].visit(*node, situation, depth, effort);
+                                });
     tasks_.clear();
     task_bytes_ = 0;
   }
@@ -274,7 +280,7 @@ Trials::Trials(const Predictors& systems, const Scoring& scoring, u32 steps, u64
                const kernels::Workers& workers)
     : systems_(systems),
       scoring_(scoring),
-      steps_(steps),
+      steps_(std::min(steps, kDeepestTrial)),
       max_bytes_(max_bytes - max_bytes / kScratchShare),
       workers_(workers),
       sides_{Lookahead(systems, 0, max_bytes / kScratchShare),
@@ -303,16 +309,17 @@ void Trials::back_up(Node& node, u32 depth) const {
   for (u32 action = 0, count = choices(depth); action < count; ++action) {
     const Edge& edge = node.edges[action];
     if (edge.lower > node.lower) {
- node.lower = edge.lower;
- node.best = action;
-}
+      node.lower = edge.lower;
+      node.best = action;
+    }
     node.estimate = std::max(node.estimate, edge.found + edge.open * untried);
   }
 }
 
 void Trials::seed(std::span<const IndexedStep> trace, const std::function<bool()>& keep_going) {
   stopped_ = false;
-  Walker(*this, 0, keep_going).visit(root_, start_, 0, 0, trace.first(trace.size() - 1));
+  Walker(*this, 0, keep_going)
+      .visit(root_, start_, 0, 0, trace.first(std::min<std::size_t>(trace.size(), steps_) - 1));
 }
 
 bool Trials::can_go_on() const {

@@ -7,11 +7,21 @@
 namespace tracegap {
 namespace {
 
-formats::Json finish_row(const batching::Task& task, const Comparison& result) {
+template <class Result, class Settings>
+void write_row_files(const batching::Task& task, const Result& result, const Settings& options) {
   if (!task.policy_out.empty()) write_policy(result.policy, task.policy_out);
   if (!task.report.empty())
-    write_file(task.report, html_report(result, {task.names[0], task.names[1]}, task.options));
-  return report::comparison_json(result, task.options);
+    write_file(task.report, html_report(result, {task.names[0], task.names[1]}, options));
+}
+
+formats::Json finish_row(const batching::Task& task, const std::variant<Comparison, Diff>& result) {
+  if (const auto* comparison = std::get_if<Comparison>(&result)) {
+    write_row_files(task, *comparison, task.options);
+    return report::comparison_json(*comparison, task.options);
+  }
+  const DiffOptions options{task.narrowing.value_or(Narrowing{}), task.options};
+  write_row_files(task, std::get<Diff>(result), options);
+  return report::diff_json(std::get<Diff>(result), options);
 }
 
 BatchResult run_and_write(const std::function<batching::Plan()>& make_plan,

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "host/formats/finding_json.hpp"
 #include "host/formats/json.hpp"
 #include "host/formats/machine.hpp"
 #include "host/report/html.hpp"
@@ -27,10 +28,15 @@ std::size_t rows_with(const BatchResult& result, std::optional<Verdict> verdict)
 }
 
 std::string tally(const BatchResult& result) {
-  return fmt::format("{}: {} different, {} undetected, {} failed{}",
+  std::string others;
+  for (const Verdict verdict : {Verdict::kEquivalent, Verdict::kClose, Verdict::kUndecided}) {
+    if (const std::size_t count = rows_with(result, verdict); count > 0)
+      others += fmt::format("{} {}, ", count, label(verdict));
+  }
+  return fmt::format("{}: {} different, {}{} undetected, {} failed{}",
                      result.models.empty() ? counted(result.rows.size(), "row", "rows")
                                            : counted(result.rows.size(), "pair", "pairs"),
-                     rows_with(result, Verdict::kDifferent),
+                     rows_with(result, Verdict::kDifferent), others,
                      rows_with(result, Verdict::kUndetected), rows_with(result, std::nullopt),
                      result.interrupted ? ", when the run was interrupted" : "");
 }
@@ -169,6 +175,9 @@ std::string as_json(const BatchResult& result) {
   for (const BatchRow& row : result.rows) rows.push_back(Json::parse(row.json));
   return formats::json_line({{"different", rows_with(result, Verdict::kDifferent)},
                              {"undetected", rows_with(result, Verdict::kUndetected)},
+                             {"equivalent", rows_with(result, Verdict::kEquivalent)},
+                             {"close", rows_with(result, Verdict::kClose)},
+                             {"undecided", rows_with(result, Verdict::kUndecided)},
                              {"failed", rows_with(result, std::nullopt)},
                              {"reused", result.reused},
                              {"interrupted", result.interrupted},
@@ -191,7 +200,7 @@ std::string html_report(const BatchResult& result) {
                             : "Each row is tested at its own alpha.") +
           html_section("Heat map",
                        "The divergence of each pair that is different, on a log scale from 1e-5 to "
-                       "1. Grey is undetected.",
+                       "1. Grey is any other verdict.",
                        heat_map(result), true) +
           html_section("Results", "", batch_table(result), true) + html_notes(result.notes));
 }
@@ -208,8 +217,8 @@ std::string csv_table(const BatchResult& result) {
     Json& json = rows.emplace_back(Json::parse(row.json));
     for (const auto& [column, cell] : json["extra"].items()) extras.index(column);
     if (const std::optional<Estimate> estimate = row.estimate) {
-      json["low"] = estimate->low;
-      json["high"] = estimate->high;
+      json["low"] = formats::number_json(estimate->low);
+      json["high"] = formats::number_json(estimate->high);
     }
     const Json witness = json["witness"];
     if (!witness.is_object()) continue;

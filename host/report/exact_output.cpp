@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "host/formats/finding_json.hpp"
+#include "host/report/bounds_words.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/pair_rows.hpp"
@@ -19,25 +21,17 @@ std::string as_text(const Bounds& result, const Subjects& subjects, const ExactO
       : result.proved
           ? "UNDETECTED: no test within the horizon separates the systems\n\n"
           : "UNDETECTED: nothing within the horizon adds more than rounding to the divergence\n\n";
-  text +=
-      row("Divergence", fmt::format("{}{:.7g}  (certainly {})", settled ? "" : "at least ",
-                                    result.divergence, certain_interval(result.low, result.high)));
-  text += row("", subjects.policy.empty()
-                      ? fmt::format("at horizon {} and gamma {}", options.horizon, options.gamma)
-                      : under_which_policy(subjects, options.horizon, options.gamma));
+  text += row(measure_name(options.measure),
+              fmt::format("{}{:.7g}  (certainly {})", settled ? "" : "at least ", result.divergence,
+                          certain_interval(result.low, result.high)));
+  text += row("", (subjects.policy.empty() ? "" : "under " + subjects.policy + ", ") +
+                      measure_setting(options.measure, options.horizon, options.gamma));
+  if (result.kl_rate) text += row("KL rate", kl_rate_text(*result.kl_rate));
   if (result.witness) text += witness_rows(*result.witness, subjects);
   if (!result.witness && settled && subjects.policy.empty()) {
     text += row("Next", "'tracegap equiv' decides it for tests of every length");
   }
-  if (!settled) {
-    text += row("Stopped",
-                result.stopped == Bounds::Stop::kInterrupted
-                    ? "when interrupted"
-                    : fmt::format("at `{}`; raise it, or lower `horizon`, for closer bounds",
-                                  result.stopped == Bounds::Stop::kTimeLimit ? "time_limit"
-                                                                             : "max_memory"));
-  }
-  return text +
+  return text + stopped_row(result.stopped) +
          row("Ran", fmt::format("{} in {:.2f} s", counted(result.histories, "history", "histories"),
                                 result.seconds));
 }
@@ -85,8 +79,9 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
 Json bounds_json(const Bounds& result, const ExactOptions& options) {
   return {
       {"verdict", label(result.verdict)},
-      {"divergence", result.divergence},
-      {"interval", {result.low, result.high}},
+      {"divergence", formats::number_json(result.divergence)},
+      {"interval",
+       Json::array({formats::number_json(result.low), formats::number_json(result.high)})},
       {"witness", witness_json(result.witness)},
       {"proved", result.proved},
       {"decided", result.decided},
@@ -98,6 +93,8 @@ Json bounds_json(const Bounds& result, const ExactOptions& options) {
       {"gamma", options.gamma},
       {"tolerance", options.tolerance},
       {"notes", result.notes},
+      {"measure", label(options.measure)},
+      {"kl_rate", kl_rate_json(result.kl_rate)},
   };
 }
 

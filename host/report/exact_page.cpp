@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "host/report/bounds_words.hpp"
 #include "host/report/html.hpp"
 #include "host/report/page_parts.hpp"
 #include "host/report/words.hpp"
@@ -9,11 +10,14 @@ namespace tracegap {
 std::string html_report(const Bounds& result, const Subjects& subjects,
                         const ExactOptions& options) {
   using namespace report;
-  const std::string bounds =
-      fmt::format("{}The divergence is certainly from {}, at horizon {} and gamma {}.",
-                  result.decided ? "" : "The run stopped before it had a verdict. ",
-                  certain_interval(result.low, result.high), options.horizon, options.gamma);
-  return html_page(title_of(subjects), page_header(result.verdict, subjects, {bounds}) +
+  std::vector<std::string> lines{fmt::format(
+      "{}{} is certainly from {}, {}.",
+      result.decided ? "" : "The run stopped before it had a verdict. ",
+      options.measure == Measure::kDivergence ? "The divergence" : measure_name(options.measure),
+      certain_interval(result.low, result.high),
+      measure_setting(options.measure, options.horizon, options.gamma))};
+  if (result.kl_rate) lines.push_back("KL is " + kl_rate_text(*result.kl_rate) + ".");
+  return html_page(title_of(subjects), page_header(result.verdict, subjects, lines) +
                                            witness_section(result.witness, subjects) +
                                            policy_section(result.policy, {}) +
                                            html_notes(result.notes));

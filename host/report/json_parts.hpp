@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/formats/json.hpp"
-#include "tracegap/exact.hpp"
+#include "tracegap/diff.hpp"
 
 namespace tracegap::report {
 
@@ -13,5 +13,6 @@ Json trace_json(const std::vector<Step>& steps);
 Json witness_json(const std::optional<Witness>& witness);
 Json bounds_json(const Bounds& result, const ExactOptions& options);
 Json comparison_json(const Comparison& result, const CompareOptions& options);
+Json diff_json(const Diff& result, const DiffOptions& options);
 
 }  // namespace tracegap::report

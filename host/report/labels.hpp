@@ -17,6 +17,19 @@ inline const char* label(Bounds::Stop stop) {
                     "interrupted"}[static_cast<std::size_t>(stop)];
 }
 
+inline const char* label(Measure measure) {
+  return std::array{"divergence", "tv", "kl"}[static_cast<std::size_t>(measure)];
+}
+
+inline const char* label(DiffMethod method) {
+  return std::array{"proof", "belief-search", "trials", "episodes",
+                    "transitions"}[static_cast<std::size_t>(method)];
+}
+
+inline const char* label(ChangedEntry::Table table) {
+  return std::array{"start", "transition", "observation"}[static_cast<std::size_t>(table)];
+}
+
 inline const char* label(Device device) {
   return device == Device::kCuda ? "cuda" : "cpu";
 }

@@ -56,7 +56,9 @@ int digits_to_tell_apart(double a, double b) {
 std::string certain_interval(double low, double high) {
   const int digits = std::min(digits_to_tell_apart(low, high) + 1, 8);
   const auto outwards = [&](double value, double (*round)(double)) {
-    const double unit = value > 0 ? std::pow(10, std::floor(std::log10(value)) + 1 - digits) : 1;
+    const double unit = value > 0 && std::isfinite(value)
+                            ? std::pow(10, std::floor(std::log10(value)) + 1 - digits)
+                            : 1;
     return fmt::format("{:.{}g}", round(value / unit) * unit, digits);
   };
   return outwards(low, std::floor) + " to " + outwards(high, std::ceil);

@@ -102,8 +102,8 @@ struct BatchResult {
 };
 
 /// Runs each row of a table with the columns `first` and `second`. A row's answer is that of
-/// `compare` or `diff`. Throws `Error` if the manifest cannot be read, or an output cannot be written or is
-/// also an input or another output.
+/// `compare` or `diff`. Throws `Error` if the manifest cannot be read, or an output cannot be
+/// written or is also an input or another output.
 BatchResult batch(const std::filesystem::path& manifest, const BatchOptions& options = {});
 
 using ModelSource = std::variant<std::filesystem::path, Model>;

@@ -57,7 +57,7 @@ struct ChangedEntry {
 };
 
 struct TableChanges {
-  /// The greatest shares first. Each list holds at most 1,000.
+  /// The greatest shares first, whatever their sign. Each list holds at most 1,000.
   std::vector<ChangedEntry> ranked;
   /// Those whose row can be swapped for the other model's with no change in behaviour; or all, if
   /// the models are equivalent.
@@ -94,6 +94,8 @@ struct Diff {
   std::optional<Comparison> comparison;
   /// The most by which a PSR's prediction was moved to make it a probability.
   double clipped = 0;
+  /// Those that were drawn.
+  std::uint64_t episodes = 0;
   double seconds = 0;
   std::vector<std::string> notes;
 };

@@ -11,12 +11,12 @@
 
 namespace tracegap {
 
-/// What is bounded, as the most over all testers. `kTotalVariation` and `kKullbackLeibler` are of the
-/// whole trace, with no discount. The latter is in nats, from the first system to the second.
+/// What is bounded, as the most over all testers. `kTotalVariation` and `kKullbackLeibler` are of
+/// the whole trace, with no discount. The latter is in nats, from the first system to the second.
 enum class Measure { kDivergence, kTotalVariation, kKullbackLeibler };
 
-#define TRACEGAP_MEASURE_OPTION                                                          \
-  TRACEGAP_OPTION(Measure, measure, Measure::kDivergence,                                \
+#define TRACEGAP_MEASURE_OPTION                                                           \
+  TRACEGAP_OPTION(Measure, measure, Measure::kDivergence,                                 \
                   .help = "The paper's divergence, total variation, or Kullback-Leibler", \
                   .choices = "divergence|tv|kl")
 

@@ -14,7 +14,7 @@ from tracegap._progress import progress_bar
 from tracegap.errors import Error, SimulatorError
 from tracegap.results import Comparison, Derived
 
-_LIVE_COMMANDS = ("compare", "evaluate", "replay")
+_LIVE_COMMANDS = ("diff", "compare", "evaluate", "replay")
 
 
 def keyword_texts(keywords: Mapping[str, Any]) -> dict[str, str | list[str]]:

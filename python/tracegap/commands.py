@@ -30,7 +30,9 @@ def _evaluate(systems: Sequence[System], policy: PolicyLike, settings: Any) -> d
     return call("evaluate", systems, {**settings, "policy": policy})
 
 
-def _to_replay(result: results.Comparison) -> results.Witness | results.Finding | None:
+def _to_replay(
+    result: results.Comparison | results.Diff,
+) -> results.Witness | results.Finding | None:
     """A witness with steps that are not looked at is only an example of the finding."""
     witness = result.witness
     is_whole = witness is not None and all(step.observation is not None for step in witness.trace)
@@ -43,6 +45,11 @@ def read_model(path: options.Path, **settings: Unpack[options.Reading]) -> Model
 
 def parse_model(text: str, name: str = "<text>", **settings: Unpack[options.Reading]) -> Model:
     return _core.parse(text, name, keyword_texts(settings))
+
+
+def diff(first: System, second: System, **settings: Unpack[options.Diff]) -> results.Diff:
+    """The strongest answer that `time_limit` allows, for any two systems."""
+    return results.Diff.from_json(call("diff", [first, second], settings))
 
 
 def compare(
@@ -100,14 +107,16 @@ def rank(
 def replay(
     first: System,
     second: System,
-    witness: results.Witness | results.Finding | results.Comparison | None,
+    witness: results.Witness | results.Finding | results.Comparison | results.Diff | None,
     **settings: Unpack[options.Replay],
 ) -> results.Replay:
     """Tries a witness or a finding on fresh episodes. Repeat any options that shaped it.
 
     It takes all the keywords of `compare`. Those that only steer a search have no effect.
     """
-    found = _to_replay(witness) if isinstance(witness, results.Comparison) else witness
+    found = (
+        _to_replay(witness) if isinstance(witness, results.Comparison | results.Diff) else witness
+    )
     if found is None:
         is_different = getattr(witness, "verdict", None) == "different"
         reason = "the difference could not be placed" if is_different else "no difference was found"

@@ -45,7 +45,10 @@ def _converted(value: Any, kind: Any) -> Any:
     if origin is list:
         return [_converted(item, arguments[0]) for item in value]
     if origin is tuple:
-        return tuple(value)
+        return tuple(_converted(item, arguments[0]) for item in value)
+    if kind is float and isinstance(value, str):
+        # JSON has NaN and the infinities as strings.
+        return float(value)
     if origin is None and isinstance(kind, type) and issubclass(kind, Record):
         return kind.from_json(value)
     return value
@@ -268,6 +271,70 @@ class Comparison(Tested):
     upper_bound: float | None = None
 
 
+@dataclass(frozen=True)
+class KlRate(Record):
+    """In nats a step. If it was `sampled`, the interval is a 99% one."""
+
+    value: float
+    interval: tuple[float, float]
+    sampled: bool
+
+
+@dataclass(frozen=True)
+class ChangedEntry(Record):
+    """A part is None where the entry does not depend on it."""
+
+    table: Literal["start", "transition", "observation"]
+    action: str | None
+    state: str | None
+    next_state: str | None
+    observation: str | None
+    first: float
+    second: float
+    share: float
+
+
+@dataclass(frozen=True)
+class Explanation(Record):
+    """Each list holds at most 1,000 of its count."""
+
+    ranked: list[ChangedEntry]
+    ranked_count: int
+    harmless: list[ChangedEntry]
+    harmless_count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diff(Tested):
+    verdict: Verdict
+    divergence: float | None
+    interval: tuple[float, float] | None
+    upper_bound: float | None
+    p_value: float | None
+    witness: Witness | None
+    finding: Finding | None
+    proved: bool
+    decided: bool
+    certain: bool
+    methods: list[str]
+    measure: str
+    stopped: str
+    weightiest: Witness | None
+    explanation: Explanation | None
+    kl_rate: KlRate | None
+    episodes: int
+    clipped: float
+    seconds: float
+    horizon: int
+    gamma: float
+    #: Where `compare` did the whole job, all that it gave.
+    comparison: Comparison | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_json(cls, json: dict[str, Any]) -> Self:
+        return super().from_json(json | {"comparison": None if json["p_value"] is None else json})
+
+
 @dataclass(frozen=True, kw_only=True)
 class Bounds(Tested):
     verdict: Verdict
@@ -284,6 +351,8 @@ class Bounds(Tested):
     second: str | None = None
     proved: bool = False
     decided: bool = True
+    measure: str = "divergence"
+    kl_rate: KlRate | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -320,6 +389,9 @@ class Batch(Result):
     reused: int
     interrupted: bool
     seconds: float
+    equivalent: int = 0
+    close: int = 0
+    undecided: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tracegap/compare.hpp"
+
+namespace tracegap {
+
+/// `compare` on two models, with as many episodes as fit in the time, or as were given. Only
+/// `on_progress` makes the result count as interrupted.
+Comparison compare_for(const Model& first, const Model& second, CompareOptions options,
+                       double seconds);
+
+}  // namespace tracegap

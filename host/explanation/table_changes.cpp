@@ -1,0 +1,123 @@
+#include "host/explanation/table_changes.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "host/base/stopwatch.hpp"
+#include "host/explanation/harmless.hpp"
+#include "host/explanation/shares.hpp"
+
+namespace tracegap::explanation {
+namespace {
+
+constexpr std::size_t kMostListed = 1000;
+/// Passes take ever lighter histories, until they hold this much of the divergence.
+constexpr double kEnoughOfTheValue = 0.999;
+constexpr double kLighterByPass = 1.0 / 32;
+/// A smaller divergence is rounding, and has no shares.
+constexpr double kLeastSharedValue = 1e-24;
+/// Where more rows than this differ, few of them will be harmless by design.
+constexpr std::size_t kMostSwaps = 256;
+
+struct CreditedRow {
+  TableRow row;
+  double credit;
+  bool is_harmless;
+};
+
+Shares shares_of_trace(const PairedTables& tables, std::span<const IndexedStep> trace,
+                       Budget& budget) {
+  std::vector<Policy::Node> chain;
+  for (const auto& [action, observation] : trace)
+    chain.push_back({action, {{observation, chain.size() + 1}}});
+  chain.back().next.clear();
+  return shares_under(tables, chain, std::nullopt, 0, budget);
+}
+
+/// As many histories as there is time for.
+Shares best_shares(const PairedTables& tables, const Evidence& evidence, double gamma,
+                   Budget budget) {
+  Shares shares;
+  const double enough =
+      kEnoughOfTheValue * evidence.divergence.value_or(std::numeric_limits<double>::infinity());
+  try {
+    if (!evidence.witness.empty()) shares = shares_of_trace(tables, evidence.witness, budget);
+    for (double least = 1; !evidence.policy.empty(); least *= kLighterByPass) {
+      Shares pass = shares_under(tables, evidence.policy, gamma, least, budget);
+      const bool is_last = pass.is_whole || pass.value >= enough;
+      if (pass.value > kLeastSharedValue) shares = std::move(pass);
+      if (is_last) break;
+    }
+  } catch (const Budget::Stopped&) {
+    return shares;
+  } catch (const Budget::OutOfMemory&) {
+    return shares;
+  }
+  return shares;
+}
+
+TableChanges listed(const PairedTables& tables, std::span<const CreditedRow> rows) {
+  double total = 0;
+  for (const auto& [row, credit, is_harmless] : rows) total += is_harmless ? 0 : credit;
+  TableChanges changes;
+  const auto size = [](const ChangedEntry& entry) { return std::abs(entry.share); };
+  const auto keep_greatest = [&] {
+    std::ranges::stable_sort(changes.ranked, std::greater(), size);
+    changes.ranked.resize(std::min(changes.ranked.size(), kMostListed));
+  };
+  for (const auto& [row, credit, is_harmless] : rows) {
+    (is_harmless ? changes.harmless_count : changes.ranked_count) += tables.count_entries(row);
+    std::vector<ChangedEntry>& list = is_harmless ? changes.harmless : changes.ranked;
+    const double share = is_harmless || total <= 0 ? 0 : credit / total;
+    if (list.size() >= kMostListed && std::abs(share) <= size(list[kMostListed - 1])) continue;
+    for (ChangedEntry& entry : tables.entries(row)) {
+      entry.share *= share;
+      list.push_back(std::move(entry));
+    }
+    if (!is_harmless && list.size() >= kMostListed) keep_greatest();
+  }
+  keep_greatest();
+  changes.harmless.resize(std::min(changes.harmless.size(), kMostListed));
+  return changes;
+}
+
+}  // namespace
+
+std::optional<TableChanges> table_changes(const Model& first, const Model& second,
+                                          const AlignedPair& pair, const CompareOptions& options,
+                                          const Evidence& evidence, double seconds, u64 max_bytes,
+                                          const std::function<bool()>& keep_going) {
+  const auto as_first = options.matching.moments == 1 ? pair_states(first, second) : std::nullopt;
+  if (!as_first) return {};
+  const PairedTables tables(first, second, pair, options.matching, *as_first);
+  const Stopwatch stopwatch;
+  const auto until = [&](double end) {
+    return [&, end] { return keep_going() && stopwatch.seconds() < end; };
+  };
+  std::vector<CreditedRow> rows;
+  for (const TableRow& row : tables.changed_rows())
+    rows.push_back({row, 0, evidence.are_equivalent});
+  if (evidence.are_equivalent) return listed(tables, rows);
+
+  const Shares shares =
+      best_shares(tables, evidence, options.gamma, Budget(max_bytes, until(seconds / 2)));
+  const Reach reach(tables);
+  for (auto& [row, credit, is_harmless] : rows) {
+    if (const auto found = shares.by_row.find(row); found != shares.by_row.end())
+      credit = found->second;
+    is_harmless = !reach.has(row);
+  }
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const CreditedRow& each) { return std::abs(each.credit); });
+  const auto in_time = until(seconds);
+  std::size_t swaps = 0;
+  // The row with the most credit is taken to matter.
+  for (std::size_t i = rows.size(); i-- > 1 && swaps < kMostSwaps && in_time();) {
+    if (rows[i].is_harmless) continue;
+    rows[i].is_harmless = can_be_swapped(tables, rows[i].row, max_bytes, in_time);
+    ++swaps;
+  }
+  return listed(tables, rows);
+}
+
+}  // namespace tracegap::explanation

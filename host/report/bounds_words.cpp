@@ -1,0 +1,61 @@
+#include "host/report/bounds_words.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "host/formats/finding_json.hpp"
+#include "host/report/words.hpp"
+
+namespace tracegap::report {
+
+const char* measure_name(Measure measure) {
+  return std::array{"Divergence", "TV", "KL"}[static_cast<std::size_t>(measure)];
+}
+
+std::string measure_setting(Measure measure, std::uint32_t horizon, double gamma) {
+  if (measure == Measure::kDivergence)
+    return fmt::format("at horizon {} and gamma {}", horizon, gamma);
+  return fmt::format("{}, of whole traces at horizon {}",
+                     measure == Measure::kTotalVariation
+                         ? "total variation"
+                         : "in nats, from the first system to the second",
+                     horizon);
+}
+
+std::string kl_rate_text(const KlRate& rate) {
+  return rate.sampled
+             ? fmt::format("{:.4g} a step in the long run  (99% interval {:.4g} to {:.4g})",
+                           rate.value, rate.low, rate.high)
+             : fmt::format("{:.7g} a step in the long run", rate.value);
+}
+
+formats::Json kl_rate_json(const std::optional<KlRate>& rate) {
+  using formats::number_json;
+  if (!rate) return {};
+  return {{"value", number_json(rate->value)},
+          {"interval", formats::Json::array({number_json(rate->low), number_json(rate->high)})},
+          {"sampled", rate->sampled}};
+}
+
+std::string stopped_row(Bounds::Stop stop) {
+  if (stop == Bounds::Stop::kTolerance) return "";
+  return row("Stopped",
+             stop == Bounds::Stop::kInterrupted
+                 ? "when interrupted"
+                 : fmt::format("at `{}`; raise it, or lower `horizon`, for closer bounds",
+                               stop == Bounds::Stop::kTimeLimit ? "time_limit" : "max_memory"));
+}
+
+std::string entry_text(const ChangedEntry& entry) {
+  const auto& [table, action, state, next, observation, first, second, share] = entry;
+  if (table == ChangedEntry::Table::kStart)
+    return fmt::format("start in {}{}", state,
+                       observation.empty() ? "" : ", showing " + observation);
+  if (table == ChangedEntry::Table::kTransition)
+    return fmt::format("{} from {} leads to {}", action, state, next);
+  return fmt::format("{} {}to {} shows {}", action, state.empty() ? "" : "from " + state + " ",
+                     next, observation);
+}
+
+}  // namespace tracegap::report

@@ -1,0 +1,25 @@
+// What `exact` and `diff` both say about a bounded value.
+#pragma once
+
+#include <string>
+
+#include "host/formats/json.hpp"
+#include "tracegap/diff.hpp"
+
+namespace tracegap::report {
+
+/// As the label of a row.
+const char* measure_name(Measure measure);
+/// Such as "at horizon 4 and gamma 0.95".
+std::string measure_setting(Measure measure, std::uint32_t horizon, double gamma);
+
+std::string kl_rate_text(const KlRate& rate);
+formats::Json kl_rate_json(const std::optional<KlRate>& rate);
+
+/// Empty if the run ended by itself.
+std::string stopped_row(Bounds::Stop stop);
+
+/// Such as "south in e leads to f".
+std::string entry_text(const ChangedEntry& entry);
+
+}  // namespace tracegap::report
