@@ -40,7 +40,7 @@ Diff diff_in(double seconds, const AnySystem& first, const AnySystem& second,
              const DiffOptions& options) {
   CompareOptions sampling = options.comparing;
   if (!live::are_models(first, second) || sampling.method == Method::kTransitions) {
-    require(options.narrowing.measure == Measure::kDivergence,
+    require(options.narrowing.measure == TraceMeasure::kDivergence,
             "`measure` needs two models. Sampling gives only the divergence.");
     sampling.time_limit = seconds * kSamplingShare;
     return as_diff(compare(first, second, sampling));
@@ -58,10 +58,11 @@ Diff diff_in(double seconds, const AnySystem& first, const AnySystem& second,
 void check_diff_options(const DiffOptions& options) {
   check_ranges(options.narrowing);
   check_options(options.comparing);
-  require(options.narrowing.measure == Measure::kDivergence || !only_samples(options.comparing),
-          fmt::format("`measure` is worked out from the models, which `{}` leaves to sampling. "
-                      "Leave one of them out.",
-                      options.comparing.black_box ? "black_box" : "method"));
+  require(
+      options.narrowing.measure == TraceMeasure::kDivergence || !only_samples(options.comparing),
+      fmt::format("`measure` is worked out from the models, which `{}` leaves to sampling. "
+                  "Leave one of them out.",
+                  options.comparing.black_box ? "black_box" : "method"));
 }
 
 }  // namespace

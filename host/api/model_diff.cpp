@@ -159,7 +159,7 @@ class ModelDiff {
     // The first turns come even with no time left: they value the first step.
     do {
       narrower.take_turns();
-      is_slow = options_.narrowing.measure == Measure::kDivergence &&
+      is_slow = options_.narrowing.measure == TraceMeasure::kDivergence &&
                 share_spent() > kEpisodesBegin &&
                 narrower.trial_rate() < kSlowTrialRate * static_cast<double>(workers.size());
       has_verdict = comparing_.early_stop && result_.decided && !comparing_.within;
@@ -185,7 +185,7 @@ class ModelDiff {
   }
 
   void explain(const AlignedPair& pair) {
-    const bool is_divergence = options_.narrowing.measure == Measure::kDivergence;
+    const bool is_divergence = options_.narrowing.measure == TraceMeasure::kDivergence;
     result_.explanation = explanation::table_changes(
         first_, second_, pair, comparing_,
         {result_.verdict == Verdict::kEquivalent, result_.policy.nodes,

@@ -82,7 +82,7 @@ std::vector<double> step_kls(const Dynamics& first, const Dynamics& second, Budg
 
 }  // namespace
 
-Affinity::Affinity(const AlignedPair& pair, Measure measure, u32 steps, u64 max_bytes,
+Affinity::Affinity(const AlignedPair& pair, TraceMeasure measure, u32 steps, u64 max_bytes,
                    const std::function<bool()>& keep_going)
     : measure_(measure) {
   const auto* first = std::get_if<Dynamics>(&pair.systems.front());
@@ -90,7 +90,7 @@ Affinity::Affinity(const AlignedPair& pair, Measure measure, u32 steps, u64 max_
   if (first == nullptr || second == nullptr || first->states != second->states) return;
   Budget budget(max_bytes, keep_going);
   try {
-    if (measure == Measure::kKullbackLeibler) {
+    if (measure == TraceMeasure::kKullbackLeibler) {
       work_out_kl(*first, *second, steps, budget);
     } else {
       work_out(*first, *second, steps, budget);
@@ -153,7 +153,7 @@ double Affinity::bound(BeliefView first, BeliefView second, double odds, u32 ste
   const std::vector<double>& by_state = by_steps_left_[steps_left];
   const double rounding =
       kAffinityRounding * (steps_left + std::sqrt(static_cast<double>(first.size())));
-  if (measure_ == Measure::kKullbackLeibler) {
+  if (measure_ == TraceMeasure::kKullbackLeibler) {
     for_each_of_either(first, second, [&](u32 state, double p, double q) {
       if (p > 0) sum += kl_term(p, q) + p * by_state[state];
     });
@@ -163,7 +163,7 @@ double Affinity::bound(BeliefView first, BeliefView second, double odds, u32 ste
     sum += std::sqrt(p * q) * by_state[state];
   });
   const double unlike = std::max(1 - sum * sum, 0.0);
-  if (measure_ == Measure::kDivergence) return std::min(2 * unlike + rounding, 2.0);
+  if (measure_ == TraceMeasure::kDivergence) return std::min(2 * unlike + rounding, 2.0);
   // Le Cam's inequality for laws of unequal mass, in a form that nothing cancels in.
   const double lighter = std::min(odds, 1 / odds);
   const double doubt = unlike + rounding;

@@ -17,7 +17,7 @@ namespace tracegap {
 class Affinity {
  public:
   /// It covers as many steps as its limits allow, which may be none.
-  Affinity(const AlignedPair& pair, Measure measure, u32 steps, u64 max_bytes,
+  Affinity(const AlignedPair& pair, TraceMeasure measure, u32 steps, u64 max_bytes,
            const std::function<bool()>& keep_going);
 
   [[nodiscard]] bool helps(u32 steps_left) const { return steps_left < by_steps_left_.size(); }
@@ -29,7 +29,7 @@ class Affinity {
   void work_out(const Dynamics& first, const Dynamics& second, u32 steps, Budget& budget);
   void work_out_kl(const Dynamics& first, const Dynamics& second, u32 steps, Budget& budget);
 
-  Measure measure_;
+  TraceMeasure measure_;
   /// The least B from each state, or the most KL.
   std::vector<std::vector<double>> by_steps_left_;
 };

@@ -82,8 +82,9 @@ BeliefGraph::BeliefGraph(const Predictors& systems, const Setting& setting,
       successor_bytes_(workers.size() * (most_successor_bytes(systems.pair().systems[0]) +
                                          most_successor_bytes(systems.pair().systems[1]))),
       scoring_(systems.pair(), setting.measure, setting.gamma),
-      most_a_step_(setting.measure == Measure::kKullbackLeibler ? most_kl_of_a_step(systems.pair())
-                                                                : scoring_.most()),
+      most_a_step_(setting.measure == TraceMeasure::kKullbackLeibler
+                       ? most_kl_of_a_step(systems.pair())
+                       : scoring_.most()),
       affinity_(systems.pair(), setting.measure, setting.steps,
                 successor_bytes_ > setting.max_bytes / kAffinityShare
                     ? 0

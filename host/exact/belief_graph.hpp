@@ -64,7 +64,7 @@ class BeliefGraph {
     double gamma;
     const Controller* controller;  ///< Null seeks the best policy.
     u64 max_bytes;
-    Measure measure = Measure::kDivergence;
+    TraceMeasure measure = TraceMeasure::kDivergence;
   };
 
   /// Halving the threshold of `refine` any further would underflow.

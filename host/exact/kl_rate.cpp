@@ -166,7 +166,7 @@ std::optional<KlRate> sampled_rate(const Predictors& systems, const Scoring& sco
 
 std::optional<KlRate> kl_rate(const Predictors& systems, u64 max_bytes,
                               const std::function<bool()>& keep_going) {
-  const Scoring scoring(systems.pair(), Measure::kKullbackLeibler, 1);
+  const Scoring scoring(systems.pair(), TraceMeasure::kKullbackLeibler, 1);
   const std::optional<RewardChain> chain = belief_chain(systems, scoring, max_bytes, keep_going);
   if (!chain) return sampled_rate(systems, scoring, keep_going);
   const std::optional<double> mean =

@@ -7,8 +7,8 @@
 
 namespace tracegap {
 
-inline bool has_kl_rate(const AlignedPair& pair, Measure measure) {
-  return measure == Measure::kKullbackLeibler && pair.actions.size() == 1;
+inline bool has_kl_rate(const AlignedPair& pair, TraceMeasure measure) {
+  return measure == TraceMeasure::kKullbackLeibler && pair.actions.size() == 1;
 }
 
 /// For systems with one action. It is exact where the histories lead to few pairs of beliefs, as in

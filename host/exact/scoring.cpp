@@ -6,7 +6,7 @@
 
 namespace tracegap {
 
-Scoring::Scoring(const AlignedPair& pair, Measure measure, double gamma)
+Scoring::Scoring(const AlignedPair& pair, TraceMeasure measure, double gamma)
     : measure_(measure), gamma_(gamma), reset_step_(pair.reset_step) {
   constexpr double kPsrZero = 1e-9;
   const bool are_tables = std::holds_alternative<Dynamics>(pair.systems[0]) &&
@@ -15,8 +15,8 @@ Scoring::Scoring(const AlignedPair& pair, Measure measure, double gamma)
 }
 
 double Scoring::most() const {
-  if (measure_ == Measure::kDivergence) return 2;
-  return measure_ == Measure::kTotalVariation ? 1 : kInfinite;
+  if (measure_ == TraceMeasure::kDivergence) return 2;
+  return measure_ == TraceMeasure::kTotalVariation ? 1 : kInfinite;
 }
 
 /// By Cauchy's inequality, with a factor of 10 to spare. Total variation is linear in the error.

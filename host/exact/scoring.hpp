@@ -29,10 +29,10 @@ class Scoring {
     double weight;
   };
 
-  Scoring(const AlignedPair& pair, Measure measure, double gamma);
+  Scoring(const AlignedPair& pair, TraceMeasure measure, double gamma);
 
-  [[nodiscard]] Measure measure() const { return measure_; }
-  [[nodiscard]] bool needs_odds() const { return measure_ == Measure::kTotalVariation; }
+  [[nodiscard]] TraceMeasure measure() const { return measure_; }
+  [[nodiscard]] bool needs_odds() const { return measure_ == TraceMeasure::kTotalVariation; }
   /// No value is greater.
   [[nodiscard]] double most() const;
   /// The value's bound where no trace's probabilities differ by more than `kTraceTolerance`.
@@ -42,9 +42,9 @@ class Scoring {
 
   /// What one observation adds to a step at this depth.
   [[nodiscard]] Term term(double p1, double p2, double odds, u32 depth) const {
-    if (measure_ == Measure::kDivergence)
+    if (measure_ == TraceMeasure::kDivergence)
       return {(p1 - p2) * (p1 - p2), (depth == 0 && reset_step_ ? 1 : gamma_) * p1 * p2};
-    if (measure_ == Measure::kKullbackLeibler) return {information(p1, p2), p2 > 0 ? p1 : 0};
+    if (measure_ == TraceMeasure::kKullbackLeibler) return {information(p1, p2), p2 > 0 ? p1 : 0};
     const double lighter = odds <= 1 ? p1 : p2;
     const double heavier = odds <= 1 ? p2 / odds : p1 * odds;
     return {std::max(lighter - heavier, 0.0), std::min(lighter, heavier)};
@@ -68,7 +68,7 @@ class Scoring {
     return std::max(p1 * log_ratio - gap, 0.0);
   }
 
-  Measure measure_;
+  TraceMeasure measure_;
   double gamma_;
   bool reset_step_;
   double rounded_zero_;  ///< A PSR's chance of this much may stand for 0.

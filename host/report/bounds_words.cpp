@@ -9,15 +9,15 @@
 
 namespace tracegap::report {
 
-const char* measure_name(Measure measure) {
+const char* measure_name(TraceMeasure measure) {
   return std::array{"Divergence", "TV", "KL"}[static_cast<std::size_t>(measure)];
 }
 
-std::string measure_setting(Measure measure, std::uint32_t horizon, double gamma) {
-  if (measure == Measure::kDivergence)
+std::string measure_setting(TraceMeasure measure, std::uint32_t horizon, double gamma) {
+  if (measure == TraceMeasure::kDivergence)
     return fmt::format("at horizon {} and gamma {}", horizon, gamma);
   return fmt::format("{}, of whole traces at horizon {}",
-                     measure == Measure::kTotalVariation
+                     measure == TraceMeasure::kTotalVariation
                          ? "total variation"
                          : "in nats, from the first system to the second",
                      horizon);

@@ -9,9 +9,9 @@
 namespace tracegap::report {
 
 /// As the label of a row.
-const char* measure_name(Measure measure);
+const char* measure_name(TraceMeasure measure);
 /// Such as "at horizon 4 and gamma 0.95".
-std::string measure_setting(Measure measure, std::uint32_t horizon, double gamma);
+std::string measure_setting(TraceMeasure measure, std::uint32_t horizon, double gamma);
 
 std::string kl_rate_text(const KlRate& rate);
 formats::Json kl_rate_json(const std::optional<KlRate>& rate);

@@ -35,8 +35,9 @@ std::string methods_text(const Diff& result) {
 
 std::string diff_headline(const Diff& result, const DiffOptions& options) {
   if (const std::optional<double> within = options.comparing.within) {
-    const Measure measure = options.narrowing.measure;
-    const char* name = measure == Measure::kDivergence ? "the divergence" : measure_name(measure);
+    const TraceMeasure measure = options.narrowing.measure;
+    const char* name =
+        measure == TraceMeasure::kDivergence ? "the divergence" : measure_name(measure);
     if (result.verdict == Verdict::kUndecided)
       return fmt::format("UNDECIDED: {} may be above or below {:g}", name, *within);
     const bool is_close = result.verdict == Verdict::kClose;

@@ -17,7 +17,7 @@ inline const char* label(Bounds::Stop stop) {
                     "interrupted"}[static_cast<std::size_t>(stop)];
 }
 
-inline const char* label(Measure measure) {
+inline const char* label(TraceMeasure measure) {
   return std::array{"divergence", "tv", "kl"}[static_cast<std::size_t>(measure)];
 }
 

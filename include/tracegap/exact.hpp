@@ -13,10 +13,10 @@ namespace tracegap {
 
 /// What is bounded, as the most over all testers. `kTotalVariation` and `kKullbackLeibler` are of
 /// the whole trace, with no discount. The latter is in nats, from the first system to the second.
-enum class Measure { kDivergence, kTotalVariation, kKullbackLeibler };
+enum class TraceMeasure { kDivergence, kTotalVariation, kKullbackLeibler };
 
 #define TRACEGAP_MEASURE_OPTION                                                           \
-  TRACEGAP_OPTION(Measure, measure, Measure::kDivergence,                                 \
+  TRACEGAP_OPTION(TraceMeasure, measure, TraceMeasure::kDivergence,                       \
                   .help = "The paper's divergence, total variation, or Kullback-Leibler", \
                   .choices = "divergence|tv|kl")
 
@@ -76,7 +76,7 @@ struct Bounds {
   /// False if the run was cut short before it had found a difference or ruled one out. The verdict
   /// is then `kUndetected`, and says nothing.
   bool decided = true;
-  /// With `Measure::kKullbackLeibler`, for systems with one action.
+  /// With `TraceMeasure::kKullbackLeibler`, for systems with one action.
   std::optional<KlRate> kl_rate{};
 };
 
