@@ -16,7 +16,7 @@ using Table = ChangedEntry::Table;
 
 /// Scaling a row to sum to 1 moves its entries by less than this share.
 bool is_changed(double first, double second) {
-  return std::abs(first - second) > 1e-14 * (first + second);
+  return std::abs(first - second) > 1e-12 * (first + second);
 }
 
 Dynamics reordered(const Dynamics& own, std::vector<u32> as_first) {
@@ -49,21 +49,24 @@ const Transition* transition_to(std::span<const Transition> row, u32 next) {
 std::optional<std::vector<u32>> pair_states(const Model& first, const Model& second) {
   if (first.is_psr() || second.is_psr() || first.states().size() != second.states().size())
     return {};
-  std::vector<u32> as_first(first.states().size());
-  std::iota(as_first.begin(), as_first.end(), 0);
-  if (first.states() == second.states()) return as_first;
+  std::vector<u32> in_order(first.states().size());
+  std::iota(in_order.begin(), in_order.end(), 0);
+  if (first.states() == second.states()) return in_order;
   const NameIndex names(names_of(first.states()));
-  for (u32& state : as_first) {
-    const std::optional<u32> found = names.find_exactly(second.states().name(state));
-    if (!found) return {};
-    state = *found;
+  std::vector<u32> as_first;
+  for (const u32 state : in_order) {
+    if (const std::optional<u32> found = names.find_exactly(second.states().name(state)))
+      as_first.push_back(*found);
   }
-  return as_first;
+  if (as_first.size() == in_order.size()) return as_first;
+  const bool are_numbered = first.states().numbered() || second.states().numbered();
+  return are_numbered ? std::optional(in_order) : std::nullopt;
 }
 
 PairedTables::PairedTables(const Model& first, const Model& second, const AlignedPair& pair,
                            const Matching& matching, const std::vector<u32>& as_first)
-    : states_(first.states()),
+    : states_(first.states().numbered() && std::ranges::is_sorted(as_first) ? second.states()
+                                                                            : first.states()),
       pair_(pair),
       sides_{&std::get<Dynamics>(pair.systems[0]), &std::get<Dynamics>(pair.systems[1])} {
   if (!std::ranges::is_sorted(as_first)) {

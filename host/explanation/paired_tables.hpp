@@ -22,7 +22,8 @@ struct TableRow {
   auto operator<=>(const TableRow&) const = default;
 };
 
-/// For each of the second model's states, the first's of that name, if they all pair off.
+/// For each of the second model's states, the first's of that name, if they all pair off. Where
+/// one only numbers its states, they pair by position.
 std::optional<std::vector<u32>> pair_states(const Model& first, const Model& second);
 
 /// Everything is in the first model's order of states. What it is given must outlive it.

@@ -29,7 +29,12 @@ from tracegap.commands import (
     separate,
 )
 from tracegap.errors import Error, InputError, SimulatorError
-from tracegap.models import model_from_arrays, model_from_gymnasium, model_from_hmm
+from tracegap.models import (
+    model_from_arrays,
+    model_from_gymnasium,
+    model_from_hmm,
+    model_from_storm,
+)
 
 __all__ = [
     "Error",
@@ -56,6 +61,7 @@ __all__ = [
     "model_from_arrays",
     "model_from_gymnasium",
     "model_from_hmm",
+    "model_from_storm",
     "parse_model",
     "perturb",
     "predict",

@@ -3,15 +3,15 @@
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tracegap import _agents, _core, adapters, options
+from tracegap import _agents, _core, _storm, adapters, options
 from tracegap._progress import progress_bar
-from tracegap.errors import Error, SimulatorError
+from tracegap.errors import Error, InputError, SimulatorError
 from tracegap.results import Comparison, Derived
 
 _LIVE_COMMANDS = ("diff", "compare", "evaluate", "replay")
@@ -42,11 +42,39 @@ def _is_program(operand: Any) -> bool:
 
 def is_live(system: Any) -> bool:
     operand = _operand(system)
-    return _is_program(operand) or not isinstance(operand, str | _core.Model)
+    is_model = isinstance(operand, str | _core.Model) or _storm.is_storms(operand)
+    return _is_program(operand) or not is_model
+
+
+def _reading(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: settings[key] for key in settings.keys() & options.Reading.__annotations__}
+
+
+def _through_storm(operand: Any, settings: Mapping[str, Any]) -> Any:
+    """Storm builds its own objects, and files with its suffixes that are in none of our formats."""
+    if isinstance(operand, str) and not _is_program(operand):
+        if Path(operand).suffix.lower() not in _storm.SUFFIXES or not Path(operand).is_file():
+            return operand
+        with suppress(InputError):
+            _core.run(
+                "info",
+                [operand],
+                keyword_texts(_reading(settings)),
+                {},
+                policy=None,
+                agent=None,
+                replayed=None,
+                show_line=None,
+            )
+            return operand
+    elif not _storm.is_storms(operand):
+        return operand
+    reading = keyword_texts(_reading(settings))
+    return _core.parse(_storm.drn_text(operand), _storm.name_of(operand), reading)
 
 
 def _models_among(operands: Sequence[Any], settings: Mapping[str, Any]) -> Iterator[_core.Model]:
-    reading = {key: settings[key] for key in settings.keys() & options.Reading.__annotations__}
+    reading = _reading(settings)
     for each in operands:
         if isinstance(each, _core.Model):
             yield each
@@ -110,7 +138,7 @@ def call(
     `replayed` is a witness's steps, or a finding's JSON.
     """
     settings = dict(keywords)
-    operands = [_operand(system) for system in systems]
+    operands = [_through_storm(_operand(system), settings) for system in systems]
     reply: dict[str, Any] = {}
     with ExitStack() as cleanup:
         notes = _adapt_simulators(command, operands, settings, cleanup)

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from typing_extensions import Unpack
 
+from tracegap import _storm, options
 from tracegap._core import Model
 from tracegap._table_check import Arrival, Table, check_table
 from tracegap.adapters.failures import blamed_on
@@ -70,6 +72,18 @@ def model_from_hmm(
     return model_from_arrays(
         moves, shows, np.eye(len(moves))[-1], actions=["step"], observations=observations, name=name
     )
+
+
+def model_from_storm(
+    source: Any,
+    *,
+    constants: _storm.Constants | None = None,
+    name: str | None = None,
+    **settings: Unpack[options.Reading],
+) -> Model:
+    """A stormpy model or program, or a PRISM or JANI file with values for its `constants`."""
+    text = _storm.drn_text(source, constants)
+    return parse_model(text, name or _storm.name_of(source), **settings)
 
 
 def _numbered(items: Any) -> Any:

@@ -12,6 +12,7 @@ import tracegap
 LISTEN = ["listen"] * 2
 # The arguments that each function takes by position, from two models and the examples' folder.
 CALLS = {
+    "diff": lambda a, b, _: (a, b),
     "compare": lambda a, b, _: (a, b),
     "exact": lambda a, b, _: (a, b),
     "equiv": lambda a, b, _: (a, b),
@@ -46,6 +47,7 @@ VALUES = {
     "action_mask": False,
     "progress": False,
     "time_limit": 100,
+    "within": 1.9,
 }
 # Two models take these only with `method="transitions"`, which learns no policy to write.
 FOR_THE_CRITIC = {"steps": 200, "time_limit": 100, "atol": 0.1, "rtol": 0.1, "policy": LISTEN}
@@ -62,7 +64,8 @@ def test_every_function_with_keywords_is_tried():
         for name in tracegap.__all__
         if "settings" in getattr(getattr(tracegap, name), "__annotations__", {})
     }
-    assert functions == set(CALLS)
+    # The last is tried with stormpy.
+    assert functions == {*CALLS, "model_from_storm"}
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -84,6 +87,8 @@ def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch
     if "steps" in settings:
         critic = {key: FOR_THE_CRITIC[key] for key in FOR_THE_CRITIC if settings.pop(key, None)}
         function(*CALLS[name](*tigers, examples), **critic, method="transitions", horizon=5)
+    if name in ("batch", "matrix"):
+        settings |= {"diff": True, "time_limit": 1}
     if name == "batch":
         settings["observations"] = None
     if name == "rank":
