@@ -84,7 +84,8 @@ class ModelDiff {
   /// Returns whether the systems agree within the horizon.
   bool settle_verdict(const Predictors& systems, const Scoring& scoring, u32 steps) {
     const auto search_up_to = [&](u32 longest, double end) {
-      return find_separating_trace(systems, {kTraceTolerance, memory_, longest, until(end)});
+      return find_separating_trace(systems, {kTraceTolerance, memory_, longest, until(end),
+                                             Question::kShortestWitness, true});
     };
     const auto agrees = [](const TraceSearch& search) {
       return !search.found && search.end == TraceSearch::End::kFinished;
@@ -105,6 +106,10 @@ class ModelDiff {
     if (search.found && search.end != TraceSearch::End::kFinished)
       result_.notes.emplace_back("The search was cut short, so there may be a shorter witness.");
     if (search.found && witness_.size() <= steps) return false;
+    if (search.complete_length >= steps) {
+      bounds_.high = scoring.most_if_agreeing(false);
+      return true;
+    }
     const TraceSearch near = search_up_to(steps, (share_spent() + kNarrowingEnds) / 2);
     if (near.found) take_witness(systems.pair(), near.found->steps, near.found->last_step);
     if (agrees(near)) bounds_.high = scoring.most_if_agreeing(is_proof(near));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/equivalence/basis_walks.hpp"
+#include "host/equivalence/edits.hpp"
 #include "host/equivalence/lumping.hpp"
 #include "host/equivalence/probes.hpp"
 #include "host/equivalence/proof.hpp"
@@ -42,6 +43,9 @@ class Stages {
         walk_(systems, limits, budget_, result) {}
 
   void run() {
+    if (limits_.takes_short_cut)
+      fits([&] { follow_edits(walk_, limits_.tolerance, work(kPolishing)); });
+    if (is_settled()) return;
     if (limits_.question == Question::kShortestWitness && match_states()) return;
     const bool spanned = fits([&] { walk_span(walk_); });
     if (limits_.question != Question::kRoundedBeliefs && !is_settled()) {
