@@ -162,7 +162,8 @@ void add_sweeps(const Workload& workload) {
             CompareOptions{.horizon = horizon,
                            .device = Device::kCpu,
                            .threads = threads,
-                           .sampler = sampler});
+                           .sampler = sampler,
+                           .black_box = true});
       }
     }
     if (backends.back() != "cuda") continue;
@@ -170,7 +171,8 @@ void add_sweeps(const Workload& workload) {
         CompareOptions{.horizon = horizon,
                        .episodes = 100'000'000,
                        .device = Device::kCuda,
-                       .sampler = Sampler::kEpisodes});
+                       .sampler = Sampler::kEpisodes,
+                       .black_box = true});
   }
 }
 

@@ -53,7 +53,8 @@ def measure(command: Sequence[str | Path], cores: int = 1) -> Run:
 def compare(build: Path, pair: Sequence[Path], threads: int = 1, **options: object) -> Run:
     flags = [f"--{name}={value}" for name, value in {**options, "threads": threads}.items()]
     return measure(
-        [build / "tracegap", "compare", *pair, "--device=cpu", "--json", *flags], threads
+        [build / "tracegap", "compare", *pair, "--device=cpu", "--black-box", "--json", *flags],
+        threads,
     )
 
 

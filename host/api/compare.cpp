@@ -76,7 +76,9 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
     result.seconds = stopwatch.seconds();
     return result;
   }
-  AlignedPair models = align(first, second, options.matching);
+  const bool steers = !options.black_box && policy == nullptr;
+  AlignedPair models =
+      align(first, second, options.matching, steers ? Keep::kWritten : Keep::kNormalised);
   if (asked_to_stop()) return interrupted_before_running(stopwatch);
   ModelPair pair(std::move(models), options.seed, workers);
   if (asked_to_stop()) return interrupted_before_running(stopwatch);
@@ -91,7 +93,8 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
   // The tree has half of the memory.
   if (in_crowds) pair.deal_crowds({.max_bytes = options.max_memory / 4});
 
-  Comparison result = estimate::run_estimator(pair, options, workers, script.get());
+  Comparison result = estimate::run_estimator(pair, options, workers, script.get(), {},
+                                              steers ? &pair.predictors() : nullptr);
   result.sampler = in_crowds ? Sampler::kCrowds : Sampler::kEpisodes;
   result.notes.insert(result.notes.begin(), aligned.notes.begin(), aligned.notes.end());
   result.clipped = pair.predictors().report_clipping(result.notes);

@@ -6,16 +6,13 @@
 #include <optional>
 
 #include "host/estimate/findings.hpp"
-#include "host/estimate/reward.hpp"
+#include "host/estimate/fresh_counts.hpp"
 #include "host/tree/passes.hpp"
 
 namespace tracegap::estimate {
 namespace {
 
 using Pair = std::array<double, 2>;
-
-/// An observation is a hint when its squared z-score passes this. Only the gap beyond it is bet on.
-constexpr double kHint = 1.5;
 
 Pair as_doubles(const Totals& counts) {
   return {as_double(counts[0]), as_double(counts[1])};
@@ -27,21 +24,6 @@ struct Category {
   Pair fresh;    ///< This round's counts.
   double boldness;
 };
-
-Totals fresh_visits(const CountedTree& tree, EdgeId edge, const kernels::Counts& round) {
-  Totals fresh{};
-  const auto add = [&](const kernels::CountPair& count) {
-    fresh[0] += count[0];
-    fresh[1] += count[1];
-  };
-  for (const SlotId slot : tree.slots_of(edge)) add(round.slots[slot.value]);
-  for (auto novel =
-           std::ranges::lower_bound(round.novel, edge.value, {}, &kernels::NovelCount::edge);
-       novel != round.novel.end() && novel->edge == edge.value; ++novel) {
-    add(novel->count);
-  }
-  return fresh;
-}
 
 /// The log of the product of (q/m)^count: the two-sample e-value of Turner, Ly and Grünwald. It is
 /// valid for any guesses q that are fixed before the round and sum to 1.
@@ -106,18 +88,6 @@ std::optional<double> bet(const CountedTree& tree, EdgeId edge, const kernels::C
   return log_e_value(categories, visits, fresh);
 }
 
-/// log(1 + e^x)
-double softplus(double x) {
-  return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
-}
-
-/// The odds shrink just fast enough that their sum stays small over any number of edges. That sum
-/// is the most that all the false hints together can take from the log of the wealth.
-float opening_log_odds(u64 rank) {
-  const auto k = static_cast<double>(rank);
-  return static_cast<float>(-std::log(k * (1 + std::log(k))));
-}
-
 }  // namespace
 
 double BettingTest::update(const RoundData& round) {
@@ -128,8 +98,7 @@ double BettingTest::update(const RoundData& round) {
     double log_value;
   };
   log_odds_.resize(tree.edge_count());
-  // The more edges are backed, the less a weak hint at another could ever pay.
-  const double opening_hint = kHint + std::log1p(static_cast<double>(edges_backed_));
+  const double opening_hint = stakes_.opening_hint();
   auto bets = gather<Bet>(round.edges, workers_, [&](EdgeId edge, std::vector<Bet>& found) {
     if (summaries_[edge].hint <= (log_odds_[edge] ? kHint : opening_hint)) return;
     thread_local std::vector<Category> categories;
@@ -140,14 +109,12 @@ double BettingTest::update(const RoundData& round) {
   // since whether they were reached depends on what this edge showed.
   std::ranges::stable_sort(bets, {}, &Bet::depth);
 
-  // Staking the share s = odds / (1 + odds) multiplies the wealth by 1 - s + s * E.
   for (const Bet& settled : bets) {
-    std::optional<float>& odds = log_odds_[settled.edge];
-    const float log_odds = odds ? *odds : opening_log_odds(++edges_backed_);
-    log_wealth_ += softplus(log_odds + settled.log_value) - softplus(log_odds);
-    odds = log_odds + static_cast<float>(settled.log_value);
+    std::optional<float>& log_odds = log_odds_[settled.edge];
+    if (!log_odds) log_odds = stakes_.open();
+    stakes_.settle(*log_odds, settled.log_value);
   }
-  return log_wealth_;
+  return stakes_.log_wealth();
 }
 
 std::optional<Finding> BettingTest::finding(const CountedTree& tree,

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "host/estimate/edge_summaries.hpp"
-#include "host/tree/evidence.hpp"
+#include "host/estimate/stakes.hpp"
 
 namespace tracegap::estimate {
 
@@ -26,8 +26,7 @@ class BettingTest final : public SequentialTest {
   const kernels::Workers& workers_;
   /// For each edge, the log odds of a stake on it. Empty until its first bet.
   PagedBy<EdgeId, std::optional<float>> log_odds_;
-  u64 edges_backed_ = 0;
-  double log_wealth_ = 0;
+  Stakes stakes_;
 };
 
 }  // namespace tracegap::estimate

@@ -5,22 +5,18 @@
 #include <cmath>
 #include <utility>
 
-#include "host/estimate/betting.hpp"
 #include "host/estimate/evaluation.hpp"
 #include "host/estimate/findings.hpp"
-#include "host/estimate/gaps.hpp"
 #include "host/estimate/growth.hpp"
 #include "host/estimate/learner.hpp"
 #include "host/estimate/rollouts.hpp"
 #include "host/estimate/schedule.hpp"
-#include "host/estimate/steering.hpp"
+#include "host/estimate/seeker.hpp"
 #include "host/tree/passes.hpp"
 
 namespace tracegap::estimate {
 namespace {
 
-/// The share of a round that is steered to the most surprising gap, to confirm or clear it quickly.
-constexpr double kSuspectShare = 0.3;
 /// A round has at least so many testers, in all and for each action, to cover the policy.
 constexpr u64 kLeastTesters = 256;
 constexpr u64 kLeastTestersPerAction = 16;
@@ -30,6 +26,10 @@ constexpr u64 kLeastCohort = 4;
 constexpr u64 kMemoryPerNovelByte = 16;
 /// Where another test stopped the run, the tree has found nothing to measure closely.
 constexpr u64 kEpisodesForOthersStop = 1000;
+/// The learner has found the difference once its value is so many standard errors above 0.
+constexpr double kPlacedErrors = 4;
+/// Too few to show anything at one node, but the bets by context pool many.
+constexpr u64 kOpeningVisits = 4;
 constexpr u64 kNoEnd = ~u64{0};
 
 /// The other half of the memory is for a round's lists, the threads' buffers, the sampler's caches
@@ -41,16 +41,19 @@ u64 tree_bytes(const CompareOptions& options) {
 class Estimator {
  public:
   Estimator(SystemPair& systems, const CompareOptions& options, const kernels::Workers& workers,
-            Script* script, const Sharing& sharing)
+            Script* script, const Sharing& sharing, const Predictors* models)
       : systems_(systems),
         sharing_(sharing),
         options_(options),
         workers_(workers),
+        scouting_(models != nullptr ? scout(*models, options) : Scouting{}),
         tree_(systems.tree_spec(options.horizon, tree_bytes(options)), script),
         learner_(options.gamma),
-        betting_(learner_.summaries(), workers),
-        evidence_({{&betting_, sharing.of_alpha}}),
-        rollouts_(options.seed) {}
+        seeker_(tree_, learner_, scouting_, workers),
+        evidence_({{&seeker_.test(), sharing.of_alpha}}),
+        rollouts_(options.seed) {
+    if (!is_thorough()) seeker_.hurry();
+  }
 
   Comparison run() && {
     const bool stopped_early = learn();
@@ -81,7 +84,7 @@ class Estimator {
 
   [[nodiscard]] Knowledge knowledge() const {
     if (different()) return Knowledge::kCertain;
-    return suspect_ ? Knowledge::kSuspected : Knowledge::kNone;
+    return seeker_.has_suspect() ? Knowledge::kSuspected : Knowledge::kNone;
   }
 
   /// The episodes that the whole run is expected to have.
@@ -100,10 +103,15 @@ class Estimator {
     return std::max(all - std::min(all, held_out), result_.episodes);
   }
 
+  [[nodiscard]] bool sweeps() const { return seeker_.sweeps() && !different(); }
+
+  /// Under a given policy, whatever the tree leaves out widens the interval.
+  [[nodiscard]] bool is_thorough() const {
+    return options_.early_stop || tree_.is_scripted() || !systems_.has_cheap_episodes() || sweeps();
+  }
+
   [[nodiscard]] Schedule schedule_for(u64 budget) const {
-    // Under a given policy, whatever the tree leaves out widens the interval.
-    return {budget, options_.horizon,
-            options_.early_stop || tree_.is_scripted() || !systems_.has_cheap_episodes()};
+    return {budget, options_.horizon, is_thorough()};
   }
 
   [[nodiscard]] bool is_settled() const {
@@ -116,30 +124,23 @@ class Estimator {
     for (u64 round = Schedule::kFirstRound; result_.episodes < budget;) {
       const u64 rollouts =
           schedule_for(budget).rollouts_after(result_.episodes, std::min(round, longest_round_));
-      if (!different()) steer_towards_evidence(round);
+      const Detour detour = steer_round(round, budget);
       play(std::min(round, budget - result_.episodes));
+      detour.undo(tree_);
       const bool stopping = result_.interrupted || (options_.early_stop && is_settled());
       budget = learning_budget();
       if (!stopping) run_rollouts(rollouts, budget);
+      if (!stopping && !different()) explore(budget);
       learner_.update(tree_, result_.episodes, stopping ? result_.episodes : budget, workers_);
       result_.details.curve.push_back(
           {result_.episodes, learner_.root_value(), std::sqrt(learner_.root_variance())});
       if (stopping || result_.episodes == budget) break;
-      if (!different()) suspect_ = find_suspect();
+      if (!different()) seeker_.review();
       const Schedule schedule = schedule_for(budget);
       round = schedule.round_after(result_.episodes, knowledge());
       grow_for(schedule, result_.episodes + std::min(round, longest_round_), budget);
     }
     return result_.episodes < budget;
-  }
-
-  /// The most surprising of the edges that the learner has just read, if chance seldom explains it.
-  [[nodiscard]] std::optional<EdgeId> find_suspect() const {
-    const EdgeSummaries& summaries = learner_.summaries();
-    const std::vector<Gap> gaps =
-        find_gaps(tree_, summaries, summaries.changed_edges(), notable_surprise(tree_), workers_);
-    if (gaps.empty()) return std::nullopt;
-    return std::ranges::max(gaps, {}, &Gap::surprise).edge;
   }
 
   /// Readies the tree for a round that ends at the episode `until`.
@@ -148,6 +149,7 @@ class Estimator {
     GrowthRule rule =
         growth_rule(result_.episodes, budget, selective, learner_.root_value(), options_.gamma,
                     schedule.node_price(tree_.bytes() / tree_.node_count()));
+    if (schedule.is_opening(result_.episodes, knowledge())) rule.least_visits = kOpeningVisits;
     const u64 affordable = schedule.affordable_bytes(until, knowledge());
     const u64 paced = schedule.paced_bytes(until, tree_.node_limit_bytes());
     rule.allowed_bytes = std::min(affordable, paced);
@@ -155,13 +157,18 @@ class Estimator {
     held_back_by_memory_ = !all_fit && paced < affordable;
   }
 
-  /// The learner seeks value, and a deep or rare difference has little. The verdict needs it all
-  /// the same.
-  void steer_towards_evidence(u64 round) {
-    std::vector<Destination> destinations =
-        rollouts_.next_destinations(tree_, result_.episodes, round);
-    if (suspect_) destinations.push_back({*suspect_, kSuspectShare});
-    steer(tree_, destinations);
+  Detour steer_round(u64 round, u64 budget) {
+    if (!different()) return seeker_.steer_round(rollouts_, result_.episodes, round, budget);
+    const bool is_placed =
+        learner_.root_value() > kPlacedErrors * std::sqrt(learner_.root_variance());
+    return is_placed ? Detour{} : seeker_.steer_to_hints(round);
+  }
+
+  void explore(u64 budget) {
+    const auto [episodes, steps] =
+        seeker_.explore(systems_, result_.episodes, budget - result_.episodes);
+    result_.episodes += episodes;
+    result_.process_steps += steps;
   }
 
   void run_rollouts(u64 wanted, u64 budget) {
@@ -175,6 +182,7 @@ class Estimator {
   /// to try more sequences of actions, each less often.
   [[nodiscard]] u32 cohort_size(u64 round_episodes) const {
     if (evaluating_ || tree_.is_scripted()) return kernels::kMaxCohort;
+    if (sweeps()) return 1;
     u64 size = round_episodes /
                std::max<u64>(kLeastTesters, kLeastTestersPerAction * tree_.spec().actions);
     if (!different()) size = std::min(size, least_visits(result_.episodes));
@@ -200,10 +208,11 @@ class Estimator {
                  options_.on_progress({done, evidence_.p_value(), evaluating_});
         });
     result_.episodes += played.episodes;
-    result_.interrupted = played.interrupted;
+    result_.interrupted = played.interrupted || scouting_.interrupted;
     limit_rounds(played.episodes, played.counts.novel.size());
     const std::vector<EdgeId> touched = touched_edges(tree_, played.counts, workers_);
     evidence_.update({tree_, played.counts, touched});
+    if (different()) seeker_.rest();
     result_.process_steps += tree_.absorb(played.counts, touched, workers_);
   }
 
@@ -226,6 +235,11 @@ class Estimator {
     if (!different()) {
       // Only the verdict's test may call the systems different.
       if (result_.estimate) result_.estimate->low = 0;
+      if (scouting_.has_witness && !result_.interrupted) {
+        result_.notes.emplace_back(
+            "The models themselves differ, but by too little for these `episodes` to show. "
+            "'tracegap exact' measures it.");
+      }
       return;
     }
     result_.verdict = Verdict::kDifferent;
@@ -241,23 +255,24 @@ class Estimator {
   const Sharing& sharing_;
   const CompareOptions& options_;
   const kernels::Workers& workers_;
+  Scouting scouting_;
   Tree tree_;
   Learner learner_;
-  BettingTest betting_;
+  Seeker seeker_;
   Evidence evidence_;
   Rollouts rollouts_;
   Comparison result_;
   u64 longest_round_ = Schedule::kFirstRound;
   bool evaluating_ = false;
-  std::optional<EdgeId> suspect_;
   bool held_back_by_memory_ = false;
 };
 
 }  // namespace
 
 Comparison run_estimator(SystemPair& systems, const CompareOptions& options,
-                         const kernels::Workers& workers, Script* script, const Sharing& sharing) {
-  return Estimator(systems, options, workers, script, sharing).run();
+                         const kernels::Workers& workers, Script* script, const Sharing& sharing,
+                         const Predictors* models) {
+  return Estimator(systems, options, workers, script, sharing, models).run();
 }
 
 }  // namespace tracegap::estimate

@@ -19,9 +19,10 @@ struct Sharing {
 };
 
 /// Learns a policy in rounds, unless a script gives one, then evaluates it. Fills in all of the
-/// result but its device and time.
+/// result but its device and time. With `models`, which must have kept their written numbers, it
+/// steers by what they predict.
 Comparison run_estimator(SystemPair& systems, const CompareOptions& options,
                          const kernels::Workers& workers, Script* script = nullptr,
-                         const Sharing& sharing = {});
+                         const Sharing& sharing = {}, const Predictors* models = nullptr);
 
 }  // namespace tracegap::estimate

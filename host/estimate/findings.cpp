@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <tuple>
 
+#include "host/estimate/coverage.hpp"
 #include "host/estimate/gaps.hpp"
 #include "host/estimate/reward.hpp"
 #include "host/tree/findings.hpp"
@@ -50,15 +52,14 @@ double first_step_bound(const CountedTree& tree, double alpha) {
 }  // namespace
 
 std::optional<Finding> find_witness(const CountedTree& tree, const SystemPair& systems,
-                                    const EdgeSummaries& summaries,
-                                    const kernels::Workers& workers) {
+                                    const EdgeSummaries& summaries, const kernels::Workers& workers,
+                                    std::vector<Lead> leads) {
   std::vector<EdgeId> edges;
   for (const EdgeId edge : tree.edges()) edges.push_back(edge);
   std::vector<Gap> gaps =
       find_gaps(tree, summaries, edges, notable_surprise(tree) + kWitnessMargin, workers);
   const bool notable = !gaps.empty();
   if (!notable) gaps = find_gaps(tree, summaries, edges, 1, workers);
-  if (gaps.empty()) return std::nullopt;
 
   const auto rank = [&](const Gap& gap) {
     const double sure_gap =
@@ -69,9 +70,16 @@ std::optional<Finding> find_witness(const CountedTree& tree, const SystemPair& s
   };
   const std::span tried = std::span(gaps).first(std::min(kMostTried, gaps.size()));
   std::ranges::partial_sort(gaps, gaps.begin() + std::ssize(tried), {}, rank);
+  std::ranges::stable_sort(leads, std::greater(), &Lead::strength);
+  std::vector<BranchId> places;
+  for (const Lead& lead : std::span(leads).first(std::min(kMostTried, leads.size())))
+    places.push_back(lead.branch);
+  auto place = notable ? places.begin() : places.end();
+  for (const Gap& gap : tried) place = places.insert(place, {gap.edge, gap.observation}) + 1;
+
   std::optional<Finding> best;
-  for (const Gap& gap : tried) {
-    Finding finding = finding_at(BranchId{gap.edge, gap.observation}, tree, systems);
+  for (const BranchId& branch : places) {
+    Finding finding = finding_at(branch, tree, systems);
     if (finding.witness && separates(*finding.witness)) return finding;
     if (!best) best = std::move(finding);
   }
@@ -88,7 +96,9 @@ Search describe_search(const CountedTree& tree, double alpha) {
     }
   }
   if (tree.spec().reset_step && depth > 0) --depth;
-  return {tree.node_count(), depth, first_step_bound(tree, alpha), tree.memory_limited()};
+  const Covered covered = covered_by(tree);
+  return {tree.node_count(),     depth,         first_step_bound(tree, alpha),
+          tree.memory_limited(), covered.share, covered.depth};
 }
 
 }  // namespace tracegap::estimate

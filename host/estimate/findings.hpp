@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "host/estimate/edge_summaries.hpp"
 #include "host/tree/findings.hpp"
@@ -10,11 +11,17 @@
 
 namespace tracegap::estimate {
 
+/// A place where a test has its own reasons to suspect a gap.
+struct Lead {
+  BranchId branch;
+  double strength;
+};
+
 /// Of the gaps that chance does not explain, the one that adds most to the divergence; failing
-/// that, the most surprising. The summaries must be up to date.
+/// that, the strongest lead, or the most surprising gap. The summaries must be up to date.
 std::optional<Finding> find_witness(const CountedTree& tree, const SystemPair& systems,
-                                    const EdgeSummaries& summaries,
-                                    const kernels::Workers& workers);
+                                    const EdgeSummaries& summaries, const kernels::Workers& workers,
+                                    std::vector<Lead> leads = {});
 
 Search describe_search(const CountedTree& tree, double alpha);
 

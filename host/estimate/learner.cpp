@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "host/estimate/reward.hpp"
 #include "host/tree/passes.hpp"
@@ -27,6 +28,8 @@ constexpr double kScaleStep = 1.5;
 constexpr u64 kEpisodesPerBusyVisit = 200;
 /// The weight that all votes together add, against 1 for each action without them.
 constexpr double kVoteWeight = 2;
+/// Keeps two values that are both certain from 0/0.
+constexpr double kLeastVariance = 1e-60;
 
 }  // namespace
 
@@ -35,6 +38,17 @@ struct alignas(64) Learner::Scratch {
   std::vector<double> weights;
   TreePolicy::Scratch policy;
 };
+
+void Learner::know(const TreeShape& tree, std::vector<KnownEdge> edges) {
+  known_ = std::move(edges);
+  // A node that no episode reaches is never backed up.
+  values_.resize(tree.node_count());
+  for (const EdgeId edge : tree.edges()) {
+    ActionValue& best = values_[tree.node_of(edge)];
+    const double value = known_[edge.value].least_value;
+    if (value > best.value) best = {value, 0, tree.action_of(edge)};
+  }
+}
 
 void Learner::update(Tree& tree, u64 episodes, u64 budget, const kernels::Workers& workers) {
   values_.resize(tree.node_count());
@@ -74,6 +88,19 @@ void Learner::update(Tree& tree, u64 episodes, u64 budget, const kernels::Worker
 }
 
 Learner::ActionValue Learner::judge_action(const CountedTree& tree, NodeId node, u32 action) const {
+  ActionValue judged = judge_by_counts(tree, node, action);
+  const EdgeId edge = tree.edge(node, action);
+  if (edge.value >= known_.size()) return judged;
+  // Caution need not go below what is certain.
+  const double least = known_[edge.value].least_value;
+  judged.value = std::max(judged.value, least);
+  const double doubt = (judged.value - least) / kCaution;
+  judged.variance = std::min(judged.variance, doubt * doubt) + kLeastVariance;
+  return judged;
+}
+
+Learner::ActionValue Learner::judge_by_counts(const CountedTree& tree, NodeId node,
+                                              u32 action) const {
   const EdgeId edge = tree.edge(node, action);
   const u32 steps_left = tree.spec().horizon - tree.node(node).depth;
   const double prior_variance = prior_ * prior_;
@@ -94,6 +121,8 @@ Learner::ActionValue Learner::judge_action(const CountedTree& tree, NodeId node,
     }
   }
   future.variance += std::max(untried, 0.0) * prior_variance * (steps_left - 1);
+  if (edge.value < known_.size())
+    return {known_[edge.value].reward + future.value, future.variance, action};
 
   const double null_variance = summary.null_variance;
   const double variance = null_variance + summary.signal_variance;

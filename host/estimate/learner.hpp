@@ -9,11 +9,21 @@
 
 namespace tracegap::estimate {
 
+/// What the models say of an edge.
+struct KnownEdge {
+  double reward;
+  /// That of some policy which starts with the edge and stays among the known ones.
+  double least_value;
+};
+
 /// Its values lean towards 0 and towards lucky actions. They steer the search, and are never
 /// reported.
 class Learner {
  public:
   explicit Learner(double gamma) : gamma_(gamma), summaries_(gamma) {}
+
+  /// Takes all the edges of a new tree, in order.
+  void know(const TreeShape& tree, std::vector<KnownEdge> edges);
 
   /// Backs values up through the nodes whose counts have grown enough to matter, and sets their
   /// policies. `episodes` of the `budget` for learning have been spent.
@@ -47,6 +57,7 @@ class Learner {
   struct Scratch;
 
   [[nodiscard]] ActionValue judge_action(const CountedTree& tree, NodeId node, u32 action) const;
+  [[nodiscard]] ActionValue judge_by_counts(const CountedTree& tree, NodeId node, u32 action) const;
   void update_node(Tree& tree, NodeId node, Scratch& scratch);
 
   double gamma_;
@@ -60,6 +71,7 @@ class Learner {
   ByNode<ActionValue> values_;
   ByNode<Backup> backups_;
   ActionVotes votes_;
+  std::vector<KnownEdge> known_;
 };
 
 }  // namespace tracegap::estimate

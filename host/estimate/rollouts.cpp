@@ -1,8 +1,8 @@
 #include "host/estimate/rollouts.hpp"
 
 #include <algorithm>
-#include <numeric>
 
+#include "host/estimate/lockstep_walk.hpp"
 #include "kernels/random.hpp"
 
 namespace tracegap::estimate {
@@ -43,36 +43,21 @@ u64 Rollouts::run(SystemPair& systems, u64 first_episode, Tree& tree,
   for (u32 step = first_choice, chosen = 0; step < planned.size(); ++step) {
     planned[step] = chosen = action(tree.spec().actions, step - first_choice, chosen);
   }
-  const std::unique_ptr<Lockstep> episodes =
-      systems.start_lockstep(first_episode, kEpisodes, planned);
-  std::vector<u32> followed(std::size_t{4} * kEpisodes);
-  std::iota(followed.begin(), followed.end(), 0);
-  std::vector<kernels::NovelCount> counts;
-  u64 steps = 0;
+  LockstepWalk walk(systems, first_episode, kEpisodes, planned, tree, workers);
   EdgeId edge;
   NodeId node = kRoot;
   for (u32 step = 0; step < planned.size() && (step == 0 || node != kNoChild); ++step) {
     edge = tree.edge(node, tree.forced_action(node).value_or(planned[step]));
-    const std::span<const u32> seen = episodes->step(tree.action_of(edge), followed);
-    if (seen.empty()) break;
-    std::ranges::sort(followed, {}, [&](u32 process) { return seen[process]; });
-    counts.clear();
-    for (const u32 process : followed) {
-      if (counts.empty() || counts.back().observation != seen[process]) {
-        counts.push_back({edge.value, seen[process], {}});
-      }
-      ++counts.back().count[process / (2 * kEpisodes)];
-    }
-    steps += tree.add(counts, workers);
-
+    const std::span<const kernels::NovelCount> counts = walk.step(edge);
+    if (counts.empty()) break;
     const kernels::NovelCount commonest = *std::ranges::max_element(counts, {}, together);
     if (together(commonest) < kLeastTogether) break;
-    std::erase_if(followed, [&](u32 process) { return seen[process] != commonest.observation; });
+    walk.follow(commonest.observation);
     node = tree.ensure_child({edge, commonest.observation}, workers);
   }
   last_edges_.push_back(edge);
   ++done_;
-  return steps;
+  return walk.steps();
 }
 
 std::vector<Destination> Rollouts::next_destinations(const CountedTree& tree, u64 episodes_so_far,

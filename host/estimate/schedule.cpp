@@ -20,10 +20,13 @@ struct Pace {
 };
 
 constexpr Pace kShortRounds{0.25, 0.05};
+/// Bets learn only between rounds, and a run stops only there.
+constexpr Pace kOpeningRounds{0.125, 0.05};
 /// While values are being learned, longer rounds than these cost accuracy.
 constexpr Pace kLearningRounds{0.5, 0.05};
 /// With nothing found, the policy is close to uniform and has little to keep up with.
 constexpr Pace kSearchingRounds{2, 0.6};
+constexpr u64 kOpeningEpisodes = 10'000;
 /// Up to here the tree is so small that short rounds cost nothing.
 constexpr u64 kEpisodesInShortRounds = 30'000;
 /// A round deepens the tree by one level, so a horizon beyond this needs all the rounds it can get.
@@ -32,6 +35,8 @@ constexpr u32 kMostHorizonForLongRounds = 16;
 /// Rollouts run on one host thread, so they get a small share of a round, and a fixed most for each
 /// short round that it is worth.
 constexpr u64 kEpisodesPerRollout = 4096;
+/// No bet is made on them, so the smallest rounds do not get one each.
+constexpr u64 kLeastEpisodesPerRollout = 192;
 constexpr u64 kMostRolloutsPerShortRound = 16;
 
 /// A run of this many learning episodes, or fewer, affords trees of these sizes. A longer one
@@ -63,6 +68,7 @@ double Schedule::progress(u64 until) const {
 u64 Schedule::round_after(u64 spent, Knowledge knowledge) const {
   const u64 least = short_round_after(spent);
   const u64 left = budget_ - spent;
+  if (is_opening(spent, knowledge)) return kOpeningRounds.round_after(spent, budget_);
   if (keeps_rounds_short_ || spent < kEpisodesInShortRounds || knowledge == Knowledge::kSuspected ||
       left < 2 * least) {
     return least;
@@ -73,8 +79,13 @@ u64 Schedule::round_after(u64 spent, Knowledge knowledge) const {
 }
 
 u64 Schedule::rollouts_after(u64 spent, u64 round) const {
+  if (round < kLeastEpisodesPerRollout) return spent % kLeastEpisodesPerRollout < round ? 1 : 0;
   const u64 short_rounds = std::max<u64>(round / short_round_after(spent), 1);
   return std::min(1 + round / kEpisodesPerRollout, kMostRolloutsPerShortRound * short_rounds);
+}
+
+bool Schedule::is_opening(u64 spent, Knowledge knowledge) const {
+  return thorough_ && knowledge != Knowledge::kCertain && spent < kOpeningEpisodes;
 }
 
 u64 Schedule::affordable_bytes(u64 until, Knowledge knowledge) const {

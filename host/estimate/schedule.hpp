@@ -20,6 +20,8 @@ class Schedule {
 
   [[nodiscard]] u64 round_after(u64 spent, Knowledge knowledge) const;
   [[nodiscard]] u64 rollouts_after(u64 spent, u64 round) const;
+  /// Whether a verdict may be so near that every episode counts, and the tree should grow at once.
+  [[nodiscard]] bool is_opening(u64 spent, Knowledge knowledge) const;
 
   /// The size of tree that the host has time for, up to the episode `until`.
   [[nodiscard]] u64 affordable_bytes(u64 until, Knowledge knowledge) const;

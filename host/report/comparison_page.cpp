@@ -9,6 +9,7 @@
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/page_parts.hpp"
+#include "host/report/pair_rows.hpp"
 #include "host/report/transition_sections.hpp"
 #include "host/report/transition_words.hpp"
 #include "host/report/words.hpp"
@@ -72,7 +73,9 @@ std::vector<std::string> tree_summary(const Comparison& result, const CompareOpt
   std::vector<std::string> lines;
   lines.push_back(fmt::format(
       "{}; {}.",
-      result.estimate
+      result.verdict == Verdict::kUndetected && !result.paper
+          ? "The run covered " + tests_covered(result.search, options.horizon)
+      : result.estimate
           ? fmt::format("Divergence {:.4g}, with a {:.10g}% interval from {:.4g} to {:.4g}",
                         result.estimate->divergence, 100 * (1 - options.alpha),
                         result.estimate->low, result.estimate->high)

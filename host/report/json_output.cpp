@@ -73,6 +73,7 @@ Json trace_json(const std::vector<Step>& steps) {
 Json comparison_json(const Comparison& result, const CompareOptions& options) {
   const auto& estimate = result.estimate;
   const bool has_tree = result.method != Method::kTransitions;
+  const bool has_search = has_tree && options.method != Method::kPaper;
   Json json{
       {"verdict", label(result.verdict)},
       {"divergence", estimate ? Json(estimate->divergence) : Json()},
@@ -92,6 +93,8 @@ Json comparison_json(const Comparison& result, const CompareOptions& options) {
       {"histories", result.search.histories},
       {"depth", result.search.depth},
       {"first_step_bound", has_tree ? result.search.first_step_bound : 1},
+      {"covered", has_search ? Json(result.search.covered) : Json()},
+      {"covered_depth", has_search ? Json(result.search.covered_depth) : Json()},
       {"memory_limited", result.search.memory_limited},
       {"clipped", result.clipped},
       {"method", !has_tree                          ? "transitions"

@@ -104,7 +104,8 @@ struct CompareOptions {
   /// With no `horizon`, the critic's episodes run to their own end, or to 10,000 steps.
   bool horizon_is_given = false;
   bool episodes_are_given = false;
-  TRACEGAP_OPTION(bool, black_box, false, .help = "Use the models only to sample");
+  TRACEGAP_OPTION(bool, black_box, false,
+                  .help = "Use the models only to sample, and not to steer");
   TRACEGAP_OPTION(std::optional<double>, within, {},
                   .help = "Pass only once the divergence is shown to be below this",
                   .range = above(0));
@@ -152,6 +153,11 @@ struct Search {
   double first_step_bound;
   /// Whether `max_memory` kept the tree from growing.
   bool memory_limited;
+  /// The share of all tests of the horizon's length that both systems were put through. Sequences
+  /// of actions count alike, and observations by how often they came.
+  double covered = 0;
+  /// The greatest length at which that share is 99% or more.
+  std::uint32_t covered_depth = 0;
 };
 
 /// How a run went, for reports.

@@ -269,6 +269,8 @@ class Comparison(Tested):
     coverage: Coverage | None = None
     finding: Finding | None = None
     upper_bound: float | None = None
+    covered: float | None = None
+    covered_depth: int | None = None
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,11 @@ def compare(row, *options):
     )
 
 
-def test_estimates_reach_the_exact_values():
+@pytest.mark.parametrize("steering", [["--black-box"], pytest.param([], marks=pytest.mark.full)])
+def test_estimates_reach_the_exact_values(steering):
     ratios = {
-        row["second"]: compare(row, "--episodes", "1e7")["divergence"] / float(row["divergence"])
+        row["second"]: compare(row, "--episodes=1e7", *steering)["divergence"]
+        / float(row["divergence"])
         for row in rows_where(lambda exact: exact >= 1e-4)
     }
     assert len(ratios) == 37
@@ -48,7 +50,13 @@ def test_estimates_reach_the_exact_values_of_fresh_pairs(tmp_path):
         if exact < 1e-4:
             continue
         result = result_of(
-            "compare", *pair, "--horizon", horizons[first], "--episodes=1e7", "--alpha=1e-6"
+            "compare",
+            *pair,
+            "--horizon",
+            horizons[first],
+            "--episodes=1e7",
+            "--alpha=1e-6",
+            "--black-box",
         )
         assert result["interval"][0] <= exact
         ratios.append(result["divergence"] / exact)
@@ -58,17 +66,39 @@ def test_estimates_reach_the_exact_values_of_fresh_pairs(tmp_path):
     assert min(ratios) >= 0.85
 
 
-def test_early_stops_come_early():
-    results = [compare(row, "--early-stop") for row in rows_where(lambda exact: exact >= 1e-4)]
-    found = [result for result in results if result["verdict"] == "different"]
-    assert len(found) >= 35
-    assert statistics.median(result["episodes"] for result in results) <= 3000
-    assert all(result["witness"]["p_first"] != result["witness"]["p_second"] for result in found)
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 8))]
+)
+def test_early_stops_come_early(seed):
+    rows = rows_where(lambda exact: exact >= 1e-4)
+    results = [compare(row, "--early-stop", "--black-box", "--seed", seed) for row in rows]
+    assert {result["verdict"] for result in results} == {"different"}
+    assert statistics.median(result["episodes"] for result in results) <= 1500
+    assert all(result["witness"]["p_first"] != result["witness"]["p_second"] for result in results)
+
+
+def test_steering_finds_every_divergence_above_1e_5():
+    rows = rows_where(lambda exact: exact > 1e-5)
+    assert len(rows) == 39
+    assert [row["second"] for row in rows if compare(row)["verdict"] != "different"] == []
+
+
+def test_steering_finds_what_takes_many_particular_steps(tmp_path):
+    """`exact` puts these at 0.0018 or more, and at 2.8e-5 to 3.6e-5."""
+    aloha, changed = CORPUS / "cassandra/aloha.10.pomdp", tmp_path / "changed.pomdp"
+    assert run("perturb", aloha, "--kind=swap-observation", "-o", changed).returncode == 0
+    mit = [CORPUS / "cassandra/mit.pomdp", SHARED / "cases/models/mit.swap-transition.pomdp"]
+    for pair, exact in (([aloha, changed], 0.0018), (mit, 2.8e-5)):
+        result = result_of("compare", *pair)
+        assert result["verdict"] == "different"
+        assert result["divergence"] > exact / 2
 
 
 def test_pairs_without_a_divergence_are_undetected():
     rows = rows_where(lambda exact: exact == 0)
-    assert {compare(row, "--alpha", "1e-6")["verdict"] for row in rows} == {"undetected"}
+    assert {compare(row, "--alpha=1e-6", "--black-box")["verdict"] for row in rows} == {
+        "undetected"
+    }
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,8 @@ def test_undetected_says_how_far_it_looked_and_claims_no_more():
     assert done.stdout.startswith("UNDETECTED")
     for phrase in ("tests of up to 3 steps", "100,000 episodes", "Could miss"):
         assert phrase in done.stdout
-    for word in ("same", "equivalent", "identical"):
+    assert "covers 99% or more of the tests of up to 3 steps" in done.stdout
+    for word in ("same", "equivalent", "identical", "interval"):
         assert word not in done.stdout.lower()
 
 

@@ -60,8 +60,8 @@ TEST(Compare, ReachesTheExactValueOnRandomModels) {
     const Model first = model.parsed();
     const Model second = mixed(model, random_model(4, 2, 3, 100 + seed), 0.3).parsed();
     const double exact = exact_divergence(first, second, 4, 0.9);
-    const Estimate estimate =
-        estimate_of(compare(first, second, {.horizon = 4, .gamma = 0.9, .alpha = 1e-6}));
+    const Estimate estimate = estimate_of(
+        compare(first, second, {.horizon = 4, .gamma = 0.9, .alpha = 1e-6, .black_box = true}));
     EXPECT_LT(estimate.low, exact) << seed;
     EXPECT_GT(estimate.high, exact) << seed;
   }
@@ -69,8 +69,8 @@ TEST(Compare, ReachesTheExactValueOnRandomModels) {
 
 TEST(Compare, FindsTheWayThroughAMaze) {
   // Four moves that each succeed 9 times in 10, the last of them 7 times in one maze.
-  const Comparison result =
-      compare(example("maze"), example("maze-sticky"), {.horizon = 4, .alpha = 1e-6});
+  const Comparison result = compare(example("maze"), example("maze-sticky"),
+                                    {.horizon = 4, .alpha = 1e-6, .black_box = true});
   const double exact = std::pow(0.95 * 0.9 * 0.9, 3) * 2 * 0.2 * 0.2;
   EXPECT_LT(estimate_of(result).low, exact);
   EXPECT_GT(estimate_of(result).high, exact);
@@ -79,8 +79,8 @@ TEST(Compare, FindsTheWayThroughAMaze) {
 
 TEST(Compare, FindsADifferenceAtStep100) {
   for (const int actions : {1, 2, 5, 30}) {
-    const Comparison result =
-        compare(fuse(100, actions, 0), fuse(100, actions, 1), {.horizon = 100, .episodes = 20'000});
+    const Comparison result = compare(fuse(100, actions, 0), fuse(100, actions, 1),
+                                      {.horizon = 100, .episodes = 20'000, .black_box = true});
     EXPECT_EQ(witness_of(result).trace.size(), 100U) << actions;
     EXPECT_NEAR(estimate_of(result).divergence, 2 * std::pow(0.95, 99), 1e-12) << actions;
   }
@@ -89,7 +89,8 @@ TEST(Compare, FindsADifferenceAtStep100) {
 }
 
 TEST(Compare, ADeepDifferenceNeedNotBeValuableOrCertain) {
-  const CompareOptions options{.horizon = 100, .gamma = 0.01, .early_stop = true};
+  const CompareOptions options{
+      .horizon = 100, .gamma = 0.01, .early_stop = true, .black_box = true};
   EXPECT_EQ(witness_of(compare(fuse(100, 4, 0), fuse(100, 4, 1), options)).trace.size(), 100U);
   EXPECT_EQ(witness_of(compare(fuse(100, 4, 0.5), fuse(100, 4, 0.6), options)).trace.size(), 100U);
 }
@@ -107,9 +108,9 @@ TEST(Compare, OpensACombinationLock) {
     return parse_model(text + "O: * : 6 " + opened);
   };
   for (std::uint64_t seed = 0; seed < 3; ++seed) {
-    const Comparison result =
-        compare(lock("1 0"), lock("0 1"),
-                {.horizon = 6, .episodes = 4'000'000, .seed = seed, .early_stop = true});
+    const Comparison result = compare(
+        lock("1 0"), lock("0 1"),
+        {.horizon = 6, .episodes = 4'000'000, .seed = seed, .early_stop = true, .black_box = true});
     EXPECT_EQ(witness_of(result).trace.size(), 6U) << seed;
   }
 }

@@ -18,7 +18,8 @@ CompareOptions short_run(int seed) {
           .seed = static_cast<std::uint64_t>(seed),
           .early_stop = seed % 5 == 0,
           .device = Device::kCpu,
-          .threads = 1};
+          .threads = 1,
+          .black_box = true};
 }
 
 void expect_at_most_alpha(const char* what, int count, double alpha, int runs = kRuns) {
@@ -53,6 +54,29 @@ TEST(Guarantees, FalseAlarmsAreNoMoreFrequentThanAlpha) {
   expect_few_false_alarms(p_values);
 }
 
+TEST(Guarantees, FalseAlarmsAreAsRareAmongManyActions) {
+  const Model model = random_model(3, 32, 2, 0).parsed();
+  std::vector<double> p_values;
+  for (int seed = 0; seed < kRuns / 5; ++seed)
+    p_values.push_back(compare(model, model, short_run(seed / 3 * 6 + seed % 3)).p_value);
+  expect_few_false_alarms(p_values);
+}
+
+// Half of the pairs are equivalent, and half differ by far less than a run could show.
+TEST(Guarantees, SteeringRaisesNoMoreFalseAlarms) {
+  std::vector<double> p_values;
+  for (int seed = 0; seed < kRuns / 2; ++seed) {
+    const DenseModel model = random_model(3, 1 + seed % 3, 3, seed);
+    const DenseModel other = seed % 2 == 0
+                                 ? with_split_state(model)
+                                 : mixed(model, random_model(3, 1 + seed % 3, 3, 0), 1e-5);
+    CompareOptions options = short_run(seed);
+    options.black_box = false;
+    p_values.push_back(compare(model.parsed(), other.parsed(), options).p_value);
+  }
+  expect_few_false_alarms(p_values);
+}
+
 TEST(Guarantees, TheLowerEndSeldomPassesTheExactValue) {
   std::vector<std::pair<Model, Model>> pairs{{example("tiger-85"), example("tiger-75")},
                                              {fuse(1, 1, 0.003), fuse(1, 1, 0.997)},
@@ -74,6 +98,7 @@ TEST(Guarantees, TheLowerEndSeldomPassesTheExactValue) {
       const std::size_t i = seed % pairs.size();
       CompareOptions options = short_run(seed);
       options.alpha = alpha;
+      options.black_box = seed % 4 < 2;
       const double low =
           compare(pairs[i].first, pairs[i].second, options).estimate.value_or(Estimate{}).low;
       above += low > exact[i] ? 1 : 0;
@@ -153,7 +178,8 @@ TEST(FullGuarantees, FalseAlarmsStayRareInLongRuns) {
     const CompareOptions options{.horizon = 3,
                                  .episodes = seed % 4 == 0 ? 10'000'000'000U : 100'000'000U,
                                  .seed = static_cast<std::uint64_t>(seed),
-                                 .threads = 1};
+                                 .threads = 1,
+                                 .black_box = true};
     p_values.push_back(compare(model.parsed(), with_split_state(model).parsed(), options).p_value);
   }
   expect_few_false_alarms(p_values);

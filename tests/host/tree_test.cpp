@@ -7,6 +7,7 @@
 #include <random>
 
 #include "host/estimate/betting.hpp"
+#include "host/estimate/context_betting.hpp"
 #include "host/estimate/reward.hpp"
 #include "host/estimate/steering.hpp"
 #include "host/tree/passes.hpp"
@@ -162,6 +163,45 @@ TEST(Betting, GainsNothingOnAverageFromEquivalentSystems) {
   // There was a real bet: it wins when the hint holds, and loses when it is reversed.
   EXPECT_GT(wealth_after(4, 0), 1);
   EXPECT_LT(wealth_after(0, 7), 1);
+}
+
+/// The wealth after a round that gives a hint at the root, and one in which a child of it shows
+/// the first observation x times in 4 and y times in 7.
+double context_wealth_after(u32 x, u32 y) {
+  Tree tree({1, 2, 2, 1 << 20});
+  const kernels::Workers workers(1);
+  const EdgeSummaries summaries(1);
+  ContextBetting bets(Context::kAction, tree.spec(), summaries, workers);
+  const auto play = [&](const Novel& counts) {
+    kernels::Counts round;
+    round.reset(tree.slot_count());
+    for (const NovelCount& count : counts) {
+      if (const auto slot = tree.slot_of({EdgeId(count.edge), count.observation})) {
+        round.slots[slot->value] = count.count;
+      } else {
+        round.novel.push_back(count);
+      }
+    }
+    const double log_wealth = bets.update({tree, round, touched_edges(tree, round, workers)});
+    tree.absorb(round, workers);
+    return std::exp(log_wealth);
+  };
+  EXPECT_EQ(play({{0, 0, {9, 2}}, {0, 1, {1, 8}}}), 1);
+  const u32 edge = tree.edge(tree.ensure_child({EdgeId(0), 1}), 0).value;
+  return play({{edge, 0, {x, y}}, {edge, 1, {4 - x, 7 - y}}});
+}
+
+TEST(Betting, ByContextGainsNothingOnAverageEither) {
+  for (const double p : {0.0, 0.05, 0.3, 0.5, 0.8, 1.0}) {
+    double mean = 0;
+    for (u32 outcome = 0; outcome < 5 * 8; ++outcome) {
+      mean += binomial(4, outcome % 5, p) * binomial(7, outcome / 5, p) *
+              context_wealth_after(outcome % 5, outcome / 5);
+    }
+    EXPECT_LE(mean, 1 + 1e-12) << p;
+  }
+  EXPECT_GT(context_wealth_after(4, 0), 1);
+  EXPECT_LT(context_wealth_after(0, 7), 1);
 }
 
 /// Reports the e-values that it was given, in turn.

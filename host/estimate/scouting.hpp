@@ -1,0 +1,32 @@
+// How much of a run goes into reading the models.
+#pragma once
+
+#include <memory>
+
+#include "host/estimate/lookahead.hpp"
+#include "tracegap/compare.hpp"
+
+namespace tracegap::estimate {
+
+enum class Kinship {
+  kUnknown,
+  /// No trace was found that differs by enough for the run's episodes to show it.
+  kClose,
+  /// No trace differs by more than rounding.
+  kEqual,
+};
+
+struct Scouting {
+  /// Null unless the models show a difference.
+  std::unique_ptr<Lookahead> lookahead{};
+  Kinship kinship = Kinship::kUnknown;
+  /// Whether a trace was found, and confirmed, whose probabilities differ.
+  bool has_witness = false;
+  bool interrupted = false;
+};
+
+/// Looks for the policies that set two models apart. It gives up by work, never by the clock. The
+/// pair must have kept its written numbers, and must outlive the result.
+Scouting scout(const Predictors& models, const CompareOptions& options);
+
+}  // namespace tracegap::estimate
