@@ -6,6 +6,7 @@
 
 #include "host/api/devices.hpp"
 #include "host/api/live_compare.hpp"
+#include "host/api/within.hpp"
 #include "host/base/checks.hpp"
 #include "host/base/stopwatch.hpp"
 #include "host/estimate/estimator.hpp"
@@ -57,6 +58,7 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
                                        {"policy", static_cast<bool>(options.agent)}}) {
     require(!is_given, fmt::format("`{}` needs a simulator, or `method=transitions`.", name));
   }
+  if (options.within) return compare_within(first, second, policy, options);
   const u64 left = memory_for_search(first, second, options);
   const bool slow_to_prepare = options.max_memory - left >= kSlowToPrepareBytes;
   options.max_memory = left;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "host/api/live_plan.hpp"
+#include "host/api/within.hpp"
 #include "host/base/checks.hpp"
 #include "host/base/text.hpp"
 #include "host/estimate/estimator.hpp"
@@ -225,7 +226,10 @@ class LiveRun {
 Comparison run_live(const AnySystem& first, const AnySystem& second, const GivenPolicy* policy,
                     const CompareOptions& options) {
   check_live_options(options);
-  return LiveRun(first, second, policy, false, options).run();
+  if (options.within) return compare_within(first, second, policy, options);
+  CompareOptions fitted = options;
+  if (options.matching.moments > 1) fitted.method = Method::kConditioned;
+  return LiveRun(first, second, policy, false, fitted).run();
 }
 
 }  // namespace live

@@ -43,6 +43,13 @@ void check_live_options(const CompareOptions& options) {
   require(options.sampler != Sampler::kCrowds,
           "`sampler=crowds` needs two models: a simulator takes one step at a time. Leave it out.");
   require(
+      options.matching.moments == 1 || (options.method != Method::kTransitions && !options.agent),
+      "`moments` needs the tree of histories. The critic of transitions, which "
+      "`method=transitions` and a tester of your own are for, steps no copies.");
+  require(!options.within || (options.method != Method::kTransitions && !options.agent),
+          "`within` needs the tree of histories. The critic of transitions, which "
+          "`method=transitions` and a tester of your own are for, bounds no divergence.");
+  require(
       !options.agent || options.method != Method::kConditioned,
       "`policy` steers the critic, which `method=conditioned` leaves out. Leave one of them out.");
 }

@@ -20,6 +20,8 @@ namespace {
 constexpr u64 kReplayTurn = 4096;
 /// As `reward_text` has them in a witness of two models.
 constexpr unsigned kModelRewardDigits = 12;
+constexpr const char* kReplayBoundsNothing =
+    "a replay tries one test, which bounds no divergence. Leave `within` out, or use 'compare'.";
 
 /// A witness's steps, where the reset is step 0, and which observations are the ones that it names.
 class Target {
@@ -125,6 +127,7 @@ Replay try_target(live::LivePair& pair, Target& target, u64 episodes, u64& done)
 Replay replay(const AnySystem& first, const AnySystem& second, const std::vector<Step>& trace,
               const CompareOptions& options) {
   check_options(options);
+  require(!options.within, kReplayBoundsNothing);
   require(!trace.empty() && trace.size() <= limits::kHorizon + 1,
           fmt::format("a witness to replay needs from 1 to {} steps.", limits::kHorizon));
   const bool both_are_models = live::are_models(first, second);
@@ -159,6 +162,8 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
 Replay replay(const AnySystem& first, const AnySystem& second, const TransitionRule& rule,
               const CompareOptions& options) {
   check_options(options);
+  require(options.matching.moments == 1, "a finding has no use for `moments`. Leave it out.");
+  require(!options.within, kReplayBoundsNothing);
   CompareOptions fitted = options;
   fitted.seed = ~options.seed;
   if (rule.field == "reward") fitted.matching.observe_rewards = true;

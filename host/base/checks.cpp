@@ -14,6 +14,7 @@ void require(bool holds, const std::string& message) {
 void check_options(const CompareOptions& options) {
   check_ranges(options);
   if (options.method != Method::kPaper) return;
+  require(!options.within, "`within` needs the default method. The paper's is biased.");
   require(!options.early_stop,
           "`early_stop` needs the default method. The paper's test holds only at the end.");
   require(options.runs >= 5 && options.runs <= 1000,

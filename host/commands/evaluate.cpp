@@ -77,7 +77,7 @@ class EvaluateCommand final : public PairCommand {
             "`start_node` is for a policy graph in a file.");
     require(!input_.exact || !call().agent,
             "`exact` cannot follow a function. Give a stored policy, or a list of actions.");
-    for (const char* option : {"steps", "atol", "rtol"}) {
+    for (const char* option : {"steps", "atol", "rtol", "within"}) {
       require(!input_.exact || !was_given(option),
               fmt::format("`{}` is for sampling. Leave it or `exact` out.", option));
     }

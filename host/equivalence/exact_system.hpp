@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "host/equivalence/rational.hpp"
@@ -58,7 +59,9 @@ class ExactSystem {
 
   [[nodiscard]] u32 states() const { return written_.states; }
   [[nodiscard]] u32 actions() const { return static_cast<u32>(written_.actions.size()); }
-  [[nodiscard]] std::size_t emissions() const { return written_.emissions.size(); }
+  [[nodiscard]] std::size_t emissions() const {
+    return written_.emissions.size() + written_.copies.products.size();
+  }
   /// A trace's probability is the sum of the weights that it leaves in the states that count.
   [[nodiscard]] bool counts(u32 state) const { return !written_.is_psr || state + 1 == states(); }
 
@@ -70,7 +73,11 @@ class ExactSystem {
 
   /// Valid until the next call. An observation may have several terms.
   std::span<const Term<Number>> emission(u32 index) {
-    convert(written_.emissions[index], emission_);
+    if (index < written_.emissions.size()) {
+      convert(written_.emissions[index], emission_);
+    } else {
+      multiply_out(index);
+    }
     return emission_;
   }
 
@@ -102,6 +109,31 @@ class ExactSystem {
     terms.clear();
     for (const auto& [index, weight] : row) terms.push_back({index, number(weight)});
     divide_by_sum(terms);
+  }
+
+  std::unordered_map<u32, Number> law_of(std::span<const Weighted> mixture) {
+    std::vector<Term<Number>> shares;
+    convert(mixture, shares);
+    std::unordered_map<u32, Number> law;
+    for (const auto& [row, share] : shares) {
+      for (const auto& [observation, weight] : emission(row)) law[observation] += share * weight;
+    }
+    return law;
+  }
+
+  /// The aligned row says which lists of observations can be shown.
+  void multiply_out(u32 index) {
+    const Written::Copies& copies = written_.copies;
+    const auto [mixture, last_row] = copies.products[index - written_.emissions.size()];
+    const auto earlier = law_of(copies.mixtures[mixture]);
+    const auto last = law_of(std::array{Weighted{last_row, 1}});
+    emission_.clear();
+    for (const Weighted& list : tables_->emissions[index]) {
+      const std::span<const u32> parts = (*copies.parts)[list.index];
+      Number weight = last.at(parts.back());
+      for (const u32 part : parts.first(parts.size() - 1)) weight = weight * earlier.at(part);
+      emission_.push_back({list.index, weight});
+    }
   }
 
   template <class Entry>

@@ -6,16 +6,18 @@
 #include "host/equivalence/footprint.hpp"
 #include "host/equivalence/trace_search.hpp"
 #include "host/model/model_data.hpp"
+#include "host/model/moments.hpp"
 #include "tracegap/exact.hpp"
 
 namespace tracegap {
+namespace {
 
-Equivalence equiv(const Model& first, const Model& second, const EquivOptions& options) {
-  const Stopwatch stopwatch;
-  check_ranges(options);
+Equivalence decide_equivalence(const Model& first, const Model& second,
+                               const EquivOptions& options) {
   const u64 memory =
       memory_left(options.max_memory, resident_bytes(first) + resident_bytes(second));
-  const AlignedPair pair = align(first, second, options.matching, Keep::kWritten);
+  const AlignedPair pair =
+      align(first, second, options.matching, Keep::kWritten, options.max_memory);
   const TraceSearch search =
       find_separating_trace(Predictors(pair), {.tolerance = options.tolerance,
                                                .max_bytes = memory,
@@ -50,6 +52,40 @@ Equivalence equiv(const Model& first, const Model& second, const EquivOptions& o
     result.notes.emplace_back(
         "A PSR's predictions are compared as they are, not clipped to probabilities.");
   }
+  return result;
+}
+
+/// The tables grow as a power of the moments, and the plain ones often settle it.
+Equivalence decide_with_moments(const Model& first, const Model& second,
+                                const EquivOptions& options) {
+  require_hidden_state(first);
+  require_hidden_state(second);
+  EquivOptions without = options;
+  without.matching.moments = 1;
+  Equivalence plain = decide_equivalence(first, second, without);
+  const bool states_match = plain.verdict == Verdict::kEquivalent && plain.traces == 0;
+  if (states_match) {
+    plain.notes.emplace_back("States that match agree at any number of `moments`.");
+    return plain;
+  }
+  try {
+    return decide_equivalence(first, second, options);
+  } catch (const TooManyMoments&) {
+    if (plain.verdict != Verdict::kDifferent) throw;
+    plain.notes.emplace_back(
+        "The models differ even without `moments`. With it their tables would be too large, so a "
+        "shorter witness with copies was not sought.");
+    return plain;
+  }
+}
+
+}  // namespace
+
+Equivalence equiv(const Model& first, const Model& second, const EquivOptions& options) {
+  const Stopwatch stopwatch;
+  check_ranges(options);
+  Equivalence result = options.matching.moments > 1 ? decide_with_moments(first, second, options)
+                                                    : decide_equivalence(first, second, options);
   result.seconds = stopwatch.seconds();
   return result;
 }

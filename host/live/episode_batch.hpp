@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,6 +22,8 @@ struct TimeStep {
   Ending ending = Ending::kNone;
   /// For each of the simulator's own actions, whether it is on offer next. Empty if it gives none.
   std::span<const std::uint8_t> mask{};
+  /// With moments: the tree's observations of the copies that were stepped before it.
+  std::span<const u32> copies{};
 };
 
 /// The episodes that one simulator runs side by side.
@@ -30,13 +33,26 @@ class EpisodeBatch {
 
   [[nodiscard]] Simulator& simulator() const { return *simulator_; }
 
+  /// Turns what a copy showed into an observation of the tree.
+  using Encode = std::function<u32(const TimeStep& step)>;
+
+  /// From now on a listed action is the simulator's own times `moments`, plus the copies to step
+  /// before the episode itself.
+  void allow_copies(u32 moments, Encode encode) {
+    moments_ = moments;
+    encode_ = std::move(encode);
+  }
+
   void reset(u32 episodes) {
     shown_.assign(episodes, {});
+    if (moments_ > 1) copies_.assign(episodes, {});
     simulator_->reset(shown_);
   }
 
   /// Takes the simulator's own actions, or `Simulator::kIdle`.
-  void step(std::span<const u32> actions) { simulator_->step(actions, shown_); }
+  void step(std::span<const u32> actions) {
+    moments_ > 1 ? step_with_copies(actions) : simulator_->step(actions, shown_);
+  }
   void step(std::span<const double> actions) { simulator_->step_continuous(actions, shown_); }
 
   /// Of an episode that was not idle.
@@ -44,12 +60,18 @@ class EpisodeBatch {
     const auto& [symbol, reward, ending] = shown_[episode];
     return {symbol, reward, ending,
             ending == Ending::kNone ? simulator_->offered_actions(episode)
-                                    : std::span<const std::uint8_t>()};
+                                    : std::span<const std::uint8_t>(),
+            moments_ > 1 ? copies_[episode] : std::span<const u32>()};
   }
 
  private:
+  void step_with_copies(std::span<const u32> actions);
+
   std::shared_ptr<Simulator> simulator_;
   std::vector<Sighting> shown_;
+  u32 moments_ = 1;
+  Encode encode_;
+  std::vector<std::vector<u32>> copies_;  ///< By episode.
 };
 
 }  // namespace tracegap::live

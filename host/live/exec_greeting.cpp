@@ -109,14 +109,15 @@ Greeting read_greeting(const JsonValue& hello) {
     description.batch = static_cast<u32>(batch->count(~u32{0}));
   if (const auto observed = hello.find("observed_at_reset"))
     description.observed_at_reset = observed->flag();
+  if (const auto copies = hello.find("copies_state")) description.copies_state = copies->flag();
   if (protocol == 1) {
     for (const char* later : {"fields", "action_ranges", "arrays"}) {
       if (hello.find(later)) hello.fail(fmt::format(R"('{}' needs "protocol": 2.)", later));
     }
-    hello.allow_only({"protocol", "actions", "batch", "observed_at_reset"});
+    hello.allow_only({"protocol", "actions", "batch", "observed_at_reset", "copies_state"});
   } else {
-    hello.allow_only(
-        {"protocol", "actions", "action_ranges", "fields", "arrays", "batch", "observed_at_reset"});
+    hello.allow_only({"protocol", "actions", "action_ranges", "fields", "arrays", "batch",
+                      "observed_at_reset", "copies_state"});
     declare_arrays(hello, greeting);
   }
   if (description.action_ranges.empty())

@@ -14,7 +14,8 @@ class LiveController final : public Controller {
       : systems_(systems), home_(outline_of(first)) {
     known_.actions = systems.alphabet().actions;
     known_.reset_step = systems.alphabet().reset_step;
-    known_.own_actions = systems.actions().own[0];
+    for (const u32 action : systems.actions().own[0])
+      known_.own_actions.push_back(action / systems.moments());
     const auto add = [&](const std::string& name, std::optional<u32> own) {
       if (!names_.add(name)) return;
       known_.observations.push_back(name);

@@ -10,6 +10,7 @@
 #include "host/base/limits.hpp"
 #include "host/live/field_reader.hpp"
 #include "host/live/model_simulator.hpp"
+#include "host/model/moments.hpp"
 #include "kernels/random.hpp"
 
 namespace tracegap::live {
@@ -104,10 +105,13 @@ LiveSystems::LiveSystems(const AnySystem& first, const AnySystem& second,
       descriptions_{sides_[0].simulator().describe(), sides_[1].simulator().describe()},
       action_ranges_(matched_ranges(descriptions_, options.matching, notes_)),
       actions_(checked_actions(first, second, descriptions_, options.matching, notes_)),
+      moments_(options.matching.moments),
+      with_copies_(actions_),
       encoder_(alphabet_, {&first, &second}, actions_, options),
       budget_{options.steps.value_or(Budget::kUnlimited),
               options.time_limit.value_or(Budget().most_seconds)} {
-  alphabet_.actions = actions_.names;
+  if (moments_ > 1) allow_copies({&first, &second});
+  alphabet_.actions = with_copies_.names;
   alphabet_.reset_step = descriptions_[0].observed_at_reset && descriptions_[1].observed_at_reset;
   for (u32 side = 0; side < 2; ++side) {
     if (descriptions_[side].observed_at_reset && !alphabet_.reset_step) {
@@ -118,6 +122,27 @@ LiveSystems::LiveSystems(const AnySystem& first, const AnySystem& second,
     sides_[side].simulator().seed(
         kernels::random_block(options.seed, 0, kernels::purpose_of(side), 0).word[0] / 2);
   }
+}
+
+void LiveSystems::allow_copies(const std::array<const AnySystem*, 2>& systems) {
+  const std::string obstacle = obstacle_to_tree(true);
+  require(obstacle.empty(), obstacle + ", and `moments` needs symbols. Leave it out.");
+  with_copies_ = {actions_with_copies(actions_.names, moments_), {}};
+  for (u32 side = 0; side < 2; ++side) {
+    if (const auto* model = std::get_if<Model>(systems[side])) require_hidden_state(*model);
+    require(descriptions_[side].copies_state,
+            fmt::format("{} does not offer to copy its state, which `moments` needs. "
+                        "docs/moments.md says how it can.",
+                        descriptions_[side].name));
+    for (const u32 own : actions_.own[side]) {
+      for (u32 copies = 0; copies < moments_; ++copies)
+        with_copies_.own[side].push_back(own * moments_ + copies);
+    }
+    sides_[side].allow_copies(moments_, [this, side](const TimeStep& step) {
+      return encoder_.encode(side, sides_[side].simulator(), step, false);
+    });
+  }
+  notes_.push_back(moments_note(with_copies_.names));
 }
 
 u32 LiveSystems::batch(u32 side) const {

@@ -29,8 +29,10 @@ class LiveSystems {
   }
   /// The most episodes that a side runs at once.
   [[nodiscard]] u32 batch(u32 side) const;
-  /// Either these or the ranges are empty.
-  [[nodiscard]] const MatchedActions& actions() const { return actions_; }
+  /// Either these or the ranges are empty. With moments they include those that step copies, as
+  /// `EpisodeBatch::allow_copies` numbers them.
+  [[nodiscard]] const MatchedActions& actions() const { return with_copies_; }
+  [[nodiscard]] u32 moments() const { return moments_; }
   [[nodiscard]] const std::vector<ActionRange>& action_ranges() const { return action_ranges_; }
   [[nodiscard]] const Alphabet& alphabet() const { return alphabet_; }
   [[nodiscard]] ObservationEncoder& encoder() { return encoder_; }
@@ -51,12 +53,16 @@ class LiveSystems {
   void fail(const std::exception& error);
 
  private:
+  void allow_copies(const std::array<const AnySystem*, 2>& systems);
+
   std::function<bool()> keep_going_;
   std::array<EpisodeBatch, 2> sides_;
   std::array<Simulator::Description, 2> descriptions_;
   std::vector<std::string> notes_;
   std::vector<ActionRange> action_ranges_;
   MatchedActions actions_;
+  u32 moments_;
+  MatchedActions with_copies_;
   Alphabet alphabet_;
   ObservationEncoder encoder_;
   Budget budget_;

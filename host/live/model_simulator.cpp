@@ -26,7 +26,11 @@ class ModelSimulator final : public Simulator {
   }
 
   [[nodiscard]] Description describe() const override {
-    return {model_.name(), model_.actions(), kModelBatch, model_.observed_at_reset()};
+    return {.name = model_.name(),
+            .actions = model_.actions(),
+            .batch = kModelBatch,
+            .observed_at_reset = model_.observed_at_reset(),
+            .copies_state = !model_.is_psr()};
   }
   void seed(std::uint64_t seed) override { random_.seed(seed); }
   std::string observation_name(std::uint64_t observation) override {
@@ -57,6 +61,12 @@ class ModelSimulator final : public Simulator {
       const auto [observation, reward] = own_.parts[advance(states_[i], actions[i])];
       shown[i] = show(i, observation, reward);
     }
+  }
+
+  void step_copies(std::span<const std::uint32_t> actions, std::span<Sighting> shown) override {
+    std::vector<Belief> originals = states_;
+    step(actions, shown);
+    states_ = std::move(originals);
   }
 
  private:

@@ -14,6 +14,7 @@
 #include "host/formats/text.hpp"
 #include "host/live/model_simulator.hpp"
 #include "host/live/observation_text.hpp"
+#include "host/model/moments.hpp"
 
 namespace tracegap::live {
 namespace {
@@ -154,6 +155,27 @@ u32 ObservationEncoder::index_of(Observation observation) {
 
 u32 ObservationEncoder::encode(u32 side, Simulator& simulator, const TimeStep& step,
                                bool at_reset) {
+  const u32 index = encode_alone(side, simulator, step, at_reset);
+  return step.copies.empty() ? index : encode_together(side, step.copies, index);
+}
+
+u32 ObservationEncoder::encode_together(u32 side, std::span<const u32> copies, u32 last) {
+  std::vector<u32> list(copies.begin(), copies.end());
+  list.push_back(last);
+  auto known = lists_.find(list);
+  if (known == lists_.end()) {
+    std::string earlier;
+    for (const u32 copy : copies) earlier += before_next_copy(alphabet_.observations[copy]);
+    Observation together = observation(last);
+    together.symbol.insert(0, earlier);
+    known = lists_.emplace(std::move(list), index_of(std::move(together))).first;
+  }
+  entries_[known->second].shown_by[side] = true;
+  return known->second;
+}
+
+u32 ObservationEncoder::encode_alone(u32 side, Simulator& simulator, const TimeStep& step,
+                                     bool at_reset) {
   const bool with_reward = matching_.observe_rewards && !at_reset;
   if (!at_reset) note_reward(step.reward);
   if (known_.size() == kMostRemembered) {

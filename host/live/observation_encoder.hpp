@@ -75,6 +75,9 @@ class ObservationEncoder {
     bool has_numbers_as_names = false;
   };
 
+  u32 encode_alone(u32 side, Simulator& simulator, const TimeStep& step, bool at_reset);
+  /// What copies and then their episode showed, as one observation with the episode's ending.
+  u32 encode_together(u32 side, std::span<const u32> copies, u32 last);
   u32 mask_index(std::span<const std::uint8_t> mask);
   /// Gives a symbol the lender's spelling. `own` is its side's number for it.
   void borrow_name(const Lender& lender, u64 own, Observation& observation);
@@ -100,6 +103,7 @@ class ObservationEncoder {
   std::unordered_map<std::string, u32> masks_;
   std::unordered_map<Key, u32, KeyHash> known_;
   std::map<Observation, u32> indices_;
+  std::map<std::vector<u32>, u32> lists_;
   std::vector<Entry> entries_;
 };
 

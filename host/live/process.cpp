@@ -73,14 +73,11 @@ class ProcessSimulator final : public Simulator {
   }
 
   void step(std::span<const std::uint32_t> actions, std::span<Sighting> shown) override {
-    running_.clear();
-    std::string request;
-    for (const u32 action : actions) {
-      running_.push_back(action != kIdle);
-      request.append(request.empty() ? "{\"step\": [" : ", ")
-          .append(action == kIdle ? "null" : std::to_string(action));
-    }
-    ask(request + "]}\n", shown);
+    send_actions(R"({"step": [)", actions, shown);
+  }
+
+  void step_copies(std::span<const std::uint32_t> actions, std::span<Sighting> shown) override {
+    send_actions(R"({"step_copies": [)", actions, shown);
   }
 
   void step_continuous(std::span<const double> actions, std::span<Sighting> shown) override {
@@ -103,6 +100,16 @@ class ProcessSimulator final : public Simulator {
   }
 
  private:
+  void send_actions(std::string request, std::span<const u32> actions, std::span<Sighting> shown) {
+    running_.clear();
+    for (const u32 action : actions) {
+      request.append(running_.empty() ? "" : ", ")
+          .append(action == kIdle ? "null" : std::to_string(action));
+      running_.push_back(action != kIdle);
+    }
+    ask(request + "]}\n", shown);
+  }
+
   template <class Exchange, class Read>
   void talk(Exchange exchange, Read read) {
     std::string line;

@@ -11,6 +11,7 @@
 
 #include "host/base/limits.hpp"
 #include "host/model/model_data.hpp"
+#include "host/model/moments.hpp"
 #include "host/model/names.hpp"
 #include "host/model/reward_models.hpp"
 #include "host/model/rewards.hpp"
@@ -263,7 +264,17 @@ std::vector<Step> Alphabet::spell(std::span<const IndexedStep> trace) const {
   return steps;
 }
 
-AlignedPair align(const Model& first, const Model& second, const Matching& matching, Keep keep) {
+AlignedPair align(const Model& first, const Model& second, const Matching& matching, Keep keep,
+                  u64 max_memory) {
+  if (matching.moments > 1) {
+    require_hidden_state(first);
+    require_hidden_state(second);
+    Matching plain = matching;
+    plain.moments = 1;
+    AlignedPair pair = align(first, second, plain, keep);
+    add_moments(pair, matching.moments, max_memory);
+    return pair;
+  }
   if (const auto numbered = match_reward_models(first, second, matching.observe_rewards)) {
     AlignedPair pair = align(numbered->models[0], numbered->models[1], matching, keep);
     if (matching.observe_rewards) numbered->spell(pair.observations);

@@ -44,9 +44,10 @@ struct AlignedPair : Alphabet {
 /// Whether to keep the files' own numbers beside the normalised ones.
 enum class Keep { kNormalised, kWritten };
 
-/// Throws `Error` if the symbols cannot be matched.
+/// Throws `Error` if the symbols cannot be matched, or `Matching::moments` makes the tables too
+/// large for the limits or for the run's `max_memory`.
 AlignedPair align(const Model& first, const Model& second, const Matching& matching,
-                  Keep keep = Keep::kNormalised);
+                  Keep keep = Keep::kNormalised, u64 max_memory = ~u64{0});
 
 /// One model under its own symbols, from its start, and without what it shows at reset.
 struct OwnSystem : Alphabet {

@@ -20,11 +20,26 @@ struct Written {
     double factor = 1;
   };
 
+  /// The emissions that `moments` adds after the plain ones.
+  struct Copies {
+    /// Each copy but the last shows a draw from a mixture, and the last one from a plain emission.
+    struct Product {
+      u32 mixture;
+      u32 last;
+    };
+
+    /// Of plain emissions, with the weights of a row of transitions.
+    Rows<Weighted> mixtures{};
+    std::vector<Product> products{};
+    /// By observation, what each copy showed.
+    std::shared_ptr<const Rows<u32>> parts{};
+  };
+
   /// A PSR has one more state than when aligned. It comes last, and holds the trace's probability.
   u32 states = 0;
   bool is_psr = false;
   std::vector<Weighted> start;
-  /// For tables, one for each aligned emission. A pooled observation has an entry for each part.
+  /// For tables, one for each plain emission. A pooled observation has an entry for each part.
   Rows<Weighted> emissions;
   /// By state, then action. They are empty for tables, which the model holds already.
   std::vector<std::vector<Arc>> psr_rows;
@@ -35,6 +50,7 @@ struct Written {
   std::shared_ptr<const Dynamics> tables;
   /// The model's own index of each action.
   std::vector<u32> actions;
+  Copies copies;
 };
 
 }  // namespace tracegap

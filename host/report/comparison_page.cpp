@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "host/report/charts.hpp"
+#include "host/report/closeness_output.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/page_parts.hpp"
@@ -188,6 +189,10 @@ std::string title_of(const Subjects& subjects) {
 std::string html_report(const Comparison& result, const Subjects& subjects,
                         const CompareOptions& options) {
   using namespace report;
+  if (options.within) {
+    return html_page(title_of(subjects),
+                     closeness_html(result, subjects, options) + html_notes(result.notes));
+  }
   std::string html = page_header(result.verdict, subjects, summary_lines(result, options));
   if (result.finding) html += finding_sections(*result.finding, result, subjects, options);
   if (result.method != Method::kTransitions) html += tree_sections(result, subjects);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "host/model/names.hpp"
+#include "host/report/closeness_output.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/pair_rows.hpp"
 #include "host/report/transition_text.hpp"
@@ -81,6 +82,11 @@ std::string witness_rows(const Witness& witness, const Subjects& subjects) {
 
 std::string as_text(const Comparison& result, const Subjects& subjects,
                     const CompareOptions& options) {
+  if (options.within) {
+    return closeness_text(result, subjects, options) +
+           (result.episodes > 0 ? ran_rows(result) : "") +
+           (result.shortfall.empty() ? "" : "\n" + line(result.shortfall));
+  }
   const bool different = result.verdict == Verdict::kDifferent;
   const bool has_tree = result.method != Method::kTransitions;
   std::string text = result.shortfall.empty() ? "" : line(result.shortfall);

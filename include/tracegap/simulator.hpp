@@ -1,4 +1,4 @@
-// Systems that can only be run: no model, no cloning, and no view of their state.
+// Systems that can only be run: no model, and no view of their state.
 #pragma once
 
 #include <cstddef>
@@ -72,6 +72,8 @@ class Simulator {
     std::vector<Field> fields{};
     /// If there are any, its actions are continuous, and `actions` is not read.
     std::vector<ActionRange> action_ranges{};
+    /// Whether it overrides `step_copies`, which `moments` needs.
+    bool copies_state = false;
   };
 
   Simulator() = default;
@@ -106,6 +108,12 @@ class Simulator {
   /// that is quicker than being stepped. It fills in `episodes` and returns true, or returns false.
   virtual bool roll_out(std::span<const Tester> /*testers*/, Trajectories& /*episodes*/) {
     return false;
+  }
+  /// As `step`, but on a copy of each episode's hidden state, which is then dropped: the episodes
+  /// stay as they were. A copy's chance must be independent of every other's, and of its episode's.
+  virtual void step_copies(std::span<const std::uint32_t> /*actions*/,
+                           std::span<Sighting> /*sightings*/) {
+    throw Error(describe().name + " sets `copies_state`, so it must override step_copies.");
   }
 };
 

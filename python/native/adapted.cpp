@@ -17,7 +17,9 @@ class AdaptedSimulator final : public PythonSimulator {
       : PythonSimulator(adapter, raised),
         is_single_(nb::hasattr(adapter, "step_one")),
         reset_(adapter.attr(is_single_ ? "reset_one" : "reset")),
-        step_(adapter.attr(is_single_ ? "step_one" : "step")) {}
+        step_(adapter.attr(is_single_ ? "step_one" : "step")) {
+    description_.copies_state = nb::hasattr(adapter, "step_copies");
+  }
 
   std::string observation_name(std::uint64_t observation) override {
     return known_[observation].symbol;
@@ -32,6 +34,14 @@ class AdaptedSimulator final : public PythonSimulator {
 
   void step(std::span<const std::uint32_t> actions, std::span<Sighting> shown) override {
     calling([&] { read(is_single_ ? step_(actions[0]) : step_(indices_of(actions)), shown); });
+  }
+
+  void step_copies(std::span<const std::uint32_t> actions, std::span<Sighting> shown) override {
+    calling([&] {
+      const nb::object numbers = adapter_.attr("step_copies")(indices_of(actions));
+      require_episodes(nb::len(numbers), shown.size());
+      read(is_single_ ? nb::object(numbers[0]) : numbers, shown);
+    });
   }
 
   void step_continuous(std::span<const double> actions, std::span<Sighting> shown) override {

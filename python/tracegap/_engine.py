@@ -104,6 +104,9 @@ def _adapt_simulators(
         operands[i].round_rewards(settings.get("reward_digits") or 6)
         operands[i].keep_rewards(str(settings["observe_rewards"]).lower() != "false")
     simulators = [operands[i] for i in live]
+    has_moments = str(settings.get("moments") or 1) != "1"
+    for each in simulators if has_moments else ():
+        each.prepare_copies()
     adapters.agree_on_names(simulators, _models_among(operands, settings))
     all_are_live, common_actions = len(live) == len(operands), bool(settings.get("common_actions"))
     notes = adapters.agree_on_masks(simulators, masks, all_are_live, common_actions)
@@ -114,7 +117,8 @@ def _adapt_simulators(
             beside_a_model=len(live) + programs < len(operands),
             beside_a_program=programs > 0,
             # Observations are pooled by their names, and the tree reads nothing else.
-            wants_symbols=settings.get("observations") is not None
+            wants_symbols=has_moments
+            or any(settings.get(name) is not None for name in ("observations", "within"))
             or settings.get("method") == "conditioned",
         )
     return notes

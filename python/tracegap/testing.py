@@ -11,6 +11,8 @@ from tracegap.commands import compare
 # Each takes some seconds on an ordinary system of its kind.
 _STEPS = 500_000
 _EPISODES = 20_000
+_STEPS_TO_CERTIFY = 2_000_000
+_EPISODES_TO_CERTIFY = 100_000_000
 
 
 def assert_same_behavior(
@@ -21,15 +23,19 @@ def assert_same_behavior(
     The defaults suit a test: an early stop, an alpha of 0.001, and 500,000 steps, or for two models
     20,000 episodes. Passing shows only that no difference was found; the result says how far the
     search went.
+
+    With `within`, it passes only once the divergence is shown to be below that. It stops then, so
+    its budget is larger: 2,000,000 steps, or for two models 100,000,000 episodes.
     """
     __tracebackhide__ = True
     chosen: options.Compare = {"early_stop": True, "alpha": 0.001, **settings}
+    certifies = settings.get("within") is not None
     if all(settings.get(budget) is None for budget in ("episodes", "steps", "time_limit")):
         if is_live(first) or is_live(second) or settings.get("method") == "transitions":
-            chosen["steps"] = _STEPS
+            chosen["steps"] = _STEPS_TO_CERTIFY if certifies else _STEPS
         else:
-            chosen["episodes"] = _EPISODES
+            chosen["episodes"] = _EPISODES_TO_CERTIFY if certifies else _EPISODES
     result = compare(first, second, **chosen)
-    if result.verdict == "different":
+    if result.verdict == "different" or (certifies and result.verdict != "close"):
         raise AssertionError(str(result))
     return result

@@ -4,7 +4,8 @@ import copy
 import enum
 import itertools
 import math
-from collections.abc import Callable, Generator, Hashable, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,6 +80,9 @@ class Adapter:
 
     For continuous actions, give a space such as a `Box` as `action_values`. An action is then a
     value of that space, or None for an idle episode.
+
+    For `moments`, give `step_copies(actions)`. It answers as `step` does, with a list, but steps
+    copies of the episodes' hidden states, with chance of their own, and then drops them.
     """
 
     batch = 1
@@ -213,6 +217,18 @@ class Adapter:
         return self._numbers[step]
 
     # The rest is for the package, which finds out how to read it, and for the engine.
+
+    def prepare_copies(self) -> None:
+        """Refuses if its `step_copies` would not work."""
+
+    @contextmanager
+    def _undone(self, *lasting: str) -> Iterator[None]:
+        """Afterwards its attributes are bound as they were, but for the `lasting` ones."""
+        before = {name: value for name, value in vars(self).items() if name not in lasting}
+        try:
+            yield
+        finally:
+            vars(self).update(before)
 
     def declared_space(self) -> Any:
         return None

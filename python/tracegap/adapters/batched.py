@@ -15,6 +15,7 @@ import numpy as np
 from tracegap._types import Discretize
 from tracegap.adapters.base import BARRED, Actions, Adapter, Block, Ending
 from tracegap.adapters.continuous import actions_for
+from tracegap.adapters.copies import Copier
 from tracegap.adapters.layers import (
     FINAL_KEYS,
     LastObservation,
@@ -235,6 +236,19 @@ def _info_entries(info: Any, key: str, count: int) -> Sequence[Any]:
     return [entry if is_given else None for entry, is_given in zip(entries, given, strict=True)]
 
 
+def _batch_mask_method(env: Any) -> Callable[[], Any] | None:
+    method = mask_method_of(env)
+    inner = getattr(env, "unwrapped", env)
+    # Asking a worker process for what it lacks would end it.
+    if (
+        method is None
+        and all(hasattr(inner, field) for field in ("env_fns", "autoreset_mode"))
+        and all(inner.call("has_wrapper_attr", "action_masks"))
+    ):
+        return lambda: inner.call("action_masks")
+    return method
+
+
 class VectorEnvironment(Batched):
     """A Gymnasium vector environment with all its wrappers, in any autoreset mode."""
 
@@ -254,14 +268,8 @@ class VectorEnvironment(Batched):
             "autoreset_mode"
         )
         self._resets_by_hand = getattr(mode, "value", mode) == "Disabled"
-        self._mask_method = mask_method_of(env)
-        # Asking a worker process for what it lacks would end it.
-        if (
-            self._mask_method is None
-            and all(hasattr(inner, field) for field in ("env_fns", "autoreset_mode"))
-            and all(inner.call("has_wrapper_attr", "action_masks"))
-        ):
-            self._mask_method = lambda: inner.call("action_masks")
+        self._mask_method = _batch_mask_method(env)
+        self._copier: Copier | None = None
         self._last = LastObservation(self.name)
         self._seed: int | None = None
         self._observations = Rows([], None)
@@ -269,6 +277,17 @@ class VectorEnvironment(Batched):
 
     def seed(self, seed: int) -> None:
         self._seed = seed
+        if self._copier is not None:
+            self._copier.seed(seed)
+
+    def prepare_copies(self) -> None:
+        self._copier = Copier(self.name, self._env)
+
+    def step_copies(self, actions: list[int]) -> list[int]:
+        assert self._copier is not None
+        with self._copier.twin() as twin, self._undone():
+            self._env, self._mask_method = twin, self._mask_method and _batch_mask_method(twin)
+            return self.step(actions)
 
     def _reset_all(self) -> Any:
         seed, self._seed = self._seed, None

@@ -167,6 +167,29 @@ class Jax(Batched):
         self._observations = Rows(observations, self._unstacked)
         return Lanes(self._observations, *rest)
 
+    def step_copies(self, actions: list[int]) -> list[int]:
+        with self._undone("_key"):
+            self._states = self._jax.tree.map(self._rekeyed, self._states)
+            return self.step(actions)
+
+    def _rekeyed(self, leaf: Any) -> Any:
+        """A key that a state carries would give every copy the same chance."""
+        jax = self._jax
+        if not jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+            return leaf
+        self._key, own = jax.random.split(self._key)
+        salt = jax.random.bits(own)
+        return jax.vmap(jax.random.fold_in, (0, None))(leaf.ravel(), salt).reshape(leaf.shape)
+
+    def prepare_copies(self) -> None:
+        for leaf in self._jax.tree.leaves(self._shapes[0][1]):
+            if leaf.dtype == np.uint32 and leaf.shape == (2,):
+                raise Error(
+                    f"{self.name}'s state seems to carry a raw random key, which would give every "
+                    "copy for moments= the same chance. Keep it as a typed key, from "
+                    "jax.random.key or jax.random.wrap_key_data."
+                )
+
     def _traced_action(self, chosen: Any) -> Any:
         if self.continuous_actions is None:
             table = self._jax.tree.map(self._jax.numpy.asarray, self._all_actions)

@@ -7,6 +7,7 @@ from typing import Any
 from tracegap._types import Discretize
 from tracegap.adapters.base import MOST_REMEMBERED, Adapter, Block
 from tracegap.adapters.continuous import actions_for
+from tracegap.adapters.copies import Copier
 from tracegap.adapters.layers import LastObservation, env_name, reset_answer, step_answer
 from tracegap.adapters.masks import Masks, mask_in, mask_method_of
 from tracegap.adapters.names import is_immutable
@@ -28,6 +29,7 @@ class Environment(Adapter):
         self._seed: int | None = None
         self._offered: bytes | None = None
         self._plain = False
+        self._copier: Copier | None = None
         # Looked up before `sighting` is called, which would cost a good part of a quick step.
         self._quick: dict[tuple[Any, ...], int] = {}
 
@@ -36,6 +38,8 @@ class Environment(Adapter):
         self._plain = not (self.discretize or self.uses_masks or self.observation_layout)
         self._offered = None
         self._quick.clear()
+        if self._copier is not None:
+            self._copier.seed(seed)
 
     def declared_space(self) -> Any:
         return getattr(self._env, "observation_space", None)
@@ -97,6 +101,15 @@ class Environment(Adapter):
             except (KeyError, TypeError):
                 pass
         return self._see_step(answer)
+
+    def prepare_copies(self) -> None:
+        self._copier = Copier(self.name, self._env)
+
+    def step_copies(self, actions: list[int]) -> list[int]:
+        assert self._copier is not None
+        with self._copier.twin() as twin, self._undone("_plain"):
+            self._env, self._mask_method = twin, self._mask_method and mask_method_of(twin)
+            return [self.step_one(actions[0])]
 
     def _see_step(self, answer: Any) -> int:
         observation, reward, terminated, truncated, info = step_answer(self.name, answer)

@@ -1,5 +1,6 @@
 """AALpy's systems under learning."""
 
+import random
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from tracegap._types import Discretize
 from tracegap.adapters.base import UNAVAILABLE, Adapter, TimeStep, name_of
+from tracegap.adapters.copies import HOOK, REMEDY
 from tracegap.adapters.spaces import is_a
 from tracegap.errors import Error
 
@@ -68,6 +70,7 @@ class Sul(Adapter):
         )
         self._sul = sul
         self._is_open = False
+        self._copy_seeds = random.Random(0)
         self._kind = type(self._automaton).__name__
         # Only then does the automaton say what the system does. It is run as its file is read.
         self._is_bare = type(sul).__name__ == "AutomatonSUL" and self._kind in _STATE_OUTPUTS
@@ -100,7 +103,7 @@ class Sul(Adapter):
             return str(symbol)
 
     def seed(self, seed: int) -> None:
-        pass
+        self._copy_seeds.seed(seed)
 
     def close(self) -> None:
         if self._is_open:
@@ -116,6 +119,21 @@ class Sul(Adapter):
             # Nothing is shown at reset, so any number will do.
             return self.unavailable()
         return self.sighting(getattr(self._automaton.current_state, self._state_output))
+
+    def prepare_copies(self) -> None:
+        if not self._is_bare and not hasattr(self._sul, HOOK):
+            raise Error(f"moments= needs copies of {self.name}'s state. {REMEDY}")
+
+    def step_copies(self, actions: list[int]) -> list[int]:
+        with self._undone():
+            if not self._is_bare:
+                self._sul = getattr(self._sul, HOOK)(self._copy_seeds.getrandbits(31))
+                return [self.step_one(actions[0])]
+            state = self._automaton.current_state
+            try:
+                return [self.step_one(actions[0])]
+            finally:
+                self._automaton.current_state = state
 
     def step_one(self, action: int) -> int:
         letter = self.action_values[action]

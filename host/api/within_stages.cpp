@@ -1,0 +1,159 @@
+#include "host/api/within_stages.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "host/api/devices.hpp"
+#include "host/api/live_plan.hpp"
+#include "host/base/checks.hpp"
+#include "host/equivalence/footprint.hpp"
+#include "host/live/live_controller.hpp"
+#include "host/live/model_simulator.hpp"
+#include "host/model/moments.hpp"
+#include "host/sources/controller_script.hpp"
+#include "host/sources/footprint.hpp"
+#include "host/sources/live_pair.hpp"
+#include "host/sources/model_pair.hpp"
+
+namespace tracegap {
+namespace {
+
+/// Memory bounds the work of `exact` alike on every machine, as time would not.
+struct ExactEffort {
+  double tolerance;
+  u64 spare_bytes;
+};
+constexpr std::array kExactEfforts{ExactEffort{0.5, u64{24} << 20},
+                                   ExactEffort{0.02, u64{96} << 20},
+                                   ExactEffort{1e-9, u64{384} << 20}};
+
+Comparison as_comparison(Bounds bounds, double within) {
+  const double high = bounds.proved && bounds.verdict != Verdict::kDifferent ? 0 : bounds.high;
+  Comparison result;
+  result.verdict = closeness::verdict_for({bounds.low, high}, within);
+  result.estimate = {std::clamp(bounds.divergence, bounds.low, high), bounds.low, high};
+  result.witness = std::move(bounds.witness);
+  result.policy = std::move(bounds.policy);
+  result.search.histories = bounds.histories;
+  result.interrupted = bounds.stopped == Bounds::Stop::kInterrupted;
+  result.clipped = bounds.clipped;
+  result.device_detail = "worked out from the models";
+  result.notes = std::move(bounds.notes);
+  return result;
+}
+
+closeness::Certificate certify_models(const Model& first, const Model& second,
+                                      const GivenPolicy* policy, CompareOptions options,
+                                      const closeness::Terms& terms) {
+  options.max_memory = memory_for_search(first, second, options);
+  const kernels::Workers workers(options.threads);
+  ModelPair pair(align(first, second, options.matching, Keep::kNormalised, options.max_memory),
+                 options.seed, workers);
+  const AlignedPair& aligned = pair.predictors().pair();
+  const auto script =
+      policy != nullptr ? script_for(make_controller(*policy, first, aligned)) : nullptr;
+  Devices devices(options, workers);
+  pair.use(devices.make_backend(pair.systems(), kernels::ConditionedEpisode{}));
+  if (options.sampler == Sampler::kAuto)
+    options.sampler =
+        crowds_pay(pair.predictors(), options.episodes) ? Sampler::kCrowds : Sampler::kEpisodes;
+  if (options.sampler == Sampler::kCrowds) pair.deal_crowds({.max_bytes = options.max_memory / 4});
+
+  closeness::Certificate certificate =
+      closeness::certify(pair, options, terms, workers, script.get());
+  Comparison& result = certificate.result;
+  result.sampler = options.sampler;
+  result.notes.insert(result.notes.begin(), aligned.notes.begin(), aligned.notes.end());
+  result.clipped = pair.predictors().report_clipping(result.notes);
+  devices.describe(result);
+  return certificate;
+}
+
+closeness::Certificate certify_live(const AnySystem& first, const AnySystem& second,
+                                    const GivenPolicy* policy, const CompareOptions& options,
+                                    closeness::Terms terms) {
+  CompareOptions own = options;
+  own.episodes = live::most_episodes(options);
+  std::optional<live::LivePair> pair;
+  live::LiveSystems systems(first, second, options, [&] {
+    const u64 episodes = pair ? pair->episodes() : 0;
+    const double share =
+        std::max(systems.budget().spent_share(), as_double(episodes) / as_double(own.episodes));
+    return !options.on_progress ||
+           options.on_progress({episodes, 1, false, systems.budget().steps, share});
+  });
+  const std::string obstacle = systems.obstacle_to_tree(true);
+  require(obstacle.empty(),
+          obstacle +
+              ", so no finite run bounds the divergence. `within` needs listed actions and "
+              "observations that are symbols. Make them so, or leave it out.");
+  const auto controller = [&] {
+    return policy != nullptr ? live::live_controller(*policy, first, systems) : nullptr;
+  };
+  const auto script = policy != nullptr ? script_for(controller()) : nullptr;
+  pair.emplace(systems, options.seed);
+  own.on_progress = [&](const Progress&) {
+    systems.goes_on();
+    return !systems.interrupted();
+  };
+  terms.spent_share = [&] { return pair->is_spent() ? 1 : systems.budget().spent_share(); };
+
+  closeness::Certificate certificate =
+      closeness::certify(*pair, own, terms, kernels::Workers(options.threads), script.get());
+  Comparison& result = certificate.result;
+  const std::vector<std::string> notes = systems.notes();
+  result.notes.insert(result.notes.begin(), notes.begin(), notes.end());
+  result.episodes = pair->episodes();
+  result.steps = systems.budget().steps;
+  result.live = true;
+  result.device_detail = "live systems, stepped in turn";
+  if (result.witness) result.witness->sampled = true;
+  if (pair->overflow() && result.verdict == Verdict::kUndecided) {
+    result.shortfall = "The run stopped, as " + *pair->overflow() +
+                       ". Lower `reward_digits`, or pool them with `observations`.";
+  }
+  if (const auto& failure = systems.failure()) throw SimulatorError(*failure, std::move(result));
+  return certificate;
+}
+
+}  // namespace
+
+Comparison bound_from_tables(const Model& first, const Model& second, const GivenPolicy* policy,
+                             const CompareOptions& options, double within) {
+  ExactOptions exactly;
+  exactly.horizon = options.horizon;
+  exactly.gamma = options.gamma;
+  exactly.matching = options.matching;
+  exactly.threads = options.threads;
+  exactly.on_progress = [&](const ExactProgress&) {
+    return !options.on_progress || options.on_progress({0, 1, false});
+  };
+  const u64 tables = 2 * (resident_bytes(first) + resident_bytes(second));
+  Comparison result;
+  result.verdict = Verdict::kUndecided;
+  for (const auto& [tolerance, spare_bytes] : kExactEfforts) {
+    exactly.tolerance = tolerance;
+    exactly.max_memory = std::min(options.max_memory, tables + spare_bytes);
+    try {
+      result = as_comparison(policy != nullptr ? evaluate_exactly(first, second, *policy, exactly)
+                                               : exact(first, second, exactly),
+                             within);
+    } catch (const TooManyMoments&) {
+      // A later effort, or sampling, has more memory. If that is too little, it says so.
+      continue;
+    }
+    if (result.verdict != Verdict::kUndecided || result.interrupted) break;
+  }
+  return result;
+}
+
+closeness::Certificate bound_by_sampling(const AnySystem& first, const AnySystem& second,
+                                         const GivenPolicy* policy, const CompareOptions& options,
+                                         const closeness::Terms& terms) {
+  return live::are_models(first, second)
+             ? certify_models(std::get<Model>(first), std::get<Model>(second), policy, options,
+                              terms)
+             : certify_live(first, second, policy, options, terms);
+}
+
+}  // namespace tracegap

@@ -1,0 +1,212 @@
+#include "host/closeness/certifier.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "host/closeness/forecast.hpp"
+#include "host/closeness/spending.hpp"
+#include "host/tree/findings.hpp"
+
+namespace tracegap::closeness {
+namespace {
+
+constexpr u64 kOpeningRound = 64;
+/// The histories that are left out may take this share of the room between the bounds.
+constexpr double kNeglectedShare = 1.0 / 16;
+/// A run gives up only after this share of its budget, or else after so many episodes, so that it
+/// still gives bounds of some use.
+constexpr u64 kBudgetPerPatience = 16;
+constexpr u64 kCheapPatience = 1'000'000;
+constexpr u64 kLivePatience = 10'000;
+/// Smaller cohorts leave vector lanes empty.
+constexpr u64 kSmallestCohort = 4;
+/// Past this a budget is of no use to name.
+constexpr double kMostNamedEpisodes = 1e15;
+/// An edge with this many visits, most of which showed something new, has diffuse observations.
+constexpr u64 kVisitsToJudgeSpread = 256;
+
+class Certifier {
+ public:
+  Certifier(SystemPair& systems, const CompareOptions& options, const Terms& terms,
+            const kernels::Workers& workers, Script* script)
+      : systems_(systems),
+        options_(options),
+        terms_(terms),
+        workers_(workers),
+        tree_(systems.tree_spec(options.horizon, options.max_memory / 2), script),
+        bounds_(tree_, options.gamma, terms.risks),
+        known_(terms.known) {}
+
+  Certificate run() && {
+    bool gave_up = false;
+    Aim target = Aim::kUpper;
+    for (u64 round = kOpeningRound;;) {
+      play(std::min({round, budget() - result_.episodes, kernels::kMaxRoundEpisodes}));
+      if (verdict_for(known_, terms_.within) != Verdict::kUndecided || result_.interrupted ||
+          result_.episodes >= budget())
+        break;
+      const bool is_hopeless = cannot_get_below();
+      const bool seems_above = known_.low > 0 && bounds_.at(kRoot).cautious > terms_.within;
+      gave_up =
+          is_hopeless && !seems_above && terms_.may_give_up && 2 * result_.episodes < budget();
+      if (gave_up) break;
+      target = seems_above && (is_hopeless || target == Aim::kUpper) ? Aim::kLower : Aim::kUpper;
+
+      const std::size_t levels = tree_.levels().size();
+      deepen(tree_, options_.gamma,
+             kNeglectedShare * std::min(terms_.within, known_.high - known_.low), workers_);
+      // The tree gains one level a round, so rounds stay short while it does.
+      if (tree_.levels().size() == levels)
+        round = std::max(round, result_.episodes / (systems_.has_cheap_episodes() ? 2 : 4));
+      aim(tree_, bounds_, target, as_double(round) / as_double(result_.episodes), workers_);
+    }
+    conclude(gave_up);
+    return {std::move(result_), gave_up};
+  }
+
+ private:
+  /// The episodes that the whole run is expected to have.
+  [[nodiscard]] u64 budget() const {
+    const double share = terms_.spent_share ? terms_.spent_share() : 0;
+    if (share <= 0 || result_.episodes == 0) return options_.episodes;
+    return static_cast<u64>(
+        std::min(as_double(result_.episodes) / share, as_double(options_.episodes)));
+  }
+
+  void play(u64 episodes) {
+    const u64 per_edge = tree_.is_scripted() ? kernels::kMaxCohort : episodes / tree_.edge_count();
+    const auto cohort = static_cast<u32>(
+        std::bit_floor(std::clamp<u64>(per_edge / 4, kSmallestCohort, kernels::kMaxCohort)));
+    const PlayedRound played = play_round(
+        systems_, tree_, {result_.episodes, episodes, cohort},
+        [&](u64 done) { return !options_.on_progress || options_.on_progress({done, 1, false}); });
+    result_.episodes += played.episodes;
+    result_.interrupted = played.interrupted;
+    result_.process_steps += tree_.absorb(played.counts, workers_);
+    bounds_.update(tree_.is_scripted() ? one_worker_ : workers_);
+    const Value& root = bounds_.at(kRoot);
+    // Bounds that cross have failed, as `alpha` allows. Those that were known then stand.
+    const double low = std::clamp(root.lower, known_.low, known_.high);
+    known_ = {low, std::clamp(root.upper, low, known_.high)};
+    result_.details.curve.push_back(
+        {result_.episodes, std::midpoint(known_.low, known_.high), (known_.high - known_.low) / 2});
+  }
+
+  [[nodiscard]] bool falls_short(double episodes) const {
+    return hoped_upper_bound(tree_, bounds_, options_.gamma, episodes) >= terms_.within;
+  }
+
+  [[nodiscard]] bool cannot_get_below() const {
+    const u64 all = budget();
+    const u64 patience = systems_.has_cheap_episodes() ? kCheapPatience : kLivePatience;
+    return result_.episodes >= std::min(all / kBudgetPerPatience, patience) &&
+           falls_short(as_double(all));
+  }
+
+  [[nodiscard]] std::string why_undecided(bool gave_up) const {
+    if (result_.interrupted) return "";
+    if (tree_.memory_limited()) {
+      return "The tree of histories filled its memory. Raise `max_memory` or `within`, or lower "
+             "`horizon`.";
+    }
+    if (!gave_up) {
+      return "The budget ended with `within` still between the bounds. A larger one narrows them, "
+             "and so does a lower `horizon`.";
+    }
+    double needed = as_double(budget());
+    while (needed < kMostNamedEpisodes && falls_short(2 * needed)) needed *= 2;
+    return fmt::format(
+        "The budget cannot suffice to show closeness, so the run stopped early. That takes over "
+        "{:.1e} episodes{}, and perhaps far more: the cost grows as the actions to the power of "
+        "the "
+        "horizon. Lower `horizon`, or raise `within` or the budget.",
+        needed,
+        terms_.spent_share
+            ? fmt::format(" or {:.1e} steps",
+                          needed * as_double(result_.process_steps) / as_double(result_.episodes))
+            : "");
+  }
+
+  void keep_policy() {
+    const Alphabet& alphabet = systems_.alphabet();
+    result_.policy = {alphabet.actions, alphabet.observations, {},
+                      options_.horizon, options_.gamma,        alphabet.reset_step};
+    std::vector<NodeId> reached{kRoot};
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+      const EdgeId edge = bounds_.best_edge(reached[i]);
+      Policy::Node node{tree_.action_of(edge), {}};
+      tree_.for_each_branch(edge, [&](const Branch& branch) {
+        if (branch.child == kNoChild) return;
+        node.next.push_back({branch.observation, reached.size()});
+        reached.push_back(branch.child);
+      });
+      std::ranges::sort(node.next, {}, &Policy::Branch::observation);
+      result_.policy.nodes.push_back(std::move(node));
+      result_.details.policy_visits.push_back(tree_.visits(edge)[0]);
+    }
+  }
+
+  [[nodiscard]] bool has_diffuse_observations() const {
+    for (const EdgeId edge : tree_.edges()) {
+      const u64 visits = tree_.visits(edge)[0] + tree_.visits(edge)[1];
+      if (visits < kVisitsToJudgeSpread) continue;
+      const auto is_single = [](const Totals& seen) { return seen[0] + seen[1] == 1; };
+      if (2 * static_cast<u64>(std::ranges::count_if(tree_.seen(edge), is_single)) > visits)
+        return true;
+    }
+    return false;
+  }
+
+  void conclude(bool gave_up) {
+    const Value& root = bounds_.at(kRoot);
+    result_.verdict = verdict_for(known_, terms_.within);
+    result_.estimate = {std::clamp(root.estimate, known_.low, known_.high), known_.low,
+                        known_.high};
+    if (result_.verdict == Verdict::kUndecided) result_.shortfall = why_undecided(gave_up);
+    const auto steps = static_cast<u32>(tree_.levels().size());
+    result_.search = {tree_.node_count(), steps - (tree_.spec().reset_step ? 1 : 0), 1,
+                      tree_.memory_limited()};
+    keep_policy();
+    Finding finding = root.lower > 0 && result_.verdict != Verdict::kClose
+                          ? finding_at(bounds_.surest_gap(), tree_, systems_)
+                          : finding_at(bounds_.best_edge(kRoot), tree_, systems_);
+    fill_details(tree_, finding, result_.details);
+    result_.witness = std::move(finding.witness);
+    if (result_.verdict == Verdict::kClose && has_diffuse_observations()) {
+      result_.notes.emplace_back(
+          "At some steps most observations came only once. The divergence is small wherever no "
+          "observation is likely, however the systems differ. Pool them with `observations` or "
+          "`reward_digits`, or also compare without `within`.");
+    }
+  }
+
+  SystemPair& systems_;
+  const CompareOptions& options_;
+  const Terms& terms_;
+  const kernels::Workers& workers_;
+  kernels::Workers one_worker_{1};
+  Tree tree_;
+  TreeBounds bounds_;
+  /// Each bound holds at all times, so the best so far does too.
+  Interval known_;
+  Comparison result_;
+};
+
+}  // namespace
+
+Verdict verdict_for(const Interval& divergence, double within) {
+  if (divergence.low > within) return Verdict::kDifferent;
+  return divergence.high < within ? Verdict::kClose : Verdict::kUndecided;
+}
+
+Certificate certify(SystemPair& systems, const CompareOptions& options, const Terms& terms,
+                    const kernels::Workers& workers, Script* script) {
+  return Certifier(systems, options, terms, workers, script).run();
+}
+
+}  // namespace tracegap::closeness

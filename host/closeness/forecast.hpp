@@ -1,0 +1,13 @@
+// What more episodes could do for the upper bound.
+#pragma once
+
+#include "host/closeness/tree_bounds.hpp"
+
+namespace tracegap::closeness {
+
+/// About the lowest upper bound that this many episodes in all could give. It hopes for the best:
+/// equal systems, a perfect share for each action, and no chance in any step past the tree.
+double hoped_upper_bound(const CountedTree& tree, const TreeBounds& bounds, double gamma,
+                         double episodes);
+
+}  // namespace tracegap::closeness
