@@ -1,4 +1,4 @@
-"""Holds `diff` against `equiv`, `exact` and `compare`: diff_pairs.py PROGRAM SHARED SCRATCH [PATTERN].
+"""Holds `diff` against its rivals: diff_pairs.py PROGRAM SHARED SCRATCH [PATTERN].
 
 The pairs are those of cases/divergence.tsv and the divergence paper's. The slow answers are kept
 in SCRATCH, so that a second run repeats only `diff`.
@@ -64,9 +64,7 @@ class Bench:
 
 def main(program: str, shared: str, scratch: str, pattern: str = "") -> None:
     bench = Bench(program, Path(shared), Path(scratch))
-    print(
-        "| Second model | Right | Seconds | Lower bound | Over exact | Over compare | Upper over lower |"
-    )
+    print("| Second model | Right | Seconds | Lower bound | / exact | / compare | Upper / lower |")
     print("|---|---|---:|---:|---:|---:|---:|")
     for first, second, horizon, differs in bench.pairs():
         if not re.search(pattern, second.name):
@@ -80,11 +78,9 @@ def main(program: str, shared: str, scratch: str, pattern: str = "") -> None:
             if is_settled
             else [f"{low / max(each, 1e-300):.4g}" for each in bench.rivals(first, second, low)]
         )
-        cells = [*ratios, "", ""][:2] + [f"{high / low:.4g}" if low else ""]
-        print(
-            f"| {second.name} | {is_right} | {quick['wall']:.2f} | {low:.5g} | {' | '.join(cells)} |",
-            flush=True,
-        )
+        cells = [second.name, str(is_right), f"{quick['wall']:.2f}", f"{low:.5g}"]
+        cells += [*ratios, "", ""][:2]
+        print("|", " | ".join([*cells, f"{high / low:.4g}" if low else ""]), "|", flush=True)
 
 
 if __name__ == "__main__":

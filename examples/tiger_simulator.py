@@ -25,7 +25,7 @@ def say(**message: object) -> None:
     print(json.dumps(message), flush=True)
 
 
-say(protocol=1, actions=ACTIONS, batch=1000, observed_at_reset=False)
+say(protocol=1, actions=ACTIONS, batch=1000, observed_at_reset=False, copies_state=True)
 tigers: list[str] = []
 for request in map(json.loads, sys.stdin):
     if "seed" in request:
@@ -33,6 +33,9 @@ for request in map(json.loads, sys.stdin):
     if "reset" in request:
         tigers = random.choices(SIDES, k=request["reset"])
         say()
+    elif "step_copies" in request:
+        _, sounds, rewards = zip(*map(step, tigers, request["step_copies"]), strict=True)
+        say(observations=sounds, rewards=rewards)
     else:
         tigers, sounds, rewards = map(list, zip(*map(step, tigers, request["step"]), strict=True))
         say(observations=sounds, rewards=rewards)

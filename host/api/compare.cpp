@@ -79,8 +79,8 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
     return result;
   }
   const bool steers = !options.black_box && policy == nullptr;
-  AlignedPair models =
-      align(first, second, options.matching, steers ? Keep::kWritten : Keep::kNormalised);
+  AlignedPair models = align(first, second, options.matching,
+                             steers ? Keep::kWritten : Keep::kNormalised, options.max_memory);
   if (asked_to_stop()) return interrupted_before_running(stopwatch);
   ModelPair pair(std::move(models), options.seed, workers);
   if (asked_to_stop()) return interrupted_before_running(stopwatch);

@@ -55,7 +55,8 @@ class ModelDiff {
  private:
   /// Returns whether episodes should have the rest of the time.
   bool work_from_the_tables() {
-    const AlignedPair pair = align(first_, second_, comparing_.matching, Keep::kWritten);
+    const AlignedPair pair =
+        align(first_, second_, comparing_.matching, Keep::kWritten, comparing_.max_memory);
     const Predictors systems(pair);
     const Scoring scoring(pair, options_.narrowing.measure, comparing_.gamma);
     const u32 steps = comparing_.horizon + (pair.reset_step ? 1 : 0);

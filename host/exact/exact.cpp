@@ -41,7 +41,7 @@ class Solver {
          const ExactOptions& options)
       : options_(options),
         memory_(memory_left(options.max_memory, resident_bytes(first) + resident_bytes(second))),
-        pair_(align(first, second, options.matching, Keep::kWritten)),
+        pair_(align(first, second, options.matching, Keep::kWritten, options.max_memory)),
         systems_(pair_),
         scoring_(pair_, options.measure, options.gamma),
         controller_(policy != nullptr ? make_controller(*policy, first, pair_) : nullptr),

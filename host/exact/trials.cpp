@@ -2,22 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <tuple>
 #include <utility>
 
 namespace tracegap {
 namespace {
 
-double envd(const char* n, double d) {
-  const char* v = std::getenv(n);
-  return v ? std::atof(v) : d;
-}
 /// An action as promising as the best gets this part of its effort. That halves at the gap below,
 /// taken as a share of the best, and never falls under the floor.
-const double kRivalShare = envd("RHO", 0.5);
-const double kTellingGap = envd("KAP", 0.1);
-const double kLeastRivalShare = envd("FLO", 0.02);
+constexpr double kRivalShare = 0.5;
+constexpr double kTellingGap = 0.1;
+constexpr double kLeastRivalShare = 0.02;
 /// An edge is tried again once it is due this many times the effort that it has had.
 constexpr double kWorthAnotherTry = 1.4;
 /// A pass is cut into tasks of at most this part of its effort.

@@ -13,6 +13,4 @@ def test_the_worked_example_prints_what_it_shows(tmp_path):
     for command, shown in steps:
         done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode < 2
-        # The estimate is a sampled number.
-        lines = [line for line in shown.splitlines() if "interval" not in line]
-        assert set(lines) <= set(done.stdout.splitlines())
+        assert set(shown.splitlines()) <= set(done.stdout.splitlines())
