@@ -66,12 +66,13 @@ def test_estimates_reach_the_exact_values_of_fresh_pairs(tmp_path):
     assert min(ratios) >= 0.85
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 8))]
-)
-def test_early_stops_come_early(seed):
+def test_early_stops_come_early():
     rows = rows_where(lambda exact: exact >= 1e-4)
-    results = [compare(row, "--early-stop", "--black-box", "--seed", seed) for row in rows]
+    results = [
+        compare(row, "--early-stop", "--black-box", "--seed", seed)
+        for row in rows
+        for seed in range(8)
+    ]
     assert {result["verdict"] for result in results} == {"different"}
     assert statistics.median(result["episodes"] for result in results) <= 1500
     assert all(result["witness"]["p_first"] != result["witness"]["p_second"] for result in results)

@@ -47,7 +47,7 @@ def test_random_models(seed, tmp_path):
     assert (same["verdict"], same["divergence"], same["methods"]) == ("equivalent", 0, ["proof"])
 
 
-@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("threads", [pytest.param(1, marks=pytest.mark.full), 2])
 @pytest.mark.parametrize("measure", ["divergence", "tv", "kl"])
 def test_the_trials_value_is_that_of_their_policy(measure, threads, tmp_path):
     random = Random(3)

@@ -93,6 +93,8 @@ def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch
         settings["observations"] = None
     if name == "rank":
         settings["exact"] = True
+    if name in ("rank", "replay"):
+        settings["within"] = None
     # Only the files of other formats use these.
     unused = {key for key, value in settings.items() if value == ["unused"]}
     function(*CALLS[name](*tigers, examples), **settings | dict.fromkeys(unused))
