@@ -25,6 +25,9 @@ inline constexpr std::size_t kVariables = 256;
 inline constexpr std::size_t kVariableValues = 1'000'000;
 inline constexpr std::size_t kFactorRows = 64'000'000;
 inline constexpr std::size_t kManifestRows = 1'000'000;
+/// Of a log: the rows that are kept, and the bytes in a row or a line.
+inline constexpr std::size_t kLogRows = 4'000'000'000;
+inline constexpr std::size_t kLogLineBytes = std::size_t{1} << 28;
 /// Of lists and objects in JSON, and of subgraphs in dot.
 inline constexpr std::size_t kNesting = 64;
 /// Of an `exec:` program's observation: its fields, and the dimensions of each.

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <map>
 #include <span>
+#include <thread>
 
 #include "host/base/checks.hpp"
 #include "host/base/output_guard.hpp"
@@ -86,13 +88,38 @@ const std::string& Command::text_of(std::size_t operand) const {
 }
 
 std::vector<AnySystem> Command::open_systems(std::size_t count) const {
-  std::map<std::string, std::shared_future<Model>> files;
+  std::atomic<bool> goes_on = true;
+  LogOptions log_reading = log_reading_;
+  log_reading.keep_reading = [&, caller = std::this_thread::get_id()] {
+    if (std::this_thread::get_id() == caller && !frontend().update({})) goes_on = false;
+    return goes_on.load();
+  };
+  bool reads_a_log = false;
+  std::map<std::string, std::shared_future<AnySystem>> files;
   for (const Argument& operand : std::span(call().operands).first(count)) {
     const auto* path = std::get_if<std::string>(&operand);
     if (path == nullptr || shell_command_in(*path) || files.contains(*path)) continue;
     const auto launch = files.size() == 1 ? std::launch::async : std::launch::deferred;
-    files[*path] = std::async(launch, [this, path] { return read_model(*path, reading_); });
+    const bool is_log = is_log_file(*path, log_reading);
+    reads_a_log = reads_a_log || is_log;
+    files[*path] = std::async(launch, [&, path, is_log]() -> AnySystem {
+      if (is_log) return read_log(*path, log_reading);
+      return read_model(*path, reading_);
+    });
   }
+  for (const char* option : {"columns", "complete"})
+    require(reads_a_log || !was_given(option), fmt::format("`{}` is for reading a log.", option));
+  const auto awaited = [&](const std::shared_future<AnySystem>& file) {
+    while (file.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout) {
+      if (reads_a_log) log_reading.keep_reading();
+    }
+    try {
+      return file.get();
+    } catch (const Error&) {
+      goes_on = false;
+      throw;
+    }
+  };
   ProcessOptions process = process_;
   process.keep_waiting = [this] { return frontend().update({}); };
   std::vector<AnySystem> systems;
@@ -102,7 +129,7 @@ std::vector<AnySystem> Command::open_systems(std::size_t count) const {
     } else if (const auto command = shell_command_in(text_of(i))) {
       systems.emplace_back(start_process(*command, process));
     } else {
-      systems.emplace_back(files[text_of(i)].get());
+      systems.emplace_back(awaited(files[text_of(i)]));
     }
   }
   return systems;
@@ -111,13 +138,13 @@ std::vector<AnySystem> Command::open_systems(std::size_t count) const {
 void require_model(const Argument& operand) {
   const auto* system = std::get_if<AnySystem>(&operand);
   const auto* text = std::get_if<std::string>(&operand);
-  if (system != nullptr ? std::holds_alternative<Model>(*system)
-                        : text == nullptr || !shell_command_in(*text)) {
-    return;
-  }
-  throw Error(
-      fmt::format("{} is a simulator, and this needs a model. Use 'compare', which only runs it.",
-                  system != nullptr ? name_of(*system) : *text));
+  if (system != nullptr ? std::holds_alternative<Model>(*system) : text == nullptr) return;
+  const std::string name = system != nullptr ? name_of(*system) : *text;
+  const bool is_program = system == nullptr && shell_command_in(name);
+  require(system != nullptr ? !log_in(*system) : is_program || !is_log_file(name),
+          name + " is a log, and this needs a model. Use 'compare' or 'diff'.");
+  require(system == nullptr && !is_program,
+          name + " is a simulator, and this needs a model. Use 'compare', which only runs it.");
 }
 
 std::vector<Model> Command::open_models(std::size_t count) const {
@@ -133,6 +160,8 @@ std::vector<std::string> Command::with_reading_notes(const std::vector<AnySystem
   for (const AnySystem& system : systems) {
     if (const auto* model = std::get_if<Model>(&system))
       all.insert(all.end(), model->notes().begin(), model->notes().end());
+    if (const std::optional<Log> log = log_in(system))
+      all.insert(all.end(), log->notes().begin(), log->notes().end());
   }
   all.insert(all.end(), notes.begin(), notes.end());
   for (std::string& note : all) note = respelled(note, frontend().spelling());

@@ -13,7 +13,7 @@
 
 #include "host/base/options.hpp"
 #include "host/base/stopwatch.hpp"
-#include "tracegap/simulator.hpp"
+#include "tracegap/log.hpp"
 
 namespace tracegap::commands {
 
@@ -69,6 +69,7 @@ struct Output {
   std::function<std::string()> html{};
   std::optional<Model> model{};
   const Policy* policy = nullptr;
+  std::optional<Log> log{};
 };
 
 /// Whoever runs a command: the terminal, or Python.
@@ -127,8 +128,9 @@ class Command {
   }
   template <class... Groups>
   Options for_systems(Groups&... groups) {
-    return options_of(groups..., process_, reading_);
+    return options_of(groups..., process_, reading_, log_reading_);
   }
+  Options for_a_model_or_log() { return options_of(reading_, log_reading_); }
 
   /// The first `count` operands. Files are read side by side, and each only once.
   [[nodiscard]] std::vector<AnySystem> open_systems(std::size_t count) const;
@@ -146,6 +148,7 @@ class Command {
   void guard_outputs(const Syntax& syntax) const;
 
   ReadOptions reading_;
+  LogOptions log_reading_;
   ProcessOptions process_;
   std::set<std::string> given_;
   const Call* call_ = nullptr;
@@ -166,7 +169,7 @@ std::string respelled(std::string_view message, Spelling spelling);
 
 ExitStatus status_of(Verdict verdict);
 
-/// Throws `Error` if the operand is a simulator.
+/// Throws `Error` if the operand is a simulator or a log.
 void require_model(const Argument& operand);
 
 }  // namespace tracegap::commands

@@ -8,13 +8,27 @@ namespace {
 class InfoCommand final : public ModelCommand {
  public:
   Syntax syntax() override {
-    return {"info", "Check a model file and describe it", {model_operand()}, for_models()};
+    return {"info",
+            "Check a model file or a log, and describe it",
+            {{"model", "A model file or a log"}},
+            for_a_model_or_log()};
   }
 
  private:
   ExitStatus execute() override {
-    const Model model = open_model();
-    const std::vector<std::string> notes = with_reading_notes({model});
+    const auto* path = std::get_if<std::string>(call().operands.data());
+    if (path != nullptr && path->starts_with("exec:")) require_model(*path);
+    const AnySystem system = open_systems(1)[0];
+    const std::vector<std::string> notes = with_reading_notes({system});
+    if (const std::optional<Log> log = log_in(system)) {
+      show({.text = [&] { return report::as_text(*log); },
+            .json = [&] { return report::as_json(*log, notes); },
+            .notes = notes,
+            .log = log});
+      return kNoDifference;
+    }
+    require_model(system);
+    const auto& model = std::get<Model>(system);
     show({.text = [&] { return report::as_text(model); },
           .json = [&] { return report::as_json(model, notes); },
           .notes = notes,

@@ -24,7 +24,8 @@ struct TesterOptions {
                   .for_simulators = true, .is_input = true);
 };
 
-inline constexpr const char* kModelOrCommand = "A model file, or exec:COMMAND for a live simulator";
+inline constexpr const char* kModelOrCommand =
+    "A model file, a log, or exec:COMMAND for a live simulator";
 
 std::vector<Operand> pair_operands(const std::string& kind);
 Subjects subjects_of(const std::vector<AnySystem>& systems, const std::string& policy = "");

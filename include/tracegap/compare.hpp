@@ -109,6 +109,9 @@ struct CompareOptions {
   TRACEGAP_OPTION(std::optional<double>, within, {},
                   .help = "Pass only once the divergence is shown to be below this",
                   .range = above(0));
+  TRACEGAP_OPTION(bool, same_policy, false,
+                  .help = "One policy chose the actions on both sides of a log's comparison",
+                  .for_simulators = true);
 };
 
 /// Only `equiv` and `diff` can say `kEquivalent`. With `within`, the divergence is shown to be
@@ -133,6 +136,15 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
+/// The recorded episodes behind a witness, on each side. A model has none.
+struct Backing {
+  /// Those that showed all of the trace but its last observation, and those that showed that too.
+  std::array<std::uint64_t, 2> reached{};
+  std::array<std::uint64_t, 2> matched{};
+  /// The ids of the first 1,000 that matched.
+  std::array<std::vector<std::string>, 2> episodes{};
+};
+
 /// A test, and each system's probability of its last observation given all that came before.
 struct Witness {
   std::vector<Step> trace;
@@ -141,6 +153,10 @@ struct Witness {
   /// Whether these are rates in the run, as with a simulator. The widest of many gaps is likely to
   /// look wider than it is; `replay` measures it afresh.
   bool sampled = false;
+  /// With a log. `instead` is an observation whose rate differs the other way.
+  std::optional<Backing> backing{};
+  std::string instead{};
+  Backing instead_backing{};
 };
 
 /// How far the run looked.
@@ -198,6 +214,28 @@ struct PaperRuns {
   std::optional<std::uint64_t> significant_from;
 };
 
+/// What a comparison adds where a side is a log or a sampler.
+struct LogComparison {
+  /// A test of how two logs were made, at an alpha of its own. It has no part in the verdict.
+  struct Habit {
+    double p_value = 1;
+    /// Present if they differ. Its last step has no observation: the rates are those of its action.
+    /// For stopping, they are the rates of stopping after the whole trace.
+    std::optional<Witness> witness{};
+  };
+
+  /// What was used of each side. A model has none.
+  std::array<std::uint64_t, 2> episodes{};
+  std::array<std::uint64_t, 2> steps{};
+  /// Of those steps, the ones whose history and action the other side has too.
+  std::array<std::uint64_t, 2> steps_compared{};
+  /// Present for two logs: whether they choose actions alike, and stop recording alike.
+  std::optional<Habit> actions{};
+  std::optional<Habit> stops{};
+  /// What the verdict takes for granted.
+  std::string assumption{};
+};
+
 struct Comparison {
   Verdict verdict = Verdict::kUndetected;
   /// Valid whenever and however the run stopped.
@@ -242,6 +280,7 @@ struct Comparison {
   std::string shortfall{};
   /// With `within`: a bound on the true divergence, with confidence 1 - alpha.
   std::optional<double> upper_bound{};
+  std::optional<LogComparison> logs{};
 };
 
 /// Estimates the divergence between two models by simulation. The same models and options give the

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tracegap/duality.hpp"
+#include "tracegap/log.hpp"
 #include "tracegap/perturb.hpp"
 #include "tracegap/psr.hpp"
 #include "tracegap/report.hpp"
@@ -48,6 +49,9 @@ std::string as_json(const BatchResult& result);
 
 std::string as_text(const Model& model);
 std::string as_json(const Model& model, const std::vector<std::string>& notes);
+
+std::string as_text(const Log& log);
+std::string as_json(const Log& log, const std::vector<std::string>& notes);
 
 std::string as_text(const Psr& psr);
 std::string as_json(const Psr& psr);

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "host/formats/csv.hpp"
+#include "host/logs/builder.hpp"
+#include "host/logs/columns.hpp"
+
+namespace tracegap::logs {
+
+/// Reads rows of cells under a header. In JSON and XES, the header grows as keys turn up.
+class RowReader {
+ public:
+  RowReader(const std::string& name, const LogOptions& options);
+
+  [[nodiscard]] const std::string& name() const { return builder_.name(); }
+  [[nodiscard]] const ColumnNames& names() const { return names_; }
+  [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
+
+  void set_header(std::vector<std::string> header, u64 line);
+  /// Adds it to the header if it is new.
+  u32 column_of(const std::string& key, u64 line);
+  /// Whether anything reads the column.
+  [[nodiscard]] bool is_used(u32 column);
+  /// The first that has the role, if any.
+  [[nodiscard]] std::optional<u32> column_for(Role role);
+
+  /// A row that says which episode it is in. Missing cells at its end are empty.
+  void take_row(formats::Cells cells, u64 line);
+  /// For formats that hold whole episodes.
+  void begin_episode(std::string_view id) { builder_.begin(id); }
+  void take_step(formats::Cells cells, u64 line);
+
+  Log finish() &&;
+
+ private:
+  void settle_roles();
+  std::string_view value(formats::Cells cells, Role role);
+  bool flag(formats::Cells cells, Role role, u64 line);
+  void check_names() const;
+  [[noreturn]] void fail_for_want_of(Role role) const;
+
+  ColumnNames names_;
+  LogBuilder builder_;
+  std::vector<std::string> header_;
+  std::unordered_map<std::string, u32> columns_;
+  u64 header_line_ = 1;
+  Roles roles_;
+  std::vector<bool> is_used_;
+  bool has_steps_ = false;
+  std::array<std::string, kRoles> joined_;
+  /// Where no column names episodes, so that their endings must tell them apart.
+  u64 episodes_ended_ = 0;
+  bool counts_endings_ = false;
+};
+
+}  // namespace tracegap::logs

@@ -1,0 +1,163 @@
+#include "host/logs/series.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/locale/utf.hpp>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include "host/base/limits.hpp"
+#include "host/base/text.hpp"
+#include "host/formats/text.hpp"
+
+namespace tracegap::logs {
+namespace {
+
+/// With more values than these, numbers with fractions are not symbols. Nor are they with more
+/// than the few, if most values come only once.
+constexpr u32 kMostNumbersAsSymbols = 1024;
+constexpr u32 kFewNumbers = 16;
+
+bool are_digits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
+}
+
+bool read_number(std::string_view word, std::vector<double>& numbers) {
+  if (word.starts_with('+')) word.remove_prefix(1);
+  double value = 0;
+  const auto [stop, error] = std::from_chars(word.begin(), word.end(), value);
+  numbers.push_back(value);
+  return error == std::errc() && stop == word.end();
+}
+
+/// A table's writer may put 3.0 for 3, and TRUE for True.
+std::string_view canonical(std::string_view text) {
+  if (same_but_for_case(text, "true")) return "True";
+  if (same_but_for_case(text, "false")) return "False";
+  const std::size_t point = text.find('.');
+  const std::size_t sign = text.starts_with('-') ? 1 : 0;
+  const bool is_whole = point < text.size() - 1 && are_digits(text.substr(sign, point - sign)) &&
+                        text.find_first_not_of('0', point + 1) == std::string_view::npos;
+  return is_whole ? text.substr(0, point) : text;
+}
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const auto* at = text.begin(); at != text.end();) {
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, text.end()))) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool read_numbers(std::string_view text, std::vector<double>& numbers) {
+  numbers.clear();
+  if (!text.starts_with('(') && !text.starts_with('[')) {
+    if (text.find(',') == std::string_view::npos) return read_number(text, numbers);
+    std::string pointed(text);
+    std::ranges::replace(pointed, ',', '.');
+    return read_number(pointed, numbers);
+  }
+  const auto is_between = [](char c) {
+    return c == ',' || c == ' ' || c == '(' || c == ')' || c == '[' || c == ']' || c == '\n';
+  };
+  for (const auto* at = text.begin(); at != text.end();) {
+    const auto* end = std::find_if(at, text.end(), is_between);
+    if (end != at && !read_number({at, end}, numbers)) return false;
+    at = end == text.end() ? end : end + 1;
+  }
+  return !numbers.empty();
+}
+
+u64 Series::bytes() const {
+  u64 total = codes.bytes();
+  for (const PackedColumn& column : numbers) total += column.bytes();
+  return total;
+}
+
+void Series::select(const PackedColumn& rows) {
+  codes.select(rows);
+  for (PackedColumn& column : numbers) column.select(rows);
+}
+
+SeriesWriter::SeriesWriter(std::string what, bool is_a_number)
+    : what_(std::move(what)), is_a_number_(is_a_number) {}
+
+void SeriesWriter::add(std::string_view text) {
+  if (series_.is_real()) return add_numbers(text);
+  if (text.empty()) return series_.codes.add(0);
+  const u32 index = texts_.intern(text);
+  const bool is_new = index == code_of_text_.size();
+  if (is_new) learn(text);
+  series_.codes.add(code_of_text_[index]);
+  if (is_new && symbols_.size() > kMostNumbersAsSymbols && looks_real()) become_real();
+}
+
+void SeriesWriter::learn(std::string_view text) {
+  if (!is_utf8(text)) {
+    throw RowFault(fmt::format("the {} '{}' is not in UTF-8. Save the file as UTF-8.", what_,
+                               printable(text.substr(0, 40))));
+  }
+  code_of_text_.push_back(symbols_.intern(canonical(text)) + 1);
+  if (!are_numbers_) return;
+  are_numbers_ = read_numbers(text, scratch_) && (width_ == 0 || width_ == scratch_.size());
+  width_ = scratch_.size();
+  if (is_a_number_ && (!are_numbers_ || width_ != 1))
+    throw RowFault(fmt::format("the {} {}", what_, formats::not_a_number(text)));
+  // "3,4" may be a place on a grid.
+  const bool may_be_a_pair = width_ == 1 && text.size() - text.find(',') <= 3;
+  has_fractions_ =
+      has_fractions_ || (!may_be_a_pair && std::ranges::any_of(scratch_, [](double number) {
+        return std::isfinite(number) && number != std::floor(number);
+      }));
+}
+
+bool SeriesWriter::looks_real() const {
+  return are_numbers_ && (has_fractions_ || is_a_number_);
+}
+
+void SeriesWriter::become_real() {
+  if (width_ > limits::kRecordedNumbers) {
+    throw RowFault(fmt::format("an {} has {} real numbers, and the limit is {}. Log fewer.", what_,
+                               width_, limits::kRecordedNumbers));
+  }
+  const PackedColumn codes = std::exchange(series_.codes, {});
+  series_.numbers.resize(width_);
+  for (u64 row = 0; row < codes.size(); ++row)
+    add_numbers(codes[row] == 0 ? std::string_view() : symbols_[codes.index_at(row) - 1]);
+  texts_ = {};
+  symbols_ = {};
+  code_of_text_ = {};
+}
+
+void SeriesWriter::add_numbers(std::string_view text) {
+  if (text.empty()) {
+    scratch_.assign(width_, 0);
+  } else if (!read_numbers(text, scratch_) || scratch_.size() != width_) {
+    throw RowFault(fmt::format("the {} '{}' is not {} number(s), as those above it are. Mend it.",
+                               what_, printable(text.substr(0, 40)), width_));
+  }
+  series_.codes.add(text.empty() ? 0 : 1);
+  for (std::size_t i = 0; i < width_; ++i) series_.numbers[i].add(scratch_[i]);
+}
+
+u64 SeriesWriter::bytes() const {
+  // Each symbol becomes a string at the end.
+  return series_.bytes() + texts_.bytes() + 2 * symbols_.bytes() +
+         symbols_.size() * sizeof(std::string);
+}
+
+Series SeriesWriter::finish() && {
+  const u64 count = symbols_.size();
+  if (count > kFewNumbers && 2 * count > series_.codes.size() && looks_real()) become_real();
+  std::vector<std::string> names;
+  names.reserve(symbols_.size());
+  for (u32 i = 0; i < symbols_.size(); ++i) names.emplace_back(symbols_[i]);
+  series_.names = Symbols(std::move(names));
+  return std::move(series_);
+}
+
+}  // namespace tracegap::logs

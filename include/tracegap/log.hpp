@@ -1,0 +1,115 @@
+// Systems that were recorded. docs/logs.md gives the formats.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tracegap/simulator.hpp"
+
+namespace tracegap {
+
+struct LogData;
+
+struct LogOptions {
+  TRACEGAP_OPTION(std::vector<std::string>, columns, {},
+                  .help = "A log's columns, as episode=NAME,action=NAME,observation=NAME");
+  TRACEGAP_OPTION(bool, complete, false,
+                  .help = "Each episode of a log ended where its record does");
+  /// A log takes under a third of it. Of a larger one, a random share of the episodes is kept.
+  TRACEGAP_MAX_MEMORY_OPTION;
+  /// Called many times a second while reading. Returning false gives up.
+  std::function<bool()> keep_reading{};
+};
+
+struct LoggedStep {
+  /// An index in the log's actions, or 0 if it has none.
+  std::uint32_t action = 0;
+  /// An index in its observations: the one that followed the action.
+  std::uint32_t observation = 0;
+  double reward = 0;
+};
+
+struct LoggedEpisode {
+  std::string id{};
+  /// The observation at reset.
+  std::optional<std::uint32_t> reset{};
+  std::vector<LoggedStep> steps{};
+  /// Whether it ended at its last step. Any other only stopped being recorded.
+  bool terminated = false;
+};
+
+/// Recorded episodes. Logs never change, so copies are cheap and threads may share them.
+class Log {
+ public:
+  explicit Log(std::shared_ptr<const LogData> data) : data_(std::move(data)) {}
+
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] std::size_t episodes() const;
+  /// Without the resets.
+  [[nodiscard]] std::uint64_t steps() const;
+  /// Each is empty where the log has real numbers instead. So are the actions where it has none.
+  [[nodiscard]] const Symbols& actions() const;
+  [[nodiscard]] const Symbols& observations() const;
+  /// Whether its actions or its observations are real numbers.
+  [[nodiscard]] bool is_continuous() const;
+  [[nodiscard]] bool observed_at_reset() const;
+  [[nodiscard]] bool has_rewards() const;
+  /// Whether it says of each episode if it ended.
+  [[nodiscard]] bool has_endings() const;
+
+  /// In the order of the file. Throws `Error` if the log is continuous.
+  [[nodiscard]] LoggedEpisode episode(std::size_t index) const;
+
+  /// What the reader passed over or had to decide.
+  [[nodiscard]] const std::vector<std::string>& notes() const;
+
+  /// For `compare` and `diff`. It is a simulator that refuses to be run, and `log_in` undoes this.
+  operator AnySystem() const;  // NOLINT(google-explicit-constructor)
+
+  /// The library's own form. It is not part of the stable interface.
+  [[nodiscard]] const LogData& data() const { return *data_; }
+
+ private:
+  std::shared_ptr<const LogData> data_;
+};
+
+std::optional<Log> log_in(const AnySystem& system);
+
+/// Whether the file is a log, not a model: by its extension, or else by how it begins.
+bool is_log_file(const std::filesystem::path& path, const LogOptions& options = {});
+
+/// Streams a table, JSON Lines or XES, gzipped or not. Throws `InputError`.
+Log read_log(const std::filesystem::path& path, const LogOptions& options = {});
+
+/// The same for text in memory. `name` stands for the file in messages.
+Log parse_log(std::string_view text, const std::string& name = "<text>",
+              const LogOptions& options = {});
+
+/// A column of a table in memory, with a value for each row. NaN is an empty cell.
+struct LogColumn {
+  std::string name;
+  std::span<const double> values;
+  /// If there are any, the values are indices in them.
+  std::vector<std::string> names{};
+};
+
+/// Reads them as it would a file's columns. Throws `InputError`.
+Log log_from_columns(const std::vector<LogColumn>& columns, const std::string& name = "<table>",
+                     const LogOptions& options = {});
+
+/// Gives so many independent episodes, and others for another seed.
+using DrawEpisodes = std::function<Log(std::size_t count, std::uint64_t seed)>;
+
+/// A system that gives whole episodes and cannot be steered, such as a sampler of text.
+AnySystem sampler_system(std::string name, DrawEpisodes draw);
+
+}  // namespace tracegap
