@@ -40,7 +40,6 @@ class Keywords(NamedTuple):
 CLASSES = {
     "Reading": Keywords("info", "columns complete max_memory"),
     "LogReading": Keywords("info", only="columns complete max_memory"),
-    "Info": Keywords("info"),
     "Horizon": Keywords("exact", only="horizon gamma"),
     "Limits": Keywords("psr", "drop output"),
     "Matching": Keywords("equiv", "tolerance"),

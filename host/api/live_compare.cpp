@@ -13,6 +13,8 @@
 #include "host/estimate/estimator.hpp"
 #include "host/live/live_controller.hpp"
 #include "host/live/model_simulator.hpp"
+#include "host/logs/log_data.hpp"
+#include "host/recorded/run.hpp"
 #include "host/sources/controller_script.hpp"
 #include "host/sources/live_pair.hpp"
 #include "host/transitions/transition_test.hpp"
@@ -226,6 +228,13 @@ class LiveRun {
 Comparison run_live(const AnySystem& first, const AnySystem& second, const GivenPolicy* policy,
                     const CompareOptions& options) {
   check_live_options(options);
+  if (policy == nullptr && (logs::is_recorded(first) || logs::is_recorded(second))) {
+    return recorded::compare(
+        first, second,
+        {has_episodes(options) ? std::optional(options.episodes) : std::nullopt,
+         has_horizon(options) ? std::optional(options.horizon) : std::nullopt},
+        options);
+  }
   if (options.within) return compare_within(first, second, policy, options);
   CompareOptions fitted = options;
   if (options.matching.moments > 1) fitted.method = Method::kConditioned;

@@ -32,17 +32,6 @@ bool read_number(std::string_view word, std::vector<double>& numbers) {
   return error == std::errc() && stop == word.end();
 }
 
-/// A table's writer may put 3.0 for 3, and TRUE for True.
-std::string_view canonical(std::string_view text) {
-  if (same_but_for_case(text, "true")) return "True";
-  if (same_but_for_case(text, "false")) return "False";
-  const std::size_t point = text.find('.');
-  const std::size_t sign = text.starts_with('-') ? 1 : 0;
-  const bool is_whole = point < text.size() - 1 && are_digits(text.substr(sign, point - sign)) &&
-                        text.find_first_not_of('0', point + 1) == std::string_view::npos;
-  return is_whole ? text.substr(0, point) : text;
-}
-
 bool is_utf8(std::string_view text) {
   namespace utf = boost::locale::utf;
   for (const auto* at = text.begin(); at != text.end();) {
@@ -52,6 +41,16 @@ bool is_utf8(std::string_view text) {
 }
 
 }  // namespace
+
+std::string_view canonical(std::string_view text) {
+  if (same_but_for_case(text, "true")) return "True";
+  if (same_but_for_case(text, "false")) return "False";
+  const std::size_t point = text.find('.');
+  const std::size_t sign = text.starts_with('-') ? 1 : 0;
+  const bool is_whole = point < text.size() - 1 && are_digits(text.substr(sign, point - sign)) &&
+                        text.find_first_not_of('0', point + 1) == std::string_view::npos;
+  return is_whole ? text.substr(0, point) : text;
+}
 
 bool read_numbers(std::string_view text, std::vector<double>& numbers) {
   numbers.clear();

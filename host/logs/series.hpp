@@ -21,6 +21,9 @@ class RowFault : public std::runtime_error {
 /// Reads "1.5", "1,5" or a list such as "[1.5, 2]". False if the text is anything else.
 bool read_numbers(std::string_view text, std::vector<double>& numbers);
 
+/// A table's writer may put 3.0 for 3, and TRUE for True.
+std::string_view canonical(std::string_view text);
+
 /// A value for each row: a symbol, or real numbers.
 struct Series {
   /// The symbol of an empty cell.

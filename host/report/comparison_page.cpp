@@ -11,6 +11,7 @@
 #include "host/report/labels.hpp"
 #include "host/report/page_parts.hpp"
 #include "host/report/pair_rows.hpp"
+#include "host/report/recorded_output.hpp"
 #include "host/report/transition_sections.hpp"
 #include "host/report/transition_words.hpp"
 #include "host/report/words.hpp"
@@ -75,7 +76,8 @@ std::vector<std::string> tree_summary(const Comparison& result, const CompareOpt
   lines.push_back(fmt::format(
       "{}; {}.",
       result.verdict == Verdict::kUndetected && !result.paper
-          ? "The run covered " + tests_covered(result.search, options.horizon)
+          ? result.logs ? "No difference was found"
+                        : "The run covered " + tests_covered(result.search, options.horizon)
       : result.estimate
           ? fmt::format("Divergence {:.4g}, with a {:.10g}% interval from {:.4g} to {:.4g}",
                         result.estimate->divergence, 100 * (1 - options.alpha),
@@ -88,7 +90,7 @@ std::vector<std::string> tree_summary(const Comparison& result, const CompareOpt
                     result.paper->self_divergence,
                     result.paper->ratio ? fmt::format("the ratio is {:.4g}", *result.paper->ratio)
                                         : "there is no ratio"));
-  } else if (result.verdict != Verdict::kDifferent) {
+  } else if (result.verdict != Verdict::kDifferent && !result.logs) {
     lines.push_back(
         fmt::format("Tests went up to {}. A difference of about {:.2g} at the first step could "
                     "have been missed, and larger ones later.",
@@ -119,6 +121,8 @@ std::vector<std::string> summary_lines(const Comparison& result, const CompareOp
 
 std::string tree_sections(const Comparison& result, const Subjects& subjects) {
   const Details& details = result.details;
+  if (result.logs)
+    return witness_section(result.witness, subjects) + chances_section(details, subjects);
   std::vector<Curve> curves{{"The pair", details.curve}};
   if (result.paper) curves.push_back({"The first against itself", result.paper->self_curve});
   std::vector<BarGroup> visits;
@@ -196,6 +200,11 @@ std::string html_report(const Comparison& result, const Subjects& subjects,
   std::string html = page_header(result.verdict, subjects, summary_lines(result, options));
   if (result.finding) html += finding_sections(*result.finding, result, subjects, options);
   if (result.method != Method::kTransitions) html += tree_sections(result, subjects);
+  if (result.logs) {
+    const std::string rows = (result.witness ? backing_rows(*result.witness, subjects) : "") +
+                             recorded_rows(*result.logs, subjects);
+    html += html_section("The recordings", "", "<pre>" + escaped(rows) + "</pre>");
+  }
   if (result.coverage) html += coverage_sections(*result.coverage, result.verdict, options);
   return html_page(title_of(subjects), html + html_notes(result.notes));
 }

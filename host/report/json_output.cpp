@@ -4,6 +4,7 @@
 #include "host/model/names.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/labels.hpp"
+#include "host/report/recorded_output.hpp"
 #include "host/report/words.hpp"
 
 namespace tracegap::report {
@@ -58,6 +59,11 @@ Json witness_json(const std::optional<Witness>& witness) {
             {"p_first", witness->p_first},
             {"p_second", witness->p_second}};
   if (witness->sampled) json["sampled"] = true;
+  if (witness->backing) json["backing"] = backing_json(*witness->backing);
+  if (!witness->instead.empty()) {
+    json["instead"] = witness->instead;
+    json["instead_backing"] = backing_json(witness->instead_backing);
+  }
   return json;
 }
 
@@ -73,7 +79,7 @@ Json trace_json(const std::vector<Step>& steps) {
 Json comparison_json(const Comparison& result, const CompareOptions& options) {
   const auto& estimate = result.estimate;
   const bool has_tree = result.method != Method::kTransitions;
-  const bool has_search = has_tree && options.method != Method::kPaper;
+  const bool has_search = has_tree && options.method != Method::kPaper && !result.logs;
   Json json{
       {"verdict", label(result.verdict)},
       {"divergence", estimate ? Json(estimate->divergence) : Json()},
@@ -109,6 +115,7 @@ Json comparison_json(const Comparison& result, const CompareOptions& options) {
       {"upper_bound", value_or_null(result.upper_bound)},
       {"finding", result.finding ? formats::finding_json(*result.finding) : Json()},
   };
+  if (result.logs) json["logs"] = recorded_json(*result.logs);
   if (const auto& runs = result.paper) {
     json.update({{"ratio", value_or_null(runs->ratio)},
                  {"self_divergence", runs->self_divergence},

@@ -8,6 +8,7 @@
 #include "host/report/closeness_output.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/pair_rows.hpp"
+#include "host/report/recorded_output.hpp"
 #include "host/report/transition_text.hpp"
 #include "host/report/words.hpp"
 
@@ -77,7 +78,8 @@ std::string witness_rows(const Witness& witness, const Subjects& subjects) {
                               witness.sampled ? "came at the rate" : "has probability"));
   text += row("", fmt::format("  {:<9.{}g} in {}", witness.p_first, digits, subjects.first));
   return text +
-         row("", fmt::format("  {:<9.{}g} in {}", witness.p_second, digits, subjects.second));
+         row("", fmt::format("  {:<9.{}g} in {}", witness.p_second, digits, subjects.second)) +
+         backing_rows(witness, subjects);
 }
 
 std::string as_text(const Comparison& result, const Subjects& subjects,
@@ -98,9 +100,10 @@ std::string as_text(const Comparison& result, const Subjects& subjects,
   if (has_tree) text += divergence_rows(result, subjects, options);
   if (!has_tree && !subjects.policy.empty()) text += row("Under", subjects.policy);
   if (result.witness) text += witness_rows(*result.witness, subjects);
-  if (!different && has_tree && options.method != Method::kPaper)
+  if (!different && has_tree && options.method != Method::kPaper && !result.logs)
     text += search_rows(result, options);
   text += transition_rows(result, subjects, options);
+  if (result.logs) return text + recorded_rows(*result.logs, subjects);
   if (!different && subjects.policy.empty() && !result.live)
     text += row("Next", "'tracegap equiv' decides it from the two models");
   text += ran_rows(result);

@@ -44,12 +44,13 @@ std::string divergence_rows(const Comparison& result, const Subjects& subjects,
   }
   return row("Divergence", fmt::format("{:.4g}  ({:.10g}% interval {:.4g} to {:.4g})", divergence,
                                        100 * (1 - options.alpha), low, high)) +
-         row("", !subjects.policy.empty()
-                     ? under_which_policy(subjects, options.horizon, options.gamma)
-                     : fmt::format(
-                           "by the best policy found, at horizon {} and gamma {}; a better one may "
-                           "score more",
-                           options.horizon, options.gamma));
+         row("",
+             !subjects.policy.empty()
+                 ? under_which_policy(subjects, options.horizon, options.gamma)
+                 : fmt::format(
+                       "by the best policy {}, at horizon {} and gamma {}; a better one may "
+                       "score more",
+                       result.logs ? "within the log" : "found", options.horizon, options.gamma));
 }
 
 std::string tests_covered(const Search& search, std::uint32_t horizon) {

@@ -109,8 +109,10 @@ struct CompareOptions {
   TRACEGAP_OPTION(std::optional<double>, within, {},
                   .help = "Pass only once the divergence is shown to be below this",
                   .range = above(0));
-  TRACEGAP_OPTION(bool, same_policy, false,
-                  .help = "One policy chose the actions on both sides of a log's comparison",
+  TRACEGAP_OPTION(bool, same_policy, false, .help = "One policy chose the actions in both logs",
+                  .for_simulators = true);
+  TRACEGAP_OPTION(bool, open_loop, false,
+                  .help = "A log's actions did not react to what it saw, so they may be replayed",
                   .for_simulators = true);
 };
 

@@ -11,6 +11,8 @@
 #include "python/native/adapted.hpp"
 #include "python/native/agent.hpp"
 #include "python/native/bindings.hpp"
+#include "python/native/keywords.hpp"
+#include "python/native/sampler.hpp"
 
 namespace tracegap::python {
 namespace {
@@ -38,20 +40,6 @@ commands::GivenSteps steps_of(nb::handle list) {
     }
   }
   return steps;
-}
-
-/// Each value is a text or a list of names. `set` returns whether it knows the option.
-template <class Set>
-void set_keywords(const std::string& function, const nb::dict& keywords, Set set) {
-  for (const auto [keyword, value] : keywords) {
-    const std::string name = native_text(keyword);
-    const bool known = nb::isinstance<nb::list>(value)
-                           ? set(name, nb::cast<std::vector<std::string>>(value))
-                           : set(name, native_text(value));
-    if (known) continue;
-    throw nb::type_error(
-        std::string(function).append(" got an unexpected keyword argument '" + name + "'").c_str());
-  }
 }
 
 class Caller final : public commands::Frontend {
@@ -84,6 +72,7 @@ class Caller final : public commands::Frontend {
     reply_["html"] = python_text(texts[2]);
     reply_["notes"] = python_texts(output.notes);
     if (output.model) reply_["model"] = nb::cast(*output.model, nb::rv_policy::copy);
+    if (output.log) reply_["log"] = nb::cast(*output.log, nb::rv_policy::copy);
     if (output.policy != nullptr && !output.policy->nodes.empty())
       reply_["policy"] = nb::cast(*output.policy, nb::rv_policy::copy);
   }
@@ -92,7 +81,9 @@ class Caller final : public commands::Frontend {
     if (nb::isinstance<nb::str>(operand)) return native_text(operand);
     if (nb::isinstance<Model>(operand)) return AnySystem(nb::cast<Model>(operand));
     if (nb::isinstance<nb::list>(operand)) return steps_of(operand);
+    if (nb::isinstance<Log>(operand)) return AnySystem(nb::cast<Log>(operand));
     runs_python_ = true;
+    if (nb::hasattr(operand, "draw_log")) return sampler_from(nb::borrow(operand), raised_);
     return AnySystem(adapted(nb::borrow(operand), raised_));
   }
 
@@ -167,13 +158,7 @@ void run_command(const std::string& name, const nb::list& operands, const nb::di
 }
 
 Model parse_text(nb::handle text, nb::handle name, const nb::dict& keywords) {
-  ReadOptions reading;
-  const Options options = options_of(reading);
-  set_keywords("parse_model", keywords, [&](const std::string& keyword, const auto& value) {
-    const auto option = std::ranges::find(options, keyword, &Option::name);
-    if (option != options.end()) option->set(value);
-    return option != options.end();
-  });
+  const auto reading = options_from<ReadOptions>("parse_model", keywords);
   const std::array texts{native_text(text), native_text(name)};
   const nb::gil_scoped_release released;
   return parse_model(texts[0], texts[1], reading);

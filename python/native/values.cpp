@@ -44,12 +44,6 @@ Model from_arrays(const std::vector<Coordinates>& transitions,
                             rewards, states, actions, observations, name});
 }
 
-nb::list symbol_names(const Symbols& symbols) {
-  nb::list list;
-  for (std::size_t i = 0; i < symbols.size(); ++i) list.append(python_text(symbols.name(i)));
-  return list;
-}
-
 nb::list outcome_tuples(const Model& model, std::size_t state, std::size_t action) {
   nb::list list;
   for (const auto& [next, observation, reward, probability] : model.outcomes(state, action))
@@ -143,6 +137,12 @@ void define_policy(nb::module_& module) {
 }
 
 }  // namespace
+
+nanobind::list symbol_names(const Symbols& symbols) {
+  nanobind::list list;
+  for (std::size_t i = 0; i < symbols.size(); ++i) list.append(python_text(symbols.name(i)));
+  return list;
+}
 
 void define_values(nanobind::module_& module) {
   define_model(module);

@@ -1,8 +1,9 @@
 """`diff` for stochastic systems."""
 
 from tracegap import adapters, results, testing
-from tracegap._core import Model, Policy
+from tracegap._core import Log, Model, Policy
 from tracegap.commands import (
+    as_log,
     batch,
     compare,
     convert,
@@ -23,6 +24,7 @@ from tracegap.commands import (
     predict,
     psr,
     rank,
+    read_log,
     read_model,
     replay,
     selftest,
@@ -35,14 +37,18 @@ from tracegap.models import (
     model_from_hmm,
     model_from_storm,
 )
+from tracegap.sampler import Sampler
 
 __all__ = [
     "Error",
     "InputError",
+    "Log",
     "Model",
     "Policy",
+    "Sampler",
     "SimulatorError",
     "adapters",
+    "as_log",
     "batch",
     "compare",
     "convert",
@@ -67,6 +73,7 @@ __all__ = [
     "predict",
     "psr",
     "rank",
+    "read_log",
     "read_model",
     "replay",
     "results",

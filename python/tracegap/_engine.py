@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from tracegap import _agents, _core, _storm, adapters, options
+from tracegap import _agents, _core, _recordings, _storm, adapters, options
 from tracegap._progress import progress_bar
 from tracegap.errors import Error, InputError, SimulatorError
 from tracegap.results import Comparison, Derived
+from tracegap.sampler import Sampler
 
 _LIVE_COMMANDS = ("diff", "compare", "evaluate", "replay")
+_Recorded = _core.Log | Sampler
 
 
 def keyword_texts(keywords: Mapping[str, Any]) -> dict[str, str | list[str]]:
@@ -23,6 +25,11 @@ def keyword_texts(keywords: Mapping[str, Any]) -> dict[str, str | list[str]]:
             return "true" if value else "false"
         if isinstance(value, os.PathLike):
             return os.fsdecode(value)
+        if isinstance(value, Mapping):
+            return [
+                f"{role}={names if isinstance(names, str) else '+'.join(map(str, names or ()))}"
+                for role, names in value.items()
+            ]
         if isinstance(value, list | tuple | set | range) or np.ndim(value) > 0:
             return [adapters.name_of(item) for item in value]
         return str(value)
@@ -38,6 +45,17 @@ def _operand(system: Any) -> Any:
 
 def _is_program(operand: Any) -> bool:
     return isinstance(operand, str) and operand.startswith("exec:")
+
+
+def _is_log_file(operand: Any) -> bool:
+    return isinstance(operand, str) and Path(operand).is_file() and _core.is_log_file(operand)
+
+
+def is_recorded(system: Any) -> bool:
+    operand = _operand(system)
+    return (
+        isinstance(operand, _Recorded) or _recordings.is_recording(operand) or _is_log_file(operand)
+    )
 
 
 def is_live(system: Any) -> bool:
@@ -73,12 +91,30 @@ def _through_storm(operand: Any, settings: Mapping[str, Any]) -> Any:
     return _core.parse(_storm.drn_text(operand), _storm.name_of(operand), reading)
 
 
+def _read_logs(operands: list[Any], settings: dict[str, Any]) -> None:
+    """Puts logs in the places of data and of files, unless the engine can open all by itself."""
+    if all(isinstance(each, str | _core.Model) for each in operands):
+        return
+    places = [i for i, each in enumerate(operands) if is_recorded(each)]
+    places = [i for i in places if not isinstance(operands[i], _Recorded)]
+    if not places:
+        return
+    reading = {key: settings.pop(key, None) for key in ("columns", "complete")}
+    reading["max_memory"] = settings.get("max_memory")
+    for i in places:
+        if isinstance(operands[i], str):
+            operands[i] = call("info", [operands[i]], reading)["log"]
+        else:
+            name = "the log" if len(places) == 1 else f"the {('first', 'second')[i > 0]} log"
+            operands[i] = _recordings.log_of(operands[i], name, keyword_texts(reading))
+
+
 def _models_among(operands: Sequence[Any], settings: Mapping[str, Any]) -> Iterator[_core.Model]:
     reading = _reading(settings)
     for each in operands:
         if isinstance(each, _core.Model):
             yield each
-        elif isinstance(each, str) and not _is_program(each) and Path(each).is_file():
+        elif isinstance(each, str) and Path(each).is_file() and not _is_log_file(each):
             yield call("info", [each], reading)["model"]
 
 
@@ -89,7 +125,12 @@ def _adapt_simulators(
     discretize = settings.pop("discretize", None)
     actions = settings.pop("actions", None)
     masks = settings.pop("action_mask", None)
-    live = [i for i, each in enumerate(operands) if not isinstance(each, str | _core.Model)]
+    live = [
+        i for i, each in enumerate(operands) if not isinstance(each, str | _core.Model | _Recorded)
+    ]
+    recorded = sum(isinstance(each, _Recorded) for each in operands)
+    if recorded and masks is None:
+        masks = False
     if live and command not in _LIVE_COMMANDS:
         raise Error(
             f"{command} needs a model or a path, not {type(operands[live[0]]).__name__}. "
@@ -114,7 +155,7 @@ def _adapt_simulators(
         programs = sum(map(_is_program, operands))
         adapters.agree_on_numbers(
             simulators,
-            beside_a_model=len(live) + programs < len(operands),
+            beside_a_model=len(live) + programs + recorded < len(operands),
             beside_a_program=programs > 0,
             # Observations are pooled by their names, and the tree reads nothing else.
             wants_symbols=has_moments
@@ -143,6 +184,7 @@ def call(
     """
     settings = dict(keywords)
     operands = [_through_storm(_operand(system), settings) for system in systems]
+    _read_logs(operands, settings)
     reply: dict[str, Any] = {}
     with ExitStack() as cleanup:
         notes = _adapt_simulators(command, operands, settings, cleanup)

@@ -8,14 +8,15 @@ from typing import Any, Literal, cast
 
 from typing_extensions import Unpack
 
-from tracegap import _core, options, results
-from tracegap._core import Model
+from tracegap import _core, _recordings, options, results
+from tracegap._core import Log, Model
 from tracegap._engine import call, keyword_texts
 from tracegap._types import PolicyLike as PolicyLike
 from tracegap.errors import Error
 
 ModelLike = options.Path | Model | results.Derived
-#: A model, "exec:COMMAND", anything that `tracegap.adapters` knows, or a function that makes one.
+#: A model, a log, a `Sampler`, "exec:COMMAND", anything that `tracegap.adapters` knows, or a
+#: function that makes one.
 System = Any
 #: Each step is "action", "action=observation", or a pair.
 Experiment = Sequence[str | tuple[Any, Any] | results.Step]
@@ -40,7 +41,25 @@ def _to_replay(
 
 
 def read_model(path: options.Path, **settings: Unpack[options.Reading]) -> Model:
-    return cast(Model, call("info", [path], settings)["model"])
+    reply = call("info", [path], settings)
+    if "log" in reply:
+        raise Error(f"{os.fsdecode(path)} is a log. Use read_log.")
+    return cast(Model, reply["model"])
+
+
+def read_log(path: options.Path, **settings: Unpack[options.LogReading]) -> Log:
+    reply = call("info", [path], settings)
+    if "log" not in reply:
+        raise Error(f"{os.fsdecode(path)} is a model. Use read_model.")
+    return cast(Log, reply["log"])
+
+
+def as_log(data: Any, name: str = "the log", **settings: Unpack[options.LogReading]) -> Log:
+    """From a list or an array of episodes, a table with a row for each step, or a Minari data set.
+
+    `compare` takes these as they are. This gives one a name, or options of its own.
+    """
+    return _recordings.log_of(data, name, keyword_texts(settings))
 
 
 def parse_model(text: str, name: str = "<text>", **settings: Unpack[options.Reading]) -> Model:
@@ -140,7 +159,10 @@ def matrix(models: Sequence[ModelLike], **settings: Unpack[options.Batch]) -> re
 
 
 def info(model: ModelLike, **settings: Unpack[options.Reading]) -> results.Info:
-    return results.Info.from_json(call("info", [model], settings))
+    reply = call("info", [model], settings)
+    if "log" in reply:
+        raise Error("this is a log. read_log or as_log gives what it holds.")
+    return results.Info.from_json(reply)
 
 
 def convert(

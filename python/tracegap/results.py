@@ -87,6 +87,15 @@ class Step(Record):
 
 
 @dataclass(frozen=True)
+class Backing(Record):
+    """By side: the episodes that got to the last step, those that showed it, and their ids."""
+
+    reached: tuple[int, int]
+    matched: tuple[int, int]
+    episodes: tuple[list[str], list[str]]
+
+
+@dataclass(frozen=True)
 class Witness(Record):
     """With a simulator it is `sampled`: the two numbers are rates in the run."""
 
@@ -94,6 +103,28 @@ class Witness(Record):
     p_first: float
     p_second: float
     sampled: bool = False
+    backing: Backing | None = None
+    instead: str | None = None
+    instead_backing: Backing | None = None
+
+
+@dataclass(frozen=True)
+class Habit(Record):
+    """A test of how two logs were made. It has no part in the verdict."""
+
+    differ: bool
+    p_value: float
+    witness: Witness | None
+
+
+@dataclass(frozen=True)
+class Logs(Record):
+    episodes: tuple[int, int]
+    steps: tuple[int, int]
+    steps_compared: tuple[int, int]
+    actions: Habit | None
+    stops: Habit | None
+    assumption: str
 
 
 @dataclass(frozen=True)
@@ -271,6 +302,7 @@ class Comparison(Tested):
     upper_bound: float | None = None
     covered: float | None = None
     covered_depth: int | None = None
+    logs: Logs | None = None
 
 
 @dataclass(frozen=True)
@@ -329,6 +361,7 @@ class Diff(Tested):
     seconds: float
     horizon: int
     gamma: float
+    logs: Logs | None = None
     #: Where `compare` did the whole job, all that it gave.
     comparison: Comparison | None = field(default=None, repr=False)
 

@@ -5,7 +5,7 @@ from typing import Any
 from typing_extensions import Unpack
 
 from tracegap import options, results
-from tracegap._engine import is_live
+from tracegap._engine import is_live, is_recorded
 from tracegap.commands import compare
 
 # Each takes some seconds on an ordinary system of its kind.
@@ -21,8 +21,8 @@ def assert_same_behavior(
     """Fails, with the witness or the finding, if the systems are found different.
 
     The defaults suit a test: an early stop, an alpha of 0.001, and 500,000 steps, or for two models
-    20,000 episodes. Passing shows only that no difference was found; the result says how far the
-    search went.
+    20,000 episodes. A log is read whole. Passing shows only that no difference was found; the
+    result says how far the search went.
 
     With `within`, it passes only once the divergence is shown to be below that. It stops then, so
     its budget is larger: 2,000,000 steps, or for two models 100,000,000 episodes.
@@ -30,7 +30,8 @@ def assert_same_behavior(
     __tracebackhide__ = True
     chosen: options.Compare = {"early_stop": True, "alpha": 0.001, **settings}
     certifies = settings.get("within") is not None
-    if all(settings.get(budget) is None for budget in ("episodes", "steps", "time_limit")):
+    has_budget = any(settings.get(each) is not None for each in ("episodes", "steps", "time_limit"))
+    if not (has_budget or is_recorded(first) or is_recorded(second)):
         if is_live(first) or is_live(second) or settings.get("method") == "transitions":
             chosen["steps"] = _STEPS_TO_CERTIFY if certifies else _STEPS
         else:

@@ -182,11 +182,12 @@ double context_wealth_after(u32 x, u32 y) {
         round.novel.push_back(count);
       }
     }
+    round.edges = std::vector{counts[0].edge};
     const double log_wealth = bets.update({tree, round, touched_edges(tree, round, workers)});
     tree.absorb(round, workers);
     return std::exp(log_wealth);
   };
-  EXPECT_EQ(play({{0, 0, {36, 8}}, {0, 1, {4, 32}}}), 1);
+  EXPECT_EQ(play({{0, 0, {9, 2}}, {0, 1, {1, 8}}}), 1);
   const u32 edge = tree.edge(tree.ensure_child({EdgeId(0), 1}), 0).value;
   return play({{edge, 0, {x, y}}, {edge, 1, {4 - x, 7 - y}}});
 }

@@ -1,0 +1,60 @@
+#include "host/recorded/episodes.hpp"
+
+#include <algorithm>
+
+#include "host/base/checks.hpp"
+
+namespace tracegap::recorded {
+
+void Episodes::catch_up() {
+  for (const Log& log : std::span(stock_->parts()).subspan(parts_.size())) {
+    require(!log.is_continuous(), log.name() + " gave symbols at first, and now real numbers.");
+    Part& part = parts_.emplace_back(Part{&log.data(),
+                                          terms_->actions_of(log),
+                                          terms_->observations.translate(log.observations()),
+                                          {}});
+    for (const double reward : log.data().reward_values)
+      part.rewards.push_back(terms_->reward_part(reward));
+  }
+  spans_.reserve(spans_.empty() ? stock_->size() : 0);
+  for (u32 episode = size(); episode < stock_->size(); ++episode) {
+    const auto [part, index] = (*stock_)[episode];
+    const LogData& log = *parts_[part].log;
+    const u32 first = log.starts[index] + (terms_->skips_reset(stock_->front()) ? 1 : 0);
+    const u32 length = log.starts[index + 1] - first;
+    const bool terminated = terms_->compares_endings && log.terminated[index];
+    const bool is_empty = length == 0 && terminated && !terms_->has_actions;
+    spans_.push_back({first, is_empty ? 1 : length, part, terminated, is_empty});
+  }
+}
+
+void Episodes::add_played(std::span<const Move> moves) {
+  spans_.push_back({static_cast<u32>(played_.size()), static_cast<u32>(moves.size())});
+  played_.insert(played_.end(), moves.begin(), moves.end());
+}
+
+Token Episodes::reward_at(const Part& part, u32 row) const {
+  const logs::Series& rewards = part.log->rewards;
+  if (rewards.is_real()) return terms_->reward_part(part.log->reward(row));
+  return rewards.is_blank(row) ? 0 : part.rewards[rewards.symbol(row)];
+}
+
+u64 Episodes::steps(u32 most_levels) const {
+  u64 total = 0;
+  for (const Span& span : spans_) {
+    const u32 levels = std::min(span.length, most_levels);
+    total += levels - (terms_->reset_step && levels > 0 ? 1 : 0);
+  }
+  return total;
+}
+
+std::string Episodes::id(u32 episode) const {
+  return stock_ != nullptr ? stock_->id(episode) : std::to_string(episode);
+}
+
+u64 Episodes::bytes() const {
+  return played_.capacity() * sizeof(Move) + spans_.capacity() * sizeof(Span) +
+         (stock_ != nullptr ? stock_->bytes() : 0);
+}
+
+}  // namespace tracegap::recorded

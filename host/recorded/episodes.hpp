@@ -1,0 +1,70 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "host/recorded/terms.hpp"
+
+namespace tracegap::recorded {
+
+/// One side's episodes in the shared terms. A level is a step, or the reset where that is shown.
+/// A log's rows stay where they are.
+class Episodes {
+ public:
+  /// Both must outlive this. Without a stock, its episodes are those that are played.
+  Episodes(Terms& terms, const Stock* stock) : terms_(&terms), stock_(stock) {}
+
+  /// Takes in what the stock has gained. Throws `Error`.
+  void catch_up();
+  void add_played(std::span<const Move> moves);
+  void keep_first(u32 count) { spans_.resize(count); }
+
+  [[nodiscard]] u32 size() const { return static_cast<u32>(spans_.size()); }
+  [[nodiscard]] u32 length(u32 episode) const { return spans_[episode].length; }
+  /// Without the resets, and up to so many levels of each episode.
+  [[nodiscard]] u64 steps(u32 most_levels) const;
+  [[nodiscard]] std::string id(u32 episode) const;
+  [[nodiscard]] u64 bytes() const;
+
+  [[nodiscard]] Move at(u32 episode, u32 level) const {
+    const Span& span = spans_[episode];
+    const u32 row = span.first_row + level;
+    if (stock_ == nullptr) return played_[row];
+    if (span.is_empty) return {0, Terms::kEmptyEpisode};
+    const Part& part = parts_[span.part];
+    Move move{0, part.observations[part.log->observations.symbol(row)]};
+    if (span.terminated && level + 1 == span.length) move.seen |= Terms::kTerminated;
+    if (terms_->is_reset(level)) return move;
+    if (terms_->has_actions) move.action = part.actions[part.log->actions.symbol(row)];
+    if (terms_->compares_rewards) move.seen |= reward_at(part, row);
+    return move;
+  }
+
+ private:
+  struct Span {
+    u32 first_row = 0;
+    u32 length = 0;
+    u32 part = 0;
+    bool terminated = false;
+    /// It ended with no row, which counts as one level.
+    bool is_empty = false;
+  };
+
+  struct Part {
+    const LogData* log;
+    std::vector<u32> actions;
+    std::vector<u32> observations;
+    std::vector<Token> rewards;
+  };
+
+  [[nodiscard]] Token reward_at(const Part& part, u32 row) const;
+
+  Terms* terms_;
+  const Stock* stock_;
+  std::vector<Part> parts_;
+  std::vector<Span> spans_;
+  std::vector<Move> played_;
+};
+
+}  // namespace tracegap::recorded

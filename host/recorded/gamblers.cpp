@@ -1,0 +1,160 @@
+#include "host/recorded/gamblers.hpp"
+
+#include "host/base/hashing.hpp"
+
+namespace tracegap::recorded {
+namespace {
+
+constexpr double kLeastPValue = 1e-300;
+/// A tally that surprises less adds nothing that matters, and leaving it out only loses wealth.
+constexpr double kLeastSurprise = 2;
+/// A bet on many groups backs each with this chance.
+constexpr double kBackedShare = 0.25;
+/// With its slots in the index, and room for the vector to grow.
+constexpr u64 kBytesPerGroup = 384;
+constexpr double kChanceBands = 8;
+
+/// Of the wealth, for the group that is met in this place. The shares add up to 1.
+double share_of_rank(std::size_t rank) {
+  const auto k = static_cast<double>(rank + 1);
+  return 1 / std::sqrt(std::sqrt(k)) - 1 / std::sqrt(std::sqrt(k + 1));
+}
+
+}  // namespace
+
+Gamblers::Gamblers(u64 episodes, u64 max_bytes)
+    : episodes_(static_cast<double>(episodes)),
+      most_groups_(max_bytes / kBytesPerGroup / std::tuple_size_v<decltype(families_)>) {}
+
+void Gamblers::Wealth::add_single(const Tally& tally, double log_share, const Place& place) {
+  const double wealth = log_share + tally.log_mixed_wealth();
+  singles = log_sum(singles, wealth);
+  if (wealth <= richest) return;
+  richest = wealth;
+  lead = place;
+}
+
+void Gamblers::Wealth::add_spread(const Tally& tally) {
+  for (std::size_t i = 0; i < spread.size(); ++i) {
+    const double either =
+        log_sum(tally.log_wealth(kSpreadStakes[i]), tally.log_wealth(-kSpreadStakes[i]));
+    spread[i] += log_sum(std::log(1 - kBackedShare), std::log(kBackedShare / 2) + either);
+  }
+}
+
+double Gamblers::Wealth::log_total() const {
+  double total = singles;
+  for (const double each : spread) total = log_sum(total, each - std::log(spread.size()));
+  return total - std::log(2.0);
+}
+
+void Gamblers::add(Family& family, u64 key, const Group& cell, const Place& place) {
+  u32 index = family.index.find(key);
+  if (index == KeyIndex::kAbsent) {
+    if (family.groups.size() >= most_groups_) {
+      is_memory_limited_ = true;
+      return;
+    }
+    index = family.index.intern(key);
+    family.groups.emplace_back();
+  }
+  Group& group = family.groups[index];
+  group.alone += cell.alone;
+  group.in_turn += cell.in_turn;
+  const std::size_t sign = cell.alone.excess > 0 ? 1 : 0;
+  if (cell.surprise[0] <= group.surprise[sign]) return;
+  group.surprise[sign] = cell.surprise[0];
+  group.clearest[sign] = place;
+}
+
+void Gamblers::bet(const Contexts& contexts, const Group& cell, double share, const Place& place) {
+  for (std::size_t i = 0; i < contexts.size(); ++i)
+    add(families_[i], hashed(contexts[i], place.outcome), cell, place);
+  if (cell.in_turn.variance >= 1) by_history_.add_spread(cell.in_turn);
+  if (cell.surprise[0] < 2 * kLeastSurprise) return;
+  const double level = place.level;
+  by_history_.add_single(cell.alone, std::log(share / ((level + 1) * (level + 2))), place);
+}
+
+void Gamblers::bet_on_two_logs(const Contexts& contexts, std::span<const Column> columns,
+                               Place place) {
+  double first = 0;
+  double all = 0;
+  for (const Column& column : columns) {
+    first += column.shown[0];
+    all += column.shown[0] + column.shown[1];
+  }
+  if (columns.size() < 2 || first == 0 || first == all) return;
+  double first_left = first;
+  double all_left = all;
+  for (const auto& [outcome, shown] : columns) {
+    const double both = shown[0] + shown[1];
+    Group cell{Tally::of_shares(shown[0], both, first, all),
+               Tally::of_shares(shown[0], both, first_left, all_left),
+               {}};
+    cell.surprise[0] = cell.alone.squared_surprise();
+    place.outcome = outcome;
+    bet(contexts, cell, both / episodes_, place);
+    first_left -= shown[0];
+    all_left -= both;
+  }
+}
+
+void Gamblers::bet_on_a_model(const Contexts& contexts, std::span<const Column> columns,
+                              Place place) {
+  double all = 0;
+  for (const auto& [outcome, shown] : columns) {
+    all += shown[0];
+    place.outcome = outcome;
+    if (shown[1] == 0 && !forbidden_) forbidden_ = place;
+  }
+  if (columns.size() < 2) return;
+  const double share = all / episodes_ / static_cast<double>(columns.size());
+  double draws_left = all;
+  double chance_left = 1;
+  for (const auto& [outcome, shown] : columns) {
+    const auto [count, chance] = shown;
+    if (chance == 0) continue;
+    Group cell{Tally::of_draws(count, all, chance), {}, {}};
+    // The last column holds all that is left, and so says nothing.
+    if (chance < chance_left * (1 - 1e-9))
+      cell.in_turn = Tally::of_draws(count, draws_left, chance / chance_left);
+    cell.surprise[0] = cell.alone.squared_surprise();
+    place.outcome = outcome;
+    bet(contexts, cell, share, place);
+    const auto band = static_cast<u64>(kChanceBands * chance);
+    add(families_.back(), hashed(contexts[0] + band, outcome), cell, place);
+    draws_left -= count;
+    chance_left -= chance;
+  }
+}
+
+std::vector<Gamblers::Wealth> Gamblers::wealths() const {
+  std::vector<Wealth> all{by_history_};
+  for (const Family& family : families_) {
+    Wealth& wealth = all.emplace_back();
+    for (std::size_t rank = 0; rank < family.groups.size(); ++rank) {
+      const Group& group = family.groups[rank];
+      if (group.in_turn.trials > 0) wealth.add_spread(group.in_turn);
+      if (group.alone.squared_surprise() < kLeastSurprise) continue;
+      wealth.add_single(group.alone, std::log(share_of_rank(rank)),
+                        group.clearest[group.alone.excess > 0 ? 1 : 0]);
+    }
+  }
+  return all;
+}
+
+double Gamblers::p_value() const {
+  if (forbidden_) return kLeastPValue;
+  const std::vector<Wealth> all = wealths();
+  double total = kNothing;
+  for (const Wealth& wealth : all) total = log_sum(total, wealth.log_total());
+  return std::clamp(std::exp(std::log(all.size()) - total), kLeastPValue, 1.0);
+}
+
+std::optional<Place> Gamblers::lead() const {
+  if (forbidden_) return forbidden_;
+  return std::ranges::max(wealths(), {}, &Wealth::richest).lead;
+}
+
+}  // namespace tracegap::recorded

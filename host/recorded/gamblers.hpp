@@ -1,0 +1,95 @@
+// The test of a log: bets on what follows each history. docs/logs.md says why they are fair.
+#pragma once
+
+#include <array>
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "host/recorded/key_index.hpp"
+#include "host/recorded/tally.hpp"
+
+namespace tracegap::recorded {
+
+/// A history, as an episode that has it and its length; and one thing that can follow.
+struct Place {
+  u32 side = 0;
+  u32 episode = 0;
+  u32 level = 0;
+  u64 outcome = 0;
+};
+
+/// One thing that can follow a history.
+struct Column {
+  u64 outcome;
+  /// How often each side showed it. Against a model, the log's count and the model's chance.
+  std::array<double, 2> shown;
+};
+
+/// Hashes of what histories may have in common: the action; with it the last observation; and
+/// with it the last two steps.
+using Contexts = std::array<u64, 3>;
+
+class Gamblers {
+ public:
+  /// The episodes are those of both sides together.
+  Gamblers(u64 episodes, u64 max_bytes);
+
+  /// Each history is bet on once, and after those that it extends. The likeliest columns come
+  /// first.
+  void bet_on_two_logs(const Contexts& contexts, std::span<const Column> columns, Place place);
+  void bet_on_a_model(const Contexts& contexts, std::span<const Column> columns, Place place);
+
+  [[nodiscard]] double p_value() const;
+  /// The clearest case of what the richest gambler bet on.
+  [[nodiscard]] std::optional<Place> lead() const;
+  [[nodiscard]] bool is_memory_limited() const { return is_memory_limited_; }
+
+ private:
+  static constexpr double kNothing = -std::numeric_limits<double>::infinity();
+  static constexpr std::array kSpreadStakes{0.1, 0.3, 1.0, 3.0};
+
+  /// One outcome, at all the histories of one context.
+  struct Group {
+    Tally alone;
+    /// Given the columns before it, so that the wealths of several groups may be multiplied.
+    Tally in_turn;
+    /// For a shortfall, and for an excess.
+    std::array<Place, 2> clearest;
+    std::array<double, 2> surprise{};
+  };
+
+  /// Half of it bets on one group each, and half on many at once, a little on each.
+  struct Wealth {
+    void add_single(const Tally& tally, double log_share, const Place& place);
+    void add_spread(const Tally& tally);
+    [[nodiscard]] double log_total() const;
+
+    double singles = kNothing;
+    std::array<double, kSpreadStakes.size()> spread{};
+    double richest = kNothing;
+    std::optional<Place> lead;
+  };
+
+  struct Family {
+    KeyIndex index;
+    std::vector<Group> groups;
+  };
+
+  void bet(const Contexts& contexts, const Group& cell, double share, const Place& place);
+  void add(Family& family, u64 key, const Group& cell, const Place& place);
+  [[nodiscard]] std::vector<Wealth> wealths() const;
+
+  double episodes_;
+  std::size_t most_groups_;
+  /// Of the bets on single histories, which need not be kept.
+  Wealth by_history_;
+  /// By each of the contexts; and by the chance that a model gave.
+  std::array<Family, std::tuple_size_v<Contexts> + 1> families_;
+  /// Where a log showed what the model forbids.
+  std::optional<Place> forbidden_;
+  bool is_memory_limited_ = false;
+};
+
+}  // namespace tracegap::recorded

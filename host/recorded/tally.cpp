@@ -1,0 +1,42 @@
+#include "host/recorded/tally.hpp"
+
+#include <limits>
+
+namespace tracegap::recorded {
+namespace {
+
+/// Stakes halve from the boldest. The least suits a gap of a thousandth.
+constexpr double kBoldestStake = 16;
+constexpr int kStakes = 14;
+
+}  // namespace
+
+Tally Tally::of_shares(double count, double shown, double first, double all) {
+  const double least = std::max(shown + first - all, 0.0);
+  const double trials = std::min(shown, first) - least;
+  if (trials <= 0) return {};
+  const double mean = shown * first / all;
+  return {count - mean, mean - least, trials,
+          mean * (all - shown) * (all - first) / (all * (all - 1))};
+}
+
+// Two bounds on the log of the moment generating function. Bennett's is tight for small stakes,
+// and that of equal trials, by Jensen's inequality, for what only one side shows.
+double Tally::log_wealth(double stake) const {
+  if (trials <= 0) return 0;
+  const double size = std::abs(stake);
+  const double bennett = variance * (std::expm1(size) - size);
+  const double equal_trials =
+      trials * std::log1p(expected / trials * std::expm1(stake)) - stake * expected;
+  return stake * excess - std::min(bennett, equal_trials);
+}
+
+// The stakes of the other sign have next to nothing left, so they are passed over.
+double Tally::log_mixed_wealth() const {
+  double total = -std::numeric_limits<double>::infinity();
+  for (int i = 0; i < kStakes; ++i)
+    total = log_sum(total, log_wealth(std::copysign(std::ldexp(kBoldestStake, -i), excess)));
+  return total - std::log(2.0 * kStakes);
+}
+
+}  // namespace tracegap::recorded

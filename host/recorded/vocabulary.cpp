@@ -1,0 +1,87 @@
+#include "host/recorded/vocabulary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/base/checks.hpp"
+#include "host/base/text.hpp"
+#include "host/formats/text.hpp"
+#include "host/logs/series.hpp"
+
+namespace tracegap::recorded {
+
+u32 Vocabulary::number_of(std::string_view name) {
+  const u32 number = keys_.intern(logs::canonical(name));
+  if (number == names_.size()) names_.emplace_back(name);
+  return number;
+}
+
+std::vector<u32> Vocabulary::declare(const std::vector<std::string>& names, bool has_order) {
+  std::vector<u32> numbers;
+  for (const std::string& name : names) {
+    numbers.push_back(number_of(name));
+    if (numbers.back() < declared_.size()) continue;
+    declared_names_.add(std::string(logs::canonical(name)));
+    declared_.push_back(numbers.back());
+  }
+  declared_count_ = keys_.size();
+  has_order_ = has_order;
+  return numbers;
+}
+
+void Vocabulary::settle_on(const Symbols& logged, Match match, std::vector<std::string>& notes) {
+  const std::vector<std::string> names = names_of(logged);
+  if (declared_.empty() || names.empty()) return;
+  const bool are_positions = has_order_ && std::ranges::all_of(names, [&](const std::string& name) {
+                               return formats::to_count(name).value_or(~u64{0}) < declared_.size();
+                             });
+  const bool any_is_known = std::ranges::any_of(
+      names, [&](const std::string& name) { return declared_names_.find(name).has_value(); });
+  by_position_ = are_positions && (match == Match::kIndex || !any_is_known);
+  if (by_position_ && match != Match::kIndex)
+    notes.push_back(fmt::format("The log only numbers its {}, so they match by index.", kind_));
+  require(by_position_ || any_is_known,
+          fmt::format("the two sides have no {} in common. One has: {}. The log has: {}. Rename "
+                      "them, or choose other `columns`.",
+                      kind_, list_names(names_), list_names(names)));
+}
+
+void Vocabulary::keep_only(const std::vector<std::string>& kept) {
+  for (const std::string& name : kept) {
+    const std::optional<u32> known = declared_names_.find(logs::canonical(name));
+    kept_.push_back(known ? declared_[*known] : number_of(name));
+  }
+  if (!kept.empty()) any_other_ = number_of("(any other)");
+}
+
+u32 Vocabulary::pooled(u32 number) const {
+  return kept_.empty() || std::ranges::count(kept_, number) > 0 ? number : any_other_;
+}
+
+std::vector<u32> Vocabulary::translate(const Symbols& logged) {
+  const std::vector<std::string> names = names_of(logged);
+  const NameIndex own = declared_.empty() ? NameIndex() : NameIndex(names);
+  std::vector<u32> numbers;
+  numbers.reserve(names.size());
+  for (const std::string& name : names) {
+    const u64 none = declared_.size();
+    u64 known = by_position_ ? formats::to_count(name).value_or(none) : none;
+    if (!by_position_ && !declared_.empty() && !declared_names_.find_exactly(name)) {
+      known = declared_names_.find(name).value_or(none);
+      // Two logs that both have "The" and "the" mean two things by them.
+      if (known < none && !has_order_ && own.find_exactly(names_[declared_[known]])) known = none;
+      if (known < none) recased_.insert(name);
+    }
+    numbers.push_back(pooled(known < none ? declared_[known] : number_of(name)));
+  }
+  return numbers;
+}
+
+void Vocabulary::add_notes(std::vector<std::string>& notes) const {
+  if (recased_.empty()) return;
+  notes.push_back(fmt::format("These {} were matched though their letter case differs: {}.", kind_,
+                              list_names(std::vector(recased_.begin(), recased_.end()))));
+}
+
+}  // namespace tracegap::recorded

@@ -1,0 +1,339 @@
+#include "host/recorded/walk.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "host/base/hashing.hpp"
+
+namespace tracegap::recorded {
+namespace {
+
+constexpr u32 kNone = ~u32{0};
+/// Against a model, the episodes of a history with fewer go on one by one.
+constexpr u32 kLeastShared = 16;
+/// The divergence counts an edge that each log took this often, and in this share of its episodes.
+constexpr double kLeastSupport = 8;
+constexpr double kLeastSupportShare = 2e-5;
+constexpr u64 kWorkBetweenPulses = 4096;
+
+/// What bets by context know of a history.
+struct Recent {
+  u64 observation = 0;
+  u64 step = 0;
+  u64 two_steps = 0;
+
+  [[nodiscard]] Contexts contexts(u64 action) const {
+    return {hashed(0, action), hashed(observation, action), hashed(two_steps, action)};
+  }
+  [[nodiscard]] Recent after(Move move) const {
+    const u64 seen = hashed(1, move.seen);
+    return {seen, hashed(seen, move.action), hashed(step, hashed(seen, move.action))};
+  }
+};
+
+class Walk {
+ public:
+  Walk(const Sides& sides, const WalkPlan& plan, Pulse& pulse)
+      : sides_(sides),
+        plan_(plan),
+        pulse_(pulse),
+        model_side_(sides.model_side()),
+        result_{{size(0) + size(1), plan.max_bytes / 2},
+                {size(0) + size(1), plan.max_bytes / 8},
+                {size(0) + size(1), plan.max_bytes / 8},
+                {model_side_, plan.gamma, sides.terms.reset_step}} {}
+
+  Walked run() && {
+    nodes_.push_back({{}, 0, static_cast<u32>(size(0) + size(1)), 0});
+    if (model_side_) beliefs_.push_back(sides_.forecaster->start());
+    for (u32 side = 0; side < 2; ++side) {
+      members_[side].reserve(size(side));
+      for (u32 episode = 0; episode < size(side); ++episode) members_[side].push_back({episode, 0});
+    }
+    for (; level_ < plan_.levels && !nodes_.empty() && goes_on(); ++level_) {
+      result_.histories += nodes_.size();
+      gather();
+      visit_nodes();
+      move_on();
+    }
+    return std::move(result_);
+  }
+
+ private:
+  struct Member {
+    u32 episode;
+    /// Its node; and once its level is gathered, its cell.
+    u32 place;
+  };
+
+  struct Node {
+    Recent recent;
+    u32 supported;
+    u32 episodes;
+    /// Absent where there was no room for it.
+    u32 belief;
+  };
+
+  /// The episodes that make one move from one history.
+  struct Cell {
+    u32 node;
+    Move move;
+    /// By half and side.
+    std::array<std::array<u32, 2>, 2> counts{};
+    u32 side = 0;
+    u32 episode = 0;
+    u32 child = kNone;
+
+    [[nodiscard]] u32 count(u32 of) const { return counts[0][of] + counts[1][of]; }
+    [[nodiscard]] u32 total() const { return count(0) + count(1); }
+  };
+
+  [[nodiscard]] u64 size(u32 side) const {
+    return sides_.episodes[side] != nullptr ? sides_.episodes[side]->size() : 0;
+  }
+
+  bool goes_on(u64 work = kWorkBetweenPulses) {
+    work_ += work;
+    if (work_ >= kWorkBetweenPulses && !result_.is_cut_short) {
+      work_ = 0;
+      result_.is_cut_short = !pulse_.goes_on();
+    }
+    return !result_.is_cut_short;
+  }
+
+  void count_steps(u32 side, u32 level, u64 steps) {
+    if (!sides_.terms.is_reset(level)) result_.steps_compared[side] += steps;
+    result_.depth = std::max(result_.depth, level + (sides_.terms.reset_step ? 0 : 1));
+  }
+
+  void gather() {
+    cells_.clear();
+    KeyIndex index;
+    for (u32 side = 0; side < 2; ++side) {
+      for (Member& member : members_[side]) {
+        const Episodes& episodes = *sides_.episodes[side];
+        const u32 node = std::exchange(member.place, kNone);
+        if (model_side_ && nodes_[node].episodes < kLeastShared) {
+          go_on_alone(side, member.episode, nodes_[node]);
+          continue;
+        }
+        const Move move = level_ < episodes.length(member.episode)
+                              ? episodes.at(member.episode, level_)
+                              : Move{kStop, 0};
+        member.place = index.intern(hashed(hashed(move.seen, node), move.action));
+        if (member.place == cells_.size()) cells_.push_back({node, move, {}, side, member.episode});
+        ++cells_[member.place].counts[hashed(plan_.seed + side, member.episode) % 2][side];
+      }
+    }
+  }
+
+  void visit_nodes() {
+    std::vector<u32> ends(nodes_.size() + 1);
+    for (const Cell& cell : cells_) ++ends[cell.node + 1];
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    std::vector<Cell*> order(cells_.size());
+    for (Cell& cell : cells_) order[ends[cell.node]++] = &cell;
+    belief_bytes_ = 0;
+    for (u32 node = 0, begin = 0; node < nodes_.size(); begin = ends[node++]) {
+      const std::span<Cell*> cells(order.data() + begin, ends[node] - begin);
+      if (cells.empty() || !goes_on(cells.size() + 1)) continue;
+      std::ranges::sort(cells, {}, [](const Cell* cell) {
+        return std::tuple(cell->move.action, ~cell->total(), cell->move.seen);
+      });
+      visit(nodes_[node], cells);
+    }
+  }
+
+  void visit(const Node& node, std::span<Cell*> cells) {
+    choices_.clear();
+    for (auto begin = cells.begin(); begin != cells.end();) {
+      const u32 action = (*begin)->move.action;
+      const auto end = std::find_if(begin, cells.end(),
+                                    [&](const Cell* cell) { return cell->move.action != action; });
+      Column& choice = choices_.emplace_back(Column{action, {}});
+      for (const Cell* cell : std::span(begin, end)) {
+        for (u32 side = 0; side < 2; ++side) choice.shown[side] += cell->count(side);
+      }
+      const bool is_shared = model_side_ ? sides_.terms.is_offered(action)
+                                         : choice.shown[0] > 0 && choice.shown[1] > 0;
+      if (action != kStop && is_shared) take_edge(node, {begin, end}, choice.shown);
+      begin = end;
+    }
+    if (plan_.tests_habits) bet_on_habits(node, place_of(*cells[0]));
+  }
+
+  [[nodiscard]] Place place_of(const Cell& cell) const { return {cell.side, cell.episode, level_}; }
+
+  void bet_on_habits(const Node& node, const Place& place) {
+    std::array<Column, 2> stopping{Column{0, {}}, Column{kStop, {}}};
+    if (choices_.back().outcome == kStop) {
+      stopping[1] = choices_.back();
+      choices_.pop_back();
+    }
+    for (const Column& choice : choices_) {
+      for (u32 side = 0; side < 2; ++side) stopping[0].shown[side] += choice.shown[side];
+    }
+    const Contexts contexts = node.recent.contexts(0);
+    result_.actions.bet_on_two_logs(contexts, choices_, place);
+    if (stopping[1].shown[0] + stopping[1].shown[1] > 0)
+      result_.stops.bet_on_two_logs(contexts, stopping, place);
+  }
+
+  [[nodiscard]] bool has_support(const Node& node, const std::array<double, 2>& draws) const {
+    const auto is_enough = [&](u32 side) {
+      return side == model_side_ ||
+             draws[side] >=
+                 std::max(kLeastSupport, kLeastSupportShare * static_cast<double>(size(side)));
+    };
+    return node.supported != Support::kNoNode && is_enough(0) && is_enough(1) &&
+           result_.support.bytes() < plan_.max_bytes / 8;
+  }
+
+  /// Lists the outcomes as columns: a model's in its order, and then those that it forbids.
+  void list_outcomes(const Node& node, std::span<Cell*> cells) {
+    columns_.clear();
+    cell_of_column_.clear();
+    if (!model_side_) {
+      for (Cell* cell : cells) {
+        columns_.push_back({cell->move.seen, {1.0 * cell->count(0), 1.0 * cell->count(1)}});
+        cell_of_column_.push_back(cell);
+      }
+      return;
+    }
+    restore_belief(node, cells[0]->side, cells[0]->episode);
+    KeyIndex listed;
+    for (const auto& [token, chance] :
+         sides_.forecaster->predict(belief_, level_, cells[0]->move.action)) {
+      listed.intern(hashed(0, token));
+      columns_.push_back({token, {0, chance}});
+    }
+    cell_of_column_.resize(columns_.size() + cells.size());
+    for (Cell* cell : cells) {
+      const u32 column = listed.intern(hashed(0, cell->move.seen));
+      if (column == columns_.size()) columns_.push_back({cell->move.seen, {}});
+      columns_[column].shown[0] = cell->total();
+      cell_of_column_[column] = cell;
+    }
+  }
+
+  void take_edge(const Node& node, std::span<Cell*> cells, const std::array<double, 2>& draws) {
+    const u32 action = cells[0]->move.action;
+    for (u32 side = 0; side < 2; ++side) count_steps(side, level_, static_cast<u64>(draws[side]));
+    list_outcomes(node, cells);
+    const Contexts contexts = node.recent.contexts(action);
+    model_side_ ? result_.systems.bet_on_a_model(contexts, columns_, place_of(*cells[0]))
+                : result_.systems.bet_on_two_logs(contexts, columns_, place_of(*cells[0]));
+
+    const bool is_supported = has_support(node, draws);
+    branches_.clear();
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const auto& [seen, shown] = columns_[i];
+      Cell* cell = cell_of_column_[i];
+      Support::Branch& branch = branches_.emplace_back(Support::Branch{seen, {}});
+      for (u32 half = 0; half < 2 && is_supported; ++half) {
+        if (cell != nullptr) std::ranges::copy(cell->counts[half], branch.shown[half].begin());
+        if (model_side_) branch.shown[half][*model_side_] = shown[1];
+      }
+      if (shown[0] == 0 || shown[1] == 0 || (seen & Terms::kTerminated) != 0) continue;
+      if (is_supported && level_ + 1 < plan_.valued_levels && cell->total() >= kLeastSupport)
+        branch.child = result_.support.add_node();
+      cell->child = static_cast<u32>(children_.size());
+      children_.push_back(
+          {node.recent.after(cell->move), branch.child, cell->total(), belief_after(cell->move)});
+    }
+    if (is_supported) result_.support.add_edge(node.supported, level_, action, branches_);
+  }
+
+  u32 belief_after(Move move) {
+    if (!model_side_ || belief_bytes_ > plan_.max_bytes / 8) return kNone;
+    Belief& next = next_beliefs_.emplace_back();
+    sides_.forecaster->advance(belief_, level_, move, next);
+    belief_bytes_ += 2 * sizeof(Belief) + next.capacity() * sizeof(Weighted);
+    return static_cast<u32>(next_beliefs_.size() - 1);
+  }
+
+  void restore_belief(const Node& node, u32 side, u32 episode) {
+    if (node.belief != kNone) {
+      belief_ = beliefs_[node.belief];
+      return;
+    }
+    belief_ = sides_.forecaster->start();
+    for (u32 level = 0; level < level_; ++level) {
+      const Move move = sides_.episodes[side]->at(episode, level);
+      sides_.forecaster->predict(belief_, level, move.action);
+      advance(level, move);
+    }
+  }
+
+  void advance(u32 level, Move move) {
+    sides_.forecaster->advance(belief_, level, move, next_belief_);
+    std::swap(belief_, next_belief_);
+  }
+
+  void go_on_alone(u32 side, u32 episode, const Node& node) {
+    const Episodes& episodes = *sides_.episodes[side];
+    const u32 end = std::min(episodes.length(episode), plan_.levels);
+    if (level_ >= end || !goes_on(1)) return;
+    restore_belief(node, side, episode);
+    Recent recent = node.recent;
+    for (u32 level = level_; level < end && goes_on(belief_.size()); ++level) {
+      const Move move = episodes.at(episode, level);
+      if (!sides_.terms.is_offered(move.action)) return;
+      columns_.clear();
+      bool is_allowed = false;
+      for (const auto& [token, chance] : sides_.forecaster->predict(belief_, level, move.action)) {
+        is_allowed = is_allowed || token == move.seen;
+        columns_.push_back({token, {token == move.seen ? 1.0 : 0.0, chance}});
+      }
+      if (!is_allowed) columns_.push_back({move.seen, {1, 0}});
+      result_.systems.bet_on_a_model(recent.contexts(move.action), columns_,
+                                     {side, episode, level});
+      count_steps(side, level, 1);
+      if (!is_allowed) return;
+      advance(level, move);
+      recent = recent.after(move);
+    }
+  }
+
+  void move_on() {
+    for (std::vector<Member>& members : members_) {
+      for (Member& member : members) {
+        if (member.place != kNone) member.place = cells_[member.place].child;
+      }
+      std::erase_if(members, [](const Member& member) { return member.place == kNone; });
+    }
+    nodes_ = std::exchange(children_, {});
+    beliefs_ = std::exchange(next_beliefs_, {});
+  }
+
+  const Sides& sides_;
+  const WalkPlan& plan_;
+  Pulse& pulse_;
+  std::optional<u32> model_side_;
+  Walked result_;
+  u32 level_ = 0;
+  u64 work_ = 0;
+  /// In the order of the logs, which reads their rows nearly in turn.
+  std::array<std::vector<Member>, 2> members_;
+  std::vector<Node> nodes_;
+  std::vector<Node> children_;
+  std::vector<Cell> cells_;
+  std::vector<Belief> beliefs_;
+  std::vector<Belief> next_beliefs_;
+  u64 belief_bytes_ = 0;
+  Belief belief_;
+  Belief next_belief_;
+  std::vector<Column> choices_;
+  std::vector<Column> columns_;
+  std::vector<Cell*> cell_of_column_;
+  std::vector<Support::Branch> branches_;
+};
+
+}  // namespace
+
+Walked walk(const Sides& sides, const WalkPlan& plan, Pulse& pulse) {
+  return Walk(sides, plan, pulse).run();
+}
+
+}  // namespace tracegap::recorded

@@ -1,0 +1,109 @@
+#include "host/report/recorded_output.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "host/base/text.hpp"
+#include "host/model/names.hpp"
+#include "host/report/words.hpp"
+
+namespace tracegap::report {
+namespace {
+
+constexpr std::size_t kShownEpisodes = 4;
+
+const std::string& name_of_side(const Subjects& subjects, std::size_t side) {
+  return side == 0 ? subjects.first : subjects.second;
+}
+
+std::string tally_rows(std::string_view label, const Backing& backing, const Subjects& subjects) {
+  std::string text;
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (backing.reached[side] == 0) continue;
+    const std::vector<std::string>& ids = backing.episodes[side];
+    const auto shown = std::span(ids).first(std::min(ids.size(), kShownEpisodes));
+    text += row(
+        text.empty() ? label : "",
+        fmt::format("{} of the {} that got that far in {}{}{}{}", grouped(backing.matched[side]),
+                    counted(backing.reached[side], "episode", "episodes"),
+                    name_of_side(subjects, side), shown.empty() ? "" : ": ", fmt::join(shown, ", "),
+                    backing.matched[side] > shown.size() ? ", ..." : ""));
+  }
+  return text;
+}
+
+std::string place_text(const std::vector<Step>& history) {
+  constexpr std::size_t kShownSteps = 3;
+  if (history.empty()) return "At the start";
+  const auto kept = static_cast<std::ptrdiff_t>(std::min(history.size(), kShownSteps));
+  return fmt::format("After {}{}", history.size() > kShownSteps ? "... " : "",
+                     in_one_line({history.end() - kept, history.end()}));
+}
+
+std::string habit_rows(std::string_view label, const LogComparison::Habit& habit, bool of_actions) {
+  if (!habit.witness)
+    return of_actions ? row(label, "No difference was found in how they were chosen") : "";
+  std::vector<Step> history = habit.witness->trace;
+  std::string deed = "the record stops";
+  if (of_actions) {
+    deed = history.back().action + " is chosen";
+    history.pop_back();
+  }
+  return row(label, fmt::format("The logs differ in {} ({}). That is no part of the verdict.",
+                                of_actions ? "their policies" : "where they stop",
+                                p_value_text(habit.p_value))) +
+         row("", fmt::format("{}, {} at the rates {:.3g} and {:.3g}", place_text(history), deed,
+                             habit.witness->p_first, habit.witness->p_second)) +
+         (of_actions ? "" : row("", "If every episode ran to its end, `complete` compares that"));
+}
+
+Json habit_json(const std::optional<LogComparison::Habit>& habit) {
+  if (!habit) return {};
+  return {{"differ", habit->witness.has_value()},
+          {"p_value", habit->p_value},
+          {"witness", witness_json(habit->witness)}};
+}
+
+}  // namespace
+
+std::string backing_rows(const Witness& witness, const Subjects& subjects) {
+  if (!witness.backing) return "";
+  std::string text = tally_rows("Backed by", *witness.backing, subjects);
+  if (witness.instead.empty()) return text;
+  return text + row("Instead", witness.instead + ", in") +
+         tally_rows("", witness.instead_backing, subjects);
+}
+
+std::string recorded_rows(const LogComparison& logs, const Subjects& subjects) {
+  std::string text;
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (logs.episodes[side] == 0) continue;
+    text += row(text.empty() ? "Compared" : "",
+                fmt::format("{} of {}, in {} of {}", grouped(logs.steps_compared[side]),
+                            counted(logs.steps[side], "step", "steps"),
+                            counted(logs.episodes[side], "episode", "episodes"),
+                            name_of_side(subjects, side)));
+  }
+  if (logs.actions) text += habit_rows("Actions", *logs.actions, true);
+  if (logs.stops) text += habit_rows("Stops", *logs.stops, false);
+  return text + row("Assumes", logs.assumption);
+}
+
+Json backing_json(const Backing& backing) {
+  return {{"reached", backing.reached},
+          {"matched", backing.matched},
+          {"episodes", Json::array({backing.episodes[0], backing.episodes[1]})}};
+}
+
+Json recorded_json(const LogComparison& logs) {
+  return {{"episodes", logs.episodes},
+          {"steps", logs.steps},
+          {"steps_compared", logs.steps_compared},
+          {"actions", habit_json(logs.actions)},
+          {"stops", habit_json(logs.stops)},
+          {"assumption", logs.assumption}};
+}
+
+}  // namespace tracegap::report

@@ -1,0 +1,119 @@
+"""However a log is saved, it gives the same result."""
+
+import csv
+import gzip
+import json
+import math
+import random
+from datetime import datetime, timedelta
+from xml.sax.saxutils import quoteattr
+
+import pytest
+from harness import TIGERS, assert_refused, result_of, run
+from recordings import rows_of, tiger_episodes, write_table
+
+EPISODES = tiger_episodes(0.7, 1500, 1, length=4)
+ROWS = rows_of(EPISODES)
+
+
+def outcome(log, *options):
+    result = result_of("compare", log, TIGERS[0], *options)
+    assert result["verdict"] == "different"
+    return (
+        round(math.log(result["p_value"]), 6),
+        result["logs"],
+        result["witness"]["backing"]["matched"],
+    )
+
+
+@pytest.fixture
+def clean(tmp_path):
+    return write_table(tmp_path / "clean.csv", ROWS, lineterminator="\n")
+
+
+RESAVINGS = {
+    "semicolons": lambda text: text.replace(",", ";").encode(),
+    "tabs": lambda text: text.replace(",", "\t").encode(),
+    "crlf and a mark": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "a title": lambda text: ("Tiger runs,,\n,,\n" + text).encode(),
+    "blank rows": lambda text: text.replace("\ne7,", "\n\n,,\ne7,").encode(),
+    "spaces": lambda text: text.replace(",", ", ").encode(),
+    "capitals": lambda text: text.replace("episode,action", "Episode ID,ACTION").encode(),
+    "no last line end": lambda text: text.rstrip().encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+
+
+@pytest.mark.parametrize("way", RESAVINGS)
+def test_tables_as_spreadsheets_save_them(clean, tmp_path, way):
+    saved = tmp_path / ("saved.csv.gz" if way == "gzip" else "saved.csv")
+    saved.write_bytes(RESAVINGS[way](clean.read_text()))
+    assert outcome(saved) == outcome(clean)
+
+
+def test_named_columns_and_quotes(clean, tmp_path):
+    rows = [[seen, 'a, "b"\nc', run_id, action] for run_id, action, seen in ROWS]
+    saved = write_table(
+        tmp_path / "a.csv", rows, ("ear", "remark", "visit", "deed"), quoting=csv.QUOTE_ALL
+    )
+    assert outcome(saved, "--columns", "episode=visit,action=deed,observation=ear") == outcome(
+        clean
+    )
+    assert_refused(run("info", saved), "a.csv", "--columns")
+
+
+@pytest.mark.parametrize(
+    "spell", [str, lambda n: str(datetime(2024, 12, 31, 23, 58) + timedelta(minutes=n))]
+)
+def test_times_put_rows_in_order(clean, tmp_path, spell):
+    rows = [[*row, spell(i % 4)] for i, row in enumerate(ROWS)]
+    random.Random(0).shuffle(rows)
+    saved = write_table(tmp_path / "a.csv", rows, ("episode", "action", "observation", "time"))
+    assert outcome(saved) == outcome(clean)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        lambda steps: steps,
+        lambda steps: {"steps": [{"action": a, "observation": o} for a, o in steps]},
+        lambda steps: {"actions": [a for a, _ in steps], "observations": [o for _, o in steps]},
+    ],
+)
+def test_json_lines(clean, tmp_path, line):
+    saved = tmp_path / "a.jsonl"
+    saved.write_text("".join(json.dumps(line(steps)) + "\n" for steps in EPISODES))
+    assert outcome(saved) == outcome(clean)
+
+
+def test_xes(clean, tmp_path):
+    def text(key, value):
+        return f"<string key={quoteattr(key)} value={quoteattr(value)}/>"
+
+    traces = [
+        f"<trace>{text('concept:name', f'e{i}')}"
+        + "".join(f"<event>{text('action', a)}{text('concept:name', o)}</event>" for a, o in steps)
+        + "</trace>"
+        for i, steps in enumerate(EPISODES)
+    ]
+    saved = tmp_path / "a.xes.gz"
+    saved.write_bytes(gzip.compress(f"<?xml version='1.0'?><log>{''.join(traces)}</log>".encode()))
+    assert outcome(saved) == outcome(clean)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "phrase"),
+    [
+        ("a.csv", b"episode,action,observation\n0,listen,x\n0,,x\n0,listen,x\n", "a.csv:3"),
+        ("a.csv", b"episode,observation\n0,x\n0,caf\xe9\n", "UTF-8"),
+        ("a.csv", b'episode,observation\n0,x\n0,"open\n0,y\n', "a.csv:"),
+        ("a.csv", b"episode,observation\n", "a.csv"),
+        ("a.jsonl", b'["x"]\n["x", \n', "a.jsonl:2"),
+        ("a.xes", b"<log>\n<trace>\n</log>", "a.xes:3"),
+        ("a.csv.gz", gzip.compress(b"episode,observation\n" + b"0,x\n" * 999)[:-12], "a.csv.gz"),
+    ],
+)
+def test_a_broken_log_is_refused_by_place(tmp_path, name, content, phrase):
+    (tmp_path / name).write_bytes(content)
+    assert_refused(run("info", tmp_path / name), phrase)
