@@ -27,8 +27,15 @@ void PackedColumn::seal() {
     return !std::isfinite(value) || (std::abs(value) <= std::numeric_limits<float>::max() &&
                                      value == static_cast<float>(value));
   };
-  const bool are_whole = std::ranges::all_of(open_, is_whole);
-  const auto [low, high] = std::ranges::minmax(open_);
+  // Without branches, which symbols in a random order would defeat.
+  bool are_whole = true;
+  double low = open_[0];
+  double high = open_[0];
+  for (const double value : open_) {
+    are_whole = are_whole && is_whole(value);
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
   const double range = are_whole ? high - low : kLargestWhole;
   if (range == 0) {
     chunks_.push_back({Form::kConstant, low, {}});

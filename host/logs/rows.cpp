@@ -108,10 +108,9 @@ void RowReader::check_names() const {
   }
 }
 
-std::string_view RowReader::value(formats::Cells cells, Role role) {
+std::string_view RowReader::joined_value(formats::Cells cells, Role role) {
   const std::vector<u32>& columns = roles_[role];
   const auto cell = [&](u32 column) { return column < cells.size() ? cells[column] : ""; };
-  if (columns.size() <= 1) return columns.empty() ? "" : cell(columns[0]);
   if (std::ranges::all_of(columns, &std::string_view::empty, cell)) return "";
   std::string& joined = joined_[role] = "(";
   for (const u32 column : columns) {

@@ -38,7 +38,12 @@ class RowReader {
 
  private:
   void settle_roles();
-  std::string_view value(formats::Cells cells, Role role);
+  std::string_view value(formats::Cells cells, Role role) {
+    const std::vector<u32>& columns = roles_[role];
+    if (columns.size() > 1) return joined_value(cells, role);
+    return columns.empty() || columns[0] >= cells.size() ? std::string_view() : cells[columns[0]];
+  }
+  std::string_view joined_value(formats::Cells cells, Role role);
   bool flag(formats::Cells cells, Role role, u64 line);
   void check_names() const;
   [[noreturn]] void fail_for_want_of(Role role) const;

@@ -70,6 +70,7 @@ void Gamblers::add(Family& family, u64 key, const Group& cell, const Place& plac
 void Gamblers::bet(const Contexts& contexts, const Group& cell, double share, const Place& place) {
   for (std::size_t i = 0; i < contexts.size(); ++i)
     add(families_[i], hashed(contexts[i], place.outcome), cell, place);
+  if (share == 0) return;
   if (cell.in_turn.variance >= 1) by_history_.add_spread(cell.in_turn);
   if (cell.surprise[0] < 2 * kLeastSurprise) return;
   const double level = place.level;
@@ -101,15 +102,15 @@ void Gamblers::bet_on_two_logs(const Contexts& contexts, std::span<const Column>
 }
 
 void Gamblers::bet_on_a_model(const Contexts& contexts, std::span<const Column> columns,
-                              Place place) {
+                              Place place, bool is_one_history) {
   double all = 0;
   for (const auto& [outcome, shown] : columns) {
     all += shown[0];
     place.outcome = outcome;
     if (shown[1] == 0 && !forbidden_) forbidden_ = place;
   }
-  if (columns.size() < 2) return;
-  const double share = all / episodes_ / static_cast<double>(columns.size());
+  if (columns.size() < 2 || all == 0) return;
+  const double share = is_one_history ? all / episodes_ / static_cast<double>(columns.size()) : 0;
   double draws_left = all;
   double chance_left = 1;
   for (const auto& [outcome, shown] : columns) {
@@ -119,7 +120,7 @@ void Gamblers::bet_on_a_model(const Contexts& contexts, std::span<const Column> 
     // The last column holds all that is left, and so says nothing.
     if (chance < chance_left * (1 - 1e-9))
       cell.in_turn = Tally::of_draws(count, draws_left, chance / chance_left);
-    cell.surprise[0] = cell.alone.squared_surprise();
+    cell.surprise[0] = cell.alone.squared_surprise() / (is_one_history ? 1 : all);
     place.outcome = outcome;
     bet(contexts, cell, share, place);
     const auto band = static_cast<u64>(kChanceBands * chance);

@@ -39,7 +39,9 @@ class Gamblers {
   /// Each history is bet on once, and after those that it extends. The likeliest columns come
   /// first.
   void bet_on_two_logs(const Contexts& contexts, std::span<const Column> columns, Place place);
-  void bet_on_a_model(const Contexts& contexts, std::span<const Column> columns, Place place);
+  /// The counts may instead be those of many histories with the same contexts and chances.
+  void bet_on_a_model(const Contexts& contexts, std::span<const Column> columns, Place place,
+                      bool is_one_history = true);
 
   [[nodiscard]] double p_value() const;
   /// The clearest case of what the richest gambler bet on.

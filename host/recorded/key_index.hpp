@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <utility>
 #include <vector>
 
@@ -13,6 +14,10 @@ class KeyIndex {
  public:
   static constexpr u32 kAbsent = ~u32{0};
 
+  KeyIndex() = default;
+  explicit KeyIndex(std::size_t expected) : slots_(std::bit_ceil(4 * expected + 16)) {}
+
+  void prefetch(u64 hash) const { __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]); }
   [[nodiscard]] u32 size() const { return size_; }
   [[nodiscard]] u32 find(u64 hash) const { return slots_[place_of(hash)].index; }
 

@@ -4,33 +4,19 @@
 #include <numeric>
 #include <tuple>
 
-#include "host/base/hashing.hpp"
+#include "host/recorded/loners.hpp"
 
 namespace tracegap::recorded {
 namespace {
 
 constexpr u32 kNone = ~u32{0};
 /// Against a model, the episodes of a history with fewer go on one by one.
-constexpr u32 kLeastShared = 16;
+constexpr u32 kLeastShared = 64;
 /// The divergence counts an edge that each log took this often, and in this share of its episodes.
 constexpr double kLeastSupport = 8;
 constexpr double kLeastSupportShare = 2e-5;
 constexpr u64 kWorkBetweenPulses = 4096;
-
-/// What bets by context know of a history.
-struct Recent {
-  u64 observation = 0;
-  u64 step = 0;
-  u64 two_steps = 0;
-
-  [[nodiscard]] Contexts contexts(u64 action) const {
-    return {hashed(0, action), hashed(observation, action), hashed(two_steps, action)};
-  }
-  [[nodiscard]] Recent after(Move move) const {
-    const u64 seen = hashed(1, move.seen);
-    return {seen, hashed(seen, move.action), hashed(step, hashed(seen, move.action))};
-  }
-};
+constexpr std::size_t kBlock = 32;
 
 class Walk {
  public:
@@ -46,17 +32,22 @@ class Walk {
 
   Walked run() && {
     nodes_.push_back({{}, 0, static_cast<u32>(size(0) + size(1)), 0});
-    if (model_side_) beliefs_.push_back(sides_.forecaster->start());
+    if (model_side_) {
+      beliefs_.push_back(sides_.forecaster->start());
+      loners_.emplace(*sides_.forecaster, result_.systems, sides_.terms, plan_.max_bytes / 8);
+    }
     for (u32 side = 0; side < 2; ++side) {
       members_[side].reserve(size(side));
       for (u32 episode = 0; episode < size(side); ++episode) members_[side].push_back({episode, 0});
     }
     for (; level_ < plan_.levels && !nodes_.empty() && goes_on(); ++level_) {
       result_.histories += nodes_.size();
+      if (loners_ && model_side_) let_loners_go(*loners_, 1 - *model_side_);
       gather();
       visit_nodes();
       move_on();
     }
+    if (loners_) loners_->settle();
     return std::move(result_);
   }
 
@@ -108,24 +99,43 @@ class Walk {
   }
 
   void gather() {
+    // A level seldom has fewer cells than nodes, and growing the index costs as much as filling it.
+    KeyIndex index(nodes_.size());
     cells_.clear();
-    KeyIndex index;
     for (u32 side = 0; side < 2; ++side) {
-      for (Member& member : members_[side]) {
-        const Episodes& episodes = *sides_.episodes[side];
-        const u32 node = std::exchange(member.place, kNone);
-        if (model_side_ && nodes_[node].episodes < kLeastShared) {
-          go_on_alone(side, member.episode, nodes_[node]);
-          continue;
-        }
-        const Move move = level_ < episodes.length(member.episode)
-                              ? episodes.at(member.episode, level_)
-                              : Move{kStop, 0};
-        member.place = index.intern(hashed(hashed(move.seen, node), move.action));
-        if (member.place == cells_.size()) cells_.push_back({node, move, {}, side, member.episode});
-        ++cells_[member.place].counts[hashed(plan_.seed + side, member.episode) % 2][side];
-      }
+      const std::span<Member> members = members_[side];
+      for (std::size_t i = 0; i < members.size(); i += kBlock)
+        gather_block(side, members.subspan(i, std::min(kBlock, members.size() - i)), index);
     }
+  }
+
+  /// In passes, each of which fetches from memory what the next needs.
+  void gather_block(u32 side, std::span<Member> members, KeyIndex& index) {
+    const Episodes& episodes = *sides_.episodes[side];
+    std::array<Move, kBlock> moves{};
+    std::array<u64, kBlock> keys{};
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      const auto [episode, node] = members[i];
+      moves[i] = level_ < episodes.length(episode) ? episodes.at(episode, level_) : Move{kStop, 0};
+      keys[i] = hashed(hashed(0, moves[i].seen), u64{node} << 32 | moves[i].action);
+      index.prefetch(keys[i]);
+    }
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      const auto [episode, node] = members[i];
+      const u32 cell = members[i].place = index.intern(keys[i]);
+      if (cell == cells_.size()) cells_.push_back({node, moves[i], {}, side, episode});
+      __builtin_prefetch(&cells_[cell].counts);
+    }
+    for (const auto [episode, cell] : members)
+      ++cells_[cell].counts[hashed(plan_.seed + side, episode) % 2][side];
+  }
+
+  void let_loners_go(Loners& loners, u32 side) {
+    std::erase_if(members_[side], [&](const Member& member) {
+      const Node& node = nodes_[member.place];
+      if (node.episodes < kLeastShared) go_on_alone(loners, side, member.episode, node);
+      return node.episodes < kLeastShared;
+    });
   }
 
   void visit_nodes() {
@@ -137,6 +147,8 @@ class Walk {
     belief_bytes_ = 0;
     for (u32 node = 0, begin = 0; node < nodes_.size(); begin = ends[node++]) {
       const std::span<Cell*> cells(order.data() + begin, ends[node] - begin);
+      for (u32 i = begin + kBlock; i < std::min<u64>(ends[node] + kBlock, order.size()); ++i)
+        __builtin_prefetch(order[i]);
       if (cells.empty() || !goes_on(cells.size() + 1)) continue;
       std::ranges::sort(cells, {}, [](const Cell* cell) {
         return std::tuple(cell->move.action, ~cell->total(), cell->move.seen);
@@ -262,45 +274,30 @@ class Walk {
     for (u32 level = 0; level < level_; ++level) {
       const Move move = sides_.episodes[side]->at(episode, level);
       sides_.forecaster->predict(belief_, level, move.action);
-      advance(level, move);
+      sides_.forecaster->advance(belief_, level, move, next_belief_);
+      std::swap(belief_, next_belief_);
     }
   }
 
-  void advance(u32 level, Move move) {
-    sides_.forecaster->advance(belief_, level, move, next_belief_);
-    std::swap(belief_, next_belief_);
-  }
-
-  void go_on_alone(u32 side, u32 episode, const Node& node) {
+  void go_on_alone(Loners& loners, u32 side, u32 episode, const Node& node) {
     const Episodes& episodes = *sides_.episodes[side];
     const u32 end = std::min(episodes.length(episode), plan_.levels);
     if (level_ >= end || !goes_on(1)) return;
     restore_belief(node, side, episode);
-    Recent recent = node.recent;
-    for (u32 level = level_; level < end && goes_on(belief_.size()); ++level) {
+    loners.begin(belief_, node.recent);
+    for (u32 level = level_; level < end && goes_on(1 + std::exchange(loners.work, 0)); ++level) {
       const Move move = episodes.at(episode, level);
       if (!sides_.terms.is_offered(move.action)) return;
-      columns_.clear();
-      bool is_allowed = false;
-      for (const auto& [token, chance] : sides_.forecaster->predict(belief_, level, move.action)) {
-        is_allowed = is_allowed || token == move.seen;
-        columns_.push_back({token, {token == move.seen ? 1.0 : 0.0, chance}});
-      }
-      if (!is_allowed) columns_.push_back({move.seen, {1, 0}});
-      result_.systems.bet_on_a_model(recent.contexts(move.action), columns_,
-                                     {side, episode, level});
       count_steps(side, level, 1);
-      if (!is_allowed) return;
-      advance(level, move);
-      recent = recent.after(move);
+      if (!loners.step(move, {side, episode, level})) return;
     }
   }
 
   void move_on() {
+    std::vector<u32> children(cells_.size());
+    std::ranges::transform(cells_, children.begin(), &Cell::child);
     for (std::vector<Member>& members : members_) {
-      for (Member& member : members) {
-        if (member.place != kNone) member.place = cells_[member.place].child;
-      }
+      for (Member& member : members) member.place = children[member.place];
       std::erase_if(members, [](const Member& member) { return member.place == kNone; });
     }
     nodes_ = std::exchange(children_, {});
@@ -312,6 +309,7 @@ class Walk {
   Pulse& pulse_;
   std::optional<u32> model_side_;
   Walked result_;
+  std::optional<Loners> loners_;
   u32 level_ = 0;
   u64 work_ = 0;
   /// In the order of the logs, which reads their rows nearly in turn.

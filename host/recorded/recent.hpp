@@ -1,0 +1,24 @@
+#pragma once
+
+#include "host/base/hashing.hpp"
+#include "host/recorded/gamblers.hpp"
+#include "host/recorded/terms.hpp"
+
+namespace tracegap::recorded {
+
+/// What bets by context know of a history.
+struct Recent {
+  u64 observation = 0;
+  u64 step = 0;
+  u64 two_steps = 0;
+
+  [[nodiscard]] Contexts contexts(u64 action) const {
+    return {hashed(0, action), hashed(observation, action), hashed(two_steps, action)};
+  }
+  [[nodiscard]] Recent after(Move move) const {
+    const u64 seen = hashed(1, move.seen);
+    return {seen, hashed(seen, move.action), hashed(step, hashed(seen, move.action))};
+  }
+};
+
+}  // namespace tracegap::recorded
