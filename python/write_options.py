@@ -54,6 +54,7 @@ CLASSES = {
     "Equiv": Keywords("equiv"),
     "Batch": Keywords("batch"),
     "Perturb": Keywords("perturb", "kind"),
+    "Refine": Keywords("refine", base="Adapting"),
     "Psr": Keywords("psr"),
     "Search": Keywords("separate"),
     "Duality": Keywords("dual"),

@@ -14,6 +14,7 @@ inline constexpr std::size_t kTableEntries = 16'000'000;
 /// Nonzero probabilities in one row of transitions.
 inline constexpr std::size_t kRowEntries = 400'000;
 inline constexpr std::size_t kHorizon = 10'000;
+inline constexpr std::size_t kMendedStates = 10'000;
 /// Of a simulator: the numbers in an action and in an observation, and those that are left when
 /// grids and images have been summarised.
 inline constexpr std::size_t kActionNumbers = 1024;

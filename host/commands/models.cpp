@@ -127,6 +127,7 @@ void add_model_commands(Commands& commands) {
   commands.push_back(std::make_unique<ConvertCommand>());
   commands.push_back(std::make_unique<PerturbCommand>());
   commands.push_back(std::make_unique<PsrCommand>());
+  commands.push_back(refine_command());
   commands.push_back(std::make_unique<SelftestCommand>());
 }
 

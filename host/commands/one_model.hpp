@@ -38,4 +38,6 @@ class ModelCommand : public Command {
   std::filesystem::path output_;
 };
 
+std::unique_ptr<Command> refine_command();
+
 }  // namespace tracegap::commands

@@ -81,6 +81,22 @@ BatchOptions watched(BatchOptions options, Frontend& frontend) {
   return options;
 }
 
+RefineOptions watched(RefineOptions options, Frontend& frontend) {
+  options.on_progress = [&frontend, budget = options.episodes,
+                         stopwatch = Stopwatch()](const RefineProgress& progress) {
+    return frontend.update([&] {
+      return progress_bar(
+          static_cast<double>(progress.episodes) / static_cast<double>(budget),
+          fmt::format("{} episodes, {}", grouped(progress.episodes),
+                      progress.judging
+                          ? "judging"
+                          : fmt::format("{} states, {} rows new", progress.states, progress.rows)),
+          stopwatch);
+    });
+  };
+  return options;
+}
+
 std::function<void()> stop_on_request(Frontend& frontend) {
   return [&frontend, stopwatch = Stopwatch()] {
     if (!frontend.update([&] { return fmt::format("working, for {:.0f} s", stopwatch.seconds()); }))

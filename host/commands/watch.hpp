@@ -5,6 +5,7 @@
 
 #include "host/commands/command.hpp"
 #include "tracegap/batch.hpp"
+#include "tracegap/refine.hpp"
 
 namespace tracegap::commands {
 
@@ -13,6 +14,7 @@ CompareOptions watched(CompareOptions options, Frontend& frontend);
 ExactOptions watched(ExactOptions options, Frontend& frontend);
 DiffOptions watched(DiffOptions options, Frontend& frontend);
 BatchOptions watched(BatchOptions options, Frontend& frontend);
+RefineOptions watched(RefineOptions options, Frontend& frontend);
 
 /// For a run that has no result so far: it throws `Error` when asked to stop.
 std::function<void()> stop_on_request(Frontend& frontend);

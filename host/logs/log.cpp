@@ -49,6 +49,23 @@ const Recording* recording_in(const AnySystem& system) {
 
 }  // namespace
 
+Log part_of(const Log& log, std::span<const u32> episodes) {
+  const LogData& whole = log.data();
+  LogData part = whole;
+  part.starts = {0};
+  part.ids = {};
+  part.terminated.clear();
+  PackedColumn rows;
+  for (const u32 episode : episodes) {
+    for (u32 row = whole.starts[episode]; row < whole.starts[episode + 1]; ++row) rows.add(row);
+    part.starts.push_back(static_cast<u32>(rows.size()));
+    part.ids.intern(whole.ids[episode]);
+    part.terminated.push_back(whole.terminated[episode]);
+  }
+  for (Series* series : {&part.actions, &part.observations, &part.rewards}) series->select(rows);
+  return Log(std::make_shared<const LogData>(std::move(part)));
+}
+
 const DrawEpisodes* sampler_in(const AnySystem& system) {
   const Recording* recording = recording_in(system);
   return recording != nullptr && recording->draw() ? &recording->draw() : nullptr;

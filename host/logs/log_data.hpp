@@ -30,6 +30,9 @@ struct LogData {
 
 namespace logs {
 
+/// A log of these episodes, in this order.
+Log part_of(const Log& log, std::span<const u32> episodes);
+
 /// Null unless the system is a sampler.
 const DrawEpisodes* sampler_in(const AnySystem& system);
 

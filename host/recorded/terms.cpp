@@ -175,8 +175,7 @@ std::string Terms::name(Token token, u32 level) const {
   if (token == kEmptyEpisode) return "(nothing) (terminated)";
   live::Observation observation{observations.name(static_cast<u32>(token & (kTerminated - 1)))};
   if ((token & kTerminated) != 0) observation.ending = Ending::kTerminated;
-  if (compares_rewards && !is_reset(level))
-    observation.reward = std::bit_cast<float>(static_cast<u32>(token >> 32));
+  if (compares_rewards && !is_reset(level)) observation.reward = reward_in(token);
   return live::to_text(observation, std::min(matching_.reward_digits, kMostRewardDigits));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +34,9 @@ class Terms {
   [[nodiscard]] Token reward_part(double reward) const;
   [[nodiscard]] Token ending_part(bool terminated) const {
     return compares_endings && terminated ? kTerminated : 0;
+  }
+  static double reward_in(Token token) {
+    return std::bit_cast<float>(static_cast<u32>(token >> 32));
   }
   [[nodiscard]] bool is_reset(u32 level) const { return reset_step && level == 0; }
   [[nodiscard]] std::string name(Token token, u32 level) const;

@@ -15,13 +15,6 @@ Json value_or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
 
-Json curve_json(const std::vector<Details::Point>& curve) {
-  Json points = Json::array();
-  for (const auto& [episodes, value, spread] : curve)
-    points.push_back({{"episodes", episodes}, {"value", value}, {"spread", spread}});
-  return points;
-}
-
 Json coverage_json(const Coverage& coverage) {
   Json fields = Json::array();
   for (const auto& [field, low, high, not_finite] : coverage.fields)
@@ -52,6 +45,13 @@ std::string ranking_json(const std::vector<Candidate<Result>>& ranking, const Op
 }
 
 }  // namespace
+
+Json curve_json(const std::vector<Details::Point>& curve) {
+  Json points = Json::array();
+  for (const auto& [episodes, value, spread] : curve)
+    points.push_back({{"episodes", episodes}, {"value", value}, {"spread", spread}});
+  return points;
+}
 
 Json witness_json(const std::optional<Witness>& witness) {
   if (!witness) return {};

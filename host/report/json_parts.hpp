@@ -10,6 +10,7 @@ using formats::Json;
 
 /// A part that a step lacks is null.
 Json trace_json(const std::vector<Step>& steps);
+Json curve_json(const std::vector<Details::Point>& curve);
 Json witness_json(const std::optional<Witness>& witness);
 Json bounds_json(const Bounds& result, const ExactOptions& options);
 Json comparison_json(const Comparison& result, const CompareOptions& options);

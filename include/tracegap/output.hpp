@@ -53,6 +53,10 @@ std::string as_json(const Model& model, const std::vector<std::string>& notes);
 std::string as_text(const Log& log);
 std::string as_json(const Log& log, const std::vector<std::string>& notes);
 
+std::string as_text(const Refinement& result, const Subjects& subjects,
+                    const RefineOptions& options);
+std::string as_json(const Refinement& result, const RefineOptions& options);
+
 std::string as_text(const Psr& psr);
 std::string as_json(const Psr& psr);
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tracegap/batch.hpp"
+#include "tracegap/refine.hpp"
 #include "tracegap/simulator.hpp"
 
 namespace tracegap {
@@ -26,6 +27,8 @@ std::string html_report(const Replay& result, const Subjects& subjects,
 std::string html_report(const Replay& result, const Subjects& subjects,
                         const TransitionFinding& finding);
 std::string html_report(const BatchResult& result);
+std::string html_report(const Refinement& result, const Subjects& subjects,
+                        const RefineOptions& options);
 
 /// Text that a spreadsheet would take for a formula gets an apostrophe in front.
 std::string csv_table(const BatchResult& result);

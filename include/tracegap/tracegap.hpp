@@ -15,6 +15,7 @@
 #include "tracegap/perturb.hpp"
 #include "tracegap/policy.hpp"
 #include "tracegap/psr.hpp"
+#include "tracegap/refine.hpp"
 #include "tracegap/report.hpp"
 #include "tracegap/selftest.hpp"
 #include "tracegap/simulator.hpp"

@@ -15,7 +15,7 @@ from tracegap.errors import Error, InputError, SimulatorError
 from tracegap.results import Comparison, Derived
 from tracegap.sampler import Sampler
 
-_LIVE_COMMANDS = ("diff", "compare", "evaluate", "replay")
+_LIVE_COMMANDS = ("diff", "compare", "evaluate", "refine", "replay")
 _Recorded = _core.Log | Sampler
 
 
@@ -160,7 +160,8 @@ def _adapt_simulators(
             # Observations are pooled by their names, and the tree reads nothing else.
             wants_symbols=has_moments
             or any(settings.get(name) is not None for name in ("observations", "within"))
-            or settings.get("method") == "conditioned",
+            or settings.get("method") == "conditioned"
+            or command == "refine",
         )
     return notes
 

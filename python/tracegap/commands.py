@@ -148,6 +148,21 @@ def replay(
     return results.Replay.from_json(call("replay", [first, second], settings, replayed=given))
 
 
+def refine(
+    model: ModelLike | None = None, against: System = None, **settings: Unpack[options.Refine]
+) -> results.Refinement:
+    """Mends a model where a system contradicts it. With `states` it starts from nothing."""
+    if against is None:
+        raise Error("refine needs against=, the system that the model should behave like.")
+    if model is not None and not isinstance(model, str | os.PathLike | Model | results.Derived):
+        raise Error(f"refine mends a model or a path, not {type(model).__name__}.")
+    # A model keeps its own rewards, and has no masks.
+    kept: dict[str, Any] = {"observe_rewards": False, "action_mask": False}
+    given = {name: value for name, value in settings.items() if value is not None}
+    systems = [against] if model is None else [against, model]
+    return results.Refinement.from_json(call("refine", systems, kept | given))
+
+
 def batch(manifest: options.Path, **settings: Unpack[options.Batch]) -> results.Batch:
     """Compares each pair in a table."""
     return results.Batch.from_json(call("batch", [manifest], settings))

@@ -463,6 +463,31 @@ class Perturbed(Derived):
     changes: list[Change]
 
 
+@dataclass(frozen=True)
+class Repair(Record):
+    """The start has no state or action. An observation by itself is shown on arrival in `state`."""
+
+    action: str | None
+    state: str | None
+    next: str | None
+    observation: str | None
+    before: float
+    after: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refinement(Comparison, Derived):
+    """The mended model, and how it compares with the system on fresh episodes."""
+
+    learning_episodes: int
+    stopped: str
+    states: int
+    rows: int
+    changes: list[Repair]
+    added_states: list[str]
+    added_observations: list[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Psr(Derived):
     rank: int

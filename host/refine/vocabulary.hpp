@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernels/portability.hpp"
+#include "tracegap/model.hpp"
+
+namespace tracegap::refining {
+
+/// The model's observations and then those that only the system shows; and the symbols of the
+/// tables, which are those observations or their pairs with a reward.
+class Vocabulary {
+ public:
+  struct Symbol {
+    u32 observation;
+    double reward;
+  };
+
+  /// Rewards are observed if there are `reward_digits`, and are alike if they agree in those.
+  Vocabulary(Symbols observations, std::optional<unsigned> reward_digits);
+
+  [[nodiscard]] bool has_rewards() const { return reward_digits_.has_value(); }
+  [[nodiscard]] u32 symbols() const { return static_cast<u32>(symbols_.size()); }
+  [[nodiscard]] const Symbol& operator[](u32 symbol) const { return symbols_[symbol]; }
+  [[nodiscard]] Symbols observations() const;
+  [[nodiscard]] const std::vector<std::string>& added() const { return added_; }
+
+  u32 add_observation(const std::string& name);
+  /// Numbers it if it is new. Throws `Error` if there are too many.
+  u32 symbol_for(u32 observation, double reward);
+
+ private:
+  Symbols given_;
+  std::vector<std::string> added_;
+  std::optional<unsigned> reward_digits_;
+  std::vector<Symbol> symbols_;
+  std::map<std::pair<u32, double>, u32> numbers_;
+};
+
+}  // namespace tracegap::refining

@@ -1,0 +1,160 @@
+// A mended model's changes and its judgement.
+#include <fmt/format.h>
+
+#include <array>
+
+#include "host/base/text.hpp"
+#include "host/report/charts.hpp"
+#include "host/report/html.hpp"
+#include "host/report/json_parts.hpp"
+#include "host/report/page_parts.hpp"
+#include "host/report/pair_rows.hpp"
+#include "host/report/transition_text.hpp"
+#include "host/report/words.hpp"
+
+namespace tracegap {
+namespace report {
+namespace {
+
+CompareOptions as_judged(const Refinement& result, const RefineOptions& options) {
+  CompareOptions judged;
+  judged.horizon = options.horizon;
+  judged.gamma = options.gamma;
+  judged.episodes = result.judgement.episodes;
+  judged.alpha = options.alpha;
+  judged.seed = options.seed;
+  judged.matching = options.matching;
+  return judged;
+}
+
+std::string refined_headline(const Comparison& judgement) {
+  if (judgement.verdict == Verdict::kUndecided)
+    return "UNDECIDED: the run ended before its result was judged";
+  return fmt::format("{} ({}){}",
+                     judgement.verdict == Verdict::kDifferent
+                         ? "DIFFERENT: fresh episodes still tell the result from the system"
+                         : "UNDETECTED: fresh episodes show no difference from the result",
+                     p_value_text(judgement.p_value),
+                     judgement.interrupted ? ", when the run was interrupted" : "");
+}
+
+std::string place_of(const Refinement::Change& change) {
+  if (change.next.empty()) {
+    return fmt::format("in {}{}, see {}", change.state,
+                       change.action.empty() ? "" : " after " + change.action, change.observation);
+  }
+  return fmt::format("{} {}{}",
+                     change.action.empty()
+                         ? "start in"
+                         : fmt::format("from {}, {} leads to", change.state, change.action),
+                     change.next, change.observation.empty() ? "" : ", see " + change.observation);
+}
+
+std::string what_changed(const Refinement& result, const RefineOptions& options) {
+  if (options.states)
+    return fmt::format("{}, from nothing",
+                       counted(result.model.states().size(), "state", "states"));
+  if (result.rows == 0) return "nothing";
+  std::string text = counted(result.rows, "distribution", "distributions");
+  if (!result.added_states.empty()) text += "; new states: " + list_names(result.added_states);
+  if (!result.added_observations.empty())
+    text += "; new observations: " + list_names(result.added_observations);
+  return text;
+}
+
+std::string what_ran(const Refinement& result) {
+  return fmt::format("{} in {:.2f} s: {} to learn from, and {} to judge by",
+                     counted(result.episodes, "episode", "episodes"), result.seconds,
+                     grouped(result.learning_episodes),
+                     grouped(result.episodes - result.learning_episodes));
+}
+
+std::string why_it_stopped(const Refinement& result) {
+  return std::array{"as no further difference turned up", "at the end of the budget",
+                    "as the episodes filled their share of memory", "on request",
+                    "by a failure"}[static_cast<std::size_t>(result.stopped)];
+}
+
+}  // namespace
+
+std::string as_text(const Refinement& result, const Subjects& subjects,
+                    const RefineOptions& options) {
+  const Comparison& judgement = result.judgement;
+  std::string text = judgement.shortfall.empty() ? "" : line(judgement.shortfall);
+  text += refined_headline(judgement) + "\n\n";
+  text += row(options.states ? "Learned" : "Changed", what_changed(result, options));
+  for (const Refinement::Change& change : result.changes)
+    text +=
+        row("", fmt::format("{}: {:.3g} -> {:.3g}", place_of(change), change.before, change.after));
+  const CompareOptions judged = as_judged(result, options);
+  if (judgement.verdict != Verdict::kUndecided)
+    text += divergence_rows(judgement, subjects, judged);
+  if (judgement.witness) text += witness_rows(*judgement.witness, subjects);
+  if (judgement.finding) text += transition_rows(judgement, subjects, judged);
+  if (judgement.verdict == Verdict::kUndetected) text += search_rows(judgement, judged);
+  return text + row("Ran", what_ran(result)) + row("Stopped", why_it_stopped(result));
+}
+
+std::string as_json(const Refinement& result, const RefineOptions& options) {
+  const auto name = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json changes = Json::array();
+  for (const auto& [action, state, next, observation, before, after] : result.changes) {
+    changes.push_back({{"action", name(action)},
+                       {"state", name(state)},
+                       {"next", name(next)},
+                       {"observation", name(observation)},
+                       {"before", before},
+                       {"after", after}});
+  }
+  Json json = comparison_json(result.judgement, as_judged(result, options));
+  json.update({{"episodes", result.episodes},
+               {"learning_episodes", result.learning_episodes},
+               {"steps", result.steps},
+               {"seconds", result.seconds},
+               {"interrupted", result.stopped >= Refinement::Stop::kInterrupted},
+               {"stopped", std::array{"no-difference", "episodes", "max-memory", "interrupted",
+                                      "failed"}[static_cast<std::size_t>(result.stopped)]},
+               {"states", result.model.states().size()},
+               {"rows", result.rows},
+               {"changes", changes},
+               {"added_states", result.added_states},
+               {"added_observations", result.added_observations},
+               {"curve", curve_json(result.curve)},
+               {"notes", result.notes}});
+  return formats::json_line(json);
+}
+
+}  // namespace report
+
+std::string html_report(const Refinement& result, const Subjects& subjects,
+                        const RefineOptions& options) {
+  using namespace report;
+  const Comparison& judgement = result.judgement;
+  std::vector<std::string> lines{refined_headline(judgement) + "."};
+  if (const auto& estimate = judgement.estimate) {
+    lines.push_back(fmt::format(
+        "Divergence {:.4g}, with a {:.10g}% interval from {:.4g} to {:.4g}.", estimate->divergence,
+        100 * (1 - options.alpha), estimate->low, estimate->high));
+  }
+  lines.push_back(fmt::format("{}. It stopped {}.", what_ran(result), why_it_stopped(result)));
+  std::string changes;
+  for (const Refinement::Change& change : result.changes) {
+    changes += fmt::format("<tr><td>{}</td><td>{:.3g}</td><td>{:.3g}</td></tr>\n",
+                           escaped(place_of(change)), change.before, change.after);
+  }
+  if (!changes.empty())
+    changes = "<table><tr><th>Probability</th><th>Was</th><th>Is</th></tr>" + changes + "</table>";
+  return html_page(
+      title_of(subjects),
+      page_header(judgement.verdict, subjects, lines) +
+          html_section("Divergence against episodes",
+                       "How far the model was from the result after so many episodes. The figure "
+                       "above says how far the result is from the system.",
+                       curve_chart({{"The model so far", result.curve}})) +
+          html_section(options.states ? "Learned" : "Changed", what_changed(result, options) + ".",
+                       changes) +
+          (judgement.witness ? witness_section(judgement.witness, subjects) : "") +
+          html_notes(result.notes));
+}
+
+}  // namespace tracegap
