@@ -9,6 +9,10 @@ namespace {
 /// The model is wrong somewhere, so some steps and some whole episodes ignore it.
 constexpr double kStrayStep = 0.1;
 constexpr double kStrayEpisode = 0.1;
+/// Heading for rows one by one seldom retraces a way, which is what shows a missing state. So once
+/// the rows have had these episodes, up to this share is random.
+constexpr double kEpisodesForTheRows = 1000;
+constexpr double kLateStrayEpisode = 0.7;
 /// An early visit leaves steps in which to see where it led.
 constexpr double kImpatience = 0.9;
 constexpr std::size_t kMostValues = std::size_t{1} << 20;
@@ -46,6 +50,9 @@ Guide::Guide(const Setting& setting, Random& random, const Tables& tables,
   }
   for (const double doubt : doubts_) most = std::max(most, doubt);
   focus_share_ = 0.8 * std::sqrt(most);
+  stray_share_ = visits_[0] < kEpisodesForTheRows
+                     ? kStrayEpisode
+                     : std::max(kStrayEpisode, kLateStrayEpisode * (1 - focus_share_));
 }
 
 u32 Guide::most_at_once(u64 episodes_so_far) const {
@@ -60,7 +67,7 @@ u32 Guide::most_at_once(u64 episodes_so_far) const {
 void Guide::begin(u32 episodes) {
   episodes_ = episodes;
   if (tables_ == nullptr) return;
-  if (random_.uniform() < kStrayEpisode) {
+  if (random_.uniform() < stray_share_) {
     aim_ = Aim::kRandom;
   } else if (!witness_.empty() && random_.uniform() < 0.5) {
     aim_ = Aim::kWitness;

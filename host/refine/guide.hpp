@@ -50,6 +50,7 @@ class Guide {
   std::vector<double> doubts_;
   std::vector<double> visits_;
   double focus_share_ = 0;
+  double stray_share_ = 0;
   /// How far ahead it plans.
   u32 depth_ = 0;
 

@@ -150,6 +150,8 @@ class Run {
           {round_after(episodes_.size(), model_ != nullptr), left, patience - quiet, room_left()});
       gather(count);
       if (model_ == nullptr) check_room();
+      // A missing state can leave only a faint hint, so the last round tries the faint ones too.
+      in_earnest = in_earnest || count == left || quiet + count == patience;
       const bool has_grown = mender_.mend(episodes_, source_->vocabulary().symbols(),
                                           std::exchange(in_earnest, false));
       quiet = has_grown ? 0 : quiet + count;

@@ -94,7 +94,9 @@ class Contingency {
     for (const Passage& cell : cells_) freedom += std::min(cell.count, 1.0);
     for (const auto& [key, count] : by_row_and_group) freedom -= std::min(count, 1.0);
     for (const double count : columns_.totals) freedom -= std::min(count, 1.0);
-    return gain - std::max(freedom, 0.0) / 2;
+    // Unsure passages vary less than whole counts, so a gain within chance still ranks the rest.
+    constexpr double kWorthOfAFaintGain = 0.01;
+    return std::max(gain - std::max(freedom, 0.0) / 2, kWorthOfAFaintGain * gain);
   }
 
   /// The first axis of a correspondence analysis, for the rows and for the columns.

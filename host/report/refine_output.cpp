@@ -9,6 +9,7 @@
 #include "host/report/json_parts.hpp"
 #include "host/report/page_parts.hpp"
 #include "host/report/pair_rows.hpp"
+#include "host/report/recorded_output.hpp"
 #include "host/report/transition_text.hpp"
 #include "host/report/words.hpp"
 
@@ -91,7 +92,11 @@ std::string as_text(const Refinement& result, const Subjects& subjects,
     text += divergence_rows(judgement, subjects, judged);
   if (judgement.witness) text += witness_rows(*judgement.witness, subjects);
   if (judgement.finding) text += transition_rows(judgement, subjects, judged);
-  if (judgement.verdict == Verdict::kUndetected) text += search_rows(judgement, judged);
+  if (judgement.logs) {
+    text += recorded_rows(*judgement.logs, subjects);
+  } else if (judgement.verdict == Verdict::kUndetected) {
+    text += search_rows(judgement, judged);
+  }
   return text + row("Ran", what_ran(result)) + row("Stopped", why_it_stopped(result));
 }
 

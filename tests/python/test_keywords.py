@@ -24,6 +24,9 @@ CALLS = {
     "matrix": lambda a, b, _: ([a, b],),
     "read_model": lambda a, b, _: (a,),
     "parse_model": lambda a, b, _: (a.read_text(),),
+    "refine": lambda a, b, _: (a, b),
+    "as_log": lambda a, b, _: ([[0, 1]],),
+    "read_log": lambda a, b, _: ("log.jsonl",),
     "info": lambda a, b, _: (a,),
     "convert": lambda a, b, _: (a, "copy.json"),
     "perturb": lambda a, b, _: (a, "swap-observation"),
@@ -51,6 +54,7 @@ VALUES = {
 }
 # Two models take these only with `method="transitions"`, which learns no policy to write.
 FOR_THE_CRITIC = {"steps": 200, "time_limit": 100, "atol": 0.1, "rtol": 0.1, "policy": LISTEN}
+FOR_LOGS = ("columns", "complete", "same_policy", "open_loop")
 
 
 def keywords_of(function):
@@ -72,10 +76,11 @@ def test_every_function_with_keywords_is_tried():
 def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "graph.pg").write_text("0 0 0 0\n")
+    (tmp_path / "log.jsonl").write_text("[0, 1]\n")
     function = getattr(tracegap, name)
     defaults = {
         option: default
-        for command in ("batch", "evaluate", "homing", "dual", "psr", "perturb")
+        for command in ("refine", "batch", "evaluate", "homing", "dual", "psr", "perturb")
         for option, _, _, default, _ in tracegap._core.options(command)
     }
     settings = {}
@@ -95,6 +100,12 @@ def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch
         settings["exact"] = True
     if name in ("rank", "replay"):
         settings["within"] = None
+    if name == "refine":
+        settings |= {"states": None, "max_states": 3}
+    if name.endswith("_log"):
+        settings["columns"] = ["observation=observation"]
+    else:
+        settings = {key: value for key, value in settings.items() if key not in FOR_LOGS}
     # Only the files of other formats use these.
     unused = {key for key, value in settings.items() if value == ["unused"]}
     function(*CALLS[name](*tigers, examples), **settings | dict.fromkeys(unused))
