@@ -34,7 +34,7 @@ for request in map(json.loads, sys.stdin):
         tigers = random.choices(SIDES, k=request["reset"])
         say()
     elif "step_copies" in request:
-        _, sounds, rewards = zip(*map(step, tigers, request["step_copies"]), strict=True)
+        _, sounds, rewards = map(list, zip(*map(step, tigers, request["step_copies"]), strict=True))
         say(observations=sounds, rewards=rewards)
     else:
         tigers, sounds, rewards = map(list, zip(*map(step, tigers, request["step"]), strict=True))

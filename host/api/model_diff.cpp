@@ -7,6 +7,7 @@
 #include "host/equivalence/footprint.hpp"
 #include "host/equivalence/precise.hpp"
 #include "host/equivalence/trace_search.hpp"
+#include "host/estimate/scouting.hpp"
 #include "host/exact/kl_rate.hpp"
 #include "host/exact/narrower.hpp"
 #include "host/explanation/table_changes.hpp"
@@ -15,6 +16,12 @@
 namespace tracegap {
 namespace {
 
+/// Where the value is still faint after the first share of the time, a scout has until the second.
+/// It works as hard as it would for a comparison of these episodes.
+constexpr double kFaintValue = 1e-6;
+constexpr double kScoutingBegins = 0.15;
+constexpr double kScoutingEnds = 0.5;
+constexpr u64 kScoutsEpisodes = 1'000'000'000;
 /// Parts of the whole time: when the proof gives up, and when the narrowing ends. The rest is for
 /// the explanation, and for freeing the searches' memory.
 constexpr double kProofEnds = 0.7;
@@ -162,9 +169,15 @@ class ModelDiff {
     if (!witness_.empty() && witness_.size() <= steps) narrower.seed(witness_);
     bool is_slow = false;
     bool has_verdict = false;
+    bool has_scouted = false;
     // The first turns come even with no time left: they value the first step.
     do {
       narrower.take_turns();
+      if (!has_scouted && share_spent() > kScoutingBegins && narrower.lower() < kFaintValue &&
+          options_.narrowing.measure == TraceMeasure::kDivergence) {
+        has_scouted = true;
+        seed_from_scouting(systems, narrower);
+      }
       is_slow = options_.narrowing.measure == TraceMeasure::kDivergence &&
                 share_spent() > kEpisodesBegin &&
                 narrower.trial_rate() < kSlowTrialRate * static_cast<double>(workers.size());
@@ -181,6 +194,32 @@ class ModelDiff {
       result_.stopped = Bounds::Stop::kMemoryLimit;
     }
     return is_slow;
+  }
+
+  /// Trials follow rewards, and a deep edit gives none on the way. The scout heads for the edit.
+  void seed_from_scouting(const Predictors& systems, Narrower& narrower) {
+    using estimate::Lookahead;
+    const auto in_time = until(kScoutingEnds);
+    CompareOptions options = comparing_;
+    options.episodes = kScoutsEpisodes;
+    options.on_progress = [&](const Progress&) { return in_time(); };
+    const std::unique_ptr<Lookahead> lookahead = estimate::scout(systems, options).lookahead;
+    if (!lookahead) return;
+    std::vector<std::pair<u32, std::vector<IndexedStep>>> pending{{0, {}}};
+    while (!pending.empty() && in_time()) {
+      auto [node, trace] = std::move(pending.back());
+      pending.pop_back();
+      const u32 action = lookahead->nodes()[node].best[Lookahead::kDivergence];
+      const Lookahead::Choice& choice = lookahead->choice(node, action);
+      trace.push_back({action, 0});
+      if (choice.reward > 0) narrower.seed(trace);
+      for (const Lookahead::Outcome& outcome : lookahead->outcomes(choice)) {
+        if (outcome.child == 0 || lookahead->worth(Lookahead::kDivergence, outcome.child) <= 0)
+          continue;
+        trace.back().observation = outcome.observation;
+        pending.emplace_back(outcome.child, trace);
+      }
+    }
   }
 
   [[nodiscard]] bool is_answered(const Narrower& narrower) const {

@@ -217,12 +217,14 @@ void Lookahead::vary(std::vector<IndexedStep>& trace) {
 
 /// Its observation is any, and its action random, where nothing pulls.
 IndexedStep Lookahead::step_by_compass(u32 node) {
+  if (!compass_) return {below(actions_), kAnyObservation};
+  Compass& compass = *compass_;
   const Belief& belief = nodes_[node].beliefs[0];
   const u32 steps_after = limits_.steps - nodes_[node].depth - 1;
-  work_ += (actions_ + 4) * belief.size() * compass_->work_per_entry();
+  work_ += (actions_ + 4) * belief.size() * compass.work_per_entry();
   std::vector<double> by_action(choices_at(node));
   for (u32 action = 0; action < by_action.size(); ++action)
-    by_action[action] = compass_->pull(belief, action, steps_after);
+    by_action[action] = compass.pull(belief, action, steps_after);
   const double most = std::ranges::max(by_action);
   if (most <= 0) return {below(actions_), kAnyObservation};
   const u32 action =
@@ -230,7 +232,7 @@ IndexedStep Lookahead::step_by_compass(u32 node) {
            [&](u32 each) { return std::pow(by_action[each] / most, kCompassActionPower); }) %
       actions_;
   std::vector<Weighted> pulls;
-  compass_->pulls(belief, action, steps_after, pulls);
+  compass.pulls(belief, action, steps_after, pulls);
   const u32 drawn = draw(static_cast<u32>(pulls.size()), [&](u32 each) {
     return std::pow(pulls[each].weight / most, kCompassObservationPower);
   });
@@ -245,7 +247,7 @@ void Lookahead::run_trial(Aim aim, u64 until) {
   if (compass_ && below(2) == 0) {
     tail = Tail::kByCompass;
     trace = draw_worthy_trace(aim);
-    trace.resize(below(trace.size() + 1) * below(2));
+    trace.resize(std::size_t{below(trace.size() + 1)} * below(2));
   } else if (repeated_actions_ < actions_ && below(2) == 0) {
     tail = Tail::kRepeat;
     trace.assign(models_.pair().reset_step ? 2 : 1, {repeated_actions_++, kAnyObservation});

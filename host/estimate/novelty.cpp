@@ -115,6 +115,7 @@ void Novelty::retire(NodeId node) {
 Novelty::Spent Novelty::venture(SystemPair& systems, u64 first_episode, u32 episodes, EdgeId edge,
                                 const Recent& recent) {
   std::vector<u32> planned;
+  planned.reserve(recent.history.size());
   for (const IndexedStep& step : recent.history) planned.push_back(step.action);
   planned.push_back(tree_.action_of(edge));
   LockstepWalk walk(systems, first_episode, episodes, planned, tree_, workers_);

@@ -61,7 +61,7 @@ bool Narrower::trials_lead() const {
 }
 
 double Narrower::lower() const {
-  return trials_lead() ? trials_.lower() : graph_->root().lower;
+  return graph_ && !trials_lead() ? graph_->root().lower : trials_.lower();
 }
 
 double Narrower::upper() const {

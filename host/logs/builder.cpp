@@ -54,6 +54,7 @@ void LogBuilder::begin(std::string_view id) {
 void LogBuilder::add(const Row& row, u64 line) {
   if (++calls_ % kCallsBetweenChecks == 0) fit_in_memory();
   if (!episode_) return;
+  const u32 episode = *episode_;
   try {
     if (row.observation.empty())
       throw RowFault("this step has no observation. Fill it in, or remove the row.");
@@ -62,20 +63,20 @@ void LogBuilder::add(const Row& row, u64 line) {
       throw RowFault(
           "only some steps have a time. Fill it in, or leave it out with `columns=time=`.");
     const double time = has_times_ ? time_reader_.read(row.time) : 0;
-    if (!row.before.empty()) imply_reset(row, time, line);
-    store(row, time, row.terminated ? kTerminated : kStep, line);
+    if (!row.before.empty()) imply_reset(episode, row, time, line);
+    store(episode, row, time, row.terminated ? kTerminated : kStep, line);
   } catch (const RowFault& fault) {
     throw InputError(log_.name, line, fault.what());
   }
 }
 
 // Only the earliest row's is kept in the end.
-void LogBuilder::imply_reset(const Row& row, double time, u64 line) {
+void LogBuilder::imply_reset(u32 episode, const Row& row, double time, u64 line) {
   earliest_.resize(log_.ids.size(), std::numeric_limits<double>::infinity());
-  if (time < earliest_[*episode_] || time_reader_.may_be_month_first()) {
-    earliest_[*episode_] = time;
-    store({.observation = row.before}, time, kImpliedReset, line);
-  } else if (!has_times_ && *episode_ == last_episode_ && row.before != last_observation_) {
+  if (time < earliest_[episode] || time_reader_.may_be_month_first()) {
+    earliest_[episode] = time;
+    store(episode, {.observation = row.before}, time, kImpliedReset, line);
+  } else if (!has_times_ && episode == last_episode_ && row.before != last_observation_) {
     throw RowFault(
         "this step does not begin with the observation that the one above it ended with. Put the "
         "rows in order, or name the column that orders them with `columns=time=NAME`.");
@@ -83,13 +84,13 @@ void LogBuilder::imply_reset(const Row& row, double time, u64 line) {
   last_observation_ = row.observation;
 }
 
-void LogBuilder::store(const Row& row, double time, Mark mark, u64 line) {
-  const bool goes_on = *episode_ == last_episode_ && episodes_.size() > 0;
+void LogBuilder::store(u32 episode, const Row& row, double time, Mark mark, u64 line) {
+  const bool goes_on = episode == last_episode_ && episodes_.size() > 0;
   const bool is_late = goes_on && (time < last_time_ || mark == kImpliedReset);
-  if (*episode_ < last_episode_ || is_late) is_in_order_ = false;
-  last_episode_ = *episode_;
+  if (episode < last_episode_ || is_late) is_in_order_ = false;
+  last_episode_ = episode;
   last_time_ = time;
-  episodes_.add(*episode_);
+  episodes_.add(episode);
   if (has_times_) times_.add(time);
   marks_.add(mark);
   lines_.add(static_cast<double>(line));

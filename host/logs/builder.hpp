@@ -46,8 +46,8 @@ class LogBuilder {
  private:
   enum Mark : u32 { kStep, kTerminated, kImpliedReset };
 
-  void store(const Row& row, double time, Mark mark, u64 line);
-  void imply_reset(const Row& row, double time, u64 line);
+  void store(u32 episode, const Row& row, double time, Mark mark, u64 line);
+  void imply_reset(u32 episode, const Row& row, double time, u64 line);
   [[nodiscard]] bool is_kept(std::string_view id) const;
   [[nodiscard]] u64 bytes() const;
   void fit_in_memory();

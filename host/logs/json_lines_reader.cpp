@@ -190,9 +190,9 @@ class JsonLinesReader {
       const Value* value = find(entries, rows_.column_for(role));
       return value != nullptr && !value->is_array();
     };
-    const bool is_counted = is_single(kTime) &&
-                            counts_steps(rows_.header()[*rows_.column_for(kTime)]) &&
-                            !rows_.header()[*rows_.column_for(kTime)].ends_with('s');
+    const std::optional<u32> time = rows_.column_for(kTime);
+    const bool is_counted = time && is_single(kTime) && counts_steps(rows_.header()[*time]) &&
+                            !rows_.header()[*time].ends_with('s');
     if (observations == nullptr || !observations->is_array() || is_single(kAction) || is_counted) {
       for (const auto& [column, value] : entries) set(column, *value);
       return hand_over(&RowReader::take_row);
@@ -210,7 +210,6 @@ class JsonLinesReader {
       fail(fmt::format("this episode has {} observations, and {} of '{}'. Give one for each step.",
                        count, entry.value->size(), rows_.header()[entry.column]));
     }
-    const std::optional<u32> time = rows_.column_for(kTime);
     for (std::size_t step = 0; step < count; ++step) {
       for (const auto& [column, list] : lists) {
         const std::size_t lag = count - list->size();

@@ -77,8 +77,8 @@ void LogBuilder::find_endings() {
       const bool is_repeated = times_count_steps_ && has_times_ && times_[row] == times_[row + 1] &&
                                actions_.is_blank(row) == actions_.is_blank(row + 1);
       // A last row with no action may only hold what the step before it showed.
-      const bool is_over = mark == kTerminated && !(row + 2 == end && !actions_.is_blank(row) &&
-                                                    actions_.is_blank(row + 1));
+      const bool is_over = mark == kTerminated && (row + 2 != end || actions_.is_blank(row) ||
+                                                   !actions_.is_blank(row + 1));
       if (!is_repeated && !is_over) continue;
       fail_at(
           row + 1,

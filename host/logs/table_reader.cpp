@@ -50,11 +50,9 @@ class alignas(64) SplitRows {
  public:
   void add(formats::Cells cells, u64 line) {
     // The splitter gives a row's cells end to end.
-    const std::size_t begin = text_.size();
-    text_.append(cells.front().data(), cells.back().data() + cells.back().size());
-    for (const std::string_view cell : cells)
-      ends_.push_back(begin + static_cast<std::size_t>(cell.data() - cells.front().data()) +
-                      cell.size());
+    std::size_t size = 0;
+    for (const std::string_view cell : cells) ends_.push_back(text_.size() + (size += cell.size()));
+    text_.append(cells.front().begin(), size);
     rows_.push_back({cells.size(), line});
   }
 

@@ -153,7 +153,9 @@ double TimeReader::read(std::string_view text) {
   month_first_ = month_first_ && is_unsure && civil(day, month).ok();
   if (!day_first_ && !month_first_) throw fail("is no date, if it is read as those above it are");
   if (!is_unsure)
-    return std::chrono::sys_days(civil(month, day)).time_since_epoch().count() * kSecondsInADay +
+    return static_cast<double>(
+               std::chrono::sys_days(civil(month, day)).time_since_epoch().count()) *
+               kSecondsInADay +
            *clock;
   if (*clock < 0 || *clock >= kSecondsInADay) throw fail("has a zone, and an unclear date");
   return ((year * kPlaces + month) * kPlaces + day) * kSecondsInADay + *clock;

@@ -160,13 +160,14 @@ class CriticRun {
 
   std::vector<Take> takes_of(u32 side, u32 count) {
     std::optional<Stock>& stock = stocks_[side];
-    if (!stock) return {};
+    std::optional<TakeReader>& reader = readers_[side];
+    if (!stock || !reader) return {};
     if (stock->is_sampler() && stock->size() < pairs_ + count)
       stock->draw(static_cast<u32>(pairs_ + count - stock->size()));
     const u32 most_rows = plan_.episode_limit + (terms_.reset_step ? 1 : 0);
     std::vector<Take> takes;
     for (auto i = static_cast<u32>(pairs_); i < pairs_ + count; ++i)
-      takes.push_back(readers_[side]->read(stock->is_sampler() ? i : orders_[side][i], most_rows));
+      takes.push_back(reader->read(stock->is_sampler() ? i : orders_[side][i], most_rows));
     return takes;
   }
 

@@ -19,7 +19,7 @@ class Pulse {
       asked_at_ = now;
       interrupted_ = !options_.on_progress(progress);
     }
-    return !interrupted_ && !(options_.time_limit && now >= share_of_time * *options_.time_limit);
+    return !interrupted_ && (!options_.time_limit || now < share_of_time * *options_.time_limit);
   }
   [[nodiscard]] bool interrupted() const { return interrupted_; }
   [[nodiscard]] double seconds() const { return stopwatch_.seconds(); }

@@ -154,6 +154,7 @@ ModelData with_given_rewards(const Tables& tables, const ModelData& given,
     for (u32 action = 0; action < tables.actions; ++action) {
       const Row& row = tables.rows[tables.emission_row(next, action)];
       std::vector<Weighted> shown;
+      shown.reserve(row.entries.size());
       for (const Entry& entry : row.entries) shown.push_back({entry.symbol, entry.probability});
       consolidate(shown);
       const std::size_t own = std::size_t{tables.origins[next]} * tables.actions + action;

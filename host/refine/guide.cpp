@@ -80,7 +80,7 @@ void Guide::begin(u32 episodes) {
 }
 
 void Guide::see(u32 episode, IndexedStep step) {
-  if (tables_ == nullptr) return;
+  if (!operators_) return;
   double* belief = &beliefs_[std::size_t{episode} * tables_->states()];
   for (u32 state = 0; state < tables_->states(); ++state)
     visits_[tables_->transition_row(state, step.action)] += belief[state];
@@ -98,8 +98,9 @@ double Guide::worth_of(u32 row) const {
 
 // As if the state would be known from the next step on, which makes it a finite-horizon MDP.
 void Guide::plan(u32 step) {
-  if (tables_ == nullptr || aim_ == Aim::kRandom) return;
-  const std::vector<Operators::Arc>& arcs = operators_->arcs();
+  if (!operators_ || aim_ == Aim::kRandom) return;
+  const Operators& operators = *operators_;
+  const std::vector<Operators::Arc>& arcs = operators.arcs();
   if (step > 0 && depth_ * arcs.size() > kPlanningPerStep * episodes_) return;
   const std::size_t states = tables_->states();
   const std::size_t choices = states * tables_->actions;
@@ -110,7 +111,7 @@ void Guide::plan(u32 step) {
   }
   std::vector<Operators::Arc> onward;
   for (std::size_t i = 0; i < arcs.size(); ++i) {
-    const Operators::Factors& factors = operators_->factors()[i];
+    const Operators::Factors& factors = operators.factors()[i];
     if (factors.row == 0) continue;
     const auto choice = static_cast<u32>(factors.step.action * states + arcs[i].from);
     if (factors.emission_row != kNone)

@@ -54,7 +54,7 @@ std::string divergence_rows(const Comparison& result, const Subjects& subjects,
 }
 
 std::string tests_covered(const Search& search, std::uint32_t horizon) {
-  const std::string nearly_all =
+  std::string nearly_all =
       "99% or more of the tests of up to " + counted(search.covered_depth, "step", "steps");
   if (search.covered_depth >= horizon) return nearly_all;
   if (search.covered_depth > 0)

@@ -57,6 +57,7 @@ TEST(Guarantees, FalseAlarmsAreNoMoreFrequentThanAlpha) {
 TEST(Guarantees, FalseAlarmsAreAsRareAmongManyActions) {
   const Model model = random_model(3, 32, 2, 0).parsed();
   std::vector<double> p_values;
+  p_values.reserve(kRuns / 5);
   for (int seed = 0; seed < kRuns / 5; ++seed)
     p_values.push_back(compare(model, model, short_run(seed / 3 * 6 + seed % 3)).p_value);
   expect_few_false_alarms(p_values);
