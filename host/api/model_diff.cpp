@@ -7,7 +7,6 @@
 #include "host/equivalence/footprint.hpp"
 #include "host/equivalence/precise.hpp"
 #include "host/equivalence/trace_search.hpp"
-#include "host/estimate/scouting.hpp"
 #include "host/exact/kl_rate.hpp"
 #include "host/exact/narrower.hpp"
 #include "host/explanation/table_changes.hpp"
@@ -16,12 +15,11 @@
 namespace tracegap {
 namespace {
 
-/// Where the value is still faint after the first share of the time, a scout has until the second.
-/// It works as hard as it would for a comparison of these episodes.
+/// Where the value is still faint after the first share of the time, run-ups have until the second.
 constexpr double kFaintValue = 1e-6;
-constexpr double kScoutingBegins = 0.15;
-constexpr double kScoutingEnds = 0.5;
-constexpr u64 kScoutsEpisodes = 1'000'000'000;
+constexpr double kRunUpsBegin = 0.15;
+constexpr double kRunUpsEnd = 0.4;
+constexpr std::size_t kMostRunUps = 1 << 14;
 /// Parts of the whole time: when the proof gives up, and when the narrowing ends. The rest is for
 /// the explanation, and for freeing the searches' memory.
 constexpr double kProofEnds = 0.7;
@@ -169,14 +167,14 @@ class ModelDiff {
     if (!witness_.empty() && witness_.size() <= steps) narrower.seed(witness_);
     bool is_slow = false;
     bool has_verdict = false;
-    bool has_scouted = false;
+    bool has_run_up = false;
     // The first turns come even with no time left: they value the first step.
     do {
       narrower.take_turns();
-      if (!has_scouted && share_spent() > kScoutingBegins && narrower.lower() < kFaintValue &&
-          options_.narrowing.measure == TraceMeasure::kDivergence) {
-        has_scouted = true;
-        seed_from_scouting(systems, narrower);
+      if (!has_run_up && share_spent() > kRunUpsBegin && narrower.lower() < kFaintValue &&
+          witness_.size() > 1 && witness_.size() < steps) {
+        has_run_up = true;
+        seed_run_ups(systems, steps, narrower);
       }
       is_slow = options_.narrowing.measure == TraceMeasure::kDivergence &&
                 share_spent() > kEpisodesBegin &&
@@ -196,29 +194,29 @@ class ModelDiff {
     return is_slow;
   }
 
-  /// Trials follow rewards, and a deep edit gives none on the way. The scout heads for the edit.
-  void seed_from_scouting(const Predictors& systems, Narrower& narrower) {
-    using estimate::Lookahead;
-    const auto in_time = until(kScoutingEnds);
-    CompareOptions options = comparing_;
-    options.episodes = kScoutsEpisodes;
-    options.on_progress = [&](const Progress&) { return in_time(); };
-    const std::unique_ptr<Lookahead> lookahead = estimate::scout(systems, options).lookahead;
-    if (!lookahead) return;
-    std::vector<std::pair<u32, std::vector<IndexedStep>>> pending{{0, {}}};
-    while (!pending.empty() && in_time()) {
-      auto [node, trace] = std::move(pending.back());
-      pending.pop_back();
-      const u32 action = lookahead->nodes()[node].best[Lookahead::kDivergence];
-      const Lookahead::Choice& choice = lookahead->choice(node, action);
-      trace.push_back({action, 0});
-      if (choice.reward > 0) narrower.seed(trace);
-      for (const Lookahead::Outcome& outcome : lookahead->outcomes(choice)) {
-        if (outcome.child == 0 || lookahead->worth(Lookahead::kDivergence, outcome.child) <= 0)
-          continue;
-        trace.back().observation = outcome.observation;
-        pending.emplace_back(outcome.child, trace);
+  /// Trials follow rewards, and a deep difference gives none on the way. A few steps before the
+  /// witness may make it likelier, so those are tried, the shortest first.
+  void seed_run_ups(const Predictors& systems, u32 steps, Narrower& narrower) {
+    const auto in_time = until(kRunUpsEnd);
+    const std::size_t reset = systems.pair().reset_step ? 1 : 0;
+    const auto witness = std::span(witness_).subspan(reset);
+    std::vector<std::vector<IndexedStep>> run_ups{{}};
+    for (std::size_t i = 0; i < run_ups.size() && in_time(); ++i) {
+      std::vector<IndexedStep> trace = run_ups[i];
+      const bool is_at_reset = trace.size() < reset;
+      const std::size_t actions = is_at_reset ? 1 : systems.pair().actions.size();
+      for (u32 action = 0; action < actions && trace.size() + witness.size() < steps &&
+                           run_ups.size() < kMostRunUps;
+           ++action) {
+        for (const Weighted& seen : systems[0].chances_after(trace, action))
+          run_ups.emplace_back(trace).push_back({action, seen.index});
       }
+      if (is_at_reset) continue;
+      trace.insert(trace.end(), witness.begin(), witness.end());
+      if (!systems[0]
+               .chances_after(std::span(trace).first(trace.size() - 1), trace.back().action)
+               .empty())
+        narrower.seed(trace);
     }
   }
 

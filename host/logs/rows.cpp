@@ -22,6 +22,14 @@ void append_part(std::string& joined, std::string_view cell) {
   if (joined.ends_with(".0")) joined.resize(joined.size() - 2);
 }
 
+/// As spreadsheets and data frames write an empty cell. "NA" is also a real case's name.
+bool is_missing(std::string_view id) {
+  if (id.empty() || id[0] == '#')
+    return id.empty() || id == "#N/A" || id.ends_with('!') || id.ends_with('?');
+  return id.size() <= 4 && (same_but_for_case(id, "nan") || same_but_for_case(id, "n/a") ||
+                            same_but_for_case(id, "null") || id == "<NA>");
+}
+
 }  // namespace
 
 RowReader::RowReader(const std::string& name, const LogOptions& options)
@@ -138,7 +146,7 @@ void RowReader::take_row(formats::Cells cells, u64 line) {
   if (roles_[kObservation].empty()) fail_for_want_of(kObservation);
   if (!roles_[kEpisode].empty()) {
     const std::string_view id = value(cells, kEpisode);
-    if (id.empty())
+    if (is_missing(id))
       throw InputError(name(), line, "this row names no episode. Fill it in, or remove the row.");
     builder_.enter(id);
     return take_step(cells, line);

@@ -109,6 +109,8 @@ def test_xes(clean, tmp_path):
         ("a.csv", b"episode,observation\n0,x\n0,caf\xe9\n", "UTF-8"),
         ("a.csv", b'episode,observation\n0,x\n0,"open\n0,y\n', "a.csv:"),
         ("a.csv", b"episode,observation\n", "a.csv"),
+        ("a.csv", b"episode,observation\n0,x\n#REF!,x\n", "a.csv:3"),
+        ("a.csv", b"episode,observation\n0,x\nNaN,x\n", "a.csv:3"),
         ("a.jsonl", b'["x"]\n["x", \n', "a.jsonl:2"),
         ("a.xes", b"<log>\n<trace>\n</log>", "a.xes:3"),
         ("a.csv.gz", gzip.compress(b"episode,observation\n" + b"0,x\n" * 999)[:-12], "a.csv.gz"),
