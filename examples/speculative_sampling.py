@@ -9,8 +9,9 @@ draft left over. Its text still reads well.
 """
 
 import sys
-from collections.abc import Callable
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Generator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,36 +19,41 @@ from numpy.typing import NDArray
 import tracegap
 
 Tokens = tuple[int, ...]
-Chances = NDArray[np.float64]
-LanguageModel = Callable[[Tokens], Chances]
+Chances = NDArray[np.float32]
+#: From contexts of one length to each one's chances of the next token.
+LanguageModel = Callable[[list[Tokens]], Chances]
+#: It yields what it would ask a model, so that many can share a batch, and returns its tokens.
+Decoding = Generator[tuple[LanguageModel, Tokens], Chances, Tokens]
 
 PROMPT = "The weather today is"
 LENGTH = 3
 LOOKAHEAD = 2
+BATCH = 256
 
 
 def draw(chances: Chances, rng: np.random.Generator) -> int:
-    totals = np.cumsum(chances)
+    totals = np.cumsum(chances, dtype=float)
     return int(np.searchsorted(totals, rng.random() * totals[-1], side="right"))
 
 
-def plainly(target: LanguageModel, rng: np.random.Generator) -> Tokens:
+def plainly(target: LanguageModel, rng: np.random.Generator) -> Decoding:
     tokens: Tokens = ()
     while len(tokens) < LENGTH:
-        tokens += (draw(target(tokens), rng),)
+        tokens += (draw((yield target, tokens), rng),)
     return tokens
 
 
 def speculatively(
-    target: LanguageModel, draft: LanguageModel, rng: np.random.Generator, is_right: bool
-) -> Tokens:
+    target: LanguageModel, draft: LanguageModel, is_right: bool, rng: np.random.Generator
+) -> Decoding:
     tokens: Tokens = ()
     while len(tokens) < LENGTH:
-        proposed = tokens
+        proposed, offers = tokens, []
         for _ in range(min(LOOKAHEAD, LENGTH - len(tokens))):
-            proposed += (draw(draft(proposed), rng),)
-        for token in proposed[len(tokens) :]:
-            wanted, offered = target(tokens), draft(tokens)
+            offers.append((yield draft, proposed))
+            proposed += (draw(offers[-1], rng),)
+        for token, offered in zip(proposed[len(tokens) :], offers, strict=True):
+            wanted = yield target, tokens
             if rng.random() * offered[token] >= wanted[token]:
                 tokens += (draw(np.maximum(wanted - offered, 0) if is_right else wanted, rng),)
                 break
@@ -55,22 +61,50 @@ def speculatively(
     return tokens
 
 
+def side_by_side(decodings: list[Decoding]) -> list[Tokens]:
+    finished: dict[int, Tokens] = {}
+    asked = {i: next(each) for i, each in enumerate(decodings)}
+    while asked:
+        batches = defaultdict(list)
+        for model, context in dict.fromkeys(asked.values()):
+            batches[model, len(context)].append(context)
+        answers = {
+            (model, context): chances
+            for (model, _), contexts in batches.items()
+            for context, chances in zip(contexts, model(contexts), strict=True)
+        }
+        for i in list(asked):
+            try:
+                asked[i] = decodings[i].send(answers[asked.pop(i)])
+            except StopIteration as end:
+                finished[i] = end.value
+    return [finished[i] for i in range(len(decodings))]
+
+
 def check(
     target: LanguageModel, draft: LanguageModel, spell: Callable[[int], str], sequences: int
 ) -> dict[str, tracegap.results.Comparison]:
     """Each sampler against the plain one, on so many sequences of both together."""
 
-    def sampler(name: str, sample: Callable[[np.random.Generator], Tokens]) -> tracegap.Sampler:
-        return tracegap.Sampler(lambda rng: [spell(token) for token in sample(rng)], name=name)
+    def sampler(name: str, decode: Callable[[np.random.Generator], Decoding]) -> tracegap.Sampler:
+        def sample(count: int, rng: np.random.Generator) -> list[list[str]]:
+            return [
+                [spell(token) for token in tokens]
+                for done in range(0, count, BATCH)
+                for tokens in side_by_side([decode(rng) for _ in range(min(BATCH, count - done))])
+            ]
 
-    plain = sampler("plain", lambda rng: plainly(target, rng))
-    candidates = [
-        sampler("right", lambda rng: speculatively(target, draft, rng, is_right=True)),
-        sampler("wrong", lambda rng: speculatively(target, draft, rng, is_right=False)),
-    ]
+        return tracegap.Sampler(sample, name=name)
+
+    plain = sampler("plain", partial(plainly, target))
     return {
-        each.name: tracegap.compare(plain, each, episodes=sequences // 2, early_stop=True)
-        for each in candidates
+        name: tracegap.compare(
+            plain,
+            sampler(name, partial(speculatively, target, draft, name == "right")),
+            episodes=sequences // 2,
+            early_stop=True,
+        )
+        for name in ("wrong", "right")
     }
 
 
@@ -82,20 +116,14 @@ def main(sequences: int = 5000) -> None:
     network = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2").eval()
     prompt = tuple(tokenizer.encode(PROMPT))
 
-    @lru_cache(maxsize=2000)
-    def next_chances(context: Tokens) -> Chances:
+    def next_chances(first_read: int, contexts: list[Tokens]) -> Chances:
+        inputs = torch.tensor([(prompt + each)[first_read:] for each in contexts])
         with torch.inference_mode():
-            logits = network(torch.tensor([context]), logits_to_keep=1).logits[0, -1]
-        return np.asarray(logits.double().softmax(0))
+            return np.asarray(network(inputs, logits_to_keep=1).logits[:, -1].softmax(1))
 
-    results = check(
-        lambda tokens: next_chances(prompt + tokens),
-        # The draft is cheap since it reads only the last token.
-        lambda tokens: next_chances((prompt + tokens)[-1:]),
-        tokenizer.convert_ids_to_tokens,
-        sequences,
-    )
-    for name, result in results.items():
+    # The draft is cheap since it reads only the last two tokens.
+    target, draft = partial(next_chances, 0), partial(next_chances, -2)
+    for name, result in check(target, draft, tokenizer.convert_ids_to_tokens, sequences).items():
         print(f"The {name} sampler\n{result}\n")
 
 

@@ -13,6 +13,11 @@ constexpr double kBackedShare = 0.25;
 /// With its slots in the index, and room for the vector to grow.
 constexpr u64 kBytesPerGroup = 384;
 constexpr double kChanceBands = 8;
+/// A history with so many outcomes has a tail: those that came at most so often, or that a model
+/// gives at most such a chance.
+constexpr std::size_t kOutcomesForATail = 8;
+constexpr std::array kRareCounts{1.0, 4.0, 16.0, 64.0};
+constexpr std::array kRareChances{1e-4, 1e-3, 1e-2, 5e-2};
 
 /// Of the wealth, for the group that is met in this place. The shares add up to 1.
 double share_of_rank(std::size_t rank) {
@@ -24,7 +29,7 @@ double share_of_rank(std::size_t rank) {
 
 Gamblers::Gamblers(u64 episodes, u64 max_bytes)
     : episodes_(static_cast<double>(episodes)),
-      most_groups_(max_bytes / kBytesPerGroup / std::tuple_size_v<decltype(families_)>) {}
+      most_groups_(max_bytes / kBytesPerGroup / kFamilies) {}
 
 void Gamblers::Wealth::add_single(const Tally& tally, double log_share, const Place& place) {
   const double wealth = log_share + tally.log_mixed_wealth();
@@ -77,6 +82,36 @@ void Gamblers::bet(const Contexts& contexts, const Group& cell, double share, co
   by_history_.add_single(cell.alone, std::log(share / ((level + 1) * (level + 2))), place);
 }
 
+// A wrong temperature or cut-off moves each of many rare outcomes too little to show by itself.
+// Rarity goes by both sides' counts together, which a bet may know.
+void Gamblers::bet_on_the_tail(const Contexts& contexts, std::span<const Column> columns,
+                               bool is_model, Place place) {
+  if (columns.size() < kOutcomesForATail) return;
+  const std::array<double, 4>& limits = is_model ? kRareChances : kRareCounts;
+  std::array<double, 2> all{};
+  std::array<std::array<double, 2>, 4> tails{};
+  for (const auto& [outcome, shown] : columns) {
+    for (std::size_t side = 0; side < 2; ++side) {
+      all[side] += shown[side];
+      for (std::size_t i = 0; i < limits.size(); ++i) {
+        if ((is_model ? 0 : shown[0]) + shown[1] <= limits[i]) tails[i][side] += shown[side];
+      }
+    }
+  }
+  const auto tally_of = [&](const std::array<double, 2>& shown) {
+    return is_model ? Tally::of_draws(shown[0], all[0], std::min(shown[1], 1.0))
+                    : Tally::of_shares(shown[0], shown[0] + shown[1], all[0], all[0] + all[1]);
+  };
+  place.outcome = std::ranges::max(columns, {}, [&](const Column& column) {
+                    return tally_of(column.shown).squared_surprise();
+                  }).outcome;
+  for (std::size_t i = 0; i < limits.size(); ++i) {
+    Group tail{tally_of(tails[i]), {}, {}};
+    tail.surprise[0] = tail.alone.squared_surprise();
+    add(families_[kByRarity], hashed(contexts[0], i), tail, place);
+  }
+}
+
 void Gamblers::bet_on_two_logs(const Contexts& contexts, std::span<const Column> columns,
                                Place place) {
   double first = 0;
@@ -86,6 +121,7 @@ void Gamblers::bet_on_two_logs(const Contexts& contexts, std::span<const Column>
     all += column.shown[0] + column.shown[1];
   }
   if (columns.size() < 2 || first == 0 || first == all) return;
+  bet_on_the_tail(contexts, columns, false, place);
   double first_left = first;
   double all_left = all;
   for (const auto& [outcome, shown] : columns) {
@@ -111,6 +147,7 @@ void Gamblers::bet_on_a_model(const Contexts& contexts, std::span<const Column> 
   }
   if (columns.size() < 2 || all == 0) return;
   const double share = is_one_history ? all / episodes_ / static_cast<double>(columns.size()) : 0;
+  bet_on_the_tail(contexts, columns, true, place);
   double draws_left = all;
   double chance_left = 1;
   for (const auto& [outcome, shown] : columns) {
@@ -124,7 +161,7 @@ void Gamblers::bet_on_a_model(const Contexts& contexts, std::span<const Column> 
     place.outcome = outcome;
     bet(contexts, cell, share, place);
     const auto band = static_cast<u64>(kChanceBands * chance);
-    add(families_.back(), hashed(contexts[0] + band, outcome), cell, place);
+    add(families_[kByChance], hashed(contexts[0] + band, outcome), cell, place);
     draws_left -= count;
     chance_left -= chance;
   }

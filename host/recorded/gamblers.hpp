@@ -80,6 +80,8 @@ class Gamblers {
   };
 
   void bet(const Contexts& contexts, const Group& cell, double share, const Place& place);
+  void bet_on_the_tail(const Contexts& contexts, std::span<const Column> columns, bool is_model,
+                       Place place);
   void add(Family& family, u64 key, const Group& cell, const Place& place);
   [[nodiscard]] std::vector<Wealth> wealths() const;
 
@@ -87,8 +89,9 @@ class Gamblers {
   std::size_t most_groups_;
   /// Of the bets on single histories, which need not be kept.
   Wealth by_history_;
-  /// By each of the contexts; and by the chance that a model gave.
-  std::array<Family, std::tuple_size_v<Contexts> + 1> families_;
+  /// By each of the contexts, and then these: by the chance that a model gave, and by rarity.
+  enum : std::size_t { kByChance = std::tuple_size_v<Contexts>, kByRarity, kFamilies };
+  std::array<Family, kFamilies> families_;
   /// Where a log showed what the model forbids.
   std::optional<Place> forbidden_;
   bool is_memory_limited_ = false;

@@ -37,8 +37,8 @@ def test_the_speculative_samplers_on_a_small_language_model():
     target = np.random.default_rng(0).dirichlet(np.full(50, 0.1), 51)
     draft = np.sqrt(target) / np.sqrt(target).sum(axis=1, keepdims=True)
     results = example.check(
-        lambda tokens: target[(50, *tokens)[-1]],
-        lambda tokens: draft[(50, *tokens)[-1]],
+        lambda contexts: target[[(50, *each)[-1] for each in contexts]],
+        lambda contexts: draft[[(50, *each)[-1] for each in contexts]],
         str,
         5000,
     )

@@ -144,3 +144,15 @@ def test_a_samplers_faults_are_named():
     with pytest.raises(tracegap.Error) as raised:
         tracegap.compare(good, tracegap.Sampler(lambda: 1 / 0))
     assert isinstance(raised.value.__cause__, ZeroDivisionError)
+
+
+def test_a_slightly_wrong_temperature_shows_in_the_tail():
+    def zipf(power):
+        weights = np.arange(1, 20_001.0) ** -power
+        chances = weights / weights.sum()
+        return tracegap.Sampler(lambda count, rng: rng.choice(20_000, (count, 1), p=chances))
+
+    verdicts = [
+        tracegap.compare(zipf(1), zipf(power), episodes=2500).verdict for power in (1, 1.08)
+    ]
+    assert verdicts == ["undetected", "different"]
