@@ -106,5 +106,7 @@ def test_merged_look_alikes_are_parted_again(tmp_path, kept, lost):
     states = [state for state in true.states if state != lost]
     wrong = Tables(states, true.actions, true.observations, start, steps).write(tmp_path / "w.json")
     result, mended = refine(tmp_path, wrong, "--against", path)
-    assert (len(result["added_states"]), result["verdict"]) == (1, "undetected")
-    assert gap(tmp_path, path, mended) < gap(tmp_path, path, wrong) / 100
+    assert f"{kept}-2" in result["added_states"]
+    assert result["verdict"] == "undetected"
+    before, after = (result_of("exact", path, each, "--horizon", 7) for each in (wrong, mended))
+    assert after["interval"][1] < before["divergence"] / 100
