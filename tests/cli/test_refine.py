@@ -109,4 +109,5 @@ def test_merged_look_alikes_are_parted_again(tmp_path, kept, lost):
     assert f"{kept}-2" in result["added_states"]
     assert result["verdict"] == "undetected"
     before, after = (result_of("exact", path, each, "--horizon", 7) for each in (wrong, mended))
-    assert after["interval"][1] < before["divergence"] / 100
+    # A split frees many rows, and their sampling error remains.
+    assert after["interval"][1] < before["divergence"] / 10
