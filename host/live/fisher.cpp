@@ -6,11 +6,10 @@
 #include <cstdint>
 #include <limits>
 
+#include "host/base/p_value.hpp"
+
 namespace tracegap::live {
 namespace {
-
-/// A p-value that underflows is not 0, and its logarithm stays finite.
-constexpr double kSmallestPValue = 1e-300;
 
 /// Past about this total, Boost's hypergeometric can take time in proportion to it, and it counts
 /// in an `int`.

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <iterator>
 
-#include "host/base/checks.hpp"
 #include "host/base/text.hpp"
 #include "host/recorded/takes.hpp"
 #include "host/transitions/transition_test.hpp"
@@ -93,7 +92,7 @@ class CriticRun {
     options_.time_limit.reset();
   }
 
-  std::array<u64, 2> run(Pulse& pulse, Comparison& result) {
+  u64 run(Pulse& pulse, Comparison& result) {
     const kernels::Workers workers(options_.threads);
     live::LiveSystems systems(systems_[0], systems_[1], options_, [] { return true; });
     transitions::TransitionTest critic(
@@ -121,7 +120,7 @@ class CriticRun {
       result.notes.push_back(fmt::format("The critic read {} steps. A larger `steps` reads more.",
                                          grouped(systems.budget().steps)));
     }
-    return {systems.budget().steps / 2, systems.budget().steps / 2};
+    return systems.budget().steps / 2;
   }
 
  private:
@@ -181,8 +180,8 @@ class CriticRun {
     recorder.record(side, 0, {}, lane);
     for (u32 row = terms_.reset_step ? 1 : 0; row < rows; ++row) {
       const auto action = std::span(take.actions).subspan(row * width, width);
-      require(widths_.action > 0 || action[0] < static_cast<double>(listed_actions_),
-              "a sampler took an action that none of its first episodes had.");
+      if (widths_.action == 0 && action[0] >= static_cast<double>(listed_actions_))
+        throw Error("a sampler took an action that none of its first episodes had.");
       systems.side(side).step(std::span(&any_action, 1));
       recorder.record(side, 0, action, lane);
       ++systems.budget().steps;
@@ -235,9 +234,9 @@ class CriticRun {
 
 }  // namespace
 
-std::array<u64, 2> run_critic(std::array<std::optional<Stock>, 2>& stocks, Runner* runner,
-                              Terms& terms, const CriticPlan& plan, const CompareOptions& options,
-                              Pulse& pulse, Comparison& result) {
+u64 run_critic(std::array<std::optional<Stock>, 2>& stocks, Runner* runner, Terms& terms,
+               const CriticPlan& plan, const CompareOptions& options, Pulse& pulse,
+               Comparison& result) {
   return CriticRun(stocks, runner, terms, plan, options).run(pulse, result);
 }
 

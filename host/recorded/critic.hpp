@@ -16,9 +16,9 @@ struct CriticPlan {
 };
 
 /// The side without a stock is the runner's, and replays the other's actions. A sampler's stock
-/// grows as need be. Adds the critic's answer to `result`, and returns what it read of each side.
-std::array<u64, 2> run_critic(std::array<std::optional<Stock>, 2>& stocks, Runner* runner,
-                              Terms& terms, const CriticPlan& plan, const CompareOptions& options,
-                              Pulse& pulse, Comparison& result);
+/// grows as need be. Adds the critic's answer to `result`, and returns the steps read of each.
+u64 run_critic(std::array<std::optional<Stock>, 2>& stocks, Runner* runner, Terms& terms,
+               const CriticPlan& plan, const CompareOptions& options, Pulse& pulse,
+               Comparison& result);
 
 }  // namespace tracegap::recorded

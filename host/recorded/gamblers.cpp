@@ -1,11 +1,11 @@
 #include "host/recorded/gamblers.hpp"
 
 #include "host/base/hashing.hpp"
+#include "host/base/p_value.hpp"
 
 namespace tracegap::recorded {
 namespace {
 
-constexpr double kLeastPValue = 1e-300;
 /// A tally that surprises less adds nothing that matters, and leaving it out only loses wealth.
 constexpr double kLeastSurprise = 2;
 /// A bet on many groups backs each with this chance.
@@ -183,11 +183,11 @@ std::vector<Gamblers::Wealth> Gamblers::wealths() const {
 }
 
 double Gamblers::p_value() const {
-  if (forbidden_) return kLeastPValue;
+  if (forbidden_) return kSmallestPValue;
   const std::vector<Wealth> all = wealths();
   double total = kNothing;
   for (const Wealth& wealth : all) total = log_sum(total, wealth.log_total());
-  return std::clamp(std::exp(std::log(all.size()) - total), kLeastPValue, 1.0);
+  return std::clamp(std::exp(std::log(all.size()) - total), kSmallestPValue, 1.0);
 }
 
 std::optional<Place> Gamblers::lead() const {

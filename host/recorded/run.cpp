@@ -264,7 +264,7 @@ class Run {
         options_.steps.value_or(after_tree ? kDefaultCriticStepsOnSymbols : kDefaultCriticSteps),
         pairs, given_.horizon.value_or(static_cast<u32>(limits::kHorizon)),
         after_tree ? kCriticsShareOfAlpha : 1};
-    const std::array<u64, 2> steps =
+    const u64 steps =
         run_critic(stocks_, runner_ ? &*runner_ : nullptr, terms_, plan, options_, pulse_, result_);
     logs_.assumption = fmt::format(
         "{}, and {}.", kIndependent,
@@ -273,7 +273,7 @@ class Run {
                              : "both sides stop recording by one rule");
     if (after_tree || !result_.coverage) return;
     logs_.episodes.fill(result_.coverage->pairs);
-    logs_.steps = logs_.steps_compared = steps;
+    logs_.steps = logs_.steps_compared = {steps, steps};
   }
 
   void check_reach() {

@@ -11,12 +11,22 @@
 namespace tracegap::recorded {
 namespace {
 
+/// Of a series of numbers, or of symbols that spell them.
+std::size_t width_of(const logs::Series& series, const std::string& whose) {
+  if (series.is_real()) return series.numbers.size();
+  std::vector<double> numbers;
+  require(series.names.size() > 0 && logs::read_numbers(series.names.name(0), numbers),
+          whose + " is a symbol, and the other parts are real numbers. Log numbers throughout.");
+  return numbers.size();
+}
+
 std::vector<double> numbers_of(const logs::Series& series, std::size_t width,
                                const std::string& whose) {
-  require(width_of(series, whose) == width,
+  const std::size_t own_width = width_of(series, whose);
+  require(own_width == width,
           fmt::format("{} has {} number(s), and one on the other side has {}. Give both the same "
                       "`columns`.",
-                      whose, width_of(series, whose), width));
+                      whose, own_width, width));
   std::vector<double> all;
   std::vector<double> numbers;
   for (const std::string& name : names_of(series.names)) {
@@ -35,14 +45,6 @@ void append_row(const logs::Series& series, u32 row, const std::vector<double>& 
 }
 
 }  // namespace
-
-std::size_t width_of(const logs::Series& series, const std::string& whose) {
-  if (series.is_real()) return series.numbers.size();
-  std::vector<double> numbers;
-  require(series.names.size() > 0 && logs::read_numbers(series.names.name(0), numbers),
-          whose + " is a symbol, and the other parts are real numbers. Log numbers throughout.");
-  return numbers.size();
-}
 
 const TakeReader::Tables& TakeReader::tables_of(u32 part) {
   while (tables_.size() <= part) {
@@ -99,8 +101,8 @@ std::vector<Take> replay_on(Runner& runner, std::span<const Take> takes, const T
       take.shown.push_back(runner.symbol_of(shown[i]));
     } else {
       const std::span<const double> numbers = simulator.observed_numbers(i);
-      require(numbers.size() == widths.observation,
-              runner.description().name + " gave other numbers than its fields declare.");
+      if (numbers.size() != widths.observation)
+        throw Error(runner.description().name + " gave other numbers than its fields declare.");
       take.shown.insert(take.shown.end(), numbers.begin(), numbers.end());
     }
     take.rewards.push_back(terms.compares_rewards ? shown[i].reward : 0);

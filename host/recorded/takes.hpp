@@ -26,9 +26,6 @@ struct Widths {
   std::size_t observation = 0;
 };
 
-/// Of a series of numbers, or of symbols that spell them. Throws `Error` for other symbols.
-std::size_t width_of(const logs::Series& series, const std::string& whose);
-
 class TakeReader {
  public:
   /// Both must outlive this.

@@ -21,20 +21,19 @@ std::vector<u32> Vocabulary::declare(const std::vector<std::string>& names, bool
   std::vector<u32> numbers;
   for (const std::string& name : names) {
     numbers.push_back(number_of(name));
-    if (numbers.back() < declared_.size()) continue;
+    if (numbers.back() < declared_) continue;
     declared_names_.add(std::string(logs::canonical(name)));
-    declared_.push_back(numbers.back());
+    ++declared_;
   }
-  declared_count_ = keys_.size();
   has_order_ = has_order;
   return numbers;
 }
 
 void Vocabulary::settle_on(const Symbols& logged, Match match, std::vector<std::string>& notes) {
   const std::vector<std::string> names = names_of(logged);
-  if (declared_.empty() || names.empty()) return;
+  if (declared_ == 0 || names.empty()) return;
   const bool are_positions = has_order_ && std::ranges::all_of(names, [&](const std::string& name) {
-                               return formats::to_count(name).value_or(~u64{0}) < declared_.size();
+                               return formats::to_count(name).value_or(~u64{0}) < declared_;
                              });
   const bool any_is_known = std::ranges::any_of(
       names, [&](const std::string& name) { return declared_names_.find(name).has_value(); });
@@ -50,7 +49,7 @@ void Vocabulary::settle_on(const Symbols& logged, Match match, std::vector<std::
 void Vocabulary::keep_only(const std::vector<std::string>& kept) {
   for (const std::string& name : kept) {
     const std::optional<u32> known = declared_names_.find(logs::canonical(name));
-    kept_.push_back(known ? declared_[*known] : number_of(name));
+    kept_.push_back(known ? *known : number_of(name));
   }
   if (!kept.empty()) any_other_ = number_of("(any other)");
 }
@@ -61,19 +60,19 @@ u32 Vocabulary::pooled(u32 number) const {
 
 std::vector<u32> Vocabulary::translate(const Symbols& logged) {
   const std::vector<std::string> names = names_of(logged);
-  const NameIndex own = declared_.empty() ? NameIndex() : NameIndex(names);
+  const NameIndex own = declared_ == 0 ? NameIndex() : NameIndex(names);
   std::vector<u32> numbers;
   numbers.reserve(names.size());
   for (const std::string& name : names) {
-    const u64 none = declared_.size();
+    const u64 none = declared_;
     u64 known = by_position_ ? formats::to_count(name).value_or(none) : none;
-    if (!by_position_ && !declared_.empty() && !declared_names_.find_exactly(name)) {
+    if (!by_position_ && declared_ > 0 && !declared_names_.find_exactly(name)) {
       known = declared_names_.find(name).value_or(none);
       // Two logs that both have "The" and "the" mean two things by them.
-      if (known < none && !has_order_ && own.find_exactly(names_[declared_[known]])) known = none;
+      if (known < none && !has_order_ && own.find_exactly(names_[known])) known = none;
       if (known < none) recased_.insert(name);
     }
-    numbers.push_back(pooled(known < none ? declared_[known] : number_of(name)));
+    numbers.push_back(pooled(known < none ? static_cast<u32>(known) : number_of(name)));
   }
   return numbers;
 }

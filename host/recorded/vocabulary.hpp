@@ -18,7 +18,7 @@ class Vocabulary {
   /// `kind` is "actions" or "observations".
   explicit Vocabulary(std::string kind) : kind_(std::move(kind)) {}
 
-  /// Returns the number of each. With `has_order`, a log may give their positions instead.
+  /// Comes first, and returns the number of each. With `has_order`, a log may give positions.
   std::vector<u32> declare(const std::vector<std::string>& names, bool has_order);
   /// Decides from a log's symbols whether it gives positions. Throws `Error`.
   void settle_on(const Symbols& logged, Match match, std::vector<std::string>& notes);
@@ -31,7 +31,7 @@ class Vocabulary {
   [[nodiscard]] std::string name(u32 number) const { return names_[number]; }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   /// Those below this number were declared.
-  [[nodiscard]] u32 declared() const { return declared_count_; }
+  [[nodiscard]] u32 declared() const { return declared_; }
   /// The number that stands for this one, once others are pooled.
   [[nodiscard]] u32 pooled(u32 number) const;
   void add_notes(std::vector<std::string>& notes) const;
@@ -40,9 +40,8 @@ class Vocabulary {
   std::string kind_;
   logs::Dictionary keys_;
   std::vector<std::string> names_;
-  std::vector<u32> declared_;
   NameIndex declared_names_;
-  u32 declared_count_ = 0;
+  u32 declared_ = 0;
   bool has_order_ = false;
   bool by_position_ = false;
   std::vector<u32> kept_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/base/p_value.hpp"
 #include "host/formats/text.hpp"
 
 namespace tracegap::report {
@@ -38,7 +39,7 @@ std::string shortened(std::string_view name) {
 }
 
 std::string p_value_text(double p_value) {
-  return fmt::format("p {} {:.2g}", p_value <= 1e-300 ? "<" : "=", p_value);
+  return fmt::format("p {} {:.2g}", p_value <= kSmallestPValue ? "<" : "=", p_value);
 }
 
 double rate_of(const Replay::Side& side) {

@@ -6,13 +6,9 @@
 #include <numeric>
 #include <utility>
 
+#include "host/base/p_value.hpp"
+
 namespace tracegap {
-namespace {
-
-/// Near the smallest double. Once the p-value is this low, testing stops.
-constexpr double kSmallestPValue = 1e-300;
-
-}  // namespace
 
 Evidence::Evidence(std::vector<Share> shares)
     : shares_(std::move(shares)), strongest_(shares_.at(0).test) {
