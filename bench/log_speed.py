@@ -1,4 +1,7 @@
-"""Times a comparison of logs beside pandas reading them: log_speed.py PROGRAM SCRATCH [STEPS]."""
+"""Times a comparison of logs beside pandas reading them: log_speed.py PROGRAM SCRATCH [STEPS].
+
+It reads the peak memory from GNU time: `scripts/install-packages time`.
+"""
 
 import subprocess
 import sys

@@ -4,54 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import html
-import types
-import typing
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
-from functools import cache
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from typing_extensions import Self
 
 from tracegap._core import Model, Policy
+from tracegap._records import Record as Record
 
 Verdict = Literal["different", "undetected", "equivalent", "close", "undecided"]
-RecordT = TypeVar("RecordT", bound="Record")
-
-
-@dataclass(frozen=True)
-class Record:
-    def __getitem__(self, name: str) -> Any:
-        return getattr(self, name)
-
-    @classmethod
-    def from_json(cls: type[RecordT], json: dict[str, Any]) -> RecordT:
-        kinds = _field_types(typing.cast(type, cls))
-        return cls(**{name: _converted(json[name], kinds[name]) for name in kinds if name in json})
-
-
-@cache
-def _field_types(record: type[Record]) -> dict[str, Any]:
-    hints = typing.get_type_hints(record)
-    return {each.name: hints[each.name] for each in fields(record)}
-
-
-def _converted(value: Any, kind: Any) -> Any:
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if value is None:
-        return None
-    if origin in (types.UnionType, typing.Union):
-        return _converted(value, arguments[0])
-    if origin is list:
-        return [_converted(item, arguments[0]) for item in value]
-    if origin is tuple:
-        return tuple(_converted(item, arguments[0]) for item in value)
-    if kind is float and isinstance(value, str):
-        # JSON has NaN and the infinities as strings.
-        return float(value)
-    if origin is None and isinstance(kind, type) and issubclass(kind, Record):
-        return kind.from_json(value)
-    return value
 
 
 @dataclass(frozen=True, kw_only=True)
