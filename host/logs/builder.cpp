@@ -24,7 +24,7 @@ constexpr u32 kFewestEpisodesToHalve = 8;
 
 LogBuilder::LogBuilder(std::string name, LogOptions options) : options_(std::move(options)) {
   log_.name = std::move(name);
-  log_.has_endings = options_.complete;
+  log_.has_endings = log_.is_complete = options_.complete;
 }
 
 bool LogBuilder::is_kept(std::string_view id) const {

@@ -25,6 +25,8 @@ struct LogData {
   logs::Dictionary ids;
   std::vector<bool> terminated;
   bool has_endings = false;
+  /// Whether it was declared that every episode ran to its end.
+  bool is_complete = false;
   bool observed_at_reset = false;
 };
 

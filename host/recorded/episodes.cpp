@@ -23,8 +23,10 @@ void Episodes::catch_up() {
     const u32 first = log.starts[index] + (terms_->skips_reset(stock_->front()) ? 1 : 0);
     const u32 length = log.starts[index + 1] - first;
     const bool terminated = terms_->compares_endings && log.terminated[index];
-    const bool is_empty = length == 0 && terminated && !terms_->has_actions;
-    spans_.push_back({first, is_empty ? 1 : length, part, terminated, is_empty});
+    const bool has_end_step =
+        terms_->ends_by_a_step || (length == 0 && terminated && !terms_->has_actions);
+    spans_.push_back(
+        {first, length + (has_end_step ? 1 : 0), part, terminated && !has_end_step, has_end_step});
   }
 }
 
@@ -42,7 +44,7 @@ Token Episodes::reward_at(const Part& part, u32 row) const {
 u64 Episodes::steps(u32 most_levels) const {
   u64 total = 0;
   for (const Span& span : spans_) {
-    const u32 levels = std::min(span.length, most_levels);
+    const u32 levels = std::min(span.length - (span.has_end_step ? 1 : 0), most_levels);
     total += levels - (terms_->reset_step && levels > 0 ? 1 : 0);
   }
   return total;

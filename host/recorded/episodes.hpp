@@ -22,7 +22,7 @@ class Episodes {
 
   [[nodiscard]] u32 size() const { return static_cast<u32>(spans_.size()); }
   [[nodiscard]] u32 length(u32 episode) const { return spans_[episode].length; }
-  /// Without the resets, and up to so many levels of each episode.
+  /// Without the resets and the ends, and up to so many levels of each episode.
   [[nodiscard]] u64 steps(u32 most_levels) const;
   [[nodiscard]] std::string id(u32 episode) const;
   [[nodiscard]] u64 bytes() const;
@@ -31,7 +31,7 @@ class Episodes {
     const Span& span = spans_[episode];
     const u32 row = span.first_row + level;
     if (stock_ == nullptr) return played_[row];
-    if (span.is_empty) return {0, Terms::kEmptyEpisode};
+    if (span.has_end_step && level + 1 == span.length) return {0, Terms::kEnd};
     const Part& part = parts_[span.part];
     Move move{0, part.observations[part.log->observations.symbol(row)]};
     if (span.terminated && level + 1 == span.length) move.seen |= Terms::kTerminated;
@@ -47,8 +47,8 @@ class Episodes {
     u32 length = 0;
     u32 part = 0;
     bool terminated = false;
-    /// It ended with no row, which counts as one level.
-    bool is_empty = false;
+    /// Its last level is its ending, which has no row.
+    bool has_end_step = false;
   };
 
   struct Part {

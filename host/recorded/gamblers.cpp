@@ -1,7 +1,10 @@
 #include "host/recorded/gamblers.hpp"
 
+#include <map>
+
 #include "host/base/hashing.hpp"
 #include "host/base/p_value.hpp"
+#include "host/recorded/terms.hpp"
 
 namespace tracegap::recorded {
 namespace {
@@ -13,6 +16,8 @@ constexpr double kBackedShare = 0.25;
 /// With its slots in the index, and room for the vector to grow.
 constexpr u64 kBytesPerGroup = 384;
 constexpr double kChanceBands = 8;
+/// With more, they seldom come again.
+constexpr std::size_t kMostSets = 1 << 14;
 /// A history with so many outcomes has a tail: those that came at most so often, or that a model
 /// gives at most such a chance.
 constexpr std::size_t kOutcomesForATail = 8;
@@ -27,9 +32,19 @@ double share_of_rank(std::size_t rank) {
 
 }  // namespace
 
-Gamblers::Gamblers(u64 episodes, u64 max_bytes)
+Gamblers::Gamblers(u64 episodes, u64 max_bytes, bool bets_on_sets)
     : episodes_(static_cast<double>(episodes)),
-      most_groups_(max_bytes / kBytesPerGroup / kFamilies) {}
+      most_groups_(max_bytes / kBytesPerGroup / kFamilies),
+      bets_on_sets_(bets_on_sets) {}
+
+void Gamblers::Group::pool(const Group& other) {
+  alone += other.alone;
+  for (std::size_t sign = 0; sign < 2; ++sign) {
+    if (other.surprise[sign] <= surprise[sign]) continue;
+    surprise[sign] = other.surprise[sign];
+    clearest[sign] = other.clearest[sign];
+  }
+}
 
 void Gamblers::Wealth::add_single(const Tally& tally, double log_share, const Place& place) {
   const double wealth = log_share + tally.log_mixed_wealth();
@@ -37,6 +52,11 @@ void Gamblers::Wealth::add_single(const Tally& tally, double log_share, const Pl
   if (wealth <= richest) return;
   richest = wealth;
   lead = place;
+}
+
+void Gamblers::Wealth::add_single(const Group& group, double log_share) {
+  if (group.alone.squared_surprise() < kLeastSurprise) return;
+  add_single(group.alone, log_share, group.clearest[group.alone.excess > 0 ? 1 : 0]);
 }
 
 void Gamblers::Wealth::add_spread(const Tally& tally) {
@@ -73,8 +93,12 @@ void Gamblers::add(Family& family, u64 key, const Group& cell, const Place& plac
 }
 
 void Gamblers::bet(const Contexts& contexts, const Group& cell, double share, const Place& place) {
-  for (std::size_t i = 0; i < contexts.size(); ++i)
-    add(families_[i], hashed(contexts[i], place.outcome), cell, place);
+  for (std::size_t i = 0; i < contexts.recent.size(); ++i)
+    add(families_[i], hashed(contexts.recent[i], place.outcome), cell, place);
+  if (bets_on_sets_ && sets_.size() < kMostSets) {
+    add(families_[kBySet], hashed(hashed(0, contexts.seen_set), place.outcome), cell, place);
+    sets_.resize(families_[kBySet].groups.size(), {contexts.seen_set, place.outcome});
+  }
   if (share == 0) return;
   if (cell.in_turn.variance >= 1) by_history_.add_spread(cell.in_turn);
   if (cell.surprise[0] < 2 * kLeastSurprise) return;
@@ -108,7 +132,7 @@ void Gamblers::bet_on_the_tail(const Contexts& contexts, std::span<const Column>
   for (std::size_t i = 0; i < limits.size(); ++i) {
     Group tail{tally_of(tails[i]), {}, {}};
     tail.surprise[0] = tail.alone.squared_surprise();
-    add(families_[kByRarity], hashed(contexts[0], i), tail, place);
+    add(families_[kByRarity], hashed(contexts.recent[0], i), tail, place);
   }
 }
 
@@ -161,22 +185,45 @@ void Gamblers::bet_on_a_model(const Contexts& contexts, std::span<const Column> 
     place.outcome = outcome;
     bet(contexts, cell, share, place);
     const auto band = static_cast<u64>(kChanceBands * chance);
-    add(families_[kByChance], hashed(contexts[0] + band, outcome), cell, place);
+    add(families_[kByChance], hashed(contexts.recent[0] + band, outcome), cell, place);
     draws_left -= count;
     chance_left -= chance;
   }
 }
 
+// A step that is skipped lets the next one come early, whatever else has happened. A group here is
+// an outcome at all the histories that lack one observation.
+Gamblers::Wealth Gamblers::wealth_by_absence() const {
+  Wealth wealth;
+  // It bets on one group at a time. The other half of it backs the ends after each set.
+  wealth.spread.fill(kNothing);
+  for (std::size_t i = 0, rank = 0; i < sets_.size(); ++i) {
+    if (sets_[i].second == Terms::kEnd)
+      wealth.add_single(families_[kBySet].groups[i], std::log(share_of_rank(rank++)));
+  }
+  const double log_share = -std::log(kSymbolsInASet * (kSymbolsInASet + 1));
+  for (std::size_t absent = 0; absent < kSymbolsInASet; ++absent) {
+    std::map<u64, Group> by_outcome;
+    for (std::size_t i = 0; i < sets_.size(); ++i) {
+      const auto [set, outcome] = sets_[i];
+      if ((set >> absent & 1) == 0) by_outcome[outcome].pool(families_[kBySet].groups[i]);
+    }
+    // Rewards can make more outcomes than there are shares.
+    if (by_outcome.size() > kSymbolsInASet + 1) continue;
+    for (const auto& [outcome, group] : by_outcome) wealth.add_single(group, log_share);
+  }
+  return wealth;
+}
+
 std::vector<Gamblers::Wealth> Gamblers::wealths() const {
-  std::vector<Wealth> all{by_history_};
+  std::vector<Wealth> all{by_history_, wealth_by_absence()};
   for (const Family& family : families_) {
+    if (&family == &families_[bets_on_sets_ ? kByChance : kBySet]) continue;
     Wealth& wealth = all.emplace_back();
     for (std::size_t rank = 0; rank < family.groups.size(); ++rank) {
       const Group& group = family.groups[rank];
       if (group.in_turn.trials > 0) wealth.add_spread(group.in_turn);
-      if (group.alone.squared_surprise() < kLeastSurprise) continue;
-      wealth.add_single(group.alone, std::log(share_of_rank(rank)),
-                        group.clearest[group.alone.excess > 0 ? 1 : 0]);
+      wealth.add_single(group, std::log(share_of_rank(rank)));
     }
   }
   return all;

@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "host/recorded/key_index.hpp"
@@ -27,14 +28,20 @@ struct Column {
   std::array<double, 2> shown;
 };
 
-/// Hashes of what histories may have in common: the action; with it the last observation; and
-/// with it the last two steps.
-using Contexts = std::array<u64, 3>;
+inline constexpr std::size_t kSymbolsInASet = 64;
+
+/// What histories may have in common.
+struct Contexts {
+  /// Hashes of the action; with it the last observation; and with it the last two steps.
+  std::array<u64, 3> recent;
+  /// A bit for each observation so far.
+  u64 seen_set;
+};
 
 class Gamblers {
  public:
   /// The episodes are those of both sides together.
-  Gamblers(u64 episodes, u64 max_bytes);
+  Gamblers(u64 episodes, u64 max_bytes, bool bets_on_sets);
 
   /// Each history is bet on once, and after those that it extends. The likeliest columns come
   /// first.
@@ -60,11 +67,14 @@ class Gamblers {
     /// For a shortfall, and for an excess.
     std::array<Place, 2> clearest;
     std::array<double, 2> surprise{};
+
+    void pool(const Group& other);
   };
 
   /// Half of it bets on one group each, and half on many at once, a little on each.
   struct Wealth {
     void add_single(const Tally& tally, double log_share, const Place& place);
+    void add_single(const Group& group, double log_share);
     void add_spread(const Tally& tally);
     [[nodiscard]] double log_total() const;
 
@@ -83,15 +93,25 @@ class Gamblers {
   void bet_on_the_tail(const Contexts& contexts, std::span<const Column> columns, bool is_model,
                        Place place);
   void add(Family& family, u64 key, const Group& cell, const Place& place);
+  [[nodiscard]] Wealth wealth_by_absence() const;
   [[nodiscard]] std::vector<Wealth> wealths() const;
 
   double episodes_;
   std::size_t most_groups_;
+  bool bets_on_sets_;
   /// Of the bets on single histories, which need not be kept.
   Wealth by_history_;
-  /// By each of the contexts, and then these: by the chance that a model gave, and by rarity.
-  enum : std::size_t { kByChance = std::tuple_size_v<Contexts>, kByRarity, kFamilies };
+  /// By each of the recent contexts, and then these: by the chance that a model gave, by rarity,
+  /// and by the set of observations so far.
+  enum : std::size_t {
+    kByChance = std::tuple_size_v<decltype(Contexts::recent)>,
+    kByRarity,
+    kBySet,
+    kFamilies
+  };
   std::array<Family, kFamilies> families_;
+  /// The set and the outcome of each group in `kBySet`.
+  std::vector<std::pair<u64, u64>> sets_;
   /// Where a log showed what the model forbids.
   std::optional<Place> forbidden_;
   bool is_memory_limited_ = false;

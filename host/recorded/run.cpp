@@ -166,6 +166,10 @@ class Run {
   // Where a run stops may depend on what it saw, so it stops only at sizes that are fixed
   // beforehand. The full size has half of alpha, and the others share the rest.
   void run_tree(double of_alpha) {
+    terms_.ends_by_a_step =
+        !terms_.has_actions && std::ranges::all_of(stocks_, [](const std::optional<Stock>& stock) {
+          return stock && stock->front().data().is_complete;
+        });
     for (u32 side = 0; side < 2; ++side) {
       const std::optional<Stock>& stock = stocks_[side];
       if (stock) episodes_[side].emplace(terms_, &*stock).catch_up();

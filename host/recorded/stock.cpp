@@ -14,7 +14,7 @@ namespace {
 
 auto form_of(const Log& log) {
   return std::tuple(log.data().actions.is_absent(), log.observed_at_reset(), log.has_rewards(),
-                    log.has_endings());
+                    log.has_endings(), log.data().is_complete);
 }
 
 }  // namespace

@@ -172,7 +172,7 @@ Token Terms::reward_part(double reward) const {
 }
 
 std::string Terms::name(Token token, u32 level) const {
-  if (token == kEmptyEpisode) return "(nothing) (terminated)";
+  if (token == kEnd) return "(end)";
   live::Observation observation{observations.name(static_cast<u32>(token & (kTerminated - 1)))};
   if ((token & kTerminated) != 0) observation.ending = Ending::kTerminated;
   if (compares_rewards && !is_reset(level)) observation.reward = reward_in(token);

@@ -27,8 +27,8 @@ class Terms {
         const std::array<std::optional<Stock>, 2>& stocks, const Matching& matching);
 
   static constexpr Token kTerminated = Token{1} << 31;
-  /// What an episode shows that ended before its first step.
-  static constexpr Token kEmptyEpisode = kTerminated | (kTerminated - 1);
+  /// An ending that is a step of its own, as it is where an episode has no other.
+  static constexpr Token kEnd = kTerminated | (kTerminated - 1);
 
   /// The parts that are not compared are 0. A reset has no reward.
   [[nodiscard]] Token reward_part(double reward) const;
@@ -62,6 +62,9 @@ class Terms {
   bool has_actions = true;
   bool reset_step = false;
   bool compares_endings = true;
+  /// Where all episodes are whole sequences, so that "it ends here" is one of the things that can
+  /// come next. Beside episodes that only stop, that would count the ends and not their rivals.
+  bool ends_by_a_step = false;
   bool compares_rewards;
   /// Whether a side has real numbers, for observations or for actions.
   bool is_continuous = false;

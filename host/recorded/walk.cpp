@@ -18,6 +18,12 @@ constexpr double kLeastSupportShare = 2e-5;
 constexpr u64 kWorkBetweenPulses = 4096;
 constexpr std::size_t kBlock = 32;
 
+/// In a process, what comes next depends on what has been done, in whatever order.
+bool has_telling_sets(const Sides& sides) {
+  return sides.forecaster == nullptr && !sides.terms.has_actions &&
+         sides.terms.observations.names().size() <= kSymbolsInASet;
+}
+
 class Walk {
  public:
   Walk(const Sides& sides, const WalkPlan& plan, Pulse& pulse)
@@ -25,9 +31,9 @@ class Walk {
         plan_(plan),
         pulse_(pulse),
         model_side_(sides.model_side()),
-        result_{{size(0) + size(1), plan.max_bytes / 2},
-                {size(0) + size(1), plan.max_bytes / 8},
-                {size(0) + size(1), plan.max_bytes / 8},
+        result_{{size(0) + size(1), plan.max_bytes / 2, has_telling_sets(sides)},
+                {size(0) + size(1), plan.max_bytes / 8, false},
+                {size(0) + size(1), plan.max_bytes / 8, has_telling_sets(sides)},
                 {model_side_, plan.gamma, sides.terms.reset_step}} {}
 
   Walked run() && {
@@ -231,7 +237,12 @@ class Walk {
 
   void take_edge(const Node& node, std::span<Cell*> cells, const std::array<double, 2>& draws) {
     const u32 action = cells[0]->move.action;
-    for (u32 side = 0; side < 2; ++side) count_steps(side, level_, static_cast<u64>(draws[side]));
+    const auto end =
+        std::ranges::find(cells, Terms::kEnd, [](Cell* cell) { return cell->move.seen; });
+    for (u32 side = 0; side < 2; ++side) {
+      const u32 ends = end == cells.end() ? 0 : (*end)->count(side);
+      count_steps(side, level_, static_cast<u64>(draws[side]) - ends);
+    }
     list_outcomes(node, cells);
     const Contexts contexts = node.recent.contexts(action);
     model_side_ ? result_.systems.bet_on_a_model(contexts, columns_, place_of(*cells[0]))

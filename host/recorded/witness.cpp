@@ -75,25 +75,28 @@ class Junction {
   /// What the side that lacks the outcome shows in its place. A step that the other side skips is
   /// known by being followed by the outcome.
   std::optional<u64> instead_of(u64 outcome) {
-    const auto [first, second] = outcomes_[outcome].rates;
-    const u32 lacking = first < second ? 0 : 1;
-    const auto level = static_cast<u32>(history_.size() + 1);
+    const u32 lacking = lacking_side(outcome);
     std::optional<u64> best;
     double best_score = 0;
     for (const auto& [other, seen] : outcomes_) {
       const double gap = seen.rates[lacking] - seen.rates[1 - lacking];
-      const auto followed = std::ranges::count_if(seen.episodes[lacking], [&](u32 episode) {
-        const Episodes& episodes = *sides_.episodes[lacking];
-        return level < episodes.length(episode) && episodes.at(episode, level).seen == outcome;
-      });
-      const double skipped =
-          static_cast<double>(followed) / static_cast<double>(std::max<u64>(reached_[lacking], 1));
+      const double skipped = static_cast<double>(followed(seen, lacking, outcome)) /
+                             static_cast<double>(std::max<u64>(reached_[lacking], 1));
       const double score = std::max(gap, 0.0) + (is_foreign(outcome, lacking) ? skipped : 0);
       if (other == outcome || score <= best_score) continue;
       best = other;
       best_score = score;
     }
     return best;
+  }
+
+  /// Whether the side that shows the outcome leaves out the other, which the other side does first.
+  bool skips(u64 outcome, u64 other) {
+    const u32 lacking = lacking_side(outcome);
+    const Seen& seen = outcomes_[other];
+    return is_foreign(outcome, lacking) && seen.rates[lacking] > seen.rates[1 - lacking] &&
+           (outcome == Terms::kEnd ||
+            2 * followed(seen, lacking, outcome) > seen.episodes[lacking].size());
   }
 
   [[nodiscard]] std::vector<Details::Chance> chances() const {
@@ -111,6 +114,20 @@ class Junction {
     std::array<std::vector<u32>, 2> episodes;
     std::array<double, 2> rates{};
   };
+
+  u32 lacking_side(u64 outcome) {
+    const auto [first, second] = outcomes_[outcome].rates;
+    return first < second ? 0 : 1;
+  }
+
+  /// How many of the side's episodes show the outcome one step later.
+  [[nodiscard]] std::size_t followed(const Seen& seen, u32 side, u64 outcome) const {
+    const auto level = static_cast<u32>(history_.size() + 1);
+    return std::ranges::count_if(seen.episodes[side], [&](u32 episode) {
+      const Episodes& episodes = *sides_.episodes[side];
+      return level < episodes.length(episode) && episodes.at(episode, level).seen == outcome;
+    });
+  }
 
   /// Whether the side shows it under half as often as the other.
   bool is_foreign(u64 outcome, u32 side) {
@@ -140,9 +157,13 @@ Witness witness_of_systems(const Sides& sides, const Place& place, Details& deta
     return move && move->action == action ? std::optional(move->seen) : std::nullopt;
   });
   if (const auto side = sides.model_side()) junction.add_forecast(*side, action);
-  Witness witness = junction.witness(place.outcome);
-  witness.trace.push_back(sides.terms.step({action, place.outcome}, place.level));
-  if (const std::optional<u64> other = junction.instead_of(place.outcome)) {
+  u64 outcome = place.outcome;
+  std::optional<u64> other = junction.instead_of(outcome);
+  // The step that is left out is the news, and not the one that comes early.
+  if (other && junction.skips(outcome, *other)) std::swap(outcome, *other);
+  Witness witness = junction.witness(outcome);
+  witness.trace.push_back(sides.terms.step({action, outcome}, place.level));
+  if (other) {
     witness.instead = sides.terms.name(*other, place.level);
     witness.instead_backing = junction.backing(*other);
   }
@@ -162,8 +183,17 @@ Witness witness_of_actions(const Sides& sides, const Place& place) {
 }
 
 Witness witness_of_stops(const Sides& sides, const Place& place) {
-  return Junction(sides, place, [](const std::optional<Move>& move) { return move ? 0 : kStop; })
-      .witness(kStop);
+  const bool has_actions = sides.terms.has_actions;
+  Junction junction(sides, place, [&](const std::optional<Move>& move) -> u64 {
+    if (!move) return kStop;
+    return has_actions ? 0 : move->seen;
+  });
+  Witness witness = junction.witness(kStop);
+  if (const std::optional<u64> other = junction.instead_of(kStop); other && !has_actions) {
+    witness.instead = sides.terms.name(*other, place.level);
+    witness.instead_backing = junction.backing(*other);
+  }
+  return witness;
 }
 
 }  // namespace tracegap::recorded

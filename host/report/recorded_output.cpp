@@ -47,6 +47,7 @@ std::string habit_rows(std::string_view label, const LogComparison::Habit& habit
     return of_actions ? row(label, "No difference was found in how they were chosen") : "";
   std::vector<Step> history = habit.witness->trace;
   std::string deed = "the record stops";
+  if (!habit.witness->instead.empty()) deed += " short of " + habit.witness->instead;
   if (of_actions) {
     deed = history.back().action + " is chosen";
     history.pop_back();

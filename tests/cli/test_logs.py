@@ -114,7 +114,46 @@ def test_a_skipped_activity_is_in_the_witness(tmp_path):
     second = write_table(tmp_path / "b.csv", cases(2, 0.05), EVENTS)
     for pair in ((first, second), (second, first)):
         witness = result_of("compare", *pair)["witness"]
-        assert "check" in (witness["trace"][-1]["observation"], witness["instead"])
+        assert (witness["trace"][-1]["observation"], witness["instead"]) == ("check", "decide")
+
+
+def unordered_cases(seed, unsent):
+    """Five tasks in any order, and then a last one: 120 histories, and one set."""
+    rng = random.Random(seed)
+    for case in range(700):
+        last = ["send"] if rng.random() >= unsent else []
+        yield from ([case, activity] for activity in [*rng.sample("abcde", 5), *last])
+
+
+def test_a_missing_last_activity_is_a_stop_unless_cases_are_complete(tmp_path):
+    first = write_table(tmp_path / "a.csv", unordered_cases(1, 0), EVENTS)
+    second = write_table(tmp_path / "b.csv", unordered_cases(2, 0.06), EVENTS)
+    result = result_of("compare", first, second)
+    assert result["verdict"] == "undetected"
+    assert result["logs"]["stops"]["witness"]["instead"] == "send"
+    assert "stops short of send" in run("compare", first, second).stdout
+    result = result_of("compare", first, second, "--complete")
+    witness = result["witness"]
+    assert (witness["trace"][-1]["observation"], witness["instead"]) == ("send", "(end)")
+    assert result["logs"]["steps"] == [4200, len(list(unordered_cases(2, 0.06)))]
+    assert result["logs"]["steps_compared"][0] <= 4200
+
+
+def test_a_step_that_comes_early_is_found_in_any_order_of_the_rest(tmp_path):
+    def approvals(seed, hasty):
+        rng = random.Random(seed)
+        for case in range(2000):
+            tasks = rng.sample("abcdef", 6)
+            payment = rng.randint(0, 6)
+            tasks.insert(payment, "pay")
+            if rng.random() >= hasty:
+                tasks.insert(rng.randint(0, payment), "approve")
+            yield from ([case, activity] for activity in tasks)
+
+    first = write_table(tmp_path / "a.csv", approvals(1, 0), EVENTS)
+    for hasty, verdict in ((0, "undetected"), (0.04, "different")):
+        second = write_table(tmp_path / "b.csv", approvals(2, hasty), EVENTS)
+        assert result_of("compare", first, second, "--method=conditioned")["verdict"] == verdict
 
 
 def test_the_critic_reads_past_where_histories_part(tmp_path):

@@ -156,3 +156,22 @@ def test_a_slightly_wrong_temperature_shows_in_the_tail():
         tracegap.compare(zipf(1), zipf(power), episodes=2500).verdict for power in (1, 1.08)
     ]
     assert verdicts == ["undetected", "different"]
+
+
+@pytest.mark.parametrize("complete", [False, True])
+def test_logs_of_one_process_raise_false_alarms_within_alpha(complete):
+    rng = np.random.default_rng(0)
+
+    def cases(cut_after):
+        whole = [rng.permutation(5)[: rng.integers(1, 6)].tolist() for _ in range(150)]
+        cut = [each[: each.index(cut_after) + 1] if cut_after in each else each for each in whole]
+        return tracegap.as_log(cut, complete=complete)
+
+    # Where cases need not be complete, the second recording stops by what it saw.
+    runs, alpha = 200, 0.1
+    results = [
+        tracegap.compare(cases(None), cases(None if complete else 0), alpha=alpha, progress=False)
+        for _ in range(runs)
+    ]
+    alarms = sum(each.verdict == "different" for each in results)
+    assert alarms <= runs * alpha + 3 * (runs * alpha * (1 - alpha)) ** 0.5
