@@ -46,7 +46,7 @@ Table parse_table(std::string_view text, const std::string& name,
     const std::string_view row = formats::take_line(text);
     found = is_header(row, '\t') || is_header(row, ';') || is_header(row, ',');
   }
-  formats::CsvSplitter splitter(name, table.separator, [&](formats::Cells cells, u64 line) {
+  const auto take = [&](formats::Cells cells, u64 line) {
     TableRow row{static_cast<u32>(line), tidied(cells)};
     if (row.cells.empty() || row.cells == table.header.cells) return;
     if (table.rows.size() == limits::kManifestRows)
@@ -54,13 +54,17 @@ Table parse_table(std::string_view text, const std::string& name,
           name, row.line,
           fmt::format("this passes the limit of {} rows. Split the table.", limits::kManifestRows));
     table.rows.push_back(std::move(row));
-  });
+  };
+  formats::CsvSplitter splitter(name, table.separator);
+  formats::CsvRows rows;
   // Line by line, since a comment's quotes are not the table's.
   splitter.feed(std::string(table.header.line, '\n'));
   for (u64 fed = table.header.line; !text.empty(); ++fed) {
     const std::string_view line = formats::take_line(text);
     if (splitter.is_in_a_row(fed) || !line.starts_with('#')) splitter.feed(line);
     splitter.feed("\n");
+    splitter.hand_over(rows);
+    rows.for_each(take);
   }
   splitter.finish();
   return table;

@@ -2,8 +2,6 @@
 
 #include <csv.h>
 
-#include <exception>
-#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,20 +14,52 @@ namespace tracegap::formats {
 /// A row's cells. The views last for one call.
 using Cells = std::span<const std::string_view>;
 
+/// The rows that have a cell, without the empty ones at their ends. It has cache lines of its own,
+/// so that one thread may read it while another splits.
+class alignas(64) CsvRows {
+ public:
+  /// `take` is given each row's cells and its first line.
+  template <class Take>
+  void for_each(Take take) const {
+    std::vector<std::string_view> cells;
+    const u32* bound = bounds_.data();
+    for (const auto& [width, line] : rows_) {
+      cells.resize(width);
+      for (std::string_view& cell : cells) {
+        cell = {text_.data() + bound[0], bound[1] - bound[0]};
+        ++bound;
+      }
+      take(Cells(cells), line);
+    }
+  }
+
+ private:
+  friend class CsvSplitter;
+
+  struct Extent {
+    std::size_t width;
+    u64 line;
+  };
+
+  /// The cells end to end, and then room for more.
+  std::string text_;
+  std::vector<u32> bounds_{0};
+  std::vector<Extent> rows_;
+};
+
 /// Splits text into rows as it comes, with libcsv.
 class CsvSplitter {
  public:
-  /// It is given each row that has a cell, without the empty ones at its end, and its first line.
-  using TakeRow = std::function<void(Cells cells, u64 line)>;
-
-  CsvSplitter(std::string name, char separator, TakeRow take);
+  CsvSplitter(std::string name, char separator);
   CsvSplitter(const CsvSplitter&) = delete;
   CsvSplitter& operator=(const CsvSplitter&) = delete;
   ~CsvSplitter();
 
-  /// Throws `InputError`, or what `take` does.
+  /// These throw `InputError`. The rows must be handed over between pieces of a large text.
   void feed(std::string_view text);
   void finish();
+  /// Replaces the rows with those that have ended since the last call.
+  void hand_over(CsvRows& rows);
 
   /// Whether the lines that were fed end inside a row, as they do inside quotes.
   [[nodiscard]] bool is_in_a_row(u64 lines_fed) const { return line_ <= lines_fed; }
@@ -39,19 +69,14 @@ class CsvSplitter {
   static void end_row(int terminator, void* self);
   [[noreturn]] void fail_on_quote() const;
 
+  CsvRows held_;
+  /// Among the bounds, where the row that has not ended begins.
+  std::size_t open_row_ = 0;
   std::string name_;
-  TakeRow take_;
   csv_parser parser_{};
-  /// The row's cells, end to end, in the first `used_` bytes.
-  std::string text_;
-  std::size_t used_ = 0;
-  std::vector<std::size_t> ends_;
-  std::vector<std::string_view> cells_;
   u64 line_ = 1;
   u64 lines_in_quotes_ = 0;
   bool after_return_ = false;
-  /// It may not pass through the library's C.
-  std::exception_ptr failure_;
 };
 
 /// The cells of one line. A quote that is left open gives none.

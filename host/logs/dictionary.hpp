@@ -28,11 +28,14 @@ class Dictionary {
     u32 index_after = 0;  ///< One more than the index, or 0.
   };
 
+  u32 append(std::string_view text);
+  void put(Slot slot);
+  void index_all();
   void grow();
 
   std::string letters_;
   std::vector<u64> ends_;
-  std::vector<Slot> slots_ = std::vector<Slot>(64);
+  std::vector<Slot> slots_;
 };
 
 u64 hash_of_text(std::string_view text);

@@ -62,8 +62,7 @@ u32 RowReader::column_of(const std::string& key, u64 line) {
   return entry->second;
 }
 
-void RowReader::settle_roles() {
-  if (is_used_.size() == header_.size()) return;
+void RowReader::find_roles() {
   if (header_.size() > kMostColumns) {
     throw InputError(name(), header_line_,
                      fmt::format("this passes the limit of {} columns. Log fewer.", kMostColumns));
@@ -128,9 +127,7 @@ std::string_view RowReader::joined_value(formats::Cells cells, Role role) {
   return joined += ')';
 }
 
-bool RowReader::flag(formats::Cells cells, Role role, u64 line) {
-  const std::string_view text = value(cells, role);
-  if (text.empty() || text == "0" || text == "False") return false;
+bool RowReader::is_true(std::string_view text, Role role, u64 line) const {
   const auto is_one_of = [&](std::initializer_list<std::string_view> words) {
     return std::ranges::any_of(words, [&](auto word) { return same_but_for_case(text, word); });
   };
@@ -163,13 +160,17 @@ void RowReader::take_step(formats::Cells cells, u64 line) {
   if (roles_[kObservation].empty()) fail_for_want_of(kObservation);
   has_steps_ = true;
   const bool has_both = !roles_[kNextObservation].empty();
-  Row row{value(cells, kAction), value(cells, has_both ? kNextObservation : kObservation),
-          has_both ? value(cells, kObservation) : "", value(cells, kReward), value(cells, kTime)};
-  if (has_both && row.before.empty()) row.observation = "";
   // "Done" stands for either kind of ending.
-  row.terminated = flag(cells, kTerminated, line) &&
-                   !(flag(cells, kTruncated, line) &&
-                     lowercase(header_[roles_[kTerminated][0]]).starts_with("done"));
+  const bool terminated = flag(cells, kTerminated, line) &&
+                          !(flag(cells, kTruncated, line) &&
+                            lowercase(header_[roles_[kTerminated][0]]).starts_with("done"));
+  Row row{value(cells, kAction),
+          value(cells, has_both ? kNextObservation : kObservation),
+          has_both ? value(cells, kObservation) : "",
+          value(cells, kReward),
+          value(cells, kTime),
+          terminated};
+  if (has_both && row.before.empty()) row.observation = "";
   builder_.add(row, line);
 }
 

@@ -37,14 +37,21 @@ class RowReader {
   Log finish() &&;
 
  private:
-  void settle_roles();
+  void settle_roles() {
+    if (is_used_.size() != header_.size()) find_roles();
+  }
+  void find_roles();
   std::string_view value(formats::Cells cells, Role role) {
     const std::vector<u32>& columns = roles_[role];
     if (columns.size() > 1) return joined_value(cells, role);
     return columns.empty() || columns[0] >= cells.size() ? std::string_view() : cells[columns[0]];
   }
   std::string_view joined_value(formats::Cells cells, Role role);
-  bool flag(formats::Cells cells, Role role, u64 line);
+  bool flag(formats::Cells cells, Role role, u64 line) {
+    const std::string_view text = value(cells, role);
+    return !text.empty() && text != "0" && text != "False" && is_true(text, role, line);
+  }
+  [[nodiscard]] bool is_true(std::string_view text, Role role, u64 line) const;
   void check_names() const;
   [[noreturn]] void fail_for_want_of(Role role) const;
 

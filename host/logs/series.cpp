@@ -88,10 +88,13 @@ SeriesWriter::SeriesWriter(std::string what, bool is_a_number)
 void SeriesWriter::add(std::string_view text) {
   if (series_.is_real()) return add_numbers(text);
   if (text.empty()) return series_.codes.add(0);
-  const u32 index = texts_.intern(text);
-  const bool is_new = index == code_of_text_.size();
-  if (is_new) learn(text);
-  series_.codes.add(code_of_text_[index]);
+  bool is_new = false;
+  series_.codes.add(recent_.code_of(text, [&] {
+    const u32 index = texts_.intern(text);
+    is_new = index == code_of_text_.size();
+    if (is_new) learn(text);
+    return code_of_text_[index];
+  }));
   if (is_new && symbols_.size() > kMostNumbersAsSymbols && looks_real()) become_real();
 }
 

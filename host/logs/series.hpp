@@ -8,6 +8,7 @@
 
 #include "host/logs/dictionary.hpp"
 #include "host/logs/packed_column.hpp"
+#include "host/logs/recent_texts.hpp"
 #include "tracegap/model.hpp"
 
 namespace tracegap::logs {
@@ -68,6 +69,7 @@ class SeriesWriter {
   Dictionary texts_;
   std::vector<u32> code_of_text_;
   Dictionary symbols_;
+  RecentTexts recent_;
   /// The count of numbers in every symbol so far, if they all have the same.
   std::size_t width_ = 0;
   bool are_numbers_ = true;

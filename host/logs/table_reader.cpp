@@ -45,52 +45,6 @@ Header find_header(std::string_view text, const ColumnNames& names) {
   return best;
 }
 
-/// The rows of one piece of the file. Two threads each have one, on cache lines of its own.
-class alignas(64) SplitRows {
- public:
-  void add(formats::Cells cells, u64 line) {
-    // The splitter gives a row's cells end to end.
-    std::size_t size = 0;
-    for (const std::string_view cell : cells) ends_.push_back(text_.size() + (size += cell.size()));
-    text_.append(cells.front().begin(), size);
-    rows_.push_back({cells.size(), line});
-  }
-
-  template <class Take>
-  void for_each(Take take) const {
-    std::vector<std::string_view> cells;
-    std::size_t begin = 0;
-    const std::size_t* end = ends_.data();
-    for (const auto& [width, line] : rows_) {
-      cells.resize(width);
-      for (std::string_view& cell : cells) {
-        cell = {text_.data() + begin, *end - begin};
-        begin = *end++;
-      }
-      take(cells, line, has_quotes);
-    }
-  }
-
-  void clear() {
-    text_.clear();
-    ends_.clear();
-    rows_.clear();
-  }
-
-  /// Whether the file has had any so far.
-  bool has_quotes = false;
-
- private:
-  struct Extent {
-    std::size_t width;
-    u64 line;
-  };
-
-  std::string text_;
-  std::vector<std::size_t> ends_;
-  std::vector<Extent> rows_;
-};
-
 }  // namespace
 
 bool has_log_header(std::string_view text, const ColumnNames& names) {
@@ -112,7 +66,8 @@ void read_table(std::string_view first, const NextPiece& next, RowReader& rows) 
     }
     return false;
   };
-  const auto take = [&](formats::Cells cells, u64 line, bool has_quotes) {
+  bool has_quotes = false;
+  const auto take = [&](formats::Cells cells, u64 line) {
     const bool is_comment = cells.size() == 1 && cells[0].starts_with('#');
     if (is_comment || std::ranges::equal(cells, header.cells)) return;
     if (has_quotes && swallowed_rows(cells))
@@ -126,27 +81,27 @@ void read_table(std::string_view first, const NextPiece& next, RowReader& rows) 
     rows.take_row(cells, line);
   };
 
-  SplitRows ready;
-  SplitRows coming;
-  formats::CsvSplitter splitter(rows.name(), header.separator,
-                                [&](formats::Cells cells, u64 line) { coming.add(cells, line); });
+  formats::CsvSplitter splitter(rows.name(), header.separator);
+  bool has_split_quotes = false;
   // Returns whether there was any.
   const auto split = [&](std::string_view piece) {
-    coming.has_quotes = ready.has_quotes || piece.find('"') != std::string_view::npos;
+    has_split_quotes = has_split_quotes || piece.find('"') != std::string_view::npos;
     piece.empty() ? splitter.finish() : splitter.feed(piece);
     return !piece.empty();
   };
   splitter.feed(std::string(header.line, '\n'));
   if (!header.rest.empty()) split(header.rest);
+  formats::CsvRows ready;
   // Splitting takes as long as all the rest, so another thread keeps a piece ahead.
   for (bool has_more = true; has_more;) {
-    std::swap(ready, coming);
-    coming.clear();
+    splitter.hand_over(ready);
+    has_quotes = has_split_quotes;
     std::future<bool> splitting = std::async(std::launch::async, [&] { return split(next()); });
     ready.for_each(take);
     has_more = splitting.get();
   }
-  coming.for_each(take);
+  splitter.hand_over(ready);
+  ready.for_each(take);
 }
 
 }  // namespace tracegap::logs
