@@ -48,7 +48,7 @@ target_include_directories(tracegap_library PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tracegap_library PRIVATE
   $<BUILD_INTERFACE:tracegap_inner> fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml
-  Threads::Threads ${CMAKE_DL_LIBS} ZLIB::ZLIB EXPAT::EXPAT ${CSV_LIBRARY})
+  Threads::Threads ${CMAKE_DL_LIBS} ZLIB::ZLIB EXPAT::EXPAT ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
 set_source_files_properties(host/transitions/xgboost_api.cpp PROPERTIES
   COMPILE_DEFINITIONS TRACEGAP_XGBOOST_FILES=${XGBOOST_FILES} SKIP_UNITY_BUILD_INCLUSION ON)
 # Vectors are kept in structs here, which needs their size to be known when compiling. The

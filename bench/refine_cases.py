@@ -1,70 +1,60 @@
-"""Mends perturbed public models: refine_cases.py PROGRAM SHARED SCRATCH [SEEDS].
+"""Mends perturbed public models: refine_cases.py SHARED [SEEDS].
 
-For each way of gathering, it finds the least budget at which the exact divergence from the true
-model has fallen 100-fold, or below 1e-5. Budgets go up by a factor of the square root of 2.
+The goal is an exact divergence from the true model that has fallen 100-fold, or below 1e-5. Budgets
+go up by a factor of the square root of 2, until most seeds have met it twice running. A lucky
+estimate can meet it early, so it gives both the median budget at which a seed first did, and the
+first of those two.
 """
 
-import json
+import math
 import statistics
-import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Literal
+
+import tracegap
 
 MODELS = ["tiger.95", "4x3.95", "cheese.95", "shuttle.95"]
-BUDGETS = [round(1e5 / 2 ** (i / 2)) for i in range(24, -1, -1)]
+BUDGETS = [round(1e5 / 2 ** (i / 2)) for i in range(27, -1, -1)]
+SEEDS_AT_FULL_BUDGET = 3
 
 
-def run(program: str, *arguments: object) -> dict[str, Any]:
-    done = subprocess.run([program, *map(str, arguments), "--json"], capture_output=True)
-    result: dict[str, Any] = json.loads(done.stdout)
-    return result
+class Case:
+    def __init__(self, shared: Path, name: str) -> None:
+        self.true = shared / f"corpus/pomdp/cassandra/{name}.pomdp"
+        self.wrong = next((shared / "cases").rglob(f"{name}.swap-transition.pomdp"))
+        self.before = tracegap.exact(self.true, self.wrong).divergence
 
-
-def main(program: str, shared: str, scratch: str, seeds: str = "5") -> None:
-    Path(scratch).mkdir(parents=True, exist_ok=True)
-    mended = Path(scratch) / "mended.json"
-
-    def divergence(first: Path, second: Path) -> float:
-        found = run(program, "exact", first, second, "--tolerance=0.02", "--time-limit=0.5")
-        return float(found["divergence"])
-
-    def after(wrong: Path, true: Path, budget: int, *options: str) -> float:
-        run(
-            program,
-            "refine",
-            wrong,
-            "--against",
-            true,
-            "-o",
-            mended,
-            "--episodes",
-            budget,
-            *options,
+    def after(self, budget: int, gather: Literal["guided", "random"], seed: int) -> float:
+        mended = tracegap.refine(
+            self.wrong, against=self.true, episodes=budget, gather=gather, seed=seed, progress=False
         )
-        return divergence(true, mended)
+        return tracegap.exact(self.true, mended.model, tolerance=0.02, time_limit=0.5).divergence
 
-    print("| Model | Before | Worst after 1e5 | Episodes, guided | At random | Ratio |")
-    print("|---|---:|---:|---:|---:|---:|")
+    def budgets(self, gather: Literal["guided", "random"], seeds: int) -> tuple[float, float]:
+        goal = max(self.before / 100, 1e-5)
+        firsts, held_since = [math.inf] * seeds, math.inf
+        for budget in BUDGETS:
+            met = [seed for seed in range(seeds) if self.after(budget, gather, seed) <= goal]
+            for seed in met:
+                firsts[seed] = min(firsts[seed], budget)
+            if 2 * len(met) > seeds and held_since < budget:
+                break
+            held_since = budget if 2 * len(met) > seeds else math.inf
+        return statistics.median(firsts), held_since
+
+
+def main(shared: str, seeds: str = "15") -> None:
+    print("| Model | Before | Worst after 1e5 | First met, guided / random | Met by most |")
+    print("|---|---:|---:|---:|---:|")
     for name in MODELS:
-        true = Path(shared) / f"corpus/pomdp/cassandra/{name}.pomdp"
-        wrong = next((Path(shared) / "cases").rglob(f"{name}.swap-transition.pomdp"))
-        before = divergence(true, wrong)
-        goal = max(before / 100, 1e-5)
-        runs = [f"--seed={seed}" for seed in range(int(seeds))]
-        guided, random = (
-            statistics.median(
-                next((n for n in BUDGETS if after(wrong, true, n, way, seed) <= goal), float("inf"))
-                for seed in runs
-            )
-            for way in ("--gather=guided", "--gather=random")
+        case = Case(Path(shared), name)
+        both = zip(
+            case.budgets("guided", int(seeds)), case.budgets("random", int(seeds)), strict=True
         )
-        worst = max(after(wrong, true, BUDGETS[-1], seed) for seed in runs)
-        print(
-            f"| {name} | {before:.2g} | {worst:.2g} | {guided:,} | {random:,} "
-            f"| {guided / random:.2f} |",
-            flush=True,
-        )
+        ratios = " | ".join(f"{ours:,} / {theirs:,} = {ours / theirs:.2f}" for ours, theirs in both)
+        worst = max(case.after(BUDGETS[-1], "guided", seed) for seed in range(SEEDS_AT_FULL_BUDGET))
+        print(f"| {name} | {case.before:.2g} | {worst:.2g} | {ratios} |", flush=True)
 
 
 if __name__ == "__main__":

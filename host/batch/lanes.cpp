@@ -9,14 +9,17 @@
 #include "kernels/portability.hpp"
 #include "kernels/workers.hpp"
 #include "tracegap/error.hpp"
+#include "tracegap/log.hpp"
 
 namespace tracegap::batching {
 namespace {
 
 Model load(const Source& source) {
   const auto* path = std::get_if<std::filesystem::path>(&source.origin);
-  return path != nullptr ? parse_model(read_file(*path), source.name, source.reading)
-                         : std::get<Model>(source.origin);
+  if (path == nullptr) return std::get<Model>(source.origin);
+  if (is_log_file(*path))
+    throw Error(source.name + " is a log, and a batch takes models. Use 'compare' or 'diff'.");
+  return parse_model(read_file(*path), source.name, source.reading);
 }
 
 }  // namespace

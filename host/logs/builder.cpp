@@ -9,6 +9,7 @@
 #include "host/base/limits.hpp"
 #include "host/base/options.hpp"
 #include "host/base/text.hpp"
+#include "host/logs/spelling.hpp"
 
 namespace tracegap::logs {
 namespace {
@@ -35,6 +36,9 @@ void LogBuilder::enter(std::string_view id) {
   if (has_entered_ && id == id_) return;
   has_entered_ = true;
   id_ = id;
+  std::string plain;
+  if (std::ranges::any_of(id, [](unsigned char c) { return c >= 0x80; }))
+    id = plain = without_special_forms(id);
   episode_ = is_kept(id) ? std::optional(log_.ids.intern(id)) : std::nullopt;
   if (++calls_ % kCallsBetweenChecks == 0) fit_in_memory();
 }

@@ -63,6 +63,7 @@ bool is_among(const std::string& extension, std::string_view extensions) {
 }
 
 constexpr std::string_view kTableExtensions = ".csv .tsv .tab";
+constexpr std::string_view kJsonExtensions = ".jsonl .ndjson";
 
 Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions& options) {
   RowReader rows(name, options);
@@ -70,10 +71,12 @@ Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions
   const std::string_view opening = trimmed(first);
   if (opening.empty())
     throw InputError(name, 1, "the file is empty. Check that it was saved in full.");
-  const bool is_table = is_among(extension_under_gzip(name), kTableExtensions);
+  const std::string extension = extension_under_gzip(name);
+  const bool is_table = is_among(extension, kTableExtensions);
   if (!is_table && opening.starts_with('<')) {
     read_xes(first.substr(opening.data() - first.data()), next, rows);
-  } else if (!is_table && (opening.starts_with('{') || opening.starts_with('['))) {
+  } else if (!is_table && (is_among(extension, kJsonExtensions) || opening.starts_with('{') ||
+                           opening.starts_with('['))) {
     read_json_lines(first, next, rows);
   } else {
     read_table(first, next, rows);
@@ -87,7 +90,8 @@ Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions
 bool is_log_file(const std::filesystem::path& path, const LogOptions& options) {
   using namespace logs;
   const std::string extension = extension_under_gzip(path);
-  if (is_among(extension, kTableExtensions) || is_among(extension, ".jsonl .ndjson .xes"))
+  if (is_among(extension, kTableExtensions) || is_among(extension, kJsonExtensions) ||
+      extension == ".xes")
     return true;
   if (is_among(extension, ".pomdp .pomdpx .dot .drn .json")) return false;
   std::error_code ignored;

@@ -34,6 +34,7 @@ class RowReader {
   void begin_episode(std::string_view id) { builder_.begin(id); }
   void take_step(formats::Cells cells, u64 line);
 
+  void note(std::string text) { builder_.note(std::move(text)); }
   Log finish() &&;
 
  private:

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <boost/locale/utf.hpp>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
 #include "host/base/limits.hpp"
 #include "host/base/text.hpp"
 #include "host/formats/text.hpp"
+#include "host/logs/spelling.hpp"
 
 namespace tracegap::logs {
 namespace {
@@ -19,18 +19,6 @@ namespace {
 /// than the few, if most values come only once.
 constexpr u32 kMostNumbersAsSymbols = 1024;
 constexpr u32 kFewNumbers = 16;
-
-bool are_digits(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
-}
-
-bool read_number(std::string_view word, std::vector<double>& numbers) {
-  if (word.starts_with('+')) word.remove_prefix(1);
-  double value = 0;
-  const auto [stop, error] = std::from_chars(word.begin(), word.end(), value);
-  numbers.push_back(value);
-  return error == std::errc() && stop == word.end();
-}
 
 bool is_utf8(std::string_view text) {
   namespace utf = boost::locale::utf;
@@ -41,35 +29,6 @@ bool is_utf8(std::string_view text) {
 }
 
 }  // namespace
-
-std::string_view canonical(std::string_view text) {
-  if (same_but_for_case(text, "true")) return "True";
-  if (same_but_for_case(text, "false")) return "False";
-  const std::size_t point = text.find('.');
-  const std::size_t sign = text.starts_with('-') ? 1 : 0;
-  const bool is_whole = point < text.size() - 1 && are_digits(text.substr(sign, point - sign)) &&
-                        text.find_first_not_of('0', point + 1) == std::string_view::npos;
-  return is_whole ? text.substr(0, point) : text;
-}
-
-bool read_numbers(std::string_view text, std::vector<double>& numbers) {
-  numbers.clear();
-  if (!text.starts_with('(') && !text.starts_with('[')) {
-    if (text.find(',') == std::string_view::npos) return read_number(text, numbers);
-    std::string pointed(text);
-    std::ranges::replace(pointed, ',', '.');
-    return read_number(pointed, numbers);
-  }
-  const auto is_between = [](char c) {
-    return c == ',' || c == ' ' || c == '(' || c == ')' || c == '[' || c == ']' || c == '\n';
-  };
-  for (const auto* at = text.begin(); at != text.end();) {
-    const auto* end = std::find_if(at, text.end(), is_between);
-    if (end != at && !read_number({at, end}, numbers)) return false;
-    at = end == text.end() ? end : end + 1;
-  }
-  return !numbers.empty();
-}
 
 u64 Series::bytes() const {
   u64 total = codes.bytes();
@@ -109,6 +68,7 @@ void SeriesWriter::learn(std::string_view text) {
   width_ = scratch_.size();
   if (is_a_number_ && (!are_numbers_ || width_ != 1))
     throw RowFault(fmt::format("the {} {}", what_, formats::not_a_number(text)));
+  if (are_numbers_ && width_ == 1) notation_.see(text);
   // "3,4" may be a place on a grid.
   const bool may_be_a_pair = width_ == 1 && text.size() - text.find(',') <= 3;
   has_fractions_ =
@@ -142,6 +102,7 @@ void SeriesWriter::add_numbers(std::string_view text) {
     throw RowFault(fmt::format("the {} '{}' is not {} number(s), as those above it are. Mend it.",
                                what_, printable(text.substr(0, 40)), width_));
   }
+  if (width_ == 1) notation_.see(text);
   series_.codes.add(text.empty() ? 0 : 1);
   for (std::size_t i = 0; i < width_; ++i) series_.numbers[i].add(scratch_[i]);
 }
@@ -155,6 +116,9 @@ u64 SeriesWriter::bytes() const {
 Series SeriesWriter::finish() && {
   const u64 count = symbols_.size();
   if (count > kFewNumbers && 2 * count > series_.codes.size() && looks_real()) become_real();
+  if (const std::string doubt = notation_.doubt();
+      !doubt.empty() && (is_a_number_ || series_.is_real()))
+    throw RowFault(fmt::format("the {} {}", what_, doubt));
   std::vector<std::string> names;
   names.reserve(symbols_.size());
   for (u32 i = 0; i < symbols_.size(); ++i) names.emplace_back(symbols_[i]);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/logs/dictionary.hpp"
+#include "host/logs/numbers.hpp"
 #include "host/logs/packed_column.hpp"
 #include "host/logs/recent_texts.hpp"
 #include "tracegap/model.hpp"
@@ -18,12 +19,6 @@ class RowFault : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
-
-/// Reads "1.5", "1,5" or a list such as "[1.5, 2]". False if the text is anything else.
-bool read_numbers(std::string_view text, std::vector<double>& numbers);
-
-/// A table's writer may put 3.0 for 3, and TRUE for True.
-std::string_view canonical(std::string_view text);
 
 /// A value for each row: a symbol, or real numbers.
 struct Series {
@@ -74,6 +69,7 @@ class SeriesWriter {
   std::size_t width_ = 0;
   bool are_numbers_ = true;
   bool has_fractions_ = false;
+  Notation notation_;
   std::vector<double> scratch_;
 };
 

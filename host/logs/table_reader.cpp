@@ -19,6 +19,8 @@ struct Header {
   u64 line = 1;
   /// The text under it.
   std::string_view rest;
+  /// The columns at its end that have no name.
+  std::size_t unnamed = 0;
   Roles roles;
 
   /// A title may have one of the names by chance. With none, the widest line is the best guess.
@@ -36,7 +38,8 @@ Header find_header(std::string_view text, const ColumnNames& names) {
   for (u64 line = 1; line <= kMostTitleLines && !text.empty() && !best.is_whole(); ++line) {
     const std::string_view row = formats::take_line(text);
     for (const char separator : {',', '\t', ';', '|'}) {
-      Header header{formats::cells_of(row, separator), separator, line, text, {}};
+      Header header{formats::cells_of(row, separator), separator, line, text, 0, {}};
+      header.unnamed = row.size() - (row.find_last_not_of(separator) + 1);
       for (std::string& cell : header.cells) cell = std::string(trimmed(cell));
       header.roles = names.find_in(header.cells);
       if (header.merit() > best.merit()) best = std::move(header);
@@ -67,12 +70,15 @@ void read_table(std::string_view first, const NextPiece& next, RowReader& rows) 
     return false;
   };
   bool has_quotes = false;
+  bool has_unnamed_cells = false;
   const auto take = [&](formats::Cells cells, u64 line) {
     const bool is_comment = cells.size() == 1 && cells[0].starts_with('#');
     if (is_comment || std::ranges::equal(cells, header.cells)) return;
     if (has_quotes && swallowed_rows(cells))
       throw InputError(rows.name(), line, "a quote in this row is never closed. Close it.");
-    if (cells.size() > width) {
+    if (cells.size() > width && !std::exchange(has_unnamed_cells, true))
+      rows.note(fmt::format("{}:{}: a column with no name is not read.", rows.name(), line));
+    if (cells.size() > width + header.unnamed) {
       throw InputError(rows.name(), line,
                        fmt::format("this row has {} cells, and the header has {}. Put quotes round "
                                    "a value that has a separator in it.",

@@ -64,7 +64,7 @@ class Run {
     check_methods(has_tree, has_critic);
     result_.method = has_tree ? Method::kConditioned : Method::kTransitions;
     if (has_tree) run_tree(has_critic ? 1 - kCriticsShareOfAlpha : 1);
-    if (has_critic && (!has_tree || tree_needs_help())) run_critic_with(has_tree);
+    if (has_critic && !failure_ && (!has_tree || tree_needs_help())) run_critic_with(has_tree);
     return finished();
   }
 
@@ -116,7 +116,7 @@ class Run {
     return {terms_, {of(0), of(1)}, forecaster_ ? &*forecaster_ : nullptr};
   }
 
-  /// Returns false if the budget ended first.
+  /// Returns false if the budget ended first, or a side failed.
   bool grow_to(u64 size, bool is_first) {
     for (bool is_short = true; is_short;) {
       is_short = false;
@@ -124,7 +124,14 @@ class Run {
         std::optional<Episodes>& episodes = episodes_[side];
         if (!episodes || !grows(side) || episodes->size() >= size) continue;
         if (!is_first && !can_grow(*episodes)) return false;
-        grow(side, *episodes, size - episodes->size());
+        try {
+          grow(side, *episodes, size - episodes->size());
+        } catch (const std::exception& error) {
+          if (is_first) throw;
+          // One that gave up waiting because of an interrupt has not failed.
+          if (pulse_.goes_on() || !pulse_.interrupted()) failure_ = error.what();
+          return false;
+        }
         is_short = true;
       }
     }
@@ -298,7 +305,7 @@ class Run {
 
   Comparison finished() {
     if (runner_ && options_.matching.observations.empty()) runner_->require_common_symbols();
-    result_.interrupted = pulse_.interrupted();
+    result_.interrupted = pulse_.interrupted() || failure_;
     if (result_.interrupted) result_.estimate.reset();
     if (result_.verdict != Verdict::kDifferent && !result_.interrupted) check_reach();
     terms_.actions.add_notes(terms_.notes);
@@ -320,6 +327,7 @@ class Run {
     result_.device_detail = "recorded episodes";
     result_.seconds = pulse_.seconds();
     result_.logs = std::move(logs_);
+    if (failure_) throw SimulatorError(*failure_, std::move(result_));
     return std::move(result_);
   }
 
@@ -333,6 +341,7 @@ class Run {
   std::optional<Forecaster> forecaster_;
   std::optional<Runner> runner_;
   std::array<std::optional<Episodes>, 2> episodes_;
+  std::optional<std::string> failure_;
   LogComparison logs_;
   Comparison result_;
 };

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "host/base/checks.hpp"
 #include "host/base/text.hpp"
 #include "host/formats/text.hpp"
-#include "host/logs/series.hpp"
+#include "host/logs/spelling.hpp"
 
 namespace tracegap::recorded {
 
@@ -22,7 +23,7 @@ std::vector<u32> Vocabulary::declare(const std::vector<std::string>& names, bool
   for (const std::string& name : names) {
     numbers.push_back(number_of(name));
     if (numbers.back() < declared_) continue;
-    declared_names_.add(std::string(logs::canonical(name)));
+    declared_names_.add(logs::canonical(name));
     ++declared_;
   }
   has_order_ = has_order;
@@ -78,6 +79,16 @@ std::vector<u32> Vocabulary::translate(const Symbols& logged) {
 }
 
 void Vocabulary::add_notes(std::vector<std::string>& notes) const {
+  // Among the tokens of a text, such pairs are the rule.
+  constexpr std::size_t kMostNamesToCheck = 500;
+  std::map<std::string, std::string_view> outlines;
+  for (std::size_t i = 0; i < names_.size() && names_.size() <= kMostNamesToCheck; ++i) {
+    const auto [known, is_new] = outlines.try_emplace(logs::outline_of(names_[i]), names_[i]);
+    if (is_new || known->first.empty() || (has_order_ && i < declared_)) continue;
+    notes.push_back(fmt::format("'{}' and '{}' count as two {}. If they are one, spell them alike.",
+                                printable(known->second), printable(names_[i]), kind_));
+    break;
+  }
   if (recased_.empty()) return;
   notes.push_back(fmt::format("These {} were matched though their letter case differs: {}.", kind_,
                               list_names(std::vector(recased_.begin(), recased_.end()))));

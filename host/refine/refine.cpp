@@ -22,6 +22,8 @@ namespace {
 
 /// Judging gets one part in so many of the budget, and so does the wait for another difference.
 constexpr u64 kPartsOfTheBudget = 4;
+/// Fewer episodes that show nothing new are no reason to leave a budget unspent.
+constexpr u64 kLeastPatience = 1000;
 /// An arc is in the operators, in each part's counts, and in several copies of the tables.
 constexpr double kBytesOfAnArc = 400;
 constexpr double kSecondsBetweenReports = 0.02;
@@ -141,7 +143,7 @@ class Run {
 
   /// Until the system has been run `end` times, or a part of the budget has shown nothing new.
   Refinement::Stop learn(u64 end, bool in_earnest) {
-    const u64 patience = options_.episodes / kPartsOfTheBudget;
+    const u64 patience = std::max(options_.episodes / kPartsOfTheBudget, kLeastPatience);
     for (u64 quiet = 0; quiet < patience;) {
       const u64 left = end - std::min(end, source_->spent().episodes);
       if (left == 0) return Refinement::Stop::kBudget;

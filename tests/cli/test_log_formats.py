@@ -5,6 +5,7 @@ import gzip
 import json
 import math
 import random
+import unicodedata
 from datetime import datetime, timedelta
 from xml.sax.saxutils import quoteattr
 
@@ -112,6 +113,7 @@ def test_xes(clean, tmp_path):
         ("a.csv", b"episode,observation\n0,x\n#REF!,x\n", "a.csv:3"),
         ("a.csv", b"episode,observation\n0,x\nNaN,x\n", "a.csv:3"),
         ("a.jsonl", b'["x"]\n["x", \n', "a.jsonl:2"),
+        ("a.jsonl", b'Runs\n["x"]\n', "a.jsonl:1: this line is not a whole JSON"),
         ("a.xes", b"<log>\n<trace>\n</log>", "a.xes:3"),
         ("a.csv.gz", gzip.compress(b"episode,observation\n" + b"0,x\n" * 999)[:-12], "a.csv.gz"),
     ],
@@ -119,3 +121,69 @@ def test_xes(clean, tmp_path):
 def test_a_broken_log_is_refused_by_place(tmp_path, name, content, phrase):
     (tmp_path / name).write_bytes(content)
     assert_refused(run("info", tmp_path / name), phrase)
+
+
+def test_a_last_column_with_no_name_is_named_as_unread(clean, tmp_path):
+    rows = [[*row, i] for i, row in enumerate(ROWS)]
+    saved = write_table(tmp_path / "a.csv", rows, ("episode", "action", "observation", ""))
+    assert outcome(saved) == outcome(clean)
+    assert "a.csv:2: a column with no name" in run("info", saved).stderr
+
+
+def one_step_log(path, observations):
+    return write_table(path, list(enumerate(observations)), ("case", "activity"))
+
+
+def test_an_accent_is_the_same_however_it_is_composed(tmp_path):
+    logs = [
+        one_step_log(tmp_path / f"{form}.csv", [unicodedata.normalize(form, "café"), "tea"] * 100)
+        for form in ("NFC", "NFD")
+    ]
+    result = result_of("compare", *logs)
+    assert (result["verdict"], result["logs"]["steps_compared"]) == ("undetected", [200, 200])
+
+
+@pytest.mark.parametrize("other", ["Pay bill", "pay bill.", "pay\xa0bill", "\uff50ay bill"])
+def test_symbols_that_look_alike_are_named(tmp_path, other):
+    first = one_step_log(tmp_path / "a.csv", ["pay bill", "tea"])
+    second = one_step_log(tmp_path / "b.csv", ["pay bill", other])
+    assert any("count as two" in note for note in result_of("compare", first, second)["notes"])
+    assert not result_of("compare", first, first)["notes"]
+
+
+def test_wide_digits_name_the_same_episode(tmp_path):
+    log = tmp_path / "a.csv"
+    log.write_text("case,activity\n12,a\n\uff11\uff12,b\n", encoding="utf-8")
+    assert result_of("info", log)["episodes"] == 1
+
+
+@pytest.mark.parametrize(
+    ("rewards", "phrase"),
+    [
+        (["0", "(5)"], "may be negative"),
+        (["0", "-1,000"], "thousands"),
+        (["1,5", "1.000"], "thousands"),
+        (["1,000", "0,250"], None),
+        (["1.000", "(2,)"], None),
+    ],
+)
+def test_a_reward_that_could_be_two_numbers_is_refused(tmp_path, rewards, phrase):
+    rows = [[i, "a", reward] for i, reward in enumerate(rewards)]
+    done = run("info", write_table(tmp_path / "a.csv", rows, ("case", "activity", "reward")))
+    if phrase:
+        assert_refused(done, rewards[1], phrase)
+    else:
+        assert done.returncode == 0
+
+
+@pytest.mark.parametrize("order", [sorted, lambda rows: sorted(rows, key=lambda row: row[1])])
+def test_an_episode_is_known_again_after_ids_have_only_risen(tmp_path, order):
+    rows = order([[case, step, "ab"[step]] for case in range(500) for step in range(2)])
+    result = result_of("info", write_table(tmp_path / "a.csv", rows, ("case", "step", "activity")))
+    assert (result["episodes"], result["longest_episode"]) == (500, 2)
+
+
+def test_symbols_that_differ_in_one_letter_stay_apart(tmp_path):
+    names = ["a" * i + "b" + "a" * (size - i) for size in range(20) for i in range(size + 1)]
+    log = one_step_log(tmp_path / "a.csv", names * 2)
+    assert result_of("info", log)["observations"] == len(names)

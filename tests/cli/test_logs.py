@@ -235,3 +235,8 @@ def test_foreign_symbols_are_refused(tmp_path):
     log = write_table(tmp_path / "b.csv", [[0, "listen", "L"]])
     for other in (TIGERS[0], python(EXAMPLES / "tiger_simulator.py", 0.85)):
         assert_refused(run("compare", log, other), "no observations in common")
+
+
+def test_a_batch_says_that_it_takes_no_log(logs, tmp_path):
+    manifest = write_table(tmp_path / "pairs.csv", [[logs[85], TIGERS[0]]], ("first", "second"))
+    assert "is a log, and a batch takes models" in run("batch", manifest).stdout

@@ -8,6 +8,7 @@
 #include "host/formats/finding_json.hpp"
 #include "host/formats/policies.hpp"
 #include "host/formats/registry.hpp"
+#include "tracegap/log.hpp"
 #include "tracegap/systems.hpp"
 
 namespace tracegap::test {
@@ -71,9 +72,26 @@ void feed_finding(std::string_view text) {
     throw std::logic_error("a rule changed when it was written");
 }
 
+/// A log that was read must not differ from itself.
+void feed_log(std::string_view text) {
+  CompareOptions options;
+  options.method = Method::kConditioned;
+  options.threads = 1;
+  for (const bool complete : {false, true}) {
+    allowing_refusal([&] {
+      LogOptions reading;
+      reading.complete = complete;
+      const AnySystem log = parse_log(text, "log", reading);
+      if (compare(log, log, options).verdict == Verdict::kDifferent)
+        throw std::logic_error("a log differs from itself");
+    });
+  }
+}
+
 }  // namespace
 
 void feed(std::string_view target, std::string_view text) {
+  if (target == "log") return feed_log(text);
   if (target == "policy") return feed_policy(text);
   if (target == "finding") return feed_finding(text);
   if (target == "manifest")

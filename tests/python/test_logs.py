@@ -146,6 +146,23 @@ def test_a_samplers_faults_are_named():
     assert isinstance(raised.value.__cause__, ZeroDivisionError)
 
 
+def test_a_sampler_that_fails_late_leaves_the_result_so_far():
+    drawn = []
+
+    def tiring(count):
+        drawn.append(count)
+        if sum(drawn) > 500:
+            raise MemoryError
+        return [[i % 4 // 3] for i in range(count)]
+
+    fair = tracegap.Sampler(lambda count: [[i % 2] for i in range(count)])
+    with pytest.raises(tracegap.SimulatorError) as raised:
+        tracegap.compare(fair, tracegap.Sampler(tiring))
+    assert isinstance(raised.value.__cause__, MemoryError)
+    result = raised.value.result
+    assert (result.verdict, result.logs.episodes) == ("different", (sum(drawn[:-1]),) * 2)
+
+
 def test_a_slightly_wrong_temperature_shows_in_the_tail():
     def zipf(power):
         weights = np.arange(1, 20_001.0) ** -power

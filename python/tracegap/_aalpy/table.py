@@ -64,7 +64,7 @@ class Table:
         """Follows up the gaps that the samples so far hint at."""
         samples = self._samples
         gaps = {letter: samples.gap(history, own, letter) for letter in self._hypothesis.alphabet}
-        hints = sorted((i for i in gaps if gaps[i] >= LEAST_GAP), key=lambda i: -gaps[i])
+        hints = sorted((i for i in gaps if gaps[i] > 0), key=lambda i: -gaps[i])
         return samples.are_apart(history, own) or any(samples.part(history, own, i) for i in hints)
 
     def _prepare(self, history: History) -> None:
