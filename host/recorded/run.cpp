@@ -10,26 +10,16 @@
 #include "host/base/limits.hpp"
 #include "host/base/text.hpp"
 #include "host/recorded/critic.hpp"
+#include "host/recorded/growth.hpp"
 #include "host/recorded/witness.hpp"
 
 namespace tracegap::recorded {
 namespace {
 
-/// From a sampler, with no budget; and with only a time limit.
-constexpr u64 kDefaultDraws = 10'000;
-constexpr u64 kMostDraws = 10'000'000;
-constexpr u32 kLargestDraw = 4096;
-/// A simulator plays at least so many, since the log's episodes are the scarce ones.
-constexpr u64 kLeastPlayed = 2000;
-constexpr u64 kDefaultPlayedSteps = 1'000'000;
 constexpr u64 kDefaultCriticSteps = 1'000'000;
 /// On symbols the critic only adds to the tree, and would take far longer than it.
 constexpr u64 kDefaultCriticStepsOnSymbols = 100'000;
 constexpr double kCriticsShareOfAlpha = 0.2;
-/// The sizes at which growing sides are looked at.
-constexpr double kGrowthBetweenLooks = 1.5;
-/// Of a time limit, what drawing may take.
-constexpr double kDrawingShareOfTime = 0.85;
 /// What the walk needs for an episode at worst: its span, its cell, its node and their indices.
 constexpr u64 kBytesPerEpisode = 224;
 
@@ -64,7 +54,8 @@ class Run {
     check_methods(has_tree, has_critic);
     result_.method = has_tree ? Method::kConditioned : Method::kTransitions;
     if (has_tree) run_tree(has_critic ? 1 - kCriticsShareOfAlpha : 1);
-    if (has_critic && !failure_ && (!has_tree || tree_needs_help())) run_critic_with(has_tree);
+    if (has_critic && !growth_.failure() && (!has_tree || tree_needs_help()))
+      run_critic_with(has_tree);
     return finished();
   }
 
@@ -94,70 +85,12 @@ class Run {
                   "`same_policy`.");
   }
 
-  [[nodiscard]] bool grows(u32 side) const {
-    const std::optional<Stock>& stock = stocks_[side];
-    return stock ? stock->is_sampler() : runner_.has_value();
-  }
-
-  /// The size that the growing sides are to reach.
-  [[nodiscard]] u64 full_size() const {
-    u64 size = options_.time_limit ? kMostDraws : kDefaultDraws;
-    for (const std::optional<Stock>& stock : stocks_) {
-      if (stock && !stock->is_sampler()) size = std::max<u64>(2 * u64{stock->size()}, kLeastPlayed);
-    }
-    return std::min(given_.episodes.value_or(size), most_episodes_);
-  }
-
   [[nodiscard]] u32 levels_of(u32 steps) const { return steps + (terms_.reset_step ? 1 : 0); }
   [[nodiscard]] u32 levels() const { return given_.horizon ? levels_of(*given_.horizon) : kStop; }
 
   [[nodiscard]] Sides sides() {
     const auto of = [&](u32 side) { return episodes_[side] ? &*episodes_[side] : nullptr; };
     return {terms_, {of(0), of(1)}, forecaster_ ? &*forecaster_ : nullptr};
-  }
-
-  /// Returns false if the budget ended first, or a side failed.
-  bool grow_to(u64 size, bool is_first) {
-    for (bool is_short = true; is_short;) {
-      is_short = false;
-      for (u32 side = 0; side < 2; ++side) {
-        std::optional<Episodes>& episodes = episodes_[side];
-        if (!episodes || !grows(side) || episodes->size() >= size) continue;
-        if (!is_first && !can_grow(*episodes)) return false;
-        try {
-          grow(side, *episodes, size - episodes->size());
-        } catch (const std::exception& error) {
-          if (is_first) throw;
-          // One that gave up waiting because of an interrupt has not failed.
-          if (pulse_.goes_on() || !pulse_.interrupted()) failure_ = error.what();
-          return false;
-        }
-        is_short = true;
-      }
-    }
-    return true;
-  }
-
-  bool can_grow(const Episodes& episodes) {
-    result_.search.memory_limited = episodes.bytes() > options_.max_memory / 4;
-    const u64 most_steps = options_.steps.value_or(
-        given_.episodes || options_.time_limit ? ~u64{0} : kDefaultPlayedSteps);
-    return !result_.search.memory_limited && pulse_.goes_on(kDrawingShareOfTime) &&
-           (!runner_ || runner_->steps < most_steps);
-  }
-
-  void grow(u32 side, Episodes& episodes, u64 wanted) {
-    std::optional<Stock>& stock = stocks_[side];
-    const std::optional<Episodes>& other = episodes_[1 - side];
-    if (stock) {
-      stock->draw(static_cast<u32>(std::min<u64>(wanted, kLargestDraw)));
-      episodes.catch_up();
-    } else if (runner_ && other) {
-      runner_->follow(*other, static_cast<u32>(std::min<u64>(wanted, runner_->description().batch)),
-                      levels(), episodes);
-    }
-    pulse_.progress.episodes = episodes.size();
-    pulse_.progress.share = static_cast<double>(episodes.size()) / static_cast<double>(full_size());
   }
 
   Walked look(bool heeds_time) {
@@ -182,29 +115,25 @@ class Run {
       if (stock) episodes_[side].emplace(terms_, &*stock).catch_up();
       if (!stock && runner_) episodes_[side].emplace(terms_, nullptr);
     }
-    if (!grows(0) && !grows(1)) {
+    if (!growth_.grows(0) && !growth_.grows(1)) {
       conclude(look(true), of_alpha);
       return;
     }
-    std::vector<u64> sizes{std::min<u64>(Stock::kFirstDraw, full_size())};
-    while (sizes.back() < full_size()) {
-      const double next = static_cast<double>(sizes.back()) * kGrowthBetweenLooks;
-      sizes.push_back(std::min(static_cast<u64>(next), full_size()));
-    }
+    const std::vector<u64> sizes = growth_.sizes();
     const double early_share = of_alpha / 2 / static_cast<double>(sizes.size());
     u64 reached = 0;
     for (const u64 size : sizes) {
-      if (!grow_to(size, reached == 0)) break;
+      if (!growth_.grow_to(size, levels(), episodes_)) break;
       reached = size;
-      if (!options_.early_stop || size == full_size()) continue;
+      if (!options_.early_stop || size == growth_.full_size()) continue;
       pulse_.progress.p_value = std::min(look(false).systems.p_value() / early_share, 1.0);
       if (pulse_.progress.p_value <= options_.alpha) break;
     }
     for (u32 side = 0; side < 2; ++side) {
       std::optional<Episodes>& episodes = episodes_[side];
-      if (episodes && grows(side)) episodes->keep_first(static_cast<u32>(reached));
+      if (episodes && growth_.grows(side)) episodes->keep_first(static_cast<u32>(reached));
     }
-    conclude(look(false), reached == full_size() ? of_alpha / 2 : early_share);
+    conclude(look(false), reached == growth_.full_size() ? of_alpha / 2 : early_share);
   }
 
   LogComparison::Habit habit_of(const Gamblers& gamblers,
@@ -224,7 +153,7 @@ class Run {
     }
     walked.support.conclude(terms_, options_, result_);
     result_.search = {walked.histories, walked.depth, 1,
-                      result_.search.memory_limited || walked.systems.is_memory_limited()};
+                      growth_.is_memory_limited() || walked.systems.is_memory_limited()};
     logs_.steps_compared = walked.steps_compared;
     for (u32 side = 0; side < 2; ++side) {
       const std::optional<Episodes>& episodes = episodes_[side];
@@ -266,7 +195,7 @@ class Run {
   }
 
   void run_critic_with(bool after_tree) {
-    u64 pairs = grows(0) || grows(1) ? full_size() : most_episodes_;
+    u64 pairs = growth_.grows(0) || growth_.grows(1) ? growth_.full_size() : most_episodes_;
     for (const std::optional<Stock>& stock : stocks_) {
       if (stock && (after_tree || !stock->is_sampler()))
         pairs = std::min<u64>(pairs, stock->size());
@@ -305,7 +234,7 @@ class Run {
 
   Comparison finished() {
     if (runner_ && options_.matching.observations.empty()) runner_->require_common_symbols();
-    result_.interrupted = pulse_.interrupted() || failure_;
+    result_.interrupted = pulse_.interrupted() || growth_.failure();
     if (result_.interrupted) result_.estimate.reset();
     if (result_.verdict != Verdict::kDifferent && !result_.interrupted) check_reach();
     terms_.actions.add_notes(terms_.notes);
@@ -327,7 +256,7 @@ class Run {
     result_.device_detail = "recorded episodes";
     result_.seconds = pulse_.seconds();
     result_.logs = std::move(logs_);
-    if (failure_) throw SimulatorError(*failure_, std::move(result_));
+    if (const auto& failure = growth_.failure()) throw SimulatorError(*failure, std::move(result_));
     return std::move(result_);
   }
 
@@ -341,7 +270,7 @@ class Run {
   std::optional<Forecaster> forecaster_;
   std::optional<Runner> runner_;
   std::array<std::optional<Episodes>, 2> episodes_;
-  std::optional<std::string> failure_;
+  Growth growth_{stocks_, runner_, given_.episodes, most_episodes_, options_, pulse_};
   LogComparison logs_;
   Comparison result_;
 };

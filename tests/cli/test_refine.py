@@ -47,6 +47,11 @@ def test_only_the_wrong_row_changes(tmp_path):
     assert "Divergence against episodes" in Page((tmp_path / "r.html").read_text()).text
 
 
+def test_a_small_budget_is_not_left_unspent(tmp_path):
+    result, _ = refine(tmp_path, TIGERS[1], "--against", TIGERS[0], "--episodes", 200)
+    assert result["learning_episodes"] == 150
+
+
 def test_a_right_model_is_left_as_it_is(tmp_path):
     result, mended = refine(tmp_path, TIGERS[0], "--against", TIGERS[0], "--episodes", 10_000)
     assert result["rows"] == 0
