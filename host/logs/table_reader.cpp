@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
 #include <utility>
 
 #include "host/formats/text.hpp"
+#include "host/logs/read_ahead.hpp"
 #include "host/logs/readers.hpp"
 
 namespace tracegap::logs {
@@ -96,18 +96,15 @@ void read_table(std::string_view first, const NextPiece& next, RowReader& rows) 
     return !piece.empty();
   };
   splitter.feed(std::string(header.line, '\n'));
-  if (!header.rest.empty()) split(header.rest);
+  std::string_view rest = header.rest;
   formats::CsvRows ready;
-  // Splitting takes as long as all the rest, so another thread keeps a piece ahead.
-  for (bool has_more = true; has_more;) {
-    splitter.hand_over(ready);
-    has_quotes = has_split_quotes;
-    std::future<bool> splitting = std::async(std::launch::async, [&] { return split(next()); });
-    ready.for_each(take);
-    has_more = splitting.get();
-  }
-  splitter.hand_over(ready);
-  ready.for_each(take);
+  // Splitting takes longer than all the rest.
+  read_ahead([&] { return split(rest.empty() ? next() : std::exchange(rest, {})); },
+             [&] {
+               splitter.hand_over(ready);
+               has_quotes = has_split_quotes;
+             },
+             [&] { ready.for_each(take); });
 }
 
 }  // namespace tracegap::logs

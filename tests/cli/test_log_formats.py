@@ -187,3 +187,12 @@ def test_symbols_that_differ_in_one_letter_stay_apart(tmp_path):
     names = ["a" * i + "b" + "a" * (size - i) for size in range(20) for i in range(size + 1)]
     log = one_step_log(tmp_path / "a.csv", names * 2)
     assert result_of("info", log)["observations"] == len(names)
+
+
+@pytest.mark.parametrize(("fault", "phrase"), [("0,a,b,c", "cells"), ('0,"a', "never closed")])
+@pytest.mark.parametrize("line", [2, 150_000, 300_002])
+def test_a_fault_anywhere_in_a_large_table_is_named(tmp_path, fault, phrase, line):
+    lines = ["case,activity", *[f"{i // 10},step" for i in range(300_000)]]
+    lines.insert(line - 1, fault)
+    (tmp_path / "a.csv").write_text("\n".join(lines))
+    assert_refused(run("info", tmp_path / "a.csv"), f"a.csv:{line}:", phrase)
