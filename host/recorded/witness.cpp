@@ -90,6 +90,12 @@ class Junction {
     return best;
   }
 
+  void add_instead(std::optional<u64> other, Witness& witness) {
+    if (!other) return;
+    witness.instead = sides_.terms.name(*other, static_cast<u32>(history_.size()));
+    witness.instead_backing = backing(*other);
+  }
+
   /// Whether the side that shows the outcome leaves out the other, which the other side does first.
   bool skips(u64 outcome, u64 other) {
     const u32 lacking = lacking_side(outcome);
@@ -163,10 +169,7 @@ Witness witness_of_systems(const Sides& sides, const Place& place, Details& deta
   if (other && junction.skips(outcome, *other)) std::swap(outcome, *other);
   Witness witness = junction.witness(outcome);
   witness.trace.push_back(sides.terms.step({action, outcome}, place.level));
-  if (other) {
-    witness.instead = sides.terms.name(*other, place.level);
-    witness.instead_backing = junction.backing(*other);
-  }
+  junction.add_instead(other, witness);
   details.test = witness.trace;
   details.test.back().observation.clear();
   details.chances = junction.chances();
@@ -189,10 +192,7 @@ Witness witness_of_stops(const Sides& sides, const Place& place) {
     return has_actions ? 0 : move->seen;
   });
   Witness witness = junction.witness(kStop);
-  if (const std::optional<u64> other = junction.instead_of(kStop); other && !has_actions) {
-    witness.instead = sides.terms.name(*other, place.level);
-    witness.instead_backing = junction.backing(*other);
-  }
+  if (!has_actions) junction.add_instead(junction.instead_of(kStop), witness);
   return witness;
 }
 
