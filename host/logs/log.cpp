@@ -12,11 +12,11 @@ namespace {
 /// Carries a log or a sampler through what takes any system.
 class Recording final : public Simulator {
  public:
-  Recording(std::string name, std::optional<Log> log, DrawEpisodes draw)
+  Recording(std::string name, std::optional<Log> log, DrawEpisodesWhile draw)
       : name_(std::move(name)), log_(std::move(log)), draw_(std::move(draw)) {}
 
   [[nodiscard]] const std::optional<Log>& log() const { return log_; }
-  [[nodiscard]] const DrawEpisodes& draw() const { return draw_; }
+  [[nodiscard]] const DrawEpisodesWhile& draw() const { return draw_; }
 
   [[nodiscard]] Description describe() const override {
     const bool has_actions = log_ && log_->actions().size() > 0;
@@ -39,7 +39,7 @@ class Recording final : public Simulator {
 
   std::string name_;
   std::optional<Log> log_;
-  DrawEpisodes draw_;
+  DrawEpisodesWhile draw_;
 };
 
 const Recording* recording_in(const AnySystem& system) {
@@ -66,7 +66,7 @@ Log part_of(const Log& log, std::span<const u32> episodes) {
   return Log(std::make_shared<const LogData>(std::move(part)));
 }
 
-const DrawEpisodes* sampler_in(const AnySystem& system) {
+const DrawEpisodesWhile* sampler_in(const AnySystem& system) {
   const Recording* recording = recording_in(system);
   return recording != nullptr && recording->draw() ? &recording->draw() : nullptr;
 }
@@ -148,6 +148,15 @@ std::optional<Log> log_in(const AnySystem& system) {
 }
 
 AnySystem sampler_system(std::string name, DrawEpisodes draw) {
+  require(static_cast<bool>(draw), "a sampler needs a function to draw with.");
+  return sampler_system(std::move(name),
+                        [draw = std::move(draw)](std::size_t count, std::uint64_t seed,
+                                                 const std::function<bool()>& /*goes_on*/) {
+                          return draw(count, seed);
+                        });
+}
+
+AnySystem sampler_system(std::string name, DrawEpisodesWhile draw) {
   require(static_cast<bool>(draw), "a sampler needs a function to draw with.");
   return std::make_shared<logs::Recording>(std::move(name), std::nullopt, std::move(draw));
 }

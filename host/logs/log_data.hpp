@@ -36,7 +36,7 @@ namespace logs {
 Log part_of(const Log& log, std::span<const u32> episodes);
 
 /// Null unless the system is a sampler.
-const DrawEpisodes* sampler_in(const AnySystem& system);
+const DrawEpisodesWhile* sampler_in(const AnySystem& system);
 
 /// Whether it is a log or a sampler.
 bool is_recorded(const AnySystem& system);

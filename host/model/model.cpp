@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/model/builder.hpp"
 #include "host/model/model_data.hpp"
 #include "tracegap/error.hpp"
 
@@ -55,6 +56,10 @@ bool Model::is_psr() const {
 }
 bool Model::observed_at_reset() const {
   return !data_->openings.empty();
+}
+
+bool Model::has_rewards() const {
+  return data_->psr ? data_->psr->has_rewards : tracegap::has_rewards(*data_);
 }
 
 bool Model::is_nondeterministic() const {

@@ -47,7 +47,7 @@ void Stock::add(Log log) {
 
 void Stock::draw(u32 count) {
   // 31 bits, which every generator takes.
-  Log drawn = (*draw_)(count, hashed(seed_, parts_.size()) >> 33);
+  Log drawn = (*draw_)(count, hashed(seed_, parts_.size()) >> 33, [] { return true; });
   require(drawn.episodes() == count, fmt::format("{} was asked for {} episodes, and gave {}.",
                                                  drawn.name(), count, drawn.episodes()));
   require(parts_.empty() || form_of(drawn) == form_of(front()),

@@ -38,7 +38,7 @@ class Stock {
  private:
   void add(Log log);
 
-  const DrawEpisodes* draw_;
+  const DrawEpisodesWhile* draw_;
   u64 seed_;
   std::vector<Log> parts_;
   std::vector<Entry> entries_;

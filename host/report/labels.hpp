@@ -12,9 +12,10 @@ inline const char* label(Verdict verdict) {
                     "undecided"}[static_cast<std::size_t>(verdict)];
 }
 
-inline const char* label(Bounds::Stop stop) {
-  return std::array{"tolerance", "time-limit", "max-memory",
-                    "interrupted"}[static_cast<std::size_t>(stop)];
+inline const char* label(Stop stop) {
+  return std::array{
+      "tolerance", "time-limit", "max-memory", "interrupted",
+      "episodes",  "steps",      "verdict",    "end-of-log"}[static_cast<std::size_t>(stop)];
 }
 
 inline const char* label(TraceMeasure measure) {

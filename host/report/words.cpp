@@ -38,6 +38,10 @@ std::string shortened(std::string_view name) {
   return fmt::format("{}...", name.substr(0, end));
 }
 
+std::string rewards_clause(bool left_out) {
+  return left_out ? "; rewards were left out, since only one side has them" : "";
+}
+
 std::string p_value_text(double p_value) {
   return fmt::format("p {} {:.2g}", p_value <= kSmallestPValue ? "<" : "=", p_value);
 }

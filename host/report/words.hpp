@@ -22,6 +22,9 @@ std::string row(std::string_view label, std::string_view text);
 /// Cut to fit in a line beside other words.
 std::string shortened(std::string_view name);
 
+/// What a verdict's own line ends with: nothing, or that rewards could not be compared.
+std::string rewards_clause(bool left_out);
+
 /// "p = 0.01", or "p < 1e-300" at its floor.
 std::string p_value_text(double p_value);
 

@@ -39,6 +39,8 @@ struct Matching {
   TRACEGAP_OPTION(unsigned, moments, 1,
                   .help = "A tester may run an action this many times from one hidden state",
                   .range = from(1).to(8));
+  /// Otherwise rewards count wherever both sides state them.
+  TRACEGAP_IGNORE_REWARDS_OPTION;
 };
 
 struct Progress {
@@ -114,11 +116,29 @@ struct CompareOptions {
   TRACEGAP_OPTION(bool, open_loop, false,
                   .help = "A log's actions did not react to what it saw, so they may be replayed",
                   .for_simulators = true);
+  TRACEGAP_OPTION(bool, independent, false,
+                  .help = "Episodes are independent, whatever their order suggests",
+                  .for_simulators = true);
 };
 
 /// Only `equiv` and `diff` can say `kEquivalent`. With `within`, the divergence is shown to be
-/// below it (`kClose`) or above it (`kDifferent`), or else the budget ended first (`kUndecided`).
+/// below it (`kClose`) or not (`kDifferent`). A run is `kUndecided` if it could not have found a
+/// difference, or cannot trust the one that it found. Its `shortfall` then says why.
 enum class Verdict { kUndetected, kDifferent, kEquivalent, kClose, kUndecided };
+
+/// What ended a run.
+enum class Stop {
+  /// Its bounds were close enough.
+  kTolerance,
+  kTimeLimit,
+  kMemoryLimit,
+  kInterrupted,
+  kEpisodes,
+  kSteps,
+  /// It had its verdict, and was not asked for more.
+  kVerdict,
+  kEndOfLog
+};
 
 /// The value of the learned policy, measured on episodes that had no part in learning it.
 struct Estimate {
@@ -191,6 +211,14 @@ struct Details {
     double second;
   };
 
+  /// One family of bets, as if it had been the only one.
+  struct Bet {
+    std::string name;
+    /// The log of its e-value: at its height, and at the end.
+    double peak;
+    double last;
+  };
+
   /// The value that steered the search. It is not held out, so it is no estimate to rely on.
   std::vector<Point> curve;
   /// The witness, or else the policy's first step, without its last observation.
@@ -201,6 +229,8 @@ struct Details {
   std::array<std::uint64_t, 4> visits{};
   /// How often each node of the policy was reached.
   std::vector<std::uint64_t> policy_visits;
+  /// Those that were placed.
+  std::vector<Bet> bets{};
 };
 
 /// What the paper's method adds. Its `Estimate` is the mean of `values`, which may be negative.
@@ -278,11 +308,18 @@ struct Comparison {
   /// verdict became `kDifferent`.
   std::uint64_t steps = 0;
   std::optional<std::uint64_t> found_after{};
-  /// Says so, if the run ended before its tests had got far.
+  /// Why the verdict is `kUndecided`; or else how far short of its aim the run ended, if it did.
   std::string shortfall{};
   /// With `within`: a bound on the true divergence, with confidence 1 - alpha.
   std::optional<double> upper_bound{};
   std::optional<LogComparison> logs{};
+  Stop stopped = Stop::kEpisodes;
+  /// Whether only one side has rewards, so that they could not be compared.
+  bool rewards_left_out = false;
+  /// With `within`: a bound on the total variation of whole traces, as `upper_bound` is.
+  std::optional<double> variation_bound{};
+  /// Of `seconds`, what simulators spent on compiling. It does not count against `time_limit`.
+  double compile_seconds = 0;
 };
 
 /// Estimates the divergence between two models by simulation. The same models and options give the

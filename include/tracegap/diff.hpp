@@ -73,7 +73,7 @@ struct Diff {
   Verdict verdict = Verdict::kUndetected;
   /// Whether the verdict rests on exact arithmetic.
   bool proved = false;
-  /// False if two models' run was cut short before any verdict.
+  /// Whether the verdict is other than `kUndecided`.
   bool decided = true;
   /// The value of `policy` and an interval, in the chosen measure. The critic alone gives none.
   std::optional<Estimate> estimate;
@@ -98,6 +98,10 @@ struct Diff {
   std::uint64_t episodes = 0;
   double seconds = 0;
   std::vector<std::string> notes;
+  /// These three are as in `Comparison`.
+  std::string shortfall{};
+  bool rewards_left_out = false;
+  std::optional<double> variation_bound{};
 };
 
 /// How far it gets depends on the machine's speed. Throws as `exact` and `compare` do.

@@ -40,6 +40,8 @@ struct DualityOptions {
   TRACEGAP_OBSERVE_REWARDS_OPTION;
   /// Called on the calling thread, many times a second. It may throw to end the run.
   std::function<void()> on_progress{};
+  /// Otherwise states that pay otherwise are neither merged nor called equivalent.
+  TRACEGAP_IGNORE_REWARDS_OPTION;
 };
 
 /// The state-experiment matrix.

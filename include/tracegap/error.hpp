@@ -12,6 +12,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Work was given up because its run had been told to stop, or had run out of time.
+class Abandoned : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A fault in an input file. `what()` reads "file:line: message".
 class InputError : public Error {
  public:

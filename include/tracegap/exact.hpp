@@ -52,7 +52,7 @@ struct KlRate {
 };
 
 struct Bounds {
-  enum class Stop { kTolerance, kTimeLimit, kMemoryLimit, kInterrupted };
+  using Stop = tracegap::Stop;
 
   Verdict verdict = Verdict::kUndetected;
   /// The value of `policy`.
@@ -74,10 +74,13 @@ struct Bounds {
   /// numbers, or every trace within the horizon has exactly the same probability in both.
   bool proved = false;
   /// False if the run was cut short before it had found a difference or ruled one out. The verdict
-  /// is then `kUndetected`, and says nothing.
+  /// is then `kUndecided`, and `shortfall` says why.
   bool decided = true;
   /// With `TraceMeasure::kKullbackLeibler`, for systems with one action.
   std::optional<KlRate> kl_rate{};
+  std::string shortfall{};
+  /// As in `Comparison`.
+  bool rewards_left_out = false;
 };
 
 /// Bounds the divergence. Throws `Error` if the options or the models' symbols do not fit.
@@ -112,6 +115,8 @@ struct Equivalence {
   /// Where that was by traces: all up to the first length were checked, and some up to the second.
   std::uint32_t complete_length = 0;
   std::uint32_t longest_trace = 0;
+  /// As in `Comparison`.
+  bool rewards_left_out = false;
 };
 
 /// Decides whether any test separates the models. Throws `Error` as `exact` does, and if it would

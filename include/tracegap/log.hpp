@@ -108,8 +108,13 @@ Log log_from_columns(const std::vector<LogColumn>& columns, const std::string& n
 
 /// Gives so many independent episodes, and others for another seed.
 using DrawEpisodes = std::function<Log(std::size_t count, std::uint64_t seed)>;
+/// The same for one that draws an episode at a time. It asks `goes_on` after each, and gives those
+/// that it has once that says false.
+using DrawEpisodesWhile =
+    std::function<Log(std::size_t count, std::uint64_t seed, const std::function<bool()>& goes_on)>;
 
 /// A system that gives whole episodes and cannot be steered, such as a sampler of text.
 AnySystem sampler_system(std::string name, DrawEpisodes draw);
+AnySystem sampler_system(std::string name, DrawEpisodesWhile draw);
 
 }  // namespace tracegap

@@ -62,6 +62,9 @@ class Model {
   /// Whether it only says what can happen, not how often. Such a machine cannot be compared.
   [[nodiscard]] bool is_nondeterministic() const;
 
+  /// Whether it states any reward, even one of 0.
+  [[nodiscard]] bool has_rewards() const;
+
   /// The probability of starting in each state.
   [[nodiscard]] std::vector<double> start() const;
   /// The outcomes of positive probability, by next state and then observation.

@@ -83,6 +83,8 @@ struct Line {
                   .range = above(0).to(1))
 #define TRACEGAP_OBSERVE_REWARDS_OPTION \
   TRACEGAP_OPTION(bool, observe_rewards, false, .help = "Make the reward part of the observation")
+#define TRACEGAP_IGNORE_REWARDS_OPTION \
+  TRACEGAP_OPTION(bool, ignore_rewards, false, .help = "Leave rewards out")
 #define TRACEGAP_THREADS_OPTION                                                            \
   TRACEGAP_OPTION(unsigned, threads, 0, .help = "The most CPU threads; 0 uses every core", \
                   .affects_answer = false)

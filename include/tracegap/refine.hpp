@@ -48,10 +48,13 @@ struct RefineOptions {
   /// Called on the calling thread, many times a second. Returning false ends the run early, with
   /// the best model so far.
   std::function<bool(const RefineProgress&)> on_progress{};
+  /// A quarter of it is kept for judging.
+  TRACEGAP_OPTION(std::optional<double>, time_limit, {}, .help = "A budget of time",
+                  .range = above(0), .unit = Unit::kSeconds);
 };
 
 struct Refinement {
-  enum class Stop { kNoDifference, kBudget, kMemoryLimit, kInterrupted, kFailed };
+  enum class Stop { kNoDifference, kBudget, kMemoryLimit, kInterrupted, kFailed, kTimeLimit };
 
   /// One probability that changed. A new state is set beside the one that it was split from.
   struct Change {

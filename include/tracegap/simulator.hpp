@@ -74,6 +74,8 @@ class Simulator {
     std::vector<ActionRange> action_ranges{};
     /// Whether it overrides `step_copies`, which `moments` needs.
     bool copies_state = false;
+    /// Whether it states rewards. Otherwise it is taken to once it pays anything but 0.
+    bool has_rewards = false;
   };
 
   Simulator() = default;
@@ -115,6 +117,16 @@ class Simulator {
                            std::span<Sighting> /*sightings*/) {
     throw Error(describe().name + " sets `copies_state`, so it must override step_copies.");
   }
+
+  /// A new instance, made as this one was, or null. It shows how far instances differ by chance.
+  virtual std::shared_ptr<Simulator> another_instance() { return nullptr; }
+
+  /// One that waits for answers should ask this meanwhile, and throw `Abandoned` once it says
+  /// false. It is empty between runs.
+  virtual void wait_while(const std::function<bool()>& /*run_goes_on*/) {}
+
+  /// The time that it has spent on compiling so far, which `time_limit` does not count.
+  [[nodiscard]] virtual double compile_seconds() const { return 0; }
 };
 
 /// For a simulator that shows only real numbers, and takes only continuous actions or only listed
@@ -131,6 +143,13 @@ class NumericSimulator : public Simulator {
 };
 
 using AnySystem = std::variant<Model, std::shared_ptr<Simulator>>;
+
+struct ProcessOptions {
+  TRACEGAP_OPTION(double, timeout, 60, .help = "The longest wait for an exec: system's answer",
+                  .range = above(0), .unit = Unit::kSeconds, .for_simulators = true);
+  /// Called while waiting. Returning false gives up.
+  std::function<bool()> keep_waiting{};
+};
 
 /// A simulator failed during a run.
 class SimulatorError : public Error {
@@ -174,6 +193,8 @@ struct Replay {
   /// By Fisher's exact test; for a rule, by a bet on each pair of episodes.
   double p_value = 1;
   Verdict verdict = Verdict::kUndetected;
+  /// Why the verdict is `kUndecided`.
+  std::string shortfall{};
 };
 
 /// Runs `options.episodes` of each system, and uses the options' seed, alpha and matching.
@@ -189,13 +210,6 @@ inline Replay replay(const AnySystem& first, const AnySystem& second,
 /// the budget ends. The budget is as for `compare`.
 Replay replay(const AnySystem& first, const AnySystem& second, const TransitionRule& rule,
               const CompareOptions& options = {});
-
-struct ProcessOptions {
-  TRACEGAP_OPTION(double, timeout, 60, .help = "The longest wait for an exec: system's answer",
-                  .range = above(0), .unit = Unit::kSeconds, .for_simulators = true);
-  /// Called while waiting. Returning false gives up.
-  std::function<bool()> keep_waiting{};
-};
 
 /// Starts a shell command that speaks the line protocol of docs/simulators.md. It is stopped, with
 /// all that it started, when the last pointer goes. Throws `Error`.
