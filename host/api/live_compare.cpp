@@ -17,6 +17,8 @@
 #include "host/recorded/run.hpp"
 #include "host/sources/controller_script.hpp"
 #include "host/sources/live_pair.hpp"
+#include "host/stats/verdict.hpp"
+#include "host/transitions/independence.hpp"
 #include "host/transitions/transition_test.hpp"
 
 namespace tracegap {
@@ -29,6 +31,11 @@ constexpr u64 kCriticStepsPerEpisode = 2;
 /// At an early stop by the critic, the tree gets so many more episodes to find a witness of its
 /// own, if the difference is within its horizon.
 constexpr u64 kEpisodesOfGrace = 500;
+constexpr u64 kRunsInAnEpisode = 4;
+/// Independence is checked once a finding is confirmed, or at this many times the verdict's steps.
+constexpr u64 kStepsBeforeChecking = 4;
+/// Where the whole budget is to be spent, that check gets at least this part of it.
+constexpr double kCheckingShare = 0.05;
 
 /// One run of whichever tests apply, on one budget and one alpha.
 class LiveRun {
@@ -39,20 +46,27 @@ class LiveRun {
       : first_(first),
         policy_(policy),
         options_(options),
+        alpha_(options.alpha),
         workers_(options.threads),
         systems_(first, second, options, [this] { return report_progress(); }) {
     const std::string obstacle = systems_.obstacle_to_tree(options.method == Method::kConditioned);
     require(obstacle.empty() || options.method != Method::kConditioned,
             obstacle + ", which `method=conditioned` cannot read. Leave it out.");
     has_tree_ = obstacle.empty() && options.method != Method::kTransitions && !agent_only;
-    if (options.method == Method::kConditioned) return;
+    if (agent_only) only_agent_ = options.agent;
+    if (const auto* graph = policy != nullptr ? std::get_if<Policy>(&policy->rule) : nullptr;
+        graph != nullptr && (options.method != Method::kConditioned || !systems_.has_model()))
+      only_agent_ = agent_for(*graph, first);
+    if (options.method == Method::kConditioned) {
+      systems_.observe_stated_rewards(options.horizon);
+      return;
+    }
 
-    transitions::TransitionTest::Plan plan{rounds_for(options), has_tree_ ? 0.5 : 1};
+    transitions::TransitionTest::Plan plan{rounds_for(options), alpha_.take(has_tree_ ? 0.5 : 1)};
     plan.rounds.has_testers = policy == nullptr && !agent_only;
     if (policy != nullptr) {
-      const auto* graph = std::get_if<Policy>(&policy->rule);
-      require(graph != nullptr || has_tree_, "alpha vectors need the tree. Leave `method` out.");
-      plan.rounds.agent = graph != nullptr ? agent_for(*graph, first) : Agent();
+      require(only_agent_ || has_tree_, "alpha vectors need the tree. Leave `method` out.");
+      plan.rounds.agent = only_agent_;
     }
     if (!options.steps && !options.time_limit)
       plan.allowance = std::max(kDefaultSteps, kCriticStepsPerEpisode * options.episodes);
@@ -69,17 +83,24 @@ class LiveRun {
     if (critic_ && (!has_tree_ || overflow_ || options_.steps || options_.time_limit))
       run_critic_alone(*critic_);
     if (critic_) add_critics_answer(*critic_);
+    if (result_.verdict == Verdict::kDifferent)
+      result_.episodes += check_independence(result_.episodes);
 
-    const std::vector<std::string> notes = systems_.notes();
-    result_.notes.insert(result_.notes.begin(), notes.begin(), notes.end());
-    result_.steps = systems_.budget().steps;
+    result_.interrupted = systems_.interrupted();
+    const bool has_answer =
+        result_.verdict == Verdict::kDifferent && (options_.early_stop || !doubt_.empty());
+    result_.stopped = has_answer && !result_.interrupted
+                          ? Stop::kVerdict
+                          : systems_.context().nearest_limit(as_double(result_.episodes) /
+                                                             as_double(most_episodes(options_)));
+    if (!doubt_.empty()) {
+      stats::withdraw_verdict(result_, doubt_);
+    } else if (result_.verdict != Verdict::kDifferent) {
+      check_reach();
+    }
+    systems_.describe(result_);
     // The tree's count has only the steps within it.
     if (critic_) result_.process_steps = result_.steps;
-    result_.interrupted = systems_.interrupted() || interrupted_;
-    if (result_.witness) result_.witness->sampled = true;
-    result_.live = true;
-    result_.device_detail = "live systems, stepped in turn";
-    result_.seconds = systems_.budget().stopwatch.seconds();
     if (const auto& failure = systems_.failure())
       throw SimulatorError(*failure, std::move(result_));
     if (overflow_ && !critic_) {
@@ -89,7 +110,6 @@ class LiveRun {
               ". Leave `method` out, lower `reward_digits`, or pool them with `observations`.",
           std::move(result_));
     }
-    if (result_.verdict != Verdict::kDifferent && !result_.interrupted) check_reach();
     return std::move(result_);
   }
 
@@ -100,16 +120,38 @@ class LiveRun {
   }
 
   bool report_progress() {
-    if (!options_.on_progress || interrupted_) return !interrupted_;
+    if (!options_.on_progress) return true;
     Progress progress = trees_progress_;
     progress.episodes = episodes_so_far();
     if (critic_) progress.p_value = std::min(progress.p_value, critic_->p_value());
-    progress.steps = systems_.budget().steps;
-    progress.share =
-        std::max(systems_.budget().spent_share(), static_cast<double>(progress.episodes) /
-                                                      static_cast<double>(most_episodes(options_)));
-    interrupted_ = !options_.on_progress(progress);
-    return !interrupted_;
+    progress.steps = systems_.context().steps;
+    progress.share = std::max(systems_.context().spent_share(), share_of_episodes());
+    return options_.on_progress(progress);
+  }
+
+  [[nodiscard]] double share_of_episodes() const {
+    return as_double(episodes_so_far()) / as_double(most_episodes(options_));
+  }
+
+  [[nodiscard]] bool is_due_for_checking() {
+    if (result_.found_after) return true;
+    const std::optional<u64> found_after = critic_ ? critic_->found_after() : std::nullopt;
+    return found_after && (critic_->is_settled() ||
+                           systems_.context().steps >= kStepsBeforeChecking * *found_after);
+  }
+
+  /// Once, and between rounds. Returns the episodes that it took.
+  u64 check_independence(u64 episodes_spent) {
+    if (std::exchange(is_checked_, true)) return 0;
+    const RunContext& context = systems_.context();
+    const double spent = std::max(context.spent_share(), share_of_episodes());
+    const double scale = options_.early_stop ? 1 : std::max(kCheckingShare / spent, 1.0);
+    const u64 left = most_episodes(options_) - std::min(most_episodes(options_), episodes_spent);
+    const auto [doubt, runs] = transitions::check_independence(
+        systems_, options_, static_cast<u64>(scale * as_double(context.steps)),
+        (options_.early_stop ? kRunsInAnEpisode : 1) * left, only_agent_);
+    doubt_ = doubt;
+    return (runs + kRunsInAnEpisode - 1) / kRunsInAnEpisode;
   }
 
   bool has_critic_settled() {
@@ -137,15 +179,17 @@ class LiveRun {
     own.on_progress = [&](const Progress& progress) {
       trees_progress_ = progress;
       if (progress.p_value <= options_.alpha && !result_.found_after)
-        result_.found_after = systems_.budget().steps;
-      return !systems_.interrupted() && !pair.overflow() && report_progress();
+        result_.found_after = systems_.context().steps;
+      if (!options_.early_stop && is_due_for_checking())
+        pair.charge(check_independence(std::max(pair.episodes(), progress.episodes)));
+      return doubt_.empty() && !pair.overflow() && systems_.context().report();
     };
     const estimate::Sharing sharing{
-        critic_ ? 0.5 : 1, [&] { return pair.is_spent() ? 1 : systems_.budget().spent_share(); },
+        alpha_.take_rest(), [&] { return pair.is_spent() ? 1 : systems_.context().spent_share(); },
         [&] { return has_critic_settled(); }};
     Comparison trees = estimate::run_estimator(pair, own, workers_, script.get(), sharing);
     if (trees.verdict == Verdict::kDifferent)
-      trees.found_after = result_.found_after.value_or(systems_.budget().steps);
+      trees.found_after = result_.found_after.value_or(systems_.context().steps);
     result_ = std::move(trees);
     result_.episodes = pair.episodes();
     overflow_ = pair.overflow();
@@ -156,61 +200,75 @@ class LiveRun {
 
   void run_critic_alone(transitions::TransitionTest& critic) {
     if (options_.early_stop && result_.verdict == Verdict::kDifferent) return;
-    if (has_no_budget(options_)) systems_.budget().most_steps = kDefaultSteps;
-    const u64 pairs = critic.run_alone(2 * (most_episodes(options_) - result_.episodes));
-    result_.episodes += (pairs + 1) / 2;
+    if (has_no_budget(options_)) systems_.context().most_steps = kDefaultSteps;
+    const u64 most_pairs = 2 * most_episodes(options_);
+    u64 pairs = 2 * result_.episodes;
+    while (doubt_.empty() && !(options_.early_stop && critic.is_settled())) {
+      const u64 played = critic.play_alone(most_pairs - std::min(pairs, most_pairs));
+      if (played == 0) break;
+      pairs += played;
+      if (is_due_for_checking()) pairs += 2 * check_independence((pairs + 1) / 2);
+    }
+    result_.episodes = (pairs + 1) / 2;
   }
 
   void add_critics_answer(const transitions::TransitionTest& critic) {
-    result_.p_value = std::min(result_.p_value, critic.p_value());
-    result_.coverage = critic.coverage();
-    std::ranges::move(critic.notes(), std::back_inserter(result_.notes));
-    const std::optional<u64> found_after = critic.found_after();
-    if (!found_after) return;
-    result_.finding = critic.finding();
-    result_.found_after = std::min(*found_after, result_.found_after.value_or(*found_after));
-    if (has_tree_ && result_.verdict != Verdict::kDifferent) {
+    if (has_tree_ && result_.verdict != Verdict::kDifferent && critic.found_after()) {
       result_.witness = critic.witness();
       // The tree's chances are those of its own test, which is not this witness.
       result_.details.test.clear();
       result_.details.chances.clear();
     }
-    result_.verdict = Verdict::kDifferent;
+    critic.add_answer(result_);
   }
 
   /// "Undetected" must not pass for more than was tested.
   void check_reach() {
     const std::optional<Coverage>& coverage = result_.coverage;
-    // One pair only trains the critic.
-    const u32 deepest = std::max(result_.search.depth,
-                                 coverage && coverage->pairs > 2 ? coverage->longest_episode : 0);
-    require(deepest > 0,
-            critic_
-                ? "no step was tested on both systems. Give a larger budget, or a policy that acts."
-                : "no step was tested on both systems, as no history came twice in each. Leave "
-                  "`method` out, so that the critic runs too, or give a larger budget.");
-    const bool is_open_ended = coverage && !has_horizon(options_);
+    const bool has_critic_tested =
+        coverage && coverage->longest_episode > 0 && critic_ && critic_->could_have_found();
+    const bool has_tree_tested = has_tree_ && result_.verdict == Verdict::kUndetected;
+    // Only the critic reads rewards that are no part of the observations.
+    const bool needs_critic =
+        critic_ && systems_.compares_rewards() && !systems_.observes_rewards();
+    if (!has_critic_tested && (!has_tree_tested || needs_critic)) {
+      stats::withdraw_verdict(
+          result_,
+          critic_ ? "Too few steps were tested on both systems to find even a gross difference. "
+                    "Give a larger budget, or a policy that acts."
+                  : "Too few histories came twice in each system to find even a gross difference. "
+                    "Leave `method` out, so that the critic runs too, or give a larger budget.");
+      return;
+    }
+    result_.verdict = Verdict::kUndetected;
+    result_.shortfall.clear();
+
+    const u32 deepest =
+        std::max(result_.search.depth, has_critic_tested ? coverage->longest_episode : 0);
     const u32 horizon = coverage ? coverage->episode_limit : options_.horizon;
-    const auto& endings = coverage ? coverage->endings[0] : std::array<u64, 3>{};
     const bool were_cut =
         coverage ? critic_ && critic_->cuts_longest_episodes() : pair_ && pair_->cuts_episodes();
-    if (!were_cut || 2 * deepest >= horizon ||
-        (is_open_ended && (endings[1] + endings[2] > 0 || has_tree_)))
-      return;
-    result_.shortfall =
-        is_open_ended ? fmt::format(
-                            "No episode ran to its end: the longest had {} steps. A larger budget "
-                            "goes further.",
-                            grouped(deepest))
-                      : fmt::format("The tests reached only step {} of the `horizon` of {}. {}",
-                                    grouped(deepest), grouped(horizon),
-                                    critic_ ? "A larger budget goes further."
-                                            : "Leave `method` out, so that the critic runs too.");
+    if (!were_cut || 2 * deepest >= horizon) return;
+    if (!coverage || has_horizon(options_)) {
+      stats::withdraw_verdict(
+          result_, fmt::format("The tests reached only step {} of the `horizon` of {}. {}",
+                               grouped(deepest), grouped(horizon),
+                               critic_ ? "A larger budget goes further."
+                                       : "Leave `method` out, so that the critic runs too."));
+    } else if (coverage->endings[0][1] + coverage->endings[0][2] == 0 && !has_tree_) {
+      // A system that never ends is only ever tested so far.
+      result_.shortfall = fmt::format(
+          "No episode ran to its end: the longest had {} steps. A larger budget goes further.",
+          grouped(deepest));
+    }
   }
 
   const AnySystem& first_;
   const GivenPolicy* policy_;
   const CompareOptions& options_;
+  stats::Ledger alpha_;
+  /// Where a policy was given, and nothing else may act.
+  Agent only_agent_;
   kernels::Workers workers_;
   LiveSystems systems_;
   bool has_tree_ = false;
@@ -219,7 +277,8 @@ class LiveRun {
   std::optional<std::string> overflow_;
   std::optional<u64> grace_ends_;
   Progress trees_progress_{0, 1, false};
-  bool interrupted_ = false;
+  bool is_checked_ = false;
+  std::string doubt_;
   Comparison result_;
 };
 

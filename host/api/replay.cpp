@@ -7,10 +7,12 @@
 #include "host/api/live_plan.hpp"
 #include "host/base/checks.hpp"
 #include "host/base/limits.hpp"
-#include "host/live/fisher.hpp"
 #include "host/live/model_simulator.hpp"
 #include "host/live/observation_text.hpp"
 #include "host/sources/live_pair.hpp"
+#include "host/stats/fisher.hpp"
+#include "host/stats/power.hpp"
+#include "host/transitions/independence.hpp"
 #include "host/transitions/replay.hpp"
 
 namespace tracegap {
@@ -122,6 +124,22 @@ Replay try_target(live::LivePair& pair, Target& target, u64 episodes, u64& done)
   return result;
 }
 
+bool could_have_confirmed(const Replay& result, double alpha) {
+  const auto share_of = [](const Replay::Side& side, double chance) {
+    return Replay::Side{side.reached,
+                        static_cast<u64>(std::round(chance * as_double(side.reached)))};
+  };
+  return stats::fisher_p_value(share_of(result.first, stats::kGrossChance),
+                               share_of(result.second, 1 - stats::kGrossChance)) <= alpha;
+}
+
+void hold_against_own_variation(Replay& result, live::LiveSystems& systems,
+                                const CompareOptions& options, u64 most_runs) {
+  result.shortfall =
+      transitions::check_independence(systems, options, systems.context().steps, most_runs).doubt;
+  if (!result.shortfall.empty()) result.verdict = Verdict::kUndecided;
+}
+
 }  // namespace
 
 Replay replay(const AnySystem& first, const AnySystem& second, const std::vector<Step>& trace,
@@ -135,6 +153,7 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
   // The episodes that found a witness must not be the ones that confirm it.
   fitted.seed = ~options.seed;
   fitted.matching.observe_rewards = shows_rewards(trace, {&first, &second});
+  fitted.matching.ignore_rewards = !fitted.matching.observe_rewards;
   if (both_are_models) fitted.matching.reward_digits = kModelRewardDigits;
   u64 done = 0;
   live::LiveSystems systems(first, second, fitted, [&] {
@@ -154,8 +173,17 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
   }
   if (const auto& failure = systems.failure()) throw Error(*failure);
   if (const auto& overflow = pair.overflow()) throw Error(*overflow + ".");
-  result.p_value = live::fisher_p_value(result.first, result.second);
-  if (result.p_value <= options.alpha) result.verdict = Verdict::kDifferent;
+  result.p_value = stats::fisher_p_value(result.first, result.second);
+  if (result.p_value <= options.alpha) {
+    result.verdict = Verdict::kDifferent;
+    hold_against_own_variation(result, systems, fitted, 2 * done);
+  } else if (!could_have_confirmed(result, options.alpha)) {
+    result.verdict = Verdict::kUndecided;
+    result.shortfall =
+        "Too few episodes reached the witness's last step, on one side or both, to confirm any "
+        "difference there. Give more `episodes`, or compare the systems afresh.";
+  }
+  if (const auto& failure = systems.failure()) throw Error(*failure);
   return result;
 }
 
@@ -166,15 +194,20 @@ Replay replay(const AnySystem& first, const AnySystem& second, const TransitionR
   require(!options.within, kReplayBoundsNothing);
   CompareOptions fitted = options;
   fitted.seed = ~options.seed;
-  if (rule.field == "reward") fitted.matching.observe_rewards = true;
+  if (rule.field == "reward") {
+    fitted.matching.observe_rewards = true;
+    fitted.matching.ignore_rewards = false;
+  }
   if (live::has_no_budget(options)) fitted.steps = live::kDefaultSteps;
   live::LiveSystems systems(first, second, fitted, [&] {
-    const live::Budget& budget = systems.budget();
+    const RunContext& budget = systems.context();
     return !options.on_progress ||
            options.on_progress({0, 1, true, budget.steps, budget.spent_share()});
   });
-  const Replay result = transitions::replay_rule(systems, rule, fitted, live::rounds_for(fitted),
-                                                 2 * live::most_episodes(fitted));
+  Replay result = transitions::replay_rule(systems, rule, fitted, live::rounds_for(fitted),
+                                           2 * live::most_episodes(fitted));
+  if (result.verdict == Verdict::kDifferent)
+    hold_against_own_variation(result, systems, fitted, live::most_episodes(fitted));
   if (const auto& failure = systems.failure()) throw Error(*failure);
   return result;
 }

@@ -78,9 +78,9 @@ closeness::Certificate certify_live(const AnySystem& first, const AnySystem& sec
   live::LiveSystems systems(first, second, options, [&] {
     const u64 episodes = pair ? pair->episodes() : 0;
     const double share =
-        std::max(systems.budget().spent_share(), as_double(episodes) / as_double(own.episodes));
+        std::max(systems.context().spent_share(), as_double(episodes) / as_double(own.episodes));
     return !options.on_progress ||
-           options.on_progress({episodes, 1, false, systems.budget().steps, share});
+           options.on_progress({episodes, 1, false, systems.context().steps, share});
   });
   const std::string obstacle = systems.obstacle_to_tree(true);
   require(obstacle.empty(),
@@ -96,18 +96,13 @@ closeness::Certificate certify_live(const AnySystem& first, const AnySystem& sec
     systems.goes_on();
     return !systems.interrupted();
   };
-  terms.spent_share = [&] { return pair->is_spent() ? 1 : systems.budget().spent_share(); };
+  terms.spent_share = [&] { return pair->is_spent() ? 1 : systems.context().spent_share(); };
 
   closeness::Certificate certificate =
       closeness::certify(*pair, own, terms, kernels::Workers(options.threads), script.get());
   Comparison& result = certificate.result;
-  const std::vector<std::string> notes = systems.notes();
-  result.notes.insert(result.notes.begin(), notes.begin(), notes.end());
   result.episodes = pair->episodes();
-  result.steps = systems.budget().steps;
-  result.live = true;
-  result.device_detail = "live systems, stepped in turn";
-  if (result.witness) result.witness->sampled = true;
+  systems.describe(result);
   if (pair->overflow() && result.verdict == Verdict::kUndecided) {
     result.shortfall = "The run stopped, as " + *pair->overflow() +
                        ". Lower `reward_digits`, or pool them with `observations`.";

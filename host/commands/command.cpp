@@ -23,6 +23,8 @@ std::optional<std::string> shell_command_in(const std::string& operand) {
   return operand.starts_with(kExec) ? std::optional(operand.substr(kExec.size())) : std::nullopt;
 }
 
+struct OutOfTime {};
+
 }  // namespace
 
 Options Syntax::distinct_options() const {
@@ -48,8 +50,26 @@ ExitStatus Command::run(const Call& call, Frontend& frontend) {
     throw Error(fmt::format("{} needs `{}`, with one of: {}.", own.name, option.name(),
                             list_names(option.choices())));
   }
+  for (const Option& option : own.distinct_options()) {
+    if (option.name() == "time_limit" && was_given(option.name()))
+      time_limit_ = to_number(option.text());
+  }
   guard_outputs(own);
-  return execute();
+  try {
+    return execute();
+  } catch (const OutOfTime&) {
+    show_unopened("The `time_limit` came while a log was being read or a program was starting.");
+    return kTrouble;
+  }
+}
+
+void Command::show_unopened(const std::string& reason) {
+  throw Error(reason);
+}
+
+std::optional<double> Command::time_left() const {
+  constexpr double kMoment = 1e-3;
+  return time_limit_ ? std::optional(std::max(*time_limit_ - seconds(), kMoment)) : std::nullopt;
 }
 
 void Command::guard_outputs(const Syntax& syntax) const {
@@ -88,11 +108,12 @@ const std::string& Command::text_of(std::size_t operand) const {
 }
 
 std::vector<AnySystem> Command::open_systems(std::size_t count) const {
+  const auto is_late = [this] { return time_limit_ && seconds() > *time_limit_; };
   std::atomic<bool> goes_on = true;
   LogOptions log_reading = log_reading_;
   log_reading.keep_reading = [&, caller = std::this_thread::get_id()] {
     if (std::this_thread::get_id() == caller && !frontend().update({})) goes_on = false;
-    return goes_on.load();
+    return goes_on && !is_late();
   };
   bool reads_a_log = false;
   std::map<std::string, std::shared_future<AnySystem>> files;
@@ -121,17 +142,27 @@ std::vector<AnySystem> Command::open_systems(std::size_t count) const {
     }
   };
   ProcessOptions process = process_;
-  process.keep_waiting = [this] { return frontend().update({}); };
+  // Once it has started, the run's own clock takes over.
+  const auto are_open = std::make_shared<bool>(false);
+  process.keep_waiting = [this, is_late, are_open] {
+    return frontend().update({}) && (*are_open || !is_late());
+  };
   std::vector<AnySystem> systems;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (const auto* system = std::get_if<AnySystem>(&call().operands[i])) {
-      systems.push_back(*system);
-    } else if (const auto command = shell_command_in(text_of(i))) {
-      systems.emplace_back(start_process(*command, process));
-    } else {
-      systems.emplace_back(awaited(files[text_of(i)]));
+  try {
+    for (std::size_t i = 0; i < count; ++i) {
+      if (const auto* system = std::get_if<AnySystem>(&call().operands[i])) {
+        systems.push_back(*system);
+      } else if (const auto command = shell_command_in(text_of(i))) {
+        systems.emplace_back(start_process(*command, process));
+      } else {
+        systems.emplace_back(awaited(files[text_of(i)]));
+      }
     }
+  } catch (const Abandoned&) {
+    if (is_late()) throw OutOfTime();
+    throw;
   }
+  *are_open = true;
   return systems;
 }
 

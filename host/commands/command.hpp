@@ -112,6 +112,8 @@ class Command {
 
  protected:
   virtual ExitStatus execute() = 0;
+  /// Shows that the time limit came before the systems were open. By default that is an error.
+  virtual void show_unopened(const std::string& reason);
   /// The files that it reads beyond those that its operands and options name.
   [[nodiscard]] virtual std::vector<std::filesystem::path> other_inputs() const { return {}; }
 
@@ -132,7 +134,11 @@ class Command {
   }
   Options for_a_model_or_log() { return options_of(reading_, log_reading_); }
 
-  /// The first `count` operands. Files are read side by side, and each only once.
+  /// The `time_limit` that was given, if any, less the time so far; but never quite nothing.
+  [[nodiscard]] std::optional<double> time_left() const;
+
+  /// The first `count` operands. Files are read side by side, and each only once. A given
+  /// `time_limit` ends the reading of a log and the wait for a program, and the command with it.
   [[nodiscard]] std::vector<AnySystem> open_systems(std::size_t count) const;
   /// The same, refusing simulators.
   [[nodiscard]] std::vector<Model> open_models(std::size_t count) const;
@@ -153,6 +159,7 @@ class Command {
   std::set<std::string> given_;
   const Call* call_ = nullptr;
   Frontend* frontend_ = nullptr;
+  std::optional<double> time_limit_;
   Stopwatch stopwatch_;
 };
 

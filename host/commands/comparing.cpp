@@ -27,13 +27,27 @@ class DiffCommand final : public PairCommand {
     const std::vector<AnySystem> systems = open_systems(2);
     options_.comparing.agent = given_agent(tester_, systems[0]);
     require_critic_for_agent(options_.comparing, systems);
-    options_.seconds_spent = seconds();
+    // A limit that nobody asked for does not cut the reading short, so it leaves half for the rest.
+    options_.seconds_spent = was_given("time_limit")
+                                 ? seconds()
+                                 : std::min(seconds(), options_.narrowing.time_limit / 2);
     Diff result = guarded(systems, options_.comparing, [&] {
       return diff(systems[0], systems[1], watched(options_, frontend()));
     });
     if (result.comparison)
       result.comparison->shortfall = respelled(result.comparison->shortfall, frontend().spelling());
     return finish(std::move(result), systems, options_);
+  }
+
+  void show_unopened(const std::string& reason) override {
+    Diff result;
+    result.verdict = Verdict::kUndecided;
+    result.decided = false;
+    result.stopped = Stop::kTimeLimit;
+    result.seconds = seconds();
+    result.shortfall = result.comparison.emplace(unopened(reason)).shortfall;
+    show({[&] { return report::as_text(result, operand_names(), options_); },
+          [&] { return report::as_json(result, options_); }});
   }
 
   DiffOptions options_;
@@ -54,10 +68,17 @@ class CompareCommand final : public PairCommand {
     const std::vector<AnySystem> systems = open_systems(2);
     options_.agent = given_agent(tester_, systems[0]);
     require_critic_for_agent(options_, systems);
+    options_.time_limit = time_left();
     const auto run_it = [&] {
       return compare(systems[0], systems[1], watched(options_, frontend()));
     };
     return finish(guarded(systems, options_, run_it), systems, options_);
+  }
+
+  void show_unopened(const std::string& reason) override {
+    const Comparison result = unopened(reason);
+    show({[&] { return report::as_text(result, operand_names(), options_); },
+          [&] { return report::as_json(result, options_); }});
   }
 
   CompareOptions options_;

@@ -34,6 +34,25 @@ void PairCommand::show_and_write(const Output& output) {
   if (!files_.report.empty()) write_file(files_.report, output.html());
 }
 
+Comparison PairCommand::unopened(const std::string& reason) const {
+  Comparison result;
+  result.verdict = Verdict::kUndecided;
+  result.shortfall = respelled(reason, frontend().spelling());
+  result.stopped = Stop::kTimeLimit;
+  result.method = Method::kTransitions;
+  result.live = true;
+  result.seconds = seconds();
+  return result;
+}
+
+Subjects PairCommand::operand_names() const {
+  const auto name = [&](std::size_t operand) {
+    const auto* system = std::get_if<AnySystem>(&call().operands[operand]);
+    return system != nullptr ? name_of(*system) : text_of(operand);
+  };
+  return {name(0), name(1)};
+}
+
 void PairCommand::note_no_policy(Output& output) const {
   if (files_.policy_out.empty()) return;
   output.notes.push_back(

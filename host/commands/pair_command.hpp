@@ -70,6 +70,10 @@ class PairCommand : public Command {
   }
 
   void show_and_write(const Output& output);
+
+  /// A result with no verdict, and its systems' names.
+  [[nodiscard]] Comparison unopened(const std::string& reason) const;
+  [[nodiscard]] Subjects operand_names() const;
   /// Says why `policy_out`, if it was given, is not written.
   void note_no_policy(Output& output) const;
 

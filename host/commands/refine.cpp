@@ -32,6 +32,7 @@ class RefineCommand final : public ModelCommand {
     check_model_output();
     if (count == 2) require_model(call().operands[1]);
     const std::vector<AnySystem> systems = open_systems(count);
+    options_.time_limit = time_left();
     const RefineOptions options = watched(options_, frontend());
     Refinement result = count == 2 ? refine(std::get<Model>(systems[1]), systems[0], options)
                                    : refine(systems[0], options);
@@ -39,6 +40,7 @@ class RefineCommand final : public ModelCommand {
     // A run that was stopped before it had read anything must not replace an earlier result.
     if (result.learning_episodes > 0) result.notes = write_model_output(result.model, result.notes);
     result.notes = with_reading_notes(systems, result.notes);
+    result.judgement.shortfall = respelled(result.judgement.shortfall, frontend().spelling());
     result.seconds = seconds();
     const Subjects subjects{output_.empty() ? "the result" : output_.string(), name_of(systems[0])};
     const Output output{[&] { return report::as_text(result, subjects, options_); },

@@ -44,9 +44,17 @@ class ReplayCommand final : public PairCommand {
     return read_replayable(input_.witness);
   }
 
+  template <class Test>
+  Replay replayed(const std::vector<AnySystem>& systems, const Test& test) {
+    options_.time_limit = time_left();
+    Replay result = replay(systems[0], systems[1], test, watched(options_, frontend()));
+    result.shortfall = respelled(result.shortfall, frontend().spelling());
+    return result;
+  }
+
   ExitStatus try_again(const std::vector<Step>& trace) {
     const std::vector<AnySystem> systems = open_systems(2);
-    const Replay result = replay(systems[0], systems[1], trace, watched(options_, frontend()));
+    const Replay result = replayed(systems, trace);
     std::vector<std::string> actions;
     for (const Step& step : trace) {
       if (!step.action.empty()) actions.push_back(step.action);
@@ -68,8 +76,7 @@ class ReplayCommand final : public PairCommand {
     if (!options_.episodes_are_given) options_.episodes = CompareOptions().episodes;
     const std::vector<AnySystem> systems = open_systems(2);
     options_.agent = given_agent(tester_, systems[0]);
-    const Replay result =
-        replay(systems[0], systems[1], finding.rule, watched(options_, frontend()));
+    const Replay result = replayed(systems, finding.rule);
     const Subjects subjects = subjects_of(systems);
     show_and_write({.text = [&] { return report::as_text(result, subjects, finding); },
                     .json = [&] { return report::as_json(result); },

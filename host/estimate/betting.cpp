@@ -7,6 +7,7 @@
 
 #include "host/estimate/findings.hpp"
 #include "host/estimate/fresh_counts.hpp"
+#include "host/stats/tally.hpp"
 #include "host/tree/passes.hpp"
 
 namespace tracegap::estimate {
@@ -25,8 +26,7 @@ struct Category {
   double boldness;
 };
 
-/// The log of the product of (q/m)^count: the two-sample e-value of Turner, Ly and Grünwald. It is
-/// valid for any guesses q that are fixed before the round and sum to 1.
+/// The guesses at each side's chances are fixed before the round.
 double log_e_value(std::vector<Category>& categories, const Pair& earlier_visits,
                    const Pair& fresh) {
   const double earlier_total = earlier_visits[0] + earlier_visits[1];
@@ -42,14 +42,12 @@ double log_e_value(std::vector<Category>& categories, const Pair& earlier_visits
       sums[i] += guess[i];
     }
   }
+  const double first_share = fresh[0] / (fresh[0] + fresh[1]);
   double log_value = 0;
-  for (const Category& category : categories) {
-    const Pair guess{category.earlier[0] / sums[0], category.earlier[1] / sums[1]};
-    const double mixed = (fresh[0] * guess[0] + fresh[1] * guess[1]) / (fresh[0] + fresh[1]);
-    for (std::size_t i = 0; i < 2; ++i) {
-      if (category.fresh[i] > 0)
-        log_value += category.fresh[i] * std::log1p((guess[i] - mixed) / mixed);
-    }
+  for (const auto& [guess, count, boldness] : categories) {
+    log_value += stats::log_tilted_payoff(
+        count[0], count[1], first_share,
+        stats::tilt_for(guess[0] / sums[0], guess[1] / sums[1], first_share));
   }
   return log_value;
 }

@@ -6,6 +6,7 @@
 
 #include "host/estimate/findings.hpp"
 #include "host/estimate/fresh_counts.hpp"
+#include "host/stats/tally.hpp"
 
 namespace tracegap::estimate {
 namespace {
@@ -48,15 +49,13 @@ u32 ContextBetting::pool_of(const TreeShape& tree, EdgeId edge) const {
   return key % static_cast<u32>(pools_.size());
 }
 
-// With shares a and b of the edge's visits, a process of the first system pays 1 + b t and one of
-// the second 1 - a t, for a tilt t of its observation. If both show observations by the same law,
-// the mean of the product is at most 1, by the inequality of the arithmetic and geometric means.
 void ContextBetting::read(const RoundData& round, EdgeId edge) {
   fresh_.clear();
   double first = 0;
   double second = 0;
   for_each_fresh(round.tree, edge, round.counts, [&](u32 observation, const auto& count) {
-    fresh_.push_back({edge.value, folded(observation), count});
+    fresh_.push_back({edge.value, observation, count});
+    numbered_ = std::max(numbered_, observation + 1);
     first += count[0];
     second += count[1];
   });
@@ -70,25 +69,28 @@ void ContextBetting::read(const RoundData& round, EdgeId edge) {
 
   if (pool.log_odds && pool.hint > kHint) {
     const auto tilt_of = [&](u32 observation) -> double {
-      return observation < pool.tallies.size() ? pool.tallies[observation].tilt : 0;
+      // A simulator's new observations are numbered as they turn up, which tells their side.
+      const bool has_tilt =
+          observation < numbered_before_ && folded(observation) < pool.tallies.size();
+      return has_tilt ? pool.tallies[folded(observation)].tilt : 0;
     };
     // What both systems show anyway tells nothing, and a bet on it only loses.
     double usual = 0;
     round.tree.for_each_branch(edge, [&](const Branch& branch) {
-      usual += as_double(branch.seen[0] + branch.seen[1]) * tilt_of(folded(branch.observation));
+      usual += as_double(branch.seen[0] + branch.seen[1]) * tilt_of(branch.observation);
     });
     usual /= as_double(round.tree.visits(edge)[0] + round.tree.visits(edge)[1] + 1);
     for (const kernels::NovelCount& each : fresh_) {
       const double tilt = std::clamp(tilt_of(each.observation) - usual, -kMostTilt, kMostTilt);
-      pool.log_e_value += each.count[0] * std::log1p(second_share * tilt) +
-                          each.count[1] * std::log1p(-first_share * tilt);
+      pool.log_e_value += stats::log_tilted_payoff(each.count[0], each.count[1], first_share, tilt);
     }
   }
 
   const double spread = first_share * second_share / (all - 1);
   for (const kernels::NovelCount& each : fresh_) {
-    if (each.observation >= pool.tallies.size()) pool.tallies.resize(each.observation + 1);
-    Tally& tally = pool.tallies[each.observation];
+    const u32 place = folded(each.observation);
+    if (place >= pool.tallies.size()) pool.tallies.resize(place + 1);
+    Tally& tally = pool.tallies[place];
     const double seen = as_double(u64{each.count[0]} + each.count[1]);
     tally.excess += static_cast<float>(each.count[0] - first_share * seen);
     tally.variance += static_cast<float>(spread * seen * (all - seen));
@@ -114,6 +116,7 @@ void ContextBetting::revise(Pool& pool) {
 }
 
 double ContextBetting::update(const RoundData& round) {
+  numbered_before_ = numbered_;
   for (const EdgeId edge : round.edges.first(std::min(most_edges_, round.edges.size())))
     read(round, edge);
   for (const u32 index : touched_) {

@@ -61,6 +61,9 @@ class ContextBetting final : public SequentialTest {
   const EdgeSummaries& summaries_;
   const kernels::Workers& workers_;
   std::size_t most_edges_ = ~std::size_t{0};
+  /// The observations below these numbers had turned up by now, and before this round.
+  u32 numbered_ = 0;
+  u32 numbered_before_ = 0;
   std::vector<Pool> pools_;
   std::vector<u32> touched_;
   std::vector<kernels::NovelCount> fresh_;

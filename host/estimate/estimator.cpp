@@ -7,11 +7,13 @@
 
 #include "host/estimate/evaluation.hpp"
 #include "host/estimate/findings.hpp"
+#include "host/estimate/fresh_counts.hpp"
 #include "host/estimate/growth.hpp"
 #include "host/estimate/learner.hpp"
 #include "host/estimate/rollouts.hpp"
 #include "host/estimate/schedule.hpp"
 #include "host/estimate/seeker.hpp"
+#include "host/stats/power.hpp"
 #include "host/tree/passes.hpp"
 
 namespace tracegap::estimate {
@@ -30,6 +32,8 @@ constexpr u64 kEpisodesForOthersStop = 1000;
 constexpr double kPlacedErrors = 4;
 /// Too few to show anything at one node, but the bets by context pool many.
 constexpr u64 kOpeningVisits = 4;
+/// About what spreading the wealth over bets, and over their stakes, takes from its log.
+constexpr double kCostOfHedging = 4;
 constexpr u64 kNoEnd = ~u64{0};
 
 /// The other half of the memory is for a round's lists, the threads' buffers, the sampler's caches
@@ -50,7 +54,7 @@ class Estimator {
         tree_(systems.tree_spec(options.horizon, tree_bytes(options)), script),
         learner_(options.gamma),
         seeker_(tree_, learner_, scouting_, workers),
-        evidence_({{&seeker_.test(), sharing.of_alpha}}),
+        alpha_(sharing.alpha.value_or(stats::Ledger(options.alpha))),
         rollouts_(options.seed) {
     if (!is_thorough()) seeker_.hurry();
   }
@@ -75,12 +79,19 @@ class Estimator {
     result_.policy = {alphabet.actions, alphabet.observations, evaluation.policy(),
                       options_.horizon, options_.gamma,        alphabet.reset_step};
     result_.details.policy_visits = evaluation.visits(tree_);
+    result_.stopped = result_.interrupted ? Stop::kInterrupted
+                      : stopped_early     ? Stop::kVerdict
+                                          : Stop::kEpisodes;
     conclude();
     return std::move(result_);
   }
 
  private:
-  [[nodiscard]] bool different() const { return evidence_.p_value() <= options_.alpha; }
+  [[nodiscard]] double p_value() const { return alpha_.adjusted(seeker_.portfolio().p_value()); }
+  [[nodiscard]] bool different() const { return alpha_.rejects(seeker_.portfolio().p_value()); }
+  [[nodiscard]] bool could_have_found() const {
+    return gross_evidence_ >= alpha_.log_goal() + kCostOfHedging;
+  }
 
   [[nodiscard]] Knowledge knowledge() const {
     if (different()) return Knowledge::kCertain;
@@ -204,20 +215,32 @@ class Estimator {
     const u64 length = std::min(episodes, longest_round_);
     const PlayedRound played =
         play_round(systems_, tree_, {result_.episodes, length, cohort_size(length)}, [&](u64 done) {
-          return !options_.on_progress ||
-                 options_.on_progress({done, evidence_.p_value(), evaluating_});
+          return !options_.on_progress || options_.on_progress({done, p_value(), evaluating_});
         });
     result_.episodes += played.episodes;
     result_.interrupted = played.interrupted || scouting_.interrupted;
     limit_rounds(played.episodes, played.counts.novel.size());
     const std::vector<EdgeId> touched = touched_edges(tree_, played.counts, workers_);
-    evidence_.update({tree_, played.counts, touched});
+    seeker_.settle({tree_, played.counts, touched});
+    weigh_power(played.counts, touched);
     if (different()) seeker_.rest();
     result_.process_steps += tree_.absorb(played.counts, touched, workers_);
   }
 
+  /// A bet needs a hint from an earlier round, so an edge's first visits win nothing.
+  void weigh_power(const kernels::Counts& counts, std::span<const EdgeId> touched) {
+    for (const EdgeId edge : touched) {
+      if (could_have_found()) return;
+      const bool is_reset = tree_.spec().reset_step && tree_.node_of(edge) == kRoot;
+      if (is_reset || std::ranges::min(tree_.visits(edge)) == 0) continue;
+      const Totals fresh = fresh_visits(tree_, edge, counts);
+      gross_evidence_ += stats::gross_evidence(as_double(fresh[0]), as_double(fresh[1]));
+    }
+  }
+
   void conclude() {
-    result_.p_value = evidence_.p_value();
+    result_.p_value = p_value();
+    seeker_.portfolio().list(result_.details.bets);
     result_.search = describe_search(tree_, options_.alpha);
     result_.search.memory_limited = result_.search.memory_limited || held_back_by_memory_;
     if (result_.search.memory_limited) {
@@ -226,7 +249,7 @@ class Estimator {
     }
     std::optional<Finding> finding;
     learner_.summarise(tree_, workers_);
-    if (different()) finding = evidence_.strongest().finding(tree_, systems_);
+    if (different()) finding = seeker_.finding(systems_);
     if (!finding) {
       const auto first_action = static_cast<u32>(result_.policy.nodes[0].action);
       finding = finding_at(tree_.edge(kRoot, first_action), tree_, systems_);
@@ -235,11 +258,15 @@ class Estimator {
     if (!different()) {
       // Only the verdict's test may call the systems different.
       if (result_.estimate) result_.estimate->low = 0;
-      if (scouting_.has_witness && !result_.interrupted) {
-        result_.notes.emplace_back(
+      if (scouting_.has_witness) {
+        result_.shortfall =
             "The models themselves differ, but by too little for these `episodes` to show. "
-            "'tracegap exact' measures it.");
+            "'tracegap diff' measures it.";
+      } else if (!could_have_found() && scouting_.kinship == Kinship::kUnknown) {
+        result_.shortfall =
+            "Too few episodes were compared to find even a gross difference. Give a larger budget.";
       }
+      if (!result_.shortfall.empty()) result_.verdict = Verdict::kUndecided;
       return;
     }
     result_.verdict = Verdict::kDifferent;
@@ -259,7 +286,8 @@ class Estimator {
   Tree tree_;
   Learner learner_;
   Seeker seeker_;
-  Evidence evidence_;
+  stats::Ledger alpha_;
+  double gross_evidence_ = 0;
   Rollouts rollouts_;
   Comparison result_;
   u64 longest_round_ = Schedule::kFirstRound;

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "host/stats/ledger.hpp"
 #include "host/tree/system_pair.hpp"
 #include "kernels/workers.hpp"
 #include "tracegap/compare.hpp"
@@ -10,8 +11,8 @@ namespace tracegap::estimate {
 
 /// For a run that has other budgets than episodes, or another test beside the tree's.
 struct Sharing {
-  /// The tree's share of alpha. Its p-value allows for that.
-  double of_alpha = 1;
+  /// The tree's part of alpha, unless it has all. Its p-value allows for that.
+  std::optional<stats::Ledger> alpha{};
   /// Of the other budgets. At 1, no more episodes can be played.
   std::function<double()> spent_share{};
   /// Whether the other test has found enough for an early stop.

@@ -5,6 +5,7 @@
 
 #include "host/estimate/findings.hpp"
 #include "host/estimate/fresh_counts.hpp"
+#include "host/stats/tally.hpp"
 
 namespace tracegap::estimate {
 namespace {
@@ -81,14 +82,12 @@ double Guide::update(const RoundData& round) {
     const Totals fresh = fresh_visits(round.tree, edge, round.counts);
     if (fresh[0] == 0 || fresh[1] == 0) continue;
     const double first_share = as_double(fresh[0]) / as_double(fresh[0] + fresh[1]);
-    const double second_share = 1 - first_share;
     for_each_fresh(round.tree, edge, round.counts, [&](u32 observation, const auto& count) {
       const auto* outcome = outcome_of(lookahead_.outcomes(choice_at(edge)), observation);
       if (outcome == nullptr) return;
       const auto [p1, p2] = outcome->chances;
-      const double tilt = kFaithInModels * (p1 - p2) / (first_share * p1 + second_share * p2);
-      log_wealth_ +=
-          count[0] * std::log1p(second_share * tilt) + count[1] * std::log1p(-first_share * tilt);
+      log_wealth_ += stats::log_tilted_payoff(
+          count[0], count[1], first_share, kFaithInModels * stats::tilt_for(p1, p2, first_share));
     });
   }
   return log_wealth_;

@@ -5,7 +5,7 @@
 
 #include "host/estimate/learner.hpp"
 #include "host/estimate/lookahead.hpp"
-#include "host/tree/evidence.hpp"
+#include "host/tree/sequential_test.hpp"
 
 namespace tracegap::estimate {
 

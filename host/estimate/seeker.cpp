@@ -41,17 +41,34 @@ Seeker::Seeker(Tree& tree, Learner& learner, const Scouting& scouting,
       novelty_(tree, workers) {
   // The best bet on models that are known to be equal is none.
   if (scouting.kinship == Kinship::kEqual) return;
-  portfolio_.add(edge_bets_, 1);
-  if (scouting.kinship == Kinship::kClose) return;
-  const auto bet_by = [&](Context context) {
-    portfolio_.add(context_bets_.emplace_back(context, tree.spec(), summaries_, workers), 1);
+  const auto enrol = [&](SequentialTest& test, stats::Bet bet, double weight = 1) {
+    tests_.push_back(&test);
+    portfolio_.enrol(bet, weight);
   };
-  bet_by(Context::kAction);
-  bet_by(Context::kObservationAndAction);
-  if (sweeps_) bet_by(Context::kStepBefore);
+  enrol(edge_bets_, stats::Bet::kTreeEdges);
+  if (scouting.kinship == Kinship::kClose) return;
+  const auto bet_by = [&](Context context, stats::Bet bet) {
+    enrol(context_bets_.emplace_back(context, tree.spec(), summaries_, workers), bet);
+  };
+  bet_by(Context::kAction, stats::Bet::kTreeActions);
+  bet_by(Context::kObservationAndAction, stats::Bet::kTreeObservations);
+  if (sweeps_) bet_by(Context::kStepBefore, stats::Bet::kTreeSteps);
   if (!scouting.lookahead) return;
-  portfolio_.add(guide_.emplace(*scouting.lookahead, tree, summaries_, workers), kGuideWeight);
+  enrol(guide_.emplace(*scouting.lookahead, tree, summaries_, workers), stats::Bet::kTreeSteered,
+        kGuideWeight);
   learner.know(tree, guide_->known_edges());
+}
+
+void Seeker::settle(const RoundData& round) {
+  if (tests_.empty() || portfolio_.p_value() == stats::kSmallestPValue) return;
+  std::vector<double> log_wealths;
+  log_wealths.reserve(tests_.size());
+  for (SequentialTest* test : tests_) log_wealths.push_back(test->update(round));
+  portfolio_.settle(log_wealths);
+}
+
+std::optional<Finding> Seeker::finding(const SystemPair& systems) const {
+  return tests_[portfolio_.richest()]->finding(tree_, systems);
 }
 
 void Seeker::hurry() {

@@ -10,6 +10,7 @@
 #include "host/estimate/novelty.hpp"
 #include "host/estimate/rollouts.hpp"
 #include "host/estimate/scouting.hpp"
+#include "host/stats/portfolio.hpp"
 
 namespace tracegap::estimate {
 
@@ -20,7 +21,11 @@ class Seeker {
   /// The tree and the learner must be new. All must outlive the seeker.
   Seeker(Tree& tree, Learner& learner, const Scouting& scouting, const kernels::Workers& workers);
 
-  [[nodiscard]] SequentialTest& test() { return portfolio_; }
+  /// Settles the bets on a round.
+  void settle(const RoundData& round);
+  [[nodiscard]] const stats::Portfolio& portfolio() const { return portfolio_; }
+  /// That of the bets that won most.
+  [[nodiscard]] std::optional<Finding> finding(const SystemPair& systems) const;
   /// Whether it tries every action after every short history, which takes a large tree.
   [[nodiscard]] bool sweeps() const { return sweeps_; }
   /// Whether some gap is one that chance seldom explains.
@@ -52,7 +57,8 @@ class Seeker {
   BettingTest edge_bets_;
   std::deque<ContextBetting> context_bets_;
   std::optional<Guide> guide_;
-  Portfolio portfolio_;
+  std::vector<SequentialTest*> tests_;
+  stats::Portfolio portfolio_;
   Novelty novelty_;
   std::optional<EdgeId> suspect_;
 };

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "host/tree/evidence.hpp"
+#include "host/tree/sequential_test.hpp"
 
 namespace tracegap::estimate {
 
@@ -39,31 +39,6 @@ class Stakes {
 
   u64 backed_ = 0;
   double log_wealth_ = 0;
-};
-
-/// Tests that bet on the same counts cannot multiply their wealth. Each starts with a share of it.
-class Portfolio final : public SequentialTest {
- public:
-  /// The test must outlive the portfolio. Shares are in proportion to the weights.
-  void add(SequentialTest& test, double weight) { holdings_.push_back({&test, weight}); }
-
-  double update(const RoundData& round) override;
-  /// That of the test that held most when the whole was at its height.
-  [[nodiscard]] std::optional<Finding> finding(const CountedTree& tree,
-                                               const SystemPair& systems) const override {
-    return holdings_.empty() ? std::nullopt : holdings_[richest_].test->finding(tree, systems);
-  }
-
- private:
-  struct Holding {
-    SequentialTest* test;
-    double weight;
-    double log_wealth = 0;
-  };
-
-  std::vector<Holding> holdings_;
-  std::size_t richest_ = 0;
-  double height_ = 0;
 };
 
 }  // namespace tracegap::estimate

@@ -22,6 +22,10 @@ constexpr double kSecondsToExit = 1;
 constexpr useconds_t kMicrosecondsBetweenLooks = 1000;
 /// Soon enough that Ctrl-C seems immediate.
 constexpr int kMillisecondsBetweenAsking = 20;
+/// An answer may take this long though its run has ended, which leaves the program fit for another.
+constexpr double kSecondsOfGrace = 0.5;
+/// One that has by then taken this many times as long as any before it is not slow, but stuck.
+constexpr double kStuckFactor = 10;
 /// What a Linux pipe holds, so that one read empties it.
 constexpr std::size_t kPipeBytes = 65536;
 /// A thousand bytes for each episode of the largest batch. More is output that never ends its line.
@@ -63,7 +67,7 @@ Child::Child(const std::string& command, ProcessOptions options) : options_(std:
 
 Child::~Child() {
   input_.close_writer();
-  static_cast<void>(ending_within(kSecondsToExit));
+  static_cast<void>(ending_within(is_abandoned_ ? 0 : kSecondsToExit));
   kill(-id_, SIGKILL);
   while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
   }
@@ -82,20 +86,34 @@ std::string Child::ending_within(double seconds) const {
   }
 }
 
+void Child::check_patience(double waited) {
+  if (waited * 1000 < kMillisecondsBetweenAsking) return;
+  is_abandoned_ = true;
+  if (waited > options_.timeout) {
+    throw Error(fmt::format(
+        "gave no answer within {:g} s. Flush its output after each answer, or raise `timeout`.",
+        options_.timeout));
+  }
+  if (options_.keep_waiting && !options_.keep_waiting()) throw Abandoned("was interrupted.");
+  if (run_goes_on_ && !run_goes_on_() && waited > kSecondsOfGrace) {
+    if (waited < kStuckFactor * longest_wait_) throw Abandoned("was still at work.");
+    throw Error(fmt::format(
+        "had given no answer for {:.1f} s when the `time_limit` came. Flush its output after each "
+        "answer, or raise that limit.",
+        waited));
+  }
+  is_abandoned_ = false;
+}
+
 void Child::transfer(std::string_view& unsent, const Stopwatch& waited) {
   const auto fail_as_gone = [](const std::string& ending) {
     throw Error(fmt::format("{} before it answered. Run it by hand to see why.",
                             ending.empty() ? "closed its output" : ending));
   };
-  if (waited.seconds() > options_.timeout) {
-    throw Error(fmt::format(
-        "gave no answer within {:g} s. Flush its output after each answer, or raise `timeout`.",
-        options_.timeout));
-  }
+  check_patience(waited.seconds());
   std::array<pollfd, 2> ends{
       {{output_.reader(), POLLIN, 0}, {unsent.empty() ? -1 : input_.writer(), POLLOUT, 0}}};
   if (poll(ends.data(), ends.size(), kMillisecondsBetweenAsking) <= 0) {
-    if (options_.keep_waiting && !options_.keep_waiting()) throw Error("was interrupted.");
     // Something that it started may keep its output open.
     if (const std::string ending = ending_within(0);
         !ending.empty() && poll(ends.data(), 1, 0) == 0)
@@ -113,12 +131,15 @@ void Child::transfer(std::string_view& unsent, const Stopwatch& waited) {
 }
 
 std::string Child::exchange(std::string_view text) {
+  if (is_abandoned_) throw Abandoned("still owes an answer to an earlier run.");
   const Stopwatch waited;
   for (std::size_t searched = 0;;) {
     if (const std::size_t end = received_.find('\n', searched);
         end != std::string::npos && text.empty()) {
       std::string line(trimmed(std::string_view(received_).substr(0, end)));
       received_.erase(0, end + 1);
+      // The greeting waits for the program to start, and says nothing of its pace.
+      if (run_goes_on_ && !line.empty()) longest_wait_ = std::max(longest_wait_, waited.seconds());
       if (!line.empty()) return line;
       searched = 0;
       continue;

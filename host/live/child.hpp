@@ -21,6 +21,9 @@ class Child {
   /// Closes its input, gives it a moment to leave, and then kills the group.
   ~Child();
 
+  /// It gives up waiting soon after this says false, and can then no longer be spoken to.
+  void wait_while(const std::function<bool()>& run_goes_on) { run_goes_on_ = run_goes_on; }
+
   /// Sends the text, and returns the next line that is not blank.
   std::string exchange(std::string_view text);
   /// The bytes that follow the last line.
@@ -45,10 +48,14 @@ class Child {
   /// How it ended, or empty if it is still running after this long. It is not reaped.
   [[nodiscard]] std::string ending_within(double seconds) const;
 
+  void check_patience(double waited);
   /// Waits a moment, writes what it can of `unsent`, and reads what has come.
   void transfer(std::string_view& unsent, const Stopwatch& waited);
 
   ProcessOptions options_;
+  std::function<bool()> run_goes_on_;
+  double longest_wait_ = 0;
+  bool is_abandoned_ = false;
   /// Its reading end stays open here too, so a write never raises SIGPIPE.
   Pipe input_;
   Pipe output_;

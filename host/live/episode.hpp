@@ -52,9 +52,9 @@ class Episode {
   Episode() = default;
   explicit Episode(std::size_t width) : width_(width), rows_((Transition::kRows - 1) * width) {}
 
-  /// One more than its steps, as the reset has one.
+  /// One more than its steps, as the reset has one. It is 0 if it was never played.
   [[nodiscard]] std::size_t transitions() const {
-    return rows_.size() / width_ + 1 - Transition::kRows;
+    return rows_.empty() ? 0 : rows_.size() / width_ + 1 - Transition::kRows;
   }
   [[nodiscard]] u32 steps() const { return static_cast<u32>(transitions() - 1); }
   [[nodiscard]] Transition operator[](std::size_t step) const {

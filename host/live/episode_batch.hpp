@@ -32,6 +32,9 @@ class EpisodeBatch {
   explicit EpisodeBatch(std::shared_ptr<Simulator> simulator) : simulator_(std::move(simulator)) {}
 
   [[nodiscard]] Simulator& simulator() const { return *simulator_; }
+  [[nodiscard]] const std::shared_ptr<Simulator>& shared_simulator() const { return simulator_; }
+  /// Between episodes, for another instance of the same.
+  void use(std::shared_ptr<Simulator> instance) { simulator_ = std::move(instance); }
 
   /// Turns what a copy showed into an observation of the tree.
   using Encode = std::function<u32(const TimeStep& step)>;

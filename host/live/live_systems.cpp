@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "host/base/checks.hpp"
+#include "host/base/hashing.hpp"
 #include "host/base/limits.hpp"
 #include "host/live/field_reader.hpp"
 #include "host/live/model_simulator.hpp"
@@ -20,8 +21,9 @@ using Descriptions = std::array<Simulator::Description, 2>;
 
 /// Bounds the memory of a batch, whatever a simulator says that it takes.
 constexpr u32 kLargestBatch = 1 << 16;
-/// Soon enough that Ctrl-C seems immediate, and seldom enough that asking costs nothing.
-constexpr double kSecondsBetweenAsking = 0.02;
+/// A trial for rewards takes at most so many episodes, and this part of the budget.
+constexpr u32 kTrialEpisodes = 64;
+constexpr double kTrialShare = 0.05;
 /// The tree keeps a name for each observation, so it reads no larger arrays unless it is asked to.
 constexpr std::size_t kMostNumbersInASymbol = 1024;
 /// Ends of a range that are this close, relatively, differ only by their precision.
@@ -95,21 +97,27 @@ MatchedActions checked_actions(const AnySystem& first, const AnySystem& second,
   return match_actions(outline_of(first), outline_of(second), matching, notes);
 }
 
+bool is_rewardless_model(const AnySystem& system) {
+  const auto* model = std::get_if<Model>(&system);
+  return model != nullptr && !model->has_rewards();
+}
+
 }  // namespace
 
 LiveSystems::LiveSystems(const AnySystem& first, const AnySystem& second,
                          const CompareOptions& options, std::function<bool()> keep_going)
-    : keep_going_(std::move(keep_going)),
-      sides_{EpisodeBatch(as_simulator(first, second, options.matching.observe_rewards)),
-             EpisodeBatch(as_simulator(second, first, options.matching.observe_rewards))},
+    : matching_(options.matching),
+      has_model_(std::holds_alternative<Model>(first) || std::holds_alternative<Model>(second)),
+      has_rewardless_model_(is_rewardless_model(first) || is_rewardless_model(second)),
+      sides_{EpisodeBatch(as_simulator(first, second, matching_)),
+             EpisodeBatch(as_simulator(second, first, matching_))},
       descriptions_{sides_[0].simulator().describe(), sides_[1].simulator().describe()},
       action_ranges_(matched_ranges(descriptions_, options.matching, notes_)),
       actions_(checked_actions(first, second, descriptions_, options.matching, notes_)),
       moments_(options.matching.moments),
       with_copies_(actions_),
-      encoder_(alphabet_, {&first, &second}, actions_, options),
-      budget_{options.steps.value_or(Budget::kUnlimited),
-              options.time_limit.value_or(Budget().most_seconds)} {
+      encoder_(alphabet_, {&first, &second}, actions_, matching_, options),
+      context_(options.time_limit, options.steps, std::move(keep_going)) {
   if (moments_ > 1) allow_copies({&first, &second});
   alphabet_.actions = with_copies_.names;
   alphabet_.reset_step = descriptions_[0].observed_at_reset && descriptions_[1].observed_at_reset;
@@ -118,6 +126,7 @@ LiveSystems::LiveSystems(const AnySystem& first, const AnySystem& second,
       notes_.push_back(fmt::format("Only {} shows an observation at reset, so that is left out.",
                                    descriptions_[side].name));
     }
+    context_.attend(sides_[side].shared_simulator());
     // 31 bits, which every simulator takes.
     sides_[side].simulator().seed(
         kernels::random_block(options.seed, 0, kernels::purpose_of(side), 0).word[0] / 2);
@@ -149,10 +158,75 @@ u32 LiveSystems::batch(u32 side) const {
   return std::min(descriptions_[side].batch, kLargestBatch);
 }
 
-std::vector<std::string> LiveSystems::notes() const {
+bool LiveSystems::states_rewards(u32 side) const {
+  return descriptions_[side].has_rewards || encoder_.has_paid(side) ||
+         sides_[side].simulator().describe().has_rewards;
+}
+
+bool LiveSystems::compares_rewards() const {
+  return matching_.observe_rewards ||
+         (!matching_.ignore_rewards && states_rewards(0) && states_rewards(1));
+}
+
+void LiveSystems::try_for_rewards(u32 side, u32 horizon) {
+  const auto has_room = [&](u32 lanes) {
+    return !states_rewards(side) && context_.spent_share() < kTrialShare &&
+           context_.steps_left() >= lanes && goes_on();
+  };
+  const std::vector<u32>& own = actions_.own[side];
+  std::vector<u32> taken;
+  for (u32 done = 0; done < kTrialEpisodes && has_room(1); done += taken.size()) {
+    taken.assign(std::min(batch(side), kTrialEpisodes - done), 0);
+    sides_[side].reset(taken.size());
+    for (u32 step = 0; step <= horizon; ++step) {
+      u32 running = 0;
+      for (u32 i = 0; i < taken.size(); ++i) {
+        if (taken[i] == Simulator::kIdle) continue;
+        const TimeStep shown = sides_[side].latest(i);
+        if (step > 0) encoder_.note_reward(side, shown.reward);
+        taken[i] = shown.ending == Ending::kNone
+                       ? own[hashed(context_.steps, running++) % own.size()] * moments_
+                       : Simulator::kIdle;
+      }
+      if (running == 0 || step == horizon || !has_room(running)) break;
+      context_.steps += running;
+      sides_[side].step(taken);
+    }
+  }
+}
+
+void LiveSystems::observe_stated_rewards(u32 horizon) {
+  is_without_critic_ = true;
+  if (matching_.observe_rewards || matching_.ignore_rewards || has_rewardless_model_) return;
+  try {
+    try_for_rewards(0, horizon);
+    if (states_rewards(0)) try_for_rewards(1, horizon);
+  } catch (const std::exception& error) {
+    fail(error);
+  }
+  matching_.observe_rewards = compares_rewards();
+}
+
+void LiveSystems::describe(Comparison& result) {
   std::vector<std::string> notes = notes_;
   encoder_.add_notes(notes);
-  return notes;
+  result.notes.insert(result.notes.begin(), notes.begin(), notes.end());
+  result.steps = context_.steps;
+  result.live = true;
+  result.device_detail = "live systems, stepped in turn";
+  result.seconds = context_.elapsed();
+  result.compile_seconds = context_.compile_seconds();
+  if (result.witness) result.witness->sampled = true;
+  result.rewards_left_out =
+      !matching_.ignore_rewards && !compares_rewards() && states_rewards(0) != states_rewards(1);
+
+  const bool passes = result.verdict == Verdict::kUndetected || result.verdict == Verdict::kClose;
+  if (passes && is_without_critic_ && compares_rewards() && !observes_rewards()) {
+    result.verdict = Verdict::kUndecided;
+    result.shortfall =
+        "Both sides pay rewards, which came too late in the run to be compared. Give "
+        "`observe_rewards` or `ignore_rewards`.";
+  }
 }
 
 std::string LiveSystems::obstacle_to_tree(bool at_any_size) const {
@@ -166,19 +240,11 @@ std::string LiveSystems::obstacle_to_tree(bool at_any_size) const {
   return "";
 }
 
-bool LiveSystems::goes_on() {
-  if (since_asked_.seconds() > kSecondsBetweenAsking && !stopped()) {
-    since_asked_ = {};
-    interrupted_ = !keep_going_();
-    out_of_time_ = budget_.is_out_of_time();
-  }
-  return !stopped();
-}
-
 void LiveSystems::fail(const std::exception& error) {
+  if (stopped() && dynamic_cast<const Abandoned*>(&error) != nullptr) return;
   // A simulator that gave up waiting because of an interrupt has not failed.
-  if (keep_going_()) failure_ = error.what();
-  interrupted_ = true;
+  if (context_.report()) failure_ = error.what();
+  context_.interrupt();
 }
 
 }  // namespace tracegap::live

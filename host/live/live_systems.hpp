@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "host/live/budget.hpp"
+#include "host/base/run_context.hpp"
 #include "host/live/observation_encoder.hpp"
 
 namespace tracegap::live {
@@ -37,25 +37,40 @@ class LiveSystems {
   [[nodiscard]] const Alphabet& alphabet() const { return alphabet_; }
   [[nodiscard]] ObservationEncoder& encoder() { return encoder_; }
   [[nodiscard]] const ObservationEncoder& encoder() const { return encoder_; }
-  [[nodiscard]] Budget& budget() { return budget_; }
-  [[nodiscard]] std::vector<std::string> notes() const;
+  [[nodiscard]] RunContext& context() { return context_; }
+  /// Whether a side is a model, whose episodes are independent for certain.
+  [[nodiscard]] bool has_model() const { return has_model_; }
+  /// Fills in what is the same for any run of them.
+  void describe(Comparison& result);
+
+  /// Whether rewards count: they are not ignored, and both sides have stated some by now.
+  [[nodiscard]] bool compares_rewards() const;
+  /// For a run with no critic to read rewards, which must then be part of its observations. A few
+  /// random episodes show whether a simulator pays any.
+  void observe_stated_rewards(u32 horizon);
+  [[nodiscard]] bool observes_rewards() const { return matching_.observe_rewards; }
 
   /// Why the tree of histories cannot read these systems. Empty if it can.
   [[nodiscard]] std::string obstacle_to_tree(bool at_any_size) const;
 
   /// Cheap enough to ask at every step.
-  bool goes_on();
-  [[nodiscard]] bool stopped() const { return interrupted_ || out_of_time_; }
+  bool goes_on() { return context_.goes_on(); }
+  [[nodiscard]] bool stopped() const { return context_.has_stopped(); }
   /// On request, or by a failure.
-  [[nodiscard]] bool interrupted() const { return interrupted_; }
+  [[nodiscard]] bool interrupted() const { return context_.interrupted(); }
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
   /// Stops, because a simulator threw this.
   void fail(const std::exception& error);
 
  private:
+  [[nodiscard]] bool states_rewards(u32 side) const;
+  void try_for_rewards(u32 side, u32 horizon);
   void allow_copies(const std::array<const AnySystem*, 2>& systems);
 
-  std::function<bool()> keep_going_;
+  Matching matching_;
+  bool has_model_;
+  bool has_rewardless_model_;
+  bool is_without_critic_ = false;
   std::array<EpisodeBatch, 2> sides_;
   std::array<Simulator::Description, 2> descriptions_;
   std::vector<std::string> notes_;
@@ -65,10 +80,7 @@ class LiveSystems {
   MatchedActions with_copies_;
   Alphabet alphabet_;
   ObservationEncoder encoder_;
-  Budget budget_;
-  Stopwatch since_asked_;
-  bool interrupted_ = false;
-  bool out_of_time_ = false;
+  RunContext context_;
   std::optional<std::string> failure_;
 };
 

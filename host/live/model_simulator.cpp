@@ -30,7 +30,8 @@ class ModelSimulator final : public Simulator {
             .actions = model_.actions(),
             .batch = kModelBatch,
             .observed_at_reset = model_.observed_at_reset(),
-            .copies_state = !model_.is_psr()};
+            .copies_state = !model_.is_psr(),
+            .has_rewards = model_.has_rewards()};
   }
   void seed(std::uint64_t seed) override { random_.seed(seed); }
   std::string observation_name(std::uint64_t observation) override {
@@ -123,10 +124,11 @@ std::vector<Observation> observations_of(const Model& model, bool beside_a_model
 }
 
 std::shared_ptr<Simulator> as_simulator(const AnySystem& system, const AnySystem& other,
-                                        bool observe_rewards) {
-  if (const auto* model = std::get_if<Model>(&system))
-    return std::make_shared<ModelSimulator>(*model, are_models(system, other), observe_rewards);
-  return std::get<std::shared_ptr<Simulator>>(system);
+                                        const Matching& matching) {
+  const auto* model = std::get_if<Model>(&system);
+  if (model == nullptr) return std::get<std::shared_ptr<Simulator>>(system);
+  return std::make_shared<ModelSimulator>(*model, are_models(system, other),
+                                          model->has_rewards() && !matching.ignore_rewards);
 }
 
 Model outline_of(const AnySystem& system, std::vector<std::string> observations) {

@@ -16,7 +16,7 @@ std::vector<Observation> observations_of(const Model& model, bool beside_a_model
 
 /// A model's observation numbers are its own indices.
 std::shared_ptr<Simulator> as_simulator(const AnySystem& system, const AnySystem& other,
-                                        bool observe_rewards);
+                                        const Matching& matching);
 
 /// The model itself; or for a simulator, one with its name and actions and no behaviour, which only
 /// serves for matching symbols.

@@ -30,10 +30,11 @@ constexpr u64 kMemoryPerNameByte = 16;
 
 ObservationEncoder::ObservationEncoder(Alphabet& alphabet,
                                        const std::array<const AnySystem*, 2>& systems,
-                                       const MatchedActions& actions, const CompareOptions& options)
+                                       const MatchedActions& actions, const Matching& matching,
+                                       const CompareOptions& options)
     : alphabet_(alphabet),
       actions_(actions),
-      matching_(options.matching),
+      matching_(matching),
       both_are_models_(are_models(*systems[0], *systems[1])),
       room_for_names_(options.max_memory / kMemoryPerNameByte),
       kept_(matching_.observations) {
@@ -177,7 +178,7 @@ u32 ObservationEncoder::encode_together(u32 side, std::span<const u32> copies, u
 u32 ObservationEncoder::encode_alone(u32 side, Simulator& simulator, const TimeStep& step,
                                      bool at_reset) {
   const bool with_reward = matching_.observe_rewards && !at_reset;
-  if (!at_reset) note_reward(step.reward);
+  if (!at_reset) note_reward(side, step.reward);
   if (known_.size() == kMostRemembered) {
     known_.clear();
     masks_.clear();
@@ -201,8 +202,6 @@ u32 ObservationEncoder::encode_alone(u32 side, Simulator& simulator, const TimeS
 void ObservationEncoder::add_notes(std::vector<std::string>& notes) const {
   if (matched_by_index_)
     notes.emplace_back("One system only numbers its observations, so they match by index.");
-  if (ignored_rewards_)
-    notes.emplace_back("Rewards were paid, and are ignored. `observe_rewards` compares them too.");
   if (taken_for_ending_) {
     notes.push_back(fmt::format(
         "In a model, '{0}' ends an episode, so nothing after it was compared. If it is only a "

@@ -26,7 +26,8 @@ class ObservationEncoder {
  public:
   /// The alphabet gains their texts. All must outlive this.
   ObservationEncoder(Alphabet& alphabet, const std::array<const AnySystem*, 2>& systems,
-                     const MatchedActions& actions, const CompareOptions& options);
+                     const MatchedActions& actions, const Matching& matching,
+                     const CompareOptions& options);
 
   /// Throws `TooManyObservations`.
   u32 encode(u32 side, Simulator& simulator, const TimeStep& step, bool at_reset);
@@ -35,9 +36,9 @@ class ObservationEncoder {
   Observation in_shared_terms(u32 side, Simulator& simulator, const TimeStep& step);
   void shared_mask(u32 side, std::span<const std::uint8_t> own,
                    std::vector<std::uint8_t>& shared) const;
-  void note_reward(double reward) {
-    ignored_rewards_ = ignored_rewards_ || (!matching_.observe_rewards && reward != 0);
-  }
+  void note_reward(u32 side, double reward) { has_paid_[side] = has_paid_[side] || reward != 0; }
+  [[nodiscard]] bool has_paid(u32 side) const { return has_paid_[side]; }
+
   /// Whether the tree takes two rounded rewards for one.
   [[nodiscard]] bool are_alike(double reward, double other) const;
 
@@ -97,7 +98,7 @@ class ObservationEncoder {
   NameIndex kept_;
   std::optional<Lender> lender_;
   bool matched_by_index_ = false;
-  bool ignored_rewards_ = false;
+  std::array<bool, 2> has_paid_{};
   /// A simulator's symbol that a model has as its name for an ending.
   std::optional<std::string> taken_for_ending_;
   std::unordered_map<std::string, u32> masks_;

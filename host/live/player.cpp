@@ -85,7 +85,7 @@ void Player::step_through(u32 side, std::span<EpisodePair> pairs, Start start) {
       }
       if (!systems_.goes_on()) return;
       if (running == 0) break;
-      systems_.budget().steps += running;
+      systems_.context().steps += running;
       is_continuous ? batch.step(std::span<const double>(actions)) : batch.step(taken);
     }
   }
@@ -95,7 +95,9 @@ template <class PlaySide>
 std::vector<EpisodePair> Player::play_both(std::size_t count, PlaySide play_side) {
   std::vector<EpisodePair> pairs(count);
   try {
-    for (u32 side = 0; side < 2 && count > 0 && systems_.goes_on(); ++side) play_side(side, pairs);
+    for (u32 side = 0; side < 2 && count > 0 && systems_.goes_on(); ++side) {
+      if (only_side_.value_or(side) == side) play_side(side, pairs);
+    }
   } catch (const std::exception& error) {
     systems_.fail(error);
   }
@@ -133,7 +135,7 @@ std::size_t Player::roll_out(u32 side, std::span<const Tester> testers,
     Trajectories rolled;
     if (!systems_.side(side).simulator().roll_out(testers.subspan(done, count), rolled)) break;
     recorder_.record(side, testers.subspan(done, count), rolled, pairs.subspan(done));
-    systems_.budget().steps += rolled.rewards.size();
+    systems_.context().steps += rolled.rewards.size();
     done += count;
   }
   return done;

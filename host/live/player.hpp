@@ -16,6 +16,9 @@ class Player {
   Player(LiveSystems& systems, Recorder& recorder, u64 max_bytes)
       : systems_(systems), recorder_(recorder), max_bytes_(max_bytes) {}
 
+  /// From now on, the other side's episodes are left unplayed.
+  void play_only(u32 side) { only_side_ = side; }
+
   std::vector<EpisodePair> play(std::span<const Tester> testers);
   std::vector<EpisodePair> play(const Agent& agent, u32 pairs, u32 length);
 
@@ -31,6 +34,7 @@ class Player {
   LiveSystems& systems_;
   Recorder& recorder_;
   u64 max_bytes_;
+  std::optional<u32> only_side_;
   std::vector<Recorder::Lane> lanes_;
 };
 

@@ -59,6 +59,9 @@ class ProcessSimulator final : public Simulator {
   }
 
   [[nodiscard]] Description describe() const override { return greeting_.description; }
+  void wait_while(const std::function<bool()>& run_goes_on) override {
+    child_->wait_while(run_goes_on);
+  }
   void seed(std::uint64_t seed) override { seed_ = fmt::format(", \"seed\": {}", seed); }
   std::string observation_name(std::uint64_t observation) override {
     return arrays_ ? arrays_->name_of(observation) : symbols_.names()[observation];
@@ -123,6 +126,8 @@ class ProcessSimulator final : public Simulator {
           "{} broke the protocol:{} It wrote: {} (Its own messages belong on standard error.)",
           name_, fault.substr(fault.find(": ") + 1),
           formats::json_string(line.substr(0, kQuotedCharacters))));
+    } catch (const Abandoned& error) {
+      throw Abandoned(fmt::format("{} {}", name_, error.what()));
     } catch (const Error& error) {
       throw Error(fmt::format("{} {}", name_, error.what()));
     }
@@ -165,6 +170,7 @@ class ProcessSimulator final : public Simulator {
       });
     }
     for_each_item(answer.find("rewards"), [&](std::size_t i, const JsonValue& item) {
+      greeting_.description.has_rewards = true;
       shown[i].reward = greeting_.protocol == 1 ? item.number() : any_number(item);
     });
     for_each_item(answer.find("truncated"), [&](std::size_t i, const JsonValue& item) {

@@ -58,6 +58,7 @@ std::vector<double> numbers_in_name(const std::string& name) {
 Recorder::Recorder(LiveSystems& systems, const CompareOptions& options)
     : systems_(systems),
       matching_(options.matching),
+      compares_rewards_(systems.compares_rewards()),
       most_symbols_(options.max_memory / kMemoryPerSymbol),
       layout_{systems.actions().names, systems.action_ranges()} {
   const auto& both = systems.descriptions();
@@ -77,7 +78,7 @@ Recorder::Recorder(LiveSystems& systems, const CompareOptions& options)
 }
 
 double Recorder::compared_reward(double reward) const {
-  if (!matching_.observe_rewards) return 0;
+  if (!compares_rewards_) return 0;
   // At the default, the tolerance does the work of rounding.
   return matching_.reward_digits < Matching().reward_digits
              ? rounded_reward(reward, matching_.reward_digits)
@@ -127,7 +128,7 @@ void Recorder::record(u32 side, u32 index, std::span<const double> action, Lane&
   if (!action.empty()) {
     lane.seen.reward = step.reward;
     row[RowLayout::kReward] = compared_reward(step.reward);
-    systems_.encoder().note_reward(step.reward);
+    systems_.encoder().note_reward(side, step.reward);
   }
   if (fields_) {
     lane.ending = step.ending;
@@ -184,7 +185,7 @@ void Recorder::record(u32 side, std::span<const Tester> testers, const Trajector
       if (step == rolled.steps[i]) row[RowLayout::kEnding] = static_cast<double>(rolled.endings[i]);
       if (step == 0) continue;
       std::copy_n(&rolled.actions[taken * action_width], action_width, &row[RowLayout::kAction]);
-      systems_.encoder().note_reward(rolled.rewards[taken]);
+      systems_.encoder().note_reward(side, rolled.rewards[taken]);
       row[RowLayout::kReward] = compared_reward(rolled.rewards[taken++]);
     }
   }
@@ -213,12 +214,14 @@ void Recorder::choose_quantities(std::span<const EpisodePair> pairs) {
 }
 
 void Recorder::complete(std::span<EpisodePair> pairs) {
+  compares_rewards_ = compares_rewards_ || systems_.compares_rewards();
   if (fields_) return;
   if (layout_.quantities.empty()) choose_quantities(pairs);
   const bool holds_names = layout_.quantities[0].kind == Quantity::Kind::kName;
   const std::size_t first = layout_.first_quantity();
   for (EpisodePair& pair : pairs) {
     for (Episode& episode : pair.sides) {
+      if (episode.transitions() == 0) continue;
       Episode wide(layout_.width());
       wide.reserve(episode.steps());
       for (std::size_t step = 0; step < episode.transitions(); ++step) {

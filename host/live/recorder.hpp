@@ -45,6 +45,10 @@ class Recorder {
   [[nodiscard]] std::optional<std::string> name_of(double code) const;
   /// The flags of the mask that has this code.
   [[nodiscard]] std::string mask_text(double code) const;
+  /// For when a side has become another instance, with numbers of its own for its symbols.
+  void forget_numbers() { translations_ = {}; }
+
+  [[nodiscard]] bool compares_rewards() const { return compares_rewards_; }
   [[nodiscard]] bool shows_resets() const { return systems_.alphabet().reset_step; }
 
  private:
@@ -69,6 +73,8 @@ class Recorder {
 
   LiveSystems& systems_;
   const Matching& matching_;
+  /// It changes only between rounds, so that both episodes of a pair are read alike.
+  bool compares_rewards_;
   std::size_t most_symbols_;
   std::optional<FieldReader> fields_;
   RowLayout layout_;

@@ -111,9 +111,13 @@ u64 LogBuilder::bytes() const {
          earliest_.capacity() * sizeof(double) + log_.ids.size() * kWorkBytesPerEpisode;
 }
 
-void LogBuilder::fit_in_memory() {
+void LogBuilder::check_in() const {
   if (options_.keep_reading && !options_.keep_reading())
-    throw Error("interrupted while reading " + log_.name + ".");
+    throw Abandoned("interrupted while reading " + log_.name + ".");
+}
+
+void LogBuilder::fit_in_memory() {
+  check_in();
   const auto room = static_cast<u64>(kShareOfMemory * static_cast<double>(options_.max_memory));
   while (bytes() > room || episodes_.size() > limits::kLogRows) {
     if (log_.ids.size() < kFewestEpisodesToHalve) {
@@ -175,6 +179,7 @@ Log LogBuilder::finish() && {
   log_.ids.close();
   earliest_ = std::vector<double>();
   put_in_order();
+  check_in();
   find_endings();
   try {
     log_.actions = std::move(actions_).finish();

@@ -35,6 +35,9 @@ class LogBuilder {
   /// Throws `InputError`.
   void add(const Row& row, u64 line);
 
+  /// Throws `Abandoned` if reading is to be given up.
+  void check_in() const;
+
   void note(std::string text) { log_.notes.push_back(std::move(text)); }
   void note_endings() { log_.has_endings = true; }
   /// No two rows of an episode may then have the same time.

@@ -73,11 +73,16 @@ Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions
     throw InputError(name, 1, "the file is empty. Check that it was saved in full.");
   const std::string extension = extension_under_gzip(name);
   const bool is_table = is_among(extension, kTableExtensions);
+  // A table's pieces are read on another thread, so its reader checks in by itself.
+  const NextPiece checked_next = [&] {
+    rows.check_in();
+    return next();
+  };
   if (!is_table && opening.starts_with('<')) {
-    read_xes(first.substr(opening.data() - first.data()), next, rows);
+    read_xes(first.substr(opening.data() - first.data()), checked_next, rows);
   } else if (!is_table && (is_among(extension, kJsonExtensions) || opening.starts_with('{') ||
                            opening.starts_with('['))) {
-    read_json_lines(first, next, rows);
+    read_json_lines(first, checked_next, rows);
   } else {
     read_table(first, next, rows);
   }

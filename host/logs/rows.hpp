@@ -16,6 +16,9 @@ class RowReader {
  public:
   RowReader(const std::string& name, const LogOptions& options);
 
+  /// For each piece of text, since one may hold no row. Throws `Abandoned`.
+  void check_in() const { builder_.check_in(); }
+
   [[nodiscard]] const std::string& name() const { return builder_.name(); }
   [[nodiscard]] const ColumnNames& names() const { return names_; }
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }

@@ -104,7 +104,10 @@ void read_table(std::string_view first, const NextPiece& next, RowReader& rows) 
                splitter.hand_over(ready);
                has_quotes = has_split_quotes;
              },
-             [&] { ready.for_each(take); });
+             [&] {
+               rows.check_in();
+               ready.for_each(take);
+             });
 }
 
 }  // namespace tracegap::logs

@@ -8,6 +8,7 @@
 
 #include "host/base/text.hpp"
 #include "host/recorded/takes.hpp"
+#include "host/transitions/episode_statistics.hpp"
 #include "host/transitions/transition_test.hpp"
 
 namespace tracegap::recorded {
@@ -17,6 +18,10 @@ namespace {
 constexpr u64 kPairsPerRoundPair = 8;
 constexpr u64 kLeastRoundPairs = 4;
 constexpr u64 kMostRoundSteps = 50'000;
+/// However long they are, it reads so many pairs unless it is given a budget.
+constexpr u64 kPairsToLearnFrom = 64;
+/// The most episodes of a side that are held against each other.
+constexpr u64 kMostCheckedEpisodes = 8192;
 /// The actions' ranges only scale features, so a log's first rows give them.
 constexpr u64 kRowsForRanges = 100'000;
 
@@ -73,54 +78,63 @@ std::vector<ActionRange> ranges_in(const logs::Series& actions) {
 
 class CriticRun {
  public:
-  CriticRun(std::array<std::optional<Stock>, 2>& stocks, Runner* runner, Terms& terms,
-            const CriticPlan& plan, CompareOptions options)
-      : stocks_(stocks), runner_(runner), terms_(terms), plan_(plan), options_(std::move(options)) {
+  CriticRun(const Recordings& recordings, const CriticPlan& plan, CompareOptions options)
+      : stocks_(recordings.stocks),
+        runner_(recordings.runner),
+        growth_(recordings.growth),
+        terms_(recordings.terms),
+        plan_(plan),
+        options_(std::move(options)) {
     Simulator::Description shared = shared_description();
     for (u32 side = 0; side < 2; ++side) {
       const std::optional<Stock>& stock = stocks_[side];
       shared.name = stock ? stock->front().name() : runner_->description().name;
       playbacks_[side] = std::make_shared<Playback>(shared, terms_, widths_.observation);
       systems_[side] = playbacks_[side];
-      if (!stock) continue;
-      readers_[side].emplace(terms_, *stock, widths_);
-      if (!stock->is_sampler()) orders_[side] = stock->shuffled();
+      if (stock) readers_[side].emplace(terms_, *stock, widths_);
     }
-    options_.matching = {.observe_rewards = terms.compares_rewards,
-                         .reward_digits = options_.matching.reward_digits};
-    options_.steps = plan.most_steps;
+    options_.matching = {
+        .observe_rewards = terms_.compares_rewards && options_.matching.observe_rewards,
+        .reward_digits = options_.matching.reward_digits};
     options_.time_limit.reset();
   }
 
-  u64 run(Pulse& pulse, Comparison& result) {
+  CriticReading run(RunContext& context, Comparison& result) && {
     const kernels::Workers workers(options_.threads);
-    live::LiveSystems systems(systems_[0], systems_[1], options_, [] { return true; });
+    live::LiveSystems systems(systems_[0], systems_[1], options_, {});
+    const u32 longest = plan_.horizon.value_or(~u32{0});
     transitions::TransitionTest critic(
-        systems, options_,
-        {{plan_.episode_limit, {}, false, options_.seed, options_.max_memory}, plan_.of_alpha},
+        systems, options_, {{longest, {}, false, options_.seed, options_.max_memory}, plan_.alpha},
         workers);
-    while (pairs_ < plan_.most_pairs && systems.budget().steps_left() > 0 && pulse.goes_on()) {
-      live::Recorder* recorder = critic.recorder();
-      if (recorder == nullptr) break;
-      std::vector<live::EpisodePair> pairs = next_pairs(systems, *recorder);
-      if (pairs.empty()) continue;
-      recorder->complete(pairs);
-      critic.read(std::move(pairs));
-      pulse.progress = {pairs_, critic.p_value(), false, systems.budget().steps,
-                        systems.budget().spent_share()};
+    // A round has several pairs at once.
+    const u32 fitting =
+        transitions::most_steps_in_memory(critic.recorder()->layout(), options_.max_memory) / 2 /
+        kLeastRoundPairs;
+    most_rows_ = std::min(longest, fitting) + (terms_.reset_step ? 1 : 0);
+
+    const double p_value_before = result.p_value;
+    try {
+      while (has_more_to_read(systems.context()) && context.goes_on()) {
+        live::Recorder* recorder = critic.recorder();
+        if (recorder == nullptr) break;
+        std::vector<live::EpisodePair> pairs = next_pairs(systems, *recorder);
+        if (pairs.empty()) continue;
+        recorder->complete(pairs);
+        critic.read(std::move(pairs));
+        result.p_value = std::min(p_value_before, critic.p_value());
+      }
+      if (critic.found_after() && plan_.checks_independence)
+        reading_.varies_within_both = varies_within_both(systems);
+    } catch (const Abandoned&) {
+      if (!context.has_stopped()) throw;
     }
-    result.coverage = critic.coverage();
-    result.p_value = std::min(result.p_value, critic.p_value());
-    std::ranges::move(critic.notes(), std::back_inserter(result.notes));
-    if (critic.found_after()) {
-      result.verdict = Verdict::kDifferent;
-      result.found_after = critic.found_after();
-      result.finding = critic.finding();
-    } else if (pairs_ < plan_.most_pairs && systems.budget().steps_left() == 0) {
-      result.notes.push_back(fmt::format("The critic read {} steps. A larger `steps` reads more.",
-                                         grouped(systems.budget().steps)));
-    }
-    return systems.budget().steps / 2;
+    result.p_value = p_value_before;
+    critic.add_answer(result);
+    reading_.could_have_found = critic.could_have_found();
+    reading_.stopped = context.why_stopped(critic.is_settled()         ? Stop::kVerdict
+                                           : pairs_ < plan_.most_pairs ? Stop::kSteps
+                                                                       : Stop::kEpisodes);
+    return reading_;
   }
 
  private:
@@ -130,10 +144,13 @@ class CriticRun {
     if (runner_ != nullptr) shared = runner_->description();
     shared.batch = 1;
     shared.observed_at_reset = terms_.reset_step;
+    shared.has_rewards =
+        terms_.compares_rewards && (runner_ == nullptr || runner_->states_rewards());
     bool shows_reals = !std::ranges::all_of(shared.fields, &Field::is_whole);
     for (const std::optional<Stock>& stock : stocks_) {
       if (!stock) continue;
-      const LogData& log = stock->front().data();
+      const auto real = std::ranges::find_if(stock->parts(), &Log::is_continuous);
+      const LogData& log = (real != stock->parts().end() ? *real : stock->front()).data();
       shows_reals = shows_reals || log.observations.is_real();
       if (runner_ != nullptr) continue;
       if (log.actions.is_real()) shared.action_ranges = ranges_in(log.actions);
@@ -152,21 +169,53 @@ class CriticRun {
       if (stock && widths_.action == 0 && !stock->front().data().actions.is_real())
         terms_.actions_of(stock->front());
     }
-    shared.actions = Symbols(terms_.actions.names());
-    listed_actions_ = shared.actions.size();
+    // The critic reads an action as a number, and a log's own numbers tell which side has it.
+    std::vector<std::string> names = terms_.actions.names();
+    if (runner_ == nullptr) std::ranges::sort(names);
+    const NameIndex places(names);
+    for (const std::string& name : terms_.actions.names())
+      action_places_.push_back(places.find_exactly(name).value_or(0));
+    shared.actions = Symbols(std::move(names));
     return shared;
   }
 
-  std::vector<Take> takes_of(u32 side, u32 count) {
-    std::optional<Stock>& stock = stocks_[side];
-    std::optional<TakeReader>& reader = readers_[side];
-    if (!stock || !reader) return {};
-    if (stock->is_sampler() && stock->size() < pairs_ + count)
-      stock->draw(static_cast<u32>(pairs_ + count - stock->size()));
-    const u32 most_rows = plan_.episode_limit + (terms_.reset_step ? 1 : 0);
-    std::vector<Take> takes;
-    for (auto i = static_cast<u32>(pairs_); i < pairs_ + count; ++i)
-      takes.push_back(reader->read(stock->is_sampler() ? i : orders_[side][i], most_rows));
+  [[nodiscard]] bool has_more_to_read(const RunContext& own) const {
+    return pairs_ < plan_.most_pairs && own.steps_left() > 0 &&
+           (options_.steps || own.steps < plan_.usual_steps || pairs_ < kPairsToLearnFrom);
+  }
+
+  /// Draws what a sampler lacks for so many more pairs, and returns how many there are.
+  u32 make_ready(u32 count) {
+    for (u32 side = 0; side < 2; ++side) {
+      std::optional<Stock>& stock = stocks_[side];
+      if (!stock) continue;
+      if (stock->is_sampler() && stock->size() < pairs_ + count)
+        growth_.draw(*stock, pairs_ + count - stock->size());
+      std::vector<u32>& order = orders_[side];
+      std::ranges::copy(stock->shuffled(static_cast<u32>(order.size())), std::back_inserter(order));
+      count = std::min(count, static_cast<u32>(order.size() - pairs_));
+    }
+    return count;
+  }
+
+  /// Those of a side without a stock are replays of the other's.
+  std::array<std::vector<Take>, 2> takes_of(const std::array<std::span<const u32>, 2>& episodes,
+                                            u32 most_rows) {
+    std::array<std::vector<Take>, 2> takes;
+    for (u32 side = 0; side < 2; ++side) {
+      std::optional<TakeReader>& reader = readers_[side];
+      for (std::size_t i = 0; reader && i < episodes[side].size(); ++i)
+        takes[side].push_back(reader->read(episodes[side][i], most_rows));
+    }
+    if (runner_ == nullptr) return takes;
+    const u32 side = stocks_[0] ? 1 : 0;
+    const std::span<const Take> logged = takes[1 - side];
+    const std::size_t batch = runner_->description().batch;
+    for (std::size_t i = 0; i < logged.size(); i += batch) {
+      std::ranges::move(replay_on(*runner_, logged.subspan(i, std::min(batch, logged.size() - i)),
+                                  terms_, widths_),
+                        std::back_inserter(takes[side]));
+    }
     return takes;
   }
 
@@ -179,34 +228,33 @@ class CriticRun {
     systems.side(side).reset(1);
     recorder.record(side, 0, {}, lane);
     for (u32 row = terms_.reset_step ? 1 : 0; row < rows; ++row) {
-      const auto action = std::span(take.actions).subspan(row * width, width);
-      if (widths_.action == 0 && action[0] >= static_cast<double>(listed_actions_))
-        throw Error("a sampler took an action that none of its first episodes had.");
+      auto action = std::span(take.actions).subspan(row * width, width);
+      if (widths_.action == 0) {
+        const auto listed = static_cast<std::size_t>(action[0]);
+        if (listed >= action_places_.size())
+          throw Error("a sampler took an action that none of its first episodes had.");
+        action = std::span(action_places_).subspan(listed, 1);
+      }
       systems.side(side).step(std::span(&any_action, 1));
       recorder.record(side, 0, action, lane);
-      ++systems.budget().steps;
+      ++systems.context().steps;
     }
     return std::move(lane.episode);
   }
 
   std::vector<live::EpisodePair> next_pairs(live::LiveSystems& systems, live::Recorder& recorder) {
-    const u64 mean_steps = systems.budget().steps / std::max<u64>(pairs_, 1) + 1;
-    const u64 fitting = std::min(kMostRoundSteps, systems.budget().steps_left()) / mean_steps + 1;
-    const auto count =
+    const u64 mean_steps = systems.context().steps / std::max<u64>(pairs_, 1) + 1;
+    const u64 fitting = std::min(kMostRoundSteps, systems.context().steps_left()) / mean_steps + 1;
+    const u32 count = make_ready(
         static_cast<u32>(std::min({std::max(pairs_ / kPairsPerRoundPair, kLeastRoundPairs), fitting,
-                                   plan_.most_pairs - pairs_}));
-    std::array takes{takes_of(0, count), takes_of(1, count)};
+                                   plan_.most_pairs - pairs_})));
+    const auto next_of = [&](u32 side) {
+      return stocks_[side] ? std::span<const u32>(orders_[side]).subspan(pairs_, count)
+                           : std::span<const u32>();
+    };
+    const std::array takes = takes_of({next_of(0), next_of(1)}, most_rows_);
     pairs_ += count;
-    if (runner_ != nullptr) {
-      const u32 side = stocks_[0] ? 1 : 0;
-      const std::span<const Take> logged = takes[1 - side];
-      const u32 batch = runner_->description().batch;
-      for (u32 i = 0; i < count; i += batch) {
-        std::ranges::move(
-            replay_on(*runner_, logged.subspan(i, std::min(batch, count - i)), terms_, widths_),
-            std::back_inserter(takes[side]));
-      }
-    }
+
     std::vector<live::EpisodePair> pairs;
     for (u32 i = 0; i < count; ++i) {
       // Cutting both to the shorter keeps them exchangeable where one was recorded for longer.
@@ -214,30 +262,73 @@ class CriticRun {
       if (rows == 0) continue;
       pairs.push_back({{episode_of(takes[0][i], rows, 0, systems, recorder),
                         episode_of(takes[1][i], rows, 1, systems, recorder)}});
+      const u32 steps = rows - (terms_.reset_step ? 1 : 0);
+      if (rows == most_rows_ && plan_.horizon != steps) reading_.cut_at = steps;
+      for (u32 side = 0; side < 2; ++side) {
+        const std::optional<Stock>& stock = stocks_[side];
+        reading_.steps[side] += stock && !stock->front().observed_at_reset() ? rows : steps;
+      }
     }
     return pairs;
   }
 
+  /// It takes a random part of each side's episodes, with those that were read, in their own order.
+  bool varies_within_both(live::LiveSystems& systems) {
+    live::Recorder recorder(systems, options_);
+    const u64 room =
+        transitions::most_transitions_to_sum_up(recorder.layout(), options_.max_memory) / 2;
+    const u64 mean_rows = systems.context().steps / 2 / pairs_ + 1;
+    const u64 wanted = std::clamp(room / mean_rows, kPairsToLearnFrom, kMostCheckedEpisodes);
+    std::array<std::vector<u32>, 2> episodes;
+    for (u32 side = 0; side < 2; ++side) {
+      episodes[side] = orders_[side];
+      episodes[side].resize(std::min<u64>(wanted, episodes[side].size()));
+      std::ranges::sort(episodes[side]);
+    }
+    const std::array takes =
+        takes_of({episodes[0], episodes[1]}, static_cast<u32>(2 * room / wanted + 2));
+    std::vector<live::EpisodePair> pairs(std::max(takes[0].size(), takes[1].size()));
+    for (u32 side = 0; side < 2; ++side) {
+      for (std::size_t i = 0; i < takes[side].size(); ++i) {
+        const Take& take = takes[side][i];
+        if (take.rows() > 0)
+          pairs[i].sides[side] = episode_of(take, take.rows(), side, systems, recorder);
+      }
+    }
+    recorder.complete(pairs);
+    std::vector<transitions::SharedPair> shared;
+    shared.reserve(pairs.size());
+    for (live::EpisodePair& pair : pairs)
+      shared.push_back(std::make_shared<const live::EpisodePair>(std::move(pair)));
+    std::vector<stats::Contrast> contrasts = transitions::episode_statistics(
+        recorder.layout(), {options_.atol, options_.rtol}, std::move(shared), options_.seed);
+    const auto tries = static_cast<double>(contrasts.size());
+    return stats::is_explained_by_dependence(std::move(contrasts), tries, options_.alpha,
+                                             options_.seed);
+  }
+
   std::array<std::optional<Stock>, 2>& stocks_;
   Runner* runner_;
+  Growth& growth_;
   Terms& terms_;
   CriticPlan plan_;
   CompareOptions options_;
   Widths widths_;
-  std::size_t listed_actions_ = 0;
+  std::vector<double> action_places_;
   std::array<std::shared_ptr<Playback>, 2> playbacks_;
   std::array<AnySystem, 2> systems_{nullptr, nullptr};
   std::array<std::optional<TakeReader>, 2> readers_;
   std::array<std::vector<u32>, 2> orders_;
   u64 pairs_ = 0;
+  u32 most_rows_ = 0;
+  CriticReading reading_;
 };
 
 }  // namespace
 
-u64 run_critic(std::array<std::optional<Stock>, 2>& stocks, Runner* runner, Terms& terms,
-               const CriticPlan& plan, const CompareOptions& options, Pulse& pulse,
-               Comparison& result) {
-  return CriticRun(stocks, runner, terms, plan, options).run(pulse, result);
+CriticReading run_critic(const Recordings& recordings, const CriticPlan& plan,
+                         const CompareOptions& options, RunContext& context, Comparison& result) {
+  return CriticRun(recordings, plan, options).run(context, result);
 }
 
 }  // namespace tracegap::recorded

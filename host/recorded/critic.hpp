@@ -2,23 +2,43 @@
 // both sides' episodes, which is for the caller to establish.
 #pragma once
 
-#include "host/recorded/pulse.hpp"
-#include "host/recorded/runner.hpp"
+#include "host/recorded/growth.hpp"
+#include "host/stats/ledger.hpp"
 
 namespace tracegap::recorded {
 
 struct CriticPlan {
-  /// On both sides together.
-  u64 most_steps;
+  /// On both sides together. Unless the options give `steps`, it reads on until it has had pairs
+  /// enough to learn from.
+  u64 usual_steps;
   u64 most_pairs;
-  u32 episode_limit;
-  double of_alpha;
+  std::optional<u32> horizon;
+  stats::Ledger alpha;
+  /// Whether a difference is to be held against each side's own variation.
+  bool checks_independence;
 };
 
-/// The side without a stock is the runner's, and replays the other's actions. A sampler's stock
-/// grows as need be. Adds the critic's answer to `result`, and returns the steps read of each.
-u64 run_critic(std::array<std::optional<Stock>, 2>& stocks, Runner* runner, Terms& terms,
-               const CriticPlan& plan, const CompareOptions& options, Pulse& pulse,
-               Comparison& result);
+struct CriticReading {
+  /// For each side.
+  std::array<u64, 2> steps{};
+  bool could_have_found = false;
+  /// The steps past which episodes did not fit in memory, if any were so long.
+  std::optional<u32> cut_at{};
+  bool varies_within_both = false;
+  Stop stopped = Stop::kEpisodes;
+};
+
+/// A side's recording, and how a sampler's grows. The side without a stock is the runner's, and
+/// replays the other's actions.
+struct Recordings {
+  std::array<std::optional<Stock>, 2>& stocks;
+  Runner* runner;
+  Growth& growth;
+  Terms& terms;
+};
+
+/// Adds the critic's answer to `result`.
+CriticReading run_critic(const Recordings& recordings, const CriticPlan& plan,
+                         const CompareOptions& options, RunContext& context, Comparison& result);
 
 }  // namespace tracegap::recorded

@@ -9,12 +9,8 @@ namespace tracegap::recorded {
 void Episodes::catch_up() {
   for (const Log& log : std::span(stock_->parts()).subspan(parts_.size())) {
     require(!log.is_continuous(), log.name() + " gave symbols at first, and now real numbers.");
-    Part& part = parts_.emplace_back(Part{&log.data(),
-                                          terms_->actions_of(log),
-                                          terms_->observations.translate(log.observations()),
-                                          {}});
-    for (const double reward : log.data().reward_values)
-      part.rewards.push_back(terms_->reward_part(reward));
+    parts_.push_back(
+        {&log.data(), terms_->actions_of(log), terms_->observations.translate(log.observations())});
   }
   spans_.reserve(spans_.empty() ? stock_->size() : 0);
   for (u32 episode = size(); episode < stock_->size(); ++episode) {
@@ -30,15 +26,27 @@ void Episodes::catch_up() {
   }
 }
 
-void Episodes::add_played(std::span<const Move> moves) {
+void Episodes::add_played(std::span<const Move> moves, std::span<const double> rewards) {
   spans_.push_back({static_cast<u32>(played_.size()), static_cast<u32>(moves.size())});
   played_.insert(played_.end(), moves.begin(), moves.end());
+  played_rewards_.insert(played_rewards_.end(), rewards.begin(), rewards.end());
 }
 
-Token Episodes::reward_at(const Part& part, u32 row) const {
-  const logs::Series& rewards = part.log->rewards;
-  if (rewards.is_real()) return terms_->reward_part(part.log->reward(row));
-  return rewards.is_blank(row) ? 0 : part.rewards[rewards.symbol(row)];
+void Episodes::list_rewards(u64 one_in, std::vector<double>& sample,
+                            std::vector<double>& others) const {
+  for (const Part& part : parts_) {
+    for (const double reward : part.log->reward_values) others.push_back(terms_->rounded(reward));
+  }
+  for (u32 episode = 0; episode < size(); ++episode) {
+    if (hashed(0, lot(episode)) % one_in != 0) continue;
+    const Span& span = spans_[episode];
+    for (u32 level = terms_->reset_step ? 1 : 0; level < span.length - (span.has_end_step ? 1 : 0);
+         ++level) {
+      const u32 row = span.first_row + level;
+      sample.push_back(terms_->rounded(stock_ != nullptr ? parts_[span.part].log->reward(row)
+                                                         : played_rewards_[row]));
+    }
+  }
 }
 
 u64 Episodes::steps(u32 most_levels) const {
@@ -55,7 +63,7 @@ std::string Episodes::id(u32 episode) const {
 }
 
 u64 Episodes::bytes() const {
-  return played_.capacity() * sizeof(Move) + spans_.capacity() * sizeof(Span) +
+  return played_.capacity() * (sizeof(Move) + sizeof(double)) + spans_.capacity() * sizeof(Span) +
          (stock_ != nullptr ? stock_->bytes() : 0);
 }
 

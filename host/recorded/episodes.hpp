@@ -13,11 +13,13 @@ namespace tracegap::recorded {
 class Episodes {
  public:
   /// Both must outlive this. Without a stock, its episodes are those that are played.
-  Episodes(Terms& terms, const Stock* stock) : terms_(&terms), stock_(stock) {}
+  Episodes(Terms& terms, const Stock* stock, u64 seed = 0)
+      : terms_(&terms), stock_(stock), seed_(seed) {}
 
   /// Takes in what the stock has gained. Throws `Error`.
   void catch_up();
-  void add_played(std::span<const Move> moves);
+  /// The moves hold no rewards.
+  void add_played(std::span<const Move> moves, std::span<const double> rewards);
   void keep_first(u32 count) { spans_.resize(count); }
 
   [[nodiscard]] u32 size() const { return static_cast<u32>(spans_.size()); }
@@ -26,18 +28,28 @@ class Episodes {
   [[nodiscard]] u64 steps(u32 most_levels) const;
   [[nodiscard]] std::string id(u32 episode) const;
   [[nodiscard]] u64 bytes() const;
+  /// A random word for each episode, by which to break ties.
+  [[nodiscard]] u64 lot(u32 episode) const {
+    return stock_ != nullptr ? stock_->lot(episode) : hashed(seed_, episode);
+  }
+  /// Adds the rewards of a random one in so many episodes to `sample`, and any others that are
+  /// known to come to `others`.
+  void list_rewards(u64 one_in, std::vector<double>& sample, std::vector<double>& others) const;
 
   [[nodiscard]] Move at(u32 episode, u32 level) const {
     const Span& span = spans_[episode];
     const u32 row = span.first_row + level;
-    if (stock_ == nullptr) return played_[row];
+    if (stock_ == nullptr) {
+      const Token reward = terms_->is_reset(level) ? 0 : terms_->reward_part(played_rewards_[row]);
+      return {played_[row].action, played_[row].seen | reward};
+    }
     if (span.has_end_step && level + 1 == span.length) return {0, Terms::kEnd};
     const Part& part = parts_[span.part];
     Move move{0, part.observations[part.log->observations.symbol(row)]};
     if (span.terminated && level + 1 == span.length) move.seen |= Terms::kTerminated;
     if (terms_->is_reset(level)) return move;
     if (terms_->has_actions) move.action = part.actions[part.log->actions.symbol(row)];
-    if (terms_->compares_rewards) move.seen |= reward_at(part, row);
+    if (terms_->reads_rewards) move.seen |= terms_->reward_part(part.log->reward(row));
     return move;
   }
 
@@ -55,16 +67,15 @@ class Episodes {
     const LogData* log;
     std::vector<u32> actions;
     std::vector<u32> observations;
-    std::vector<Token> rewards;
   };
-
-  [[nodiscard]] Token reward_at(const Part& part, u32 row) const;
 
   Terms* terms_;
   const Stock* stock_;
+  u64 seed_;
   std::vector<Part> parts_;
   std::vector<Span> spans_;
   std::vector<Move> played_;
+  std::vector<double> played_rewards_;
 };
 
 }  // namespace tracegap::recorded

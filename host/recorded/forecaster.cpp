@@ -11,7 +11,7 @@ namespace tracegap::recorded {
 Forecaster::Forecaster(Model model, const Terms& terms)
     : model_(std::move(model)),
       terms_(terms),
-      own_(own_system(model_, terms.compares_rewards)),
+      own_(own_system(model_, terms.reads_rewards)),
       predictor_(make_predictor(own_.system)) {
   require_probabilities(model_);
   const auto shown = [&](u32 observation) {

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "host/base/hashing.hpp"
-#include "host/base/p_value.hpp"
 #include "host/recorded/terms.hpp"
 
 namespace tracegap::recorded {
@@ -32,10 +31,10 @@ double share_of_rank(std::size_t rank) {
 
 }  // namespace
 
-Gamblers::Gamblers(u64 episodes, u64 max_bytes, bool bets_on_sets)
+Gamblers::Gamblers(u64 episodes, u64 max_bytes, Kind kind)
     : episodes_(static_cast<double>(episodes)),
       most_groups_(max_bytes / kBytesPerGroup / kFamilies),
-      bets_on_sets_(bets_on_sets) {}
+      kind_(kind) {}
 
 void Gamblers::Group::pool(const Group& other) {
   alone += other.alone;
@@ -46,31 +45,34 @@ void Gamblers::Group::pool(const Group& other) {
   }
 }
 
-void Gamblers::Wealth::add_single(const Tally& tally, double log_share, const Place& place) {
-  const double wealth = log_share + tally.log_mixed_wealth();
-  singles = log_sum(singles, wealth);
-  if (wealth <= richest) return;
-  richest = wealth;
-  lead = place;
+void Gamblers::Wealth::add_single(const Tally& tally, double share, const Place& place) {
+  const double log_wealth = tally.log_mixed_wealth();
+  singles.add(share, log_wealth);
+  std::optional<Lead>& lead = leads[tally.excess > 0 ? 1 : 0];
+  const double held = std::log(share) + log_wealth;
+  if (!lead || held > lead->log_wealth) lead = {place, share, held};
 }
 
-void Gamblers::Wealth::add_single(const Group& group, double log_share) {
+void Gamblers::Wealth::add_single(const Group& group, double share) {
   if (group.alone.squared_surprise() < kLeastSurprise) return;
-  add_single(group.alone, log_share, group.clearest[group.alone.excess > 0 ? 1 : 0]);
+  add_single(group.alone, share, group.clearest[group.alone.excess > 0 ? 1 : 0]);
 }
 
 void Gamblers::Wealth::add_spread(const Tally& tally) {
   for (std::size_t i = 0; i < spread.size(); ++i) {
-    const double either =
-        log_sum(tally.log_wealth(kSpreadStakes[i]), tally.log_wealth(-kSpreadStakes[i]));
-    spread[i] += log_sum(std::log(1 - kBackedShare), std::log(kBackedShare / 2) + either);
+    stats::Mixture choices;
+    choices.add(1 - kBackedShare, 0);
+    for (const double sign : {1, -1})
+      choices.add(kBackedShare / 2, tally.log_wealth(sign * kSpreadStakes[i]));
+    spread[i] += choices.log_wealth();
   }
 }
 
 double Gamblers::Wealth::log_total() const {
-  double total = singles;
-  for (const double each : spread) total = log_sum(total, each - std::log(spread.size()));
-  return total - std::log(2.0);
+  stats::Mixture halves;
+  halves.add(0.5, singles.log_wealth());
+  for (const double each : spread) halves.add(0.5 / kSpreadStakes.size(), each);
+  return halves.log_wealth();
 }
 
 void Gamblers::add(Family& family, u64 key, const Group& cell, const Place& place) {
@@ -95,7 +97,7 @@ void Gamblers::add(Family& family, u64 key, const Group& cell, const Place& plac
 void Gamblers::bet(const Contexts& contexts, const Group& cell, double share, const Place& place) {
   for (std::size_t i = 0; i < contexts.recent.size(); ++i)
     add(families_[i], hashed(contexts.recent[i], place.outcome), cell, place);
-  if (bets_on_sets_ && sets_.size() < kMostSets) {
+  if (kind_ == Kind::kTwoLogsWithSets && sets_.size() < kMostSets) {
     add(families_[kBySet], hashed(hashed(0, contexts.seen_set), place.outcome), cell, place);
     sets_.resize(families_[kBySet].groups.size(), {contexts.seen_set, place.outcome});
   }
@@ -103,7 +105,7 @@ void Gamblers::bet(const Contexts& contexts, const Group& cell, double share, co
   if (cell.in_turn.variance >= 1) by_history_.add_spread(cell.in_turn);
   if (cell.surprise[0] < 2 * kLeastSurprise) return;
   const double level = place.level;
-  by_history_.add_single(cell.alone, std::log(share / ((level + 1) * (level + 2))), place);
+  by_history_.add_single(cell.alone, share / ((level + 1) * (level + 2)), place);
 }
 
 // A wrong temperature or cut-off moves each of many rare outcomes too little to show by itself.
@@ -195,13 +197,12 @@ void Gamblers::bet_on_a_model(const Contexts& contexts, std::span<const Column> 
 // an outcome at all the histories that lack one observation.
 Gamblers::Wealth Gamblers::wealth_by_absence() const {
   Wealth wealth;
-  // It bets on one group at a time. The other half of it backs the ends after each set.
-  wealth.spread.fill(kNothing);
+  // It bets on one group at a time. Half of it backs the ends after each set.
   for (std::size_t i = 0, rank = 0; i < sets_.size(); ++i) {
     if (sets_[i].second == Terms::kEnd)
-      wealth.add_single(families_[kBySet].groups[i], std::log(share_of_rank(rank++)));
+      wealth.add_single(families_[kBySet].groups[i], share_of_rank(rank++) / 2);
   }
-  const double log_share = -std::log(kSymbolsInASet * (kSymbolsInASet + 1));
+  constexpr double kShare = 0.5 / (kSymbolsInASet * (kSymbolsInASet + 1));
   for (std::size_t absent = 0; absent < kSymbolsInASet; ++absent) {
     std::map<u64, Group> by_outcome;
     for (std::size_t i = 0; i < sets_.size(); ++i) {
@@ -210,36 +211,55 @@ Gamblers::Wealth Gamblers::wealth_by_absence() const {
     }
     // Rewards can make more outcomes than there are shares.
     if (by_outcome.size() > kSymbolsInASet + 1) continue;
-    for (const auto& [outcome, group] : by_outcome) wealth.add_single(group, log_share);
+    for (const auto& [outcome, group] : by_outcome) wealth.add_single(group, kShare);
   }
   return wealth;
 }
 
-std::vector<Gamblers::Wealth> Gamblers::wealths() const {
-  std::vector<Wealth> all{by_history_, wealth_by_absence()};
-  for (const Family& family : families_) {
-    if (&family == &families_[bets_on_sets_ ? kByChance : kBySet]) continue;
-    Wealth& wealth = all.emplace_back();
-    for (std::size_t rank = 0; rank < family.groups.size(); ++rank) {
-      const Group& group = family.groups[rank];
-      if (group.in_turn.trials > 0) wealth.add_spread(group.in_turn);
-      wealth.add_single(group, std::log(share_of_rank(rank)));
-    }
+Gamblers::Wealth Gamblers::wealth_of(std::size_t family) const {
+  const std::vector<Group>& groups = families_[family].groups;
+  Wealth wealth;
+  for (std::size_t rank = 0; rank < groups.size(); ++rank) {
+    if (groups[rank].in_turn.trials > 0) wealth.add_spread(groups[rank].in_turn);
+    wealth.add_single(groups[rank], share_of_rank(rank));
   }
-  return all;
+  return wealth;
 }
 
-double Gamblers::p_value() const {
-  if (forbidden_) return kSmallestPValue;
-  const std::vector<Wealth> all = wealths();
-  double total = kNothing;
-  for (const Wealth& wealth : all) total = log_sum(total, wealth.log_total());
-  return std::clamp(std::exp(std::log(all.size()) - total), kSmallestPValue, 1.0);
-}
+Gamblers::Winnings Gamblers::winnings() const {
+  if (forbidden_) return {stats::kSmallestPValue, {}, {{*forbidden_, 1, 0}}};
+  stats::Portfolio portfolio;
+  std::vector<double> log_wealths;
+  std::array<std::optional<Lead>, 2> leads;
+  const auto enrol = [&](stats::Bet bet, const Wealth& wealth, bool spreads = true) {
+    portfolio.enrol(bet);
+    log_wealths.push_back(spreads ? wealth.log_total() : wealth.singles.log_wealth());
+    for (std::size_t sign = 0; sign < 2; ++sign) {
+      const std::optional<Lead>& lead = wealth.leads[sign];
+      std::optional<Lead>& best = leads[sign];
+      if (lead && (!best || lead->log_wealth > best->log_wealth)) best = lead;
+    }
+  };
+  using enum stats::Bet;
+  enrol(kLogHistories, by_history_);
+  enrol(kLogActions, wealth_of(0));
+  enrol(kLogObservations, wealth_of(1));
+  enrol(kLogSteps, wealth_of(2));
+  enrol(kLogRarity, wealth_of(kByRarity));
+  if (kind_ == Kind::kModel) enrol(kLogChances, wealth_of(kByChance));
+  if (kind_ == Kind::kTwoLogsWithSets) {
+    enrol(kLogSets, wealth_of(kBySet));
+    enrol(kLogAbsence, wealth_by_absence(), false);
+  }
+  portfolio.settle(log_wealths);
 
-std::optional<Place> Gamblers::lead() const {
-  if (forbidden_) return forbidden_;
-  return std::ranges::max(wealths(), {}, &Wealth::richest).lead;
+  Winnings winnings{portfolio.p_value(), {}, {}};
+  portfolio.list(winnings.bets);
+  for (const std::optional<Lead>& lead : leads) {
+    if (lead) winnings.leads.push_back(*lead);
+  }
+  std::ranges::stable_sort(winnings.leads, std::greater(), &Lead::log_wealth);
+  return winnings;
 }
 
 }  // namespace tracegap::recorded

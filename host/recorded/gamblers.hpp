@@ -2,14 +2,15 @@
 #pragma once
 
 #include <array>
-#include <limits>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "host/recorded/key_index.hpp"
-#include "host/recorded/tally.hpp"
+#include "host/stats/mixture.hpp"
+#include "host/stats/portfolio.hpp"
+#include "host/stats/tally.hpp"
 
 namespace tracegap::recorded {
 
@@ -38,25 +39,40 @@ struct Contexts {
   u64 seen_set;
 };
 
+/// The clearest case of what a gambler bet on.
+struct Lead {
+  Place place;
+  /// The gambler's part of its family's wealth at the start, and the log of what it now holds.
+  double share;
+  double log_wealth;
+};
+
 class Gamblers {
  public:
-  /// The episodes are those of both sides together.
-  Gamblers(u64 episodes, u64 max_bytes, bool bets_on_sets);
+  /// Those that a family of its own bets on, beside the ones that every kind has.
+  enum class Kind { kTwoLogs, kTwoLogsWithSets, kModel };
 
-  /// Each history is bet on once, and after those that it extends. The likeliest columns come
-  /// first.
+  /// The episodes are those of both sides together.
+  Gamblers(u64 episodes, u64 max_bytes, Kind kind);
+
+  /// Each history is bet on once, and after those that it extends. The order of the histories,
+  /// and of the columns, must not tell which side showed what. The likeliest should come first.
   void bet_on_two_logs(const Contexts& contexts, std::span<const Column> columns, Place place);
   /// The counts may instead be those of many histories with the same contexts and chances.
   void bet_on_a_model(const Contexts& contexts, std::span<const Column> columns, Place place,
                       bool is_one_history = true);
 
-  [[nodiscard]] double p_value() const;
-  /// The clearest case of what the richest gambler bet on.
-  [[nodiscard]] std::optional<Place> lead() const;
+  struct Winnings {
+    double p_value;
+    std::vector<Details::Bet> bets;
+    /// The richest gambler's, and then that of the richest who bet the other way.
+    std::vector<Lead> leads;
+  };
+  [[nodiscard]] Winnings winnings() const;
   [[nodiscard]] bool is_memory_limited() const { return is_memory_limited_; }
 
  private:
-  static constexpr double kNothing = -std::numeric_limits<double>::infinity();
+  using Tally = stats::Tally;
   static constexpr std::array kSpreadStakes{0.1, 0.3, 1.0, 3.0};
 
   /// One outcome, at all the histories of one context.
@@ -73,15 +89,15 @@ class Gamblers {
 
   /// Half of it bets on one group each, and half on many at once, a little on each.
   struct Wealth {
-    void add_single(const Tally& tally, double log_share, const Place& place);
-    void add_single(const Group& group, double log_share);
+    void add_single(const Tally& tally, double share, const Place& place);
+    void add_single(const Group& group, double share);
     void add_spread(const Tally& tally);
     [[nodiscard]] double log_total() const;
 
-    double singles = kNothing;
+    stats::Mixture singles;
     std::array<double, kSpreadStakes.size()> spread{};
-    double richest = kNothing;
-    std::optional<Place> lead;
+    /// For a shortfall, and for an excess.
+    std::array<std::optional<Lead>, 2> leads;
   };
 
   struct Family {
@@ -94,11 +110,11 @@ class Gamblers {
                        Place place);
   void add(Family& family, u64 key, const Group& cell, const Place& place);
   [[nodiscard]] Wealth wealth_by_absence() const;
-  [[nodiscard]] std::vector<Wealth> wealths() const;
+  [[nodiscard]] Wealth wealth_of(std::size_t family) const;
 
   double episodes_;
   std::size_t most_groups_;
-  bool bets_on_sets_;
+  Kind kind_;
   /// Of the bets on single histories, which need not be kept.
   Wealth by_history_;
   /// By each of the recent contexts, and then these: by the chance that a model gave, by rarity,

@@ -6,23 +6,25 @@
 #include <string>
 #include <vector>
 
-#include "host/recorded/pulse.hpp"
 #include "host/recorded/runner.hpp"
 
 namespace tracegap::recorded {
+
+/// Of a time limit, what drawing may take.
+inline constexpr double kDrawingShareOfTime = 0.85;
 
 class Growth {
  public:
   /// A side has a stock, or else is the runner's or a model. All must outlive this.
   Growth(std::array<std::optional<Stock>, 2>& stocks, std::optional<Runner>& runner,
          std::optional<u64> given_episodes, u64 most_episodes, const CompareOptions& options,
-         Pulse& pulse)
+         RunContext& context)
       : stocks_(stocks),
         runner_(runner),
         given_episodes_(given_episodes),
         most_episodes_(most_episodes),
         options_(options),
-        pulse_(pulse) {}
+        context_(context) {}
 
   [[nodiscard]] bool grows(u32 side) const;
   /// The size that the growing sides are to reach.
@@ -30,12 +32,16 @@ class Growth {
   /// Those at which they may be looked at. The last is the full one.
   [[nodiscard]] std::vector<u64> sizes() const;
 
-  /// Returns false if the budget ended first, or a side failed. The first size is reached in any
-  /// case, and a failure on the way to it is thrown.
+  /// Returns false if the budget ended first, a side failed, or a sampler gave real numbers. A
+  /// failure on the way to the first size is thrown.
   bool grow_to(u64 size, u32 levels, std::array<std::optional<Episodes>, 2>& sides);
 
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
-  [[nodiscard]] bool is_memory_limited() const { return is_memory_limited_; }
+  /// Why it last returned false.
+  [[nodiscard]] Stop stopped() const { return stopped_; }
+
+  /// Draws up to so many, or as many as are likely to fit the time.
+  void draw(Stock& stock, u64 wanted);
 
  private:
   bool can_grow(const Episodes& episodes);
@@ -47,10 +53,10 @@ class Growth {
   std::optional<u64> given_episodes_;
   u64 most_episodes_;
   const CompareOptions& options_;
-  Pulse& pulse_;
+  RunContext& context_;
   std::optional<std::string> failure_;
   bool has_reached_a_size_ = false;
-  bool is_memory_limited_ = false;
+  Stop stopped_ = Stop::kEpisodes;
 };
 
 }  // namespace tracegap::recorded

@@ -6,12 +6,9 @@
 #include <cmath>
 
 #include "host/base/checks.hpp"
-#include "host/base/hashing.hpp"
-#include "host/base/limits.hpp"
 #include "host/base/text.hpp"
-#include "host/recorded/critic.hpp"
-#include "host/recorded/growth.hpp"
-#include "host/recorded/witness.hpp"
+#include "host/recorded/tree_test.hpp"
+#include "host/stats/verdict.hpp"
 
 namespace tracegap::recorded {
 namespace {
@@ -20,10 +17,18 @@ constexpr u64 kDefaultCriticSteps = 1'000'000;
 /// On symbols the critic only adds to the tree, and would take far longer than it.
 constexpr u64 kDefaultCriticStepsOnSymbols = 100'000;
 constexpr double kCriticsShareOfAlpha = 0.2;
+/// Histories soon part where episodes are long or observations many. Where the tree has compared
+/// under the first share of the steps, the critic reads on. Under the second, there is no pass
+/// without it.
+constexpr double kShareThatNeedsHelp = 0.5;
+constexpr double kLeastShareToPass = 0.1;
 /// What the walk needs for an episode at worst: its span, its cell, its node and their indices.
-constexpr u64 kBytesPerEpisode = 224;
-
+constexpr u64 kBytesPerEpisode = 232;
 constexpr std::string_view kIndependent = "Episodes are independent";
+constexpr std::string_view kDependent =
+    "What tells the sides apart varies as much between stretches of each side's own episodes, as "
+    "when they are gathered over days or hold copies. Record episodes of more such stretches and "
+    "keep one from each, or give `independent` if their order means nothing.";
 
 class Run {
  public:
@@ -32,49 +37,105 @@ class Run {
       : systems_{&first, &second},
         given_(given),
         options_(options),
-        pulse_(options),
+        alpha_(options.alpha),
+        seeds_(seeds_for(systems_, options.seed)),
+        context_(options.time_limit, std::nullopt, [this] { return report_progress(); }),
         most_episodes_(std::min(given.episodes.value_or(~u64{0}),
-                                std::max<u64>(options.max_memory / 4 / kBytesPerEpisode, 1))),
-        stocks_{stock_of(0), stock_of(1)},
-        terms_(systems_, stocks_, options.matching) {
-    for (u32 side = 0; side < 2; ++side) {
-      if (stocks_[side]) continue;
-      if (const auto* model = std::get_if<Model>(systems_[side])) {
-        forecaster_.emplace(*model, terms_);
-      } else {
-        runner_.emplace(std::get<std::shared_ptr<Simulator>>(*systems_[side]), terms_,
-                        hashed(options.seed, side));
-      }
-    }
-  }
+                                std::max<u64>(options.max_memory / 4 / kBytesPerEpisode, 1))) {}
 
   Comparison run() && {
-    const bool has_tree = !terms_.is_continuous && options_.method != Method::kTransitions;
-    const bool has_critic = can_pair() && options_.method != Method::kConditioned;
-    check_methods(has_tree, has_critic);
-    result_.method = has_tree ? Method::kConditioned : Method::kTransitions;
-    if (has_tree) run_tree(has_critic ? 1 - kCriticsShareOfAlpha : 1);
-    if (has_critic && !growth_.failure() && (!has_tree || tree_needs_help()))
-      run_critic_with(has_tree);
-    return finished();
+    result_.method = Method::kTransitions;
+    if (open()) test(terms_.emplace(systems_, stocks_, options_.matching));
+    result_.interrupted = context_.interrupted() || growth_.failure();
+    if (result_.interrupted) result_.estimate.reset();
+    result_.episodes = logs_.episodes[0] + logs_.episodes[1];
+    result_.steps = result_.process_steps = logs_.steps[0] + logs_.steps[1];
+    result_.live = true;
+    result_.device_detail = "recorded episodes";
+    result_.seconds = context_.elapsed();
+    result_.compile_seconds = context_.compile_seconds();
+    result_.logs = std::move(logs_);
+    if (const auto& failure = growth_.failure()) throw SimulatorError(*failure, std::move(result_));
+    return std::move(result_);
   }
 
  private:
-  [[nodiscard]] std::optional<Stock> stock_of(u32 side) const {
-    if (!logs::is_recorded(*systems_[side])) return std::nullopt;
-    return Stock(*systems_[side], most_episodes_, hashed(options_.seed, side));
+  [[nodiscard]] bool report_progress() const {
+    if (!options_.on_progress) return true;
+    Progress progress{0, result_.p_value, false, context_.steps, context_.spent_share()};
+    for (const std::optional<Stock>& stock : stocks_) {
+      if (!stock || !stock->is_sampler()) continue;
+      progress.episodes = stock->size();
+      progress.share = std::max(progress.share, static_cast<double>(stock->size()) /
+                                                    static_cast<double>(growth_.full_size()));
+    }
+    return options_.on_progress(progress);
   }
 
-  [[nodiscard]] bool can_pair() const {
-    if (forecaster_) return false;
-    return !terms_.has_actions || (runner_ ? options_.open_loop : options_.same_policy);
+  /// Returns false if a sampler's first draw took all the time.
+  bool open() {
+    for (u32 side = 0; side < 2; ++side) {
+      if (!logs::is_recorded(*systems_[side])) continue;
+      if (logs::sampler_in(*systems_[side]) != nullptr && !context_.goes_on()) {
+        result_.stopped = context_.why_stopped(Stop::kTimeLimit);
+        stats::withdraw_verdict(result_, why_untested());
+        return false;
+      }
+      // The first side leaves the second its half of the time.
+      stocks_[side].emplace(*systems_[side], most_episodes_, seeds_[side],
+                            [&] { return context_.goes_on(kDrawingShareOfTime * (side + 1) / 2); });
+    }
+    return true;
   }
 
-  void check_methods(bool has_tree, bool has_critic) const {
-    if (has_tree || has_critic) return;
+  void test(Terms& terms) {
+    for (u32 side = 0; side < 2; ++side) {
+      if (stocks_[side]) continue;
+      model_ = std::get_if<Model>(systems_[side]);
+      if (model_ == nullptr)
+        runner_.emplace(std::get<std::shared_ptr<Simulator>>(*systems_[side]), terms, seeds_[side],
+                        context_);
+    }
+    const Recordings recordings{stocks_, runner_ ? &*runner_ : nullptr, growth_, terms};
+    const bool is_paired = can_pair(terms) && options_.method != Method::kConditioned;
+    if (!terms.is_continuous && options_.method != Method::kTransitions) {
+      const u32 levels = given_.horizon ? *given_.horizon + (terms.reset_step ? 1 : 0) : kStop;
+      tree_ =
+          run_tree(recordings,
+                   {model_, levels, ~options_.seed,
+                    alpha_.take(is_paired ? 1 - kCriticsShareOfAlpha : 1), checks_independence()},
+                   options_, context_, result_, logs_);
+    }
+    if (tree_) {
+      result_.method = Method::kConditioned;
+      result_.stopped = tree_->stopped;
+      logs_.assumption =
+          fmt::format("{}, and {} saw nothing that the comparison does not.", kIndependent,
+                      terms.has_actions ? "what chose their actions and stopped them"
+                                        : "what stopped their recording");
+      if (result_.verdict != Verdict::kDifferent && !growth_.failure())
+        read_on(*tree_, recordings, is_paired);
+    } else {
+      require_pairing(is_paired);
+      count_whole_logs(read_by_critic(recordings));
+    }
+    if (runner_ && options_.matching.observations.empty()) runner_->require_common_symbols();
+    if (const std::string doubt = doubt_of_verdict(); !doubt.empty())
+      stats::withdraw_verdict(result_, doubt);
+    add_notes(terms);
+  }
+
+  [[nodiscard]] bool can_pair(const Terms& terms) const {
+    if (model_ != nullptr) return false;
+    return !terms.has_actions || (runner_ ? options_.open_loop : options_.same_policy);
+  }
+
+  void require_pairing(bool is_paired) const {
+    if (is_paired) return;
     require(options_.method != Method::kConditioned,
             "`method=conditioned` cannot read real numbers. Leave it out.");
-    require(!forecaster_, "a log is held against a model's exact chances. Leave `method` out.");
+    require(model_ == nullptr,
+            "a log is held against a model's exact chances, which needs symbols and no `method`.");
     throw Error(
         runner_ ? "the critic compares a log with a simulator by replaying the logged actions, "
                   "which is fair only if they did not react to observations. If they did not, give "
@@ -85,192 +146,155 @@ class Run {
                   "`same_policy`.");
   }
 
-  [[nodiscard]] u32 levels_of(u32 steps) const { return steps + (terms_.reset_step ? 1 : 0); }
-  [[nodiscard]] u32 levels() const { return given_.horizon ? levels_of(*given_.horizon) : kStop; }
-
-  [[nodiscard]] Sides sides() {
-    const auto of = [&](u32 side) { return episodes_[side] ? &*episodes_[side] : nullptr; };
-    return {terms_, {of(0), of(1)}, forecaster_ ? &*forecaster_ : nullptr};
+  /// Dependence on one side alone is a difference, and a model has none.
+  [[nodiscard]] bool checks_independence() const {
+    return !options_.independent && model_ == nullptr;
   }
 
-  Walked look(bool heeds_time) {
-    CompareOptions untimed = options_;
-    untimed.time_limit.reset();
-    untimed.on_progress = nullptr;
-    Pulse patient(untimed);
-    const WalkPlan plan{levels(),      levels_of(options_.horizon), options_.gamma,
-                        options_.seed, options_.max_memory / 4,     stocks_[0] && stocks_[1]};
-    return walk(sides(), plan, heeds_time ? pulse_ : patient);
-  }
-
-  // Where a run stops may depend on what it saw, so it stops only at sizes that are fixed
-  // beforehand. The full size has half of alpha, and the others share the rest.
-  void run_tree(double of_alpha) {
-    terms_.ends_by_a_step =
-        !terms_.has_actions && std::ranges::all_of(stocks_, [](const std::optional<Stock>& stock) {
-          return stock && stock->front().data().is_complete;
-        });
-    for (u32 side = 0; side < 2; ++side) {
-      const std::optional<Stock>& stock = stocks_[side];
-      if (stock) episodes_[side].emplace(terms_, &*stock).catch_up();
-      if (!stock && runner_) episodes_[side].emplace(terms_, nullptr);
-    }
-    if (!growth_.grows(0) && !growth_.grows(1)) {
-      conclude(look(true), of_alpha);
-      return;
-    }
-    const std::vector<u64> sizes = growth_.sizes();
-    const double early_share = of_alpha / 2 / static_cast<double>(sizes.size());
-    u64 reached = 0;
-    for (const u64 size : sizes) {
-      if (!growth_.grow_to(size, levels(), episodes_)) break;
-      reached = size;
-      if (!options_.early_stop || size == growth_.full_size()) continue;
-      pulse_.progress.p_value = std::min(look(false).systems.p_value() / early_share, 1.0);
-      if (pulse_.progress.p_value <= options_.alpha) break;
-    }
-    for (u32 side = 0; side < 2; ++side) {
-      std::optional<Episodes>& episodes = episodes_[side];
-      if (episodes && growth_.grows(side)) episodes->keep_first(static_cast<u32>(reached));
-    }
-    conclude(look(false), reached == growth_.full_size() ? of_alpha / 2 : early_share);
-  }
-
-  LogComparison::Habit habit_of(const Gamblers& gamblers,
-                                Witness (*witness_of)(const Sides&, const Place&)) {
-    LogComparison::Habit habit{gamblers.p_value()};
-    const std::optional<Place> lead = gamblers.lead();
-    if (habit.p_value <= options_.alpha && lead) habit.witness = witness_of(sides(), *lead);
-    return habit;
-  }
-
-  void conclude(const Walked& walked, double of_alpha) {
-    result_.p_value = std::min(walked.systems.p_value() / of_alpha, 1.0);
-    if (result_.p_value <= options_.alpha) {
-      result_.verdict = Verdict::kDifferent;
-      if (const std::optional<Place> lead = walked.systems.lead())
-        result_.witness = witness_of_systems(sides(), *lead, result_.details);
-    }
-    walked.support.conclude(terms_, options_, result_);
-    result_.search = {walked.histories, walked.depth, 1,
-                      growth_.is_memory_limited() || walked.systems.is_memory_limited()};
-    logs_.steps_compared = walked.steps_compared;
-    for (u32 side = 0; side < 2; ++side) {
-      const std::optional<Episodes>& episodes = episodes_[side];
-      logs_.episodes[side] = episodes ? episodes->size() : 0;
-      logs_.steps[side] = episodes ? episodes->steps(levels()) : 0;
-    }
-    if (stocks_[0] && stocks_[1]) {
-      if (terms_.has_actions) logs_.actions = habit_of(walked.actions, witness_of_actions);
-      logs_.stops = habit_of(walked.stops, witness_of_stops);
-    }
-    logs_.assumption =
-        fmt::format("{}, and {} saw nothing that the comparison does not.", kIndependent,
-                    terms_.has_actions ? "what chose their actions and stopped them"
-                                       : "what stopped their recording");
-    if (walked.is_cut_short && !pulse_.interrupted())
-      result_.shortfall = "The `time_limit` came before all steps were read.";
-  }
-
-  [[nodiscard]] bool has_one_length(u32 side) const {
-    const std::optional<Episodes>& episodes = episodes_[side];
-    for (u32 i = 1; episodes && i < episodes->size(); ++i) {
-      if (episodes->length(i) != episodes->length(0)) return false;
-    }
-    return true;
-  }
-
-  /// Histories soon part where episodes are long or observations many. The critic reads on.
-  bool tree_needs_help() {
-    const u32 side = stocks_[0] ? 0 : 1;
-    if (result_.verdict == Verdict::kDifferent ||
-        2 * logs_.steps_compared[side] >= logs_.steps[side])
-      return false;
-    const bool stop_apart =
-        logs_.stops && logs_.stops->witness && !(has_one_length(0) && has_one_length(1));
-    if (!stop_apart && !(logs_.actions && logs_.actions->witness)) return true;
-    result_.notes.emplace_back(
-        "The logs were not made in one way, so the critic could not read what the tree left.");
-    return false;
-  }
-
-  void run_critic_with(bool after_tree) {
+  [[nodiscard]] CriticPlan critic_plan(const stats::Ledger& alpha, bool checks) const {
     u64 pairs = growth_.grows(0) || growth_.grows(1) ? growth_.full_size() : most_episodes_;
     for (const std::optional<Stock>& stock : stocks_) {
-      if (stock && (after_tree || !stock->is_sampler()))
-        pairs = std::min<u64>(pairs, stock->size());
+      if (stock && (tree_ || !stock->is_sampler())) pairs = std::min<u64>(pairs, stock->size());
     }
-    const CriticPlan plan{
-        options_.steps.value_or(after_tree ? kDefaultCriticStepsOnSymbols : kDefaultCriticSteps),
-        pairs, given_.horizon.value_or(static_cast<u32>(limits::kHorizon)),
-        after_tree ? kCriticsShareOfAlpha : 1};
-    const u64 steps =
-        run_critic(stocks_, runner_ ? &*runner_ : nullptr, terms_, plan, options_, pulse_, result_);
+    return {tree_ ? kDefaultCriticStepsOnSymbols : kDefaultCriticSteps, pairs, given_.horizon,
+            alpha, checks};
+  }
+
+  const CriticReading& read_by_critic(const Recordings& recordings) {
+    const CriticReading& read = critic_.emplace(
+        run_critic(recordings, critic_plan(alpha_.take_rest(), checks_independence()), options_,
+                   context_, result_));
+    const bool has_read_all = read.stopped == Stop::kEpisodes;
+    if (!tree_ || !has_read_all)
+      result_.stopped =
+          has_read_all && !growth_.grows(0) && !growth_.grows(1) ? Stop::kEndOfLog : read.stopped;
     logs_.assumption = fmt::format(
         "{}, and {}.", kIndependent,
         runner_ ? "neither the logged actions nor where the log stops depends on what was seen"
-        : terms_.has_actions ? "one policy chose the actions and the stops on both sides"
-                             : "both sides stop recording by one rule");
-    if (after_tree || !result_.coverage) return;
-    logs_.episodes.fill(result_.coverage->pairs);
-    logs_.steps = logs_.steps_compared = {steps, steps};
+        : recordings.terms.has_actions ? "one policy chose the actions and the stops on both sides"
+                                       : "both sides stop recording by one rule");
+    for (u32 side = 0; side < 2; ++side)
+      logs_.steps_compared[side] = std::max(logs_.steps_compared[side], read.steps[side]);
+    return read;
   }
 
-  void check_reach() {
-    const u32 side = stocks_[0] ? 0 : 1;
-    const bool has_critic = result_.coverage && result_.coverage->pairs > 2;
-    require(has_critic || logs_.steps_compared[side] > 0 || result_.search.depth > 0 ||
-                (terms_.reset_step && logs_.steps[side] == 0 && logs_.episodes[side] > 0),
-            "no step could be compared, as the two sides have no history and action in common, or "
-            "too few episodes. Check the `columns`.");
-    if (!has_critic && result_.shortfall.empty() && !runner_ &&
-        2 * logs_.steps_compared[side] < logs_.steps[side] && terms_.has_actions &&
-        !options_.same_policy && !forecaster_) {
-      result_.notes.emplace_back(
-          "Most steps follow a history that only one log has. If one policy chose the actions in "
-          "both, `same_policy` compares those too.");
+  /// Where the critic's pairing may not be fair, it cannot show a difference. It can still show
+  /// that the steps which the tree left hold none.
+  void read_on(const TreeReading& tree, const Recordings& recordings, bool is_paired) {
+    if (model_ != nullptr || options_.method == Method::kConditioned ||
+        (logs_.actions && logs_.actions->witness))
+      return;
+    if (is_paired && !tree.stop_apart) {
+      if (std::min(tree.share_compared, tree.share_with_rewards) < kShareThatNeedsHelp)
+        read_by_critic(recordings);
+      return;
+    }
+    // Most policies react to what they see, which a replay does not.
+    if (tree.share_compared >= (runner_ ? kLeastShareToPass : kShareThatNeedsHelp)) return;
+    Comparison apart;
+    critic_ = run_critic(
+        recordings, critic_plan(stats::Ledger(options_.alpha).take(kCriticsShareOfAlpha), false),
+        options_, context_, apart);
+    has_unfair_win_ = apart.verdict == Verdict::kDifferent;
+    for (u32 side = 0; side < 2 && !has_unfair_win_; ++side)
+      logs_.steps_compared[side] = std::max(logs_.steps_compared[side], critic_->steps[side]);
+  }
+
+  void count_whole_logs(const CriticReading& read) {
+    for (u32 side = 0; side < 2; ++side) {
+      const std::optional<Stock>& stock = stocks_[side];
+      logs_.episodes[side] = stock ? stock->size() : result_.coverage.value_or(Coverage()).pairs;
+      logs_.steps[side] =
+          stock ? std::max(stock->steps(given_.horizon), read.steps[side]) : read.steps[side];
     }
   }
 
-  Comparison finished() {
-    if (runner_ && options_.matching.observations.empty()) runner_->require_common_symbols();
-    result_.interrupted = pulse_.interrupted() || growth_.failure();
-    if (result_.interrupted) result_.estimate.reset();
-    if (result_.verdict != Verdict::kDifferent && !result_.interrupted) check_reach();
-    terms_.actions.add_notes(terms_.notes);
-    terms_.observations.add_notes(terms_.notes);
+  [[nodiscard]] std::string why_untested() const {
+    const bool is_timed = result_.stopped == Stop::kTimeLimit;
+    return fmt::format("Too few episodes were compared to find even a gross difference{}.",
+                       is_timed ? ", as the `time_limit` came first"
+                       : logs_.steps_compared[0] + logs_.steps_compared[1] == 0 &&
+                               logs_.episodes[0] + logs_.episodes[1] > 0
+                           ? ". The sides have no history and action in common: check the `columns`"
+                           : ". The steps of one episode may depend on each other, so it takes "
+                             "some tens of episodes on each side");
+  }
+
+  /// Empty if the verdict stands.
+  [[nodiscard]] std::string doubt_of_verdict() const {
+    if (result_.verdict == Verdict::kDifferent) {
+      const bool varies =
+          (tree_ && tree_->varies_within_both) || (critic_ && critic_->varies_within_both);
+      const auto is_sorted = [](const std::optional<Stock>& stock) {
+        return stock && stock->is_sorted();
+      };
+      return varies && std::ranges::none_of(stocks_, is_sorted) ? std::string(kDependent) : "";
+    }
+    const bool has_critic_tested = critic_ && critic_->could_have_found && !has_unfair_win_;
+    if (tree_ && tree_->is_cut_short)
+      return context_.interrupted() ? "The run was interrupted before all steps were read."
+                                    : "The `time_limit` came before all steps were read.";
+    if (!has_critic_tested && !(tree_ && tree_->could_have_found)) return why_untested();
+    if (critic_ && critic_->cut_at) {
+      return fmt::format(
+          "Steps after the first {} of an episode were not read. Raise `max_memory`, or give a "
+          "`horizon`.",
+          grouped(*critic_->cut_at));
+    }
+    if (has_critic_tested || !tree_ || model_ != nullptr) return "";
+    if (has_unfair_win_) {
+      return fmt::format(
+          "The sides differ after their histories have parted, which may come of the systems or of "
+          "how the episodes were made. {}give a `horizon` to compare their first steps alone.",
+          runner_ ? "If the logged actions did not react to observations, give `open_loop`. Or "
+          : tree_->stop_apart ? "If every episode ran to its end, give `complete`. Or "
+                              : "If one policy chose the actions in both, give `same_policy`. Or ");
+    }
+    if (tree_->share_compared >= kLeastShareToPass) return "";
+    return fmt::format(
+        "Only {:.2g}% of the steps could be compared, since the histories soon part. Give a "
+        "`horizon` to compare the first steps alone, or more episodes under one policy.",
+        100 * tree_->share_compared);
+  }
+
+  void add_notes(Terms& terms) {
+    const bool has_paid = runner_ && runner_->states_rewards();
+    result_.rewards_left_out =
+        runner_ && !options_.matching.ignore_rewards
+            ? terms.compares_rewards != has_paid &&
+                  !(terms.compares_rewards && options_.matching.observe_rewards)
+            : terms.has_rewards_on_one_side;
+    terms.actions.add_notes(terms.notes);
+    terms.observations.add_notes(terms.notes);
     for (const std::optional<Stock>& stock : stocks_) {
       if (!stock || stock->is_sampler() || stock->size() == stock->front().episodes()) continue;
       const bool is_asked = given_.episodes == stock->size();
       result_.search.memory_limited = result_.search.memory_limited || !is_asked;
-      terms_.notes.push_back(fmt::format(
+      if (result_.stopped == Stop::kEndOfLog)
+        result_.stopped = is_asked ? Stop::kEpisodes : Stop::kMemoryLimit;
+      terms.notes.push_back(fmt::format(
           "Of the {} episodes of {}, a random {} were compared. A larger `{}` takes more.",
           grouped(stock->front().episodes()), stock->front().name(), grouped(stock->size()),
           is_asked ? "episodes" : "max_memory"));
     }
-    result_.notes.insert(result_.notes.begin(), terms_.notes.begin(), terms_.notes.end());
-    result_.episodes = logs_.episodes[0] + logs_.episodes[1];
-    result_.steps = result_.process_steps = logs_.steps[0] + logs_.steps[1];
-    result_.clipped = forecaster_ ? forecaster_->clipped() : 0;
-    result_.live = true;
-    result_.device_detail = "recorded episodes";
-    result_.seconds = pulse_.seconds();
-    result_.logs = std::move(logs_);
-    if (const auto& failure = growth_.failure()) throw SimulatorError(*failure, std::move(result_));
-    return std::move(result_);
+    result_.notes.insert(result_.notes.begin(), terms.notes.begin(), terms.notes.end());
   }
 
   std::array<const AnySystem*, 2> systems_;
   const Given& given_;
   const CompareOptions& options_;
-  Pulse pulse_;
+  stats::Ledger alpha_;
+  std::array<u64, 2> seeds_;
+  RunContext context_;
   u64 most_episodes_;
   std::array<std::optional<Stock>, 2> stocks_;
-  Terms terms_;
-  std::optional<Forecaster> forecaster_;
+  std::optional<Terms> terms_;
+  const Model* model_ = nullptr;
   std::optional<Runner> runner_;
-  std::array<std::optional<Episodes>, 2> episodes_;
-  Growth growth_{stocks_, runner_, given_.episodes, most_episodes_, options_, pulse_};
+  Growth growth_{stocks_, runner_, given_.episodes, most_episodes_, options_, context_};
+  std::optional<TreeReading> tree_;
+  std::optional<CriticReading> critic_;
+  bool has_unfair_win_ = false;
   LogComparison logs_;
   Comparison result_;
 };

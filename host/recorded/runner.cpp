@@ -22,14 +22,21 @@ std::tuple<bool, u32, Token> order_at(const Episodes& log, u32 episode, u32 leve
 
 }  // namespace
 
-Runner::Runner(std::shared_ptr<Simulator> simulator, Terms& terms, u64 seed)
+Runner::Runner(std::shared_ptr<Simulator> simulator, Terms& terms, u64 seed, RunContext& context)
     : simulator_(std::move(simulator)),
       description_(simulator_->describe()),
       terms_(terms),
+      context_(context),
       random_(seed) {
+  context.attend(simulator_);
   require(description_.batch >= 1, description_.name + " must have a batch of at least 1.");
   // 31 bits, which every simulator takes.
   simulator_->seed(hashed(seed, 0) >> 33);
+}
+
+void Runner::charge(u64 episodes) {
+  if (!context_.goes_on()) throw Abandoned("the run has stopped.");
+  context_.steps += episodes;
 }
 
 u32 Runner::symbol_of(const Sighting& sighting) {
@@ -67,9 +74,10 @@ void Runner::sort(const Episodes& log, u32 levels) {
 
 void Runner::record(const Episodes& log, const Sighting& sighting, Lane& lane) {
   const auto level = static_cast<u32>(lane.moves.size());
-  const Token seen = symbol_of(sighting) |
-                     terms_.ending_part(sighting.ending == Ending::kTerminated) |
-                     (terms_.is_reset(level) ? 0 : terms_.reward_part(sighting.reward));
+  const Token seen =
+      symbol_of(sighting) | terms_.ending_part(sighting.ending == Ending::kTerminated);
+  lane.rewards.push_back(terms_.is_reset(level) ? 0 : sighting.reward);
+  note_reward(lane.rewards.back());
   lane.moves.push_back({lane.action, seen});
   const auto same =
       std::ranges::equal_range(lane.matches, std::tuple(true, lane.action, seen), {},
@@ -101,13 +109,13 @@ void Runner::follow(const Episodes& log, u32 count, u32 levels, Episodes& played
     for (u32 i = 0; i < count; ++i) actions[i] = choose(log, levels, lanes[i]);
     const auto idle = static_cast<u32>(std::ranges::count(actions, Simulator::kIdle));
     if (idle == count) break;
+    charge(count - idle);
     simulator_->step(actions, shown);
-    steps += count - idle;
     for (u32 i = 0; i < count; ++i) {
       if (actions[i] != Simulator::kIdle) record(log, shown[i], lanes[i]);
     }
   }
-  for (const Lane& lane : lanes) played.add_played(lane.moves);
+  for (const Lane& lane : lanes) played.add_played(lane.moves, lane.rewards);
 }
 
 }  // namespace tracegap::recorded

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <tuple>
 
 #include "host/base/checks.hpp"
-#include "host/base/hashing.hpp"
+#include "host/base/stopwatch.hpp"
+#include "host/model/names.hpp"
+#include "host/stats/dependence.hpp"
 
 namespace tracegap::recorded {
 namespace {
@@ -17,13 +20,70 @@ auto form_of(const Log& log) {
                     log.has_endings(), log.data().is_complete);
 }
 
+/// A log numbers its symbols as they turn up, whatever their names.
+u64 fingerprint_of(const LogData& log) {
+  constexpr u64 kRowsRead = 1 << 16;
+  const u64 rows = log.starts.back();
+  u64 hash = hashed(rows, log.episodes());
+  for (const logs::Series* series : {&log.actions, &log.observations}) {
+    const logs::PackedColumn& column = series->is_real() ? series->numbers[0] : series->codes;
+    for (u64 row = 0; row < column.size(); row += rows / kRowsRead + 1)
+      hash = hashed(hash, std::bit_cast<u64>(column[row]));
+  }
+  return hash;
+}
+
+/// For each of a series' symbols, its place in the order of the alphabet, and the number that it
+/// spells.
+std::array<stats::Series, 2> sort_keys_of(const Symbols& symbols) {
+  const std::vector<std::string> names = names_of(symbols);
+  std::vector<std::string_view> sorted(names.begin(), names.end());
+  std::ranges::sort(sorted);
+  std::array<stats::Series, 2> keys;
+  std::vector<double> numbers;
+  for (const std::string& name : names) {
+    keys[0].push_back(static_cast<double>(std::ranges::lower_bound(sorted, name) - sorted.begin()));
+    keys[1].push_back(logs::read_numbers(name, numbers) ? numbers[0] : 0);
+  }
+  return keys;
+}
+
+/// By the first step at which the episodes are not all alike.
+bool is_sorted_by_content(const LogData& log, const logs::Series& series) {
+  if (series.is_absent()) return false;
+  const std::array<stats::Series, 2> by_symbol = sort_keys_of(series.names);
+  for (u32 level = 0;; ++level) {
+    std::array<stats::Series, 2> keys;
+    for (u32 episode = 0; episode < log.episodes(); ++episode) {
+      const u32 row = log.starts[episode] + level;
+      if (row >= log.starts[episode + 1] || series.is_blank(row)) continue;
+      for (std::size_t i = 0; i < keys.size(); ++i)
+        keys[i].push_back(series.is_real() ? series.numbers[0][row]
+                                           : by_symbol[i][series.symbol(row)]);
+    }
+    if (keys[0].empty() && level > 0) return false;
+    if (std::ranges::adjacent_find(keys[0], std::not_equal_to()) != keys[0].end())
+      return std::ranges::any_of(keys, stats::is_sorted_by);
+  }
+}
+
 }  // namespace
 
-Stock::Stock(const AnySystem& system, std::optional<u64> most, u64 seed)
+std::array<u64, 2> seeds_for(const std::array<const AnySystem*, 2>& systems, u64 seed) {
+  std::array<u64, 2> own{};
+  for (u32 side = 0; side < 2; ++side) {
+    const std::optional<Log> log = log_in(*systems[side]);
+    own[side] = log ? fingerprint_of(log->data()) : side;
+  }
+  return {hashed(seed, own[0]), hashed(seed, own[1] + (own[0] == own[1] ? 1 : 0))};
+}
+
+Stock::Stock(const AnySystem& system, std::optional<u64> most, u64 seed,
+             const std::function<bool()>& goes_on)
     : draw_(logs::sampler_in(system)), seed_(seed) {
   const std::optional<Log> log = log_in(system);
   if (!log) {
-    draw(static_cast<u32>(std::min<u64>(kFirstDraw, most.value_or(kFirstDraw))));
+    draw(static_cast<u32>(std::min<u64>(kFirstDraw, most.value_or(kFirstDraw))), goes_on);
     return;
   }
   add(*log);
@@ -45,15 +105,46 @@ void Stock::add(Log log) {
   parts_.push_back(std::move(log));
 }
 
-void Stock::draw(u32 count) {
+void Stock::draw(u32 count, const std::function<bool()>& goes_on) {
+  const Stopwatch stopwatch;
   // 31 bits, which every generator takes.
-  Log drawn = (*draw_)(count, hashed(seed_, parts_.size()) >> 33, [] { return true; });
-  require(drawn.episodes() == count, fmt::format("{} was asked for {} episodes, and gave {}.",
-                                                 drawn.name(), count, drawn.episodes()));
+  Log drawn = (*draw_)(count, hashed(seed_ + 1, parts_.size()) >> 33, goes_on);
+  seconds_each_ = stopwatch.seconds() / static_cast<double>(drawn.episodes());
+  require(drawn.episodes() == count || (drawn.episodes() < count && !goes_on()),
+          fmt::format("{} was asked for {} episodes, and gave {}.", drawn.name(), count,
+                      drawn.episodes()));
   require(parts_.empty() || form_of(drawn) == form_of(front()),
           drawn.name() + " gave episodes of another form than before. Each draw must have the " +
               "same parts: actions, an observation at reset, rewards and endings.");
   add(std::move(drawn));
+}
+
+u64 Stock::steps(std::optional<u32> horizon) const {
+  u64 total = 0;
+  for (const auto [part, index] : entries_) {
+    const LogData& log = parts_[part].data();
+    const u32 steps = log.starts[index + 1] - log.starts[index] - (log.observed_at_reset ? 1 : 0);
+    total += std::min(steps, horizon.value_or(steps));
+  }
+  return total;
+}
+
+bool Stock::is_continuous() const {
+  return std::ranges::any_of(parts_, &Log::is_continuous);
+}
+
+bool Stock::is_sorted() const {
+  const LogData& log = std::ranges::max(parts_, {}, &Log::episodes).data();
+  stats::Series lengths;
+  stats::Series returns;
+  for (u32 episode = 0; episode < log.episodes(); ++episode) {
+    lengths.push_back(log.starts[episode + 1] - log.starts[episode]);
+    double& paid = returns.emplace_back();
+    for (u32 row = log.starts[episode]; row < log.starts[episode + 1]; ++row)
+      paid += log.reward(row);
+  }
+  return stats::is_sorted_by(lengths) || stats::is_sorted_by(returns) ||
+         is_sorted_by_content(log, log.observations) || is_sorted_by_content(log, log.actions);
 }
 
 std::string Stock::id(u32 episode) const {
@@ -61,10 +152,11 @@ std::string Stock::id(u32 episode) const {
                       : std::string(front().data().ids[entries_[episode].index]);
 }
 
-std::vector<u32> Stock::shuffled() const {
-  std::vector<u32> order(size());
-  std::iota(order.begin(), order.end(), 0);
-  for (u32 i = size(); i > 1; --i) std::swap(order[i - 1], order[hashed(~seed_, i) % i]);
+std::vector<u32> Stock::shuffled(u32 first) const {
+  std::vector<u32> order(size() - first);
+  std::iota(order.begin(), order.end(), first);
+  for (u32 i = size() - first; i > 1; --i)
+    std::swap(order[i - 1], order[hashed(~seed_ + first, i) % i]);
   return order;
 }
 

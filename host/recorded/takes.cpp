@@ -105,7 +105,9 @@ std::vector<Take> replay_on(Runner& runner, std::span<const Take> takes, const T
         throw Error(runner.description().name + " gave other numbers than its fields declare.");
       take.shown.insert(take.shown.end(), numbers.begin(), numbers.end());
     }
-    take.rewards.push_back(terms.compares_rewards ? shown[i].reward : 0);
+    const double reward = terms.is_reset(take.rows()) ? 0 : shown[i].reward;
+    runner.note_reward(reward);
+    take.rewards.push_back(terms.compares_rewards ? reward : 0);
     take.terminated = terms.compares_endings && shown[i].ending == Ending::kTerminated;
     is_over[i] = shown[i].ending != Ending::kNone;
   };
@@ -121,13 +123,13 @@ std::vector<Take> replay_on(Runner& runner, std::span<const Take> takes, const T
     for (std::size_t i = 0; i < takes.size(); ++i) {
       is_over[i] = is_over[i] || row >= takes[i].rows();
       if (is_over[i]) continue;
-      ++runner.steps;
       if (widths.action == 0)
         listed[i] = terms.own_actions[static_cast<u32>(takes[i].actions[row])];
       for (std::size_t k = 0; k < widths.action; ++k)
         real[i * widths.action + k] = takes[i].actions[row * widths.action + k];
     }
     if (std::find(is_over.begin(), is_over.end(), false) == is_over.end()) return played;
+    runner.charge(static_cast<u64>(std::count(is_over.begin(), is_over.end(), false)));
     widths.action == 0 ? simulator.step(listed, shown) : simulator.step_continuous(real, shown);
     for (std::size_t i = 0; i < takes.size(); ++i) {
       if (!is_over[i]) record(i);

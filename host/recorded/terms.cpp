@@ -30,7 +30,7 @@ bool lacks_actions(const Log* log) {
 
 Terms::Terms(const std::array<const AnySystem*, 2>& systems,
              const std::array<std::optional<Stock>, 2>& stocks, const Matching& matching)
-    : compares_rewards(matching.observe_rewards), matching_(matching) {
+    : matching_(matching) {
   const AnySystem* runnable = nullptr;
   std::vector<const Log*> logs;
   are_two_logs_ = true;
@@ -143,11 +143,12 @@ void Terms::choose_what_is_compared(const AnySystem* runnable,
         "ran to its end, give `complete`.");
   }
 
-  if (compares_rewards && !all_have(&Log::has_rewards))
-    notes.emplace_back("A log has no rewards, so they are not compared.");
-  if (!compares_rewards && all_have(&Log::has_rewards))
-    notes.emplace_back("The logged rewards are not compared without `observe_rewards`.");
-  compares_rewards = compares_rewards && all_have(&Log::has_rewards);
+  if (matching_.ignore_rewards) return;
+  const bool other_may_pay = !is_model || std::get<Model>(*runnable).has_rewards();
+  compares_rewards = all_have(&Log::has_rewards) && other_may_pay;
+  has_rewards_on_one_side =
+      !compares_rewards && (any_has(&Log::has_rewards) || (is_model && other_may_pay));
+  reads_rewards = compares_rewards && matching_.observe_rewards;
 }
 
 std::vector<u32> Terms::actions_of(const Log& log) {
@@ -164,18 +165,30 @@ std::vector<u32> Terms::actions_of(const Log& log) {
   return numbers;
 }
 
+double Terms::rounded(double reward) const {
+  // At the default, the levels' tolerance does the work of rounding.
+  return matching_.reward_digits < kMostRewardDigits
+             ? live::rounded_reward(reward, matching_.reward_digits)
+             : reward;
+}
+
 Token Terms::reward_part(double reward) const {
-  if (!compares_rewards) return 0;
-  const double rounded =
-      live::rounded_reward(reward, std::min(matching_.reward_digits, kMostRewardDigits));
-  return Token{std::bit_cast<u32>(static_cast<float>(rounded))} << 32;
+  if (!reads_rewards) return 0;
+  const double level = reward_levels ? reward_levels->level_of(rounded(reward))
+                                     : live::rounded_reward(rounded(reward), kMostRewardDigits);
+  return Token{std::bit_cast<u32>(static_cast<float>(level))} << 32;
 }
 
 std::string Terms::name(Token token, u32 level) const {
   if (token == kEnd) return "(end)";
   live::Observation observation{observations.name(static_cast<u32>(token & (kTerminated - 1)))};
   if ((token & kTerminated) != 0) observation.ending = Ending::kTerminated;
-  if (compares_rewards && !is_reset(level)) observation.reward = reward_in(token);
+  if (reads_rewards && !is_reset(level)) {
+    if (const auto band = reward_levels ? reward_levels->band_of(reward_in(token)) : std::nullopt)
+      return fmt::format("{} (reward {:.4g} to {:.4g})", live::to_text(observation, 1), band->low,
+                         band->high);
+    observation.reward = reward_in(token);
+  }
   return live::to_text(observation, std::min(matching_.reward_digits, kMostRewardDigits));
 }
 

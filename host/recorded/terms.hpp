@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "host/recorded/reward_levels.hpp"
 #include "host/recorded/stock.hpp"
 #include "host/recorded/vocabulary.hpp"
 
@@ -32,6 +33,8 @@ class Terms {
 
   /// The parts that are not compared are 0. A reset has no reward.
   [[nodiscard]] Token reward_part(double reward) const;
+  /// To the digits that were asked for.
+  [[nodiscard]] double rounded(double reward) const;
   [[nodiscard]] Token ending_part(bool terminated) const {
     return compares_endings && terminated ? kTerminated : 0;
   }
@@ -65,7 +68,13 @@ class Terms {
   /// Where all episodes are whole sequences, so that "it ends here" is one of the things that can
   /// come next. Beside episodes that only stop, that would count the ends and not their rivals.
   bool ends_by_a_step = false;
-  bool compares_rewards;
+  /// Whether both sides have rewards that count, as far as is known before a simulator is run; and
+  /// whether just one has.
+  bool compares_rewards = false;
+  bool has_rewards_on_one_side = false;
+  /// Whether tokens hold rewards at present, and the levels that those are put in, if any.
+  bool reads_rewards = false;
+  std::optional<RewardLevels> reward_levels;
   /// Whether a side has real numbers, for observations or for actions.
   bool is_continuous = false;
   std::vector<std::string> notes;

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "host/recorded/loners.hpp"
+#include "host/stats/power.hpp"
 
 namespace tracegap::recorded {
 namespace {
@@ -15,25 +16,27 @@ constexpr u32 kLeastShared = 64;
 /// The divergence counts an edge that each log took this often, and in this share of its episodes.
 constexpr double kLeastSupport = 8;
 constexpr double kLeastSupportShare = 2e-5;
-constexpr u64 kWorkBetweenPulses = 4096;
+constexpr u64 kWorkBetweenAsking = 4096;
 constexpr std::size_t kBlock = 32;
 
 /// In a process, what comes next depends on what has been done, in whatever order.
-bool has_telling_sets(const Sides& sides) {
-  return sides.forecaster == nullptr && !sides.terms.has_actions &&
-         sides.terms.observations.names().size() <= kSymbolsInASet;
+Gamblers::Kind kind_of(const Sides& sides) {
+  if (sides.forecaster != nullptr) return Gamblers::Kind::kModel;
+  return !sides.terms.has_actions && sides.terms.observations.names().size() <= kSymbolsInASet
+             ? Gamblers::Kind::kTwoLogsWithSets
+             : Gamblers::Kind::kTwoLogs;
 }
 
 class Walk {
  public:
-  Walk(const Sides& sides, const WalkPlan& plan, Pulse& pulse)
+  Walk(const Sides& sides, const WalkPlan& plan, const std::function<bool()>& goes_on)
       : sides_(sides),
         plan_(plan),
-        pulse_(pulse),
+        goes_on_(goes_on),
         model_side_(sides.model_side()),
-        result_{{size(0) + size(1), plan.max_bytes / 2, has_telling_sets(sides)},
-                {size(0) + size(1), plan.max_bytes / 8, false},
-                {size(0) + size(1), plan.max_bytes / 8, has_telling_sets(sides)},
+        result_{{size(0) + size(1), plan.max_bytes / 2, kind_of(sides)},
+                {size(0) + size(1), plan.max_bytes / 8, Gamblers::Kind::kTwoLogs},
+                {size(0) + size(1), plan.max_bytes / 8, kind_of(sides)},
                 {model_side_, plan.gamma, sides.terms.reset_step}} {}
 
   Walked run() && {
@@ -81,20 +84,29 @@ class Walk {
     u32 side = 0;
     u32 episode = 0;
     u32 child = kNone;
+    /// The least of its episodes' lots.
+    u64 lot = ~u64{0};
 
     [[nodiscard]] u32 count(u32 of) const { return counts[0][of] + counts[1][of]; }
     [[nodiscard]] u32 total() const { return count(0) + count(1); }
+  };
+
+  /// The cells of one action from one history.
+  struct Edge {
+    std::span<Cell*> cells;
+    Column choice;
+    u64 lot;
   };
 
   [[nodiscard]] u64 size(u32 side) const {
     return sides_.episodes[side] != nullptr ? sides_.episodes[side]->size() : 0;
   }
 
-  bool goes_on(u64 work = kWorkBetweenPulses) {
+  bool goes_on(u64 work = kWorkBetweenAsking) {
     work_ += work;
-    if (work_ >= kWorkBetweenPulses && !result_.is_cut_short) {
+    if (work_ >= kWorkBetweenAsking && !result_.is_cut_short) {
       work_ = 0;
-      result_.is_cut_short = !pulse_.goes_on();
+      result_.is_cut_short = !goes_on_();
     }
     return !result_.is_cut_short;
   }
@@ -132,16 +144,24 @@ class Walk {
       if (cell == cells_.size()) cells_.push_back({node, moves[i], {}, side, episode});
       __builtin_prefetch(&cells_[cell].counts);
     }
-    for (const auto [episode, cell] : members)
-      ++cells_[cell].counts[hashed(plan_.seed + side, episode) % 2][side];
+    for (const auto [episode, cell] : members) {
+      const u64 lot = episodes.lot(episode);
+      ++cells_[cell].counts[lot % 2][side];
+      cells_[cell].lot = std::min(cells_[cell].lot, lot);
+    }
   }
 
+  /// In the order of their lots, since the clock may stop it partway through a sorted file.
   void let_loners_go(Loners& loners, u32 side) {
+    std::vector<std::pair<u64, Member>> going;
     std::erase_if(members_[side], [&](const Member& member) {
-      const Node& node = nodes_[member.place];
-      if (node.episodes < kLeastShared) go_on_alone(loners, side, member.episode, node);
-      return node.episodes < kLeastShared;
+      const bool is_alone = nodes_[member.place].episodes < kLeastShared;
+      if (is_alone) going.emplace_back(sides_.episodes[side]->lot(member.episode), member);
+      return is_alone;
     });
+    std::ranges::sort(going, {}, &std::pair<u64, Member>::first);
+    for (const auto& [lot, member] : going)
+      go_on_alone(loners, side, member.episode, nodes_[member.place]);
   }
 
   void visit_nodes() {
@@ -156,27 +176,36 @@ class Walk {
       for (u32 i = begin + kBlock; i < std::min<u64>(ends[node] + kBlock, order.size()); ++i)
         __builtin_prefetch(order[i]);
       if (cells.empty() || !goes_on(cells.size() + 1)) continue;
+      // Symbols are numbered as they turn up, so ties that went by number would tell the side.
       std::ranges::sort(cells, {}, [](const Cell* cell) {
-        return std::tuple(cell->move.action, ~cell->total(), cell->move.seen);
+        return std::tuple(cell->move.action, ~cell->total(), cell->lot);
       });
       visit(nodes_[node], cells);
     }
   }
 
   void visit(const Node& node, std::span<Cell*> cells) {
+    edges_.clear();
+    for (Cell*& cell : cells) {
+      if (edges_.empty() || edges_.back().choice.outcome != cell->move.action)
+        edges_.push_back({{&cell, 0}, {cell->move.action, {}}, cell->lot});
+      Edge& edge = edges_.back();
+      edge.cells = {edge.cells.data(), edge.cells.size() + 1};
+      edge.lot = std::min(edge.lot, cell->lot);
+      for (u32 side = 0; side < 2; ++side) edge.choice.shown[side] += cell->count(side);
+    }
+    std::ranges::sort(edges_, {}, [](const Edge& edge) {
+      const auto& [action, shown] = edge.choice;
+      return std::tuple(action == kStop, -shown[0] - shown[1], edge.lot);
+    });
+
     choices_.clear();
-    for (auto begin = cells.begin(); begin != cells.end();) {
-      const u32 action = (*begin)->move.action;
-      const auto end = std::find_if(begin, cells.end(),
-                                    [&](const Cell* cell) { return cell->move.action != action; });
-      Column& choice = choices_.emplace_back(Column{action, {}});
-      for (const Cell* cell : std::span(begin, end)) {
-        for (u32 side = 0; side < 2; ++side) choice.shown[side] += cell->count(side);
-      }
+    for (const Edge& edge : edges_) {
+      const Column& choice = choices_.emplace_back(edge.choice);
+      const auto action = static_cast<u32>(choice.outcome);
       const bool is_shared = model_side_ ? sides_.terms.is_offered(action)
                                          : choice.shown[0] > 0 && choice.shown[1] > 0;
-      if (action != kStop && is_shared) take_edge(node, {begin, end}, choice.shown);
-      begin = end;
+      if (action != kStop && is_shared) take_edge(node, edge.cells, choice.shown);
     }
     if (plan_.tests_habits) bet_on_habits(node, place_of(*cells[0]));
   }
@@ -243,6 +272,8 @@ class Walk {
       const u32 ends = end == cells.end() ? 0 : (*end)->count(side);
       count_steps(side, level_, static_cast<u64>(draws[side]) - ends);
     }
+    result_.gross_evidence += model_side_ ? stats::gross_evidence(draws[1 - *model_side_])
+                                          : stats::gross_evidence(draws[0], draws[1]);
     list_outcomes(node, cells);
     const Contexts contexts = node.recent.contexts(action);
     model_side_ ? result_.systems.bet_on_a_model(contexts, columns_, place_of(*cells[0]))
@@ -300,6 +331,7 @@ class Walk {
       const Move move = episodes.at(episode, level);
       if (!sides_.terms.is_offered(move.action)) return;
       count_steps(side, level, 1);
+      result_.gross_evidence += stats::gross_evidence(1);
       if (!loners.step(move, {side, episode, level})) return;
     }
   }
@@ -317,7 +349,7 @@ class Walk {
 
   const Sides& sides_;
   const WalkPlan& plan_;
-  Pulse& pulse_;
+  const std::function<bool()>& goes_on_;
   std::optional<u32> model_side_;
   Walked result_;
   std::optional<Loners> loners_;
@@ -333,6 +365,7 @@ class Walk {
   u64 belief_bytes_ = 0;
   Belief belief_;
   Belief next_belief_;
+  std::vector<Edge> edges_;
   std::vector<Column> choices_;
   std::vector<Column> columns_;
   std::vector<Cell*> cell_of_column_;
@@ -341,8 +374,8 @@ class Walk {
 
 }  // namespace
 
-Walked walk(const Sides& sides, const WalkPlan& plan, Pulse& pulse) {
-  return Walk(sides, plan, pulse).run();
+Walked walk(const Sides& sides, const WalkPlan& plan, const std::function<bool()>& goes_on) {
+  return Walk(sides, plan, goes_on).run();
 }
 
 }  // namespace tracegap::recorded

@@ -7,7 +7,6 @@
 #include "host/recorded/episodes.hpp"
 #include "host/recorded/forecaster.hpp"
 #include "host/recorded/gamblers.hpp"
-#include "host/recorded/pulse.hpp"
 #include "host/recorded/support.hpp"
 
 namespace tracegap::recorded {
@@ -32,7 +31,6 @@ struct WalkPlan {
   u32 levels;
   u32 valued_levels;
   double gamma;
-  u64 seed;
   u64 max_bytes;
   /// Whether to test how the two sides choose actions and stop.
   bool tests_habits;
@@ -44,12 +42,14 @@ struct Walked {
   Gamblers stops;
   Support support;
   std::array<u64, 2> steps_compared{};
+  /// The log wealth that a gross difference at the steps compared would have won.
+  double gross_evidence = 0;
   u64 histories = 0;
   u32 depth = 0;
   bool is_cut_short = false;
 };
 
-/// If the pulse stops it, its bets so far hold.
-Walked walk(const Sides& sides, const WalkPlan& plan, Pulse& pulse);
+/// If it is told to stop, its bets so far hold.
+Walked walk(const Sides& sides, const WalkPlan& plan, const std::function<bool()>& goes_on);
 
 }  // namespace tracegap::recorded

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "host/api/timed_compare.hpp"
 #include "host/base/checks.hpp"
 #include "host/base/hashing.hpp"
 #include "host/live/live_systems.hpp"
@@ -62,6 +63,8 @@ class LiveSource final : public Source {
 
   void gather(u64 count, Guide& guide, Episodes& episodes) override {
     constexpr u64 kMostStepsAtOnce = 1 << 20;
+    // A judge's own context has had it since.
+    systems_.context().attend(systems_.side(1).shared_simulator());
     while (count > 0) {
       const auto lanes =
           static_cast<u32>(std::min<u64>({count, guide.most_at_once(episodes.size()),
@@ -80,12 +83,16 @@ class LiveSource final : public Source {
   Comparison judge(const Model& model, u64 episodes, CompareOptions options) override {
     options.episodes = episodes / kRunsInAnEpisode;
     options.black_box = is_model_;
+    options.horizon_is_given = false;
     const auto count = [&](const Comparison& result) {
       spent_.episodes += kRunsInAnEpisode * result.episodes;
       spent_.steps += (result.live ? result.steps : result.process_steps) / 2;
     };
     try {
-      Comparison result = compare(AnySystem(model), system_, options);
+      const std::optional<double> seconds =
+          is_model_ ? std::exchange(options.time_limit, {}) : std::nullopt;
+      Comparison result = seconds ? compare_for(model, std::get<Model>(system_), options, *seconds)
+                                  : compare(AnySystem(model), system_, options);
       count(result);
       return result;
     } catch (const SimulatorError& error) {

@@ -7,6 +7,7 @@
 #include "host/base/hashing.hpp"
 #include "host/live/observation_text.hpp"
 #include "host/recorded/episodes.hpp"
+#include "host/recorded/run.hpp"
 #include "host/refine/em.hpp"
 #include "host/refine/source.hpp"
 
@@ -25,14 +26,14 @@ class RecordedSource final : public Source {
       : first_(model != nullptr ? AnySystem(*model) : system),
         system_(system),
         keep_going_(std::move(keep_going)),
-        stock_(system, std::nullopt, hashed(options.seed, 0)),
+        stock_(system, std::nullopt, hashed(options.seed, 0), keep_going_),
         terms_({&first_, &system},
                {model != nullptr ? std::nullopt : std::optional(stock_), stock_}, options.matching),
         episodes_(terms_, &stock_),
         order_(stock_.shuffled()),
         vocabulary_(
             model != nullptr ? model->observations() : Symbols(std::vector<std::string>()),
-            terms_.compares_rewards ? std::optional(options.matching.reward_digits) : std::nullopt),
+            terms_.reads_rewards ? std::optional(options.matching.reward_digits) : std::nullopt),
         setting_{terms_.own_actions, options.horizon, [](u32) { return false; }} {
     require(
         !terms_.is_continuous,
@@ -62,7 +63,7 @@ class RecordedSource final : public Source {
       if (!keep_going_()) throw Interrupted();
       try {
         if (stock_.is_sampler() && dealt_ == stock_.size()) {
-          stock_.draw(static_cast<u32>(std::min(count, kLargestDraw)));
+          stock_.draw(static_cast<u32>(std::min(count, kLargestDraw)), keep_going_);
           episodes_.catch_up();
         }
         episodes.add_row(trace_of(stock_.is_sampler() ? dealt_ : order_[dealt_]));
@@ -81,12 +82,12 @@ class RecordedSource final : public Source {
       dealt_ += static_cast<u32>(episodes);
     }
     try {
-      Comparison result = compare(AnySystem(model), unseen, options);
+      Comparison result = recorded::compare(model, unseen, {episodes, std::nullopt}, options);
       spent_.episodes += result.episodes;
       spent_.steps += result.steps;
-      if (was_cut_) {
+      if (was_cut_ && result.verdict == Verdict::kDifferent) {
         result.notes.push_back(fmt::format(
-            "Only each episode's first {} steps were used. A larger `horizon` takes more.",
+            "Only each episode's first {} steps were learned from. A larger `horizon` takes more.",
             setting_.horizon));
       }
       return result;

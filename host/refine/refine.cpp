@@ -8,7 +8,7 @@
 #include "host/base/checks.hpp"
 #include "host/base/hashing.hpp"
 #include "host/base/limits.hpp"
-#include "host/base/stopwatch.hpp"
+#include "host/base/run_context.hpp"
 #include "host/logs/log_data.hpp"
 #include "host/model/names.hpp"
 #include "host/refine/conversion.hpp"
@@ -26,7 +26,8 @@ constexpr u64 kPartsOfTheBudget = 4;
 constexpr u64 kLeastPatience = 1000;
 /// An arc is in the operators, in each part's counts, and in several copies of the tables.
 constexpr double kBytesOfAnArc = 400;
-constexpr double kSecondsBetweenReports = 0.02;
+/// Of a time limit, what learning may take.
+constexpr double kLearningShareOfTime = 1 - 1.0 / kPartsOfTheBudget;
 constexpr u64 kEpisodesForAPoint = 20'000;
 constexpr std::size_t kMostPoints = 16;
 
@@ -46,10 +47,18 @@ double arcs_in(const ModelData& model) {
   return arcs;
 }
 
+bool differs_in_rewards(const Comparison& judgement) {
+  if (judgement.verdict != Verdict::kDifferent) return false;
+  return (judgement.finding && judgement.finding->rule.field == "reward") ||
+         (judgement.witness &&
+          judgement.witness->trace.back().observation.find(" (reward ") != std::string::npos);
+}
+
 class Run {
  public:
   Run(const Model* model, const AnySystem& system, const RefineOptions& options)
-      : model_(model),
+      : context_(options.time_limit, std::nullopt, [this] { return report(0, false); }),
+        model_(model),
         options_(options),
         source_((logs::is_recorded(system) ? recorded_source : live_source)(
             model, system, options, [this] { return keep_going(); })),
@@ -64,10 +73,12 @@ class Run {
                 [this] {
                   if (!keep_going()) throw Interrupted();
                 }),
-        result_{given_model_} {}
+        result_{given_model_} {
+    has_begun_ = true;
+  }
 
   Refinement run() && {
-    result_.judgement.verdict = Verdict::kUndecided;
+    unjudge();
     try {
       learn_and_judge();
     } catch (const Interrupted&) {
@@ -77,7 +88,9 @@ class Run {
       result_.failure = failure.what();
     }
     require(mender_.tables().states() > 0,
-            result_.failure.empty() ? "interrupted before there was a model." : result_.failure);
+            !result_.failure.empty() ? result_.failure
+            : context_.interrupted() ? "interrupted before there was a model."
+                                     : "the `time_limit` came before there was a model. Raise it.");
     describe();
     return std::move(result_);
   }
@@ -94,18 +107,21 @@ class Run {
   }
 
   bool report(u64 judged_episodes, bool judging) {
+    if (!has_begun_ || !options_.on_progress || context_.interrupted())
+      return !context_.interrupted();
     const Tables& tables = mender_.tables();
-    if (options_.on_progress && !interrupted_) {
-      interrupted_ = !options_.on_progress({source_->spent().episodes + judged_episodes,
-                                            tables.states(), tables.free_rows(), judging});
-    }
-    return !interrupted_;
+    if (!options_.on_progress({source_->spent().episodes + judged_episodes, tables.states(),
+                               tables.free_rows(), judging}))
+      context_.interrupt();
+    return !context_.interrupted();
   }
 
-  bool keep_going() {
-    if (since_reported_.seconds() < kSecondsBetweenReports) return !interrupted_;
-    since_reported_ = {};
-    return report(0, false);
+  bool keep_going() { return context_.goes_on(kLearningShareOfTime); }
+
+  void unjudge() {
+    result_.judgement = {};
+    result_.judgement.verdict = Verdict::kUndecided;
+    result_.judgement.shortfall = "The run ended before its result was judged.";
   }
 
   [[nodiscard]] Model model_from(const Tables& tables) const {
@@ -183,17 +199,26 @@ class Run {
     options.on_progress = [&](const Progress& progress) {
       return report(2 * progress.episodes, true);
     };
+    if (options_.time_limit) {
+      if (!context_.goes_on()) return;
+      options.time_limit = context_.seconds_left();
+    }
     result_.judgement = source_->judge(model_from(mender_.tables()), episodes, std::move(options));
     if (result_.judgement.interrupted) throw Interrupted();
   }
 
   void learn_and_judge() {
     check_room();
-    if (!report(0, false)) throw Interrupted();
+    if (!context_.report()) throw Interrupted();
     if (model_ != nullptr) stages_.push_back({1, given_});
     const u64 for_judging = options_.episodes / kPartsOfTheBudget;
     for (bool has_failed = false;; has_failed = true) {
-      result_.stopped = learn(options_.episodes - for_judging, has_failed);
+      try {
+        result_.stopped = learn(options_.episodes - for_judging, has_failed);
+      } catch (const Interrupted&) {
+        if (context_.interrupted() || mender_.tables().states() == 0) throw;
+        result_.stopped = Refinement::Stop::kTimeLimit;
+      }
       // A difference that the judge finds can still be mended, if a further judgement fits.
       const bool can_go_on = result_.stopped == Refinement::Stop::kNoDifference &&
                              source_->spent().episodes + 2 * for_judging < options_.episodes;
@@ -203,19 +228,19 @@ class Run {
         result_.stopped = Refinement::Stop::kBudget;
       if (!can_go_on) return;
       if (result_.judgement.witness) witness_ = source_->actions_in(*result_.judgement.witness);
-      result_.judgement = {};
-      result_.judgement.verdict = Verdict::kUndecided;
+      unjudge();
     }
   }
 
   /// It takes no episode of the system.
   void draw_curve() {
     CompareOptions options = comparing_options(options_);
-    options.matching = {.observe_rewards = options_.matching.observe_rewards};
+    options.matching = {.observe_rewards = options_.matching.observe_rewards,
+                        .ignore_rewards = !options_.matching.observe_rewards};
     options.episodes = kEpisodesForAPoint;
-    options.on_progress = [&](const Progress&) { return report(0, true); };
+    options.on_progress = [&](const Progress&) { return report(0, true) && context_.goes_on(); };
     for (const auto& [episodes, tables] : stages_) {
-      if (interrupted_) return;
+      if (!context_.goes_on()) return;
       Estimate estimate{0, 0, 0};
       if (&tables != &stages_.back().tables && tables.free_rows() + result_.rows > 0) {
         const auto found = compare(model_from(tables), result_.model, options).estimate;
@@ -244,13 +269,15 @@ class Run {
     result_.learning_episodes = episodes_.size();
     result_.steps = source_->spent().steps;
     result_.notes = result_.judgement.notes;
+    if (differs_in_rewards(result_.judgement) && !options_.matching.observe_rewards)
+      result_.notes.emplace_back(
+          "The result pays otherwise than the system. `observe_rewards` mends the rewards too.");
     if (result_.stopped != Refinement::Stop::kInterrupted) draw_curve();
-    result_.seconds = stopwatch_.seconds();
+    result_.seconds = context_.elapsed();
   }
 
-  Stopwatch stopwatch_;
-  Stopwatch since_reported_;
-  bool interrupted_ = false;
+  bool has_begun_ = false;
+  RunContext context_;
   const Model* model_;
   const RefineOptions& options_;
   std::unique_ptr<Source> source_;

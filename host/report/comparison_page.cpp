@@ -115,6 +115,7 @@ std::vector<std::string> summary_lines(const Comparison& result, const CompareOp
     lines.back() += " The verdict came after " + counted(*result.found_after, "step.", "steps.");
   if (result.verdict == Verdict::kDifferent && !result.witness && !result.finding)
     lines.push_back("The difference was " + difference_not_placed().lines[0] + ".");
+  lines[0].insert(lines[0].size() - 1, rewards_clause(result.rewards_left_out));
   if (!result.shortfall.empty()) lines.insert(lines.begin(), result.shortfall);
   return lines;
 }
@@ -215,10 +216,12 @@ std::string html_report(const Replay& result, const Subjects& subjects,
   const std::string summary =
       fmt::format("On fresh episodes, of which {} and {} got to the last step; p = {:.2g}.",
                   grouped(result.first.reached), grouped(result.second.reached), result.p_value);
-  return html_page(title_of(subjects), page_header(result.verdict, subjects, {summary}) +
-                                           witness_section(Witness{trace, rate_of(result.first),
-                                                                   rate_of(result.second), true},
-                                                           subjects));
+  return html_page(
+      title_of(subjects),
+      page_header(result.verdict, subjects,
+                  {result.shortfall.empty() ? summary : result.shortfall}) +
+          witness_section(Witness{trace, rate_of(result.first), rate_of(result.second), true},
+                          subjects));
 }
 
 std::string html_report(const Replay& result, const Subjects& subjects,
@@ -228,8 +231,10 @@ std::string html_report(const Replay& result, const Subjects& subjects,
       fmt::format("Fresh episodes {} the finding; {}.",
                   result.verdict == Verdict::kDifferent ? "confirm" : "do not confirm",
                   p_value_text(result.p_value));
-  return html_page(title_of(subjects), page_header(result.verdict, subjects, {summary}) +
-                                           replayed_rule_sections(finding, result, subjects));
+  return html_page(title_of(subjects),
+                   page_header(result.verdict, subjects,
+                               {result.shortfall.empty() ? summary : result.shortfall}) +
+                       replayed_rule_sections(finding, result, subjects));
 }
 
 }  // namespace tracegap

@@ -111,6 +111,10 @@ Json comparison_json(const Comparison& result, const CompareOptions& options) {
       {"steps", result.steps},
       {"found_after", value_or_null(result.found_after)},
       {"shortfall", result.shortfall.empty() ? Json() : Json(result.shortfall)},
+      {"stopped", label(result.stopped)},
+      {"rewards_left_out", result.rewards_left_out},
+      {"compile_seconds", result.compile_seconds},
+      {"variation_bound", value_or_null(result.variation_bound)},
       {"coverage", result.coverage ? coverage_json(*result.coverage) : Json()},
       {"upper_bound", value_or_null(result.upper_bound)},
       {"finding", result.finding ? formats::finding_json(*result.finding) : Json()},
@@ -132,6 +136,9 @@ std::string as_json(const Comparison& result, const CompareOptions& options, boo
     json["curve"] = curve_json(result.details.curve);
     if (result.paper) json["self_curve"] = curve_json(result.paper->self_curve);
     json["visits"] = result.details.visits;
+    json["bets"] = Json::array();
+    for (const auto& [name, peak, last] : result.details.bets)
+      json["bets"].push_back({{"name", name}, {"peak", peak}, {"last", last}});
   }
   return formats::json_line(json);
 }
@@ -152,12 +159,14 @@ std::string as_json(const Replay& result) {
   const auto rate = [](const Replay::Side& side) {
     return side.reached > 0 ? Json(rate_of(side)) : Json();
   };
-  return formats::json_line({{"verdict", label(result.verdict)},
-                             {"p_value", result.p_value},
-                             {"p_first", rate(result.first)},
-                             {"p_second", rate(result.second)},
-                             {"reached", {result.first.reached, result.second.reached}},
-                             {"matched", {result.first.matched, result.second.matched}}});
+  return formats::json_line(
+      {{"verdict", label(result.verdict)},
+       {"p_value", result.p_value},
+       {"shortfall", result.shortfall.empty() ? Json() : Json(result.shortfall)},
+       {"p_first", rate(result.first)},
+       {"p_second", rate(result.second)},
+       {"reached", {result.first.reached, result.second.reached}},
+       {"matched", {result.first.matched, result.second.matched}}});
 }
 
 std::string as_json(const std::vector<Candidate<Comparison>>& ranking,

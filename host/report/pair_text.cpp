@@ -27,9 +27,35 @@ std::string ran_rows(const Comparison& result) {
   return row("Ran", fmt::format("{} in {:.2f} s, at {} steps a second", amount, result.seconds,
                                 rate >= 1e7 ? fmt::format("{:.0f} million", rate / 1e6)
                                             : grouped(static_cast<std::uint64_t>(rate)))) +
+         (result.compile_seconds > 0
+              ? row("", fmt::format("Compiling took {:.2f} s of that.", result.compile_seconds))
+              : "") +
          (result.found_after
               ? row("", "The verdict came after " + counted(*result.found_after, "step.", "steps."))
               : "");
+}
+
+std::string headline_of(const Comparison& result) {
+  const std::string end =
+      fmt::format("{}{}\n\n", result.interrupted ? ", when the run was interrupted" : "",
+                  rewards_clause(result.rewards_left_out));
+  if (result.verdict == Verdict::kUndecided)
+    return kUndecidedHeadline + end + row("Because", result.shortfall);
+  return fmt::format("{}{} ({}){}", result.shortfall.empty() ? "" : line(result.shortfall),
+                     result.verdict == Verdict::kDifferent
+                         ? "DIFFERENT: the systems behave differently"
+                         : "UNDETECTED: no difference was found",
+                     p_value_text(result.p_value), end);
+}
+
+/// Nothing, unless a limit that could be raised ended a run of live or recorded systems.
+std::string limit_row(const Comparison& result) {
+  const char* limit = result.stopped == Stop::kTimeLimit     ? "time_limit"
+                      : result.stopped == Stop::kSteps       ? "steps"
+                      : result.stopped == Stop::kMemoryLimit ? "max_memory"
+                      : result.stopped == Stop::kEpisodes    ? "episodes"
+                                                             : nullptr;
+  return limit != nullptr && result.live ? row("Stopped", fmt::format("at `{}`", limit)) : "";
 }
 
 std::string interval_of(const Comparison& result) {
@@ -89,24 +115,20 @@ std::string as_text(const Comparison& result, const Subjects& subjects,
            (result.episodes > 0 ? ran_rows(result) : "") +
            (result.shortfall.empty() ? "" : "\n" + line(result.shortfall));
   }
-  const bool different = result.verdict == Verdict::kDifferent;
+  const bool passes = result.verdict == Verdict::kUndetected;
   const bool has_tree = result.method != Method::kTransitions;
-  std::string text = result.shortfall.empty() ? "" : line(result.shortfall);
-  text += fmt::format("{} ({}){}\n\n",
-                      different ? "DIFFERENT: the systems behave differently"
-                                : "UNDETECTED: no difference was found",
-                      p_value_text(result.p_value),
-                      result.interrupted ? ", when the run was interrupted" : "");
-  if (has_tree) text += divergence_rows(result, subjects, options);
+  std::string text = headline_of(result);
+  if (has_tree && result.verdict != Verdict::kUndecided)
+    text += divergence_rows(result, subjects, options);
   if (!has_tree && !subjects.policy.empty()) text += row("Under", subjects.policy);
   if (result.witness) text += witness_rows(*result.witness, subjects);
-  if (!different && has_tree && options.method != Method::kPaper && !result.logs)
+  if (passes && has_tree && options.method != Method::kPaper && !result.logs)
     text += search_rows(result, options);
   text += transition_rows(result, subjects, options);
-  if (result.logs) return text + recorded_rows(*result.logs, subjects);
-  if (!different && subjects.policy.empty() && !result.live)
+  if (result.logs) return text + recorded_rows(*result.logs, subjects) + limit_row(result);
+  if (passes && subjects.policy.empty() && !result.live)
     text += row("Next", "'tracegap equiv' decides it from the two models");
-  text += ran_rows(result);
+  text += ran_rows(result) + limit_row(result);
   if (!has_tree) return text;
   return text + row("Device", fmt::format("{} ({})", label(result.device), result.device_detail));
 }
@@ -131,12 +153,8 @@ std::string as_text(const Replay& result, const Subjects& subjects) {
     return row(label, fmt::format("{} of the {} episodes that got that far, in {}",
                                   grouped(tally.matched), grouped(tally.reached), name));
   };
-  return fmt::format("{} (p = {:.2g})\n\n",
-                     result.verdict == Verdict::kDifferent
-                         ? "DIFFERENT: fresh episodes confirm the witness"
-                         : "UNDETECTED: fresh episodes do not confirm the witness",
-                     result.p_value) +
-         side("Last step", result.first, subjects.first) + side("", result.second, subjects.second);
+  return replay_headline(result, "witness") + side("Last step", result.first, subjects.first) +
+         side("", result.second, subjects.second);
 }
 
 }  // namespace tracegap::report

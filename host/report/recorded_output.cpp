@@ -89,7 +89,7 @@ std::string recorded_rows(const LogComparison& logs, const Subjects& subjects) {
   }
   if (logs.actions) text += habit_rows("Actions", *logs.actions, true);
   if (logs.stops) text += habit_rows("Stops", *logs.stops, false);
-  return text + row("Assumes", logs.assumption);
+  return logs.assumption.empty() ? text : text + row("Assumes", logs.assumption);
 }
 
 Json backing_json(const Backing& backing) {

@@ -29,14 +29,14 @@ CompareOptions as_judged(const Refinement& result, const RefineOptions& options)
 }
 
 std::string refined_headline(const Comparison& judgement) {
-  if (judgement.verdict == Verdict::kUndecided)
-    return "UNDECIDED: the run ended before its result was judged";
-  return fmt::format("{} ({}){}",
+  if (judgement.verdict == Verdict::kUndecided) return "UNDECIDED: the result could not be judged";
+  return fmt::format("{} ({}){}{}",
                      judgement.verdict == Verdict::kDifferent
                          ? "DIFFERENT: fresh episodes still tell the result from the system"
                          : "UNDETECTED: fresh episodes show no difference from the result",
                      p_value_text(judgement.p_value),
-                     judgement.interrupted ? ", when the run was interrupted" : "");
+                     judgement.interrupted ? ", when the run was interrupted" : "",
+                     rewards_clause(judgement.rewards_left_out));
 }
 
 std::string place_of(const Refinement::Change& change) {
@@ -71,9 +71,12 @@ std::string what_ran(const Refinement& result) {
 }
 
 std::string why_it_stopped(const Refinement& result) {
-  return std::array{"as no further difference turned up", "at the end of the budget",
-                    "as the episodes filled their share of memory", "on request",
-                    "by a failure"}[static_cast<std::size_t>(result.stopped)];
+  return std::array{"as no further difference turned up",
+                    "at the end of the budget",
+                    "as the episodes filled their share of memory",
+                    "on request",
+                    "by a failure",
+                    "at the time limit"}[static_cast<std::size_t>(result.stopped)];
 }
 
 }  // namespace
@@ -112,20 +115,22 @@ std::string as_json(const Refinement& result, const RefineOptions& options) {
                        {"after", after}});
   }
   Json json = comparison_json(result.judgement, as_judged(result, options));
-  json.update({{"episodes", result.episodes},
-               {"learning_episodes", result.learning_episodes},
-               {"steps", result.steps},
-               {"seconds", result.seconds},
-               {"interrupted", result.stopped >= Refinement::Stop::kInterrupted},
-               {"stopped", std::array{"no-difference", "episodes", "max-memory", "interrupted",
-                                      "failed"}[static_cast<std::size_t>(result.stopped)]},
-               {"states", result.model.states().size()},
-               {"rows", result.rows},
-               {"changes", changes},
-               {"added_states", result.added_states},
-               {"added_observations", result.added_observations},
-               {"curve", curve_json(result.curve)},
-               {"notes", result.notes}});
+  json.update(
+      {{"episodes", result.episodes},
+       {"learning_episodes", result.learning_episodes},
+       {"steps", result.steps},
+       {"seconds", result.seconds},
+       {"interrupted", result.stopped == Refinement::Stop::kInterrupted ||
+                           result.stopped == Refinement::Stop::kFailed},
+       {"stopped", std::array{"no-difference", "episodes", "max-memory", "interrupted", "failed",
+                              "time-limit"}[static_cast<std::size_t>(result.stopped)]},
+       {"states", result.model.states().size()},
+       {"rows", result.rows},
+       {"changes", changes},
+       {"added_states", result.added_states},
+       {"added_observations", result.added_observations},
+       {"curve", curve_json(result.curve)},
+       {"notes", result.notes}});
   return formats::json_line(json);
 }
 
@@ -136,6 +141,7 @@ std::string html_report(const Refinement& result, const Subjects& subjects,
   using namespace report;
   const Comparison& judgement = result.judgement;
   std::vector<std::string> lines{refined_headline(judgement) + "."};
+  if (!judgement.shortfall.empty()) lines.push_back(judgement.shortfall);
   if (const auto& estimate = judgement.estimate) {
     lines.push_back(fmt::format(
         "Divergence {:.4g}, with a {:.10g}% interval from {:.4g} to {:.4g}.", estimate->divergence,

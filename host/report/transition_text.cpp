@@ -78,7 +78,8 @@ std::string transition_rows(const Comparison& result, const Subjects& subjects,
   if (!result.coverage || result.coverage->pairs == 0) return "";
   std::vector<Fact> facts = coverage_facts(*result.coverage);
   facts.push_back(ranges_fact(result.coverage->fields));
-  if (result.method == Method::kTransitions) facts.push_back(limits_of_a_pass(options));
+  if (result.method == Method::kTransitions && result.verdict == Verdict::kUndetected)
+    facts.push_back(limits_of_a_pass(options));
   return rows_of(facts);
 }
 
@@ -97,11 +98,7 @@ std::string ranking_by_findings(const std::vector<Candidate<Comparison>>& rankin
 
 std::string as_text(const Replay& result, const Subjects& subjects,
                     const TransitionFinding& finding) {
-  return fmt::format("{} ({})\n\n",
-                     result.verdict == Verdict::kDifferent
-                         ? "DIFFERENT: fresh episodes confirm the finding"
-                         : "UNDETECTED: fresh episodes do not confirm the finding",
-                     p_value_text(result.p_value)) +
+  return replay_headline(result, "finding") +
          rows_of(rule_facts(finding, result.first, result.second, subjects));
 }
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/base/p_value.hpp"
 #include "host/formats/text.hpp"
+#include "host/stats/e_process.hpp"
 
 namespace tracegap::report {
 namespace {
@@ -43,7 +43,17 @@ std::string rewards_clause(bool left_out) {
 }
 
 std::string p_value_text(double p_value) {
-  return fmt::format("p {} {:.2g}", p_value <= kSmallestPValue ? "<" : "=", p_value);
+  return fmt::format("p {} {:.2g}", p_value <= stats::kSmallestPValue ? "<" : "=", p_value);
+}
+
+std::string replay_headline(const Replay& result, std::string_view what) {
+  if (result.verdict == Verdict::kUndecided)
+    return line(kUndecidedHeadline) + "\n" + row("Because", result.shortfall);
+  return fmt::format("{} the {} ({})\n\n",
+                     result.verdict == Verdict::kDifferent
+                         ? "DIFFERENT: fresh episodes confirm"
+                         : "UNDETECTED: fresh episodes do not confirm",
+                     what, p_value_text(result.p_value));
 }
 
 double rate_of(const Replay::Side& side) {

@@ -28,6 +28,11 @@ std::string rewards_clause(bool left_out);
 /// "p = 0.01", or "p < 1e-300" at its floor.
 std::string p_value_text(double p_value);
 
+inline constexpr const char* kUndecidedHeadline = "UNDECIDED: there is no verdict";
+
+/// The first lines of a replay of a "witness" or a "finding".
+std::string replay_headline(const Replay& result, std::string_view what);
+
 /// 0 if nothing reached the place.
 double rate_of(const Replay::Side& side);
 

@@ -72,7 +72,7 @@ void LivePair::play_batch(u32 side, u32 first, u32 count, const Choose& choose, 
       if (recorder_ != nullptr) recorded_[first + i].sides[side] = std::move(lanes_[i].episode);
     }
     if (!systems_.goes_on() || running == 0) return;
-    systems_.budget().steps += running;
+    systems_.context().steps += running;
     batch.step(taken_);
   }
 }
@@ -144,8 +144,10 @@ void LivePair::run(u64 first, u64 count) {
   // The sides take turns, so that a run that is cut short has seen both.
   const u64 turn = std::max<u64>({systems_.batch(0), systems_.batch(1), kShortestTurn});
   const u64 end = first + count;
-  for (u64 next = first; next < end && !is_spent();) {
-    const u64 fitting = systems_.budget().steps_left() / (4 * levels_);
+  const u64 repaid = std::min(owed_, count);
+  owed_ -= repaid;
+  for (u64 next = first + repaid; next < end && !is_spent();) {
+    const u64 fitting = systems_.context().steps_left() / (4 * levels_);
     out_of_steps_ = fitting == 0;
     // At the start the companion goes first, and the tree keeps enough of the round to begin.
     if (companion_ != nullptr && !out_of_steps_) {
@@ -158,7 +160,7 @@ void LivePair::run(u64 first, u64 count) {
       next += taken;
     }
     const auto episodes = static_cast<u32>(
-        std::min({turn, end - next, systems_.budget().steps_left() / (4 * levels_)}));
+        std::min({turn, end - next, systems_.context().steps_left() / (4 * levels_)}));
     if (episodes > 0) play_pairs(2 * episodes, [&](u32 side) { walk_tree(side, next, episodes); });
     next += episodes;
   }
@@ -184,7 +186,7 @@ std::unique_ptr<Lockstep> LivePair::start_lockstep(u64 /*first_episode*/, u32 ep
                                                    std::span<const u32> planned) {
   const u32 unseen = alphabet().reset_step ? 0 : 1;
   std::vector<std::vector<u32>> by_step;
-  if (systems_.budget().steps_left() / (std::size_t{4} * episodes) < planned.size())
+  if (systems_.context().steps_left() / (std::size_t{4} * episodes) < planned.size())
     return std::make_unique<RecordedLockstep>(by_step);
   by_step.assign(planned.size(), std::vector<u32>(std::size_t{4} * episodes));
   play_pairs(2 * episodes, [&](u32 side) {

@@ -22,6 +22,12 @@ class LivePair final : public SystemPair {
 
   /// With the companion's own, at two pairs to an episode.
   [[nodiscard]] u64 episodes() const { return pairs_ / 2; }
+  /// Episodes that were played elsewhere, which the next rounds go without.
+  void charge(u64 episodes) {
+    pairs_ += 2 * episodes;
+    owed_ += episodes;
+  }
+
   /// Whether it will play no more: the systems have stopped, or the steps or the symbols ran out.
   [[nodiscard]] bool is_spent() const { return systems_.stopped() || out_of_steps_ || overflow_; }
   /// Why the observations are too many for the tree, if they are.
@@ -72,6 +78,7 @@ class LivePair final : public SystemPair {
   kernels::NovelLog novel_;
   u64 pairs_ = 0;
   u64 companion_pairs_ = 0;
+  u64 owed_ = 0;
   bool out_of_steps_ = false;
   bool cuts_episodes_ = false;
   std::optional<std::string> overflow_;

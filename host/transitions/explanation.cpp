@@ -104,10 +104,12 @@ TransitionFinding Explanation::finding(const live::Recorder& recorder) const {
 }
 
 std::optional<Witness> Explanation::witness(const live::Recorder& recorder,
-                                            const Matching& matching) const {
+                                            Matching matching) const {
   const RuleCheck& check = chosen().check;
   std::vector<SharedPair> pairs = sample_.pairs();
   std::ranges::copy(check.kept(), std::back_inserter(pairs));
+  matching.observe_rewards =
+      matching.observe_rewards || check.rule().field == sample_.columns().reward();
   Witness found = witness_for(Sample(sample_.features(), std::move(pairs), seed_), check.rule(),
                               recorder, matching);
   return found.trace.empty() ? std::nullopt : std::optional(std::move(found));

@@ -41,7 +41,7 @@ class Explanation {
 
   [[nodiscard]] TransitionFinding finding(const live::Recorder& recorder) const;
   [[nodiscard]] std::optional<Witness> witness(const live::Recorder& recorder,
-                                               const Matching& matching) const;
+                                               Matching matching) const;
 
  private:
   struct Rival {

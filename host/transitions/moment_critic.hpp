@@ -18,6 +18,10 @@ class MomentCritic {
 
   /// Scores a pair, first episode less second, and only then learns from it.
   double gap_and_learn(const Described& pairs, std::size_t pair, const Features& features);
+  /// Adds a transition's part of each of the `size` moments.
+  void add_products(const float* row, const Features& features, float* products) const;
+  [[nodiscard]] std::size_t size() const { return moments_.size(); }
+
   /// Adds to each field what it has contributed to the gaps.
   void blame(std::span<double> by_field) const;
 
@@ -39,8 +43,6 @@ class MomentCritic {
     double sum = 0;
     double squares = 0;
   };
-
-  void add_products(const float* row, const Features& features, float* products) const;
 
   std::vector<Signal> signals_;
   std::vector<Factor> factors_;

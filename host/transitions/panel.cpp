@@ -187,7 +187,7 @@ void Panel::blur(std::span<const u32> fields, double factor) {
   for (const u32 field : fields) features_ = features_.blurred(field, factor);
   train();
   restart_online_critics();
-  wealth_ = Wealth(kScores);
+  wealth_ = Wealth(kFamilies);
   trainings_ = 1;
   wealth_.invest(1 / (kPatience + 1));
 }

@@ -52,6 +52,7 @@ class Panel {
   void blur(std::span<const u32> fields, double factor);
 
   [[nodiscard]] const Features& features();
+  [[nodiscard]] const Wealth& wealth() const { return wealth_; }
   [[nodiscard]] double p_value() const { return wealth_.p_value(); }
   /// How strongly a score has been winning of late, as a log; and the pairs that it won on.
   [[nodiscard]] double streak() const { return wealth_.streak(wealth_.leader()); }
@@ -71,6 +72,11 @@ class Panel {
   /// The moment critic's, the event critic's two, and two of each boosted one.
   enum Score : std::size_t { kMoments, kEvents, kBoosted = 3, kScores = 3 + 2 * kBoostedCritics };
   using Gaps = std::array<double, kScores>;
+  using enum stats::Bet;
+  static constexpr std::array<stats::Bet, kScores> kFamilies{
+      kCriticMoments, kCriticEvents,   kCriticEvents,  kCriticSteps,
+      kCriticSteps,   kCriticResets,   kCriticResets,  kCriticEndings,
+      kCriticEndings, kCriticOutliers, kCriticOutliers};
 
   void train();
   void wait();
@@ -87,7 +93,7 @@ class Panel {
   MomentCritic moments_;
   EventCritic events_;
   std::vector<BoostedCritic> boosted_;
-  Wealth wealth_{kScores};
+  Wealth wealth_{kFamilies};
   RecentPairs latest_;
   std::vector<RecentPairs> won_;
   std::vector<RecentPairs> telling_;

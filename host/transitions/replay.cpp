@@ -4,6 +4,7 @@
 
 #include "host/base/checks.hpp"
 #include "host/base/hashing.hpp"
+#include "host/stats/ledger.hpp"
 #include "host/transitions/reservoir.hpp"
 #include "host/transitions/rule_check.hpp"
 
@@ -56,7 +57,7 @@ Replay replay_rule(live::LiveSystems& systems, const TransitionRule& rule,
   std::optional<Features> features;
   std::optional<Reservoir> to_fit;
   std::vector<RuleCheck> checks;
-  Replay result;
+  Replay result{.first = {}, .second = {}, .verdict = Verdict::kUndecided};
   for (u64 played = 0; result.verdict != Verdict::kDifferent;) {
     std::vector<SharedPair> pairs;
     for (EpisodePair& pair : rounds.play(most_pairs - played))
@@ -75,7 +76,7 @@ Replay replay_rule(live::LiveSystems& systems, const TransitionRule& rule,
         if (row == described.starts[episode + 1]) ++episode;
         to_fit->offer(described.transitions[row], episode % 2);
       }
-      if (rounds.steps() < kStepsToFit && systems.budget().spent_share() < kShareToFit &&
+      if (rounds.steps() < kStepsToFit && systems.context().spent_share() < kShareToFit &&
           static_cast<double>(played) < kShareToFit * static_cast<double>(most_pairs)) {
         continue;
       }
@@ -87,11 +88,17 @@ Replay replay_rule(live::LiveSystems& systems, const TransitionRule& rule,
     }
     for (RuleCheck& check : checks) check.read(described);
     const RuleCheck& best = *std::ranges::min_element(checks, {}, &RuleCheck::p_value);
+    const stats::Ledger each =
+        stats::Ledger(options.alpha).take(1 / static_cast<double>(checks.size()));
     result = {{best.reached()[0], best.matched()[0]},
               {best.reached()[1], best.matched()[1]},
-              std::min(best.p_value() * static_cast<double>(checks.size()), 1.0)};
-    if (result.p_value <= options.alpha) result.verdict = Verdict::kDifferent;
+              each.adjusted(best.p_value()),
+              Verdict::kUndecided};
+    if (Wealth::log_most_on(best.pairs()) >= each.log_goal()) result.verdict = Verdict::kUndetected;
+    if (each.rejects(best.p_value())) result.verdict = Verdict::kDifferent;
   }
+  if (result.verdict == Verdict::kUndecided)
+    result.shortfall = "Too few episodes were run to confirm any finding. Give a larger budget.";
   return result;
 }
 

@@ -35,9 +35,14 @@ Rounds::Rounds(live::LiveSystems& systems, live::Recorder& recorder, Plan plan)
       player_(systems, recorder, plan_.max_bytes / kMemoryPerRoundByte),
       search_(recorder.layout(), plan_.seed) {}
 
+u32 most_steps_in_memory(const live::RowLayout& layout, u64 max_bytes) {
+  const u64 width = std::max<u64>(layout.width(), kLeastWidth);
+  return static_cast<u32>(
+      std::clamp<u64>(max_bytes / kMemoryPerRoundByte / kBytesPerNumber / width, 2, ~u32{0}));
+}
+
 u64 Rounds::steps_in_memory() const {
-  const u64 width = std::max<u64>(recorder_.layout().width(), kLeastWidth);
-  return std::max<u64>(plan_.max_bytes / kMemoryPerRoundByte / kBytesPerNumber / width, 2);
+  return most_steps_in_memory(recorder_.layout(), plan_.max_bytes);
 }
 
 u32 Rounds::episode_limit() const {
@@ -45,20 +50,19 @@ u32 Rounds::episode_limit() const {
 }
 
 u64 Rounds::room() const {
-  return std::min(systems_.budget().steps_left(), steps_in_memory());
+  return std::min(systems_.context().steps_left(), steps_in_memory());
 }
 
 double Rounds::steps_wanted() const {
-  const live::Budget& budget = systems_.budget();
+  const RunContext& budget = systems_.context();
   const auto spent = static_cast<double>(budget.steps);
-  const double seconds = budget.stopwatch.seconds();
   const double wanted = std::min(kRoundShare * spent, kMostStepsInARound);
-  if (std::isinf(budget.most_seconds)) return wanted;
-  return std::min(wanted, kShareOfTimeLeft * spent * (budget.most_seconds - seconds) / seconds);
+  if (std::isinf(budget.seconds_left())) return wanted;
+  return std::min(wanted, kShareOfTimeLeft * spent * budget.seconds_left() / budget.seconds());
 }
 
 u32 Rounds::longest_allowed() const {
-  const u64 affordable = systems_.budget().steps / kStepsPerEpisodeStep;
+  const u64 affordable = systems_.context().steps / kStepsPerEpisodeStep;
   // Far more than any episode has lasted would only hold back room that is never used.
   const u64 useful = std::min<u64>(affordable, std::max(longest_ + longest_ / 2, kUsualEpisode));
   return static_cast<u32>(
@@ -97,7 +101,7 @@ std::vector<EpisodePair> Rounds::play_testers(u64 most_pairs) {
 std::vector<EpisodePair> Rounds::play_agent(u64 most_pairs) {
   // It runs to its end from the first round on. Every other round is short, so that one which never
   // ends still gives many bets.
-  const u64 affordable = systems_.budget().most_steps / kStepsPerEpisodeStep;
+  const u64 affordable = systems_.context().most_steps / kStepsPerEpisodeStep;
   const auto whole = static_cast<u32>(std::min<u64>({episode_limit(), room() / 2, affordable}));
   const u32 length = std::max(agent_.rounds % 2 == 0 ? whole : 0, longest_allowed());
   agent_length_ = length;

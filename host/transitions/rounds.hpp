@@ -7,6 +7,9 @@
 
 namespace tracegap::transitions {
 
+/// Of both sides together, in one round.
+u32 most_steps_in_memory(const live::RowLayout& layout, u64 max_bytes);
+
 /// Plays the critic's own pairs, a round at a time. Every length is set before its round, so that a
 /// budget ends between pairs, and never cuts one for what happened in it.
 class Rounds {

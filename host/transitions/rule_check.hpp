@@ -30,7 +30,7 @@ class RuleCheck {
  private:
   Rule rule_;
   std::size_t room_;
-  Wealth wealth_{1};
+  Wealth wealth_{std::array{stats::Bet::kRule}};
   u64 pairs_ = 0;
   std::array<u64, 2> reached_{};
   std::array<u64, 2> matched_{};

@@ -55,7 +55,11 @@ std::optional<u64> TransitionTest::found_after() const {
 
 double TransitionTest::p_value() const {
   if (!panel_ || won_after_ != found_after()) return 1;
-  return std::min(panel_->p_value() / plan_.of_alpha, 1.0);
+  return plan_.alpha.adjusted(panel_->p_value());
+}
+
+bool TransitionTest::could_have_found() const {
+  return panel_ && panel_->wealth().log_best_case() >= plan_.alpha.log_goal();
 }
 
 bool TransitionTest::is_settled() const {
@@ -111,7 +115,7 @@ void TransitionTest::review(Explanation& explanation) {
     return;
   } else if (explanation.is_tolerated()) {
     forgive(explanation);
-  } else if (may_refine_ && systems_.budget().spent_share() * 2 * kStepsToRefine < 1) {
+  } else if (may_refine_ && systems_.context().spent_share() * 2 * kStepsToRefine < 1) {
     confirmed_ = std::exchange(pending_, std::nullopt);
     attempt_at_ = kStepsToRefine * steps_read_;
   }
@@ -134,7 +138,7 @@ void TransitionTest::advance() {
   } else if (won_after_) {
     if (steps_read_ >= attempt_at_ && !has_given_up_) explain();
   } else if (p_value() <= options_.alpha) {
-    won_after_ = systems_.budget().steps;
+    won_after_ = systems_.context().steps;
     explain();
   }
   // A rule's residuals are those of one smooth model, so none is fitted while it is checked.
@@ -188,11 +192,11 @@ u64 TransitionTest::play_round(u64 most_pairs) {
 }
 
 u64 TransitionTest::take_turn(u64 fair, u64 spare) {
-  const u64 head_start = std::min(kHeadStart, systems_.budget().most_steps / 4 * 3);
+  const u64 head_start = std::min(kHeadStart, systems_.context().most_steps / 4 * 3);
   u64 played = 0;
   while (!is_resting()) {
     const bool is_keen = won_after_ || (panel_ && panel_->streak() > kTellingStreak);
-    const u64 trees_steps = systems_.budget().steps - rounds_.steps();
+    const u64 trees_steps = systems_.context().steps - rounds_.steps();
     if (!is_keen && rounds_.steps() >= head_start + trees_steps) break;
     const u64 most = is_keen ? spare : std::min(fair, spare);
     const u64 more = play_round(most - std::min(most, played));
@@ -202,27 +206,24 @@ u64 TransitionTest::take_turn(u64 fair, u64 spare) {
   return played;
 }
 
-u64 TransitionTest::run_alone(u64 most_pairs) {
+u64 TransitionTest::play_alone(u64 most_pairs) {
   may_refine_ = !options_.early_stop;
-  u64 played = 0;
-  while (!(options_.early_stop && is_settled())) {
-    const u64 more = play_round(most_pairs - played);
-    if (more == 0) break;
-    played += more;
-  }
-  return played;
+  return play_round(most_pairs);
 }
 
-Coverage TransitionTest::coverage() const {
-  Coverage all = finished(coverage_, recorder_.layout(), options_.matching.observe_rewards);
-  all.episode_limit = rounds_.episode_limit();
-  return all;
-}
-
-std::optional<TransitionFinding> TransitionTest::finding() const {
-  const Explanation* best = best_explanation();
-  return best != nullptr && best->is_credible() ? std::optional(best->finding(recorder_))
-                                                : std::nullopt;
+void TransitionTest::add_answer(Comparison& result) const {
+  result.p_value = std::min(result.p_value, p_value());
+  if (panel_) panel_->wealth().portfolio().list(result.details.bets);
+  result.coverage = finished(coverage_, recorder_.layout(), recorder_.compares_rewards());
+  result.coverage->episode_limit = rounds_.episode_limit();
+  std::ranges::move(notes(), std::back_inserter(result.notes));
+  const std::optional<u64> steps = found_after();
+  if (!steps) return;
+  result.verdict = Verdict::kDifferent;
+  result.shortfall.clear();
+  result.found_after = std::min(*steps, result.found_after.value_or(*steps));
+  if (const Explanation* best = best_explanation(); best != nullptr && best->is_credible())
+    result.finding = best->finding(recorder_);
 }
 
 std::optional<Witness> TransitionTest::witness() const {

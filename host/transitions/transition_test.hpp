@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/live/companion.hpp"
+#include "host/stats/ledger.hpp"
 #include "host/transitions/explanation.hpp"
 #include "host/transitions/panel.hpp"
 #include "host/transitions/rounds.hpp"
@@ -19,9 +20,9 @@ class TransitionTest final : public live::Companion {
  public:
   struct Plan {
     Rounds::Plan rounds;
-    double of_alpha = 1;
+    stats::Ledger alpha;
     /// Beside the tree, it rests after reading so many steps, unless it is on to something.
-    u64 allowance = live::Budget::kUnlimited;
+    u64 allowance = RunContext::kUnlimited;
     /// If set, being truncated after this step is no difference.
     std::optional<u32> truncations_count_until{};
   };
@@ -30,8 +31,8 @@ class TransitionTest final : public live::Companion {
   TransitionTest(live::LiveSystems& systems, const CompareOptions& options, Plan plan,
                  const kernels::Workers& workers);
 
-  /// Until the budget ends or these pairs are played, or at an early stop. Returns how many were.
-  u64 run_alone(u64 most_pairs);
+  /// Plays a round, where it has the budget to itself. Returns its pairs, or 0 if none fits.
+  u64 play_alone(u64 most_pairs);
 
   live::Recorder* recorder() override { return is_resting() ? nullptr : &recorder_; }
   void read(std::vector<EpisodePair> pairs) override;
@@ -39,6 +40,8 @@ class TransitionTest final : public live::Companion {
 
   /// It allows for its share of alpha.
   [[nodiscard]] double p_value() const;
+  /// Whether it has read enough pairs that a gross difference would have won its bets.
+  [[nodiscard]] bool could_have_found() const;
   /// The steps at which the bets were won. Empty while the tolerance seems to explain that.
   [[nodiscard]] std::optional<u64> found_after() const;
   /// Whether it has found a difference, and has done what it can to place it.
@@ -46,13 +49,13 @@ class TransitionTest final : public live::Companion {
   [[nodiscard]] bool cuts_longest_episodes() const { return rounds_.cuts_longest(); }
   [[nodiscard]] u64 pairs_read() const { return coverage_.pairs; }
 
-  [[nodiscard]] Coverage coverage() const;
-  [[nodiscard]] std::optional<TransitionFinding> finding() const;
+  /// Adds its p-value, its bets, its coverage and its notes; and its verdict and finding, if any.
+  void add_answer(Comparison& result) const;
   /// Of discrete systems, where there is a finding.
   [[nodiscard]] std::optional<Witness> witness() const;
-  [[nodiscard]] std::vector<std::string> notes() const;
 
  private:
+  [[nodiscard]] std::vector<std::string> notes() const;
   [[nodiscard]] bool is_resting() const;
   [[nodiscard]] const Explanation* best_explanation() const;
   u64 play_round(u64 most_pairs);

@@ -7,8 +7,8 @@
 #include <random>
 #include <tuple>
 
-#include "host/live/fisher.hpp"
 #include "host/live/observation_text.hpp"
+#include "host/stats/fisher.hpp"
 #include "tests/support/models.hpp"
 
 namespace tracegap::test {
@@ -161,7 +161,7 @@ TEST(Fisher, EqualsTheSumOverAllSmallTables) {
           tails[0] += k <= x ? chance : 0;
           tails[1] += k >= x ? chance : 0;
         }
-        ASSERT_NEAR(live::fisher_p_value({n, x}, {m, matched - x}),
+        ASSERT_NEAR(stats::fisher_p_value({n, x}, {m, matched - x}),
                     std::min(1.0, 2 * std::min(tails[0], tails[1])), 1e-12);
       }
     }
@@ -181,7 +181,7 @@ TEST(Fisher, NearsTheNormalLimitForLargeCounts) {
         };
         const double mean = std::round(size * rate);
         const double normal = std::erfc((shift - 0.5) / std::sqrt(2 * variance));
-        EXPECT_NEAR(live::fisher_p_value(side(mean + shift), side(mean - shift)) / normal, 1,
+        EXPECT_NEAR(stats::fisher_p_value(side(mean + shift), side(mean - shift)) / normal, 1,
                     (1 + std::pow(z, 4)) / variance + 1e-7)
             << size << " " << rate << " " << z;
       }
@@ -198,15 +198,15 @@ TEST(Fisher, TakesSidesOfVeryDifferentSizes) {
       {{150000, 700}, {900, 1}, 0.1562218248},
   };
   for (const auto& [first, second, expected] : cases)
-    EXPECT_NEAR(live::fisher_p_value(first, second) / expected, 1, 1e-6);
+    EXPECT_NEAR(stats::fisher_p_value(first, second) / expected, 1, 1e-6);
 }
 
 TEST(Fisher, TakesRareMatchesInHugeCounts) {
   for (const std::uint64_t size : {400'000'000ULL, 1'000'000'000'000ULL}) {
     // All ten fall on one of two equal sides.
-    EXPECT_NEAR(live::fisher_p_value({size, 10}, {size, 0}), 2.0 / 1024, 1e-9);
-    EXPECT_NEAR(live::fisher_p_value({size, size - 10}, {size, size}), 2.0 / 1024, 1e-9);
-    EXPECT_EQ(live::fisher_p_value({size, size}, {size, 0}), 1e-300);
+    EXPECT_NEAR(stats::fisher_p_value({size, 10}, {size, 0}), 2.0 / 1024, 1e-9);
+    EXPECT_NEAR(stats::fisher_p_value({size, size - 10}, {size, size}), 2.0 / 1024, 1e-9);
+    EXPECT_EQ(stats::fisher_p_value({size, size}, {size, 0}), 1e-300);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "host/recorded/tally.hpp"
+#include "host/stats/tally.hpp"
 #include "tests/support/models.hpp"
 #include "tracegap/log.hpp"
 
@@ -18,14 +18,14 @@ TEST(Tally, NoStakeGainsOnAverage) {
     for (const double stake : {-8.0, -1.0, -0.1, 0.01, 0.5, 3.0}) {
       double mean = 0;
       for (auto count = support(law).first; count <= support(law).second; ++count) {
-        const auto tally = recorded::Tally::of_shares(count, shown, first, all);
+        const auto tally = stats::Tally::of_shares(count, shown, first, all);
         mean += pdf(law, count) * std::exp(tally.log_wealth(stake));
       }
       EXPECT_LE(mean, 1 + 1e-12);
     }
   }
   // Thirty of one side's and none of the other's have a chance of about 2^-30.
-  EXPECT_NEAR(recorded::Tally::of_shares(30, 30, 700, 1400).log_wealth(16), 30 * std::log(2), 1e-3);
+  EXPECT_NEAR(stats::Tally::of_shares(30, 30, 700, 1400).log_wealth(16), 30 * std::log(2), 1e-3);
 }
 
 /// One that reacts opens a door after hearing the same twice, and stops sooner after "hear-left".

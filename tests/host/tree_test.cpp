@@ -205,35 +205,6 @@ TEST(Betting, ByContextGainsNothingOnAverageEither) {
   EXPECT_LT(context_wealth_after(0, 7), 1);
 }
 
-/// Reports the e-values that it was given, in turn.
-class ListedTest final : public SequentialTest {
- public:
-  explicit ListedTest(std::vector<double> e_values) : e_values_(std::move(e_values)) {}
-
-  double update(const RoundData& /*round*/) override { return std::log(e_values_.at(next_++)); }
-  [[nodiscard]] std::optional<Finding> finding(const CountedTree& /*tree*/,
-                                               const SystemPair& /*systems*/) const override {
-    return std::nullopt;
-  }
-
- private:
-  std::vector<double> e_values_;
-  std::size_t next_ = 0;
-};
-
-TEST(Evidence, ChargesEachTestItsShareOfAlphaAndKeepsTheLeastPValue) {
-  const Tree tree({1, 1, 1, 1 << 20});
-  const kernels::Counts counts;
-  ListedTest major({1, 50, 2, 2});
-  ListedTest minor({4, 100, 1, 1000});
-  Evidence evidence({{&major, 0.8}, {&minor, 0.2}});
-  for (const double expected : {1.0, 1 / 40.0, 1 / 40.0, 1 / 200.0}) {
-    evidence.update({tree, counts, {}});
-    EXPECT_NEAR(evidence.p_value(), expected, 1e-12);
-  }
-  EXPECT_EQ(&evidence.strongest(), &minor);
-}
-
 TEST(Preconditions, CatchCountsOfAnotherTree) {
   if (TRACEGAP_CHECKS_ARE_ON == 0) GTEST_SKIP() << "this build has no precondition checks";
   Tree tree({2, 2, 2, 1 << 20});

@@ -2,10 +2,10 @@
 
 #include "tracegap/simulator.hpp"
 
-namespace tracegap::live {
+namespace tracegap::stats {
 
 /// Fisher's exact test of whether two sides match at one rate: twice the smaller tail of the
 /// hypergeometric law. Its time grows as the square root of the counts.
 double fisher_p_value(const Replay::Side& first, const Replay::Side& second);
 
-}  // namespace tracegap::live
+}  // namespace tracegap::stats

@@ -1,4 +1,4 @@
-#include "host/live/fisher.hpp"
+#include "host/stats/fisher.hpp"
 
 #include <algorithm>
 #include <boost/math/distributions/binomial.hpp>
@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <limits>
 
-#include "host/base/p_value.hpp"
+#include "host/stats/e_process.hpp"
 
-namespace tracegap::live {
+namespace tracegap::stats {
 namespace {
 
 /// Past about this total, Boost's hypergeometric can take time in proportion to it, and it counts
@@ -69,4 +69,4 @@ double fisher_p_value(const Replay::Side& first, const Replay::Side& second) {
                     1.0);
 }
 
-}  // namespace tracegap::live
+}  // namespace tracegap::stats

@@ -1,8 +1,8 @@
-#include "host/recorded/tally.hpp"
+#include "host/stats/tally.hpp"
 
-#include <limits>
+#include "host/stats/mixture.hpp"
 
-namespace tracegap::recorded {
+namespace tracegap::stats {
 namespace {
 
 /// Stakes halve from the boldest. The least suits a gap of a thousandth.
@@ -33,10 +33,10 @@ double Tally::log_wealth(double stake) const {
 
 // The stakes of the other sign have next to nothing left, so they are passed over.
 double Tally::log_mixed_wealth() const {
-  double total = -std::numeric_limits<double>::infinity();
+  Mixture stakes;
   for (int i = 0; i < kStakes; ++i)
-    total = log_sum(total, log_wealth(std::copysign(std::ldexp(kBoldestStake, -i), excess)));
-  return total - std::log(2.0 * kStakes);
+    stakes.add(0.5 / kStakes, log_wealth(std::copysign(std::ldexp(kBoldestStake, -i), excess)));
+  return stakes.log_wealth();
 }
 
-}  // namespace tracegap::recorded
+}  // namespace tracegap::stats

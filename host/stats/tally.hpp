@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace tracegap::recorded {
+namespace tracegap::stats {
 
 /// Of a sum of independent trials, which binomial and hypergeometric counts both are.
 struct Tally {
@@ -38,10 +38,18 @@ struct Tally {
   double variance = 0;
 };
 
-/// log(e^a + e^b)
-inline double log_sum(double a, double b) {
-  const double most = std::max(a, b);
-  return std::isinf(most) ? most : most + std::log1p(std::exp(std::min(a, b) - most));
+/// With shares a and b of the draws at one history, a draw of the first side pays 1 + b t and one
+/// of the second 1 - a t, for its outcome's tilt t. If both sides draw by one law, the mean of the
+/// product is at most 1, by the inequality of the arithmetic and geometric means. This is the log
+/// of what one outcome's draws pay, in the two-sample e-value of Turner, Ly and Grünwald.
+inline double log_tilted_payoff(double first, double second, double first_share, double tilt) {
+  return (first > 0 ? first * std::log1p((1 - first_share) * tilt) : 0) +
+         (second > 0 ? second * std::log1p(-first_share * tilt) : 0);
 }
 
-}  // namespace tracegap::recorded
+/// The tilt that is best if the sides have these chances of an outcome.
+inline double tilt_for(double first, double second, double first_share) {
+  return (first - second) / (first_share * first + (1 - first_share) * second);
+}
+
+}  // namespace tracegap::stats

@@ -1,0 +1,41 @@
+// The test of histories, on sides that may still be growing.
+#pragma once
+
+#include <optional>
+
+#include "host/recorded/critic.hpp"
+#include "host/recorded/walk.hpp"
+
+namespace tracegap::recorded {
+
+struct TreePlan {
+  /// Null unless a side is one.
+  const Model* model;
+  /// The levels that are bet on.
+  u32 levels;
+  /// For a simulator's lots.
+  u64 seed;
+  stats::Ledger alpha;
+  /// Whether a difference is to be held against each side's own variation.
+  bool checks_independence;
+};
+
+struct TreeReading {
+  bool could_have_found = false;
+  /// The greatest share of a recording's steps that was compared; and the same with its rewards.
+  double share_compared = 0;
+  double share_with_rewards = 1;
+  /// Whether the sides stop recording by different rules, which would mislead the critic.
+  bool stop_apart = false;
+  bool is_cut_short = false;
+  bool varies_within_both = false;
+  Stop stopped = Stop::kEndOfLog;
+};
+
+/// Fills in the verdict, the witness, the estimate and `logs`. It gives nothing if a sampler turns
+/// out to give real numbers.
+std::optional<TreeReading> run_tree(const Recordings& recordings, const TreePlan& plan,
+                                    const CompareOptions& options, RunContext& context,
+                                    Comparison& result, LogComparison& logs);
+
+}  // namespace tracegap::recorded

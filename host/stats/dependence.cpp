@@ -1,0 +1,172 @@
+#include "host/stats/dependence.hpp"
+
+#include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "host/base/hashing.hpp"
+
+namespace tracegap::stats {
+namespace {
+
+constexpr int kShuffles = 199;
+/// Besag and Clifford's rule: after so many shuffles that vary more, the p-value is plainly large.
+constexpr int kEnoughAbove = 10;
+/// Both sides must show dependence at this level, which independent ones do once in 400 times.
+constexpr double kDependenceLevel = 0.05;
+constexpr std::size_t kStretches = 16;
+/// A statistic is held to be a winner if its squared z-score is this share of the largest.
+constexpr double kWinningShare = 0.25;
+constexpr std::size_t kMostWinners = 8;
+
+struct Moments {
+  double mean;
+  double variance;
+};
+
+Moments moments_of(const Series& series) {
+  const auto count = static_cast<double>(series.size());
+  const double mean = std::reduce(series.begin(), series.end()) / count;
+  double squares = 0;
+  for (const double value : series) squares += (value - mean) * (value - mean);
+  return {mean, squares / std::max(count - 1, 1.0)};
+}
+
+/// With mean 0 and variance 1, so that no outlier outweighs a stretch. Empty if all are equal.
+Series standard_ranks(const Series& series) {
+  Series sorted = series;
+  std::ranges::sort(sorted);
+  if (sorted.empty() || sorted.front() == sorted.back()) return {};
+  Series ranks;
+  ranks.reserve(series.size());
+  for (const double value : series) {
+    const auto equal = std::ranges::equal_range(sorted, value);
+    ranks.push_back(static_cast<double>(equal.begin() - sorted.begin()) +
+                    static_cast<double>(equal.size()) / 2);
+  }
+  const auto [mean, variance] = moments_of(ranks);
+  for (double& rank : ranks) rank = (rank - mean) / std::sqrt(variance);
+  return ranks;
+}
+
+/// The most, over stretches of 2, 4, 8 and so on, of the log likelihood ratio for their sums'
+/// having more variance than independent episodes give.
+double excess_variation(const Series& ranks, std::span<const std::uint32_t> order, Series& sums) {
+  sums.resize(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i) sums[i] = ranks[order[i]];
+  double most = 0;
+  for (std::size_t count = sums.size() / 2, length = 2; count >= 2; count /= 2, length *= 2) {
+    double squares = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      sums[i] = sums[2 * i] + sums[2 * i + 1];
+      squares += sums[i] * sums[i];
+    }
+    const auto freedom = static_cast<double>(count - 1);
+    const double ratio = squares / static_cast<double>(length) / freedom;
+    if (ratio > 1) most = std::max(most, freedom * (ratio - 1 - std::log(ratio)) / 2);
+  }
+  return most;
+}
+
+/// A side's mean, as far as its stretches bear it out.
+struct StretchMean {
+  double mean;
+  double variance;
+  double freedom;
+};
+
+// The method of batch means. Neighbours that are alike count as fewer, by von Neumann's ratio.
+StretchMean stretch_mean(const Series& series) {
+  const std::size_t count = std::min(kStretches, series.size());
+  Series means;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto begin = series.begin() + static_cast<std::ptrdiff_t>(i * series.size() / count);
+    const auto end = series.begin() + static_cast<std::ptrdiff_t>((i + 1) * series.size() / count);
+    means.push_back(std::reduce(begin, end) / static_cast<double>(end - begin));
+  }
+  const auto [mean, variance] = moments_of(means);
+  const auto all = static_cast<double>(count);
+  if (variance == 0) return {mean, 0, all - 1};
+  double jumps = 0;
+  for (std::size_t i = 1; i < count; ++i) jumps += std::pow(means[i] - means[i - 1], 2);
+  const double likeness = std::max(1 - jumps / (all - 1) / variance / 2, 0.0);
+  const double freedom = std::max(all * (1 - likeness) / (1 + likeness) - 1, 1.0);
+  return {mean, variance / freedom, freedom};
+}
+
+/// Welch's test.
+double stretch_p_value(const Contrast& contrast) {
+  const StretchMean first = stretch_mean(contrast.first);
+  const StretchMean second = stretch_mean(contrast.second);
+  const double variance = first.variance + second.variance;
+  const double gap = std::abs(first.mean - second.mean);
+  if (variance == 0) return gap > 0 ? 0 : 1;
+  const boost::math::students_t law(1 / (std::pow(first.variance / variance, 2) / first.freedom +
+                                         std::pow(second.variance / variance, 2) / second.freedom));
+  return 2 * cdf(complement(law, gap / std::sqrt(variance)));
+}
+
+double squared_z(const Contrast& contrast) {
+  const auto [first, first_variance] = moments_of(contrast.first);
+  const auto [second, second_variance] = moments_of(contrast.second);
+  if (first == second) return 0;
+  return (first - second) * (first - second) /
+         (first_variance / static_cast<double>(contrast.first.size()) +
+          second_variance / static_cast<double>(contrast.second.size()));
+}
+
+}  // namespace
+
+double dependence_p_value(std::span<const Series> statistics, std::uint64_t seed) {
+  std::vector<Series> ranked;
+  for (const Series& series : statistics) {
+    if (Series ranks = standard_ranks(series); !ranks.empty()) ranked.push_back(std::move(ranks));
+  }
+  if (ranked.empty()) return 1;
+  std::vector<std::uint32_t> order(ranked[0].size());
+  std::iota(order.begin(), order.end(), 0);
+  Series sums;
+  double observed = 0;
+  for (const Series& ranks : ranked)
+    observed = std::max(observed, excess_variation(ranks, order, sums));
+
+  int above = 0;
+  for (int shuffles = 1; shuffles <= kShuffles; ++shuffles) {
+    for (std::size_t i = order.size(); i > 1; --i)
+      std::swap(order[i - 1], order[hashed(hashed(seed, shuffles), i) % i]);
+    const bool is_above = std::ranges::any_of(ranked, [&](const Series& ranks) {
+      return excess_variation(ranks, order, sums) >= observed;
+    });
+    if (is_above && ++above == kEnoughAbove) return static_cast<double>(above) / shuffles;
+  }
+  return (above + 1.0) / (kShuffles + 1);
+}
+
+bool is_explained_by_dependence(std::vector<Contrast> contrasts, double tries, double alpha,
+                                std::uint64_t seed) {
+  std::vector<std::pair<double, std::size_t>> ranking;
+  for (std::size_t i = 0; i < contrasts.size(); ++i) {
+    if (std::min(contrasts[i].first.size(), contrasts[i].second.size()) > 1)
+      ranking.emplace_back(squared_z(contrasts[i]), i);
+  }
+  std::ranges::sort(ranking, std::greater());
+  std::vector<Series> first;
+  std::vector<Series> second;
+  for (const auto& [score, index] : ranking) {
+    if (score < kWinningShare * ranking[0].first || first.size() == kMostWinners) break;
+    if (stretch_p_value(contrasts[index]) * tries <= alpha) return false;
+    first.push_back(std::move(contrasts[index].first));
+    second.push_back(std::move(contrasts[index].second));
+  }
+  return dependence_p_value(first, seed) <= kDependenceLevel &&
+         dependence_p_value(second, ~seed) <= kDependenceLevel;
+}
+
+bool is_sorted_by(const Series& key) {
+  return !key.empty() && key.front() != key.back() &&
+         (std::ranges::is_sorted(key) || std::ranges::is_sorted(key, std::greater()));
+}
+
+}  // namespace tracegap::stats

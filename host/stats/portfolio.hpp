@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "host/stats/e_process.hpp"
+#include "tracegap/compare.hpp"
+
+namespace tracegap::stats {
+
+/// The register of bets. Only these can give a p-value, and the suite of equal systems fails unless
+/// each of them is placed there, and is fair.
+enum class Bet {
+  kTreeEdges,
+  kTreeActions,
+  kTreeObservations,
+  kTreeSteps,
+  kTreeSteered,
+  kLogHistories,
+  kLogActions,
+  kLogObservations,
+  kLogSteps,
+  kLogChances,
+  kLogRarity,
+  kLogSets,
+  kLogAbsence,
+  kCriticMoments,
+  kCriticEvents,
+  kCriticSteps,
+  kCriticResets,
+  kCriticEndings,
+  kCriticOutliers,
+  kRule,
+  kCount
+};
+
+inline constexpr auto kBetNames = std::to_array<std::string_view>(
+    {"tree-edges",    "tree-actions",  "tree-observations", "tree-steps",      "tree-steered",
+     "log-histories", "log-actions",   "log-observations",  "log-steps",       "log-chances",
+     "log-rarity",    "log-sets",      "log-absence",       "critic-moments",  "critic-events",
+     "critic-steps",  "critic-resets", "critic-endings",    "critic-outliers", "rule"});
+static_assert(kBetNames.size() == static_cast<std::size_t>(Bet::kCount));
+
+/// Families of bets on the same data, each with a share of one wealth.
+class Portfolio {
+ public:
+  /// Before the first `settle`. Shares are in proportion to the weights.
+  void enrol(Bet bet, double weight = 1);
+  /// Takes each one's wealth so far, from a start of 1, in the order of enrolment.
+  void settle(std::span<const double> log_wealths);
+
+  [[nodiscard]] double p_value() const { return whole_.p_value(); }
+  /// The place of the one that held most when the whole was at its height.
+  [[nodiscard]] std::size_t richest() const { return richest_; }
+  /// Adds those whose wealth has ever moved.
+  void list(std::vector<Details::Bet>& bets) const;
+
+ private:
+  struct Holding {
+    Bet bet;
+    double weight;
+    EProcess wealth{};
+  };
+
+  std::vector<Holding> holdings_;
+  double weights_ = 0;
+  EProcess whole_;
+  std::size_t richest_ = 0;
+};
+
+}  // namespace tracegap::stats
