@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <set>
 
 #include "host/base/checks.hpp"
+#include "host/base/hashing.hpp"
 #include "host/base/limits.hpp"
 #include "host/base/text.hpp"
 
@@ -17,14 +20,20 @@ namespace {
 constexpr std::size_t kLargestTable = 32;
 /// A grid of up to so many keeps its cells beside its summaries.
 constexpr std::size_t kLargestKeptGrid = 128;
-/// A longer vector is taken for a flattened image.
-constexpr std::size_t kLongestVector = 1024;
+/// A longer vector gets no smooth model, which would cost much and could not hold its terms.
+constexpr std::size_t kLongestSmoothVector = 1024;
 constexpr std::size_t kMostChannels = 32;
 /// A grid's channels have about so many patches in all, and at most 4 by 4 each.
 constexpr double kPatchesInAGrid = 96;
 constexpr std::size_t kMostPatchesAcross = 4;
 /// A channel's summaries before its patches.
 enum Summary : std::size_t { kSum, kByRow, kByColumn, kRisen, kFallen, kFirstPatch };
+/// In each round a cell goes to one sum, so changes to two cells cancel in all once in 4,096.
+constexpr std::size_t kSketchRounds = 3;
+constexpr std::size_t kSumsInARound = 8;
+/// The relative tolerance goes by a sum's size, and signs may cancel that but not the cells'
+/// errors. So a sum of reals is lifted by this many times its usual size.
+constexpr double kSketchLift = 4;
 
 /// Saturates past the limit.
 std::size_t product(std::span<const std::size_t> sizes) {
@@ -78,6 +87,27 @@ std::string subscript(const std::vector<std::size_t>& shape, std::size_t cell,
   return fmt::format("[{}]", fmt::join(indices, ", "));
 }
 
+void sketch(std::span<const double> cells, bool is_whole, double* out) {
+  // For each sum, what is added and then what is taken away.
+  constexpr std::size_t kSlots = 2 * kSumsInARound;
+  std::array<std::array<double, kSlots>, kSketchRounds> rounds{};
+  double squares = 0;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const double value = cells[i];
+    if (value == 0 || !std::isfinite(value)) continue;
+    squares += value * value;
+    u64 choices = hashed(0, i);
+    for (auto& slots : rounds) {
+      slots[choices % kSlots] += value;
+      choices /= kSlots;
+    }
+  }
+  const double lift = is_whole ? 0 : kSketchLift * std::sqrt(squares / kSumsInARound);
+  for (const auto& slots : rounds) {
+    for (std::size_t i = 0; i < kSlots; i += 2) *out++ = slots[i] - slots[i + 1] + lift;
+  }
+}
+
 }  // namespace
 
 std::size_t numbers_in(const std::vector<Field>& fields) {
@@ -96,19 +126,22 @@ FieldReader::FieldReader(const std::array<Simulator::Description, 2>& systems, T
           fmt::format("{} shows {}, and {} shows {}. Wrap one so that both show the same.",
                       first.name, outline(first.fields), second.name, outline(second.fields)));
   const bool second_is_whole = std::ranges::all_of(second.fields, &Field::is_whole);
-  for (std::size_t i = 0; i < first.fields.size(); ++i) {
-    Field field = first.fields[i];
+  std::vector<Field> fields = first.fields;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    Field& field = fields[i];
     const std::size_t size = product(field.shape);
     const bool has_twin =
         first.fields.size() == second.fields.size() && product(second.fields[i].shape) == size;
     field.is_whole = field.is_whole && (has_twin ? second.fields[i].is_whole : second_is_whole);
     is_whole_ = is_whole_ && field.is_whole;
-    const bool is_grid =
-        size > (squeezed(field.shape).size() >= 2 ? kLargestTable : kLongestVector);
-    if (!is_grid || size <= kLargestKeptGrid)
-      add_run(field, size, !is_grid || squeezed(field.shape).size() == 2);
-    if (is_grid) add_grid(field, size);
-    raw_size_ += size;
+  }
+  // The longest vectors give way first.
+  std::set<std::size_t, std::greater<>> lengths{kLargestKeptGrid};
+  for (const Field& field : fields)
+    lengths.insert(std::max(product(field.shape), kLargestKeptGrid));
+  for (const std::size_t length : lengths) {
+    lay_out(fields, std::min(length, limits::kRecordedNumbers));
+    if (quantities_.size() <= limits::kRecordedNumbers) break;
   }
   require(!quantities_.empty() && quantities_.size() <= limits::kRecordedNumbers,
           fmt::format("an observation of {} comes to {} numbers and summaries. It must have from 1 "
@@ -116,12 +149,39 @@ FieldReader::FieldReader(const std::array<Simulator::Description, 2>& systems, T
                       first.name, grouped(quantities_.size()), grouped(limits::kRecordedNumbers)));
 }
 
-void FieldReader::add_run(const Field& field, std::size_t size, bool is_vector) {
+void FieldReader::lay_out(const std::vector<Field>& fields, std::size_t longest_vector) {
+  raw_size_ = 0;
+  runs_.clear();
+  grids_.clear();
+  sketches_.clear();
+  quantities_.clear();
+  for (const Field& field : fields) {
+    const std::size_t size = product(field.shape);
+    const std::size_t axes = squeezed(field.shape).size();
+    const bool is_grid = size > (axes >= 2 ? kLargestTable : longest_vector);
+    const bool keeps_cells = !is_grid || size <= kLargestKeptGrid;
+    if (keeps_cells) add_run(field, size, is_grid ? axes == 2 : size <= kLongestSmoothVector);
+    if (is_grid) add_grid(field, size);
+    if (!keeps_cells) add_sketch(field, size);
+    raw_size_ += size;
+  }
+}
+
+void FieldReader::add_sketch(const Field& field, std::size_t size) {
+  sketches_.push_back({{raw_size_, quantities_.size(), size}, field.is_whole});
+  for (std::size_t i = 0; i < kSketchRounds * kSumsInARound; ++i) {
+    quantities_.push_back({fmt::format("scrambled sum {} of observation{}", i, field.path),
+                           field.is_whole ? Quantity::Kind::kWhole : Quantity::Kind::kReal,
+                           static_cast<double>(size) / kSumsInARound});
+  }
+}
+
+void FieldReader::add_run(const Field& field, std::size_t size, bool is_smooth) {
   runs_.push_back({raw_size_, quantities_.size(), size});
   for (std::size_t cell = 0; cell < size; ++cell) {
     quantities_.push_back({"observation" + field.path + subscript(field.shape, cell),
                            field.is_whole ? Quantity::Kind::kWhole : Quantity::Kind::kReal, 1,
-                           !field.is_whole && is_vector});
+                           !field.is_whole && is_smooth});
   }
 }
 
@@ -209,6 +269,8 @@ void FieldReader::read(std::span<const double> raw, std::span<const double> befo
     summarise(grid, &raw[grid.from], before.empty() ? nullptr : &before[grid.from],
               &quantities[grid.to]);
   }
+  for (const auto& [cells, is_whole] : sketches_)
+    sketch(raw.subspan(cells.from, cells.size), is_whole, &quantities[cells.to]);
 }
 
 }  // namespace tracegap::live

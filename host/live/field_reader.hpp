@@ -35,8 +35,9 @@ struct Quantity {
 
 std::size_t numbers_in(const std::vector<Field>& fields);
 
-/// Keeps vectors as they are. A grid or an image gives summaries: for each channel its sum, where
-/// its weight lies, how many cells rose and fell, and the sums of patches.
+/// Keeps vectors as they are, as far as there is room. A grid or an image gives summaries: for each
+/// channel its sum, where its weight lies, how many cells rose and fell, and the sums of patches.
+/// Where the cells are not kept, scrambled sums show the changes that those would miss.
 class FieldReader {
  public:
   /// Throws `Error` if the two systems' fields do not match.
@@ -74,7 +75,16 @@ class FieldReader {
     bool is_whole;
   };
 
-  void add_run(const Field& field, std::size_t size, bool is_vector);
+  /// A count sketch: sums of the cells, with fixed pseudo-random signs.
+  struct Sketch {
+    Run cells;
+    bool is_whole;
+  };
+
+  /// Vectors of more numbers than `longest_vector` are summarised.
+  void lay_out(const std::vector<Field>& fields, std::size_t longest_vector);
+  void add_run(const Field& field, std::size_t size, bool is_smooth);
+  void add_sketch(const Field& field, std::size_t size);
   void add_grid(const Field& field, std::size_t size);
   void summarise(const Grid& grid, const double* cells, const double* before, double* out) const;
 
@@ -83,6 +93,7 @@ class FieldReader {
   bool is_whole_ = true;
   std::vector<Run> runs_;
   std::vector<Grid> grids_;
+  std::vector<Sketch> sketches_;
   std::vector<Quantity> quantities_;
 };
 

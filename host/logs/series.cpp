@@ -16,7 +16,7 @@ namespace tracegap::logs {
 namespace {
 
 /// With more values than these, numbers with fractions are not symbols. Nor are they with more
-/// than the few, if most values come only once.
+/// than the few, if most of those come only once.
 constexpr u32 kMostNumbersAsSymbols = 1024;
 constexpr u32 kFewNumbers = 16;
 
@@ -26,6 +26,15 @@ bool is_utf8(std::string_view text) {
     if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, text.end()))) return false;
   }
   return true;
+}
+
+/// `numbers` are those that the text spells.
+bool has_fraction(std::string_view text, const std::vector<double>& numbers) {
+  // "3,4" may be a place on a grid.
+  const bool may_be_a_pair = numbers.size() == 1 && text.size() - text.find(',') <= 3;
+  return !may_be_a_pair && std::ranges::any_of(numbers, [](double number) {
+    return std::isfinite(number) && number != std::floor(number);
+  });
 }
 
 }  // namespace
@@ -69,16 +78,30 @@ void SeriesWriter::learn(std::string_view text) {
   if (is_a_number_ && (!are_numbers_ || width_ != 1))
     throw RowFault(fmt::format("the {} {}", what_, formats::not_a_number(text)));
   if (are_numbers_ && width_ == 1) notation_.see(text);
-  // "3,4" may be a place on a grid.
-  const bool may_be_a_pair = width_ == 1 && text.size() - text.find(',') <= 3;
-  has_fractions_ =
-      has_fractions_ || (!may_be_a_pair && std::ranges::any_of(scratch_, [](double number) {
-        return std::isfinite(number) && number != std::floor(number);
-      }));
+  has_fractions_ = has_fractions_ || has_fraction(text, scratch_);
 }
 
 bool SeriesWriter::looks_real() const {
   return are_numbers_ && (has_fractions_ || is_a_number_);
+}
+
+// Whole numbers have no say, since real data are often mostly 0. A value that is held for several
+// rows in a row has still come only once.
+bool SeriesWriter::fractions_seldom_recur() const {
+  std::vector<bool> is_fraction(symbols_.size() + 1);
+  std::vector<double> numbers;
+  for (u32 i = 0; i < symbols_.size(); ++i)
+    is_fraction[i + 1] = read_numbers(symbols_[i], numbers) && has_fraction(symbols_[i], numbers);
+  const auto fractions = static_cast<u32>(std::count(is_fraction.begin(), is_fraction.end(), true));
+  if (fractions <= kFewNumbers) return false;
+  std::vector<u64> runs(is_fraction.size());
+  u32 recurring = 0;
+  u32 last = 0;
+  for (u64 row = 0; row < series_.codes.size() && 2 * recurring < fractions; ++row) {
+    const u32 code = series_.codes.index_at(row);
+    if (code != std::exchange(last, code) && is_fraction[code] && ++runs[code] == 2) ++recurring;
+  }
+  return 2 * recurring < fractions;
 }
 
 void SeriesWriter::become_real() {
@@ -115,7 +138,9 @@ u64 SeriesWriter::bytes() const {
 
 Series SeriesWriter::finish() && {
   const u64 count = symbols_.size();
-  if (count > kFewNumbers && 2 * count > series_.codes.size() && looks_real()) become_real();
+  if (count > kFewNumbers && looks_real() &&
+      (2 * count > series_.codes.size() || fractions_seldom_recur()))
+    become_real();
   if (const std::string doubt = notation_.doubt();
       !doubt.empty() && (is_a_number_ || series_.is_real()))
     throw RowFault(fmt::format("the {} {}", what_, doubt));

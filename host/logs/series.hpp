@@ -55,6 +55,7 @@ class SeriesWriter {
   void learn(std::string_view text);
   void add_numbers(std::string_view text);
   [[nodiscard]] bool looks_real() const;
+  [[nodiscard]] bool fractions_seldom_recur() const;
   void become_real();
 
   std::string what_;

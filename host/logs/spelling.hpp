@@ -10,6 +10,10 @@ namespace tracegap::logs {
 /// and an accent may or may not be a character of its own.
 std::string canonical(std::string_view text);
 
+/// What symbols of two sides match by: `canonical`, with numbers that have fractions at single
+/// precision, whether alone or in a list. Whole numbers stay exact.
+std::string matching_key(std::string_view text);
+
 /// With plain digits, letters and spaces for wide or unbreakable ones.
 std::string without_special_forms(std::string_view text);
 

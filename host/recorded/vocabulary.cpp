@@ -13,7 +13,7 @@
 namespace tracegap::recorded {
 
 u32 Vocabulary::number_of(std::string_view name) {
-  const u32 number = keys_.intern(logs::canonical(name));
+  const u32 number = keys_.intern(logs::matching_key(name));
   if (number == names_.size()) names_.emplace_back(name);
   return number;
 }
@@ -23,7 +23,7 @@ std::vector<u32> Vocabulary::declare(const std::vector<std::string>& names, bool
   for (const std::string& name : names) {
     numbers.push_back(number_of(name));
     if (numbers.back() < declared_) continue;
-    declared_names_.add(logs::canonical(name));
+    declared_names_.add(logs::matching_key(name));
     ++declared_;
   }
   has_order_ = has_order;
@@ -36,8 +36,9 @@ void Vocabulary::settle_on(const Symbols& logged, Match match, std::vector<std::
   const bool are_positions = has_order_ && std::ranges::all_of(names, [&](const std::string& name) {
                                return formats::to_count(name).value_or(~u64{0}) < declared_;
                              });
-  const bool any_is_known = std::ranges::any_of(
-      names, [&](const std::string& name) { return declared_names_.find(name).has_value(); });
+  const bool any_is_known = std::ranges::any_of(names, [&](const std::string& name) {
+    return declared_names_.find(logs::matching_key(name)).has_value();
+  });
   by_position_ = are_positions && (match == Match::kIndex || !any_is_known);
   if (by_position_ && match != Match::kIndex)
     notes.push_back(fmt::format("The log only numbers its {}, so they match by index.", kind_));
@@ -49,7 +50,7 @@ void Vocabulary::settle_on(const Symbols& logged, Match match, std::vector<std::
 
 void Vocabulary::keep_only(const std::vector<std::string>& kept) {
   for (const std::string& name : kept) {
-    const std::optional<u32> known = declared_names_.find(logs::canonical(name));
+    const std::optional<u32> known = declared_names_.find(logs::matching_key(name));
     kept_.push_back(known ? *known : number_of(name));
   }
   if (!kept.empty()) any_other_ = number_of("(any other)");
@@ -67,11 +68,14 @@ std::vector<u32> Vocabulary::translate(const Symbols& logged) {
   for (const std::string& name : names) {
     const u64 none = declared_;
     u64 known = by_position_ ? formats::to_count(name).value_or(none) : none;
-    if (!by_position_ && declared_ > 0 && !declared_names_.find_exactly(name)) {
-      known = declared_names_.find(name).value_or(none);
-      // Two logs that both have "The" and "the" mean two things by them.
-      if (known < none && !has_order_ && own.find_exactly(names_[known])) known = none;
-      if (known < none) recased_.insert(name);
+    if (!by_position_ && declared_ > 0) {
+      const std::string key = logs::matching_key(name);
+      known = declared_names_.find(key).value_or(none);
+      if (known < none && keys_[static_cast<u32>(known)] != key) {
+        // Two logs that both have "The" and "the" mean two things by them.
+        if (!has_order_ && own.find_exactly(names_[known])) known = none;
+        if (known < none) recased_.insert(name);
+      }
     }
     numbers.push_back(pooled(known < none ? static_cast<u32>(known) : number_of(name)));
   }
