@@ -39,12 +39,15 @@ void define_logs(nanobind::module_& module) {
       .def_prop_ro("name", [](const Log& log) { return python_text(log.name()); })
       .def_prop_ro("episodes", &Log::episodes)
       .def_prop_ro("steps", &Log::steps)
+      .def_prop_ro("has_rewards", &Log::has_rewards)
       .def_prop_ro("actions", [](const Log& log) { return symbol_names(log.actions()); })
       .def_prop_ro("observations", [](const Log& log) { return symbol_names(log.observations()); })
       .def_prop_ro("notes", [](const Log& log) { return python_texts(log.notes()); });
   module.def("log_from_columns", from_columns);
   module.def("parse_log", from_text);
-  module.def("is_log_file", [](nb::handle path) { return is_log_file(native_text(path)); });
+  module.def("is_log_file", [](nb::handle path, const nb::dict& keywords) {
+    return is_log_file(native_text(path), options_from<LogOptions>("read_log", keywords));
+  });
 }
 
 }  // namespace tracegap::python

@@ -176,7 +176,8 @@ class BlockSimulator final : public PythonSimulator {
   nb::object reset_;
   nb::object step_;
   nb::object direct_step_;
-  nb::list action_values_;
+  /// It may copy an action as it is looked up, so it is not read as a bare list.
+  nb::object action_values_;
   nb::object action_from_bytes_;
   nb::str final_key_{"final_observation"};
   std::size_t width_ = 0;

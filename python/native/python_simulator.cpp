@@ -4,12 +4,14 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "python/native/adapted.hpp"
+
 namespace tracegap::python {
 
 namespace nb = nanobind;
 
 PythonSimulator::PythonSimulator(const nb::object& adapter, nb::object& raised)
-    : adapter_(adapter), raised_(raised) {
+    : adapter_(adapter), raised_(raised), compile_clock_(adapter.attr("_compile_clock")) {
   const nb::object actions = adapter.attr("actions");
   description_ = {nb::cast<std::string>(adapter.attr("name")),
                   nb::isinstance<nb::int_>(actions)
@@ -17,6 +19,7 @@ PythonSimulator::PythonSimulator(const nb::object& adapter, nb::object& raised)
                       : Symbols(nb::cast<std::vector<std::string>>(actions)),
                   nb::cast<std::uint32_t>(adapter.attr("batch")),
                   nb::cast<bool>(adapter.attr("observed_at_reset"))};
+  description_.has_rewards = nb::cast<bool>(nb::bool_(nb::object(adapter.attr("states_rewards"))));
   const nb::object continuous = adapter.attr("continuous_actions");
   if (continuous.is_none()) return;
   for (const nb::handle range : nb::object(continuous.attr("ranges"))) {
@@ -27,6 +30,22 @@ PythonSimulator::PythonSimulator(const nb::object& adapter, nb::object& raised)
 
 void PythonSimulator::seed(std::uint64_t seed) {
   calling([&] { adapter_.attr("seed")(seed); });
+}
+
+std::shared_ptr<Simulator> PythonSimulator::another_instance() {
+  return calling([&]() -> std::shared_ptr<Simulator> {
+    const nb::object another = adapter_.attr("_another_instance")();
+    return another.is_none() ? nullptr : adapted(another, raised_);
+  });
+}
+
+// Claiming the seconds keeps the other side from counting them. It runs no Python code, so Ctrl-C
+// cannot strike here.
+double PythonSimulator::compile_seconds() const {
+  if (compile_clock_.is_none()) return 0;
+  compile_seconds_ += nb::cast<double>(compile_clock_.attr("unclaimed"));
+  compile_clock_.attr("unclaimed") = 0.0;
+  return compile_seconds_;
 }
 
 nb::list PythonSimulator::indices_of(std::span<const std::uint32_t> actions) {

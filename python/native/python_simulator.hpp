@@ -37,6 +37,8 @@ class PythonSimulator : public Simulator {
 
   [[nodiscard]] Description describe() const final { return description_; }
   void seed(std::uint64_t seed) final;
+  std::shared_ptr<Simulator> another_instance() final;
+  [[nodiscard]] double compile_seconds() const final;
 
  protected:
   template <class Call>
@@ -53,6 +55,9 @@ class PythonSimulator : public Simulator {
 
  private:
   nanobind::object& raised_;
+  /// As in adapters/compiling.py, or None.
+  nanobind::object compile_clock_;
+  mutable double compile_seconds_ = 0;
 };
 
 }  // namespace tracegap::python

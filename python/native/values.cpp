@@ -66,6 +66,7 @@ void define_model(nb::module_& module) {
                      return python_texts(notes);
                    })
       .def_prop_ro("is_psr", &Model::is_psr)
+      .def_prop_ro("has_rewards", &Model::has_rewards)
       .def_prop_ro("start", &Model::start)
       .def("outcomes", outcome_tuples, nb::arg("state"), nb::arg("action"))
       .def("__repr__", [](const Model& model) {

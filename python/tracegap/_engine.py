@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,15 @@ import numpy as np
 
 from tracegap import _agents, _core, _recordings, _storm, adapters, options
 from tracegap._progress import progress_bar
+from tracegap.adapters.compiling import CLOCK
 from tracegap.errors import Error, InputError, SimulatorError
 from tracegap.results import Comparison, Derived
 from tracegap.sampler import Sampler
 
 _LIVE_COMMANDS = ("diff", "compare", "evaluate", "refine", "replay")
 _Recorded = _core.Log | Sampler
+# A shorter preparation leaves the time limit as it was given, since messages quote that.
+_LEAST_SECONDS_TO_DEDUCT = 0.1
 
 
 def keyword_texts(keywords: Mapping[str, Any]) -> dict[str, str | list[str]]:
@@ -47,14 +50,21 @@ def _is_program(operand: Any) -> bool:
     return isinstance(operand, str) and operand.startswith("exec:")
 
 
-def _is_log_file(operand: Any) -> bool:
-    return isinstance(operand, str) and Path(operand).is_file() and _core.is_log_file(operand)
+def _is_file(operand: Any) -> bool:
+    return isinstance(operand, str) and not _is_program(operand) and Path(operand).is_file()
 
 
-def is_recorded(system: Any) -> bool:
+def _is_log_file(operand: Any, settings: Mapping[str, Any]) -> bool:
+    columns = keyword_texts({"columns": settings.get("columns")})
+    return _is_file(operand) and _core.is_log_file(operand, columns)
+
+
+def is_recorded(system: Any, settings: Mapping[str, Any]) -> bool:
     operand = _operand(system)
     return (
-        isinstance(operand, _Recorded) or _recordings.is_recording(operand) or _is_log_file(operand)
+        isinstance(operand, _Recorded)
+        or _recordings.is_recording(operand)
+        or _is_log_file(operand, settings)
     )
 
 
@@ -91,31 +101,47 @@ def _through_storm(operand: Any, settings: Mapping[str, Any]) -> Any:
     return _core.parse(_storm.drn_text(operand), _storm.name_of(operand), reading)
 
 
-def _read_logs(operands: list[Any], settings: dict[str, Any]) -> None:
-    """Puts logs in the places of data and of files, unless the engine can open all by itself."""
-    if all(isinstance(each, str | _core.Model) for each in operands):
-        return
-    places = [i for i, each in enumerate(operands) if is_recorded(each)]
-    places = [i for i in places if not isinstance(operands[i], _Recorded)]
+def _convert_recordings(operands: list[Any], settings: dict[str, Any]) -> None:
+    """Puts logs in the places of data. Files are left to the engine, whose limits cover them."""
+    logs = [each for each in operands if is_recorded(each, settings)]
+    places = [i for i, each in enumerate(operands) if _recordings.is_recording(each)]
     if not places:
         return
-    reading = {key: settings.pop(key, None) for key in ("columns", "complete")}
+    take = settings.get if any(isinstance(each, str) for each in logs) else settings.pop
+    reading = {key: take(key, None) for key in ("columns", "complete")}
     reading["max_memory"] = settings.get("max_memory")
     for i in places:
-        if isinstance(operands[i], str):
-            operands[i] = call("info", [operands[i]], reading)["log"]
-        else:
-            name = "the log" if len(places) == 1 else f"the {('first', 'second')[i > 0]} log"
-            operands[i] = _recordings.log_of(operands[i], name, keyword_texts(reading))
+        name = "the log" if len(logs) == 1 else f"the {('first', 'second')[i > 0]} log"
+        operands[i] = _recordings.log_of(operands[i], name, keyword_texts(reading))
 
 
-def _models_among(operands: Sequence[Any], settings: Mapping[str, Any]) -> Iterator[_core.Model]:
-    reading = _reading(settings)
-    for each in operands:
-        if isinstance(each, _core.Model):
-            yield each
-        elif isinstance(each, str) and Path(each).is_file() and not _is_log_file(each):
-            yield call("info", [each], reading)["model"]
+def _with_model_read(operand: Any, settings: Mapping[str, Any]) -> Any:
+    is_model_file = _is_file(operand) and not _is_log_file(operand, settings)
+    return call("info", [operand], _reading(settings))["model"] if is_model_file else operand
+
+
+def _flag(settings: Mapping[str, Any], name: str) -> bool | None:
+    value = settings.get(name)
+    return None if value is None else str(value).lower() not in ("false", "no", "0")
+
+
+def _defaults(command: str) -> dict[str, str]:
+    return {name: default for name, _, _, default, _ in _core.options(command)}
+
+
+def _translate_unobserved_rewards(command: str, settings: dict[str, Any]) -> None:
+    """To the engine `observe_rewards=False` is the default, which compares rewards."""
+    is_refused = _flag(settings, "observe_rewards") is False
+    is_open = settings.get("ignore_rewards") is None
+    if is_refused and is_open and "ignore_rewards" in _defaults(command):
+        settings["ignore_rewards"] = True
+
+
+def _states_rewards(system: Any) -> bool | None:
+    """None where only the engine will find out."""
+    if isinstance(system, adapters.Adapter):
+        return bool(system.states_rewards)
+    return system.has_rewards if isinstance(system, _core.Model | _core.Log) else None
 
 
 def _adapt_simulators(
@@ -128,30 +154,42 @@ def _adapt_simulators(
     live = [
         i for i, each in enumerate(operands) if not isinstance(each, str | _core.Model | _Recorded)
     ]
-    recorded = sum(isinstance(each, _Recorded) for each in operands)
-    if recorded and masks is None:
-        masks = False
-    if live and command not in _LIVE_COMMANDS:
+    if not live:
+        return []
+    if command not in _LIVE_COMMANDS:
         raise Error(
             f"{command} needs a model or a path, not {type(operands[live[0]]).__name__}. "
             "Use compare for a simulator, or model_from_gymnasium for its table."
         )
-    if live and settings.get("observe_rewards") is None:
-        settings["observe_rewards"] = True
+    recorded = sum(is_recorded(each, settings) for each in operands)
+    if recorded and masks is None:
+        masks = False
+    systems = [_with_model_read(each, settings) for each in operands]
+    has_moments = str(settings.get("moments") or 1) != "1"
+    ignores_rewards = bool(_flag(settings, "ignore_rewards"))
+
+    def prepare(simulator: adapters.Adapter) -> None:
+        simulator.round_rewards(settings.get("reward_digits") or 6)
+        simulator.keep_rewards(not ignores_rewards)
+        if has_moments:
+            simulator.prepare_copies()
+        # An automaton's symbols are spelled as in its saved file, where that is the other side.
+        for model in systems:
+            if isinstance(simulator, adapters.Sul) and isinstance(model, _core.Model):
+                simulator.spell_like(model.actions, model.observations)
+
+    workshop = adapters.Workshop(cleanup, actions, prepare)
     is_pair = isinstance(discretize, Sequence) and len(discretize) == 2
     for i in live:
         own = discretize[min(i, 1)] if is_pair else discretize
-        operands[i] = adapters.adapt(operands[i], cleanup, own, actions)
-        operands[i].round_rewards(settings.get("reward_digits") or 6)
-        operands[i].keep_rewards(str(settings["observe_rewards"]).lower() != "false")
+        systems[i] = operands[i] = workshop.adapt(operands[i], own)
+    is_open = settings.get("observe_rewards") is None and not ignores_rewards
+    if is_open and command != "refine" and set(map(_states_rewards, systems)) in ({True}, {False}):
+        settings["observe_rewards"] = True
     simulators = [operands[i] for i in live]
-    has_moments = str(settings.get("moments") or 1) != "1"
-    for each in simulators if has_moments else ():
-        each.prepare_copies()
-    adapters.agree_on_names(simulators, _models_among(operands, settings))
     all_are_live, common_actions = len(live) == len(operands), bool(settings.get("common_actions"))
     notes = adapters.agree_on_masks(simulators, masks, all_are_live, common_actions)
-    if live and adapters.actions_may_fit(simulators, common_actions):
+    if adapters.actions_may_fit(simulators, common_actions):
         programs = sum(map(_is_program, operands))
         adapters.agree_on_numbers(
             simulators,
@@ -164,6 +202,19 @@ def _adapt_simulators(
             or command == "refine",
         )
     return notes
+
+
+def _deduct(seconds: float, command: str, settings: dict[str, Any]) -> None:
+    """Takes the time of preparing off the time limit, but leaves the run at least half."""
+    if command not in _LIVE_COMMANDS or seconds < _LEAST_SECONDS_TO_DEDUCT:
+        return
+    given = settings.get("time_limit")
+    if given is None and command == "diff":
+        given = _defaults(command)["time_limit"]
+    # The engine says what is wrong with a limit that is no positive number.
+    with suppress(TypeError, ValueError):
+        if given is not None and (limit := float(given)) > 0:
+            settings["time_limit"] = max(round(limit - seconds, 2), limit / 2)
 
 
 def _fields(reply: dict[str, Any]) -> dict[str, Any]:
@@ -183,17 +234,22 @@ def call(
 
     `replayed` is a witness's steps, or a finding's JSON.
     """
+    began = CLOCK.without_compiling()
     settings = dict(keywords)
+    _translate_unobserved_rewards(command, settings)
     operands = [_through_storm(_operand(system), settings) for system in systems]
-    _read_logs(operands, settings)
+    _convert_recordings(operands, settings)
     reply: dict[str, Any] = {}
     with ExitStack() as cleanup:
         notes = _adapt_simulators(command, operands, settings, cleanup)
         policy = _agents.fitted(
             settings.pop("policy", None),
-            lambda: next(_models_among(operands[:1], settings), operands[0]),
+            lambda: _with_model_read(operands[0], settings),
             operands,
         )
+        _deduct(CLOCK.without_compiling() - began, command, settings)
+        # The run has not begun, so what was compiled so far is no part of it.
+        CLOCK.unclaimed = 0.0
         is_long = command in _LIVE_COMMANDS
         bar = progress_bar(settings.pop("progress", None) if is_long else False)
         try:
@@ -219,4 +275,7 @@ def call(
             raise reply["raised"]
     simulators = [each for each in operands if isinstance(each, adapters.Adapter)]
     notes += dict.fromkeys(note for each in simulators for note in each.run_notes())
-    return _fields(reply) | {"notes": notes + reply["notes"]}
+    fields = _fields(reply)
+    if fields.get("verdict") in ("undetected", "close"):
+        adapters.require_same_discounts(simulators)
+    return fields | {"notes": notes + reply["notes"]}

@@ -8,6 +8,7 @@ import numpy as np
 
 from tracegap import _core
 from tracegap.adapters import name_of
+from tracegap.adapters.mutable import copied
 from tracegap.errors import Error
 
 Keywords = dict[str, str | list[str]]
@@ -108,12 +109,17 @@ def _plain(value: Any) -> Any:
 
 
 def _line(episode: Any) -> str:
-    if hasattr(episode, "tolist") and np.ndim(episode) > 0:
+    if _is_frame(episode):
+        episode = episode.to_dict("list")
+    elif hasattr(episode, "tolist") and np.ndim(episode) > 0:
         episode = {"observations": episode}
     elif not isinstance(episode, Mapping):
         if not isinstance(episode, Iterable):
             raise Error(f"an episode is a sequence, and {episode!r} is not. Give a list of them.")
-        episode = {"trace": list(episode)}
+        # A generator may yield one buffer again and again.
+        episode = {
+            "trace": list(map(copied, episode) if isinstance(episode, Iterator) else episode)
+        }
     return json.dumps(dict(episode), default=_plain)
 
 
@@ -123,6 +129,7 @@ def log_of(data: Any, name: str, keywords: Keywords) -> _core.Log:
     if isinstance(data, np.ndarray) and data.dtype.names:
         return _from_table({title: data[title] for title in data.dtype.names}, name, keywords)
     episodes = _minari_episodes(data) if hasattr(data, "iterate_episodes") else data
+    # Each is written down before the next is drawn, which may reuse its buffer.
     text = "\n".join(map(_line, episodes))
     if not text:
         raise Error(f"{name} has no episodes.")

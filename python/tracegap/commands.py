@@ -156,8 +156,8 @@ def refine(
         raise Error("refine needs against=, the system that the model should behave like.")
     if model is not None and not isinstance(model, str | os.PathLike | Model | results.Derived):
         raise Error(f"refine mends a model or a path, not {type(model).__name__}.")
-    # A model keeps its own rewards, and has no masks.
-    kept: dict[str, Any] = {"observe_rewards": False, "action_mask": False}
+    # A model has no masks.
+    kept: dict[str, Any] = {"action_mask": False}
     given = {name: value for name, value in settings.items() if value is not None}
     systems = [against] if model is None else [against, model]
     return results.Refinement.from_json(call("refine", systems, kept | given))

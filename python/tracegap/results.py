@@ -198,6 +198,15 @@ class CurvePoint(Record):
 
 
 @dataclass(frozen=True)
+class Bet(Record):
+    """One family of bets, with the log of its e-value at its height and at the end."""
+
+    name: str
+    peak: float
+    last: float
+
+
+@dataclass(frozen=True)
 class PolicyNode(Record):
     """It takes its action, and the observation picks the next node. The reset has no action."""
 
@@ -265,6 +274,11 @@ class Comparison(Tested):
     covered: float | None = None
     covered_depth: int | None = None
     logs: Logs | None = None
+    stopped: str | None = None
+    rewards_left_out: bool = False
+    variation_bound: float | None = None
+    compile_seconds: float = 0.0
+    bets: list[Bet] | None = None
 
 
 @dataclass(frozen=True)
@@ -324,6 +338,11 @@ class Diff(Tested):
     horizon: int
     gamma: float
     logs: Logs | None = None
+    shortfall: str | None = None
+    rewards_left_out: bool = False
+    variation_bound: float | None = None
+    compile_seconds: float = 0.0
+    bets: list[Bet] | None = None
     #: Where `compare` did the whole job, all that it gave.
     comparison: Comparison | None = field(default=None, repr=False)
 
@@ -350,6 +369,8 @@ class Bounds(Tested):
     decided: bool = True
     measure: str = "divergence"
     kl_rate: KlRate | None = None
+    shortfall: str | None = None
+    rewards_left_out: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -362,6 +383,7 @@ class Equivalence(Result):
     seconds: float
     tolerance: float
     proved: bool = False
+    rewards_left_out: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -372,6 +394,7 @@ class Replay(Result):
     p_second: float | None
     reached: tuple[int, int]
     matched: tuple[int, int]
+    shortfall: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

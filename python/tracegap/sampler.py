@@ -1,7 +1,7 @@
 """A system that gives whole sequences, and cannot be steered."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,13 @@ from tracegap import _core
 from tracegap._recordings import log_of
 
 _SOURCES_OF_CHANCE = ("seed", "rng")
+
+
+def _while(goes_on: Callable[[], bool], episodes: Iterator[Any]) -> Iterator[Any]:
+    for episode in episodes:
+        yield episode
+        if not goes_on():
+            return
 
 
 class Sampler:
@@ -35,7 +42,10 @@ class Sampler:
             for each in parameters.values()
         )
 
-    def draw_log(self, count: int, seed: int) -> _core.Log:
+    def draw_log(
+        self, count: int, seed: int, goes_on: Callable[[], bool] = lambda: True
+    ) -> _core.Log:
+        """Episodes that come one at a time end early once `goes_on` says no."""
         rng = np.random.default_rng(seed)
 
         def chance() -> dict[str, Any]:
@@ -46,5 +56,7 @@ class Sampler:
         if self._takes_count:
             episodes = self.function(count, **chance())
         else:
-            episodes = [self.function(**chance()) for _ in range(count)]
+            episodes = (self.function(**chance()) for _ in range(count))
+        if isinstance(episodes, Iterator):
+            episodes = _while(goes_on, episodes)
         return log_of(episodes, self.name, {"complete": "true" if self.complete else "false"})

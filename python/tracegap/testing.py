@@ -20,6 +20,8 @@ def assert_same_behavior(
 ) -> results.Comparison:
     """Fails, with the witness or the finding, if the systems are found different.
 
+    It also fails, with the reason, if the run is undecided.
+
     The defaults suit a test: an early stop, an alpha of 0.001, and 500,000 steps, or for two models
     20,000 episodes. A log is read whole. Passing shows only that no difference was found; the
     result says how far the search went.
@@ -31,12 +33,13 @@ def assert_same_behavior(
     chosen: options.Compare = {"early_stop": True, "alpha": 0.001, **settings}
     certifies = settings.get("within") is not None
     has_budget = any(settings.get(each) is not None for each in ("episodes", "steps", "time_limit"))
-    if not (has_budget or is_recorded(first) or is_recorded(second)):
+    if not (has_budget or is_recorded(first, settings) or is_recorded(second, settings)):
         if is_live(first) or is_live(second) or settings.get("method") == "transitions":
             chosen["steps"] = _STEPS_TO_CERTIFY if certifies else _STEPS
         else:
             chosen["episodes"] = _EPISODES_TO_CERTIFY if certifies else _EPISODES
     result = compare(first, second, **chosen)
-    if result.verdict == "different" or (certifies and result.verdict != "close"):
-        raise AssertionError(str(result))
+    if result.verdict != ("close" if certifies else "undetected"):
+        text, reason = str(result), result.shortfall or ""
+        raise AssertionError(text if reason in text else f"{text}\n{reason}")
     return result

@@ -104,12 +104,16 @@ def test_masks_that_begin_after_the_reset_are_compared():
 
 def test_a_mask_on_one_side_is_ignored_or_refused():
     masked = Recorder(Discrete(2), flags(1, 0))
-    result = compare(masked, Recorder(Discrete(2)))
-    assert result.verdict == "undetected"
-    assert "action mask, so that is ignored" in result.notes[0]
-    for other in Recorder(Discrete(2)), tracegap.model_from_arrays([[[1]], [[1]]]):
+    model = tracegap.model_from_arrays([[[1]], [[1]]])
+    assert "action mask, so that is ignored" in compare(masked, model).notes[0]
+    assert compare(masked, Recorder(Discrete(2)), action_mask=False).verdict == "undetected"
+    for other, wanted in (
+        (Recorder(Discrete(2)), None),
+        (Recorder(Discrete(2)), True),
+        (model, True),
+    ):
         with pytest.raises(tracegap.Error, match="only Recorder gives an action mask"):
-            compare(masked, other, action_mask=True)
+            compare(masked, other, action_mask=wanted)
 
 
 @pytest.mark.parametrize("mask", [[1], [1, 1, 1], [0.0, -np.inf], "both", [], 1])

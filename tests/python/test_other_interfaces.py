@@ -48,9 +48,13 @@ def test_dm_env_with_continuous_actions():
     assert_equal(dm_walker(is_continuous=True), Walker(actions=Box(-1, 1, (2,)), push=np.sum))
 
 
-def test_a_discount_is_named_or_compared():
+def test_discounts_that_differ_do_not_pass():
     envs = dm_walker(), dm_walker(discount=0.9)
-    assert "observe_discount=True" in " ".join(tracegap.compare(*envs, steps=500).notes)
+    with pytest.raises(tracegap.Error, match=r"discounts of 0.9 and 1.*observe_discount=True"):
+        verdict_after(2000, *envs)
+    assert_equal(*(DmEnv(env, observe_discount=False) for env in envs))
+    assert_equal(dm_walker(discount=0.9), dm_walker(discount=float(np.float32(0.9))))
+    assert "observe_discount=True" in " ".join(tracegap.compare(Walker(), envs[1], steps=500).notes)
     observed = [DmEnv(env, observe_discount=True) for env in envs]
     assert field_that_differs(*observed) == "observation['discount']"
 

@@ -1,15 +1,17 @@
 """Adapters for live simulators. `compare` picks one by what its argument can do."""
 
 import operator
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
-from tracegap._core import Model
 from tracegap._types import Discretize
-from tracegap.adapters.base import Adapter, name_of
+from tracegap.adapters.base import Adapter, name_of, no_instance
 from tracegap.adapters.batched import Batched, EnvPool, VectorEnvironment, pool_in
+from tracegap.adapters.copies import steppables
 from tracegap.adapters.dm import DmEnv
+from tracegap.adapters.dm import require_same_discounts as require_same_discounts
 from tracegap.adapters.failures import blamed_on, close_later
 from tracegap.adapters.functional import Jax
 from tracegap.adapters.gymnax import Gymnax
@@ -82,34 +84,67 @@ def _adapter_for(
     )
 
 
-def adapt(
-    system: Any, cleanup: ExitStack, discretize: Discretize | None, actions: Sequence[Any] | None
-) -> Adapter:
-    """A simulator that is made here is closed by `cleanup`."""
-    if discretize is not None and not callable(discretize):
-        raise Error("discretize= needs a function, or a pair with one for each side.")
-    if actions is not None and not hasattr(actions, "__len__") and not is_space(actions):
-        raise Error("actions= needs a list of the actions to try, or a space of them.")
-    if callable(system) and (isinstance(system, type) or not hasattr(system, "step")):
+def _parts(system: Any) -> list[Any]:
+    """What would be disturbed if it were run."""
+    return steppables(system[0] if isinstance(system, tuple | list) and system else system)
+
+
+class Workshop:
+    """Makes the adapters of one call. A simulator that is made here is closed by `cleanup`."""
+
+    def __init__(
+        self, cleanup: ExitStack, actions: Sequence[Any] | None, prepare: Callable[[Adapter], None]
+    ) -> None:
+        """`prepare` gives an adapter the call's settings."""
+        self._cleanup, self._actions, self._prepare = cleanup, actions, prepare
+        self._systems: list[Any] = []
+
+    def adapt(self, system: Any, discretize: Discretize | None) -> Adapter:
+        actions = self._actions
+        if discretize is not None and not callable(discretize):
+            raise Error("discretize= needs a function, or a pair with one for each side.")
+        if actions is not None and not hasattr(actions, "__len__") and not is_space(actions):
+            raise Error("actions= needs a list of the actions to try, or a space of them.")
+        if not callable(system) or (hasattr(system, "step") and not isinstance(system, type)):
+            return self._adapted(system, discretize)
         with blamed_on(f"making a simulator with {getattr(system, '__name__', 'a function')}"):
-            system = system()
-            if hasattr(system, "close"):
-                close_later(cleanup, type(system).__name__, system.close)
-    with blamed_on(f"setting up {type(system).__name__}"):
-        adapter = _adapter_for(system, discretize, actions)
-    if isinstance(adapter, Sul):
-        close_later(cleanup, adapter.name, adapter.close)
-    adapter.read_as(None)
-    adapter.values_by_name = None
-    return adapter
+            made = self._owned(system())
+        adapter = self._adapted(made, discretize)
+        adapter._another_instance = partial(self._another, adapter, system, discretize)
+        return adapter
 
+    def _owned(self, system: Any) -> Any:
+        if hasattr(system, "close"):
+            close_later(self._cleanup, type(system).__name__, system.close)
+        return system
 
-def agree_on_names(simulators: Sequence[Adapter], models: Iterable[Model]) -> None:
-    """An automaton's symbols are spelled as in its saved file, where that is the other side."""
-    suls = [each for each in simulators if isinstance(each, Sul)]
-    for model in models if suls else ():
-        for sul in suls:
-            sul.spell_like(model.actions, model.observations)
+    def _adapted(self, system: Any, discretize: Discretize | None) -> Adapter:
+        self._systems.append(system)
+        with blamed_on(f"setting up {type(system).__name__}"):
+            adapter = _adapter_for(system, discretize, self._actions)
+        if isinstance(adapter, Sul):
+            close_later(self._cleanup, adapter.name, adapter.close)
+        adapter.read_as(None)
+        adapter.values_by_name = None
+        # Its factory is not kept past the call.
+        self._cleanup.callback(setattr, adapter, "_another_instance", no_instance)
+        self._prepare(adapter)
+        return adapter
+
+    def _another(
+        self, first: Adapter, factory: Callable[[], Any], discretize: Discretize | None
+    ) -> Adapter | None:
+        # Many a simulator can be made only once, which is no reason to lose a run.
+        with suppress(Exception):
+            made = factory()
+            in_use = {id(part) for each in self._systems for part in _parts(each)}
+            if not in_use.isdisjoint(map(id, _parts(made))):
+                return None
+            another = self._adapted(self._owned(made), discretize)
+            another._read_like(first)
+            if type(another) is type(first) and another.actions == first.actions:
+                return another
+        return None
 
 
 def _has_mask(simulator: Adapter) -> bool:
@@ -128,7 +163,10 @@ def agree_on_masks(
     all_are_live: bool,
     common_actions: bool = False,
 ) -> list[str]:
-    """Unless told, masks are used where every side has one. Returns notes."""
+    """Unless told, masks are used where every side has one, and a side that could must have one.
+
+    Returns notes.
+    """
     looks = actions_may_fit(simulators, common_actions) and (wanted is None or wanted)
     masked = [each for each in simulators if looks and _has_mask(each)]
     # A subclass of the user's own may give masks without saying so.
@@ -137,7 +175,9 @@ def agree_on_masks(
         for each in simulators
         if each not in masked and isinstance(each, Environment | Batched | Sul)
     ]
-    if wanted and masked and (maskless or not all_are_live):
+    # These interfaces have no place for a mask, so a correct port to one has none.
+    is_missing = any(not isinstance(each, DmEnv | EnvPool | Jax | Sul) for each in maskless)
+    if masked and (is_missing or (wanted and (maskless or not all_are_live))):
         raise Error(
             f"only {masked[0].name} gives an action mask, so the other side would take actions "
             "that it bars. Give both a mask, or set action_mask=False to try every action."

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tracegap._types import Discretize
+from tracegap.adapters.compiling import CompileClock
 from tracegap.adapters.continuous import ContinuousActions, actions_for
 from tracegap.adapters.layout import Layout, Misfit
+from tracegap.adapters.mutable import copied, protected
 from tracegap.adapters.names import IMMUTABLE, NEEDS_SYMBOLS, has_fractions, is_immutable
 from tracegap.adapters.names import name_of as name_of
 from tracegap.adapters.spaces import is_space
@@ -68,6 +70,10 @@ def ending_of(terminated: Any, truncated: Any) -> Ending:
     return Ending.TERMINATED if terminated else Ending.TRUNCATED if truncated else Ending.NONE
 
 
+def no_instance() -> None:
+    """What a simulator offers that did not come from a factory."""
+
+
 class Adapter:
     """A simulator as the engine sees it.
 
@@ -89,12 +95,15 @@ class Adapter:
     observed_at_reset = True
     #: With None, it shows symbols unless the other side shows real numbers.
     shows_numbers: bool | None = None
+    #: False for one that has no notion of a reward, as opposed to one that pays 0.
+    states_rewards = True
+    _compile_clock: CompileClock | None = None
 
     def __init__(self, name: str, action_values: Any, discretize: Discretize | None = None) -> None:
         self.name = name
         chosen: Any = actions_for(action_values) if is_space(action_values) else action_values
         self.continuous_actions = chosen if isinstance(chosen, ContinuousActions) else None
-        self.action_values = [] if self.continuous_actions else list(chosen)
+        self.action_values = [] if self.continuous_actions else protected(chosen)
         if not self.action_values and not self.continuous_actions:
             raise Error(f"{name} has no action. List at least one in actions=.")
         self._name_actions()
@@ -113,6 +122,8 @@ class Adapter:
         self._is_unobserved = False
         self._receipts = itertools.count(_FIRST_RECEIPT)
         self._unread: dict[int, tuple[Any, float, int, bytes]] = {}
+        #: For the engine: one more, made and read as this one was.
+        self._another_instance: Callable[[], Adapter | None] = no_instance
 
     def _name_actions(self) -> None:
         names = [self._action_name(action) for action in self.action_values]
@@ -162,7 +173,7 @@ class Adapter:
     ) -> int:
         """`mask` is that of the actions on offer next."""
         if self.discretize is not None:
-            observation = self.discretize(observation)
+            observation = self.discretize(copied(observation))
         if mask is None or terminated or truncated:
             mask = b""
         elif not isinstance(mask, bytes):
@@ -241,6 +252,11 @@ class Adapter:
         """With no layout, it is read as symbols."""
         self.observation_layout = layout
         self._known.clear()
+
+    def _read_like(self, other: Any) -> None:
+        """Takes over what was agreed for another instance of the same simulator."""
+        self.uses_masks, self.values_by_name = other.uses_masks, other.values_by_name
+        self.read_as(other.observation_layout)
 
     def _begin_trial(self) -> None:
         self.seed(0)

@@ -31,7 +31,7 @@ def _has_hook(layer: Any) -> bool:
     return hasattr(type(layer), HOOK)
 
 
-def _layers(env: Any) -> list[Any]:
+def steppables(env: Any) -> list[Any]:
     """It and all in it that can be stepped, down to those that copy themselves."""
     found = [env]
     for layer in found:
@@ -71,7 +71,7 @@ class Copier:
         """Refuses an environment that cannot be copied."""
         self._name = name
         self._env = env
-        self._layers = _layers(env)
+        self._layers = steppables(env)
         self._copied = [each for each in self._layers if not _has_hook(each)]
         for layer in self._copied:
             if not hasattr(type(layer), "__deepcopy__") and (
@@ -141,6 +141,6 @@ class Copier:
             return
         self._checks_left -= 1
         before = list(map(_plain_state, self._layers))
-        self._compare(before, _layers(twin), "a copy loses {}")
+        self._compare(before, steppables(twin), "a copy loses {}")
         yield twin
         self._compare(before, self._layers, "a copy's step changes the original's {}")

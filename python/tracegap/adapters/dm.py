@@ -44,7 +44,8 @@ class _AsGymnasium:
         if observe_discount:
             parts = {"observation": self.observation_space, "discount": Box(0, 1, ())}
             self.observation_space = Dict(parts)
-        self.has_dropped_a_discount = False
+        #: Those that were not observed, by whether their step was LAST. Two show that they vary.
+        self.discounts: dict[bool, set[float]] = {False: set(), True: set()}
 
     def _shown(self, observation: Any, discount: float) -> Any:
         joint = {"observation": observation, "discount": discount}
@@ -64,8 +65,9 @@ class _AsGymnasium:
             )
         discount = 1.0 if step.discount is None else float(np.asarray(step.discount).item())
         terminated = step.last() and discount == 0
-        if discount != 1 and not terminated and not self._observes_discount:
-            self.has_dropped_a_discount = True
+        seen = self.discounts[bool(step.last())]
+        if len(seen) < 2 and not terminated and not self._observes_discount:
+            seen.add(float(np.float32(discount)))
         reward = 0.0 if step.reward is None else step.reward
         return self._shown(step.observation, discount), reward, terminated, step.last(), {}
 
@@ -73,7 +75,8 @@ class _AsGymnasium:
 class DmEnv(Environment):
     """A LAST step is terminated if its discount is 0, and otherwise truncated. It takes no seed.
 
-    With `observe_discount`, an observation is a dict of "observation" and "discount".
+    With `observe_discount`, an observation is a dict of "observation" and "discount". Unless
+    that is set either way, two of these pass only if they give one and the same discount.
     """
 
     def __init__(
@@ -82,13 +85,28 @@ class DmEnv(Environment):
         discretize: Discretize | None = None,
         actions: Sequence[Any] | None = None,
         *,
-        observe_discount: bool = False,
+        observe_discount: bool | None = None,
     ) -> None:
-        super().__init__(_AsGymnasium(env, observe_discount), discretize, actions)
+        super().__init__(_AsGymnasium(env, bool(observe_discount)), discretize, actions)
+        self._checks_discounts = observe_discount is None
 
     def run_notes(self) -> list[str]:
         note = (
             f"{self.name} gave discounts other than 1 that did not end it, and they were not "
             "compared. tracegap.adapters.DmEnv(env, observe_discount=True) compares them."
         )
-        return [note] if self._env.has_dropped_a_discount else []
+        return [note] if any(each - {1} for each in self._env.discounts.values()) else []
+
+
+def require_same_discounts(simulators: Sequence[Any]) -> None:
+    """Refuses a pass where both sides state discounts, and those may differ."""
+    sides = [each for each in simulators if isinstance(each, DmEnv) and each._checks_discounts]
+    for is_last in (False, True):
+        seen = [each._env.discounts[is_last] for each in sides]
+        if len(seen) > 1 and all(seen) and len(discounts := set().union(*seen)) > 1:
+            raise Error(
+                f"the systems gave discounts of {min(discounts):g} and {max(discounts):g}, which "
+                "were not compared, and nothing else was found to differ. Give each as "
+                "tracegap.adapters.DmEnv(env, observe_discount=True), or with False to leave "
+                "discounts out."
+            )

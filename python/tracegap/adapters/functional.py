@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tracegap._types import Discretize
+from tracegap.adapters import compiling
 from tracegap.adapters.batched import Batched, Lanes, Rows
 from tracegap.adapters.layout import Layout, Misfit
 from tracegap.adapters.masks import mask_in
@@ -29,6 +30,7 @@ class Jax(Batched):
 
     # A call into JAX costs about as much as reading this many episodes does.
     batch = 256
+    _compile_clock = compiling.CLOCK
 
     def __init__(
         self,
@@ -70,7 +72,7 @@ class Jax(Batched):
             observations, states, *rest = jax.vmap(self._step_lane)(keys, states, actions)
             return key, states, (observations, *rest)
 
-        self._reset_all, self._step_all = jax.jit(reset_all), jax.jit(step_all)
+        self._reset_all, self._step_all = compiling.jit(reset_all), compiling.jit(step_all)
 
     @cached_property
     def _shapes(self) -> Any:
@@ -83,7 +85,8 @@ class Jax(Batched):
             wanted = "observation, state, reward, terminated, truncated"
             return first, self._checked("step", self._own_step(key, first[1], action), wanted)[:2]
 
-        return jax.eval_shape(first_step, self._key, jax.tree.map(lambda each: each[0], actions))
+        action = jax.tree.map(lambda each: each[0], actions)
+        return compiling.eval_shape(first_step, self._key, action)
 
     def _checked(self, function: str, answer: Any, wanted: str) -> Any:
         if not isinstance(answer, tuple | list) or len(answer) != len(wanted.split()):

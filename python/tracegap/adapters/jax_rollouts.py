@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tracegap.adapters import compiling
 from tracegap.adapters.base import Ending
 from tracegap.adapters.jax_testers import Memory, Queue, Testers, act
 from tracegap.adapters.layout import Layout
@@ -70,8 +71,10 @@ class Rollouts:
         self._steps = _STRETCH if self._lanes > _LANES[0] else _STRETCH // 2
         if jax.default_backend() != "cpu":
             self._lanes *= _WIDER_OFF_THE_CPU
-        self._stretch = jax.jit(self._run_stretch)
-        blank = jax.eval_shape(lambda: jax.vmap(self._begun)(self._keys(jax.random.key(0)))[0])
+        self._stretch = compiling.jit(self._run_stretch)
+        blank = compiling.eval_shape(
+            lambda: jax.vmap(self._begun)(self._keys(jax.random.key(0)))[0]
+        )
         self._blank = jax.tree.map(_zeros, blank)
 
     def _keys(self, key: Any) -> Any:

@@ -47,6 +47,10 @@ class Environment(Adapter):
     def may_be_tried(self) -> bool:
         return True
 
+    def _read_like(self, other: Any) -> None:
+        super()._read_like(other)
+        self.masks = other.masks
+
     def _begin_trial(self) -> None:
         self._plain, self._offered = False, None
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tracegap.adapters.mutable import copied
 from tracegap.errors import Error
 
 # The engine's limit. It is checked here too, as listing a larger space could fill the memory.
@@ -121,11 +122,11 @@ def stacked(values: Sequence[Any], space: Any) -> Any:
 
 
 def picked(batch: Any, indices: Any, space: Any) -> Any:
-    """A batch of these members of another."""
+    """A new batch, of these members of another."""
     if is_a(space, "OneOf"):
-        return tuple(batch[i] for i in indices)
+        return tuple(copied(batch[i]) for i in indices)
     if not (parts := parts_of(space)):
-        return batch[indices]
+        return copied(batch[indices]) if batch.dtype == object else batch[indices]
     if isinstance(space.spaces, Mapping):
         return {key: picked(batch[key], indices, part) for key, part in space.spaces.items()}
     return tuple(picked(batch[i], indices, part) for i, part in enumerate(parts))

@@ -52,6 +52,7 @@ class Sul(Adapter):
 
     observed_at_reset = False
     shows_numbers = False
+    states_rewards = False
 
     def __init__(
         self, sul: Any, inputs: Sequence[Any] | None = None, discretize: Discretize | None = None
