@@ -6,6 +6,7 @@
 
 #include "host/api/devices.hpp"
 #include "host/api/live_compare.hpp"
+#include "host/api/sampled_rewards.hpp"
 #include "host/api/within.hpp"
 #include "host/base/checks.hpp"
 #include "host/base/stopwatch.hpp"
@@ -26,8 +27,11 @@ constexpr u64 kSlowToPrepareBytes = u64{128} << 20;
 
 Comparison interrupted_before_running(const Stopwatch& stopwatch) {
   Comparison result;
+  result.verdict = Verdict::kUndecided;
+  result.shortfall = "The run stopped before it had drawn an episode.";
   result.search.first_step_bound = 1;
   result.interrupted = true;
+  result.stopped = Stop::kInterrupted;
   result.device_detail = "nothing was run";
   result.seconds = stopwatch.seconds();
   return result;
@@ -45,19 +49,9 @@ Comparison simulate_as_the_paper(AlignedPair models, const CompareOptions& optio
   return result;
 }
 
-Comparison simulate(const Model& first, const Model& second, const GivenPolicy* policy,
-                    CompareOptions options) {
+Comparison simulate_once(const Model& first, const Model& second, const GivenPolicy* policy,
+                         CompareOptions options) {
   const Stopwatch stopwatch;
-  if (options.method == Method::kTransitions) return live::run_live(first, second, policy, options);
-  check_options(options);
-  const CompareOptions defaults;
-  for (const auto& [name, is_given] : {std::pair{"steps", options.steps.has_value()},
-                                       {"time_limit", options.time_limit.has_value()},
-                                       {"atol", options.atol != defaults.atol},
-                                       {"rtol", options.rtol != defaults.rtol},
-                                       {"policy", static_cast<bool>(options.agent)}}) {
-    require(!is_given, fmt::format("`{}` needs a simulator, or `method=transitions`.", name));
-  }
   if (options.within) return compare_within(first, second, policy, options);
   const u64 left = memory_for_search(first, second, options);
   const bool slow_to_prepare = options.max_memory - left >= kSlowToPrepareBytes;
@@ -103,6 +97,23 @@ Comparison simulate(const Model& first, const Model& second, const GivenPolicy* 
   devices.describe(result);
   result.seconds = stopwatch.seconds();
   return result;
+}
+
+Comparison simulate(const Model& first, const Model& second, const GivenPolicy* policy,
+                    const CompareOptions& options) {
+  if (options.method == Method::kTransitions) return live::run_live(first, second, policy, options);
+  check_options(options);
+  const CompareOptions defaults;
+  for (const auto& [name, is_given] : {std::pair{"steps", options.steps.has_value()},
+                                       {"time_limit", options.time_limit.has_value()},
+                                       {"atol", options.atol != defaults.atol},
+                                       {"rtol", options.rtol != defaults.rtol},
+                                       {"policy", static_cast<bool>(options.agent)}}) {
+    require(!is_given, fmt::format("`{}` needs a simulator, or `method=transitions`.", name));
+  }
+  return sample_in_stages(
+      first, second, policy, options, reward_stages(first, second, options.matching, policy),
+      [&](const CompareOptions& stage) { return simulate_once(first, second, policy, stage); });
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "host/api/model_diff.hpp"
 #include "host/api/timed_compare.hpp"
 #include "host/base/checks.hpp"
@@ -11,8 +13,9 @@
 namespace tracegap {
 namespace {
 
-/// However long the files took to read, the comparison gets this part of the limit.
+/// However long the files took to read, the comparison gets the lesser of these.
 constexpr double kLeastShareOfLimit = 0.5;
+constexpr double kLeastSeconds = 0.75;
 /// A sampled run is asked to end at this part of its time, which leaves it room to wind up.
 constexpr double kSamplingShare = 0.95;
 
@@ -28,7 +31,11 @@ Diff as_diff(Comparison comparison) {
   result.policy = comparison.policy;
   if (comparison.method != Method::kTransitions) result.methods.push_back(DiffMethod::kEpisodes);
   if (comparison.coverage) result.methods.push_back(DiffMethod::kTransitions);
-  result.stopped = comparison.interrupted ? Bounds::Stop::kInterrupted : Bounds::Stop::kTimeLimit;
+  result.decided = comparison.verdict != Verdict::kUndecided;
+  result.stopped = comparison.interrupted ? Stop::kInterrupted : comparison.stopped;
+  result.shortfall = comparison.shortfall;
+  result.rewards_left_out = comparison.rewards_left_out;
+  result.variation_bound = comparison.variation_bound;
   result.clipped = comparison.clipped;
   result.episodes = comparison.episodes;
   result.notes = comparison.notes;
@@ -71,8 +78,8 @@ Diff diff(const AnySystem& first, const AnySystem& second, const DiffOptions& op
   const Stopwatch stopwatch;
   check_diff_options(options);
   const double limit = options.narrowing.time_limit;
-  Diff result = diff_in(std::max(limit - options.seconds_spent, limit * kLeastShareOfLimit), first,
-                        second, options);
+  const double least = std::min(limit * kLeastShareOfLimit, kLeastSeconds);
+  Diff result = diff_in(std::max(limit - options.seconds_spent, least), first, second, options);
   result.seconds = stopwatch.seconds();
   return result;
 }

@@ -6,7 +6,8 @@ Minimal minimize(const Model& model, const DualityOptions& options, const ExactO
   Minimal result = duality::merge_states(model, options);
   if (options.epsilon > 0) {
     ExactOptions settings = cost;
-    settings.matching = {.observe_rewards = options.observe_rewards};
+    settings.matching = {.observe_rewards = options.observe_rewards,
+                         .ignore_rewards = options.ignore_rewards};
     result.cost = exact(model, result.model, settings);
   }
   return result;

@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include "host/api/timed_compare.hpp"
+#include "host/closeness/certifier.hpp"
 #include "host/equivalence/footprint.hpp"
 #include "host/equivalence/precise.hpp"
 #include "host/equivalence/trace_search.hpp"
@@ -11,6 +12,7 @@
 #include "host/exact/narrower.hpp"
 #include "host/explanation/table_changes.hpp"
 #include "host/model/model_data.hpp"
+#include "host/model/reward_stages.hpp"
 
 namespace tracegap {
 namespace {
@@ -49,10 +51,9 @@ class ModelDiff {
     if (work_from_the_tables()) draw_episodes();
     if (comparing_.within) judge_closeness(*comparing_.within);
     if (interrupted_) result_.stopped = Bounds::Stop::kInterrupted;
-    if (!result_.decided && !interrupted_) {
-      result_.notes.emplace_back(
-          "There is no verdict: the run stopped before it found a difference or ruled one out. "
-          "Raise `time_limit` or `max_memory`.");
+    if (!result_.decided) {
+      result_.verdict = Verdict::kUndecided;
+      result_.shortfall = why_undecided();
     }
     return std::move(result_);
   }
@@ -80,6 +81,7 @@ class ModelDiff {
     // With no confirmed witness, what was found may be rounding.
     if (!result_.witness) bounds_.low = 0;
     result_.estimate = bounds_;
+    if (needs_variation() && !wants_episodes) bound_variation(systems, steps, agree);
     result_.policy = {pair.actions,       pair.observations, std::move(tests.policy),
                       comparing_.horizon, comparing_.gamma,  pair.reset_step};
     result_.clipped = systems.report_clipping(result_.notes);
@@ -267,12 +269,57 @@ class ModelDiff {
     std::erase(result_.methods, DiffMethod::kTrials);
   }
 
+  /// The other measures bound the total variation themselves.
+  [[nodiscard]] bool needs_variation() const {
+    return comparing_.within && options_.narrowing.measure == TraceMeasure::kDivergence;
+  }
+
+  void bound_variation(const Predictors& systems, u32 steps, bool agree) {
+    const double within = comparing_.within.value_or(0);
+    const auto is_open = [&] {
+      return closeness::verdict_for({{0, 0}, variation_}, within) == Verdict::kUndecided;
+    };
+    if (agree) {
+      variation_.high = bounds_.high == 0 ? 0 : kTraceTolerance;
+      return;
+    }
+    if (bounds_.low > within || !until(kNarrowingEnds)()) return;
+    const kernels::Workers workers(comparing_.threads);
+    const Narrower* watched = nullptr;
+    const auto keep_going = [&] {
+      const Estimate bounds = watched->bounds();
+      variation_ = {bounds.low, bounds.high};
+      return is_open() && !are_close(watched->lower(), watched->upper(), 0) &&
+             until(kNarrowingEnds)();
+    };
+    Narrower narrower(systems, {steps, 1, nullptr, memory_, TraceMeasure::kTotalVariation},
+                      seconds_ * kLongestTurnShare, workers, keep_going);
+    watched = &narrower;
+    if (!witness_.empty() && witness_.size() <= steps) narrower.seed(witness_);
+    while (keep_going() && narrower.can_go_on()) narrower.take_turns();
+    if (!is_open()) return;
+    if (narrower.out_of_memory()) result_.stopped = Stop::kMemoryLimit;
+    if (share_spent() >= kNarrowingEnds) result_.stopped = Stop::kTimeLimit;
+  }
+
   void judge_closeness(double within) {
     result_.proved = result_.proved && result_.verdict == Verdict::kEquivalent;
-    result_.decided = true;
-    result_.verdict = bounds_.high < within  ? Verdict::kClose
-                      : bounds_.low > within ? Verdict::kDifferent
-                                             : Verdict::kUndecided;
+    if (needs_variation()) result_.variation_bound = variation_.high;
+    result_.verdict = closeness::verdict_for(
+        {{bounds_.low, bounds_.high}, needs_variation() ? variation_ : closeness::Interval{0, 0}},
+        within);
+    result_.decided = result_.verdict != Verdict::kUndecided;
+  }
+
+  [[nodiscard]] std::string why_undecided() const {
+    const std::optional<double> within = comparing_.within;
+    const std::string text =
+        !within ? "The run stopped before it found a difference or ruled one out."
+        : bounds_.high < *within
+            ? "The divergence is below `within`, but the total variation was not shown to be below "
+              "its square root."
+            : "The run stopped with `within` still between the bounds.";
+    return interrupted_ ? text : text + " Raise `time_limit` or `max_memory`, or lower `horizon`.";
   }
 
   [[nodiscard]] double share_spent() const { return stopwatch_.seconds() / seconds_; }
@@ -296,6 +343,7 @@ class ModelDiff {
   double seconds_;
   u64 memory_;
   Estimate bounds_{};
+  closeness::Interval variation_{0, 1};
   std::vector<IndexedStep> witness_;
   bool interrupted_ = false;
   Diff result_;
@@ -305,7 +353,12 @@ class ModelDiff {
 
 Diff diff_models(const Model& first, const Model& second, const DiffOptions& options,
                  double seconds) {
-  return ModelDiff(first, second, options, seconds).run();
+  return run_stages_for(seconds, reward_stages(first, second, options.comparing.matching),
+                        [&](const Matching& matching, double left) {
+                          DiffOptions stage = options;
+                          stage.comparing.matching = matching;
+                          return ModelDiff(first, second, stage, left).run();
+                        });
 }
 
 }  // namespace tracegap

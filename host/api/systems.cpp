@@ -30,6 +30,7 @@ std::vector<Candidate<Result>> ranked(const std::vector<System>& candidates, Eva
   std::ranges::stable_sort(ranking, {}, [](const Candidate<Result>& candidate) {
     constexpr double kLargestDivergence = 2;
     return std::tuple{candidate.result.verdict == Verdict::kDifferent,
+                      candidate.result.verdict == Verdict::kUndecided,
                       divergence_of(candidate.result).value_or(kLargestDivergence),
                       ease_of_finding(candidate.result)};
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/api/live_plan.hpp"
+#include "host/api/sampled_rewards.hpp"
 #include "host/base/stopwatch.hpp"
 
 namespace tracegap {
@@ -15,25 +16,25 @@ constexpr u64 kUntilAnswered = 1'000'000'000'000;
 constexpr double kPlannedShare = 0.7;
 constexpr double kLeastGrowth = 2;
 constexpr double kMostGrowth = 300;
-
-}  // namespace
+/// Where rewards may have to be compared after them, observations get this part of the time.
+constexpr double kShareBeforeRewards = 0.7;
 
 /// A run plans by its budget, so a short one measures the speed for the next. Only the clock
 /// decides which is reported, and alpha is not split.
-Comparison compare_for(const Model& first, const Model& second, CompareOptions options,
-                       double seconds) {
-  const Stopwatch stopwatch;
+Comparison compare_until(const Model& first, const Model& second, CompareOptions options,
+                         const Stopwatch& stopwatch, double seconds) {
   const bool stops_itself = options.early_stop || options.within;
   const bool is_single = live::has_episodes(options) || stops_itself;
   if (!live::has_episodes(options))
     options.episodes = stops_itself ? kUntilAnswered : static_cast<u64>(kFirstTimedEpisodes);
-  bool interrupted = false;
+  bool was_told_to_stop = false;
   std::optional<double> drawing_from;
-  options.on_progress = [&, report = options.on_progress](Progress progress) {
+  options.on_progress = [&, goes_on = options.on_progress](const Progress& progress) {
     if (!drawing_from && progress.episodes > 0) drawing_from = stopwatch.seconds();
-    progress.share = stopwatch.seconds() / seconds;
-    interrupted = interrupted || (report && !report(progress));
-    return !interrupted && progress.share < 1;
+    // A stage that uses up its own time is not interrupted.
+    if (stopwatch.seconds() >= seconds) return false;
+    was_told_to_stop = was_told_to_stop || !goes_on(progress);
+    return !was_told_to_stop;
   };
   std::optional<Comparison> last;
   while (true) {
@@ -42,7 +43,9 @@ Comparison compare_for(const Model& first, const Model& second, CompareOptions o
     Comparison result = compare(first, second, options);
     const bool was_cut = result.interrupted;
     if (was_cut && last) result = std::move(*last);
-    result.interrupted = interrupted;
+    result.interrupted = was_told_to_stop;
+    if (was_cut || (!is_single && result.stopped == Stop::kEpisodes))
+      result.stopped = was_told_to_stop ? Stop::kInterrupted : Stop::kTimeLimit;
     const double now = stopwatch.seconds();
     const double preparing = drawing_from.value_or(began) - began;
     const double growth = (kPlannedShare * (seconds - now) - preparing) / (now - began - preparing);
@@ -52,6 +55,31 @@ Comparison compare_for(const Model& first, const Model& second, CompareOptions o
         static_cast<u64>(static_cast<double>(options.episodes) * std::min(growth, kMostGrowth));
     last = std::move(result);
   }
+}
+
+}  // namespace
+
+Comparison compare_for(const Model& first, const Model& second, CompareOptions options,
+                       double seconds) {
+  const Stopwatch stopwatch;
+  bool interrupted = false;
+  options.on_progress = [&, report = options.on_progress](Progress progress) {
+    progress.share = stopwatch.seconds() / seconds;
+    interrupted = interrupted || (report && !report(progress));
+    return !interrupted && progress.share < 1;
+  };
+  const RewardStages stages = reward_stages(first, second, options.matching);
+  Comparison result =
+      sample_in_stages(first, second, nullptr, options, stages, [&](const CompareOptions& stage) {
+        const bool is_last = !stages.second || stage.matching.observe_rewards;
+        return compare_until(first, second, stage, stopwatch,
+                             is_last ? seconds : seconds * kShareBeforeRewards);
+      });
+  result.interrupted = interrupted;
+  if (!interrupted && result.stopped == Stop::kInterrupted) result.stopped = Stop::kTimeLimit;
+  if (result.verdict == Verdict::kUndecided && result.shortfall.empty() && !interrupted)
+    result.shortfall = "The run had no verdict by its `time_limit`. Raise it.";
+  return result;
 }
 
 }  // namespace tracegap

@@ -55,7 +55,7 @@ class WithinRun {
     const Devices checked(options_, one);
     result_ = bound_from_tables(std::get<Model>(first_), std::get<Model>(second_), policy_,
                                 options_, terms_.within);
-    terms_.known = bounds_in(result_);
+    terms_.known = {bounds_in(result_), {0, result_.variation_bound.value_or(1)}};
     return result_.verdict != Verdict::kUndecided || result_.interrupted;
   }
 
@@ -139,8 +139,8 @@ class WithinRun {
     const double low = std::clamp(bounds_in(tried).low, known.low, known.high);
     result_.estimate = {std::clamp(tried.estimate.value_or(Estimate{}).divergence, low, known.high),
                         low, known.high};
-    result_.verdict = closeness::verdict_for({low, known.high}, terms_.within);
-    if (result_.verdict != Verdict::kDifferent) return;
+    if (tried.verdict != Verdict::kDifferent) return;
+    result_.verdict = Verdict::kDifferent;
     result_.shortfall.clear();
     result_.witness = std::move(tried.witness);
     result_.policy = std::move(tried.policy);
@@ -151,6 +151,9 @@ class WithinRun {
   Comparison finished() {
     const double high = bounds_in(result_).high;
     result_.upper_bound = high;
+    result_.variation_bound = result_.variation_bound.value_or(1);
+    if (result_.verdict != Verdict::kUndecided) result_.stopped = Stop::kVerdict;
+    if (result_.interrupted) result_.stopped = Stop::kInterrupted;
     // A first step's reward is at most the whole, and holds the square of each of its gaps.
     result_.search.first_step_bound = std::min(std::sqrt(high), 1.0);
     result_.p_value = result_.verdict == Verdict::kDifferent ? options_.alpha : 1;

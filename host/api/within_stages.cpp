@@ -27,11 +27,14 @@ constexpr std::array kExactEfforts{ExactEffort{0.5, u64{24} << 20},
                                    ExactEffort{0.02, u64{96} << 20},
                                    ExactEffort{1e-9, u64{384} << 20}};
 
-Comparison as_comparison(Bounds bounds, double within) {
-  const double high = bounds.proved && bounds.verdict != Verdict::kDifferent ? 0 : bounds.high;
+closeness::Interval interval_of(const Bounds& bounds) {
+  return {bounds.low, bounds.proved && bounds.verdict != Verdict::kDifferent ? 0 : bounds.high};
+}
+
+Comparison as_comparison(Bounds bounds) {
+  const auto [low, high] = interval_of(bounds);
   Comparison result;
-  result.verdict = closeness::verdict_for({bounds.low, high}, within);
-  result.estimate = {std::clamp(bounds.divergence, bounds.low, high), bounds.low, high};
+  result.estimate = {std::clamp(bounds.divergence, low, high), low, high};
   result.witness = std::move(bounds.witness);
   result.policy = std::move(bounds.policy);
   result.search.histories = bounds.histories;
@@ -124,21 +127,39 @@ Comparison bound_from_tables(const Model& first, const Model& second, const Give
     return !options.on_progress || options.on_progress({0, 1, false});
   };
   const u64 tables = 2 * (resident_bytes(first) + resident_bytes(second));
+  const auto bound = [&](TraceMeasure measure) {
+    exactly.measure = measure;
+    return policy != nullptr ? evaluate_exactly(first, second, *policy, exactly)
+                             : exact(first, second, exactly);
+  };
   Comparison result;
-  result.verdict = Verdict::kUndecided;
+  closeness::Known known;
+  const auto is_open = [&] {
+    return !result.interrupted && closeness::verdict_for(known, within) == Verdict::kUndecided;
+  };
   for (const auto& [tolerance, spare_bytes] : kExactEfforts) {
     exactly.tolerance = tolerance;
     exactly.max_memory = std::min(options.max_memory, tables + spare_bytes);
     try {
-      result = as_comparison(policy != nullptr ? evaluate_exactly(first, second, *policy, exactly)
-                                               : exact(first, second, exactly),
-                             within);
+      if (is_open() && (!result.estimate || known.divergence.high >= within)) {
+        Bounds bounds = bound(TraceMeasure::kDivergence);
+        known.divergence = interval_of(bounds);
+        if (known.divergence.high == 0) known.variation.high = 0;
+        result = as_comparison(std::move(bounds));
+      }
+      if (is_open() && known.divergence.high < within) {
+        Bounds bounds = bound(TraceMeasure::kTotalVariation);
+        known.variation = interval_of(bounds);
+        result.interrupted = bounds.stopped == Stop::kInterrupted;
+        if (!result.witness) result.witness = std::move(bounds.witness);
+      }
     } catch (const TooManyMoments&) {
       // A later effort, or sampling, has more memory. If that is too little, it says so.
       continue;
     }
-    if (result.verdict != Verdict::kUndecided || result.interrupted) break;
   }
+  result.verdict = closeness::verdict_for(known, within);
+  result.variation_bound = known.variation.high;
   return result;
 }
 

@@ -11,8 +11,14 @@ void require(bool holds, const std::string& message) {
   if (!holds) throw Error(message);
 }
 
+void check_reward_options(bool observe_rewards, bool ignore_rewards) {
+  require(!observe_rewards || !ignore_rewards,
+          "`observe_rewards` and `ignore_rewards` contradict each other. Leave one of them out.");
+}
+
 void check_options(const CompareOptions& options) {
   check_ranges(options);
+  check_reward_options(options.matching.observe_rewards, options.matching.ignore_rewards);
   if (options.method != Method::kPaper) return;
   require(!options.within, "`within` needs the default method. The paper's is biased.");
   require(!options.early_stop,

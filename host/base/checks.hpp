@@ -10,6 +10,8 @@ namespace tracegap {
 
 void require(bool holds, const std::string& message);
 
+void check_reward_options(bool observe_rewards, bool ignore_rewards);
+
 /// Their ranges, and the rules that join several.
 void check_options(const CompareOptions& options);
 

@@ -144,6 +144,7 @@ std::string Lanes::run(const Job& job, std::size_t lane) {
       for (const Model* model : {&second, &first})
         result.notes.insert(result.notes.begin(), model->notes().begin(), model->notes().end());
       for (std::string& note : result.notes) note = spelled_note(plan_, note);
+      result.shortfall = spelled_note(plan_, result.shortfall);
       return result_line(plan_, job.task, finish_row_(task, std::move(result)));
     };
     if (!task.narrowing) {

@@ -27,8 +27,12 @@ constexpr u64 kLivePatience = 10'000;
 constexpr u64 kSmallestCohort = 4;
 /// Past this a budget is of no use to name.
 constexpr double kMostNamedEpisodes = 1e15;
-/// An edge with this many visits, most of which showed something new, has diffuse observations.
-constexpr u64 kVisitsToJudgeSpread = 256;
+
+/// Bounds that cross have failed, as `alpha` allows. Those that were known then stand.
+Interval narrowed(const Interval& known, const Interval& fresh) {
+  const double low = std::clamp(fresh.low, known.low, known.high);
+  return {low, std::clamp(fresh.high, low, known.high)};
+}
 
 class Certifier {
  public:
@@ -51,15 +55,20 @@ class Certifier {
           result_.episodes >= budget())
         break;
       const bool is_hopeless = cannot_get_below();
-      const bool seems_above = known_.low > 0 && bounds_.at(kRoot).cautious > terms_.within;
+      const Interval& divergence = known_.divergence;
+      const bool seems_above =
+          is_divergence_open() && divergence.low > 0 && bounds_.at(kRoot).cautious > terms_.within;
       gave_up =
           is_hopeless && !seems_above && terms_.may_give_up && 2 * result_.episodes < budget();
       if (gave_up) break;
       target = seems_above && (is_hopeless || target == Aim::kUpper) ? Aim::kLower : Aim::kUpper;
+      if (!is_divergence_open()) target = Aim::kVariation;
 
       const std::size_t levels = tree_.levels().size();
-      deepen(tree_, options_.gamma,
-             kNeglectedShare * std::min(terms_.within, known_.high - known_.low), workers_);
+      // In the variation a history counts by its chance alone, so none has a small weight.
+      const double room =
+          is_divergence_open() ? std::min(terms_.within, divergence.high - divergence.low) : 0;
+      deepen(tree_, options_.gamma, kNeglectedShare * room, workers_);
       // The tree gains one level a round, so rounds stay short while it does.
       if (tree_.levels().size() == levels)
         round = std::max(round, result_.episodes / (systems_.has_cheap_episodes() ? 2 : 4));
@@ -90,15 +99,19 @@ class Certifier {
     result_.process_steps += tree_.absorb(played.counts, workers_);
     bounds_.update(tree_.is_scripted() ? one_worker_ : workers_);
     const Value& root = bounds_.at(kRoot);
-    // Bounds that cross have failed, as `alpha` allows. Those that were known then stand.
-    const double low = std::clamp(root.lower, known_.low, known_.high);
-    known_ = {low, std::clamp(root.upper, low, known_.high)};
-    result_.details.curve.push_back(
-        {result_.episodes, std::midpoint(known_.low, known_.high), (known_.high - known_.low) / 2});
+    known_ = {narrowed(known_.divergence, {root.lower, root.upper}),
+              narrowed(known_.variation, root.variation)};
+    const auto [low, high] = known_.divergence;
+    result_.details.curve.push_back({result_.episodes, std::midpoint(low, high), (high - low) / 2});
   }
 
+  [[nodiscard]] bool is_divergence_open() const { return known_.divergence.high >= terms_.within; }
+
+  /// The variation waits for the divergence, which may yet show the systems to be different.
   [[nodiscard]] bool falls_short(double episodes) const {
-    return hoped_upper_bound(tree_, bounds_, options_.gamma, episodes) >= terms_.within;
+    return is_divergence_open()
+               ? hoped_upper_bound(tree_, bounds_, options_.gamma, episodes) >= terms_.within
+               : hoped_variation(tree_, bounds_, episodes) >= std::sqrt(terms_.within);
   }
 
   [[nodiscard]] bool cannot_get_below() const {
@@ -110,12 +123,20 @@ class Certifier {
 
   [[nodiscard]] std::string why_undecided(bool gave_up) const {
     if (result_.interrupted) return "";
+    if (is_divergence_open()) return what_ran_out(gave_up);
+    return "The divergence is below `within`, but the total variation was not shown to be below "
+           "its square root. " +
+           what_ran_out(gave_up) +
+           " Where observations are many, pool them with `observations` or `reward_digits`.";
+  }
+
+  [[nodiscard]] std::string what_ran_out(bool gave_up) const {
     if (tree_.memory_limited()) {
       return "The tree of histories filled its memory. Raise `max_memory` or `within`, or lower "
              "`horizon`.";
     }
     if (!gave_up) {
-      return "The budget ended with `within` still between the bounds. A larger one narrows them, "
+      return "The budget ended with the threshold between the bounds. A larger one narrows them, "
              "and so does a lower `horizon`.";
     }
     double needed = as_double(budget());
@@ -123,8 +144,7 @@ class Certifier {
     return fmt::format(
         "The budget cannot suffice to show closeness, so the run stopped early. That takes over "
         "{:.1e} episodes{}, and perhaps far more: the cost grows as the actions to the power of "
-        "the "
-        "horizon. Lower `horizon`, or raise `within` or the budget.",
+        "the horizon. Lower `horizon`, or raise `within` or the budget.",
         needed,
         terms_.spent_share
             ? fmt::format(" or {:.1e} steps",
@@ -151,22 +171,12 @@ class Certifier {
     }
   }
 
-  [[nodiscard]] bool has_diffuse_observations() const {
-    for (const EdgeId edge : tree_.edges()) {
-      const u64 visits = tree_.visits(edge)[0] + tree_.visits(edge)[1];
-      if (visits < kVisitsToJudgeSpread) continue;
-      const auto is_single = [](const Totals& seen) { return seen[0] + seen[1] == 1; };
-      if (2 * static_cast<u64>(std::ranges::count_if(tree_.seen(edge), is_single)) > visits)
-        return true;
-    }
-    return false;
-  }
-
   void conclude(bool gave_up) {
     const Value& root = bounds_.at(kRoot);
     result_.verdict = verdict_for(known_, terms_.within);
-    result_.estimate = {std::clamp(root.estimate, known_.low, known_.high), known_.low,
-                        known_.high};
+    const auto [low, high] = known_.divergence;
+    result_.estimate = {std::clamp(root.estimate, low, high), low, high};
+    result_.variation_bound = known_.variation.high;
     if (result_.verdict == Verdict::kUndecided) result_.shortfall = why_undecided(gave_up);
     const auto steps = static_cast<u32>(tree_.levels().size());
     result_.search = {tree_.node_count(), steps - (tree_.spec().reset_step ? 1 : 0), 1,
@@ -177,12 +187,6 @@ class Certifier {
                           : finding_at(bounds_.best_edge(kRoot), tree_, systems_);
     fill_details(tree_, finding, result_.details);
     result_.witness = std::move(finding.witness);
-    if (result_.verdict == Verdict::kClose && has_diffuse_observations()) {
-      result_.notes.emplace_back(
-          "At some steps most observations came only once. The divergence is small wherever no "
-          "observation is likely, however the systems differ. Pool them with `observations` or "
-          "`reward_digits`, or also compare without `within`.");
-    }
   }
 
   SystemPair& systems_;
@@ -193,15 +197,19 @@ class Certifier {
   Tree tree_;
   TreeBounds bounds_;
   /// Each bound holds at all times, so the best so far does too.
-  Interval known_;
+  Known known_;
   Comparison result_;
 };
 
 }  // namespace
 
-Verdict verdict_for(const Interval& divergence, double within) {
-  if (divergence.low > within) return Verdict::kDifferent;
-  return divergence.high < within ? Verdict::kClose : Verdict::kUndecided;
+Verdict verdict_for(const Known& known, double within) {
+  const double most_variation = std::sqrt(within);
+  if (known.divergence.low > within || known.variation.low > most_variation)
+    return Verdict::kDifferent;
+  return known.divergence.high < within && known.variation.high < most_variation
+             ? Verdict::kClose
+             : Verdict::kUndecided;
 }
 
 Certificate certify(SystemPair& systems, const CompareOptions& options, const Terms& terms,

@@ -1,4 +1,4 @@
-// Samples two systems until their divergence is shown to be below a threshold, or above it.
+// Samples two systems until they are shown to be close, or not to be.
 #pragma once
 
 #include <functional>
@@ -9,12 +9,20 @@
 
 namespace tracegap::closeness {
 
+/// Bounds on the two measures that closeness goes by.
+struct Known {
+  Interval divergence{0, kMostDivergence};
+  /// The total variation of whole traces. The divergence alone is tiny wherever observations are
+  /// spread thin, however the systems differ.
+  Interval variation{0, 1};
+};
+
 struct Terms {
   double within;
   Risks risks;
   /// Bounds that are known already.
-  Interval known{0, kMostDivergence};
-  /// Whether to stop once the budget cannot show the divergence to be below.
+  Known known{};
+  /// Whether to stop once the budget cannot show closeness.
   bool may_give_up = true;
   /// Of any other budgets than episodes. At 1, no more can be played.
   std::function<double()> spent_share{};
@@ -26,7 +34,8 @@ struct Certificate {
   bool gave_up = false;
 };
 
-Verdict verdict_for(const Interval& divergence, double within);
+/// Close systems have a divergence below `within`, and a variation below its square root.
+Verdict verdict_for(const Known& known, double within);
 
 /// Under a script, the divergence is that of its policy.
 Certificate certify(SystemPair& systems, const CompareOptions& options, const Terms& terms,

@@ -77,4 +77,18 @@ ChanceBounds EdgeConfidence::of(const Totals& seen) const {
   return bounds;
 }
 
+double EdgeConfidence::most_mass(const Totals& seen, double cost) const {
+  const double allowed = surprise_ + cost;
+  // A chance that never came up costs at least itself at each visit.
+  if (seen == Totals{}) return allowed / (2 * std::min(visits_[0], visits_[1]));
+  double rates = 0;
+  std::array<Reach, 2> up{};
+  for (std::size_t side = 0; side < 2; ++side) {
+    const double rate = as_double(seen[side]) / visits_[side];
+    rates += rate;
+    up[side] = reach_of(rate, 1 - rate, allowed / visits_[side]);
+  }
+  return (rates + joint_reach(up[0], up[1])) / 2;
+}
+
 }  // namespace tracegap::closeness

@@ -34,6 +34,10 @@ class EdgeConfidence {
   /// Zeros give the bounds of every observation that has not been seen.
   [[nodiscard]] ChanceBounds of(const Totals& seen) const;
 
+  /// Bounds the mean of the two systems' chances of a set of observations, which they showed this
+  /// often. The set's level is exp(-`cost`) of the edge's.
+  [[nodiscard]] double most_mass(const Totals& seen, double cost) const;
+
  private:
   std::array<double, 2> visits_;
   double surprise_;  ///< With the most by which the mixtures fall short of the best fit.

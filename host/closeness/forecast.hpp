@@ -1,4 +1,4 @@
-// What more episodes could do for the upper bound.
+// What more episodes could do for the upper bounds.
 #pragma once
 
 #include "host/closeness/tree_bounds.hpp"
@@ -9,5 +9,8 @@ namespace tracegap::closeness {
 /// equal systems, a perfect share for each action, and no chance in any step past the tree.
 double hoped_upper_bound(const CountedTree& tree, const TreeBounds& bounds, double gamma,
                          double episodes);
+
+/// The same for the total variation.
+double hoped_variation(const CountedTree& tree, const TreeBounds& bounds, double episodes);
 
 }  // namespace tracegap::closeness

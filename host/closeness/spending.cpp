@@ -98,8 +98,12 @@ void aim(Tree& tree, const TreeBounds& bounds, Aim target, double growth,
     slacks.clear();
     for (const EdgeId edge : tree.edges_of(node)) {
       const Value value = bounds.at(edge);
-      slacks.push_back({as_double(std::ranges::min(tree.visits(edge)) + 1),
-                        std::min(value.cautious, value.upper), value.upper});
+      const double visits = as_double(std::ranges::min(tree.visits(edge)) + 1);
+      slacks.push_back(target == Aim::kVariation
+                           ? Slack{visits,
+                                   std::pow(std::min(value.variation.low, value.variation.high), 2),
+                                   std::pow(value.variation.high, 2)}
+                           : Slack{visits, std::min(value.cautious, value.upper), value.upper});
     }
     shares.resize(slacks.size());
     level_bounds(slacks, growth, shares);

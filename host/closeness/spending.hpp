@@ -11,7 +11,7 @@ namespace tracegap::closeness {
 void deepen(Tree& tree, double gamma, double tolerance, const kernels::Workers& workers);
 
 /// Which bound a round is to move.
-enum class Aim { kUpper, kLower };
+enum class Aim { kUpper, kLower, kVariation };
 
 /// Sets the policy for a round that adds the share `growth` to the episodes.
 void aim(Tree& tree, const TreeBounds& bounds, Aim target, double growth,

@@ -13,6 +13,8 @@ namespace {
 constexpr u64 kLeastVisits = 16;
 /// Noise alone passes this many times 1 / n1 + 1 / n2 at about one edge in 400.
 constexpr double kCaution = 4;
+/// The bounds on the mass of rare observations fail this many times less often than the others.
+constexpr double kMassRarity = 8;
 
 /// The observations that are rare or unseen at an edge. Each adds at most the squares of its two
 /// chances to the value, whatever follows it.
@@ -30,6 +32,12 @@ class RarePool {
   }
   void leave_out(const ChanceBounds& common) {
     for (std::size_t side = 0; side < 2; ++side) mass_[side] -= common.chance[side].low;
+    cost_ -= std::log(common.least_mean);
+  }
+
+  /// The mean of the two systems' chances of any of them, which came this often.
+  [[nodiscard]] double mean_mass(const EdgeConfidence& confidence, const Totals& seen) const {
+    return std::clamp((mass_[0] + mass_[1]) / 2, 0.0, confidence.most_mass(seen, cost_));
   }
 
   [[nodiscard]] double most() const {
@@ -46,7 +54,17 @@ class RarePool {
   std::array<double, 2> highest_;
   std::array<double, 2> squares_{};
   std::array<double, 2> mass_{1, 1};
+  /// The counts choose which are common, so each such set has its own level: the product of its
+  /// members' mean chances. Over all sets these add up to at most e.
+  double cost_ = 1 + std::log(kMassRarity);
 };
+
+/// Each of the two upper bounds on whole traces also bounds the other.
+void join_variation_bounds(Value& value) {
+  value.hellinger = std::min({value.hellinger, value.variation.high, 1.0});
+  value.variation.high =
+      std::min(value.variation.high, std::sqrt(value.hellinger * (2 - value.hellinger)));
+}
 
 }  // namespace
 
@@ -75,27 +93,45 @@ bool TreeBounds::is_readable(EdgeId edge) const {
   return counted == visits;
 }
 
-double TreeBounds::own_upper(EdgeId edge) {
+void TreeBounds::own_upper(EdgeId edge, Value& value) {
   const NodeId node = tree_.node_of(edge);
   const double surprise = nodes_[node].upper.surprise;
   const EdgeConfidence confidence(tree_.visits(edge), surprise);
   RarePool rare(confidence.of({}));
-  double sum = 0;
+  Totals rare_seen{};
+  value.upper = value.variation.high = value.hellinger = 0;
   tree_.for_each_branch(edge, [&](const Branch& branch) {
     if (branch.seen == Totals{}) return;
     const ChanceBounds bounds = confidence.of(branch.seen);
-    if (bounds.least_mean == 0) return rare.add(bounds);
+    if (bounds.least_mean == 0) {
+      rare_seen = {rare_seen[0] + branch.seen[0], rare_seen[1] + branch.seen[1]};
+      return rare.add(bounds);
+    }
     rare.leave_out(bounds);
-    sum += bounds.gap.high * bounds.gap.high;
-    const double weight =
-        discount_at(tree_, node, gamma_) * bounds.chance[0].high * bounds.chance[1].high;
+    const auto& [first, second] = bounds.chance;
+    const double gap = bounds.gap.high;
+    value.upper += gap * gap;
+    value.variation.high += gap / 2;
+    // Half the squared gap between the roots, which is the gap over the roots' sum.
+    value.hellinger += gap * gap / (4 * (bounds.least_mean + std::sqrt(first.low * second.low)));
+    const double weight = discount_at(tree_, node, gamma_) * first.high * second.high;
+    const double overlap = std::min(first.high, second.high);
+    const double affinity = std::sqrt(first.high * second.high);
     if (branch.child != kNoChild) {
-      nodes_[branch.child].upper = {surprise - std::log(bounds.least_mean), weight};
+      Node& child = nodes_[branch.child];
+      child.upper = {surprise - std::log(bounds.least_mean), weight};
+      child.overlap_high = overlap;
+      child.affinity_high = affinity;
     } else if (tree_.may_go_on({edge, branch.observation})) {
-      sum += weight * kMostDivergence;
+      value.upper += weight * kMostDivergence;
+      value.variation.high += overlap;
+      value.hellinger += affinity;
     }
   });
-  return sum + rare.most();
+  const double rare_mass = rare.mean_mass(confidence, rare_seen);
+  value.upper += rare.most();
+  value.variation.high += rare_mass;
+  value.hellinger += rare_mass;
 }
 
 EdgeConfidence TreeBounds::confidence_for_lower(EdgeId edge) const {
@@ -103,21 +139,23 @@ EdgeConfidence TreeBounds::confidence_for_lower(EdgeId edge) const {
   return {tree_.visits(edge), nodes_[node].lower.surprise};
 }
 
-double TreeBounds::own_lower(EdgeId edge) {
+void TreeBounds::own_lower(EdgeId edge, Value& value) {
   const NodeId node = tree_.node_of(edge);
   const EdgeConfidence confidence = confidence_for_lower(edge);
-  double sum = 0;
   tree_.for_each_branch(edge, [&](const Branch& branch) {
     if (branch.seen == Totals{}) return;
     const ChanceBounds bounds = confidence.of(branch.seen);
-    sum += bounds.gap.low * bounds.gap.low;
+    value.lower += bounds.gap.low * bounds.gap.low;
+    value.variation.low += bounds.gap.low / 2;
     if (branch.child == kNoChild || bounds.least_mean == 0) return;
     const auto choices = static_cast<double>(choices_at(tree_, branch.child).size());
-    nodes_[branch.child].lower = {
-        nodes_[node].lower.surprise + std::log(choices / bounds.least_mean),
-        discount_at(tree_, node, gamma_) * bounds.chance[0].low * bounds.chance[1].low};
+    const auto& [first, second] = bounds.chance;
+    Node& child = nodes_[branch.child];
+    child.lower = {nodes_[node].lower.surprise + std::log(choices / bounds.least_mean),
+                   discount_at(tree_, node, gamma_) * first.low * second.low};
+    child.chance_low = std::max(first.low, second.low);
+    child.gap = bounds.gap;
   });
-  return sum;
 }
 
 void TreeBounds::estimate(EdgeId edge, Value& value) const {
@@ -134,22 +172,34 @@ void TreeBounds::estimate(EdgeId edge, Value& value) const {
 }
 
 void TreeBounds::add_children(NodeId node) {
-  Value best{0, 0, -kMostDivergence, 0};
+  Value best{0, 0, -kMostDivergence, 0, {0, 0}, 0};
   for (const EdgeId edge : choices_at(tree_, node)) {
     Value& value = edges_[edge];
     tree_.for_each_branch(edge, [&](const Branch& branch) {
       if (branch.child == kNoChild) return;
-      const auto& [lower, upper, child] = nodes_[branch.child];
+      const Node& way = nodes_[branch.child];
+      const Value& child = way.value;
       const double weight =
           discount_at(tree_, node, gamma_) * both_probability(branch.seen, tree_.visits(edge));
-      value.lower += lower.weight * child.lower;
-      value.upper += upper.weight * child.upper;
+      value.lower += way.lower.weight * child.lower;
+      value.upper += way.upper.weight * child.upper;
       value.estimate += weight * child.estimate;
       value.cautious += weight * child.cautious;
+      value.variation.high += way.overlap_high * child.variation.high;
+      value.hellinger += way.affinity_high * child.hellinger;
+      // A branch adds half its gap, which is counted already, or what follows it less half its gap.
+      value.variation.low +=
+          std::max(way.chance_low * child.variation.low - (way.gap.low + way.gap.high) / 2, 0.0);
     });
     value.upper = std::min(value.upper, kMostDivergence);
-    best = {std::max(best.lower, value.lower), std::max(best.upper, value.upper),
-            std::max(best.estimate, value.estimate), std::max(best.cautious, value.cautious)};
+    join_variation_bounds(value);
+    best = {std::max(best.lower, value.lower),
+            std::max(best.upper, value.upper),
+            std::max(best.estimate, value.estimate),
+            std::max(best.cautious, value.cautious),
+            {std::max(best.variation.low, value.variation.low),
+             std::max(best.variation.high, value.variation.high)},
+            std::max(best.hellinger, value.hellinger)};
   }
   nodes_[node].value = best;
 }
@@ -164,8 +214,8 @@ void TreeBounds::update(const kernels::Workers& workers) {
     for_each_in_parallel(level, workers, [&](NodeId node, auto) {
       for (const EdgeId edge : choices_at(tree_, node)) {
         if (!is_readable(edge)) continue;
-        if (nodes_[node].upper.weight > 0) edges_[edge].upper = own_upper(edge);
-        if (nodes_[node].lower.weight > 0) edges_[edge].lower = own_lower(edge);
+        if (nodes_[node].upper.weight > 0) own_upper(edge, edges_[edge]);
+        if (nodes_[node].lower.weight > 0) own_lower(edge, edges_[edge]);
         estimate(edge, edges_[edge]);
       }
     });

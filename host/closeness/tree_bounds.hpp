@@ -1,8 +1,10 @@
-// Bounds on the divergence from a tree's counts, which hold at all times.
+// Bounds on the divergence and on the total variation of whole traces, from a tree's counts. They
+// hold at all times.
 //
 // The upper bound need hold only along the best tester, which is fixed though unknown. So its level
 // is split among the steps, and among a step's histories by their chances, but not among actions.
 // The lower bound picks its tester by the counts, and is split among the actions too.
+// The two measures read the same bounds on chances, so neither adds to the other's risk.
 #pragma once
 
 #include <span>
@@ -29,6 +31,10 @@ struct Value {
   double estimate = 0;
   /// Of the rewards that stand out from their noise. It only steers.
   double cautious = 0;
+  Interval variation{0, 1};
+  /// An upper bound on 1 less the sum over traces of the root of their two probabilities. Its noise
+  /// adds up more slowly over steps than that of the variation.
+  double hellinger = 1;
 };
 
 /// The edges that a tester may take from a node.
@@ -70,14 +76,20 @@ class TreeBounds {
   struct Node {
     Passage lower{};
     Passage upper{};
+    /// What the parent's other bounds multiply this node's by.
+    double overlap_high = 0;
+    double affinity_high = 0;
+    double chance_low = 0;
+    /// Of the step to here, by the confidence of the lower bound.
+    Interval gap{0, 0};
     Value value{};
   };
 
   [[nodiscard]] bool is_readable(EdgeId edge) const;
   [[nodiscard]] EdgeConfidence confidence_for_lower(EdgeId edge) const;
   // These give an edge's own share, and pass the rest down to its children.
-  double own_upper(EdgeId edge);
-  double own_lower(EdgeId edge);
+  void own_upper(EdgeId edge, Value& value);
+  void own_lower(EdgeId edge, Value& value);
   void estimate(EdgeId edge, Value& value) const;
   void add_children(NodeId node);
 

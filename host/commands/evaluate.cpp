@@ -119,8 +119,7 @@ class EvaluateCommand final : public PairCommand {
       result.notes.insert(result.notes.begin(), policy.notes.begin(), policy.notes.end());
       if (ranking.size() == 1) return finish(std::move(result), systems, options, policy.name);
       result.notes = with_reading_notes({systems[0], systems[index + 1]}, result.notes);
-      if constexpr (std::is_same_v<Result, Comparison>)
-        result.shortfall = respelled(result.shortfall, frontend().spelling());
+      result.shortfall = respelled(result.shortfall, frontend().spelling());
       for (const std::string& note : result.notes)
         notes.push_back(fmt::format("{}: {}", name, note));
       status = std::max(status, status_of_result(result));

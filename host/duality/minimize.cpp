@@ -1,6 +1,7 @@
 #include "host/duality/minimize.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -11,9 +12,37 @@
 namespace tracegap::duality {
 namespace {
 
+/// The model as one sees it who looks at nothing but what it pays.
+Model showing_only_rewards(const Subject& subject) {
+  std::map<double, u32> shown;
+  Dynamics dynamics = subject.dynamics();
+  dynamics.emissions = {};
+  for (std::size_t row = 0; row < subject.dynamics().emissions.size(); ++row) {
+    std::vector<Weighted> paid;
+    for (const auto& [seen, chance] : subject.dynamics().emissions[row]) {
+      const double reward = subject.own.parts[seen].second;
+      paid.push_back({shown.try_emplace(reward, shown.size()).first->second, chance});
+    }
+    consolidate(paid);
+    dynamics.emissions.add_row(paid);
+  }
+  const ModelData& model = subject.model.data();
+  auto data = std::make_shared<ModelData>(ModelData{
+      model.name, model.states, model.actions, Symbols(shown.size()), std::move(dynamics), {}, {}});
+  data->rewards.add_row(std::array{Weighted{kAnyObservation, 0}});
+  return Model(std::move(data));
+}
+
 /// Joins classes, first come first served, while all of a group stay within epsilon of each other.
 std::vector<u32> within_epsilon(const Subject& subject, std::vector<u32> classes) {
-  const std::vector<Column> columns = yardsticks(subject);
+  std::vector<Column> columns = yardsticks(subject);
+  if (subject.options.observe_rewards) {
+    // Among many observations, each with its reward is unlikely, however sure the reward.
+    DualityOptions plain = subject.options;
+    plain.observe_rewards = false;
+    std::ranges::move(yardsticks({showing_only_rewards(subject), plain}),
+                      std::back_inserter(columns));
+  }
   struct Range {
     Column low;
     Column high;
@@ -84,7 +113,7 @@ void add_merged_row(ModelBuilder& builder, const Subject& subject, const std::ve
   builder.add_row(std::move(outcomes), wholes);
 }
 
-Model merged(const Subject& subject, const std::vector<u32>& classes) {
+ModelData merged(const Subject& subject, const std::vector<u32>& classes) {
   const ModelData& model = subject.model.data();
   // A state's name, in the new model, in its class and in the output.
   constexpr u64 kNameBytes = 256;
@@ -116,25 +145,24 @@ Model merged(const Subject& subject, const std::vector<u32>& classes) {
   if (outputs.size() == minimal.dynamics.states) show_outputs_at_reset(minimal, outputs);
   minimal.discount = model.discount;
   minimal.nondeterministic = model.nondeterministic;
-  return Model(std::make_shared<ModelData>(std::move(minimal)));
+  minimal.states_rewards = subject.model.has_rewards();
+  return minimal;
 }
 
 }  // namespace
 
 Minimal merge_states(const Model& model, const DualityOptions& options) {
-  const Subject subject(model, options);
+  const PayingSubject paying(model, options);
+  const Subject& subject = paying.subject;
   std::vector<u32> classes = state_classes(subject);
   if (options.epsilon > 0) classes = within_epsilon(subject, std::move(classes));
-  Minimal result{merged(subject, classes), {}};
+  auto minimal = std::make_shared<ModelData>(merged(subject, classes));
+  if (paying.numbered) paying.numbered->restore(*minimal);
+  if (!options.ignore_rewards) minimal->reward_models.names = model.data().reward_models.names;
+  Minimal result{Model(std::move(minimal)), {}};
   for (const std::vector<u32>& states : members_of(classes)) {
     std::vector<std::string>& names = result.classes.emplace_back();
     for (const u32 state : states) names.push_back(model.states().name(state));
-  }
-  if (!options.observe_rewards && result.classes.size() < classes.size() &&
-      has_rewards(model.data())) {
-    result.notes.emplace_back(
-        "Rewards were ignored, so merged states may pay differently. `observe_rewards` keeps such "
-        "states apart.");
   }
   if (result.model.states().size() > result.classes.size()) {
     result.notes.emplace_back(

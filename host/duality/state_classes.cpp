@@ -13,6 +13,7 @@
 #include "host/equivalence/partition.hpp"
 #include "host/equivalence/test_basis.hpp"
 #include "host/equivalence/trace_search.hpp"
+#include "host/model/builder.hpp"
 
 namespace tracegap {
 namespace duality {
@@ -101,6 +102,29 @@ std::vector<u32> leaders_of(const Subject& subject, const std::vector<std::vecto
   return leaders;
 }
 
+StateEquivalence compare_states(const Subject& subject, const std::string& first,
+                                const std::string& second) {
+  const Model& model = subject.model;
+  const u32 a = symbol_named(model.states(), first, "state", model);
+  const u32 b = symbol_named(model.states(), second, "state", model);
+  if (a == b) return {std::nullopt, true};
+  std::optional<Steps> steps;
+  bool proved = true;
+  if (model.is_nondeterministic()) {
+    steps = closed_subsets(subject, {{a}, {b}}).separate(0, 1);
+  } else if (!subject.outputs.empty() && subject.outputs[a] != subject.outputs[b]) {
+    steps = Steps{{kNone, subject.outputs[a]}};
+  } else {
+    const TraceSearch search =
+        Separator(subject).between(surely(a), surely(b), Question::kShortestWitness);
+    if (search.found) steps = search.found->steps;
+    proved = search.found || (search.proved_equal && model.data().lost_digits == 0);
+  }
+  if (!steps) return {std::nullopt, proved};
+  const Column column = subject.predictions(*steps);
+  return {Separation{subject.spell(*steps), column[a], column[b]}, true};
+}
+
 }  // namespace
 
 TraceSearch Separator::between(BeliefView first, BeliefView second, Question question) {
@@ -183,25 +207,12 @@ std::vector<u32> state_classes(const Subject& subject) {
 
 StateEquivalence equiv_states(const Model& model, const std::string& first,
                               const std::string& second, const DualityOptions& options) {
-  const duality::Subject subject(model, options);
-  const u32 a = duality::symbol_named(model.states(), first, "state", model);
-  const u32 b = duality::symbol_named(model.states(), second, "state", model);
-  if (a == b) return {std::nullopt, true};
-  std::optional<duality::Steps> steps;
-  bool proved = true;
-  if (model.is_nondeterministic()) {
-    steps = duality::closed_subsets(subject, {{a}, {b}}).separate(0, 1);
-  } else if (!subject.outputs.empty() && subject.outputs[a] != subject.outputs[b]) {
-    steps = duality::Steps{{duality::kNone, subject.outputs[a]}};
-  } else {
-    const TraceSearch search = duality::Separator(subject).between(
-        duality::surely(a), duality::surely(b), Question::kShortestWitness);
-    if (search.found) steps = search.found->steps;
-    proved = search.found || (search.proved_equal && model.data().lost_digits == 0);
+  // As between two models, rewards are looked at only where the observations agree.
+  if (!options.observe_rewards) {
+    StateEquivalence plain = duality::compare_states({model, options}, first, second);
+    if (plain.separation || options.ignore_rewards || !pays_anything(model.data())) return plain;
   }
-  if (!steps) return {std::nullopt, proved};
-  const duality::Column column = subject.predictions(*steps);
-  return {Separation{subject.spell(*steps), column[a], column[b]}, true};
+  return duality::compare_states(duality::PayingSubject(model, options).subject, first, second);
 }
 
 std::optional<Separation> separate(const Model& model, const std::string& first,

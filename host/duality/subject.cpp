@@ -20,7 +20,13 @@ namespace {
 
 u64 checked_memory(const Model& model, const DualityOptions& options) {
   check_ranges(options);
+  check_reward_options(options.observe_rewards, options.ignore_rewards);
   return memory_left(options.max_memory, resident_bytes(model));
+}
+
+DualityOptions with_rewards_counted(const Model& model, DualityOptions options) {
+  if (!options.ignore_rewards && pays_anything(model.data())) options.observe_rewards = true;
+  return options;
 }
 
 }  // namespace
@@ -63,6 +69,13 @@ Subject::Subject(const Model& source, const DualityOptions& settings)
   require_states(model, "this");
   require(options.epsilon == 0 || !model.is_nondeterministic(),
           "`epsilon` needs probabilities, and this machine is non-deterministic. Leave it out.");
+}
+
+PayingSubject::PayingSubject(const Model& model, const DualityOptions& settings)
+    : options(with_rewards_counted(model, settings)),
+      numbered(options.observe_rewards ? match_reward_models(model, model) : std::nullopt),
+      subject(numbered ? numbered->models[0] : model, options) {
+  if (numbered) numbered->spell(subject.own.observations);
 }
 
 bool Subject::is_deterministic() const {

@@ -7,6 +7,7 @@
 #include "host/equivalence/budget.hpp"
 #include "host/model/align.hpp"
 #include "host/model/model_data.hpp"
+#include "host/model/reward_models.hpp"
 #include "tracegap/duality.hpp"
 
 namespace tracegap::duality {
@@ -56,6 +57,16 @@ struct Subject {
   OwnSystem own;
   /// Empty unless states have outputs of their own.
   std::vector<u32> outputs;
+};
+
+/// A subject that shows all that its model pays, unless rewards are to be ignored.
+struct PayingSubject {
+  PayingSubject(const Model& model, const DualityOptions& settings);
+
+  DualityOptions options;
+  /// Present if the model pays several rewards at once.
+  std::optional<NumberedRewards> numbered;
+  Subject subject;
 };
 
 /// What a step or a node costs beside its entries, in names and allocations.

@@ -7,6 +7,7 @@
 #include "host/equivalence/trace_search.hpp"
 #include "host/model/model_data.hpp"
 #include "host/model/moments.hpp"
+#include "host/model/reward_stages.hpp"
 #include "tracegap/exact.hpp"
 
 namespace tracegap {
@@ -84,8 +85,13 @@ Equivalence decide_with_moments(const Model& first, const Model& second,
 Equivalence equiv(const Model& first, const Model& second, const EquivOptions& options) {
   const Stopwatch stopwatch;
   check_ranges(options);
-  Equivalence result = options.matching.moments > 1 ? decide_with_moments(first, second, options)
-                                                    : decide_equivalence(first, second, options);
+  const auto decide = [&](const Matching& matching, const auto&... /*before*/) {
+    EquivOptions stage = options;
+    stage.matching = matching;
+    return matching.moments > 1 ? decide_with_moments(first, second, stage)
+                                : decide_equivalence(first, second, stage);
+  };
+  Equivalence result = run_stages(reward_stages(first, second, options.matching), decide, decide);
   result.seconds = stopwatch.seconds();
   return result;
 }

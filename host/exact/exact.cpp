@@ -15,6 +15,7 @@
 #include "host/exact/best_tests.hpp"
 #include "host/exact/kl_rate.hpp"
 #include "host/model/model_data.hpp"
+#include "host/model/reward_stages.hpp"
 #include "tracegap/evaluate.hpp"
 
 namespace tracegap {
@@ -28,8 +29,7 @@ constexpr double kMostDoubt = 1e-6;
 constexpr double kSecondsToConfirm = 0.2;
 
 std::string why_undecided(Bounds::Stop stop) {
-  std::string text =
-      "There is no verdict: the run stopped before it found a difference or ruled one out.";
+  std::string text = "The run stopped before it found a difference or ruled one out.";
   if (stop == Bounds::Stop::kInterrupted) return text;
   return fmt::format("{} Raise `{}`, or lower `horizon`.", text,
                      stop == Bounds::Stop::kTimeLimit ? "time_limit" : "max_memory");
@@ -91,9 +91,11 @@ class Solver {
     }
     result_.histories = graph_->expanded();
     result_.notes = pair_.notes;
-    if (!result_.decided) result_.notes.push_back(why_undecided(result_.stopped));
+    if (!result_.decided) {
+      result_.verdict = Verdict::kUndecided;
+      result_.shortfall = why_undecided(result_.stopped);
+    }
     result_.clipped = systems_.report_clipping(result_.notes);
-    result_.seconds = stopwatch_.seconds();
     return std::move(result_);
   }
 
@@ -183,8 +185,18 @@ class Solver {
 
 Bounds solve(const Model& first, const Model& second, const GivenPolicy* policy,
              const ExactOptions& options) {
+  const Stopwatch stopwatch;
   check_ranges(options);
-  return Solver(first, second, policy, options).run();
+  Bounds result =
+      run_stages_for(options.time_limit, reward_stages(first, second, options.matching, policy),
+                     [&](const Matching& matching, double left) {
+                       ExactOptions stage = options;
+                       stage.matching = matching;
+                       stage.time_limit = left;
+                       return Solver(first, second, policy, stage).run();
+                     });
+  result.seconds = stopwatch.seconds();
+  return result;
 }
 
 }  // namespace

@@ -11,6 +11,10 @@
 
 namespace tracegap::formats {
 
+/// Written for a model without rewards, since pomdp-solve fails on a file with no R line.
+inline constexpr std::string_view kLineForNoRewards =
+    "R: * : * : * : * 0.0 # tracegap: the model states no rewards";
+
 /// What a file says, before its wildcards and overrides are worked out.
 struct CassandraFile {
   std::string name;

@@ -67,6 +67,7 @@ class Builder {
       model.emission_on_arrival = std::move(by_arrival_);
     }
     model.discount = file_.discount;
+    model.states_rewards = file_.rewards.has_writes();
     return model;
   }
 

@@ -9,6 +9,7 @@
 #include "host/formats/cassandra.hpp"
 #include "host/formats/cassandra_names.hpp"
 #include "host/formats/listing.hpp"
+#include "host/model/builder.hpp"
 
 namespace tracegap::formats {
 namespace {
@@ -55,8 +56,9 @@ std::string file_text(const ModelData& model, const std::vector<u32>& emissions,
       }
     }
   }
-  // pomdp-solve fails on a file with no R line.
-  text += "\nR: * : * : * : * 0.0\n";
+  text +=
+      fmt::format("\n{}\n", model.states_rewards || pays_anything(model) ? "R: * : * : * : * 0.0"
+                                                                         : kLineForNoRewards);
   for_each_reward(model, [&](const RewardRule& rule) {
     fmt::format_to(out, "R: {} : {} : {} : {} {}\n", actions.names[rule.action],
                    states.names[rule.state], rule.next ? states.names[*rule.next] : "*",

@@ -191,8 +191,9 @@ class DotParser {
     constexpr std::array<std::string_view, 10> kUnread{
         "timers",    "resets",    "modality", "probability", "prob",
         "headlabel", "taillabel", "xlabel",   "output",      "dir"};
-    if (const std::string name = lowercase(key.text); std::ranges::count(kUnread, name) != 0)
-      graph_.unread.insert(name);
+    const std::string name = lowercase(key.text);
+    const bool is_default = value.text.empty() || (name == "dir" && value.text == "forward");
+    if (!is_default && std::ranges::count(kUnread, name) != 0) graph_.unread.insert(name);
     if (same_but_for_case(key.text, "shape"))
       attributes.shape = lowercase(value.text.substr(0, 40));
     if (same_but_for_case(key.text, "peripheries")) attributes.has_two_rims = value.text == "2";

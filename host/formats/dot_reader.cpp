@@ -204,8 +204,10 @@ ModelData read_dot(std::string_view text, const std::string& name, const ReadOpt
   file.name = name;
   file.last_line = graph.last_line;
   if (!graph.unread.empty()) {
-    file.notes.push_back(
-        fmt::format("{}: these attributes are left out: {}.", name,
+    throw InputError(
+        name, 0,
+        fmt::format("these attributes may carry behaviour, but are not read: {}. Put "
+                    "what they mean in the labels, or remove them.",
                     list_names(std::vector(graph.unread.begin(), graph.unread.end()))));
   }
   Drawing drawing = drawing_of(std::move(graph), name);

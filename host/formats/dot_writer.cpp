@@ -44,7 +44,7 @@ std::string dot_text(const ModelData& model, std::vector<std::string>& notes) {
   const Dynamics& dynamics = model.dynamics;
   const std::vector<u32> outputs = state_outputs(model);
   const DotKind kind = kind_for(model, outputs);
-  if (has_rewards(model))
+  if (pays_anything(model))
     notes.emplace_back("The format has no rewards, so they are left out. JSON keeps them.");
   if (outputs.empty() && !model.openings.empty()) {
     notes.emplace_back(

@@ -142,6 +142,7 @@ void DrnRewards::finish(ModelData& model, const std::string& chosen) && {
   }
   model.rewards = std::move(rewards);
   if (names_.empty()) return;
+  model.states_rewards = true;
   model.reward_models.names = keeps_several ? names_ : std::vector{names_[*kept]};
   if (names_.size() == 1) return;
   model.notes.push_back(

@@ -9,6 +9,7 @@
 #include "host/formats/json_models.hpp"
 #include "host/formats/listing.hpp"
 #include "host/formats/text.hpp"
+#include "host/model/builder.hpp"
 
 namespace tracegap::formats {
 namespace {
@@ -114,10 +115,10 @@ std::string start_text(const ModelData& model, std::span<const Weighted> start,
 ModelData read_json_model(const JsonDocument& document) {
   const JsonValue root = document.root();
   const bool packed = root.find("packed_transitions").has_value();
-  root.allow_only({"format", "version", "states", "actions", "observations", "discount", "start",
-                   "reset", "nondeterministic", packed ? "packed_transitions" : "transitions",
-                   packed ? "packed_emissions" : "emissions",
-                   packed ? "packed_rewards" : "rewards"});
+  root.allow_only(
+      {"format", "version", "states", "actions", "observations", "discount", "start", "reset",
+       "nondeterministic", "has_rewards", packed ? "packed_transitions" : "transitions",
+       packed ? "packed_emissions" : "emissions", packed ? "packed_rewards" : "rewards"});
   const JsonSymbols states(root["states"], "state", limits::kStates);
   const JsonSymbols actions(root["actions"], "action", limits::kActions);
   const JsonSymbols observations(root["observations"], "observation", limits::kObservations);
@@ -141,6 +142,8 @@ ModelData read_json_model(const JsonDocument& document) {
   const auto finish = [&](ModelData model) {
     model.openings = std::move(openings);
     if (const auto flag = root.find("nondeterministic")) model.nondeterministic = flag->flag();
+    if (const auto flag = root.find("has_rewards"); flag && flag->flag())
+      model.states_rewards = true;
     return model;
   };
   if (packed) {
@@ -194,6 +197,7 @@ std::string json_model_text(const ModelData& model) {
       start_text(model, model.dynamics.start, [&](std::span<const Weighted> start) {
         return distribution_text(start, states);
       }));
+  if (model.states_rewards && !pays_anything(model)) text += ",\n \"has_rewards\": true";
   if (model.dynamics.transitions.entries() > kMostListed) {
     add_packed_tables(model, text);
   } else {

@@ -51,6 +51,7 @@ struct PomdpxFile {
   std::vector<Factor> transitions;
   std::vector<Factor> emissions;
   std::vector<Factor> rewards;
+  bool has_terminal_rewards = false;
   std::optional<double> discount;
   u32 variables_line = 0;
   std::vector<std::string> notes;

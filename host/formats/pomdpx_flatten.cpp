@@ -65,6 +65,8 @@ class Flattener {
                     {},
                     file_.notes};
     model.discount = file_.discount;
+    model.states_rewards = !file_.rewards.empty();
+    model.has_terminal_rewards = file_.has_terminal_rewards;
     std::vector<Cursor> moves = cursors(file_.transitions, after_, Variable::Role::kBefore);
     const u64 entries = count_transitions(moves);
     model.dynamics.start = start();

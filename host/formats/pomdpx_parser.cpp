@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <set>
 #include <utility>
 
 #include "host/base/limits.hpp"
@@ -44,9 +43,9 @@ class PomdpxParser {
                      {Role::kAction, Role::kBefore, Role::kAfter, Role::kObservation},
                      file_.rewards);
       } else if (is_named(section, "TerminalStateRewardFunction")) {
-        file_.notes.push_back(file_.name + ": its terminal rewards are left out.");
-      } else if (section != variables && !is_named(section, "Description")) {
-        leave_out(section);
+        file_.has_terminal_rewards = file_.has_terminal_rewards || !section.first_child().empty();
+      } else if (section != variables) {
+        refuse_element(section);
       }
     }
     if (file_.start.empty())
@@ -58,21 +57,20 @@ class PomdpxParser {
   static constexpr u32 kEach = ~u32{0};        ///< `*`
   static constexpr u32 kInTurn = ~u32{0} - 1;  ///< `-`
 
-  /// Notes the first element of each name.
-  void leave_out(const pugi::xml_node& node) {
-    constexpr std::size_t kMostNoted = 10;
-    if (node.type() != pugi::node_element || left_out_.size() == kMostNoted ||
-        !left_out_.insert(node.name()).second)
-      return;
-    file_.notes.push_back(fmt::format("{}:{}: <{}> has no meaning here, and is left out.",
-                                      file_.name, xml_.line_of(node), node.name()));
+  /// It may be a misspelt part of the model.
+  void refuse_element(const pugi::xml_node& node) const {
+    if (node.type() != pugi::node_element || is_named(node, "Description")) return;
+    xml_.fail(node, fmt::format("<{}> has no meaning here, or comes once too often. Check its "
+                                "spelling, or remove it.",
+                                std::string_view(node.name()).substr(0, 80)));
   }
 
   /// For an element that has one child of each of these names.
-  void leave_out_others(const pugi::xml_node& node, std::initializer_list<std::string_view> names) {
+  void refuse_others(const pugi::xml_node& node,
+                     std::initializer_list<std::string_view> names) const {
     for (const pugi::xml_node& child : node.children()) {
       const auto is_read = [&](std::string_view name) { return child == xml_.child(node, name); };
-      if (std::ranges::none_of(names, is_read)) leave_out(child);
+      if (std::ranges::none_of(names, is_read)) refuse_element(child);
     }
   }
 
@@ -146,7 +144,7 @@ class PomdpxParser {
       } else if (is_named(node, "RewardVar")) {
         declare(node, "vname", Role::kReward, {""});
       } else if (!is_named(node, "TerminalStateRewardVar")) {
-        leave_out(node);
+        refuse_element(node);
       }
     }
   }
@@ -167,10 +165,10 @@ class PomdpxParser {
                     std::vector<Factor>& factors) {
     for (const pugi::xml_node& node : section.children()) {
       if (!is_named(node, role == Role::kReward ? "Func" : "CondProb")) {
-        leave_out(node);
+        refuse_element(node);
         continue;
       }
-      leave_out_others(node, {"Var", "Parent", "Parameter"});
+      refuse_others(node, {"Var", "Parent", "Parameter"});
       const pugi::xml_node parameter = xml_.child(node, "Parameter");
       const std::string_view type = attribute_of(parameter, "type");
       if (!type.empty() && !same_but_for_case(type, "TBL")) {
@@ -192,7 +190,7 @@ class PomdpxParser {
         if (is_named(entry, "Entry")) {
           read_entry(entry, factor, log);
         } else {
-          leave_out(entry);
+          refuse_element(entry);
         }
       }
       std::vector<u32> row_for(log.size() + 1, kEach);
@@ -329,7 +327,7 @@ class PomdpxParser {
         read_instance(xml_.child(entry, "Instance"), factor, is_reward);
     const std::string_view table = is_reward ? "ValueTable" : "ProbTable";
     const auto [cells, digits] = read_table(xml_.child(entry, table), factor, instance, is_reward);
-    leave_out_others(entry, {"Instance", table});
+    refuse_others(entry, {"Instance", table});
     const bool replaces = instance.back() >= kInTurn;
 
     struct Wheel {
@@ -379,7 +377,6 @@ class PomdpxParser {
   PomdpxFile file_;
   NameIndex variable_index_;
   std::vector<std::shared_ptr<NameIndex>> value_index_;
-  std::set<std::string> left_out_;
   u64 values_ = 0;
   u64 settings_ = 0;
   u64 written_ = 0;

@@ -16,16 +16,14 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A graph's nodes line up with the vectors that were written beside it.
-std::size_t best_start(const fs::path& graph, std::size_t nodes, const Model& model,
-                       std::vector<std::string>& notes) {
+std::size_t best_start(const fs::path& graph, std::size_t nodes, const Model& model) {
   const fs::path beside = fs::path(graph).replace_extension(".alpha");
   if (nodes == 1) return 0;
   if (std::error_code missing; !fs::exists(beside, missing)) {
-    notes.push_back(
-        fmt::format("There is no {} to choose a start by, so the policy graph begins at "
-                    "node 0. `start_node` names another.",
-                    beside.string()));
-    return 0;
+    throw InputError(graph.string(), 0,
+                     fmt::format("a policy graph does not say where it begins, and there is no {} "
+                                 "to tell by. Give `start_node`.",
+                                 beside.string()));
   }
   const std::string text = read_file(beside);
   const std::vector<AlphaVectors::Vector> vectors =
@@ -75,9 +73,7 @@ GivenPolicy read_policy(const fs::path& path, const Model& model,
              (extension != ".alpha" && formats::looks_like_policy_graph(text, model))) {
     if (extension != ".pg") policy.notes.push_back(name + " was read as a policy graph.");
     Policy graph = formats::read_policy_graph(text, name, model);
-    begin_at(graph,
-             start_node ? *start_node : best_start(path, graph.nodes.size(), model, policy.notes),
-             name);
+    begin_at(graph, start_node ? *start_node : best_start(path, graph.nodes.size(), model), name);
     policy.rule = std::move(graph);
     return policy;
   } else if (extension == ".alpha" || formats::looks_like_alpha_vectors(text)) {

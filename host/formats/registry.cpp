@@ -48,6 +48,7 @@ std::string written(const Model& model, std::vector<std::string>& notes, Write w
                     "`reward_model` chooses another.",
                     list_names(rewards)));
   }
+  if (model.data().has_terminal_rewards) notes.emplace_back("Terminal rewards are not written.");
   const std::optional<ModelData> scaled = with_rounded_rows_scaled(model.data());
   return write(scaled ? *scaled : model.data(), notes);
 }
@@ -62,6 +63,8 @@ ModelData read_cassandra(std::string_view text, const std::string& name,
                          const ReadOptions& /*options*/) {
   ModelData model = build_model(parse_cassandra(text, name));
   restore_names(model, text);
+  // Only the file's last line can stand for no rewards: one that follows it states some.
+  if (trimmed(text).ends_with(kLineForNoRewards)) model.states_rewards = false;
   return model;
 }
 

@@ -42,6 +42,7 @@ class RuleTable {
     reset_digits_ = digits;
   }
 
+  [[nodiscard]] bool has_writes() const { return writes_.size() > 1; }
   [[nodiscard]] bool depends_on_state() const;
 
   /// `key` has a wildcard only in fields that no write has set. The result lasts until the next

@@ -42,7 +42,7 @@ class Outcomes {
     if (names.size() > limits::kObservations) {
       throw Error(fmt::format(
           "with their rewards there are more than the limit of {} observations. Pool some with "
-          "`observations`, or leave out `observe_rewards`.",
+          "`observations`, or give `ignore_rewards`.",
           limits::kObservations));
     }
     return entry->second;
@@ -72,6 +72,12 @@ struct Translation {
   Written* written;  ///< Null unless it is wanted.
 
   [[nodiscard]] System system() const {
+    if (outcomes.with_rewards() && model.has_terminal_rewards) {
+      throw Error(fmt::format(
+          "{} has terminal rewards, which no step pays, so its rewards cannot be compared or kept. "
+          "Move them into <RewardFunction>, or give `ignore_rewards`.",
+          model.name));
+    }
     if (!model.psr) return tables();
     LinearDynamics shared = psr(*model.psr);
     if (written != nullptr) write_psr(*model.psr);
@@ -275,9 +281,10 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
     add_moments(pair, matching.moments, max_memory);
     return pair;
   }
-  if (const auto numbered = match_reward_models(first, second, matching.observe_rewards)) {
+  if (const auto numbered =
+          matching.observe_rewards ? match_reward_models(first, second) : std::nullopt) {
     AlignedPair pair = align(numbered->models[0], numbered->models[1], matching, keep);
-    if (matching.observe_rewards) numbered->spell(pair.observations);
+    numbered->spell(pair.observations);
     pair.notes.insert(pair.notes.end(), numbered->notes.begin(), numbered->notes.end());
     return pair;
   }
@@ -313,8 +320,6 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   auto second_system = std::async(side_by_side ? std::launch::async : std::launch::deferred,
                                   translate, std::cref(second), 1);
   pair.systems[0] = translate(first, 0);
-  const bool other_rewards = !matching.observe_rewards && !first.is_psr() && !second.is_psr() &&
-                             rewards_differ(first.data(), second.data(), actions);
   pair.systems[1] = second_system.get();
   pair.actions = actions.names;
   pair.observations = outcomes.names;
@@ -323,10 +328,6 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   for (const auto& [plain, reward] : outcomes.parts) pair.own_observations.push_back(own[plain]);
   for (u32 i = 0; i < first.observations().size(); ++i) {
     if (!own[observations.shared[0][i]]) pair.own_pooled.push_back(i);
-  }
-  if (other_rewards) {
-    pair.notes.emplace_back(
-        "The models' rewards differ, and are ignored. `observe_rewards` compares them too.");
   }
   return pair;
 }

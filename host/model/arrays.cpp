@@ -169,6 +169,7 @@ Model model_from_arrays(const ModelArrays& arrays) {
   }
   dynamics.emissions = emissions.rows();
   model.rewards = rewards.rows();
+  model.states_rewards = !arrays.rewards.empty();
   return Model(std::make_shared<ModelData>(std::move(model)));
 }
 

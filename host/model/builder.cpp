@@ -172,7 +172,8 @@ bool has_certain_emissions(const Dynamics& dynamics) {
   return dynamics.emissions.entries() == dynamics.emissions.size();
 }
 
-bool has_rewards(const ModelData& model) {
+bool pays_anything(const ModelData& model) {
+  if (model.has_terminal_rewards || !model.reward_models.values.empty()) return true;
   for (std::size_t row = 0; row < model.rewards.size(); ++row) {
     if (std::ranges::any_of(model.rewards[row],
                             [](const Weighted& entry) { return entry.weight != 0; }))

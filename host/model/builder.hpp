@@ -57,6 +57,7 @@ bool is_acceptor(const ModelData& model, const std::vector<u32>& outputs);
 
 bool has_certain_transitions(const Dynamics& dynamics);
 bool has_certain_emissions(const Dynamics& dynamics);
-bool has_rewards(const ModelData& model);
+/// Whether any reward is other than 0.
+bool pays_anything(const ModelData& model);
 
 }  // namespace tracegap

@@ -59,7 +59,7 @@ bool Model::observed_at_reset() const {
 }
 
 bool Model::has_rewards() const {
-  return data_->psr ? data_->psr->has_rewards : tracegap::has_rewards(*data_);
+  return data_->psr ? data_->psr->has_rewards : data_->states_rewards || pays_anything(*data_);
 }
 
 bool Model::is_nondeterministic() const {

@@ -95,6 +95,10 @@ struct ModelData {
   /// A checksum of its file's numbers that a double does not give back, or 0 if there are none.
   /// Models that differ in this may differ where no proof can see.
   u64 lost_digits = 0;
+  /// Whether its source gives rewards. It matters only where all of them are 0.
+  bool states_rewards = false;
+  /// Whether it also pays when a finite plan ends, as POMDPX may. `rewards` does not hold that.
+  bool has_terminal_rewards = false;
 
   [[nodiscard]] double reward(const Transition& transition, u32 observation) const;
 };

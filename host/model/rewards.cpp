@@ -7,6 +7,9 @@
 #include <set>
 #include <unordered_map>
 
+#include "host/model/reward_models.hpp"
+#include "host/model/symbol_match.hpp"
+
 namespace tracegap {
 namespace {
 
@@ -42,12 +45,6 @@ class Payable {
   std::unordered_map<u64, std::vector<std::string>> by_kind_;
 };
 
-}  // namespace
-
-std::string reward_text(double reward) {
-  return fmt::format("{:.12g}", reward + 0.0);
-}
-
 // States can be paired only where both models name them alike; otherwise all are taken together.
 bool rewards_differ(const ModelData& first, const ModelData& second,
                     const MatchedActions& actions) {
@@ -75,6 +72,32 @@ bool rewards_differ(const ModelData& first, const ModelData& second,
     }
   }
   return false;
+}
+
+}  // namespace
+
+std::string reward_text(double reward) {
+  return fmt::format("{:.12g}", reward + 0.0);
+}
+
+std::string without_rewards(std::string name) {
+  constexpr std::string_view kOpening = " (reward ";
+  for (std::size_t begin = 0; (begin = name.find(kOpening, begin)) != std::string::npos;) {
+    std::size_t end = begin + kOpening.size();
+    for (int depth = 1; depth > 0 && end < name.size(); ++end)
+      depth += name[end] == '(' ? 1 : name[end] == ')' ? -1 : 0;
+    name.erase(begin, end - begin);
+  }
+  return name;
+}
+
+bool list_other_rewards(const Model& first, const Model& second, const Matching& matching) {
+  if (first.is_psr() || second.is_psr()) return true;
+  const auto numbered = match_reward_models(first, second);
+  const std::array models = numbered ? numbered->models : std::array{first, second};
+  std::vector<std::string> notes;
+  return rewards_differ(models[0].data(), models[1].data(),
+                        match_actions(first, second, matching, notes));
 }
 
 }  // namespace tracegap

@@ -9,6 +9,7 @@
 
 #include "host/model/model_data.hpp"
 #include "host/model/names.hpp"
+#include "host/model/rewards.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap {
@@ -122,6 +123,10 @@ class GraphController final : public Controller {
     const NameIndex own(names_of(fitting.first.observations()));
     const NameIndex shared(pair.observations);
     std::vector<std::size_t> by_own(fitting.first.observations().size(), kNone);
+    // A name without a reward stands for the observation with any reward.
+    std::map<std::string, std::vector<u32>> with_any_reward;
+    for (u32 i = 0; i < pair.observations.size(); ++i)
+      with_any_reward[without_rewards(pair.observations[i])].push_back(i);
     for (std::size_t i = 0; i < used.size(); ++i) {
       if (!used[i]) continue;
       const std::string& name = policy.observations[i];
@@ -130,10 +135,14 @@ class GraphController final : public Controller {
         by_own[*index] = i;
       } else if (const auto in_run = shared.find(name)) {
         known_as_[*in_run] = i;
+      } else if (const auto paid = with_any_reward.find(name); paid != with_any_reward.end()) {
+        for (const u32 each : paid->second) {
+          if (known_as_[each] == kNone) known_as_[each] = i;
+        }
       } else {
         fitting.refuse(fmt::format(
             "it expects the observation '{}'. The observations are: {}. If it was learned with "
-            "`observe_rewards` or `observations`, give the same here.",
+            "`observations`, give the same here; if with rewards, both systems must have them.",
             name, list_names(pair.observations)));
       }
     }

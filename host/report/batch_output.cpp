@@ -27,6 +27,10 @@ std::size_t rows_with(const BatchResult& result, std::optional<Verdict> verdict)
   return static_cast<std::size_t>(std::ranges::count(result.rows, verdict, &BatchRow::verdict));
 }
 
+bool left_rewards_out(const BatchRow& row) {
+  return Json::parse(row.json).value("rewards_left_out", false);
+}
+
 std::string tally(const BatchResult& result) {
   std::string others;
   for (const Verdict verdict : {Verdict::kEquivalent, Verdict::kClose, Verdict::kUndecided}) {
@@ -111,8 +115,11 @@ std::string heat_map(const BatchResult& result) {
       if (row == nullptr) {
         html += "<td></td>";
       } else if (row->verdict != Verdict::kDifferent || !row->estimate) {
-        html += fmt::format(R"(<td style="background:#dfe3e9" title="{}">{}</td>)",
-                            verdict_of(*row), row->verdict ? "&ndash;" : "error");
+        html +=
+            fmt::format(R"(<td style="background:#dfe3e9" title="{}">{}</td>)", verdict_of(*row),
+                        !row->verdict                         ? "error"
+                        : row->verdict == Verdict::kUndecided ? "?"
+                                                              : "&ndash;");
       } else {
         const double heat =
             std::clamp(1 + std::log10(std::max(row->estimate->divergence, 1e-9)) / 5, 0.0, 1.0);
@@ -132,14 +139,15 @@ std::string batch_table(const BatchResult& result) {
       "th><th>Interval</th><th>p</th><th>Episodes</th></tr>\n";
   for (const BatchRow& row : result.rows) {
     html += fmt::format(
-        "<tr><td>{0}</td><td>{1}</td><td>{2}</td><td class=\"{3}\">{3}</td>{4}</tr>\n", row.row,
+        "<tr><td>{0}</td><td>{1}</td><td>{2}</td><td class=\"{3}\">{3}{5}</td>{4}</tr>\n", row.row,
         escaped(row.first), escaped(row.second), verdict_of(row),
         row.estimate
             ? fmt::format(R"(<td class="number">{}</td><td class="number">{:.3g} to {:.3g}</td>)"
                           R"(<td class="number">{:.2g}</td><td>{}</td>)",
                           divergence_text(row), row.estimate->low, row.estimate->high, row.p_value,
                           grouped(row.episodes))
-            : "<td colspan=\"4\">" + escaped(row.error) + "</td>");
+            : "<td colspan=\"4\">" + escaped(row.error) + "</td>",
+        rewards_clause(left_rewards_out(row)));
   }
   return html + "</table>";
 }
@@ -159,9 +167,10 @@ std::string as_text(const BatchResult& result) {
                          ? matrix_text(result)
                          : fmt::format(kColumns, "Row", "Verdict", "Divergence", "First", "Second");
   for (const BatchRow& row : result.rows) {
-    if (!is_grid || !row.verdict)
+    const bool left_out = left_rewards_out(row);
+    if (!is_grid || !row.verdict || left_out)
       text += fmt::format(kColumns, row.row, verdict_of(row), divergence_text(row),
-                          printable(row.first), printable(row.second));
+                          printable(row.first), printable(row.second) + rewards_clause(left_out));
     if (!row.verdict) text += line("       " + row.error);
   }
   return text + fmt::format("\n{}. It took {:.2f} s{}.\n", tally(result), result.seconds,

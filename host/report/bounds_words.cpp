@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 
 #include "host/formats/finding_json.hpp"
 #include "host/report/words.hpp"
@@ -36,6 +37,31 @@ formats::Json kl_rate_json(const std::optional<KlRate>& rate) {
   return {{"value", number_json(rate->value)},
           {"interval", formats::Json::array({number_json(rate->low), number_json(rate->high)})},
           {"sampled", rate->sampled}};
+}
+
+std::string closeness_claim(Verdict verdict, const std::optional<Estimate>& divergence,
+                            double within) {
+  const Estimate bounds = divergence.value_or(Estimate{0, 0, 2});
+  const double most = std::sqrt(within);
+  if (verdict == Verdict::kClose)
+    return fmt::format("the divergence is below {}, and the total variation below {:.3g}", within,
+                       most);
+  if (verdict == Verdict::kDifferent) {
+    return bounds.low > within
+               ? fmt::format("the divergence is above {}", within)
+               : fmt::format("the total variation is above {:.3g}, the square root of {}", most,
+                             within);
+  }
+  return bounds.high < within
+             ? fmt::format(
+                   "the divergence is below {}, but the total variation may be above {:.3g}",
+                   within, most)
+             : fmt::format("the divergence may be below {} or above it", within);
+}
+
+std::string variation_text(double bound) {
+  return fmt::format("{}, the total variation of whole traces",
+                     bound == 0 ? "0" : certain_interval(0, bound));
 }
 
 std::string stopped_row(Bounds::Stop stop) {

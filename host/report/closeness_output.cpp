@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "host/report/bounds_words.hpp"
 #include "host/report/charts.hpp"
 #include "host/report/html.hpp"
 #include "host/report/page_parts.hpp"
@@ -16,13 +17,9 @@ bool was_sampled(const Comparison& result) {
 }
 
 std::string what_was_shown(const Comparison& result, const CompareOptions& options) {
-  const double within = options.within.value_or(0);
-  if (result.verdict == Verdict::kUndecided) {
-    return fmt::format("the divergence may be below {} or above it{}", within,
-                       result.interrupted ? ", as the run was interrupted" : "");
-  }
-  return fmt::format("the divergence is {} {}",
-                     result.verdict == Verdict::kClose ? "below" : "above", within);
+  const bool was_cut = result.verdict == Verdict::kUndecided && result.interrupted;
+  return closeness_claim(result.verdict, result.estimate, options.within.value_or(0)) +
+         (was_cut ? ", as the run was interrupted" : "") + rewards_clause(result.rewards_left_out);
 }
 
 std::string proven_range(const Comparison& result, const CompareOptions& options) {
@@ -57,6 +54,8 @@ std::string closeness_text(const Comparison& result, const Subjects& subjects,
   std::string text = fmt::format("{}: {}\n\n", heading, what_was_shown(result, options)) +
                      row("Divergence", proven_range(result, options)) +
                      row("", which_testers(subjects, options));
+  if (result.variation_bound.value_or(1) < 1)
+    text += row("TV", variation_text(result.variation_bound.value_or(1)));
   if (result.verdict == Verdict::kClose) text += row("", limits_of_closeness(result, options));
   return result.witness ? text + witness_rows(*result.witness, subjects) : text;
 }
@@ -67,6 +66,8 @@ std::string closeness_html(const Comparison& result, const Subjects& subjects,
       fmt::format("The verdict means that {}.", what_was_shown(result, options)),
       fmt::format("Taken {}, it is {}.", which_testers(subjects, options),
                   proven_range(result, options))};
+  if (result.variation_bound.value_or(1) < 1)
+    lines.push_back(fmt::format("TV: {}.", variation_text(result.variation_bound.value_or(1))));
   if (result.verdict == Verdict::kClose)
     lines.push_back(limits_of_closeness(result, options) + ".");
   if (!result.shortfall.empty()) lines.push_back(result.shortfall);

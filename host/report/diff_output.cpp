@@ -33,16 +33,18 @@ std::string methods_text(const Diff& result) {
   return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::string diff_headline(const Diff& result, const DiffOptions& options) {
+std::string diff_claim(const Diff& result, const DiffOptions& options) {
   if (const std::optional<double> within = options.comparing.within) {
     const TraceMeasure measure = options.narrowing.measure;
-    const char* name =
-        measure == TraceMeasure::kDivergence ? "the divergence" : measure_name(measure);
-    if (result.verdict == Verdict::kUndecided)
-      return fmt::format("UNDECIDED: {} may be above or below {:g}", name, *within);
     const bool is_close = result.verdict == Verdict::kClose;
-    return fmt::format("{}: {} is {} {:g}", is_close ? "CLOSE" : "DIFFERENT", name,
-                       is_close ? "below" : "above", *within);
+    const char* heading = is_close ? "CLOSE" : result.decided ? "DIFFERENT" : "UNDECIDED";
+    if (measure == TraceMeasure::kDivergence)
+      return fmt::format("{}: {}", heading,
+                         closeness_claim(result.verdict, result.estimate, *within));
+    const char* side = is_close         ? "is below"
+                       : result.decided ? "is above"
+                                        : "may be above or below";
+    return fmt::format("{}: {} {} {:g}", heading, measure_name(measure), side, *within);
   }
   if (!result.decided)
     return "UNDECIDED: the run stopped before it found a difference or ruled one out";
@@ -50,6 +52,10 @@ std::string diff_headline(const Diff& result, const DiffOptions& options) {
   return result.proved ? "EQUIVALENT: no test, of any length, separates the systems"
                        : "EQUIVALENT: the systems agree up to the rounding of their entries; this "
                          "is not a proof";
+}
+
+std::string diff_headline(const Diff& result, const DiffOptions& options) {
+  return diff_claim(result, options) + rewards_clause(result.rewards_left_out);
 }
 
 /// The value, and what it is a value of.
@@ -168,6 +174,8 @@ std::string as_text(const Diff& result, const Subjects& subjects, const DiffOpti
   const char* heading = measure_name(options.narrowing.measure);
   for (const std::string& each : value_lines(result, options))
     text += row(std::exchange(heading, ""), each);
+  if (result.variation_bound.value_or(1) < 1)
+    text += row("TV", variation_text(result.variation_bound.value_or(1)));
   if (result.kl_rate) text += row("KL rate", kl_rate_text(*result.kl_rate));
   if (result.witness) text += witness_rows(*result.witness, subjects);
   if (const auto& changes = result.explanation) {
@@ -175,7 +183,8 @@ std::string as_text(const Diff& result, const Subjects& subjects, const DiffOpti
             entry_rows(false, changes->harmless, changes->harmless_count);
   }
   return text + stopped_row(result.stopped) +
-         row("Methods", fmt::format("{}, in {:.2f} s", methods_text(result), result.seconds));
+         row("Methods", fmt::format("{}, in {:.2f} s", methods_text(result), result.seconds)) +
+         (result.shortfall.empty() ? "" : "\n" + line(result.shortfall));
 }
 
 Json diff_json(const Diff& result, const DiffOptions& options) {
@@ -198,18 +207,22 @@ Json diff_json(const Diff& result, const DiffOptions& options) {
                  {"seconds", result.seconds},
                  {"horizon", options.comparing.horizon},
                  {"gamma", options.comparing.gamma},
-                 {"notes", result.notes}};
+                 {"notes", result.notes},
+                 {"shortfall", result.shortfall.empty() ? Json() : Json(result.shortfall)}};
   Json methods = Json::array();
   for (const DiffMethod method : result.methods) methods.push_back(label(method));
-  json.update({{"proved", result.proved},
-               {"decided", result.decided},
-               {"certain", result.certain},
-               {"methods", methods},
-               {"measure", label(options.narrowing.measure)},
-               {"stopped", label(result.stopped)},
-               {"weightiest", witness_json(result.weightiest)},
-               {"explanation", explanation_json(result.explanation)},
-               {"kl_rate", kl_rate_json(result.kl_rate)}});
+  json.update(
+      {{"proved", result.proved},
+       {"decided", result.decided},
+       {"certain", result.certain},
+       {"methods", methods},
+       {"measure", label(options.narrowing.measure)},
+       {"stopped", label(result.stopped)},
+       {"weightiest", witness_json(result.weightiest)},
+       {"explanation", explanation_json(result.explanation)},
+       {"kl_rate", kl_rate_json(result.kl_rate)},
+       {"rewards_left_out", result.rewards_left_out},
+       {"variation_bound", result.variation_bound ? Json(*result.variation_bound) : Json()}});
   return json;
 }
 
@@ -231,10 +244,12 @@ std::string html_report(const Diff& result, const Subjects& subjects, const Diff
     lines.push_back(
         fmt::format("{}: {}.", measure_name(options.narrowing.measure), fmt::join(value, ", ")));
   }
+  if (result.variation_bound.value_or(1) < 1)
+    lines.push_back(fmt::format("TV: {}.", variation_text(result.variation_bound.value_or(1))));
+  if (!result.shortfall.empty()) lines.push_back(result.shortfall);
   if (result.kl_rate) lines.push_back("KL is " + kl_rate_text(*result.kl_rate) + ".");
   lines.push_back(fmt::format("By {}, in {:.2f} s.", methods_text(result), result.seconds));
-  std::string html =
-      page_header(result.decided ? result.verdict : Verdict::kUndecided, subjects, lines);
+  std::string html = page_header(result.verdict, subjects, lines);
   if (result.witness) html += witness_section(result.witness, subjects);
   if (const auto& changes = result.explanation) {
     html += entry_section(true, changes->ranked, changes->ranked_count) +

@@ -15,12 +15,12 @@ namespace tracegap::report {
 std::string as_text(const Bounds& result, const Subjects& subjects, const ExactOptions& options) {
   const bool settled = result.stopped == Bounds::Stop::kTolerance;
   std::string text =
-      result.witness ? "DIFFERENT: the systems behave differently\n\n"
-      : !result.decided
-          ? "UNDECIDED: the run stopped before it found a difference or ruled one out\n\n"
+      result.witness    ? "DIFFERENT: the systems behave differently"
+      : !result.decided ? "UNDECIDED: the run stopped before it found a difference or ruled one out"
       : result.proved
-          ? "UNDETECTED: no test within the horizon separates the systems\n\n"
-          : "UNDETECTED: nothing within the horizon adds more than rounding to the divergence\n\n";
+          ? "UNDETECTED: no test within the horizon separates the systems"
+          : "UNDETECTED: nothing within the horizon adds more than rounding to the divergence";
+  text += rewards_clause(result.rewards_left_out) + "\n\n";
   text += row(measure_name(options.measure),
               fmt::format("{}{:.7g}  (certainly {})", settled ? "" : "at least ", result.divergence,
                           certain_interval(result.low, result.high)));
@@ -33,7 +33,8 @@ std::string as_text(const Bounds& result, const Subjects& subjects, const ExactO
   }
   return text + stopped_row(result.stopped) +
          row("Ran", fmt::format("{} in {:.2f} s", counted(result.histories, "history", "histories"),
-                                result.seconds));
+                                result.seconds)) +
+         (result.shortfall.empty() ? "" : "\n" + line(result.shortfall));
 }
 
 std::string as_text(const Equivalence& result, const Subjects& subjects,
@@ -41,8 +42,9 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
   const std::string checked =
       result.traces == 0 ? "a match of the states" : counted(result.traces, "trace", "traces");
   const std::string ran = row("Ran", fmt::format("{} in {:.2f} s", checked, result.seconds));
+  const std::string ending = rewards_clause(result.rewards_left_out) + "\n\n";
   if (!result.witness && result.proved) {
-    return "EQUIVALENT: no test, of any length, separates the systems\n\n" +
+    return "EQUIVALENT: no test, of any length, separates the systems" + ending +
            row("Proved", "in exact arithmetic, from the models' own numbers") + ran;
   }
   if (!result.witness) {
@@ -53,15 +55,15 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
                           counted(result.complete_length, "step", "steps"),
                           grouped(result.longest_trace));
     return "EQUIVALENT: the systems agree up to the rounding of their entries; this is not a "
-           "proof\n\n" +
-           row("Checked", scope) +
+           "proof" +
+           ending + row("Checked", scope) +
            row("Largest gap", fmt::format("{:.2g}, relative; the tolerance is {:g}",
                                           result.relative_difference, options.tolerance)) +
            ran;
   }
   const double gap = std::abs(result.witness->p_first - result.witness->p_second);
   std::string text =
-      "DIFFERENT: the systems behave differently, and this is a shortest witness\n\n" +
+      "DIFFERENT: the systems behave differently, and this is a shortest witness" + ending +
       witness_rows(*result.witness, subjects) +
       row("Size",
           fmt::format("{:.3g} apart; the whole trace's probabilities differ by {:.3g} of their sum",
@@ -95,6 +97,8 @@ Json bounds_json(const Bounds& result, const ExactOptions& options) {
       {"notes", result.notes},
       {"measure", label(options.measure)},
       {"kl_rate", kl_rate_json(result.kl_rate)},
+      {"shortfall", result.shortfall.empty() ? Json() : Json(result.shortfall)},
+      {"rewards_left_out", result.rewards_left_out},
   };
 }
 
@@ -114,6 +118,7 @@ std::string as_json(const Equivalence& result, const EquivOptions& options) {
       {"seconds", result.seconds},
       {"tolerance", options.tolerance},
       {"notes", result.notes},
+      {"rewards_left_out", result.rewards_left_out},
   });
 }
 

@@ -11,12 +11,13 @@ std::string html_report(const Bounds& result, const Subjects& subjects,
                         const ExactOptions& options) {
   using namespace report;
   std::vector<std::string> lines{
-      fmt::format("{}{} is certainly from {}, {}.",
-                  result.decided ? "" : "The run stopped before it had a verdict. ",
+      fmt::format("{} is certainly from {}, {}{}.",
                   options.measure == TraceMeasure::kDivergence ? "The divergence"
                                                                : measure_name(options.measure),
                   certain_interval(result.low, result.high),
-                  measure_setting(options.measure, options.horizon, options.gamma))};
+                  measure_setting(options.measure, options.horizon, options.gamma),
+                  rewards_clause(result.rewards_left_out))};
+  if (!result.shortfall.empty()) lines.push_back(result.shortfall);
   if (result.kl_rate) lines.push_back("KL is " + kl_rate_text(*result.kl_rate) + ".");
   return html_page(title_of(subjects), page_header(result.verdict, subjects, lines) +
                                            witness_section(result.witness, subjects) +
