@@ -28,6 +28,8 @@ class Bench:
     def run(self, *arguments: object) -> dict[str, Any]:
         began = time.monotonic()
         command = [self.program, *map(str, arguments), "--json"]
+        if arguments[0] != "perturb":
+            command.append("--ignore-rewards")
         result: dict[str, Any] = json.loads(subprocess.run(command, capture_output=True).stdout)
         return result | {"wall": time.monotonic() - began}
 

@@ -36,11 +36,14 @@ class Lab:
 
     def _run(self, *arguments: str | Path) -> str:
         done = subprocess.run([self._program, *arguments, "--json"], capture_output=True, text=True)
-        if done.returncode not in (0, 1):
+        # An undecided run exits with 2, but has a result.
+        if done.returncode not in (0, 1) and not done.stdout:
             sys.exit(done.stderr)
         return done.stdout
 
     def _ask(self, *arguments: str | Path) -> Json:
+        # The paper's divergence is of observations alone.
+        arguments = (*arguments, "--ignore-rewards")
         digest = self._digest.copy()
         for each in arguments:
             digest.update(each.read_bytes() if isinstance(each, Path) else each.encode())

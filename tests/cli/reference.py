@@ -128,6 +128,23 @@ def split_and_shuffled(model, random):
     return Tables(states, model.actions, model.observations, start, steps)
 
 
+def variation(first, second, horizon):
+    """The most total variation of whole traces that any tester gets."""
+
+    def value(weights, steps):
+        if steps == 0:
+            return abs(sum(weights[0].values()) - sum(weights[1].values())) / 2
+        return max(
+            sum(
+                value([first.after(weights[0], a, o), second.after(weights[1], a, o)], steps - 1)
+                for o in first.observations
+            )
+            for a in first.actions
+        )
+
+    return value([first.start, second.start], horizon)
+
+
 def divergence(first, second, horizon, gamma=0.95, choose=None):
     """`choose(history)` may give the actions that a policy allows."""
 

@@ -60,13 +60,10 @@ def test_only_the_seed_changes_the_answer():
     assert answer("--seed", 2**64 - 1) != answer()
 
 
-def test_rewards_are_compared_only_when_asked(tmp_path):
+def test_a_witness_names_the_reward(tmp_path):
     richer = tmp_path / "richer.pomdp"
     richer.write_text(Path(TIGERS[0]).read_text().replace("* 10", "* 11"))
-    ignored = run("compare", TIGERS[0], richer, *QUICK)
-    assert ignored.returncode == 0
-    assert "--observe-rewards" in ignored.stderr
-    witness = result_of("compare", TIGERS[0], richer, *QUICK, "--observe-rewards")["witness"]
+    witness = result_of("compare", TIGERS[0], richer, *QUICK)["witness"]
     assert witness["trace"][-1]["observation"].endswith(("(reward 10)", "(reward 11)"))
 
 

@@ -247,7 +247,7 @@ def test_reward_models_match_by_name(verdict, saved):
     pair = [saved(both), saved(paying("fuel wear ", "3, 6"))]
     witness = result_of("equiv", *pair, "--observe-rewards")["witness"]
     assert "(reward fuel=3, wear=" in witness["trace"][-1]["observation"]
-    assert "rewards differ" in run("equiv", *pair).stderr
+    assert run("equiv", *pair).returncode == 1
     assert run("equiv", *pair, "--observe-rewards", "--reward-model=fuel").returncode == 0
     assert run("equiv", *pair, "--observe-rewards", "--reward-model=wear").returncode == 1
     assert_refused(run("equiv", *pair, "--reward-model=tea"), "fuel, wear")
@@ -390,16 +390,27 @@ def test_a_fully_observed_variable_is_seen_at_reset(chance, saved):
 @pytest.mark.parametrize(
     ("text", "options", "named"),
     [
-        (TIGER_X.replace("RewardFunction", "RewardFunctions"), [], "<RewardFunctions>"),
         (wearing(3, "T: * identity\natom 0 : 1"), [], "'atom'"),
         (wearing(3, "start: uniform\ninit_state: 1\nT: * identity"), [], "'start:' is left out"),
         (coin("won", "", "MDP"), [], "not shown: won"),
         (paying("fuel wear ", "3, 5"), ["--reward-model=wear"], "all but 'wear'"),
         (graph(OUTPUTS, "ab x/y"), [], "taken for names"),
         (graph("b [shape=doublecircle]", "ab x/y"), ["--dot-kind=mealy"], "which states accept"),
-        (graph('a [timers="t=2"]', "aa x/y"), [], "timers"),
         (graph("", "aa x"), [], "rejects every word"),
     ],
 )
 def test_a_note_names_what_is_left_out(text, options, named, notes):
     assert named in notes(text, *options)
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        (TIGER_X.replace("RewardFunction", "RewardFunctions"), "<RewardFunctions>"),
+        (TIGER_X.replace("InitialStateBelief", "InitialBelief"), "<InitialBelief>"),
+        (graph('a [timers="t=2"]', "aa x/y"), "timers"),
+        (graph('a -> a [label="z/y", probability=0.5]', "aa x/y"), "probability"),
+    ],
+)
+def test_what_may_carry_behaviour_is_not_skipped(text, named, saved):
+    assert_refused(run("info", saved(text)), named)

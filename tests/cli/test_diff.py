@@ -92,19 +92,27 @@ def test_the_longest_horizon():
 
 
 @pytest.mark.parametrize(
-    ("within", "verdict", "status"), [(0.0296, "close", 0), (0.0295, "different", 1)]
+    ("within", "heading", "status"),
+    [(0.0313, "CLOSE", 0), (0.0312, "DIFFERENT", 1), (0.03125, "UNDECIDED", 2)],
 )
-def test_within(within, verdict, status):
-    """At horizon 10 the tigers are 0.0295958995 apart."""
-    done = run("diff", *TIGERS, f"--within={within}", PATIENT, "--json")
+def test_within(within, heading, status, tmp_path):
+    """The coins' divergence is 2 / 8^2, and their total variation only 1 / 8."""
+    coins = [tmp_path / "fair.pomdp", tmp_path / "bent.pomdp"]
+    for coin, row in zip(coins, ["0.5 0.5", "0.625 0.375"], strict=True):
+        coin.write_text(f"states: 1 actions: 1 observations: 2 T: 0 identity O: 0 : 0 {row}")
+    arguments = "diff", *coins, f"--within={within}", "--horizon=1", PATIENT
+    done = run(*arguments)
+    assert (done.stdout.split(":")[0], done.returncode) == (heading, status)
+    result = json.loads(run(*arguments, "--json").stdout)
+    assert result["upper_bound"] >= 0.03125
+    assert result["decided"] == (result["shortfall"] is None) == (status != 2)
+
+
+def test_no_verdict_is_undecided():
+    done = run("diff", *TIGERS, "--time-limit=1e-9", "--json")
     result = json.loads(done.stdout)
-    assert (result["verdict"], done.returncode) == (verdict, status)
-    assert result["upper_bound"] >= 0.0295958995
-
-
-def test_within_is_undecided_when_the_bounds_stay_apart():
-    done = run("diff", *TIGERS, "--horizon=2", "--within=0.01368", PATIENT)
-    assert (done.stdout.split(":")[0], done.returncode) == ("UNDECIDED", 2)
+    assert (done.returncode, result["verdict"], result["decided"]) == (2, "undecided", False)
+    assert result["shortfall"]
 
 
 def test_sampling_is_used_where_it_is_asked_for():

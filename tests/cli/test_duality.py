@@ -212,7 +212,8 @@ def test_public_models_minimize(name, states, tmp_path):
         f"corpus/pomdp/cassandra/{name}.pomdp",
         f"cases/models/{name}.split-states.pomdp",
     ):
+        assert result_of("minimize", SHARED / model, "--ignore-rewards")["states"] == states
         assert (
-            result_of("minimize", SHARED / model, "-o", tmp_path / "least.json")["states"] == states
+            result_of("minimize", SHARED / model, "-o", tmp_path / "least.json")["states"] >= states
         )
         assert run("equiv", SHARED / model, tmp_path / "least.json").returncode == 0

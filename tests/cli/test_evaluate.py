@@ -48,6 +48,7 @@ def test_each_kind_of_policy(name, text, choose, tmp_path):
     (tmp_path / name).write_text(text)
     expected = divergence(*(tables_of(path, tmp_path) for path in TIGERS), 6, choose=choose)
     arguments = ["evaluate", *TIGERS, "--policy", tmp_path / name, "--horizon", 6]
+    arguments += ["--ignore-rewards", *["--start-node=0"] * name.endswith(".pg")]
     exact = result_of(*arguments, "--exact")
     assert exact["divergence"] == pytest.approx(expected, rel=1e-6, abs=1e-12)
     simulated = result_of(*arguments, "--alpha=1e-6", "--episodes=2e5")
@@ -85,6 +86,7 @@ def test_candidates_are_ranked(how, tmp_path):
         ("a.txt", "listen\nwhistle", ["a.txt:2:", "whistle"]),
         ("a.json", '["whistle"]', ["whistle"]),
         ("a.pg", "0 0 0 0 0\n", ["3 successors", "2 observations"]),
+        ("a.pg", GRAPH, ["a.alpha", "--start-node"]),
         ("a.pg", "0 7 0 0\n", ["'7'", "has 3"]),
         ("a.alpha", "0\n1.0 2.0 3.0\n", ["a.alpha:2:", "3 values", "2 states"]),
         ("a.policy", SARSOP.replace('Length="2"', 'Length="5"'), ["5 states", "has 2"]),

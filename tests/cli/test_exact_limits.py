@@ -36,9 +36,10 @@ def test_a_run_without_a_verdict_is_trouble(command, tmp_path):
     done = run(*arguments)
     assert done.returncode == 2
     assert "UNDECIDED" in done.stdout
-    assert "--time-limit" in done.stderr
+    assert "--time-limit" in done.stdout
     result = json.loads(run(*arguments, "--json").stdout)
     assert (result["decided"], result["proved"], result["stopped"]) == (False, False, "time-limit")
+    assert (result["verdict"], bool(result["shortfall"])) == ("undecided", True)
     assert result_of(*(word for word in arguments if word != "--time-limit=1e-9"))["decided"]
 
 

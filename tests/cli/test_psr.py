@@ -64,7 +64,6 @@ def test_invalid_predictions_are_clipped_and_reported(command, tmp_path):
 def test_a_psr_that_does_not_fit_is_refused(tmp_path):
     path = psr_of(TIGERS[0], tmp_path / "psr.json")
     assert_refused(run("compare", FLOAT_RESET, path), "listen")
-    assert_refused(run("compare", TIGERS[0], path, "--observe-rewards"), "without rewards")
     assert_refused(run("psr", TIGERS[0], "--drop", 2), "2 core tests")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"start": [1, 0, 0]}))
     assert_refused(run("info", path), "psr.json:1:", "3", "2")

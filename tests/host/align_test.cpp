@@ -103,10 +103,11 @@ TEST(Align, EitherModelsNameKeepsAnObservation) {
 TEST(Align, Rewards) {
   const Model pays = coin("a", "x y", "R: a : * : * : x 0.3");
   const Model pays_more = coin("a", "x y", "R: a : * : * : x 2");
-  EXPECT_THAT(align(pays, pays_more, {}).notes, ElementsAre(HasSubstr("`observe_rewards`")));
-  EXPECT_THAT(
-      align(pays, coin("a", "x y", "values: cost R: a : * : * : x -0.30000000000000004"), {}).notes,
-      IsEmpty());
+  EXPECT_THAT(align(pays, pays_more, {}).observations, ElementsAre("x", "y"));
+  EXPECT_THAT(align(pays, coin("a", "x y", "values: cost R: a : * : * : x -0.30000000000000004"),
+                    {.observe_rewards = true})
+                  .observations,
+              ElementsAre("x (reward 0.3)", "y (reward 0)"));
 
   const AlignedPair pair = align(pays, pays_more, {.observe_rewards = true});
   EXPECT_THAT(pair.observations, ElementsAre("x (reward 0.3)", "y (reward 0)", "x (reward 2)"));
