@@ -62,7 +62,9 @@ RewardStages reward_stages(const Model& first, const Model& second, const Matchi
   if (matching.ignore_rewards) return {matching, std::nullopt, false};
   if (first.has_rewards() != second.has_rewards()) return {observing(false), std::nullopt, true};
   const auto unshared = unshared_reward_models(first, second);
-  const bool left_out = unshared[0].empty() != unshared[1].empty();
+  const bool have_names =
+      !first.data().reward_models.names.empty() && !second.data().reward_models.names.empty();
+  const bool left_out = have_names && unshared[0].empty() != unshared[1].empty();
   if (matching.observe_rewards || looks_at_rewards(policy, first))
     return {observing(true), std::nullopt, left_out};
   const auto may_pay = [](const Model& model) {

@@ -18,7 +18,7 @@ double threshold_of(const Model& first, const Model& second, const CompareOption
                                   .matching = options.matching,
                                   .measure = TraceMeasure::kTotalVariation})
                                .divergence;
-  return std::max(exact_divergence(first, second, options.horizon, options.gamma),
+  return std::max(exact_divergence(first, second, static_cast<int>(options.horizon), options.gamma),
                   variation * variation);
 }
 

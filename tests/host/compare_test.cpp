@@ -134,7 +134,7 @@ TEST(Compare, OppositeSystemsGiveTwo) {
 
 TEST(Compare, SpendsExactlyItsBudget) {
   for (const unsigned episodes : {1, 2, 3, 5, 63, 64, 85, 86, 100, 107, 1000}) {
-    const Comparison result = tigers({.episodes = episodes});
+    const Comparison result = tigers({.episodes = episodes, .matching = {.ignore_rewards = true}});
     EXPECT_EQ(result.episodes, episodes);
     EXPECT_GE(estimate_of(result).high, estimate_of(result).divergence);
   }
