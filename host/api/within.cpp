@@ -34,7 +34,8 @@ class WithinRun {
         policy_(policy),
         options_(options),
         is_live_(!live::are_models(first, second)),
-        terms_{options.within.value_or(0), {options.alpha / 4, options.alpha / 2}} {}
+        alpha_(options.alpha),
+        terms_{options.within.value_or(0), {alpha_.take(0.25), alpha_.take(0.5)}} {}
 
   Comparison run() && {
     try {
@@ -81,7 +82,8 @@ class WithinRun {
     stage.episodes_are_given = true;
     if (stage.steps) stage.steps = (*stage.steps - std::min(*stage.steps, result_.steps)) / parts;
     if (stage.time_limit)
-      stage.time_limit = (*stage.time_limit - stopwatch_.seconds()) / as_double(parts);
+      stage.time_limit =
+          (*stage.time_limit - stopwatch_.seconds() + result_.compile_seconds) / as_double(parts);
     if (std::min(stage.episodes, stage.steps.value_or(kLeastSearch)) < kLeastSearch ||
         stage.time_limit.value_or(1) <= 0)
       return std::nullopt;
@@ -97,6 +99,7 @@ class WithinRun {
     result_.episodes += stage.episodes;
     result_.process_steps += stage.process_steps;
     result_.steps += stage.steps;
+    result_.compile_seconds += stage.compile_seconds;
     result_.interrupted = stage.interrupted;
   }
 
@@ -132,7 +135,9 @@ class WithinRun {
     const GivenPolicy given{tester, "the search's policy"};
     Comparison tried =
         bound_by_sampling(first_, second_, policy_ != nullptr ? policy_ : &given, *stage,
-                          {.within = terms_.within, .risks = terms_.risks, .may_give_up = false})
+                          {.within = terms_.within,
+                           .risks = {alpha_.take_rest(), terms_.risks.upper},
+                           .may_give_up = false})
             .result;
     charge(tried);
     const closeness::Interval known = bounds_in(result_);
@@ -167,6 +172,7 @@ class WithinRun {
   const GivenPolicy* policy_;
   const CompareOptions& options_;
   bool is_live_;
+  stats::Ledger alpha_;
   closeness::Terms terms_;
   Stopwatch stopwatch_;
   Comparison result_;

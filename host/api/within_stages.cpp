@@ -14,6 +14,8 @@
 #include "host/sources/footprint.hpp"
 #include "host/sources/live_pair.hpp"
 #include "host/sources/model_pair.hpp"
+#include "host/stats/verdict.hpp"
+#include "host/transitions/independence.hpp"
 
 namespace tracegap {
 namespace {
@@ -94,6 +96,7 @@ closeness::Certificate certify_live(const AnySystem& first, const AnySystem& sec
     return policy != nullptr ? live::live_controller(*policy, first, systems) : nullptr;
   };
   const auto script = policy != nullptr ? script_for(controller()) : nullptr;
+  systems.observe_stated_rewards(options.horizon);
   pair.emplace(systems, options.seed);
   own.on_progress = [&](const Progress&) {
     systems.goes_on();
@@ -105,6 +108,18 @@ closeness::Certificate certify_live(const AnySystem& first, const AnySystem& sec
       closeness::certify(*pair, own, terms, kernels::Workers(options.threads), script.get());
   Comparison& result = certificate.result;
   result.episodes = pair->episodes();
+  if (result.verdict == Verdict::kDifferent) {
+    const auto* graph =
+        policy != nullptr && !systems.has_model() ? std::get_if<Policy>(&policy->rule) : nullptr;
+    const std::string doubt = transitions::check_independence(
+                                  systems, options, systems.context().steps,
+                                  4 * (own.episodes - std::min(own.episodes, result.episodes)),
+                                  graph != nullptr ? agent_for(*graph, first) : Agent())
+                                  .doubt;
+    if (!doubt.empty()) stats::withdraw_verdict(result, doubt);
+  }
+  result.stopped =
+      systems.context().nearest_limit(as_double(result.episodes) / as_double(own.episodes));
   systems.describe(result);
   if (pair->overflow() && result.verdict == Verdict::kUndecided) {
     result.shortfall = "The run stopped, as " + *pair->overflow() +

@@ -80,7 +80,9 @@ double discount_at(const TreeShape& tree, NodeId node, double gamma) {
 }
 
 double TreeBounds::root_surprise() const {
-  return std::log(tree_.spec().horizon) - std::log(risks_.upper);
+  // The rest is for the mass of the rare observations.
+  return std::log(tree_.spec().horizon) +
+         stats::Ledger(risks_.upper).take(kMassRarity / (kMassRarity + 1)).log_goal();
 }
 
 /// Where memory ran out, some steps have no slot, and the counts are too low.
@@ -208,7 +210,7 @@ void TreeBounds::update(const kernels::Workers& workers) {
   nodes_.assign(tree_.node_count(), {});
   edges_.assign(tree_.edge_count(), {});
   const auto choices = static_cast<double>(choices_at(tree_, kRoot).size());
-  nodes_[kRoot] = {{std::log(tree_.spec().horizon * choices) - std::log(risks_.lower), 1},
+  nodes_[kRoot] = {{std::log(tree_.spec().horizon * choices) + risks_.lower.log_goal(), 1},
                    {root_surprise(), 1}};
   for (const std::vector<NodeId>& level : tree_.levels()) {
     for_each_in_parallel(level, workers, [&](NodeId node, auto) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "host/closeness/chance_bounds.hpp"
+#include "host/stats/ledger.hpp"
 #include "host/tree/counted_tree.hpp"
 
 namespace tracegap::closeness {
@@ -19,8 +20,8 @@ inline constexpr double kMostDivergence = 2;
 
 /// The chance that each bound ever fails.
 struct Risks {
-  double lower;
-  double upper;
+  stats::Ledger lower;
+  stats::Ledger upper;
 };
 
 /// Of a node, or of taking an action there.

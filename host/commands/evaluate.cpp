@@ -57,6 +57,7 @@ class EvaluateCommand final : public PairCommand {
     require(!was_given("time_limit") || !are_all_models(systems) ||
                 sampled_.method == Method::kTransitions,
             "`time_limit` needs `exact`, a simulator or `method=transitions`.");
+    sampled_.time_limit = time_left();
     Agent agent = call().agent;
     const GivenPolicy policy = agent ? GivenPolicy{} : fitted_policy(systems[0]);
     if (!agent && has_continuous_actions(systems[0]))

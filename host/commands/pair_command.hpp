@@ -47,7 +47,7 @@ class PairCommand : public Command {
     // A user of the command waits for the files to be read, too.
     result.seconds = seconds();
     result.notes = with_reading_notes(systems, result.notes);
-    if constexpr (std::is_same_v<Result, Comparison>)
+    if constexpr (requires { result.shortfall; })
       result.shortfall = respelled(result.shortfall, frontend().spelling());
     const Subjects subjects = subjects_of(systems, policy);
     Output output{[&] { return report::as_text(result, subjects, options); },

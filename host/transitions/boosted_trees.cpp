@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <string>
 
 #include "host/transitions/xgboost_api.hpp"
@@ -13,6 +14,41 @@ namespace {
 
 /// Up to here every threshold is tried. Histograms are quicker, but blur a sharp edge.
 constexpr std::size_t kMostCellsForExactSplits = 40'000;
+/// Training takes time in proportion to the columns. Of a wider table it keeps the first few, which
+/// hold the step and the action, and those that go most with the labels.
+constexpr std::size_t kMostColumns = 384;
+constexpr std::size_t kFirstColumns = 32;
+
+std::vector<u32> telling_columns(const Table& rows, std::span<const float> labels) {
+  const auto count = static_cast<double>(rows.size());
+  const double mean_label = std::reduce(labels.begin(), labels.end(), 0.0) / count;
+  std::vector<double> sums(rows.width());
+  std::vector<double> squares(rows.width());
+  std::vector<double> products(rows.width());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t column = 0; column < rows.width(); ++column) {
+      const double cell = static_cast<double>(rows[row][column]) - rows[0][column];
+      sums[column] += cell;
+      squares[column] += cell * cell;
+      products[column] += cell * (labels[row] - mean_label);
+    }
+  }
+  const auto merit = [&](u32 column) {
+    const double spread = squares[column] - sums[column] * sums[column] / count;
+    return spread > 0 ? products[column] * products[column] / spread : 0;
+  };
+  std::vector<u32> columns(rows.width());
+  std::iota(columns.begin(), columns.end(), 0);
+  std::ranges::stable_sort(std::span(columns).subspan(kFirstColumns), std::greater(), merit);
+  columns.resize(kMostColumns);
+  return columns;
+}
+
+Table with_columns(const Table& rows, std::span<const u32> columns) {
+  std::vector<u32> all(rows.size());
+  std::iota(all.begin(), all.end(), 0);
+  return rows.select(all, columns);
+}
 
 void check_xgboost(int status) {
   if (status != 0) throw Error(fmt::format("XGBoost failed: {}", XGBGetLastError()));
@@ -23,19 +59,22 @@ std::string array_interface(const Table& rows) {
                      reinterpret_cast<std::uintptr_t>(rows[0]), rows.size(), rows.width());
 }
 
-BoostedTrees::Node node_from(const nlohmann::json& json) {
+BoostedTrees::Node node_from(const nlohmann::json& json, std::span<const u32> columns) {
   if (!json.contains("children")) return {};
-  const std::string column = json["split"];
-  return {std::stoul(column.substr(1)),
+  const std::size_t column = std::stoul(json["split"].get<std::string>().substr(1));
+  return {columns.empty() ? column : columns[column],
           json["split_condition"],
           json["gain"],
-          {node_from(json["children"][0]), node_from(json["children"][1])}};
+          {node_from(json["children"][0], columns), node_from(json["children"][1], columns)}};
 }
 
 }  // namespace
 
-BoostedTrees::BoostedTrees(const Table& rows, std::span<const float> labels,
+BoostedTrees::BoostedTrees(const Table& table, std::span<const float> labels,
                            const Boosting& boosting, std::span<const float> weights) {
+  if (table.width() > kMostColumns) columns_ = telling_columns(table, labels);
+  const Table narrow = columns_.empty() ? Table() : with_columns(table, columns_);
+  const Table& rows = columns_.empty() ? table : narrow;
   check_xgboost(XGBSetGlobalConfig(R"({"verbosity": 0})"));
   DMatrixHandle matrix = nullptr;
   check_xgboost(XGDMatrixCreateFromDense(array_interface(rows).c_str(),
@@ -64,8 +103,10 @@ BoostedTrees::BoostedTrees(const Table& rows, std::span<const float> labels,
     check_xgboost(XGBoosterUpdateOneIter(booster, tree, matrix));
 }
 
-std::vector<float> BoostedTrees::predict(const Table& rows) const {
-  if (rows.size() == 0) return {};
+std::vector<float> BoostedTrees::predict(const Table& table) const {
+  if (table.size() == 0) return {};
+  const Table narrow = columns_.empty() ? Table() : with_columns(table, columns_);
+  const Table& rows = columns_.empty() ? table : narrow;
   const bst_ulong* shape = nullptr;
   bst_ulong dimensions = 0;
   const float* margins = nullptr;
@@ -83,7 +124,7 @@ std::vector<BoostedTrees::Node> BoostedTrees::trees() const {
   check_xgboost(XGBoosterDumpModelEx(booster_.get(), "", 1, "json", &count, &texts));
   std::vector<Node> roots;
   for (const char* text : std::span(texts, count))
-    roots.push_back(node_from(nlohmann::json::parse(text)));
+    roots.push_back(node_from(nlohmann::json::parse(text), columns_));
   return roots;
 }
 

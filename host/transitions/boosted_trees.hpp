@@ -34,15 +34,17 @@ class BoostedTrees {
   };
 
   /// `weights` may be empty.
-  BoostedTrees(const Table& rows, std::span<const float> labels, const Boosting& boosting,
+  BoostedTrees(const Table& table, std::span<const float> labels, const Boosting& boosting,
                std::span<const float> weights = {});
 
   /// Before any link function. Threads may call it together.
-  [[nodiscard]] std::vector<float> predict(const Table& rows) const;
+  [[nodiscard]] std::vector<float> predict(const Table& table) const;
   [[nodiscard]] std::vector<Node> trees() const;
 
  private:
   std::shared_ptr<void> booster_;
+  /// Those that it reads, of a very wide table. Otherwise empty.
+  std::vector<u32> columns_;
 };
 
 }  // namespace tracegap::transitions

@@ -148,6 +148,7 @@ def _model_of_table(name: str, table: Table, start: Mapping[int, float], all_sta
         reset=reset,
         transitions=transitions,
         emissions=[{"next": state, "observation": {text: 1}} for state, text in shown.items()],
+        has_rewards=True,
         rewards=[{"next": state, "reward": at.reward} for at, state in states.items() if at.reward],
     )
 
