@@ -18,10 +18,12 @@ constexpr u64 kDefaultCriticSteps = 1'000'000;
 constexpr u64 kDefaultCriticStepsOnSymbols = 100'000;
 constexpr double kCriticsShareOfAlpha = 0.2;
 /// Histories soon part where episodes are long or observations many. Where the tree has compared
-/// under the first share of the steps, the critic reads on. Under the second, there is no pass
-/// without it.
+/// under this share of the steps, the critic reads on.
 constexpr double kShareThatNeedsHelp = 0.5;
-constexpr double kLeastShareToPass = 0.1;
+/// The same for a replay that may not be fair, since most policies react to what they see.
+constexpr double kShareThatNeedsReplay = 0.1;
+/// Under this share, the tree alone gives no pass.
+constexpr double kLeastShareToPass = 0.01;
 /// What the walk needs for an episode at worst: its span, its cell, its node and their indices.
 constexpr u64 kBytesPerEpisode = 232;
 constexpr std::string_view kIndependent = "Episodes are independent";
@@ -189,8 +191,7 @@ class Run {
         read_by_critic(recordings);
       return;
     }
-    // Most policies react to what they see, which a replay does not.
-    if (tree.share_compared >= (runner_ ? kLeastShareToPass : kShareThatNeedsHelp)) return;
+    if (tree.share_compared >= (runner_ ? kShareThatNeedsReplay : kShareThatNeedsHelp)) return;
     Comparison apart;
     critic_ = run_critic(
         recordings, critic_plan(stats::Ledger(options_.alpha).take(kCriticsShareOfAlpha), false),

@@ -59,7 +59,9 @@ double TransitionTest::p_value() const {
 }
 
 bool TransitionTest::could_have_found() const {
-  return panel_ && panel_->wealth().log_best_case() >= plan_.alpha.log_goal();
+  // Bets that start again after a forgiven difference had been won once.
+  return !within_tolerance_.empty() ||
+         (panel_ && panel_->wealth().log_best_case() >= plan_.alpha.log_goal());
 }
 
 bool TransitionTest::is_settled() const {

@@ -54,7 +54,7 @@ def run(*arguments, **options):
 def result_of(*arguments):
     done = run(*arguments, "--json")
     result = json.loads(done.stdout)
-    assert done.returncode == (1 if result.get("verdict") == "different" else 0)
+    assert done.returncode == {"different": 1, "undecided": 2}.get(result.get("verdict"), 0)
     return result
 
 

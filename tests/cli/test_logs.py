@@ -228,7 +228,11 @@ def test_what_a_log_cannot_do_is_refused(logs, tmp_path, arguments, phrase):
 
 
 def test_foreign_symbols_are_refused(tmp_path):
-    rows = [[0, "listen", "hear-left"], [0, "wait", "hear-left"]]
+    rows = [
+        [i, action, ("hear-left", "hear-right")[i % 2]]
+        for i in range(20)
+        for action in ("listen", "wait")
+    ]
     log = write_table(tmp_path / "a.csv", rows)
     assert_refused(run("compare", log, TIGERS[0]), "wait", "--common-actions")
     assert result_of("compare", log, TIGERS[0], "--common-actions")["verdict"] == "undetected"

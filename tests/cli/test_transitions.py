@@ -94,12 +94,12 @@ def test_a_pass_says_what_was_covered():
         assert words in text
 
 
-def test_a_shortfall_comes_first():
+def test_a_run_far_short_of_its_horizon_is_no_pass():
     arguments = ["compare", python("-c", COINS), python("-c", COINS), "--method=conditioned"]
     arguments += ["--horizon=50", "--episodes=100"]
-    shortfall, verdict = run(*arguments).stdout.splitlines()[:2]
-    assert shortfall == result_of(*arguments)["shortfall"]
-    assert verdict.startswith("UNDETECTED")
+    done = run(*arguments)
+    assert (done.returncode, done.stdout.split(":")[0]) == (2, "UNDECIDED")
+    assert "of the --horizon of 50" in result_of(*arguments)["shortfall"] in done.stdout
 
 
 @pytest.mark.parametrize("alone", [False, True])

@@ -52,6 +52,7 @@ TEST_F(DeviceChoice, CudaPlaysNearlyAllEpisodesOnTheGpuAtAnyBudget) {
         CompareOptions{.episodes = 800, .method = Method::kPaper, .runs = 5}}) {
     SCOPED_TRACE(options.episodes);
     usage = {};
+    options.matching.ignore_rewards = true;
     options.sampler = Sampler::kEpisodes;
     options.device = Device::kCpu;
     const Comparison on_cpu = compare_tigers(options);

@@ -74,8 +74,9 @@ TEST(Steering, FollowsAPsrAsWell) {
 TEST(Steering, TheCountsStayReal) {
   // The gap of 0.0011 is worth 0.0024 in the log e-value over 1,000 episodes.
   const Comparison result = compare(fuse(1, 1, 0.5), fuse(1, 1, 0.5011), {.episodes = 1000});
-  EXPECT_EQ(result.verdict, Verdict::kUndetected);
-  EXPECT_THAT(result.notes, testing::Contains(testing::HasSubstr("too little")));
+  EXPECT_GT(result.p_value, 0.01);
+  EXPECT_EQ(result.verdict, Verdict::kUndecided);
+  EXPECT_THAT(result.shortfall, testing::HasSubstr("too little"));
 }
 
 TEST(Steering, TheEstimateIsUnbiased) {

@@ -182,16 +182,16 @@ TEST(Transitions, KeepsToItsBudgetOfSteps) {
   }
 }
 
-TEST(Transitions, ARunThatTestsNoStepIsAnError) {
+TEST(Transitions, ARunThatTestsNoStepHasNoVerdict) {
   Physics never_twice = coins(5);
   never_twice.reset = [](World& world) { world.shown = {std::floor(world.uniform() * 1e9)}; };
-  EXPECT_THAT(error_of([&] {
-                run_pair(never_twice, never_twice,
-                         {.episodes = 200, .method = Method::kConditioned});
-              }),
-              HasSubstr("no step was tested"));
-  EXPECT_THAT(error_of([&] { run_pair(spring(), spring(), within_steps(2)); }),
-              HasSubstr("no step was tested"));
+  for (const Comparison& result :
+       {run_pair(never_twice, never_twice, {.episodes = 200, .method = Method::kConditioned}),
+        run_pair(spring(), spring(), within_steps(2)),
+        run_pair(spring(), spring(), within_steps(300))}) {
+    EXPECT_EQ(result.verdict, Verdict::kUndecided);
+    EXPECT_THAT(result.shortfall, HasSubstr("even a gross difference"));
+  }
 }
 
 TEST(Transitions, AnAgentReachesWhatNoTesterWould) {
