@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-file(GLOB test_sources CONFIGURE_DEPENDS host/*.cpp kernels/*.cpp)
-add_executable(tracegap_tests ${test_sources} fuzz/targets.cpp support/models.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS host/*.cpp kernels/*.cpp support/*.cpp)
+add_executable(tracegap_tests ${test_sources} fuzz/targets.cpp)
 tracegap_compile_by_folder(tracegap_tests ${test_sources})
 target_link_libraries(tracegap_tests PRIVATE tracegap_library tracegap_inner GTest::gmock_main)
 # The tests spend their time in the library, so optimising them would only slow the build.

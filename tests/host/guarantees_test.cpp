@@ -36,48 +36,6 @@ void expect_few_false_alarms(const std::vector<double>& p_values) {
   }
 }
 
-TEST(Guarantees, FalseAlarmsAreNoMoreFrequentThanAlpha) {
-  std::vector<std::pair<Model, Model>> pairs;
-  for (const char* name : {"tiger-85", "float-reset", "maze"})
-    pairs.emplace_back(example(name), example(name));
-  for (int seed = 0; seed < 4; ++seed) {
-    const DenseModel model = random_model(3, 1 + seed, 2 + 3 * seed, seed);
-    pairs.emplace_back(model.parsed(), with_split_state(model).parsed());
-  }
-  std::vector<double> p_values;
-  for (int seed = 0; seed < kRuns; ++seed) {
-    const auto& [first, second] = pairs[seed % pairs.size()];
-    CompareOptions options = short_run(seed);
-    options.horizon = 6;
-    p_values.push_back(compare(first, second, options).p_value);
-  }
-  expect_few_false_alarms(p_values);
-}
-
-TEST(Guarantees, FalseAlarmsAreAsRareAmongManyActions) {
-  const Model model = random_model(3, 32, 2, 0).parsed();
-  std::vector<double> p_values;
-  p_values.reserve(kRuns / 5);
-  for (int seed = 0; seed < kRuns / 5; ++seed)
-    p_values.push_back(compare(model, model, short_run(seed / 3 * 6 + seed % 3)).p_value);
-  expect_few_false_alarms(p_values);
-}
-
-// Half of the pairs are equivalent, and half differ by far less than a run could show.
-TEST(Guarantees, SteeringRaisesNoMoreFalseAlarms) {
-  std::vector<double> p_values;
-  for (int seed = 0; seed < kRuns / 2; ++seed) {
-    const DenseModel model = random_model(3, 1 + seed % 3, 3, seed);
-    const DenseModel other = seed % 2 == 0
-                                 ? with_split_state(model)
-                                 : mixed(model, random_model(3, 1 + seed % 3, 3, 0), 1e-5);
-    CompareOptions options = short_run(seed);
-    options.black_box = false;
-    p_values.push_back(compare(model.parsed(), other.parsed(), options).p_value);
-  }
-  expect_few_false_alarms(p_values);
-}
-
 TEST(Guarantees, TheLowerEndSeldomPassesTheExactValue) {
   std::vector<std::pair<Model, Model>> pairs{{example("tiger-85"), example("tiger-75")},
                                              {fuse(1, 1, 0.003), fuse(1, 1, 0.997)},

@@ -11,37 +11,6 @@
 namespace tracegap::test {
 namespace {
 
-/// A hidden draw sets a whole episode's drift and its chance of ending, so its steps are far from
-/// independent.
-Physics moody() {
-  return {{.name = "moody", .actions = Symbols(3), .batch = 5, .fields = {{"", {1}}}},
-          [](World& world) {
-            world.hidden = world.normal();
-            world.shown = {0};
-          },
-          [](World& world, double action) {
-            world.shown[0] +=
-                0.3 * world.hidden + 0.1 * (action - 1) + 0.05 * world.normal() / world.uniform();
-            world.reward = world.hidden > 1 ? 1 : 0;
-            if (world.uniform() < (world.hidden > 0 ? 0.15 : 0.02))
-              world.ending = Ending::kTerminated;
-          }};
-}
-
-/// The same as symbols, so that the tree runs too.
-Physics moody_coins() {
-  return {{"moody coins", Symbols(2), 7},
-          [](World& world) {
-            world.hidden = world.uniform();
-            world.shown = {0};
-          },
-          [](World& world, double action) {
-            world.shown[0] = world.uniform() < world.hidden ? 1 + action : 0;
-            world.reward = world.shown[0] == 2 ? 0.5 : 0;
-            if (world.uniform() < 0.2 * world.hidden) world.ending = Ending::kTerminated;
-          }};
-}
-
 std::vector<Physics> null_systems() {
   return {spring(1, 0.05), moody(), moody_coins(), spring(), picture()};
 }
@@ -109,10 +78,6 @@ TEST(TransitionGuarantees, SwappingThePairOnlyFlipsAScore) {
 }
 
 class FullTransitionGuarantees : public testing::TestWithParam<int> {};
-
-TEST_P(FullTransitionGuarantees, FalseAlarmsAreWithinAlpha) {
-  expect_few_false_alarms(null_systems()[GetParam()], 1000, 2000, 0.05);
-}
 
 TEST_P(FullTransitionGuarantees, LongRunsRaiseNoMore) {
   expect_few_false_alarms(null_systems()[GetParam()], 10, 200'000, 1e-4);

@@ -127,6 +127,37 @@ inline Physics coins(int length) {
           }};
 }
 
+/// A hidden draw sets a whole episode's drift and its chance of ending, so its steps are far from
+/// independent.
+inline Physics moody() {
+  return {{.name = "moody", .actions = Symbols(3), .batch = 5, .fields = {{"", {1}}}},
+          [](World& world) {
+            world.hidden = world.normal();
+            world.shown = {0};
+          },
+          [](World& world, double action) {
+            world.shown[0] +=
+                0.3 * world.hidden + 0.1 * (action - 1) + 0.05 * world.normal() / world.uniform();
+            world.reward = world.hidden > 1 ? 1 : 0;
+            if (world.uniform() < (world.hidden > 0 ? 0.15 : 0.02))
+              world.ending = Ending::kTerminated;
+          }};
+}
+
+/// The same as symbols, so that the tree runs too.
+inline Physics moody_coins() {
+  return {{"moody coins", Symbols(2), 7},
+          [](World& world) {
+            world.hidden = world.uniform();
+            world.shown = {0};
+          },
+          [](World& world, double action) {
+            world.shown[0] = world.uniform() < world.hidden ? 1 + action : 0;
+            world.reward = world.shown[0] == 2 ? 0.5 : 0;
+            if (world.uniform() < 0.2 * world.hidden) world.ending = Ending::kTerminated;
+          }};
+}
+
 /// A dot that walks along a row of a 12 by 12 picture, in the second of two channels.
 inline Physics picture(int row = 3) {
   const auto draw = [row](World& world) {
