@@ -1,10 +1,13 @@
 #include <gtest/gtest.h>
 
 #include <iostream>
+#include <map>
+#include <set>
 
 #include "host/live/player.hpp"
 #include "host/transitions/event_critic.hpp"
 #include "host/transitions/moment_critic.hpp"
+#include "host/transitions/panel.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/worlds.hpp"
 
@@ -74,6 +77,69 @@ TEST(TransitionGuarantees, SwappingThePairOnlyFlipsAScore) {
       total += std::abs(gap) + std::abs(event_gaps[0]);
     }
     EXPECT_GT(total, 1);
+  }
+}
+
+using SharedPairs = std::vector<transitions::SharedPair>;
+
+/// The wealth of each critic after it has trained on some pairs, and then bet on others.
+std::map<std::string, double> wealths_after(const live::RowLayout& layout,
+                                            const SharedPairs& earlier, const SharedPairs& later) {
+  const kernels::Workers workers(1);
+  transitions::Panel panel(transitions::Features(layout, {}), 0, 1 << 30, workers);
+  const auto unwatched = [](const auto&, const auto&) {};
+  for (const SharedPairs& half : {SharedPairs(earlier.begin(), earlier.begin() + 100),
+                                  SharedPairs(earlier.begin() + 100, earlier.end())}) {
+    panel.judge(half, unwatched);
+    panel.train_if_due();
+  }
+  panel.judge(later, unwatched);
+  std::vector<Details::Bet> bets;
+  panel.wealth().portfolio().list(bets);
+  std::map<std::string, double> wealths;
+  for (const std::string_view name : stats::kBetNames) wealths[std::string(name)] = 1;
+  for (const Details::Bet& bet : bets) wealths[bet.name] = std::exp(bet.last);
+  return wealths;
+}
+
+// For equal systems a pair is as likely as its swap. The earlier pairs differ in all that a critic
+// reads, so that each has something to bet on.
+TEST(TransitionGuarantees, WhatACriticWinsOnAPairItLosesOnItsSwap) {
+  Physics other = moody().then([](World& world, double) {
+    world.shown[0] += world.uniform() < 0.1 ? 30 : 0.5;
+    if (world.time == 3) world.ending = Ending::kTruncated;
+  });
+  other.reset = [](World& world) { world.shown = {world.uniform()}; };
+  const CompareOptions options{.atol = 0, .rtol = 0};
+  const AnySystem first = simulator_of(moody());
+  const AnySystem second = simulator_of(other);
+  live::LiveSystems systems(first, second, options, {});
+  live::Recorder recorder(systems, options);
+  std::vector<Tester> testers;
+  testers.reserve(212);
+  for (u32 seed = 0; seed < 212; ++seed) testers.push_back({8, {{.seed = seed}}});
+  SharedPairs earlier;
+  for (const live::EpisodePair& pair : live::Player(systems, recorder, 1 << 20).play(testers))
+    earlier.push_back(std::make_shared<live::EpisodePair>(pair));
+  const SharedPairs later(earlier.begin() + 200, earlier.end());
+  earlier.resize(200);
+
+  std::set<std::string> placed;
+  const std::map before = wealths_after(recorder.layout(), earlier, {});
+  for (const transitions::SharedPair& pair : later) {
+    const live::EpisodePair swap{{pair->sides[1], pair->sides[0]}};
+    const std::map won = wealths_after(recorder.layout(), earlier, {pair});
+    const std::map lost =
+        wealths_after(recorder.layout(), earlier, {std::make_shared<live::EpisodePair>(swap)});
+    for (const auto& [name, wealth] : before) {
+      EXPECT_NEAR((won.at(name) + lost.at(name)) / wealth, 2, 1e-9) << name;
+      if (won.at(name) != wealth) placed.insert(name);
+    }
+  }
+  for (const std::string_view name : stats::kBetNames) {
+    if (name.starts_with("critic")) {
+      EXPECT_TRUE(placed.contains(std::string(name))) << name;
+    }
   }
 }
 
