@@ -102,10 +102,11 @@ class LiveRun {
     // The tree's count has only the steps within it.
     if (critic_) result_.process_steps = result_.steps;
     if (const auto& failure = systems_.failure())
-      throw SimulatorError(*failure, std::move(result_));
+      stats::throw_failure(*failure, std::move(result_));
     if (overflow_ && !critic_) {
       result_.interrupted = true;
-      throw SimulatorError(
+      result_.stopped = Stop::kMemoryLimit;
+      stats::throw_failure(
           *overflow_ +
               ". Leave `method` out, lower `reward_digits`, or pool them with `observations`.",
           std::move(result_));

@@ -125,7 +125,7 @@ closeness::Certificate certify_live(const AnySystem& first, const AnySystem& sec
     result.shortfall = "The run stopped, as " + *pair->overflow() +
                        ". Lower `reward_digits`, or pool them with `observations`.";
   }
-  if (const auto& failure = systems.failure()) throw SimulatorError(*failure, std::move(result));
+  if (const auto& failure = systems.failure()) stats::throw_failure(*failure, std::move(result));
   return certificate;
 }
 

@@ -172,7 +172,7 @@ void FieldReader::add_sketch(const Field& field, std::size_t size) {
   for (std::size_t i = 0; i < kSketchRounds * kSumsInARound; ++i) {
     quantities_.push_back({fmt::format("scrambled sum {} of observation{}", i, field.path),
                            field.is_whole ? Quantity::Kind::kWhole : Quantity::Kind::kReal,
-                           static_cast<double>(size) / kSumsInARound});
+                           static_cast<double>(size) / kSumsInARound, false, true});
   }
 }
 

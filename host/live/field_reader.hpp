@@ -31,6 +31,8 @@ struct Quantity {
   double terms = 1;
   /// Whether it may follow smoothly from the state. A grid's summaries jump.
   bool is_smooth = false;
+  /// Whether it means nothing to a person, so that a rule should use it only for want of another.
+  bool is_scrambled = false;
 };
 
 std::size_t numbers_in(const std::vector<Field>& fields);

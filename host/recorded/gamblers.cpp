@@ -31,10 +31,11 @@ double share_of_rank(std::size_t rank) {
 
 }  // namespace
 
-Gamblers::Gamblers(u64 episodes, u64 max_bytes, Kind kind)
+Gamblers::Gamblers(u64 episodes, u64 max_bytes, Kind kind, std::vector<float> reward_thresholds)
     : episodes_(static_cast<double>(episodes)),
       most_groups_(max_bytes / kBytesPerGroup / kFamilies),
-      kind_(kind) {}
+      kind_(kind),
+      reward_thresholds_(std::move(reward_thresholds)) {}
 
 void Gamblers::Group::pool(const Group& other) {
   alone += other.alone;
@@ -108,33 +109,48 @@ void Gamblers::bet(const Contexts& contexts, const Group& cell, double share, co
   by_history_.add_single(cell.alone, share / ((level + 1) * (level + 2)), place);
 }
 
-// A wrong temperature or cut-off moves each of many rare outcomes too little to show by itself.
-// Rarity goes by both sides' counts together, which a bet may know.
-void Gamblers::bet_on_the_tail(const Contexts& contexts, std::span<const Column> columns,
-                               bool is_model, Place place) {
-  if (columns.size() < kOutcomesForATail) return;
-  const std::array<double, 4>& limits = is_model ? kRareChances : kRareCounts;
-  std::array<double, 2> all{};
-  std::array<std::array<double, 2>, 4> tails{};
-  for (const auto& [outcome, shown] : columns) {
-    for (std::size_t side = 0; side < 2; ++side) {
-      all[side] += shown[side];
-      for (std::size_t i = 0; i < limits.size(); ++i) {
-        if ((is_model ? 0 : shown[0]) + shown[1] <= limits[i]) tails[i][side] += shown[side];
-      }
+// A wrong temperature or cut-off moves each of many rare outcomes too little to show by itself, and
+// so does a shift in a noisy reward. Rarity goes by both sides' counts together, which a bet may
+// know.
+void Gamblers::bet_on_unions(const Contexts& contexts, std::span<const Column> columns,
+                             Place place) {
+  const bool has_tail = columns.size() >= kOutcomesForATail;
+  if (!has_tail && reward_thresholds_.empty()) return;
+  const bool is_model = kind_ == Kind::kModel;
+  const auto sum_of = [&](auto belongs) {
+    std::array<double, 2> sum{};
+    for (const Column& column : columns) {
+      if (belongs(column)) sum = {sum[0] + column.shown[0], sum[1] + column.shown[1]};
     }
-  }
+    return sum;
+  };
+  const std::array<double, 2> all = sum_of([](const Column&) { return true; });
   const auto tally_of = [&](const std::array<double, 2>& shown) {
     return is_model ? Tally::of_draws(shown[0], all[0], std::min(shown[1], 1.0))
                     : Tally::of_shares(shown[0], shown[0] + shown[1], all[0], all[0] + all[1]);
   };
+  const auto union_of = [&](auto belongs) {
+    Group group{tally_of(sum_of(belongs)), {}, {}};
+    group.surprise[0] = group.alone.squared_surprise();
+    return group;
+  };
   place.outcome = std::ranges::max(columns, {}, [&](const Column& column) {
                     return tally_of(column.shown).squared_surprise();
                   }).outcome;
-  for (std::size_t i = 0; i < limits.size(); ++i) {
-    Group tail{tally_of(tails[i]), {}, {}};
-    tail.surprise[0] = tail.alone.squared_surprise();
-    add(families_[kByRarity], hashed(contexts.recent[0], i), tail, place);
+
+  const std::array<double, 4>& limits = is_model ? kRareChances : kRareCounts;
+  for (std::size_t i = 0; has_tail && i < limits.size(); ++i) {
+    const auto is_rare = [&](const Column& column) {
+      return (is_model ? 0 : column.shown[0]) + column.shown[1] <= limits[i];
+    };
+    add(families_[kByRarity], hashed(contexts.recent[0], i), union_of(is_rare), place);
+  }
+  for (std::size_t i = 0; i < reward_thresholds_.size(); ++i) {
+    const Group higher = union_of([&](const Column& column) {
+      return Terms::reward_in(column.outcome) > reward_thresholds_[i];
+    });
+    for (const u64 context : {u64{0}, contexts.recent[0], contexts.recent[1]})
+      add(families_[kByReward], hashed(context, i), higher, place);
   }
 }
 
@@ -147,7 +163,7 @@ void Gamblers::bet_on_two_logs(const Contexts& contexts, std::span<const Column>
     all += column.shown[0] + column.shown[1];
   }
   if (columns.size() < 2 || first == 0 || first == all) return;
-  bet_on_the_tail(contexts, columns, false, place);
+  bet_on_unions(contexts, columns, place);
   double first_left = first;
   double all_left = all;
   for (const auto& [outcome, shown] : columns) {
@@ -173,7 +189,7 @@ void Gamblers::bet_on_a_model(const Contexts& contexts, std::span<const Column> 
   }
   if (columns.size() < 2 || all == 0) return;
   const double share = is_one_history ? all / episodes_ / static_cast<double>(columns.size()) : 0;
-  bet_on_the_tail(contexts, columns, true, place);
+  bet_on_unions(contexts, columns, place);
   double draws_left = all;
   double chance_left = 1;
   for (const auto& [outcome, shown] : columns) {
@@ -246,6 +262,7 @@ Gamblers::Winnings Gamblers::winnings() const {
   enrol(kLogObservations, wealth_of(1));
   enrol(kLogSteps, wealth_of(2));
   enrol(kLogRarity, wealth_of(kByRarity));
+  if (!reward_thresholds_.empty()) enrol(kLogRewards, wealth_of(kByReward));
   if (kind_ == Kind::kModel) enrol(kLogChances, wealth_of(kByChance));
   if (kind_ == Kind::kTwoLogsWithSets) {
     enrol(kLogSets, wealth_of(kBySet));

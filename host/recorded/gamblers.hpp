@@ -53,7 +53,7 @@ class Gamblers {
   enum class Kind { kTwoLogs, kTwoLogsWithSets, kModel };
 
   /// The episodes are those of both sides together.
-  Gamblers(u64 episodes, u64 max_bytes, Kind kind);
+  Gamblers(u64 episodes, u64 max_bytes, Kind kind, std::vector<float> reward_thresholds = {});
 
   /// Each history is bet on once, and after those that it extends. The order of the histories,
   /// and of the columns, must not tell which side showed what. The likeliest should come first.
@@ -106,8 +106,7 @@ class Gamblers {
   };
 
   void bet(const Contexts& contexts, const Group& cell, double share, const Place& place);
-  void bet_on_the_tail(const Contexts& contexts, std::span<const Column> columns, bool is_model,
-                       Place place);
+  void bet_on_unions(const Contexts& contexts, std::span<const Column> columns, Place place);
   void add(Family& family, u64 key, const Group& cell, const Place& place);
   [[nodiscard]] Wealth wealth_by_absence() const;
   [[nodiscard]] Wealth wealth_of(std::size_t family) const;
@@ -115,13 +114,15 @@ class Gamblers {
   double episodes_;
   std::size_t most_groups_;
   Kind kind_;
+  std::vector<float> reward_thresholds_;
   /// Of the bets on single histories, which need not be kept.
   Wealth by_history_;
   /// By each of the recent contexts, and then these: by the chance that a model gave, by rarity,
-  /// and by the set of observations so far.
+  /// by the size of the reward, and by the set of observations so far.
   enum : std::size_t {
     kByChance = std::tuple_size_v<decltype(Contexts::recent)>,
     kByRarity,
+    kByReward,
     kBySet,
     kFamilies
   };

@@ -24,6 +24,8 @@ class RewardLevels {
   [[nodiscard]] std::size_t size() const { return levels_.size(); }
   /// The lowest reward of its level. One that is not finite is a level of its own.
   [[nodiscard]] double level_of(double reward) const;
+  /// A few levels that part the common rewards from the higher ones.
+  [[nodiscard]] const std::vector<float>& thresholds() const { return thresholds_; }
   /// Empty unless its level is a band.
   [[nodiscard]] std::optional<Level> band_of(double reward) const;
 
@@ -35,6 +37,7 @@ class RewardLevels {
   std::vector<Level> levels_;
   /// Midway between neighbours.
   std::vector<double> cuts_;
+  std::vector<float> thresholds_;
 };
 
 }  // namespace tracegap::recorded

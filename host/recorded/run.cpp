@@ -57,7 +57,7 @@ class Run {
     result_.seconds = context_.elapsed();
     result_.compile_seconds = context_.compile_seconds();
     result_.logs = std::move(logs_);
-    if (const auto& failure = growth_.failure()) throw SimulatorError(*failure, std::move(result_));
+    if (const auto& failure = growth_.failure()) stats::throw_failure(*failure, std::move(result_));
     return std::move(result_);
   }
 
@@ -186,12 +186,16 @@ class Run {
     if (model_ != nullptr || options_.method == Method::kConditioned ||
         (logs_.actions && logs_.actions->witness))
       return;
-    if (is_paired && !tree.stop_apart) {
-      if (std::min(tree.share_compared, tree.share_with_rewards) < kShareThatNeedsHelp)
-        read_by_critic(recordings);
+    const bool is_fair = is_paired && !tree.stop_apart;
+    const bool is_needed =
+        runner_ && !is_fair
+            ? tree.share_compared < kShareThatNeedsReplay
+            : std::min(tree.share_compared, tree.share_with_rewards) < kShareThatNeedsHelp;
+    if (!is_needed) return;
+    if (is_fair) {
+      read_by_critic(recordings);
       return;
     }
-    if (tree.share_compared >= (runner_ ? kShareThatNeedsReplay : kShareThatNeedsHelp)) return;
     Comparison apart;
     critic_ = run_critic(
         recordings, critic_plan(stats::Ledger(options_.alpha).take(kCriticsShareOfAlpha), false),
@@ -224,6 +228,10 @@ class Run {
   /// Empty if the verdict stands.
   [[nodiscard]] std::string doubt_of_verdict() const {
     if (result_.verdict == Verdict::kDifferent) {
+      if (tree_ && tree_->may_rest_on_rewards) {
+        return "The observations differ, but not once the rewards before them are allowed for. "
+               "Give `observe_rewards` if the policy saw the rewards, or else `ignore_rewards`.";
+      }
       const bool varies =
           (tree_ && tree_->varies_within_both) || (critic_ && critic_->varies_within_both);
       const auto is_sorted = [](const std::optional<Stock>& stock) {

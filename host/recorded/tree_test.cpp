@@ -14,6 +14,8 @@ namespace {
 constexpr double kObservationsShare = 0.7;
 /// About what spreading the wealth over families, groups and stakes takes from its log.
 constexpr double kCostOfSpreading = 7;
+/// A second look at a difference that is already found need only pass at this level.
+constexpr double kCorroboration = 0.2;
 /// The rewards that levels are made from.
 constexpr u64 kSampledRewards = 200'000;
 
@@ -140,6 +142,19 @@ class TreeTest {
     return {std::move(walked), std::move(winnings), p_value, could_have_found};
   }
 
+  /// A policy that reacts to rewards can make observations differ after one history of
+  /// observations. Such a difference goes once the histories hold the rewards too.
+  bool may_rest_on_rewards(const Look& plain, const std::function<bool()>& goes_on) {
+    if (!terms_.has_actions || options_.open_loop || options_.same_policy) return false;
+    read_rewards(true);
+    const Look paid = walk_with(plan_.alpha, goes_on);
+    read_rewards(false);
+    const bool are_policies_alike =
+        stocks_[0] && stocks_[1] && paid.walked.actions.winnings().p_value > options_.alpha;
+    return !are_policies_alike && paid.winnings.p_value > kCorroboration &&
+           2 * share_compared(paid.walked) >= share_compared(plain.walked);
+  }
+
   /// Observations alone come first, so that rewards leave their divergence as it is. The terms are
   /// left as they were for the walk that it returns.
   Look look(stats::Ledger alpha, const std::function<bool()>& goes_on) {
@@ -151,7 +166,10 @@ class TreeTest {
     if (!has_rewards || terms_.reads_rewards) return walk_with(alpha, goes_on);
 
     Look plain = walk_with(alpha.take(kObservationsShare), goes_on);
-    if (plain.p_value <= options_.alpha) return plain;
+    if (plain.p_value <= options_.alpha) {
+      reading_.may_rest_on_rewards = may_rest_on_rewards(plain, goes_on);
+      return plain;
+    }
     read_rewards(true);
     Look paid = walk_with(alpha.take_rest(), goes_on);
     if (paid.p_value <= options_.alpha) return paid;

@@ -29,6 +29,8 @@ struct TreeReading {
   bool stop_apart = false;
   bool is_cut_short = false;
   bool varies_within_both = false;
+  /// Whether the difference is gone once the rewards that a policy may have seen are allowed for.
+  bool may_rest_on_rewards = false;
   Stop stopped = Stop::kEndOfLog;
 };
 

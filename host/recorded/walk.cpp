@@ -27,6 +27,11 @@ Gamblers::Kind kind_of(const Sides& sides) {
              : Gamblers::Kind::kTwoLogs;
 }
 
+std::vector<float> reward_thresholds_of(const Terms& terms) {
+  return terms.reads_rewards && terms.reward_levels ? terms.reward_levels->thresholds()
+                                                    : std::vector<float>();
+}
+
 class Walk {
  public:
   Walk(const Sides& sides, const WalkPlan& plan, const std::function<bool()>& goes_on)
@@ -34,7 +39,8 @@ class Walk {
         plan_(plan),
         goes_on_(goes_on),
         model_side_(sides.model_side()),
-        result_{{size(0) + size(1), plan.max_bytes / 2, kind_of(sides)},
+        result_{{size(0) + size(1), plan.max_bytes / 2, kind_of(sides),
+                 reward_thresholds_of(sides.terms)},
                 {size(0) + size(1), plan.max_bytes / 8, Gamblers::Kind::kTwoLogs},
                 {size(0) + size(1), plan.max_bytes / 8, kind_of(sides)},
                 {model_side_, plan.gamma, sides.terms.reset_step}} {}

@@ -25,6 +25,7 @@ enum class Bet {
   kLogSteps,
   kLogChances,
   kLogRarity,
+  kLogRewards,
   kLogSets,
   kLogAbsence,
   kCriticMoments,
@@ -38,10 +39,11 @@ enum class Bet {
 };
 
 inline constexpr auto kBetNames = std::to_array<std::string_view>(
-    {"tree-edges",    "tree-actions",  "tree-observations", "tree-steps",      "tree-steered",
-     "log-histories", "log-actions",   "log-observations",  "log-steps",       "log-chances",
-     "log-rarity",    "log-sets",      "log-absence",       "critic-moments",  "critic-events",
-     "critic-steps",  "critic-resets", "critic-endings",    "critic-outliers", "rule"});
+    {"tree-edges",    "tree-actions", "tree-observations", "tree-steps",     "tree-steered",
+     "log-histories", "log-actions",  "log-observations",  "log-steps",      "log-chances",
+     "log-rarity",    "log-rewards",  "log-sets",          "log-absence",    "critic-moments",
+     "critic-events", "critic-steps", "critic-resets",     "critic-endings", "critic-outliers",
+     "rule"});
 static_assert(kBetNames.size() == static_cast<std::size_t>(Bet::kCount));
 
 /// Families of bets on the same data, each with a share of one wealth.

@@ -39,11 +39,12 @@ Columns::Columns(const live::RowLayout& layout) {
   }
   for (const live::Quantity& quantity : layout.quantities) {
     Shown& field = fields.emplace_back(Shown{quantity, layout.first_quantity() + fields.size()});
-    field.before = add(quantity.name, quantity.kind);
+    field.before = add(quantity.is_scrambled ? "" : quantity.name, quantity.kind);
   }
   for (Shown& field : fields) {
     if (!has_extras) break;
-    const auto& [name, kind, terms, is_smooth] = field.quantity;
+    const auto& [name, kind, terms, is_smooth, is_scrambled] = field.quantity;
+    if (is_scrambled) continue;
     field.last_change = add((kind == Kind::kName ? "previous " : "last change in ") + name, kind);
   }
   context = static_cast<u32>(all.size());
@@ -55,7 +56,8 @@ Columns::Columns(const live::RowLayout& layout) {
   for (Shown& field : fields) {
     const Kind kind = field.quantity.kind;
     const bool is_observed = field.before != kAbsent;
-    field.value = add(is_observed ? "next " + field.quantity.name : "", kind);
+    field.value =
+        add(is_observed && !field.quantity.is_scrambled ? "next " + field.quantity.name : "", kind);
     if (is_observed && kind != Kind::kName) field.change = add("", kind);
     if (!field.quantity.is_smooth) continue;
     field.residual = add("", kind);

@@ -12,6 +12,8 @@
 namespace tracegap::transitions {
 namespace {
 
+/// A scrambled sum is looked into only where the other fields have next to no blame.
+constexpr double kScrambledBlame = 0.02;
 /// Of the observation's fields, so many of the most blamed are looked into.
 constexpr std::size_t kMostFields = 6;
 /// One tree proposes an event's regions, from so many rows with the event and so many without.
@@ -280,7 +282,9 @@ std::vector<Rule> events_to_try(const Sample& sample, std::span<const double> bl
   const Columns& columns = sample.columns();
   std::vector<u32> fields(columns.observed());
   std::iota(fields.begin(), fields.end(), 0);
-  std::ranges::stable_sort(fields, std::greater(), [&](u32 field) { return blame[field]; });
+  std::ranges::stable_sort(fields, std::greater(), [&](u32 field) {
+    return blame[field] * (columns.fields[field].quantity.is_scrambled ? kScrambledBlame : 1);
+  });
   fields.resize(std::min(fields.size(), kMostFields));
   fields.insert(fields.end(), {columns.reward(), columns.ending(), columns.mask()});
   std::vector<Rule> events;

@@ -157,7 +157,7 @@ class SimulatorError : public Error {
   SimulatorError(const std::string& message, Comparison so_far)
       : Error(message), so_far_(std::make_shared<Comparison>(std::move(so_far))) {}
 
-  /// As after an interrupt: its verdict holds.
+  /// A difference that was found by then holds. Any other verdict is `kUndecided`.
   [[nodiscard]] const Comparison& so_far() const { return *so_far_; }
 
  private:

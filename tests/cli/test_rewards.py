@@ -1,11 +1,11 @@
-"""Rewards count wherever both models state them."""
+"""Rewards count wherever both sides state them."""
 
 import json
 import re
 from pathlib import Path
 
 import pytest
-from harness import EXAMPLES, TIGERS, Page, assert_refused, result_of, run
+from harness import EXAMPLES, TIGERS, Page, assert_refused, python, result_of, run
 
 LEFT_OUT = "rewards were left out, since only one side has them"
 SAMPLED = ["--episodes", 2e4, "--horizon", 3]
@@ -212,3 +212,27 @@ def test_states_that_pay_otherwise_are_separated():
     assert run("separate", paying(100, -100), "rich", "poor", "--ignore-rewards").returncode == 0
     found = result_of("separate", drn("fuel wear ", "3, 5", "3, 6"), 0, 1)
     assert "(reward fuel=3, wear=" in found["experiment"][0]["observation"]
+
+
+PAYING = """
+import json, sys
+print(json.dumps({"protocol": 1, "actions": 1}), flush=True)
+pay = json.loads(sys.argv[1])
+for line in sys.stdin:
+    paid = {"rewards": [pay]} if pay is not None and "step" in line else {}
+    print(json.dumps({"observations": ["same"], "terminated": ["step" in line]} | paid), flush=True)
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["--method=conditioned"], ["--within=0.1", "--horizon=1"]])
+def test_programs_that_pay_otherwise_differ(options):
+    def result(first, second, *more):
+        programs = [python("-c", PAYING, json.dumps(pay)) for pay in (first, second)]
+        return result_of("compare", *programs, "--steps=3000", "--early-stop", *options, *more)
+
+    passes = ("undetected", "close")
+    assert result(1, 0)["verdict"] == "different"
+    assert result(1, 0, "--ignore-rewards")["verdict"] in passes
+    for other, is_left_out in [(1, False), (None, True)]:
+        found = result(1, other)
+        assert (found["verdict"] in passes, found["rewards_left_out"]) == (True, is_left_out)
