@@ -1,6 +1,7 @@
 #include "host/stats/dependence.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <functional>
@@ -16,6 +17,9 @@ constexpr int kShuffles = 199;
 constexpr int kEnoughAbove = 10;
 /// Both sides must show dependence at this level, which independent ones do once in 400 times.
 constexpr double kDependenceLevel = 0.05;
+/// The best statistic must show it at this level, on a side that has this share of its noise.
+constexpr double kInflationLevel = 0.02;
+constexpr double kLeastShareOfNoise = 0.2;
 constexpr std::size_t kStretches = 16;
 /// A statistic is held to be a winner if its squared z-score is this share of the largest.
 constexpr double kWinningShare = 0.25;
@@ -34,28 +38,19 @@ Moments moments_of(const Series& series) {
   return {mean, squares / std::max(count - 1, 1.0)};
 }
 
-/// With mean 0 and variance 1, so that no outlier outweighs a stretch. Empty if all are equal.
-Series standard_ranks(const Series& series) {
-  Series sorted = series;
-  std::ranges::sort(sorted);
-  if (sorted.empty() || sorted.front() == sorted.back()) return {};
-  Series ranks;
-  ranks.reserve(series.size());
-  for (const double value : series) {
-    const auto equal = std::ranges::equal_range(sorted, value);
-    ranks.push_back(static_cast<double>(equal.begin() - sorted.begin()) +
-                    static_cast<double>(equal.size()) / 2);
-  }
-  const auto [mean, variance] = moments_of(ranks);
-  for (double& rank : ranks) rank = (rank - mean) / std::sqrt(variance);
-  return ranks;
+/// With mean 0 and variance 1. Empty if all are equal.
+Series standardised(Series series) {
+  if (std::ranges::adjacent_find(series, std::not_equal_to()) == series.end()) return {};
+  const auto [mean, variance] = moments_of(series);
+  for (double& value : series) value = (value - mean) / std::sqrt(variance);
+  return series;
 }
 
 /// The most, over stretches of 2, 4, 8 and so on, of the log likelihood ratio for their sums'
 /// having more variance than independent episodes give.
-double excess_variation(const Series& ranks, std::span<const std::uint32_t> order, Series& sums) {
+double excess_variation(const Series& values, std::span<const std::uint32_t> order, Series& sums) {
   sums.resize(order.size());
-  for (std::size_t i = 0; i < order.size(); ++i) sums[i] = ranks[order[i]];
+  for (std::size_t i = 0; i < order.size(); ++i) sums[i] = values[order[i]];
   double most = 0;
   for (std::size_t count = sums.size() / 2, length = 2; count >= 2; count /= 2, length *= 2) {
     double squares = 0;
@@ -117,27 +112,41 @@ double squared_z(const Contrast& contrast) {
           second_variance / static_cast<double>(contrast.second.size()));
 }
 
+/// Whether dependence shows on a side that has a fair part of the gap's noise. A rare event's
+/// chances to come may drift while the event itself comes at random.
+bool has_inflated_noise(const Contrast& contrast, std::uint64_t seed) {
+  const auto noise_of = [](const Series& side) {
+    return moments_of(side).variance / static_cast<double>(side.size());
+  };
+  const double noise = noise_of(contrast.first) + noise_of(contrast.second);
+  return std::ranges::any_of(std::array{&contrast.first, &contrast.second},
+                             [&](const Series* side) {
+                               return noise_of(*side) >= kLeastShareOfNoise * noise &&
+                                      dependence_p_value({side, 1}, seed) <= kInflationLevel;
+                             });
+}
+
 }  // namespace
 
 double dependence_p_value(std::span<const Series> statistics, std::uint64_t seed) {
-  std::vector<Series> ranked;
+  std::vector<Series> varying;
   for (const Series& series : statistics) {
-    if (Series ranks = standard_ranks(series); !ranks.empty()) ranked.push_back(std::move(ranks));
+    if (Series values = standardised(series); !values.empty()) varying.push_back(std::move(values));
   }
-  if (ranked.empty()) return 1;
-  std::vector<std::uint32_t> order(ranked[0].size());
+  if (varying.empty()) return 1;
+  std::vector<std::uint32_t> order(varying[0].size());
   std::iota(order.begin(), order.end(), 0);
   Series sums;
   double observed = 0;
-  for (const Series& ranks : ranked)
-    observed = std::max(observed, excess_variation(ranks, order, sums));
+  for (const Series& values : varying)
+    observed = std::max(observed, excess_variation(values, order, sums));
 
   int above = 0;
   for (int shuffles = 1; shuffles <= kShuffles; ++shuffles) {
     for (std::size_t i = order.size(); i > 1; --i)
       std::swap(order[i - 1], order[hashed(hashed(seed, shuffles), i) % i]);
-    const bool is_above = std::ranges::any_of(ranked, [&](const Series& ranks) {
-      return excess_variation(ranks, order, sums) >= observed;
+    const bool is_above = std::ranges::any_of(varying, [&](const Series& values) {
+      return excess_variation(values, order, sums) >= observed;
     });
     if (is_above && ++above == kEnoughAbove) return static_cast<double>(above) / shuffles;
   }
@@ -157,6 +166,7 @@ bool is_explained_by_dependence(std::vector<Contrast> contrasts, double tries, d
   for (const auto& [score, index] : ranking) {
     if (score < kWinningShare * ranking[0].first || first.size() == kMostWinners) break;
     if (stretch_p_value(contrasts[index]) * tries <= alpha) return false;
+    if (first.empty() && !has_inflated_noise(contrasts[index], seed)) return false;
     first.push_back(std::move(contrasts[index].first));
     second.push_back(std::move(contrasts[index].second));
   }

@@ -82,6 +82,7 @@ std::vector<u32> Columns::causes_of(u32 field, bool with_history) const {
     if (with_history || !is_of_history(column)) causes.push_back(column);
   }
   if (field == reward()) add_next();
+  std::erase_if(causes, [&](u32 column) { return all[column].name.empty(); });
   return causes;
 }
 
