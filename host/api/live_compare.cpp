@@ -34,6 +34,8 @@ constexpr u64 kEpisodesOfGrace = 500;
 constexpr u64 kRunsInAnEpisode = 4;
 /// Independence is checked once a finding is confirmed, or at this many times the verdict's steps.
 constexpr u64 kStepsBeforeChecking = 4;
+/// After this share of the budget it is checked at once, while there is still room.
+constexpr double kLastShareBeforeChecking = 0.5;
 /// Where the whole budget is to be spent, that check gets at least this part of it.
 constexpr double kCheckingShare = 0.05;
 
@@ -134,10 +136,14 @@ class LiveRun {
     return as_double(episodes_so_far()) / as_double(most_episodes(options_));
   }
 
+  [[nodiscard]] double spent_share() {
+    return std::max(systems_.context().spent_share(), share_of_episodes());
+  }
+
   [[nodiscard]] bool is_due_for_checking() {
     if (result_.found_after) return true;
     const std::optional<u64> found_after = critic_ ? critic_->found_after() : std::nullopt;
-    return found_after && (critic_->is_settled() ||
+    return found_after && (critic_->is_settled() || spent_share() >= kLastShareBeforeChecking ||
                            systems_.context().steps >= kStepsBeforeChecking * *found_after);
   }
 
@@ -145,8 +151,7 @@ class LiveRun {
   u64 check_independence(u64 episodes_spent) {
     if (std::exchange(is_checked_, true)) return 0;
     const RunContext& context = systems_.context();
-    const double spent = std::max(context.spent_share(), share_of_episodes());
-    const double scale = options_.early_stop ? 1 : std::max(kCheckingShare / spent, 1.0);
+    const double scale = options_.early_stop ? 1 : std::max(kCheckingShare / spent_share(), 1.0);
     const u64 left = most_episodes(options_) - std::min(most_episodes(options_), episodes_spent);
     const auto [doubt, runs] = transitions::check_independence(
         systems_, options_, static_cast<u64>(scale * as_double(context.steps)),

@@ -15,14 +15,13 @@
 #include "host/live/model_simulator.hpp"
 #include "host/live/observation_text.hpp"
 #include "host/model/moments.hpp"
+#include "host/model/rewards.hpp"
 
 namespace tracegap::live {
 namespace {
 
 /// Bounds the memory of the shortcut, where unrounded rewards seldom repeat.
 constexpr std::size_t kMostRemembered = std::size_t{1} << 20;
-/// What a sum of ordinary rewards leaves of 0. It has no digits that two simulators would share.
-constexpr double kRoundingResidue = 1e-12;
 /// Names get a quarter of the memory, and each is kept in about four places.
 constexpr u64 kMemoryPerNameByte = 16;
 
@@ -190,7 +189,7 @@ u32 ObservationEncoder::encode_alone(u32 side, Simulator& simulator, const TimeS
 
   Observation observation = in_shared_terms(side, simulator, step);
   if (with_reward) {
-    const bool is_residue = !both_are_models_ && std::abs(step.reward) < kRoundingResidue;
+    const bool is_residue = std::abs(step.reward) < kRoundingResidue;
     observation.reward =
         representative(rounded_reward(is_residue ? 0 : step.reward, reward_digits()));
   }

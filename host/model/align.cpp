@@ -34,7 +34,7 @@ class Outcomes {
   u32 index(u32 observation, double reward) {
     if (!with_rewards_) return observation;
     const auto [entry, fresh] =
-        indices_.try_emplace({observation, reward_text(reward)}, static_cast<u32>(names.size()));
+        indices_.try_emplace({observation, texts_.of(reward)}, static_cast<u32>(names.size()));
     if (fresh) {
       add(fmt::format("{} (reward {})", plain_[observation], entry->first.second), observation,
           reward);
@@ -59,6 +59,7 @@ class Outcomes {
 
   const std::vector<std::string>& plain_;
   bool with_rewards_;
+  RewardTexts texts_;
   std::map<std::pair<u32, std::string>, u32> indices_;
 };
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "host/base/text.hpp"
 #include "host/model/reward_models.hpp"
 #include "host/model/symbol_match.hpp"
 
@@ -77,7 +78,17 @@ bool rewards_differ(const ModelData& first, const ModelData& second,
 }  // namespace
 
 std::string reward_text(double reward) {
-  return fmt::format("{:.12g}", reward + 0.0);
+  return fmt::format("{:.12g}", std::abs(reward) < kRoundingResidue ? 0 : reward);
+}
+
+std::string RewardTexts::of(double reward) {
+  // Such as 0.10000000149, but not 0.5, which may be meant just as it is.
+  const auto is_widened = [](double number) {
+    return static_cast<float>(number) == number && number != std::trunc(number) &&
+           to_number(reward_text(number)) != number;
+  };
+  const double first = first_met_.try_emplace(static_cast<float>(reward), reward).first->second;
+  return reward_text(first != reward && (is_widened(first) || is_widened(reward)) ? first : reward);
 }
 
 std::string without_rewards(std::string name) {

@@ -48,6 +48,7 @@ bool Loners::step(Move move, const Place& place) {
   }
   const auto columns =
       std::span(columns_).subspan(situations_[index].first, situations_[index].count);
+  work += columns.size();
   const auto column = std::ranges::find(columns, move.seen, &Column::outcome);
   if (column == columns.end()) {
     gamblers_.bet_on_a_model({}, std::array{Column{move.seen, {1, 0}}}, place);

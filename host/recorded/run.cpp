@@ -18,10 +18,8 @@ constexpr u64 kDefaultCriticSteps = 1'000'000;
 constexpr u64 kDefaultCriticStepsOnSymbols = 100'000;
 constexpr double kCriticsShareOfAlpha = 0.2;
 /// Histories soon part where episodes are long or observations many. Where the tree has compared
-/// under this share of the steps, the critic reads on.
+/// under this share of the steps, or of the episodes' ends, the critic reads on.
 constexpr double kShareThatNeedsHelp = 0.5;
-/// The same for a replay that may not be fair, since most policies react to what they see.
-constexpr double kShareThatNeedsReplay = 0.1;
 /// Under this share, the tree alone gives no pass.
 constexpr double kLeastShareToPass = 0.01;
 /// What the walk needs for an episode at worst: its span, its cell, its node and their indices.
@@ -183,16 +181,12 @@ class Run {
   /// Where the critic's pairing may not be fair, it cannot show a difference. It can still show
   /// that the steps which the tree left hold none.
   void read_on(const TreeReading& tree, const Recordings& recordings, bool is_paired) {
-    if (model_ != nullptr || options_.method == Method::kConditioned ||
-        (logs_.actions && logs_.actions->witness))
+    const bool is_plainly_unfair =
+        (logs_.actions && logs_.actions->witness) || (tree.reacts && !is_paired);
+    if (model_ != nullptr || options_.method == Method::kConditioned || is_plainly_unfair ||
+        tree.least_share >= kShareThatNeedsHelp)
       return;
-    const bool is_fair = is_paired && !tree.stop_apart;
-    const bool is_needed =
-        runner_ && !is_fair
-            ? tree.share_compared < kShareThatNeedsReplay
-            : std::min(tree.share_compared, tree.share_with_rewards) < kShareThatNeedsHelp;
-    if (!is_needed) return;
-    if (is_fair) {
+    if (is_paired && !tree.stop_apart) {
       read_by_critic(recordings);
       return;
     }
@@ -231,6 +225,13 @@ class Run {
       if (tree_ && tree_->may_rest_on_rewards) {
         return "The observations differ, but not once the rewards before them are allowed for. "
                "Give `observe_rewards` if the policy saw the rewards, or else `ignore_rewards`.";
+      }
+      const auto has_copies = [](const std::optional<Stock>& stock) {
+        return stock && stock->is_made_of_copies();
+      };
+      if (checks_independence() && std::ranges::all_of(stocks_, has_copies)) {
+        return "On both sides every episode has copies, which count as further evidence and are "
+               "none. Keep one of each, or give `independent`.";
       }
       const bool varies =
           (tree_ && tree_->varies_within_both) || (critic_ && critic_->varies_within_both);

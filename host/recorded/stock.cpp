@@ -6,6 +6,7 @@
 #include <bit>
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "host/base/checks.hpp"
 #include "host/base/stopwatch.hpp"
@@ -29,6 +30,21 @@ u64 fingerprint_of(const LogData& log) {
     const logs::PackedColumn& column = series->is_real() ? series->numbers[0] : series->codes;
     for (u64 row = 0; row < column.size(); row += rows / kRowsRead + 1)
       hash = hashed(hash, std::bit_cast<u64>(column[row]));
+  }
+  return hash;
+}
+
+/// Of its length, and of rows from all along it.
+u64 content_of(const LogData& log, u32 episode) {
+  constexpr u32 kRowsRead = 16;
+  const u32 first = log.starts[episode];
+  const u32 rows = log.starts[episode + 1] - first;
+  u64 hash = rows;
+  for (const logs::Series* series : {&log.actions, &log.observations}) {
+    if (series->is_absent()) continue;
+    const logs::PackedColumn& column = series->is_real() ? series->numbers[0] : series->codes;
+    for (u32 back = 1; back <= rows; back += rows / kRowsRead + 1)
+      hash = hashed(hash, std::bit_cast<u64>(column[first + rows - back]));
   }
   return hash;
 }
@@ -145,6 +161,24 @@ bool Stock::is_sorted() const {
   }
   return stats::is_sorted_by(lengths) || stats::is_sorted_by(returns) ||
          is_sorted_by_content(log, log.observations) || is_sorted_by_content(log, log.actions);
+}
+
+bool Stock::is_made_of_copies() const {
+  // So many counts share a divisor by chance less often than once in 1e9.
+  constexpr std::size_t kLeastKinds = 32;
+  std::vector<u64> contents;
+  for (const Log& part : parts_) {
+    for (u32 episode = 0; episode < part.episodes(); ++episode)
+      contents.push_back(content_of(part.data(), episode));
+  }
+  std::ranges::sort(contents);
+  std::size_t kinds = 0;
+  std::ptrdiff_t divisor = 0;
+  for (auto begin = contents.begin(); begin != contents.end() && divisor != 1; ++kinds) {
+    const auto end = std::upper_bound(begin, contents.end(), *begin);
+    divisor = std::gcd(divisor, end - std::exchange(begin, end));
+  }
+  return divisor > 1 && kinds >= kLeastKinds;
 }
 
 std::string Stock::id(u32 episode) const {

@@ -35,6 +35,8 @@ class Stock {
   [[nodiscard]] bool is_continuous() const;
   /// Whether the episodes were put in order of their length, their return or what they show.
   [[nodiscard]] bool is_sorted() const;
+  /// Whether it has many kinds of episodes, and of each a multiple of one number above 1.
+  [[nodiscard]] bool is_made_of_copies() const;
 
   /// A random word for each episode, by which to break ties.
   [[nodiscard]] u64 lot(u32 episode) const { return hashed(seed_, episode); }

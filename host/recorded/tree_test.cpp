@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/model/align.hpp"
+#include "host/recorded/reaction.hpp"
 #include "host/recorded/stretches.hpp"
 #include "host/recorded/witness.hpp"
 
@@ -110,6 +111,15 @@ class TreeTest {
     return most;
   }
 
+  [[nodiscard]] double least_share(const Walked& walked) const {
+    double ends = 0;
+    for (u32 side = 0; side < 2; ++side) {
+      if (const std::optional<Stock>& stock = stocks_[side])
+        ends = std::max(ends, static_cast<double>(walked.ends_compared[side]) / stock->size());
+    }
+    return std::min(ends, share_compared(walked));
+  }
+
   [[nodiscard]] RewardLevels reward_levels() const {
     std::vector<double> sample;
     std::vector<double> others;
@@ -174,7 +184,7 @@ class TreeTest {
     Look paid = walk_with(alpha.take_rest(), goes_on);
     if (paid.p_value <= options_.alpha) return paid;
     read_rewards(false);
-    reading_.share_with_rewards = share_compared(paid.walked);
+    reading_.least_share = least_share(paid.walked);
     plain.p_value = std::min(plain.p_value, paid.p_value);
     plain.could_have_found = plain.could_have_found && paid.could_have_found;
     plain.walked.is_cut_short = paid.walked.is_cut_short;
@@ -230,6 +240,9 @@ class TreeTest {
     }
     reading_.could_have_found = look.could_have_found;
     reading_.share_compared = share_compared(walked);
+    reading_.least_share = std::min(reading_.least_share, least_share(walked));
+    if (const std::optional<Episodes>& logged = episodes_[stocks_[0] ? 0 : 1]; runner_ && logged)
+      reading_.reacts = actions_react(*logged);
     reading_.is_cut_short = walked.is_cut_short;
     if (walked.is_cut_short) reading_.stopped = context_.why_stopped(Stop::kTimeLimit);
     return reading_;

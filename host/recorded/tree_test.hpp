@@ -22,9 +22,13 @@ struct TreePlan {
 
 struct TreeReading {
   bool could_have_found = false;
-  /// The greatest share of a recording's steps that was compared; and the same with its rewards.
+  /// The greatest share of a recording's steps that was compared.
   double share_compared = 0;
-  double share_with_rewards = 1;
+  /// No more than that; nor than the share of its episodes that were compared to their ends; nor
+  /// than either with rewards.
+  double least_share = 1;
+  /// Whether a recording's actions plainly depend on what was seen. Asked only beside a simulator.
+  bool reacts = false;
   /// Whether the sides stop recording by different rules, which would mislead the critic.
   bool stop_apart = false;
   bool is_cut_short = false;

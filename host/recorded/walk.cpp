@@ -90,6 +90,7 @@ class Walk {
     u32 side = 0;
     u32 episode = 0;
     u32 child = kNone;
+    bool is_compared = false;
     /// The least of its episodes' lots.
     u64 lot = ~u64{0};
 
@@ -290,6 +291,7 @@ class Walk {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const auto& [seen, shown] = columns_[i];
       Cell* cell = cell_of_column_[i];
+      if (cell != nullptr) cell->is_compared = true;
       Support::Branch& branch = branches_.emplace_back(Support::Branch{seen, {}});
       for (u32 half = 0; half < 2 && is_supported; ++half) {
         if (cell != nullptr) std::ranges::copy(cell->counts[half], branch.shown[half].begin());
@@ -343,11 +345,18 @@ class Walk {
   }
 
   void move_on() {
-    std::vector<u32> children(cells_.size());
-    std::ranges::transform(cells_, children.begin(), &Cell::child);
-    for (std::vector<Member>& members : members_) {
-      for (Member& member : members) member.place = children[member.place];
-      std::erase_if(members, [](const Member& member) { return member.place == kNone; });
+    std::vector<std::pair<u32, bool>> fates;
+    fates.reserve(cells_.size());
+    for (const Cell& cell : cells_) fates.emplace_back(cell.child, cell.is_compared);
+    for (u32 side = 0; side < 2; ++side) {
+      for (auto& [episode, place] : members_[side]) {
+        const auto [child, is_compared] = fates[place];
+        place = child;
+        if (is_compared &&
+            level_ + 1 == std::min(sides_.episodes[side]->length(episode), plan_.levels))
+          ++result_.ends_compared[side];
+      }
+      std::erase_if(members_[side], [](const Member& member) { return member.place == kNone; });
     }
     nodes_ = std::exchange(children_, {});
     beliefs_ = std::exchange(next_beliefs_, {});

@@ -42,6 +42,8 @@ struct Walked {
   Gamblers stops;
   Support support;
   std::array<u64, 2> steps_compared{};
+  /// The episodes of two recordings that were compared up to their last level.
+  std::array<u64, 2> ends_compared{};
   /// The log wealth that a gross difference at the steps compared would have won.
   double gross_evidence = 0;
   u64 histories = 0;

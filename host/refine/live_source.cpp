@@ -81,7 +81,11 @@ class LiveSource final : public Source {
   }
 
   Comparison judge(const Model& model, u64 episodes, CompareOptions options) override {
-    options.episodes = episodes / kRunsInAnEpisode;
+    // Two models' rewards may get a run of their own.
+    const bool may_run_twice = is_model_ && !options.matching.observe_rewards &&
+                               !options.matching.ignore_rewards && model.has_rewards() &&
+                               std::get<Model>(system_).has_rewards();
+    options.episodes = episodes / kRunsInAnEpisode / (may_run_twice ? 2 : 1);
     options.black_box = is_model_;
     options.horizon_is_given = false;
     const auto count = [&](const Comparison& result) {

@@ -66,7 +66,8 @@ void EventCritic::count_field(const Transition& transition, const float* row, u3
       count(kResidual, field, bucket, sign);
   }
   const bool is_observed = shown.before != Columns::kAbsent;
-  const float before = is_observed ? row[shown.before] : as_cell(transition.before[shown.place]);
+  const float before =
+      is_observed ? row[shown.before] : features.exact_cell(field, transition.before[shown.place]);
   // Noise makes every other real number a value that never comes again.
   if (value == before || (shown.quantity.kind == Kind::kReal && !is_whole(value))) return;
   count(kValue, field, hashed(word_of(value), transition.step() == 0 ? 0 : 1), sign);

@@ -107,6 +107,10 @@ double Features::tolerance(u32 field, double size) const {
          (is_ordinary(size) ? tolerance_.relative * std::abs(size) : 0);
 }
 
+float Features::exact_cell(u32 field, double value) const {
+  return as_cell(nearly_whole(value, noise(field, value)).value_or(value));
+}
+
 bool Features::is_surprising(const float* row) const {
   return std::ranges::any_of(
       surprises_, [&](const auto& limit) { return std::abs(row[limit.first]) > limit.second; });

@@ -60,6 +60,8 @@ class Features {
   [[nodiscard]] double noise(u32 field, double size) const {
     return tolerance(field, size) * blurs_[field];
   }
+  /// With no noise, but whole if it is as near to that as a row's numbers need be.
+  [[nodiscard]] float exact_cell(u32 field, double value) const;
   /// Whether some residual is larger than nearly all were.
   [[nodiscard]] bool is_surprising(const float* row) const;
 

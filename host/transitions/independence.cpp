@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
+#include <utility>
 
 #include "host/base/hashing.hpp"
 #include "host/live/player.hpp"
@@ -17,6 +19,8 @@ namespace {
 constexpr std::size_t kStretches = 4;
 constexpr u64 kLeastInAStretch = 16;
 constexpr u64 kMostInAStretch = 1024;
+/// On a side. Fewer often miss what a quick verdict rested on.
+constexpr u64 kLeastSteps = 2000;
 /// Many short episodes show more of what lasts between them than a few long ones.
 constexpr u64 kEpisodesWanted = 128;
 constexpr u32 kShortestEpisode = 8;
@@ -37,7 +41,7 @@ class Check {
       : systems_(systems),
         options_(options),
         agent_(agent),
-        steps_(steps),
+        steps_(std::max(steps, kLeastSteps)),
         most_runs_(most_runs),
         length_(static_cast<u32>(
             std::clamp<u64>(steps / kEpisodesWanted, kShortestEpisode, kLongestEpisode))),
@@ -62,6 +66,8 @@ class Check {
   struct Stretch {
     std::shared_ptr<Simulator> instance;
     std::vector<SharedPair> episodes{};
+    /// For each episode, its place in the instance's batch.
+    std::vector<u32> lanes{};
   };
 
   /// Returns the steps taken.
@@ -82,8 +88,10 @@ class Check {
           agent_ ? player_.play(agent_, count, length_) : player_.play(testers);
       if (played.empty()) break;
       result_.runs += count;
-      for (EpisodePair& pair : played)
-        stretch.episodes.push_back(std::make_shared<const EpisodePair>(std::move(pair)));
+      for (u32 i = 0; i < count; ++i) {
+        stretch.episodes.push_back(std::make_shared<const EpisodePair>(std::move(played[i])));
+        stretch.lanes.push_back(i % systems_.batch(side));
+      }
     }
     systems_.side(side).use(own);
     return systems_.context().steps - before;
@@ -107,7 +115,26 @@ class Check {
     std::vector<stats::Series> statistics;
     for (stats::Contrast& contrast : statistics_of(episodes_[side]))
       statistics.push_back(std::move(side == 0 ? contrast.first : contrast.second));
-    return stats::dependence_p_value(statistics, next_seed());
+    const double by_time = stats::dependence_p_value(statistics, next_seed());
+    if (systems_.batch(side) == 1 || by_time <= kProof / 2) return by_time;
+    sort_by_lane(stretches, statistics);
+    return 2 * std::min(by_time, stats::dependence_p_value(statistics, next_seed()));
+  }
+
+  /// The lanes of a vector environment are instances too.
+  static void sort_by_lane(const std::vector<Stretch>& stretches,
+                           std::vector<stats::Series>& statistics) {
+    std::vector<std::tuple<std::size_t, u32, std::size_t>> order;
+    for (std::size_t i = 0; i < stretches.size(); ++i) {
+      const bool is_another = stretches[i].instance != stretches[0].instance;
+      for (const u32 lane : stretches[i].lanes)
+        order.emplace_back(is_another ? i : 0, lane, order.size());
+    }
+    std::ranges::sort(order);
+    for (stats::Series& series : statistics) {
+      const stats::Series by_time = std::exchange(series, {});
+      for (const auto& [instance, lane, episode] : order) series.push_back(by_time[episode]);
+    }
   }
 
   bool varies(u32 side) {

@@ -1,6 +1,7 @@
 """Calls a command of the engine, and turns its reply into a result or an exception."""
 
 import json
+import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -19,6 +20,7 @@ from tracegap.sampler import Sampler
 _LIVE_COMMANDS = ("diff", "compare", "evaluate", "refine", "replay")
 _Recorded = _core.Log | Sampler
 # A shorter preparation leaves the time limit as it was given, since messages quote that.
+_TRIAL_SHARE_OF_TIME = 0.1
 _LEAST_SECONDS_TO_DEDUCT = 0.1
 
 
@@ -200,21 +202,28 @@ def _adapt_simulators(
             or any(settings.get(name) is not None for name in ("observations", "within"))
             or settings.get("method") == "conditioned"
             or command == "refine",
+            seconds=_time_limit(command, settings) * _TRIAL_SHARE_OF_TIME,
         )
     return notes
 
 
-def _deduct(seconds: float, command: str, settings: dict[str, Any]) -> None:
-    """Takes the time of preparing off the time limit, but leaves the run at least half."""
-    if command not in _LIVE_COMMANDS or seconds < _LEAST_SECONDS_TO_DEDUCT:
-        return
+def _time_limit(command: str, settings: Mapping[str, Any]) -> float:
     given = settings.get("time_limit")
     if given is None and command == "diff":
         given = _defaults(command)["time_limit"]
     # The engine says what is wrong with a limit that is no positive number.
     with suppress(TypeError, ValueError):
         if given is not None and (limit := float(given)) > 0:
-            settings["time_limit"] = max(round(limit - seconds, 2), limit / 2)
+            return limit
+    return math.inf
+
+
+def _deduct(seconds: float, command: str, settings: dict[str, Any]) -> None:
+    """Takes the time of preparing off the time limit, but leaves the run at least half."""
+    if command not in _LIVE_COMMANDS or seconds < _LEAST_SECONDS_TO_DEDUCT:
+        return
+    if (limit := _time_limit(command, settings)) < math.inf:
+        settings["time_limit"] = max(round(limit - seconds, 2), limit / 2)
 
 
 def _fields(reply: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Verdicts under default settings that are easy to get wrong."""
 
 import time
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -50,6 +51,27 @@ class Coin(gym.Env):
 
     def step(self, action):
         return int(self.np_random.random() < self.chance), self.pays, True, False, {}
+
+
+class Tosses(Coin):
+    """Fair ones, of which only the fifteenth and last pays."""
+
+    def __init__(self, pays):
+        super().__init__(lambda: 0.5, pays=pays)
+
+    def reset(self, *, seed=None, options=None):
+        self.left = 15
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self.left -= 1
+        side, pays, *_ = super().step(action)
+        return side, 0.0 if self.left else pays, not self.left, False, {}
+
+
+def paying(reward):
+    emissions = np.full((1, 1, 2), 0.5)
+    return tracegap.model_from_arrays(np.ones((1, 1, 1)), emissions, [1], rewards=[[reward]])
 
 
 def normalized():
@@ -130,6 +152,46 @@ def test_a_simulator_s_rewards_count_against_a_log():
     assert verdicts == ["undetected", "different"]
 
 
+@pytest.mark.parametrize("pair", [(0, 0.1 + 0.2 - 0.3), (2.000005, np.float32(2.000005))])
+def test_simulators_rewards_may_differ_by_rounding(pair):
+    sides = [Coin(lambda: 0.5, pays=pays) for pays in pair]
+    assert tracegap.compare(*sides, steps=5000, observe_rewards=True).verdict == "undetected"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        (1 / 3, float(np.float32(1 / 3)), "equivalent"),
+        (float(np.float32(0.1)), 0.1, "equivalent"),
+        (0, 0.1 + 0.2 - 0.3, "equivalent"),
+        (0.1, 0.100000001, "different"),
+        (0.5, 0.50000001, "different"),
+        (2.0**40, 2.0**40 + 100, "different"),
+    ],
+)
+def test_models_rewards_may_differ_by_rounding_alone(first, second, verdict):
+    assert tracegap.diff(paying(first), paying(second)).verdict == verdict
+
+
+def test_a_last_reward_is_not_passed_unread():
+    rng = np.random.default_rng(15)
+    is_last = np.arange(10_000) % 10 == 9
+    first, second = (table(rng, 1000, 10, reward=is_last * pays) for pays in (1, -100))
+    assert tracegap.diff(first, second).verdict == "undecided"
+    assert tracegap.diff(first, second, same_policy=True).verdict == "different"
+
+
+def test_a_simulator_s_last_reward_is_not_passed_unread():
+    is_last = np.arange(7500) % 15 == 14
+    log = table(np.random.default_rng(16), 500, 15, reward=1.0 * is_last, terminated=is_last)
+    verdicts = [tracegap.diff(log, Tosses(pays)).verdict for pays in (1.0, -100.0)]
+    assert verdicts == ["undetected", "undecided"]
+    assert tracegap.diff(log, Tosses(-100.0), open_loop=True).verdict == "different"
+    # No replay could match a policy that repeats what it saw.
+    log["action"] = np.roll(log["observation"] * ~is_last, 1)
+    assert tracegap.diff(log, Tosses(1.0)).verdict == "undetected"
+
+
 def test_systems_with_nothing_in_common_are_not_close():
     class Noisy(Coin):
         def step(self, action):
@@ -175,12 +237,21 @@ def test_instances_that_differ_by_chance_are_no_difference():
     assert "instances" in result.shortfall
 
 
-@pytest.mark.parametrize("kind", ["days", "copies", "real days"])
+def test_lanes_that_differ_by_chance_are_no_difference():
+    sides = [
+        gym.vector.SyncVectorEnv([partial(Coin, partial(float, each)) for each in chances])
+        for chances in ([0.1, 0.6, 0.2, 0.3], [0.9, 0.4, 0.7, 0.6])
+    ]
+    assert tracegap.compare(*sides, steps=1e5, early_stop=True).verdict == "undecided"
+
+
+@pytest.mark.parametrize("kind", ["days", "copies", "shuffled copies", "real days"])
 def test_logs_of_dependent_episodes_are_no_difference(kind):
     rng = np.random.default_rng(8)
     draw = {
         "days": lambda: coins(rng, rng.uniform(0.1, 0.9, 10)),
         "copies": lambda: np.repeat(words(150, rng) % 5, 10, axis=0),
+        "shuffled copies": lambda: rng.permutation(np.tile(rng.integers(9, size=(300, 4)), (3, 1))),
         "real days": lambda: rng.normal(np.repeat(rng.normal(0, 2, (10, 2)), 40, axis=0)),
     }[kind]
     pairs = [(draw(), draw()) for _ in range(16)]
@@ -248,6 +319,23 @@ def test_a_slow_sampler_is_not_called_past_the_limit():
     # A call takes at least its sleep, so no more can begin in the time.
     assert len(calls) <= 0.5 / 0.05 + 1
     assert (result.verdict, result.stopped) == ("undecided", "time-limit")
+
+
+def test_a_slow_simulator_is_not_tried_past_the_limit():
+    steps = []
+
+    def wait(observation):
+        steps.append(time.sleep(0.05))
+        return observation
+
+    sides = [gym.wrappers.TransformObservation(Tosses(0.0), wait, None) for _ in range(2)]
+    assert tracegap.compare(*sides, time_limit=1).stopped == "time-limit"
+    # The trial and the run may each begin a call at its very end.
+    assert len(steps) <= 1 / 0.05 + 2
+
+
+def test_refine_keeps_its_budget_where_rewards_differ():
+    assert tracegap.refine(paying(1), paying(5), episodes=4000).episodes <= 4000
 
 
 def test_refine_judges_on_whole_episodes():

@@ -1,11 +1,13 @@
 """Decides whether simulators show numbers or symbols. Both sides must be read in one way."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from tracegap.adapters.base import Adapter
+from tracegap.adapters.compiling import CLOCK
 from tracegap.adapters.failures import blamed_on
 from tracegap.adapters.layout import Layout, Misfit
 from tracegap.adapters.names import NEEDS_SYMBOLS, has_fractions
@@ -34,7 +36,8 @@ def _action_names(simulator: Adapter) -> list[str]:
     return [str(i) for i in range(names)] if isinstance(names, int) else names
 
 
-def _survey(simulator: Adapter, shared_actions: set[str]) -> Survey:
+def _survey(simulator: Adapter, shared_actions: set[str], seconds: float) -> Survey:
+    deadline = CLOCK.without_compiling() + seconds
     space = simulator.declared_space()
     layout = first = None
     is_real = is_continuous(space)
@@ -47,7 +50,7 @@ def _survey(simulator: Adapter, shared_actions: set[str]) -> Survey:
         is_real = is_real or (bool(simulator.shows_numbers) and not layout.is_whole)
         later = _until_failure(trial)
         while any(leaf.is_whole for leaf in layout.leaves) or not (is_real or layout.has_fractions):
-            if (example := next(later, _OVER)) is _OVER:
+            if CLOCK.without_compiling() > deadline or (example := next(later, _OVER)) is _OVER:
                 break
             layout.learn(example)
     except Misfit as misfit:
@@ -95,8 +98,12 @@ def agree_on_numbers(
     beside_a_model: bool,
     beside_a_program: bool,
     wants_symbols: bool,
+    seconds: float = math.inf,
 ) -> None:
-    """Gives all of them a layout, or none. `wants_symbols` yields only to real numbers."""
+    """Gives all of them a layout, or none. `wants_symbols` yields only to real numbers.
+
+    The trial of each takes about `seconds` at most.
+    """
     if beside_a_model:
         return _refuse_continuous_spaces(simulators, "a model shows only symbols")
     for each in simulators:
@@ -104,13 +111,17 @@ def agree_on_numbers(
             return _refuse_continuous_spaces(simulators, f"{each.name} shows only symbols")
     shared = set.intersection(*(set(_action_names(each)) for each in simulators))
     # A subclass of the user's own is tried only if it asks, or if nothing else would do.
-    surveys = {i: _survey(each, shared) for i, each in enumerate(simulators) if each.may_be_tried()}
+    surveys = {
+        i: _survey(each, shared, seconds)
+        for i, each in enumerate(simulators)
+        if each.may_be_tried()
+    }
     is_real = any(survey.is_real for survey in surveys.values())
     if not is_real and (wants_symbols or len(surveys) < len(simulators)):
         return None
     layouts = []
     for i, each in enumerate(simulators):
-        layout, _, obstacle = surveys.get(i) or _survey(each, shared)
+        layout, _, obstacle = surveys.get(i) or _survey(each, shared, seconds)
         if layout is None and is_real:
             raise Error(
                 f"{obstacle}, so continuous observations cannot be compared as numbers. Change "
