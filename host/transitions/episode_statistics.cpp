@@ -77,7 +77,8 @@ std::vector<double> sum_up(const Described& described, u32 begin, u32 end, const
 
 u64 most_transitions_to_sum_up(const live::RowLayout& layout, u64 max_bytes) {
   // A table has about five cells for each number of a row.
-  return std::min(max_bytes / kMemoryPerCell, kMostSummedCells) / (5 * layout.quantities.size() + 16);
+  return std::min(max_bytes / kMemoryPerCell, kMostSummedCells) /
+         (5 * layout.quantities.size() + 16);
 }
 
 std::vector<stats::Contrast> episode_statistics(const live::RowLayout& layout,
