@@ -23,7 +23,7 @@ std::optional<std::string> shell_command_in(const std::string& operand) {
   return operand.starts_with(kExec) ? std::optional(operand.substr(kExec.size())) : std::nullopt;
 }
 
-struct OutOfTime {};
+struct OutOfTime : std::exception {};
 
 }  // namespace
 

@@ -64,7 +64,8 @@ bool Growth::grow_to(u64 size, u32 levels, std::array<std::optional<Episodes>, 2
         if (context_.report()) failure_ = error.what();
         return false;
       }
-      if (stocks_[side] && stocks_[side]->is_continuous()) return false;
+      if (const std::optional<Stock>& stock = stocks_[side]; stock && stock->is_continuous())
+        return false;
       is_short = true;
     }
   }

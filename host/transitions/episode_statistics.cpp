@@ -29,7 +29,7 @@ enum Place : std::size_t {
   kStatistics = kFirstSymbol + kSymbols
 };
 
-Features fitted(Features features, const std::vector<SharedPair>& pairs) {
+Features fitted(const Features& features, const std::vector<SharedPair>& pairs) {
   std::vector<Transition> all;
   for (const SharedPair& pair : pairs) {
     for (const live::Episode& episode : pair->sides) {

@@ -82,6 +82,7 @@ class Check {
           static_cast<u32>(std::min({size - stretch.episodes.size(), most_runs_ - result_.runs,
                                      systems_.context().steps_left() / length_}));
       std::vector<Tester> testers;
+      testers.reserve(count);
       for (u32 i = 0; i < count; ++i)
         testers.push_back({length_, {{.seed = static_cast<u32>(next_seed())}}});
       std::vector<EpisodePair> played =
