@@ -36,6 +36,8 @@ constexpr u64 kRunsInAnEpisode = 4;
 constexpr u64 kStepsBeforeChecking = 4;
 /// After this share of the budget it is checked at once, while there is still room.
 constexpr double kLastShareBeforeChecking = 0.5;
+/// While a finding waits to be confirmed, the check begins with this part of the steps left.
+constexpr u64 kStepsLeftPerCheckingStep = 8;
 /// Where the whole budget is to be spent, that check gets at least this part of it.
 constexpr double kCheckingShare = 0.05;
 
@@ -153,9 +155,12 @@ class LiveRun {
     const RunContext& context = systems_.context();
     const double scale = options_.early_stop ? 1 : std::max(kCheckingShare / spent_share(), 1.0);
     const u64 left = most_episodes(options_) - std::min(most_episodes(options_), episodes_spent);
+    auto steps = static_cast<u64>(scale * as_double(context.steps));
+    if (critic_ && critic_->found_after() && !critic_->is_settled())
+      steps = std::min(steps, context.steps_left() / kStepsLeftPerCheckingStep);
     const auto [doubt, runs] = transitions::check_independence(
-        systems_, options_, static_cast<u64>(scale * as_double(context.steps)),
-        (options_.early_stop ? kRunsInAnEpisode : 1) * left, only_agent_);
+        systems_, options_, steps, (options_.early_stop ? kRunsInAnEpisode : 1) * left,
+        only_agent_);
     doubt_ = doubt;
     return (runs + kRunsInAnEpisode - 1) / kRunsInAnEpisode;
   }
