@@ -16,7 +16,7 @@ time.sleep(1000)
 """
 
 
-@pytest.mark.parametrize("answers", [-1, 0, 3000])
+@pytest.mark.parametrize("answers", [-1, 0, 300])
 def test_a_stuck_program_has_no_verdict(answers):
     stuck = python("-c", STUCK, answers)
     result = result_of("diff", stuck, stuck, "--time-limit=0.7", "--timeout=1000")
