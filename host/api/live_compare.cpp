@@ -130,16 +130,13 @@ class LiveRun {
     progress.episodes = episodes_so_far();
     if (critic_) progress.p_value = std::min(progress.p_value, critic_->p_value());
     progress.steps = systems_.context().steps;
-    progress.share = std::max(systems_.context().spent_share(), share_of_episodes());
+    progress.share = spent_share();
     return options_.on_progress(progress);
   }
 
-  [[nodiscard]] double share_of_episodes() const {
-    return as_double(episodes_so_far()) / as_double(most_episodes(options_));
-  }
-
   [[nodiscard]] double spent_share() {
-    return std::max(systems_.context().spent_share(), share_of_episodes());
+    return std::max(systems_.context().spent_share(),
+                    as_double(episodes_so_far()) / as_double(most_episodes(options_)));
   }
 
   [[nodiscard]] bool is_due_for_checking() {

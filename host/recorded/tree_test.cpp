@@ -242,7 +242,7 @@ class TreeTest {
     reading_.share_compared = share_compared(walked);
     reading_.least_share = std::min(reading_.least_share, least_share(walked));
     if (const std::optional<Episodes>& logged = episodes_[stocks_[0] ? 0 : 1];
-        runner_ != nullptr && logged)
+        runner_ != nullptr && logged && result.verdict != Verdict::kDifferent)
       reading_.reacts = actions_react(*logged);
     reading_.is_cut_short = walked.is_cut_short;
     if (walked.is_cut_short) reading_.stopped = context_.why_stopped(Stop::kTimeLimit);

@@ -27,7 +27,8 @@ struct TreeReading {
   /// No more than that; nor than the share of its episodes that were compared to their ends; nor
   /// than either with rewards.
   double least_share = 1;
-  /// Whether a recording's actions plainly depend on what was seen. Asked only beside a simulator.
+  /// Whether a recording's actions plainly depend on what was seen. Asked only where a simulator
+  /// might replay them.
   bool reacts = false;
   /// Whether the sides stop recording by different rules, which would mislead the critic.
   bool stop_apart = false;

@@ -16,12 +16,12 @@ std::string measure_setting(TraceMeasure measure, std::uint32_t horizon, double 
 std::string kl_rate_text(const KlRate& rate);
 formats::Json kl_rate_json(const std::optional<KlRate>& rate);
 
-/// Empty if the run ended by itself.
 /// What a verdict under `within` says of the divergence, and of the total variation.
 std::string closeness_claim(Verdict verdict, const std::optional<Estimate>& divergence,
                             double within);
 std::string variation_text(double bound);
 
+/// Empty if the run ended by itself.
 std::string stopped_row(Bounds::Stop stop);
 
 /// Such as "south in e leads to f".

@@ -19,8 +19,8 @@ from tracegap.sampler import Sampler
 
 _LIVE_COMMANDS = ("diff", "compare", "evaluate", "refine", "replay")
 _Recorded = _core.Log | Sampler
-# A shorter preparation leaves the time limit as it was given, since messages quote that.
 _TRIAL_SHARE_OF_TIME = 0.1
+# A shorter preparation leaves the time limit as it was given, since messages quote that.
 _LEAST_SECONDS_TO_DEDUCT = 0.1
 
 
