@@ -19,6 +19,10 @@ struct Narrowing {
   TRACEGAP_OPTION(double, tolerance, 1e-4, .help = "Stop when the bounds are this share apart",
                   .range = from(0).to(1));
   TRACEGAP_MEASURE_OPTION;
+  /// The bounds then do not depend on the machine's speed, and `time_limit` limits only the proof.
+  TRACEGAP_OPTION(std::optional<std::uint64_t>, histories, {},
+                  .help = "A budget of histories for two models' bounds, in place of the clock",
+                  .range = from(1).to(1e15));
 };
 
 struct DiffProgress {
@@ -102,6 +106,11 @@ struct Diff {
   std::string shortfall{};
   bool rewards_left_out = false;
   std::optional<double> variation_bound{};
+  /// Those that the belief search valued.
+  std::uint64_t histories = 0;
+  /// Where beliefs were searched or episodes drawn, as in `Comparison`.
+  Device device = Device::kCpu;
+  std::string device_detail{};
 };
 
 /// How far it gets depends on the machine's speed. Throws as `exact` and `compare` do.
