@@ -57,9 +57,10 @@ set_source_files_properties(kernels/cpu/dealer.cpp kernels/cpu/wavefront.cpp PRO
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)"
   COMPILE_OPTIONS -fno-tree-vectorize SKIP_UNITY_BUILD_INCLUSION ON)
 
-# Either is an object of its own, so that the tests can link another in its place.
+# These are objects of their own, so that the tests can link others in their place.
+file(GLOB cuda_sources CONFIGURE_DEPENDS kernels/cuda/*.cu)
 if(TRACEGAP_HAS_CUDA)
-  target_sources(tracegap_library PRIVATE kernels/cuda/runtime.cu)
+  target_sources(tracegap_library PRIVATE ${cuda_sources})
   target_link_libraries(tracegap_library PRIVATE CUDA::cudart_static)
 else()
   target_sources(tracegap_library PRIVATE kernels/cuda/no_cuda.cpp)

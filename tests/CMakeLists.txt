@@ -8,12 +8,24 @@ target_link_libraries(tracegap_tests PRIVATE tracegap_library tracegap_inner GTe
 # The tests spend their time in the library, so optimising them would only slow the build.
 target_compile_options(tracegap_tests PRIVATE -O0)
 
-# The same library on a stand-in for CUDA, which runs the real kernel source on the host.
-file(GLOB stand_in_sources CONFIGURE_DEPENDS gpu/stand_in/*.cpp)
-add_library(tracegap_stand_in OBJECT ${stand_in_sources})
-tracegap_compile_by_folder(tracegap_stand_in ${stand_in_sources})
-target_include_directories(tracegap_stand_in PRIVATE gpu/stand_in)
-target_link_libraries(tracegap_stand_in PRIVATE tracegap_inner)
+# The same library on a stand-in for CUDA, which runs the real kernel source on the host. The C++
+# compiler builds each .cu file, and the library's own objects for them are left out of the link.
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+file(GLOB cuda_test_sources CONFIGURE_DEPENDS gpu/*.cu)
+foreach(source IN LISTS cuda_sources cuda_test_sources)
+  cmake_path(GET source FILENAME name)
+  file(CONFIGURE OUTPUT Unity/${name}.cpp CONTENT "#include \"${source}\"\n")
+  list(APPEND cuda_units ${CMAKE_CURRENT_BINARY_DIR}/Unity/${name}.cpp)
+  if(source IN_LIST cuda_test_sources)
+    set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/Unity/${name}.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  endif()
+endforeach()
+# The order matters: the first and the last mark where the kernels' shared variables lie.
+add_library(tracegap_stand_in OBJECT gpu/stand_in/calls.cpp gpu/stand_in/grid.cpp
+  gpu/stand_in/shared_begin.cpp ${cuda_units} gpu/stand_in/shared_end.cpp)
+target_include_directories(tracegap_stand_in PRIVATE gpu/stand_in ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(tracegap_stand_in PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
+target_link_libraries(tracegap_stand_in PRIVATE tracegap_inner Boost::context GTest::gmock)
 
 file(GLOB gpu_test_sources CONFIGURE_DEPENDS gpu/*.cpp)
 add_executable(tracegap_gpu_tests ${gpu_test_sources})

@@ -1,4 +1,4 @@
-// Takes the place of runtime.cu in a build without the CUDA toolkit.
+// Takes the place of the .cu files in a build without the CUDA toolkit.
 #include "kernels/cuda/runtime.hpp"
 
 namespace tracegap::kernels {

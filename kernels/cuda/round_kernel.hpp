@@ -2,14 +2,10 @@
 #pragma once
 
 #include <cooperative_groups.h>
-#include <cuda_runtime.h>
 
+#include "kernels/cuda/calls.hpp"
 #include "kernels/cuda/launch.hpp"
 #include "kernels/episode.hpp"
-
-/// The cache's counts, and then its tags.
-// NOLINTNEXTLINE(readability-redundant-declaration): only the tests declare it too.
-extern __shared__ std::uint32_t tracegap_shared_words[];
 
 namespace tracegap::kernels {
 
@@ -65,7 +61,7 @@ class BlockRecorder {
   [[nodiscard]] __device__ u32 lines() const { return 1U << part_.cache_bits; }
   /// The systems lie apart, so that a warp, which counts one at a time, has all the banks.
   [[nodiscard]] __device__ u32& cached(u32 line, u32 system) const {
-    return tracegap_shared_words[system * lines() + line];
+    return dynamic_shared<u32>()[system * lines() + line];
   }
   [[nodiscard]] __device__ CacheTag& tag(u32 line) const {
     return reinterpret_cast<CacheTag*>(&cached(0, 2))[line];

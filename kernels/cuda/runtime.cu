@@ -1,6 +1,6 @@
-#include <cuda_runtime.h>
 #include <unistd.h>
 
+#include "kernels/cuda/calls.hpp"
 #include "kernels/cuda/round_kernel.hpp"
 #include "kernels/cuda/runtime.hpp"
 
@@ -14,15 +14,6 @@ using KernelFunction = void (*)(Launch);
 const std::array<KernelFunction, kKernels> kKernelFunctions{play_round<Kernel::kEpisodes>,
                                                             play_round<Kernel::kPaperEpisodes>};
 
-void check(cudaError_t status, const char* doing) {
-  if (status == cudaSuccess) return;
-  if (status == cudaErrorMemoryAllocation) throw GpuOutOfMemory();
-  if (status == cudaErrorInsufficientDriver)
-    throw GpuError("no NVIDIA driver new enough was found");
-  if (status == cudaErrorNoDevice) throw GpuError("no NVIDIA GPU was found");
-  throw GpuError(std::string("CUDA failed while ") + doing + ": " + cudaGetErrorString(status));
-}
-
 unsigned count_or_throw() {
   int count = 0;
   check(cudaGetDeviceCount(&count), "looking for a GPU");
@@ -32,10 +23,12 @@ unsigned count_or_throw() {
 class CudaRuntime final : public Runtime {
  public:
   explicit CudaRuntime(int device) : device_(device) {
-    check(cudaSetDevice(device_), "starting the GPU");
+    const DeviceScope scope(device_);
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, device_), "asking about the GPU");
+    facts_.device = device_;
     facts_.name = properties.name;
+    facts_.shared_bytes = properties.sharedMemPerBlockOptin;
     facts_.multiprocessors = static_cast<u32>(properties.multiProcessorCount);
     facts_.cache_bits = kMostCacheBits;
     while (shared_bytes() > properties.sharedMemPerBlockOptin) --facts_.cache_bits;
@@ -47,30 +40,35 @@ class CudaRuntime final : public Runtime {
   [[nodiscard]] const GpuFacts& facts() const override { return facts_; }
 
   void* allocate(Memory memory, std::size_t bytes) override {
-    check(cudaSetDevice(device_), "choosing the GPU");
+    const DeviceScope scope(device_);
     void* data = nullptr;
     const cudaError_t status = memory == Memory::kDevice
                                    ? cudaMalloc(&data, bytes)
                                    : cudaHostAlloc(&data, bytes, cudaHostAllocMapped);
-    if (status == cudaErrorMemoryAllocation) return nullptr;
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();  // Thrust would take it for an error of its own.
+      return nullptr;
+    }
     check(status, "taking memory");
     return data;
   }
 
-  // After a kernel's fault these calls fail too, and that fault has been reported.
   void release(Memory memory, void* data) noexcept override {
-    cudaSetDevice(device_);
-    memory == Memory::kDevice ? cudaFree(data) : cudaFreeHost(data);
+    try {
+      const DeviceScope scope(device_);
+      memory == Memory::kDevice ? cudaFree(data) : cudaFreeHost(data);
+    } catch (const GpuError&) {  // NOLINT(bugprone-empty-catch): a kernel's fault, reported before.
+    }
   }
 
   void run(Kernel kernel, Grid grid, const Launch& launch) override {
-    check(cudaSetDevice(device_), "choosing the GPU");
+    const DeviceScope scope(device_);
     void* arguments[] = {const_cast<Launch*>(&launch)};
     check(cudaLaunchCooperativeKernel(kKernelFunctions[static_cast<u32>(kernel)], dim3(grid.blocks),
                                       dim3(grid.block_threads), arguments, shared_bytes(),
                                       cudaStreamPerThread),
           "launching a round");
-    check(cudaStreamSynchronize(cudaStreamPerThread), "running a round");
+    synchronise("running a round");
   }
 
  private:

@@ -30,8 +30,11 @@ struct Grid {
 };
 
 struct GpuFacts {
+  int device;  ///< CUDA's number for it.
   std::string name;
   u32 multiprocessors;
+  /// The most shared memory that a block may ask for.
+  std::size_t shared_bytes;
   /// A block's shared memory holds a cache of 2 to this power lines.
   u32 cache_bits;
   /// By kernel, the largest grid whose blocks all run at once.

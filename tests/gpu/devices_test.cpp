@@ -119,6 +119,10 @@ TEST_F(DeviceChoice, SaysWhyAGpuIsNotUsed) {
   };
   machine.gpus = 0;
   expect_refusal("no NVIDIA GPU");
+  machine.driver_version = 0;
+  expect_refusal("needs an NVIDIA driver for CUDA 13 (release 580 or later), and none was found");
+  machine.driver_version = 12040;
+  expect_refusal("(release 580 or later), and the one found is for CUDA 12.4");
   machine.failing_call = 5;
   expect_refusal("illegal memory access");
   machine.memory_bytes = 1000;

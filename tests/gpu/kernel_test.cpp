@@ -1,5 +1,4 @@
 #include <atomic>
-#include <fstream>
 #include <numeric>
 #include <thread>
 
@@ -86,30 +85,19 @@ TEST_F(GpuKernel, FitsItsCacheToAnOlderGpuWithFullBlocks) {
   EXPECT_TRUE(passes_first_trial(on(gpu)));
 }
 
-std::set<int> barrier_lines_in_the_source() {
-  std::ifstream source("kernels/cuda/round_kernel.hpp");
-  std::set<int> lines;
-  int number = 0;
-  for (std::string line; std::getline(source, line);) {
-    ++number;
-    if (line.ends_with("__syncthreads();") || line.ends_with(".sync();")) lines.insert(number);
-  }
-  return lines;
-}
-
 TEST_F(GpuKernel, FailsItsTrialWithoutAnyOneBarrier) {
   SharedGpu::at(0).start();
-  const std::set<int> barriers = usage.barriers;
-  ASSERT_EQ(barriers, barrier_lines_in_the_source());
+  const std::set<Site> barriers = usage.barriers;
+  ASSERT_EQ(barriers, barriers_in("kernels/cuda/round_kernel.hpp"));
   ASSERT_FALSE(barriers.empty());
-  for (const int line : barriers) {
+  for (const Site& site : barriers) {
     restart();
-    machine.deleted_barrier = line;
+    machine.deleted_barrier = site;
     // Tables that have not arrived then lead to wrong counts, and not out of bounds.
     machine.zeroes_memory = true;
     EXPECT_THAT([] { SharedGpu::at(0).start(); },
                 testing::ThrowsMessage<kernels::GpuError>(testing::HasSubstr("other counts")))
-        << "line " << line;
+        << "line " << site.line;
   }
 }
 

@@ -2,6 +2,7 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -20,6 +21,9 @@ using kernels::Part;
 
 /// More must be asked for, kernel by kernel.
 constexpr std::size_t kPlainSharedBytes = std::size_t{48} << 10;
+/// What a machine with no limit is said to have.
+constexpr std::size_t kUsualMemoryBytes = std::size_t{1} << 30;
+constexpr unsigned kMostBlockThreads = 1024;
 /// Filling all of a large buffer would take longer than the tests.
 constexpr std::size_t kRubbishBytes = std::size_t{1} << 20;
 
@@ -28,23 +32,22 @@ struct Allocation {
   std::size_t bytes;
 };
 
-struct Pending {
-  KernelEntry kernel;
-  kernels::Launch launch;
-  unsigned blocks;
-  unsigned threads;
-};
+using Pending = std::function<cudaError_t()>;
 
 std::mutex mutex;
 std::map<std::uintptr_t, Allocation> allocations;
-std::map<KernelEntry, std::size_t> shared_allowed;
-/// A kernel runs only once it is waited for, so results that are read too early are wrong.
+std::map<const void*, std::size_t> shared_allowed;
+/// Work is done only once it is waited for, so results that are read too early are wrong.
 thread_local std::vector<Pending> stream;
+/// 0 for none, or else one more than the number of its GPU.
+thread_local std::uintptr_t context = 0;
 
 template <class Body>
 cudaError_t call(Body body) {
   const std::scoped_lock lock(mutex);
-  return ++usage.calls >= machine.failing_call ? cudaErrorIllegalAddress : body();
+  if (++usage.calls < machine.failing_call) return body();
+  stream.clear();
+  return cudaErrorIllegalAddress;
 }
 
 cudaError_t allocate(void** data, Allocation wanted) {
@@ -69,11 +72,20 @@ bool lies_in(Memory memory, const T* items, std::size_t count) {
          address + count * sizeof(T) <= found->first + found->second.bytes;
 }
 
+cudaError_t drain_stream() {
+  cudaError_t status = cudaSuccess;
+  for (const Pending& work : std::exchange(stream, {})) {
+    if (status == cudaSuccess) status = work();
+  }
+  return status;
+}
+
 /// It frees even where it reports a failure, so that tests can look for leaks after one.
 cudaError_t release(void* data, Memory memory) {
   return std::max(call([] { return cudaSuccess; }), [&] {
     const std::scoped_lock lock(mutex);
     ++usage.synchronisations;
+    drain_stream();
     if (!lies_in(memory, static_cast<char*>(data), 1)) return cudaErrorInvalidValue;
     allocations.erase(reinterpret_cast<std::uintptr_t>(data));
     std::free(data);
@@ -120,18 +132,78 @@ void count_traffic(const Part& part, u64 block_threads) {
                      std::min(part.receipt->records, part.room) * sizeof(kernels::Record);
 }
 
-cudaError_t execute(const Pending& pending) {
-  const std::span parts(std::begin(pending.launch.parts),
-                        std::ranges::find(pending.launch.parts, 0U, &Part::blocks));
-  if (!std::ranges::all_of(parts, is_within_reach)) return cudaErrorIllegalAddress;
-  if (!run_grid(pending.kernel, pending.launch, pending.blocks, pending.threads)) {
-    return cudaErrorLaunchFailure;
+std::span<const Part> parts_of(const kernels::Launch& round) {
+  return {std::begin(round.parts), std::ranges::find(round.parts, 0U, &Part::blocks)};
+}
+
+cudaError_t execute(const KernelCall& kernel) {
+  const auto parts = kernel.round ? parts_of(*kernel.round) : std::span<const Part>();
+  const auto is_allocated = [](const void* address) {
+    const auto* byte = static_cast<const char*>(address);
+    return byte == nullptr || lies_in(Memory::kDevice, byte, 1) ||
+           lies_in(Memory::kPinned, byte, 1);
+  };
+  if (!std::ranges::all_of(kernel.pointers, is_allocated) ||
+      !std::ranges::all_of(parts, is_within_reach)) {
+    return cudaErrorIllegalAddress;
   }
-  for (const Part& part : parts) count_traffic(part, pending.threads);
+  if (!run_grid(kernel.body, kernel.shape)) return cudaErrorLaunchFailure;
+  for (const Part& part : parts) count_traffic(part, kernel.shape.threads);
   return cudaSuccess;
 }
 
+int get_context(void** current) {
+  *current = std::bit_cast<void*>(context);
+  return 0;
+}
+
+int set_context(void* current) {
+  context = std::bit_cast<std::uintptr_t>(current);
+  return 0;
+}
+
 }  // namespace
+
+cudaError_t enqueue(KernelCall kernel) {
+  return call([&] {
+    const Shape& shape = kernel.shape;
+    if (shape.is_cooperative && std::cmp_greater(shape.blocks, machine.multiprocessors)) {
+      return cudaErrorCooperativeLaunchTooLarge;
+    }
+    if (context == 0 || shape.blocks == 0 || shape.threads == 0 ||
+        shape.threads > kMostBlockThreads ||
+        shape.shared_bytes > std::max(kPlainSharedBytes, shared_allowed[kernel.function])) {
+      return cudaErrorInvalidValue;
+    }
+    ++usage.launches;
+    stream.emplace_back([kernel = std::move(kernel)] { return execute(kernel); });
+    return cudaSuccess;
+  });
+}
+
+cudaError_t allow_shared(const void* kernel, std::size_t bytes) {
+  return call([&] {
+    if (bytes > machine.shared_bytes) return cudaErrorInvalidValue;
+    shared_allowed[kernel] = bytes;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t describe_kernel(cudaFuncAttributes* attributes) {
+  return call([&] {
+    *attributes = {machine.block_threads, 0};
+    return cudaSuccess;
+  });
+}
+
+cudaError_t count_resident(int* blocks, int threads, std::size_t shared_bytes) {
+  return call([&] {
+    const bool fits =
+        std::cmp_less_equal(threads, kMostBlockThreads) && shared_bytes <= machine.shared_bytes;
+    *blocks = fits ? 1 : 0;
+    return cudaSuccess;
+  });
+}
 
 std::size_t bytes_held() {
   std::size_t bytes = 0;
@@ -151,42 +223,55 @@ const char* cudaGetErrorString(cudaError_t error) {
 
 cudaError_t cudaGetDeviceCount(int* count) {
   return call([&] {
+    if (machine.driver_version / 1000 < CUDART_VERSION / 1000) return cudaErrorInsufficientDriver;
     if (machine.gpus == 0) return cudaErrorNoDevice;
     *count = machine.gpus;
     return cudaSuccess;
   });
 }
 
+// It works after a fault too, so that memory can still be freed.
 cudaError_t cudaSetDevice(int device) {
-  return call([&] { return device < machine.gpus ? cudaSuccess : cudaErrorInvalidValue; });
+  if (device >= machine.gpus) return cudaErrorInvalidValue;
+  context = static_cast<std::uintptr_t>(device) + 1;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = context == 0 ? 0 : static_cast<int>(context - 1);
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetLastError() {
+  const std::scoped_lock lock(mutex);
+  return usage.calls >= machine.failing_call ? cudaErrorIllegalAddress : cudaSuccess;
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = machine.driver_version;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** address, unsigned /*version*/,
+                                             unsigned long long /*flags*/) {
+  const std::map<std::string_view, void*> functions{
+      {"cuCtxGetCurrent", reinterpret_cast<void*>(get_context)},
+      {"cuCtxSetCurrent", reinterpret_cast<void*>(set_context)}};
+  *address = functions.at(name);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  return call([&] {
+    *total = std::min(machine.memory_bytes, kUsualMemoryBytes);
+    *free = *total - std::min(*total, bytes_held());
+    return cudaSuccess;
+  });
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
   return call([&] {
     *properties = {"Stand-in GPU", machine.multiprocessors, machine.shared_bytes};
-    return cudaSuccess;
-  });
-}
-
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, KernelEntry /*kernel*/) {
-  return call([&] {
-    *attributes = {machine.block_threads};
-    return cudaSuccess;
-  });
-}
-
-cudaError_t cudaFuncSetAttribute(KernelEntry kernel, cudaFuncAttribute /*attribute*/, int value) {
-  return call([&] {
-    if (std::cmp_greater(value, machine.shared_bytes)) return cudaErrorInvalidValue;
-    shared_allowed[kernel] = static_cast<std::size_t>(value);
-    return cudaSuccess;
-  });
-}
-
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, KernelEntry /*kernel*/,
-                                                          int threads, std::size_t shared_bytes) {
-  return call([&] {
-    *blocks = threads <= machine.block_threads && shared_bytes <= machine.shared_bytes ? 1 : 0;
     return cudaSuccess;
   });
 }
@@ -207,31 +292,46 @@ cudaError_t cudaFreeHost(void* data) {
   return release(data, Memory::kPinned);
 }
 
-cudaError_t cudaLaunchCooperativeKernel(KernelEntry kernel, dim3 blocks, dim3 threads,
-                                        void** arguments, std::size_t shared_bytes,
-                                        cudaStream_t /*stream*/) {
+cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes,
+                            cudaMemcpyKind kind, cudaStream_t /*stream*/) {
   return call([&] {
-    if (std::cmp_greater(blocks.x, machine.multiprocessors)) {
-      return cudaErrorCooperativeLaunchTooLarge;
-    }
-    if (blocks.x == 0 || threads.x == 0 || std::cmp_greater(threads.x, machine.block_threads) ||
-        shared_bytes > std::max(kPlainSharedBytes, shared_allowed[kernel])) {
+    auto* const to = static_cast<char*>(target);
+    const auto* const from = static_cast<const char*>(source);
+    if (bytes == 0) return cudaSuccess;
+    if (lies_in(Memory::kDevice, to, bytes) != (kind != cudaMemcpyDeviceToHost) ||
+        lies_in(Memory::kDevice, from, bytes) != (kind != cudaMemcpyHostToDevice)) {
       return cudaErrorInvalidValue;
     }
-    ++usage.launches;
-    stream.push_back(
-        {kernel, *static_cast<const tracegap::kernels::Launch*>(*arguments), blocks.x, threads.x});
+    if (kind == cudaMemcpyHostToDevice) usage.bytes_in += bytes;
+    if (kind == cudaMemcpyDeviceToHost) usage.bytes_out += bytes;
+    // CUDA reads the host's ordinary memory before it returns, and pinned memory later.
+    std::vector<char> staged;
+    if (kind == cudaMemcpyHostToDevice && !lies_in(Memory::kPinned, from, bytes)) {
+      staged.assign(from, from + bytes);
+    }
+    stream.emplace_back([=, staged = std::move(staged)] {
+      std::memcpy(to, staged.empty() ? from : staged.data(), bytes);
+      return cudaSuccess;
+    });
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaMemsetAsync(void* target, int value, std::size_t bytes, cudaStream_t /*stream*/) {
+  return call([&] {
+    if (!lies_in(Memory::kDevice, static_cast<char*>(target), bytes)) return cudaErrorInvalidValue;
+    stream.emplace_back([=] {
+      std::fill_n(static_cast<char*>(target), bytes, static_cast<char>(value));
+      return cudaSuccess;
+    });
     return cudaSuccess;
   });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
   if (machine.before_kernel) machine.before_kernel();
-  const std::vector<Pending> launches = std::exchange(stream, {});
   return call([&] {
     ++usage.synchronisations;
-    cudaError_t status = cudaSuccess;
-    for (const Pending& pending : launches) status = std::max(status, execute(pending));
-    return status;
+    return drain_stream();
   });
 }

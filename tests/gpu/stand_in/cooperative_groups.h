@@ -6,8 +6,8 @@
 namespace cooperative_groups {
 
 struct grid_group {
-  void sync(int line = __builtin_LINE()) const {
-    tracegap::stand_in::wait_at({tracegap::stand_in::Scope::kGrid, line});
+  void sync(tracegap::stand_in::Where where = tracegap::stand_in::Where::current()) const {
+    tracegap::stand_in::wait_at(tracegap::stand_in::Scope::kGrid, where);
   }
 };
 

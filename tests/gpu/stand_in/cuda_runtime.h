@@ -1,41 +1,17 @@
-// Takes the place of the toolkit's header, so that a C++ compiler can build runtime.cu as it is.
+// Takes the place of the toolkit's header, so that a C++ compiler can build a .cu file as it is.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <tuple>
+#include <vector>
 
-#include "tests/gpu/stand_in/grid.hpp"
+#include "kernels/cuda/launch.hpp"
+#include "tests/gpu/stand_in/device_functions.h"
+#include "tests/gpu/stand_in/machine.hpp"
 
-#define __global__
-#define __device__
-#define __shared__
-#define __grid_constant__
-#define __launch_bounds__(...)
-#define __syncthreads() tracegap::stand_in::wait_at({tracegap::stand_in::Scope::kBlock, __LINE__})
-
-struct dim3 {
-  explicit dim3(unsigned size = 1) : x(size) {}
-  unsigned x;
-};
-inline dim3 threadIdx;
-inline dim3 blockIdx;
-inline dim3 blockDim;
-
-// Threads take turns, so these need no hardware to be atomic.
-inline unsigned atomicAdd(unsigned* address, unsigned amount) {
-  tracegap::stand_in::count_atomic(address);
-  return (*address += amount) - amount;
-}
-
-inline unsigned long long atomicCAS(unsigned long long* address, unsigned long long expected,
-                                    unsigned long long value) {
-  tracegap::stand_in::count_atomic(address);
-  const unsigned long long found = *address;
-  if (found == expected) *address = value;
-  // Others meet a key that has been claimed and not yet counted.
-  if (found == expected) tracegap::stand_in::let_others_run();
-  return found;
-}
+#define CUDART_VERSION 13000
 
 enum cudaError_t {
   cudaSuccess,
@@ -48,8 +24,10 @@ enum cudaError_t {
   cudaErrorCooperativeLaunchTooLarge
 };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
 enum cudaStream_t { cudaStreamPerThread };
 inline constexpr unsigned cudaHostAllocMapped = 2;
+inline constexpr unsigned cudaEnableDefault = 0;
 
 struct cudaDeviceProp {
   const char* name;
@@ -59,23 +37,90 @@ struct cudaDeviceProp {
 
 struct cudaFuncAttributes {
   int maxThreadsPerBlock;
+  std::size_t sharedSizeBytes;
 };
 
-using tracegap::stand_in::KernelEntry;
-
 const char* cudaGetErrorString(cudaError_t error);
+cudaError_t cudaGetLastError();
+cudaError_t cudaDriverGetVersion(int* version);
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** address, unsigned version,
+                                             unsigned long long flags);
 cudaError_t cudaGetDeviceCount(int* count);
+cudaError_t cudaGetDevice(int* device);
 cudaError_t cudaSetDevice(int device);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, KernelEntry kernel);
-cudaError_t cudaFuncSetAttribute(KernelEntry kernel, cudaFuncAttribute attribute, int value);
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, KernelEntry kernel,
-                                                          int threads, std::size_t shared_bytes);
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total);
 cudaError_t cudaMalloc(void** data, std::size_t bytes);
 cudaError_t cudaHostAlloc(void** data, std::size_t bytes, unsigned flags);
 cudaError_t cudaFree(void* data);
 cudaError_t cudaFreeHost(void* data);
-cudaError_t cudaLaunchCooperativeKernel(KernelEntry kernel, dim3 blocks, dim3 threads,
-                                        void** arguments, std::size_t shared_bytes,
-                                        cudaStream_t stream);
+cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes,
+                            cudaMemcpyKind kind, cudaStream_t stream = cudaStreamPerThread);
+cudaError_t cudaMemsetAsync(void* target, int value, std::size_t bytes,
+                            cudaStream_t stream = cudaStreamPerThread);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+
+namespace tracegap::stand_in {
+
+/// A launch, with copies of its arguments.
+struct KernelCall {
+  const void* function;
+  Shape shape;
+  std::function<void()> body{};
+  /// The arguments that are pointers, and that of a round of episodes. These are checked.
+  std::vector<const void*> pointers{};
+  std::shared_ptr<const kernels::Launch> round{};
+
+  template <class T>
+  void note(const T& argument) {
+    if constexpr (std::is_pointer_v<T>) pointers.push_back(argument);
+    if constexpr (std::is_same_v<T, kernels::Launch>) round = std::make_shared<T>(argument);
+  }
+};
+
+cudaError_t enqueue(KernelCall kernel);
+cudaError_t allow_shared(const void* kernel, std::size_t bytes);
+cudaError_t describe_kernel(cudaFuncAttributes* attributes);
+cudaError_t count_resident(int* blocks, int threads, std::size_t shared_bytes);
+
+template <class... Parameters>
+cudaError_t enqueue(void (*kernel)(Parameters...), const Shape& shape, void** addresses) {
+  const auto arguments = [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return std::tuple{*static_cast<const Parameters*>(addresses[kIndex])...};
+  }(std::index_sequence_for<Parameters...>());
+  KernelCall call{reinterpret_cast<const void*>(kernel), shape,
+                  [=] { std::apply(kernel, arguments); }};
+  std::apply([&](const auto&... each) { (call.note(each), ...); }, arguments);
+  return enqueue(std::move(call));
+}
+
+}  // namespace tracegap::stand_in
+
+template <class Kernel>
+cudaError_t cudaLaunchKernel(Kernel* kernel, dim3 blocks, dim3 threads, void** arguments,
+                             std::size_t shared_bytes, cudaStream_t /*stream*/) {
+  return tracegap::stand_in::enqueue(kernel, {blocks.x, threads.x, shared_bytes, false}, arguments);
+}
+
+template <class Kernel>
+cudaError_t cudaLaunchCooperativeKernel(Kernel* kernel, dim3 blocks, dim3 threads, void** arguments,
+                                        std::size_t shared_bytes, cudaStream_t /*stream*/) {
+  return tracegap::stand_in::enqueue(kernel, {blocks.x, threads.x, shared_bytes, true}, arguments);
+}
+
+template <class Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel* /*kernel*/) {
+  return tracegap::stand_in::describe_kernel(attributes);
+}
+
+template <class Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel* kernel, cudaFuncAttribute /*attribute*/, int value) {
+  return tracegap::stand_in::allow_shared(reinterpret_cast<const void*>(kernel),
+                                          static_cast<std::size_t>(value));
+}
+
+template <class Kernel>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel* /*kernel*/,
+                                                          int threads, std::size_t shared_bytes) {
+  return tracegap::stand_in::count_resident(blocks, threads, shared_bytes);
+}
