@@ -25,6 +25,9 @@ TYPES = {
     "text": "str",
     "path": "Path",
     "names": "Sequence[str | int]",
+    "reals": "Sequence[float]",
+    "choice": "Literal{}",
+    "choices": "Sequence[Literal{}]",
 }
 
 
@@ -43,7 +46,7 @@ CLASSES = {
     "Horizon": Keywords("exact", only="horizon gamma"),
     "Limits": Keywords("psr", "drop output"),
     "Matching": Keywords("equiv", "tolerance"),
-    "Sampling": Keywords("batch", "output csv jobs diff time_limit tolerance measure"),
+    "Sampling": Keywords("batch", "output csv jobs diff time_limit tolerance measure histories"),
     "Diff": Keywords("diff", "policy", base="Testing"),
     "Compare": Keywords("compare", "policy", base="Testing"),
     "Replay": Keywords("replay", "witness policy", base="Testing"),
@@ -53,6 +56,7 @@ CLASSES = {
     "EvaluateExactly": Keywords("evaluate", only="start_node", base="Exact"),
     "Equiv": Keywords("equiv"),
     "Batch": Keywords("batch"),
+    "Sweep": Keywords("sweep", "diff"),
     "Perturb": Keywords("perturb", "kind"),
     "Refine": Keywords("refine", base="Adapting"),
     "Psr": Keywords("psr"),
@@ -68,7 +72,7 @@ def class_text(core: Any, name: str, keywords: Keywords) -> str:
     for option, kind, choices, default, help_text in core.options(keywords.command):
         if option in keywords.without.split() or option not in (keywords.only or option).split():
             continue
-        lines.append(f"    {option}: {f'Literal{choices}' if choices else TYPES[kind]}")
+        lines.append(f"    {option}: {TYPES[kind].format(choices)}")
         lines.append(f"    {help_text + (f' ({default})' if default else '')!r}")
     return "\n".join(lines)
 

@@ -88,7 +88,7 @@ std::vector<std::string> parse_list(const std::string& option, const std::string
   // Lines leave names free to hold commas and blanks.
   const char* separators = text.find('\n') != std::string::npos ? "\r\n" : ",; \t";
   const std::vector<std::string_view> names = split(text, separators);
-  if (names.empty()) refuse(option, "names with commas between them", text);
+  if (names.empty()) refuse(option, "values with commas between them", text);
   return {names.begin(), names.end()};
 }
 

@@ -39,6 +39,8 @@ Option::Kind Option::kind() const {
         if (kHoldsCount<Field>) return Kind::kCount;
         if (kHolds<Field, double>) return Kind::kReal;
         if (kHolds<Field, Choice>) return Kind::kChoice;
+        if (kHolds<Field, List>)
+          return declaration_.choices.empty() ? Kind::kReals : Kind::kChoices;
         if (kHolds<Field, std::filesystem::path>) return Kind::kPath;
         return kHolds<Field, std::string> ? Kind::kText : Kind::kNames;
       },
@@ -70,6 +72,10 @@ std::string Option::text() const {
       [&]<class Field>(const Field& field) -> std::string {
         if constexpr (kHolds<Field, Choice>) {
           return choices().at(field.get());
+        } else if constexpr (kHolds<Field, List>) {
+          std::vector<std::string> texts;
+          for (const Option& item : field.items()) texts.push_back(item.text());
+          return fmt::format("{}", fmt::join(texts, ","));
         } else if constexpr (kHolds<Field, bool>) {
           return *field ? "true" : "false";
         } else if constexpr (kHolds<Field, std::vector<std::string>>) {
@@ -106,8 +112,8 @@ void Option::set(const std::string& text) const {
                                     : parse_count(option, text, std::numeric_limits<Count>::max()));
         } else if constexpr (kHolds<Field, double>) {
           *field = parse_real(option, text);
-        } else if constexpr (kHolds<Field, std::vector<std::string>>) {
-          *field = parse_list(option, text);
+        } else if constexpr (kHolds<Field, std::vector<std::string>> || kHolds<Field, List>) {
+          set(parse_list(option, text));
         } else {
           *field = text;
         }
@@ -115,13 +121,24 @@ void Option::set(const std::string& text) const {
       field_);
 }
 
-void Option::set(const std::vector<std::string>& names) const {
+void Option::set(const std::vector<std::string>& items) const {
+  if (const auto* list = std::get_if<List>(&field_)) {
+    list->resize(items.size());
+    auto text = items.begin();
+    for (const Option& item : list->items()) item.set(*text++);
+    return;
+  }
   if (kind() != Kind::kNames) throw Error(fmt::format("`{}` takes one value, not a list.", name_));
-  if (names.empty()) throw Error(fmt::format("`{}` needs at least one name.", name_));
-  *std::get<std::vector<std::string>*>(field_) = names;
+  if (items.empty()) throw Error(fmt::format("`{}` needs at least one name.", name_));
+  *std::get<std::vector<std::string>*>(field_) = items;
 }
 
 void Option::check_range() const {
+  if (const auto* list = std::get_if<List>(&field_)) {
+    const Options items = list->items();
+    if (items.empty()) throw Error(fmt::format("`{}` needs at least one value.", name_));
+    std::ranges::for_each(items, &Option::check_range);
+  }
   const std::optional<double> value = number();
   const auto& [low, high, excludes_low, excludes_high] = declaration_.range;
   if (!value || ((excludes_low ? *value > low : *value >= low) &&

@@ -17,7 +17,7 @@ namespace tracegap {
 /// One field of an options struct, which must outlive it.
 class Option {
  public:
-  enum class Kind { kFlag, kCount, kReal, kSize, kChoice, kText, kPath, kNames };
+  enum class Kind { kFlag, kCount, kReal, kSize, kChoice, kText, kPath, kNames, kReals, kChoices };
 
   template <class Value>
   Option(std::string_view name, Value& value, const option::Declaration& declaration)
@@ -33,7 +33,7 @@ class Option {
   [[nodiscard]] std::string text() const;
   /// These throw an `Error` that names the option.
   void set(const std::string& text) const;
-  void set(const std::vector<std::string>& names) const;
+  void set(const std::vector<std::string>& items) const;
   void check_range() const;
 
  private:
@@ -41,10 +41,15 @@ class Option {
     std::function<std::size_t()> get;
     std::function<void(std::size_t)> set;
   };
+  /// Of numbers or of choices. Each item is an option with the list's name and declaration.
+  struct List {
+    std::function<std::vector<Option>()> items;
+    std::function<void(std::size_t)> resize;
+  };
   using Field = std::variant<bool*, std::uint32_t*, std::uint64_t*, double*,
                              std::optional<std::uint32_t>*, std::optional<std::uint64_t>*,
                              std::optional<double>*, std::optional<std::string>*, std::string*,
-                             std::filesystem::path*, std::vector<std::string>*, Choice>;
+                             std::filesystem::path*, std::vector<std::string>*, Choice, List>;
 
   template <class Value>
   static Field refer_to(Value& value) {
@@ -54,6 +59,18 @@ class Option {
     } else {
       return &value;
     }
+  }
+
+  template <class Item>
+    requires std::is_enum_v<Item> || std::is_same_v<Item, double>
+  Field refer_to(std::vector<Item>& list) const {
+    return List{[&list, name = name_, declaration = declaration_] {
+                  std::vector<Option> items;
+                  items.reserve(list.size());
+                  for (Item& item : list) items.emplace_back(name, item, declaration);
+                  return items;
+                },
+                [&list](std::size_t size) { list.resize(size); }};
   }
 
   [[nodiscard]] std::optional<double> number() const;

@@ -1,9 +1,12 @@
 #include "host/batch/dispatch.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <set>
+#include <sstream>
 
 #include "host/base/checks.hpp"
 #include "host/base/options.hpp"
@@ -20,8 +23,8 @@ namespace {
 // A message is one of these letters, and then its text.
 constexpr char kOffer = 'o';   // Lanes, then the digest of the plan.
 constexpr char kUnable = 'u';  // The error.
-constexpr char kRow = 'r';     // From rank 0, the task and the rows left; to it, the result line.
-constexpr char kStop = 's';    // From rank 0; and back, as a rank's last word.
+constexpr char kRow = 'r';   // From rank 0, the lanes that share, and tasks; to it, a result line.
+constexpr char kStop = 's';  // From rank 0; and back, as a rank's last word.
 
 using MakePlan = std::function<Plan()>;
 
@@ -35,6 +38,10 @@ std::string digest_of(const Plan& plan) {
 /// Counting them starts the driver, which takes time.
 unsigned gpus_for(const BatchOptions& options) {
   return options.defaults.device == Device::kCpu ? 0 : kernels::count_gpus();
+}
+
+std::size_t divided_up(std::size_t whole, std::size_t parts) {
+  return (whole + parts - 1) / parts;
 }
 
 void pause_briefly() {
@@ -51,8 +58,10 @@ void help(Cluster& cluster, const MakePlan& make_plan, const BatchOptions& optio
     for (auto message = cluster.receive(); !message || message->second[0] != kStop;
          message = cluster.receive()) {
       if (message) {
-        const std::string& text = message->second;
-        lanes.submit(std::stoul(text.substr(1)), std::stoul(text.substr(text.find(' '))));
+        std::istringstream numbers(message->second.substr(1));
+        std::size_t sharing = 0;
+        numbers >> sharing;
+        lanes.submit({std::istream_iterator<std::size_t>(numbers), {}}, sharing);
       } else {
         for (const Lanes::Finished& done : lanes.collect()) cluster.send(0, kRow + done.line);
       }
@@ -111,6 +120,10 @@ class Dispatcher {
     result.reused = result.rows.size();
     allowance_ = allowance_for(plan, options, place, gpus_for(options));
     ranks_[0].lanes = allowance_.lanes;
+    // The other ranks have yet to make their offers, so each is taken to be like this one.
+    const std::size_t rows = std::max<std::size_t>(waiting_.size(), 1);
+    const std::size_t lanes = allowance_.lanes * ranks_.size();
+    job_rows_ = divided_up(rows, lanes * divided_up(rows, lanes * allowance_.rows));
   }
 
   void run(FinishRow finish_row) {
@@ -134,24 +147,37 @@ class Dispatcher {
  private:
   struct Rank {
     std::size_t lanes = 0;
-    std::set<std::size_t> running;
+    /// For each busy lane, the tasks that it has yet to finish.
+    std::vector<std::set<std::size_t>> running;
 
     [[nodiscard]] std::size_t free_lanes() const { return lanes - running.size(); }
   };
 
-  /// Each row goes to the rank with the most lanes free.
+  /// Neighbouring rows cost alike, so a job takes its rows from all over the plan.
+  std::set<std::size_t> take_job() {
+    std::set<std::size_t> job;
+    for (std::size_t from = 0; job.size() < job_rows_ && !waiting_.empty();) {
+      auto next = waiting_.lower_bound(from);
+      if (next == waiting_.end()) next = waiting_.begin();
+      from = *next + plan_.tasks.size() / job_rows_;
+      job.insert(waiting_.extract(next));
+    }
+    return job;
+  }
+
+  /// Each job goes to the rank with the most lanes free.
   void hand_out(Lanes& lanes) {
     while (!waiting_.empty()) {
       const auto rank = std::ranges::max_element(ranks_, {}, &Rank::free_lanes);
       if (rank->free_lanes() == 0) return;
-      const std::size_t task = *rank->running.insert(waiting_.extract(waiting_.begin())).position;
+      const std::set<std::size_t>& job = rank->running.emplace_back(take_job());
       const std::size_t sharing =
-          (plan_.tasks.size() - result_.rows.size() + ranks_.size() - 1) / ranks_.size();
+          divided_up(plan_.tasks.size() - result_.rows.size(), ranks_.size() * job_rows_);
       if (rank == ranks_.begin()) {
-        lanes.submit(task, sharing);
+        lanes.submit({job.begin(), job.end()}, sharing);
       } else {
         options_.cluster->send(static_cast<int>(rank - ranks_.begin()),
-                               fmt::format("{}{} {}", kRow, task, sharing));
+                               fmt::format("{}{} {}", kRow, sharing, fmt::join(job, " ")));
       }
     }
   }
@@ -168,18 +194,21 @@ class Dispatcher {
         ranks_[rank].lanes == 0 ? "took no part" : "gave up, and the others took its rows",
         message[0] == kOffer ? "it sees other files than rank 0. Put them on a shared file system."
                              : spelled_note(plan_, text)));
-    waiting_.merge(ranks_[rank].running);
-    ranks_[rank].lanes = 0;
+    for (std::set<std::size_t>& job : ranks_[rank].running) waiting_.merge(job);
+    ranks_[rank] = {};
   }
 
   void finish(int rank, const std::string& line) {
     const std::size_t task = keep(line).row - 1;
-    ranks_[rank].running.erase(task);
+    for (std::set<std::size_t>& job : ranks_[rank].running) job.erase(task);
+    std::erase(ranks_[rank].running, std::set<std::size_t>());
     if (file_) file_->add(task, line);
   }
 
   const BatchRow& keep(std::string_view line) {
-    return result_.rows.emplace_back(read_line(line.substr(0, line.size() - 1), "a result", 1).row);
+    BatchRow row = read_line(line.substr(0, line.size() - 1), "a result", 1).row;
+    row.perturbation = plan_.tasks.at(row.row - 1).perturbation;
+    return result_.rows.emplace_back(std::move(row));
   }
 
   const Plan& plan_;
@@ -187,6 +216,8 @@ class Dispatcher {
   BatchResult& result_;
   std::unique_ptr<ResultsFile> file_;
   Allowance allowance_{};
+  /// The rows that a lane is given at once.
+  std::size_t job_rows_ = 1;
   std::set<std::size_t> waiting_;
   std::vector<Rank> ranks_;
 };
@@ -217,6 +248,7 @@ BatchResult run_plan(const MakePlan& make_bare_plan, const BatchOptions& options
   for (const Source& source : plan.sources) {
     if (plan.family) result.models.push_back(source.name);
   }
+  if (plan.is_sweep) result.swept = plan.sources[0].name;
   Dispatcher(plan, options, place, result).run(finish_row);
   result.seconds = stopwatch.seconds();
   return result;

@@ -5,22 +5,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/base/files.hpp"
+#include "host/api/diff_each.hpp"
 #include "kernels/portability.hpp"
 #include "kernels/workers.hpp"
 #include "tracegap/error.hpp"
-#include "tracegap/log.hpp"
 
 namespace tracegap::batching {
 namespace {
 
-Model load(const Source& source) {
-  const auto* path = std::get_if<std::filesystem::path>(&source.origin);
-  if (path == nullptr) return std::get<Model>(source.origin);
-  if (is_log_file(*path))
-    throw Error(source.name + " is a log, and a batch takes models. Use 'compare' or 'diff'.");
-  return parse_model(read_file(*path), source.name, source.reading);
-}
+/// Enough to fill a GPU. A longer sweep is handed out in pieces, as lanes come free.
+constexpr std::size_t kMostRowsTogether = 1024;
 
 }  // namespace
 
@@ -34,7 +28,11 @@ Allowance allowance_for(const Plan& plan, const BatchOptions& options, const Clu
   for (unsigned gpu = static_cast<unsigned>(place.local_rank) % std::max(gpus, 1U); gpu < gpus;
        gpu += ranks)
     allowance.gpus.push_back(gpu);
-  if (allowance.lanes == 0) {
+  if (plan.is_sweep) {
+    allowance.lanes = std::max(static_cast<unsigned>(allowance.gpus.size()), 1U);
+    if (options.jobs != 0) allowance.lanes = std::min(allowance.lanes, options.jobs);
+    allowance.rows = options.jobs != 0 ? options.jobs / allowance.lanes : kMostRowsTogether;
+  } else if (allowance.lanes == 0) {
     u64 row_bytes = 1;
     for (const Task& task : plan.tasks) row_bytes = std::max(row_bytes, task.options.max_memory);
     const u64 memory =
@@ -80,12 +78,14 @@ void Lanes::close() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Lanes::submit(std::size_t task, std::size_t sharing) {
-  Job job{task,
+void Lanes::submit(std::vector<std::size_t> tasks, std::size_t sharing) {
+  const std::size_t task = tasks[0];
+  Job job{std::move(tasks),
           std::max(allowance_.threads /
                        static_cast<unsigned>(std::clamp<std::size_t>(sharing, 1, allowance_.lanes)),
                    1U),
           {}};
+  job.open.insert(job.tasks.begin(), job.tasks.end());
   for (std::size_t side = 0; side < 2 && plan_.tasks[task].error.empty(); ++side) {
     const std::size_t source = plan_.tasks[task].sources[side];
     if (!models_.contains(source))
@@ -114,53 +114,82 @@ void Lanes::serve(std::size_t lane) {
   for (std::unique_lock lock(mutex_);;) {
     changed_.wait(lock, [&] { return closing_ || !waiting_.empty(); });
     if (closing_) return;
-    const Job job = std::move(waiting_.front());
+    Job job = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();
-    std::string line = run(job, lane);
+    const auto fail = [&](const char* error) {
+      for (const std::size_t task : job.tasks) {
+        if (job.open.contains(task)) finish(job, task, error_line(plan_, task, error));
+      }
+    };
+    try {
+      run(job, lane);
+    } catch (const std::bad_alloc&) {
+      fail(kOutOfMemory);
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
     shares_[lane] = 0;
     lock.lock();
-    finished_.push_back({job.task, std::move(line)});
-    changed_.notify_all();
   }
 }
 
-std::string Lanes::run(const Job& job, std::size_t lane) {
-  const Task& task = plan_.tasks[job.task];
-  if (!task.error.empty()) return error_line(plan_, job.task, task.error);
-  try {
-    CompareOptions options = task.options;
-    if (options.threads == 0) options.threads = job.threads;
-    options.gpu = allowance_.gpus.empty() ? 0 : allowance_.gpus[lane % allowance_.gpus.size()];
-    options.on_progress = [&](const Progress& progress) {
-      shares_[lane] = progress.share > 0 ? std::min(progress.share, 1.0)
-                                         : static_cast<double>(progress.episodes) /
-                                               static_cast<double>(task.options.episodes);
-      return !closing_;
+void Lanes::finish(Job& job, std::size_t task, std::string line) {
+  const std::scoped_lock lock(mutex_);
+  finished_.push_back({task, std::move(line)});
+  job.open.erase(task);
+  changed_.notify_all();
+}
+
+DiffOptions Lanes::options_for(const Job& job, std::size_t lane) {
+  const Task& task = plan_.tasks[job.tasks[0]];
+  DiffOptions options{task.narrowing.value_or(Narrowing{}), task.options};
+  CompareOptions& comparing = options.comparing;
+  if (comparing.threads == 0) comparing.threads = job.threads;
+  comparing.gpu = allowance_.gpus.empty() ? 0 : allowance_.gpus[lane % allowance_.gpus.size()];
+  const auto goes_on = [this, lane](double share) {
+    shares_[lane] = std::min(share, 1.0);
+    return !closing_;
+  };
+  comparing.on_progress = [goes_on, budget = comparing.episodes](const Progress& progress) {
+    return goes_on(progress.share > 0
+                       ? progress.share
+                       : static_cast<double>(progress.episodes) / static_cast<double>(budget));
+  };
+  options.on_progress = [goes_on](const DiffProgress& progress) { return goes_on(progress.share); };
+  return options;
+}
+
+void Lanes::run(Job& job, std::size_t lane) {
+  const Task& lead = plan_.tasks[job.tasks[0]];
+  if (!lead.error.empty()) throw Error(lead.error);
+  const DiffOptions options = options_for(job, lane);
+  const Model& first = job.models[0].get();
+  const Model& second = job.models[1].get();
+  const auto answer = [&](std::size_t index, auto result) {
+    const std::size_t task = job.tasks[index];
+    // A perturbed copy was never read, so it has no notes.
+    if (!lead.perturbation)
+      result.notes.insert(result.notes.begin(), second.notes().begin(), second.notes().end());
+    result.notes.insert(result.notes.begin(), first.notes().begin(), first.notes().end());
+    for (std::string& note : result.notes) note = spelled_note(plan_, note);
+    result.shortfall = spelled_note(plan_, result.shortfall);
+    finish(job, task, result_line(plan_, task, finish_row_(plan_.tasks[task], std::move(result))));
+  };
+  if (lead.perturbation) {
+    const auto make = [&](std::size_t index) {
+      return perturb(first, plan_.tasks[job.tasks[index]].perturbation.value()).model;
     };
-    const Model& first = job.models[0].get();
-    const Model& second = job.models[1].get();
-    const auto line_for = [&](auto result) {
-      for (const Model* model : {&second, &first})
-        result.notes.insert(result.notes.begin(), model->notes().begin(), model->notes().end());
-      for (std::string& note : result.notes) note = spelled_note(plan_, note);
-      result.shortfall = spelled_note(plan_, result.shortfall);
-      return result_line(plan_, job.task, finish_row_(task, std::move(result)));
+    const auto fail = [&](std::size_t index, const Error& error) {
+      finish(job, job.tasks[index], error_line(plan_, job.tasks[index], error.what()));
     };
-    if (!task.narrowing) {
-      Comparison result = compare(first, second, options);
-      return result.interrupted ? "" : line_for(std::move(result));
-    }
-    const auto on_progress = [&](const DiffProgress& progress) {
-      shares_[lane] = std::min(progress.share, 1.0);
-      return !closing_;
-    };
-    Diff result = diff(first, second, {*task.narrowing, options, on_progress});
-    return result.stopped == Bounds::Stop::kInterrupted ? "" : line_for(std::move(result));
-  } catch (const std::bad_alloc&) {
-    return error_line(plan_, job.task, kOutOfMemory);
-  } catch (const std::exception& error) {
-    return error_line(plan_, job.task, error.what());
+    diff_each(first, {job.tasks.size(), make, answer, fail}, options);
+  } else if (lead.narrowing) {
+    Diff result = diff(first, second, options);
+    if (result.stopped != Stop::kInterrupted) answer(0, std::move(result));
+  } else {
+    Comparison result = compare(first, second, options.comparing);
+    if (!result.interrupted) answer(0, std::move(result));
   }
 }
 

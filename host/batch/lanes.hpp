@@ -7,6 +7,7 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "host/batch/result_lines.hpp"
@@ -20,9 +21,12 @@ struct Allowance {
   unsigned threads;
   /// Lanes take these in turn.
   std::vector<unsigned> gpus;
+  /// The most that a lane takes at once.
+  std::size_t rows = 1;
 };
 
 /// A small comparison spends much of its time on the host, so a GPU needs several to stay full.
+/// In a sweep each GPU has one lane, which fills it with many rows.
 Allowance allowance_for(const Plan& plan, const BatchOptions& options, const Cluster::Place& place,
                         unsigned gpus);
 
@@ -40,9 +44,9 @@ class Lanes {
   /// Drops what is running.
   ~Lanes();
 
-  /// Only while a lane is free. `sharing` rows will share the threads. Where tasks come in order,
-  /// each model is read once.
-  void submit(std::size_t task, std::size_t sharing);
+  /// Gives a free lane one task, or several of a sweep. `sharing` lanes will share the threads.
+  /// Where tasks come in order, each model is read once.
+  void submit(std::vector<std::size_t> tasks, std::size_t sharing);
   /// Returns as soon as there is something, or after a few milliseconds.
   std::vector<Finished> collect();
   /// The running tasks' shares that are done, added up.
@@ -50,15 +54,19 @@ class Lanes {
 
  private:
   struct Job {
-    std::size_t task;
+    std::vector<std::size_t> tasks;
     unsigned threads;
     /// The first lane to need a model reads it.
     std::array<std::shared_future<Model>, 2> models;
+    /// The tasks that have no line yet.
+    std::set<std::size_t> open{};
   };
 
   void close();
   void serve(std::size_t lane);
-  std::string run(const Job& job, std::size_t lane);
+  void run(Job& job, std::size_t lane);
+  void finish(Job& job, std::size_t task, std::string line);
+  [[nodiscard]] DiffOptions options_for(const Job& job, std::size_t lane);
 
   const Plan& plan_;
   Allowance allowance_;

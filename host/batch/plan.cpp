@@ -15,7 +15,9 @@
 #include "host/batch/table.hpp"
 #include "host/batch/task.hpp"
 #include "host/formats/text.hpp"
+#include "host/model/model_data.hpp"
 #include "tracegap/error.hpp"
+#include "tracegap/log.hpp"
 
 namespace tracegap::batching {
 namespace {
@@ -172,7 +174,33 @@ class ManifestReader {
   Plan plan_;
 };
 
+void add_source(Plan& plan, const ModelSource& model, const ReadOptions& reading) {
+  const auto* path = std::get_if<fs::path>(&model);
+  if (path != nullptr) plan.inputs.push_back(*path);
+  plan.sources.push_back(
+      {path != nullptr ? path->string() : std::get<Model>(model).name(), model, reading});
+}
+
+template <class Item>
+void require_distinct(std::string_view option, const std::vector<Item>& items) {
+  require(std::set(items.begin(), items.end()).size() == items.size(),
+          fmt::format("`{}` has a value twice. Give each once.", option));
+}
+
 }  // namespace
+
+Model load(const Source& source) {
+  if (source.model) return *source.model;
+  const auto* path = std::get_if<std::filesystem::path>(&source.origin);
+  if (path == nullptr) return std::get<Model>(source.origin);
+  if (is_log_file(*path))
+    throw Error(source.name + " is a log, and a batch takes models. Use 'compare' or 'diff'.");
+  return parse_model(read_file(*path), source.name, source.reading);
+}
+
+std::string_view name_of(Perturbation kind) {
+  return split(kPerturbationNames, "|").at(static_cast<std::size_t>(kind));
+}
 
 void check_row_options(const CompareOptions& options) {
   check_options(options);
@@ -200,18 +228,43 @@ Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& optio
   CompareOptions each = options.defaults;
   each.alpha /= static_cast<double>(pairs);
   each.threads = 0;
-  for (const ModelSource& model : models) {
-    const auto* path = std::get_if<fs::path>(&model);
-    if (path != nullptr) plan.inputs.push_back(*path);
-    plan.sources.push_back(
-        {path != nullptr ? path->string() : std::get<Model>(model).name(), model, options.reading});
-  }
+  for (const ModelSource& model : models) add_source(plan, model, options.reading);
   for (std::size_t i = 0; i < models.size(); ++i) {
     for (std::size_t j = i + 1; j < models.size(); ++j)
       plan.tasks.push_back({{plan.sources[i].name, plan.sources[j].name}, {i, j}, each});
   }
   for (Task& task : plan.tasks)
     task.narrowing = options.diff ? std::optional(options.narrowing) : std::nullopt;
+  return plan;
+}
+
+Plan perturbed_copies(const ModelSource& model, const SweepOptions& options) {
+  check_ranges(options);
+  require_distinct("kinds", options.kinds);
+  require_distinct("strengths", options.strengths);
+  const std::size_t rows = options.kinds.size() * options.strengths.size() * options.seeds;
+  require(rows <= limits::kManifestRows,
+          fmt::format("a sweep has at most {} rows, and this has {}. Lower `seeds`.",
+                      grouped(limits::kManifestRows), grouped(rows)));
+  Plan plan{.spelling = options.batch.spelling, .is_sweep = true};
+  add_source(plan, model, options.batch.reading);
+  Source& source = plan.sources[0];
+  // A fault in the one model would be every row's.
+  require_states(source.model.emplace(load(source)), "a sweep");
+  Task task{.names = {source.name},
+            .options = options.batch.defaults,
+            .narrowing = options.batch.narrowing};
+  task.options.threads = 0;
+  for (const Perturbation kind : options.kinds) {
+    for (const double strength : options.strengths) {
+      for (std::uint32_t seed = 0; seed < options.seeds; ++seed) {
+        // Fingerprints and stored results tell the copies apart by this name.
+        task.names[1] = fmt::format("{} at {}, seed {}", name_of(kind), strength, seed);
+        task.perturbation = PerturbOptions{kind, strength, seed};
+        plan.tasks.push_back(task);
+      }
+    }
+  }
   return plan;
 }
 

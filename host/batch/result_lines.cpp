@@ -21,6 +21,11 @@ std::string line_with(const Plan& plan, std::size_t index, const Json& fields) {
             {"first", task.names[0]},
             {"second", task.names[1]}};
   line.update(fields);
+  if (const auto& change = task.perturbation) {
+    line["kind"] = name_of(change->kind);
+    line["strength"] = change->strength;
+    line["seed"] = change->seed;
+  }
   line["row"] = index + 1;
   line["extra"] = Json::object();
   for (const auto& [column, cell] : task.extra) line["extra"][column] = cell;

@@ -20,7 +20,12 @@ struct Source {
   ReadOptions reading;
   /// Whether it could not be read when the batch began.
   bool missing = false;
+  /// Present if the plan has read it already.
+  std::optional<Model> model{};
 };
+
+/// Throws `Error`.
+Model load(const Source& source);
 
 struct Task {
   std::array<std::string, 2> names;
@@ -37,6 +42,8 @@ struct Task {
   std::size_t line = 0;
   /// Present where the row is answered by `diff`.
   std::optional<Narrowing> narrowing{};
+  /// Present where the second model is made from the first.
+  std::optional<PerturbOptions> perturbation{};
 };
 
 struct Plan {
@@ -44,13 +51,17 @@ struct Plan {
   std::vector<Task> tasks{};
   /// The comparisons that share alpha, in a matrix.
   std::optional<std::size_t> family{};
-  /// Empty in a matrix.
+  /// Empty in a matrix or a sweep.
   std::filesystem::path manifest{};
   /// Every file that a row names as a model, a faulty row's too.
   std::vector<std::filesystem::path> inputs{};
   Spelling spelling = Spelling::kField;
   std::vector<std::string> notes{};
+  /// If so, the rows differ only in their perturbations, and many can be searched together.
+  bool is_sweep = false;
 };
+
+std::string_view name_of(Perturbation kind);
 
 /// Throws `Error` unless a row can run with these.
 void check_row_options(const CompareOptions& options);
@@ -60,6 +71,8 @@ Plan read_manifest(const std::filesystem::path& path, const BatchOptions& option
 Plan parse_manifest(std::string_view text, const std::filesystem::path& path,
                     const BatchOptions& options);
 Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options);
+/// Throws `Error` if the model cannot be read or perturbed at all.
+Plan perturbed_copies(const ModelSource& model, const SweepOptions& options);
 
 /// Throws `Error` if a file that the batch writes is also an input or another output.
 void guard_outputs(const Plan& plan, const BatchOptions& options);

@@ -28,7 +28,10 @@ std::string placeholder_of(const Option& option) {
     case Option::Kind::kPath:
       return "FILE";
     case Option::Kind::kNames:
+    case Option::Kind::kChoices:
       return "A,B,...";
+    case Option::Kind::kReals:
+      return "X,Y,...";
     default:
       return "NAME";
   }

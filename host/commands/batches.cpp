@@ -14,6 +14,13 @@ class ManyCommand : public Command {
  protected:
   Options options() { return without_simulator_options(options_of(options_)); }
 
+  [[nodiscard]] ModelSource source(std::size_t operand) const {
+    require_model(call().operands[operand]);
+    const auto* system = std::get_if<AnySystem>(&call().operands[operand]);
+    return system != nullptr ? ModelSource(std::get<Model>(*system))
+                             : ModelSource(text_of(operand));
+  }
+
   ExitStatus run_rows(const std::function<BatchResult(const BatchOptions&)>& run_all) {
     for (const Option& option : options_of(options_.narrowing)) {
       require(options_.diff || !was_given(option.name()), "`" + option.name() + "` needs `diff`.");
@@ -34,7 +41,6 @@ class ManyCommand : public Command {
     return status;
   }
 
- private:
   BatchOptions options_;
 };
 
@@ -65,14 +71,33 @@ class MatrixCommand final : public ManyCommand {
  private:
   ExitStatus execute() override {
     std::vector<ModelSource> models;
-    for (const Argument& operand : call().operands) {
-      require_model(operand);
-      const auto* system = std::get_if<AnySystem>(&operand);
-      models.push_back(system != nullptr ? ModelSource(std::get<Model>(*system))
-                                         : ModelSource(text_of(models.size())));
-    }
+    while (models.size() < call().operands.size()) models.push_back(source(models.size()));
     return run_rows([&](const BatchOptions& settings) { return matrix(models, settings); });
   }
+};
+
+class SweepCommand final : public ManyCommand {
+ public:
+  Syntax syntax() override {
+    return {
+        .name = "sweep",
+        .help = "Run 'diff' of a model against its perturbed copies, by kind, strength and seed",
+        .operands = {{"model", "A model file"}},
+        .options = without_simulator_options(options_of(sweep_)),
+        .unlisted = {"diff"}};
+  }
+
+ private:
+  ExitStatus execute() override {
+    const ModelSource model = source(0);
+    options_ = sweep_.batch;
+    options_.diff = true;
+    return run_rows([&](const BatchOptions& settings) {
+      return sweep(model, {sweep_.kinds, sweep_.strengths, sweep_.seeds, settings});
+    });
+  }
+
+  SweepOptions sweep_;
 };
 
 }  // namespace
@@ -80,6 +105,7 @@ class MatrixCommand final : public ManyCommand {
 void add_batch_commands(Commands& commands) {
   commands.push_back(std::make_unique<BatchCommand>());
   commands.push_back(std::make_unique<MatrixCommand>());
+  commands.push_back(std::make_unique<SweepCommand>());
 }
 
 }  // namespace tracegap::commands

@@ -127,8 +127,8 @@ class Perturber {
 
  private:
   [[noreturn]] void refuse() const {
-    throw Error(fmt::format(
-        "{} has no distribution that this kind would change. Try another `kind`.", model_.name));
+    throw Error(fmt::format("{} has no distribution that this kind would change. Try another kind.",
+                            model_.name));
   }
 
   [[nodiscard]] std::size_t arrival(std::size_t row, u32 next) const {

@@ -1,4 +1,4 @@
-// `batch` and `matrix`: the rows of host/batch, with the pages and tables that they ask for.
+// `batch`, `matrix` and `sweep`: the rows of host/batch, with the files that they ask for.
 #include "host/base/files.hpp"
 #include "host/batch/dispatch.hpp"
 #include "host/report/json_parts.hpp"
@@ -42,6 +42,10 @@ BatchResult batch(const std::filesystem::path& manifest, const BatchOptions& opt
 
 BatchResult matrix(const std::vector<ModelSource>& models, const BatchOptions& options) {
   return run_and_write([&] { return batching::all_pairs(models, options); }, options);
+}
+
+BatchResult sweep(const ModelSource& model, const SweepOptions& options) {
+  return run_and_write([&] { return batching::perturbed_copies(model, options); }, options.batch);
 }
 
 }  // namespace tracegap

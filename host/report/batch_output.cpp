@@ -5,11 +5,13 @@
 #include <cmath>
 #include <map>
 
+#include "host/base/text.hpp"
 #include "host/formats/finding_json.hpp"
 #include "host/formats/json.hpp"
 #include "host/formats/machine.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
+#include "host/report/sweep_output.hpp"
 #include "host/report/words.hpp"
 #include "tracegap/report.hpp"
 
@@ -18,10 +20,6 @@ namespace report {
 namespace {
 
 using formats::Json;
-
-const char* verdict_of(const BatchRow& row) {
-  return row.verdict ? label(*row.verdict) : "error";
-}
 
 std::size_t rows_with(const BatchResult& result, std::optional<Verdict> verdict) {
   return static_cast<std::size_t>(std::ranges::count(result.rows, verdict, &BatchRow::verdict));
@@ -152,14 +150,20 @@ std::string batch_table(const BatchResult& result) {
   return html + "</table>";
 }
 
+std::string batch_sections(const BatchResult& result) {
+  return html_section("Heat map",
+                      "The divergence of each pair that is different, on a log scale from 1e-5 to "
+                      "1. Grey is any other verdict.",
+                      heat_map(result), true) +
+         html_section("Results", "", batch_table(result), true);
+}
+
 std::string cell_for(const Json& value) {
   if (value.is_null()) return "";
   return value.is_string() ? csv_cell(value.get<std::string>()) : value.dump();
 }
 
-}  // namespace
-
-std::string as_text(const BatchResult& result) {
+std::string rows_text(const BatchResult& result) {
   constexpr std::size_t kWidestMatrix = 12;
   constexpr std::string_view kColumns = "{:>5}  {:<11} {:<11} {}  {}\n";
   const bool is_grid = !result.models.empty() && result.models.size() <= kWidestMatrix;
@@ -173,57 +177,72 @@ std::string as_text(const BatchResult& result) {
                           printable(row.first), printable(row.second) + rewards_clause(left_out));
     if (!row.verdict) text += line("       " + row.error);
   }
-  return text + fmt::format("\n{}. It took {:.2f} s{}.\n", tally(result), result.seconds,
-                            result.reused == 0
-                                ? ""
-                                : fmt::format(", with {} from an earlier run", result.reused));
+  return text;
+}
+
+}  // namespace
+
+std::string as_text(const BatchResult& result) {
+  return (result.swept ? sweep_text(result) : rows_text(result)) +
+         fmt::format(
+             "\n{}. It took {:.2f} s{}.\n", tally(result), result.seconds,
+             result.reused == 0 ? "" : fmt::format(", with {} from an earlier run", result.reused));
 }
 
 std::string as_json(const BatchResult& result) {
-  Json rows = Json::array();
-  for (const BatchRow& row : result.rows) rows.push_back(Json::parse(row.json));
-  return formats::json_line({{"different", rows_with(result, Verdict::kDifferent)},
-                             {"undetected", rows_with(result, Verdict::kUndetected)},
-                             {"equivalent", rows_with(result, Verdict::kEquivalent)},
-                             {"close", rows_with(result, Verdict::kClose)},
-                             {"undecided", rows_with(result, Verdict::kUndecided)},
-                             {"failed", rows_with(result, std::nullopt)},
-                             {"reused", result.reused},
-                             {"interrupted", result.interrupted},
-                             {"seconds", result.seconds},
-                             {"models", result.models},
-                             {"rows", rows},
-                             {"notes", result.notes}});
+  std::string json = formats::json_line({{"different", rows_with(result, Verdict::kDifferent)},
+                                         {"undetected", rows_with(result, Verdict::kUndetected)},
+                                         {"equivalent", rows_with(result, Verdict::kEquivalent)},
+                                         {"close", rows_with(result, Verdict::kClose)},
+                                         {"undecided", rows_with(result, Verdict::kUndecided)},
+                                         {"failed", rows_with(result, std::nullopt)},
+                                         {"reused", result.reused},
+                                         {"interrupted", result.interrupted},
+                                         {"seconds", result.seconds},
+                                         {"models", result.models},
+                                         {"notes", result.notes},
+                                         {"rows", Json::array()}});
+  // The rows are JSON already, and can come to hundreds of megabytes.
+  json.resize(json.rfind(']'));
+  for (const BatchRow& row : result.rows) {
+    if (&row != result.rows.data()) json += ',';
+    json += trimmed(row.json);
+  }
+  return std::move(json) + "]}\n";
 }
 
 }  // namespace report
 
 std::string html_report(const BatchResult& result) {
   using namespace report;
-  const bool is_matrix = !result.models.empty();
-  return html_page(
-      "tracegap: " + tally(result),
-      fmt::format("<header class=\"{}\"><h1>{}</h1><p>{}</p></header>\n",
-                  rows_with(result, Verdict::kDifferent) > 0 ? "different" : "", tally(result),
-                  is_matrix ? "Verdicts and p-values are corrected for the number of pairs."
-                            : "Each row is tested at its own alpha.") +
-          html_section("Heat map",
-                       "The divergence of each pair that is different, on a log scale from 1e-5 to "
-                       "1. Grey is any other verdict.",
-                       heat_map(result), true) +
-          html_section("Results", "", batch_table(result), true) + html_notes(result.notes));
+  const std::string summary = result.swept ? *result.swept + " against its perturbed copies."
+                              : result.models.empty()
+                                  ? "Each row is tested at its own alpha."
+                                  : "Verdicts and p-values are corrected for the number of pairs.";
+  return html_page("tracegap: " + tally(result),
+                   fmt::format("<header class=\"{}\"><h1>{}</h1><p>{}</p></header>\n",
+                               rows_with(result, Verdict::kDifferent) > 0 ? "different" : "",
+                               tally(result), escaped(summary)) +
+                       (result.swept ? sweep_sections(result) : batch_sections(result)) +
+                       html_notes(result.notes));
 }
 
 std::string csv_table(const BatchResult& result) {
   using namespace report;
-  const std::vector<std::string> fields{
+  std::vector<std::string> fields{
       "row",     "first",      "second",  "verdict", "divergence", "low",      "high",
       "p_value", "p_adjusted", "witness", "p_first", "p_second",   "episodes", "process_steps",
       "horizon", "gamma",      "alpha",   "seed",    "device",     "seconds",  "error"};
+  if (result.swept) {
+    fields.insert(std::ranges::find(fields, "verdict"), {"kind", "strength"});
+    fields.insert(std::ranges::find(fields, "episodes"), {"stopped", "histories"});
+  }
   std::vector<Json> rows;
   formats::NameList extras;
   for (const BatchRow& row : result.rows) {
     Json& json = rows.emplace_back(Json::parse(row.json));
+    // It has no column, and is most of the row.
+    json.erase("explanation");
     for (const auto& [column, cell] : json["extra"].items()) extras.index(column);
     if (const std::optional<Estimate> estimate = row.estimate) {
       json["low"] = formats::number_json(estimate->low);

@@ -70,7 +70,9 @@ std::string stopped_row(Bounds::Stop stop) {
              stop == Bounds::Stop::kInterrupted
                  ? "when interrupted"
                  : fmt::format("at `{}`; raise it, or lower `horizon`, for closer bounds",
-                               stop == Bounds::Stop::kTimeLimit ? "time_limit" : "max_memory"));
+                               stop == Bounds::Stop::kTimeLimit   ? "time_limit"
+                               : stop == Bounds::Stop::kHistories ? "histories"
+                                                                  : "max_memory"));
 }
 
 std::string entry_text(const ChangedEntry& entry) {

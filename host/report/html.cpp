@@ -22,6 +22,9 @@ td.number { white-space: nowrap; } td.different { color: #c2410c; font-weight: 6
 .bar i { height: 12px; } .key i { display: inline-block; width: 10px; height: 10px; margin-right: 6px; }
 .key { font-size: 13px; } .s0 { background: #2563eb; fill: #2563eb; stroke: #2563eb; }
 .s1 { background: #d97706; fill: #d97706; stroke: #d97706; }
+.s2 { background: #059669; fill: #059669; stroke: #059669; }
+.s3 { background: #a21caf; fill: #a21caf; stroke: #a21caf; }
+.keys { display: flex; flex-wrap: wrap; gap: 0 20px; } svg.spreads { max-width: 820px; }
 svg circle { stroke-width: 0; opacity: 0.55; }
 .region { fill: #c2410c; fill-opacity: 0.07; stroke: #c2410c; stroke-dasharray: 4 3; }
 .facts th { vertical-align: top; padding-top: 7px; min-width: 80px; }

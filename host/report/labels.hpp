@@ -12,10 +12,14 @@ inline const char* label(Verdict verdict) {
                     "undecided"}[static_cast<std::size_t>(verdict)];
 }
 
+inline const char* verdict_of(const BatchRow& row) {
+  return row.verdict ? label(*row.verdict) : "error";
+}
+
 inline const char* label(Stop stop) {
   return std::array{
-      "tolerance", "time-limit", "max-memory", "interrupted",
-      "episodes",  "steps",      "verdict",    "end-of-log"}[static_cast<std::size_t>(stop)];
+      "tolerance", "time-limit", "max-memory", "interrupted", "episodes",
+      "steps",     "verdict",    "end-of-log", "histories"}[static_cast<std::size_t>(stop)];
 }
 
 inline const char* label(TraceMeasure measure) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tracegap/diff.hpp"
+#include "tracegap/perturb.hpp"
 
 namespace tracegap {
 
@@ -65,12 +66,28 @@ struct BatchOptions {
   Spelling spelling = Spelling::kField;
   TRACEGAP_OPTION(std::filesystem::path, csv, {}, .help = "Write the results as a table");
   TRACEGAP_OPTION(std::filesystem::path, report, {},
-                  .help = "Write a page with the table and a heat map");
+                  .help = "Write a page with the table and a chart");
   /// Called on rank 0 before `csv` and `report` are written, so that a full disk loses no result.
   std::function<void(const BatchResult&)> on_result{};
   TRACEGAP_OPTION(bool, diff, false, .help = "Answer each row as 'diff' does, not as 'compare'");
   /// These are for each row, and a manifest's columns only with `diff`.
   TRACEGAP_OPTION_GROUP(Narrowing, narrowing);
+};
+
+/// By default it is the divergence paper's experiment.
+struct SweepOptions {
+  TRACEGAP_OPTION(std::vector<Perturbation>, kinds,
+                  std::vector({Perturbation::kSwapTransition, Perturbation::kSwapObservation,
+                               Perturbation::kSpreadTransitions,
+                               Perturbation::kSpreadObservations}),
+                  .help = "What to change", .choices = kPerturbationNames);
+  TRACEGAP_OPTION(std::vector<double>, strengths, {1}, .help = "How much, where 1 is the paper's",
+                  .range = above(0).to(1));
+  TRACEGAP_OPTION(std::uint32_t, seeds, 10,
+                  .help = "The copies of each kind and strength, at seeds from 0",
+                  .range = from(1));
+  /// `diff` is taken to be set. Rows that are searched together share one `max_memory`.
+  TRACEGAP_OPTION_GROUP(BatchOptions, batch);
 };
 
 struct BatchRow {
@@ -87,6 +104,8 @@ struct BatchRow {
   std::uint64_t episodes = 0;
   /// The whole result, as in the output file.
   std::string json;
+  /// In a sweep, what made the second model.
+  std::optional<PerturbOptions> perturbation{};
 };
 
 struct BatchResult {
@@ -99,6 +118,8 @@ struct BatchResult {
   bool interrupted = false;
   double seconds = 0;
   std::vector<std::string> notes;
+  /// Of a sweep, its model's name.
+  std::optional<std::string> swept{};
 };
 
 /// Runs each row of a table with the columns `first` and `second`. A row's answer is that of
@@ -111,5 +132,10 @@ using ModelSource = std::variant<std::filesystem::path, Model>;
 /// Compares all pairs, each at alpha over their number, so that the chance of any false alarm is
 /// at most alpha.
 BatchResult matrix(const std::vector<ModelSource>& models, const BatchOptions& options = {});
+
+/// `diff` of a model against the copies that `perturb` makes of it: a row for each kind, strength
+/// and seed, in that order. Throws `Error` if the model cannot be read or is a PSR, and as `batch`
+/// does. A kind that has nothing to change is an error of its rows.
+BatchResult sweep(const ModelSource& model, const SweepOptions& options = {});
 
 }  // namespace tracegap

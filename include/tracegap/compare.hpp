@@ -137,7 +137,9 @@ enum class Stop {
   kSteps,
   /// It had its verdict, and was not asked for more.
   kVerdict,
-  kEndOfLog
+  kEndOfLog,
+  /// A belief search had spent its budget of `histories`.
+  kHistories
 };
 
 /// The value of the learned policy, measured on episodes that had no part in learning it.

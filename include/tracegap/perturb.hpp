@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tracegap/model.hpp"
@@ -17,11 +18,13 @@ enum class Perturbation {
   kSpreadObservations
 };
 
+/// In that order, as options spell them.
+inline constexpr std::string_view kPerturbationNames =
+    "swap-transition|swap-observation|spread-transitions|spread-observations";
+
 struct PerturbOptions {
   TRACEGAP_OPTION(Perturbation, kind, Perturbation::kSwapTransition, .help = "What to change",
-                  .choices =
-                      "swap-transition|swap-observation|spread-transitions|"
-                      "spread-observations");
+                  .choices = kPerturbationNames);
   /// The share of a swap that is made, or the most that a spread adds to an entry.
   TRACEGAP_OPTION(double, strength, 1, .help = "How much, where 1 is the paper's",
                   .range = above(0).to(1));

@@ -166,7 +166,8 @@ Model parse_text(nb::handle text, nb::handle name, const nb::dict& keywords) {
 
 /// For each option: its name, its kind, its choices, its default and its help.
 nb::list describe_options(const std::string& name) {
-  constexpr std::array kKinds{"flag", "count", "real", "size", "choice", "text", "path", "names"};
+  constexpr std::array kKinds{"flag", "count", "real",  "size",  "choice",
+                              "text", "path",  "names", "reals", "choices"};
   const auto command = command_named(name);
   nb::list list;
   for (const Option& option : command->syntax().distinct_options()) {

@@ -30,6 +30,7 @@ from tracegap.commands import (
     replay,
     selftest,
     separate,
+    sweep,
 )
 from tracegap.errors import Error, InputError, SimulatorError
 from tracegap.models import (
@@ -81,5 +82,6 @@ __all__ = [
     "results",
     "selftest",
     "separate",
+    "sweep",
     "testing",
 ]

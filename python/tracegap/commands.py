@@ -173,6 +173,11 @@ def matrix(models: Sequence[ModelLike], **settings: Unpack[options.Batch]) -> re
     return results.Batch.from_json(call("matrix", models, settings))
 
 
+def sweep(model: ModelLike, **settings: Unpack[options.Sweep]) -> results.Batch:
+    """`diff` against the model's perturbed copies, by kind, strength and seed."""
+    return results.Batch.from_json(call("sweep", [model], settings))
+
+
 def info(model: ModelLike, **settings: Unpack[options.Reading]) -> results.Info:
     reply = call("info", [model], settings)
     if "log" in reply:

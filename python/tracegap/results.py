@@ -345,6 +345,9 @@ class Diff(Tested):
     bets: list[Bet] | None = None
     #: Where `compare` did the whole job, all that it gave.
     comparison: Comparison | None = field(default=None, repr=False)
+    histories: int = 0
+    device: str = "cpu"
+    device_detail: str = ""
 
     @classmethod
     def from_json(cls, json: dict[str, Any]) -> Self:
@@ -397,11 +400,21 @@ class Replay(Result):
     shortfall: str | None = None
 
 
+class Row(dict[str, Any]):
+    """Its fields are attributes too."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"this row has no {name}") from None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Batch(Result):
     """`rows` are the lines of the output file."""
 
-    rows: list[dict[str, Any]]
+    rows: list[Row]
     models: list[str]
     different: int
     undetected: int
@@ -412,6 +425,10 @@ class Batch(Result):
     equivalent: int = 0
     close: int = 0
     undecided: int = 0
+
+    @classmethod
+    def from_json(cls, json: dict[str, Any]) -> Self:
+        return super().from_json(json | {"rows": [Row(row) for row in json["rows"]]})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,8 +4,11 @@ import csv
 import json
 import os
 import shlex
+import shutil
+import signal
 import subprocess
 import sys
+import time
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -68,3 +71,39 @@ def assert_refused(done, *phrases):
 def shared_table(path):
     with (SHARED / path).open() as file:
         return list(csv.DictReader(file, delimiter="\t"))
+
+
+def lines_in(path):
+    rows = [
+        json.loads(line) | {"seconds": 0, "device": ""} for line in path.read_text().splitlines()
+    ]
+    return sorted(rows, key=lambda row: row["row"])
+
+
+def under_mpi(ranks, *arguments):
+    if not shutil.which("mpirun"):
+        pytest.skip("there is no mpirun")
+    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
+    local = ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
+    done = subprocess.run(
+        [*launcher, *local, EXECUTABLE, *arguments],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        # Open MPI does not free all that it takes.
+        env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"},
+    )
+    if "this build has no MPI" in done.stderr:
+        pytest.skip("this build has no MPI")
+    return done
+
+
+def killed_part_way(output, *arguments):
+    with subprocess.Popen([EXECUTABLE, *arguments, "-o", output]) as process:
+        while process.poll() is None and (
+            not output.exists() or output.read_text().count("\n") < 2
+        ):
+            time.sleep(0.002)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    return output.read_text().count("\n")

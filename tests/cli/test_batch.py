@@ -3,20 +3,19 @@ import json
 import os
 import resource
 import shutil
-import signal
-import subprocess
-import time
 
 import pytest
 from harness import (
     EXAMPLES,
-    EXECUTABLE,
     SHARED,
     TIGERS,
     assert_refused,
+    killed_part_way,
+    lines_in,
     needs_shared,
     result_of,
     run,
+    under_mpi,
 )
 
 HEADER = ["first", "second", "horizon", "gamma", "seed", "owner"]
@@ -38,44 +37,8 @@ def manifest(folder, rows=ROWS, header=HEADER, encoding="utf-8", **dialect):
     return folder / "pairs.csv"
 
 
-def lines_in(path):
-    rows = [
-        json.loads(line) | {"seconds": 0, "device": ""} for line in path.read_text().splitlines()
-    ]
-    return sorted(rows, key=lambda row: row["row"])
-
-
 def batch(path, output, *options):
     return json.loads(run("batch", path, "-o", output, "--json", QUICK, *options).stdout)
-
-
-def under_mpi(ranks, *arguments):
-    if not shutil.which("mpirun"):
-        pytest.skip("there is no mpirun")
-    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
-    local = ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
-    done = subprocess.run(
-        [*launcher, *local, EXECUTABLE, *arguments],
-        capture_output=True,
-        text=True,
-        timeout=300,
-        # Open MPI does not free all that it takes.
-        env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"},
-    )
-    if "this build has no MPI" in done.stderr:
-        pytest.skip("this build has no MPI")
-    return done
-
-
-def killed_part_way(output, *arguments):
-    with subprocess.Popen([EXECUTABLE, *arguments, "-o", output]) as process:
-        while process.poll() is None and (
-            not output.exists() or output.read_text().count("\n") < 2
-        ):
-            time.sleep(0.002)
-        process.kill()
-    assert process.returncode == -signal.SIGKILL
-    return output.read_text().count("\n")
 
 
 def test_a_row_has_the_answer_of_compare(tmp_path):

@@ -22,6 +22,7 @@ CALLS = {
     "replay": lambda a, b, _: (a, b, tracegap.equiv(a, b).witness),
     "batch": lambda a, b, examples: (examples / "pairs.csv",),
     "matrix": lambda a, b, _: ([a, b],),
+    "sweep": lambda a, b, _: (a,),
     "read_model": lambda a, b, _: (a,),
     "parse_model": lambda a, b, _: (a.read_text(),),
     "refine": lambda a, b, _: (a, b),
@@ -51,6 +52,10 @@ VALUES = {
     "progress": False,
     "time_limit": 100,
     "within": 1.9,
+    "histories": 1000,
+    "kinds": ["swap-observation"],
+    "strengths": [0.5],
+    "seeds": 1,
 }
 # Two models take these only with `method="transitions"`, which learns no policy to write.
 FOR_THE_CRITIC = {"steps": 200, "time_limit": 100, "atol": 0.1, "rtol": 0.1, "policy": LISTEN}
@@ -94,6 +99,8 @@ def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch
         function(*CALLS[name](*tigers, examples), **critic, method="transitions", horizon=5)
     if name in ("batch", "matrix"):
         settings |= {"diff": True, "time_limit": 1}
+    if name == "sweep":
+        settings["time_limit"] = 1
     if name == "batch":
         settings["observations"] = None
     if name == "rank":
