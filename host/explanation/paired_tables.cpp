@@ -75,50 +75,40 @@ PairedTables::PairedTables(const Model& first, const Model& second, const Aligne
   }
   std::vector<std::string> notes;
   const MatchedActions actions = match_actions(first, second, matching, notes);
-  // With rewards observed, an emission that nothing uses has no place among the observations.
-  const MatchedObservations observations = matching.observe_rewards
-                                               ? MatchedObservations{}
-                                               : match_observations(first, second, matching, notes);
-  find_arrivals(0, first, {}, actions.own[0], observations.shared[0]);
-  find_arrivals(1, second, as_first, actions.own[1], observations.shared[1]);
+  find_arrivals(0, first, {}, actions.own[0], matching.observe_rewards);
+  find_arrivals(1, second, as_first, actions.own[1], matching.observe_rewards);
   find_changes();
 }
 
 void PairedTables::find_arrivals(std::size_t side, const Model& model,
                                  const std::vector<u32>& as_first, const std::vector<u32>& actions,
-                                 const std::vector<u32>& observations) {
+                                 bool with_rewards) {
   const Dynamics& tables = *sides_[side];
   std::vector<u32>& arrivals = arrivals_[side];
+  reserve_large(arrivals, states_.size() * tables.actions);
   arrivals.assign(states_.size() * tables.actions, kNone);
-  for (std::size_t row = 0; row < arrivals.size(); ++row) {
-    for (const Transition& step : tables.transitions[row]) {
-      u32& known = arrivals[std::size_t{step.next} * tables.actions + row % tables.actions];
-      known = known == kNone || known == step.emission ? step.emission : kSeveral;
+  for (u32 state = 0; state < states_.size(); ++state) {
+    for (u32 action = 0; action < tables.actions; ++action) {
+      for (const Transition& step : tables.from(state, action)) {
+        u32& known = arrivals[std::size_t{step.next} * tables.actions + action];
+        known = known == kNone || known == step.emission ? step.emission : kSeveral;
+      }
     }
   }
   const ModelData& own = model.data();
-  if (own.emission_on_arrival.empty() || observations.empty()) return;
-  for (std::size_t i = 0; i < own.dynamics.emissions.size(); ++i) {
-    std::vector<Weighted> row;
-    for (const auto& [seen, chance] : own.dynamics.emissions[i])
-      row.push_back({observations[seen], chance});
-    normalise(row);
-    consolidate(row);
-    unused_emissions_[side].add_row(row);
-  }
+  // With rewards observed, an emission that nothing uses has no place among the observations.
+  if (own.emission_on_arrival.empty() || with_rewards) return;
   for (std::size_t state = 0; state < states_.size(); ++state) {
     for (u32 action = 0; action < tables.actions; ++action) {
       u32& known = arrivals[(as_first.empty() ? state : as_first[state]) * tables.actions + action];
-      const u32 given = own.emission_on_arrival[state * own.dynamics.actions + actions[action]];
-      if (known == kNone && given != kNone)
-        known = static_cast<u32>(tables.emissions.size()) + given;
+      if (known == kNone)
+        known = own.emission_on_arrival[state * own.dynamics.actions + actions[action]];
     }
   }
 }
 
 std::span<const Weighted> PairedTables::emission(std::size_t side, u32 index) const {
-  const Rows<Weighted>& used = sides_[side]->emissions;
-  return index < used.size() ? used[index] : unused_emissions_[side][index - used.size()];
+  return sides_[side]->emissions[index];
 }
 
 std::span<const Weighted> PairedTables::emission(std::size_t side, const TableRow& row) const {
@@ -130,13 +120,18 @@ std::span<const Weighted> PairedTables::emission(std::size_t side, const TableRo
 }
 
 bool PairedTables::emissions_differ(u32 first, u32 second) const {
+  // Shorter rows are compared faster than they are looked up.
+  constexpr std::size_t kShortestRemembered = 16;
+  const auto differ = [&] {
+    return !std::ranges::equal(emission(0, first), emission(1, second),
+                               [](const Weighted& a, const Weighted& b) {
+                                 return a.index == b.index && !is_changed(a.weight, b.weight);
+                               });
+  };
+  if (emission(0, first).size() < kShortestRemembered) return differ();
   const auto [entry, fresh] = emissions_differ_.try_emplace(u64{first} << 32 | second);
-  bool& differ = entry->second;
-  if (fresh) {
-    for_each_of_either(emission(0, first), emission(1, second),
-                       [&](u32, double p, double q) { differ = differ || is_changed(p, q); });
-  }
-  return differ;
+  if (fresh) entry->second = differ();
+  return entry->second;
 }
 
 bool PairedTables::goes_by_arrival(u32 next, u32 action) const {
@@ -209,6 +204,7 @@ std::vector<ChangedEntry> PairedTables::entries(const TableRow& row) const {
 
 void PairedTables::find_changes() {
   const u32 actions = sides_[0]->actions;
+  reserve_large(changed_, arrivals_[0].size() + 1);
   const bool start_differs = count_entries({Table::kStart}) > 0;
   if (start_differs) changed_.push_back({Table::kStart});
   transitions_differ_.assign(sides_[0]->transitions.size(), start_differs);

@@ -64,7 +64,7 @@ class PairedTables {
   template <class Visit>
   void for_each_change(const TableRow& row, Visit visit) const;
   void find_arrivals(std::size_t side, const Model& model, const std::vector<u32>& as_first,
-                     const std::vector<u32>& actions, const std::vector<u32>& observations);
+                     const std::vector<u32>& actions, bool with_rewards);
   void find_changes();
   [[nodiscard]] std::span<const Weighted> emission(std::size_t side, u32 index) const;
   [[nodiscard]] std::span<const Weighted> emission(std::size_t side, const TableRow& row) const;
@@ -77,8 +77,6 @@ class PairedTables {
   std::array<const Dynamics*, 2> sides_;
   /// By next state and action: the one emission there, `kNone` or `kSeveral`.
   std::array<std::vector<u32>, 2> arrivals_;
-  /// Those that a file gives but no transition uses. They are numbered after the others.
-  std::array<Rows<Weighted>, 2> unused_emissions_;
   std::vector<TableRow> changed_;
   std::vector<bool> transitions_differ_;
   mutable std::unordered_map<u64, bool> emissions_differ_;

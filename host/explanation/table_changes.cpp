@@ -56,6 +56,36 @@ Shares best_shares(const PairedTables& tables, const Evidence& evidence, double 
   return shares;
 }
 
+/// The changed rows, with the greatest credit first. Of millions, a tester reaches only a few.
+template <class IsHarmless>
+std::vector<CreditedRow> by_credit(const PairedTables& tables, const Shares& shares,
+                                   IsHarmless is_harmless) {
+  const auto state_of = [&](const TableRow& row) {
+    return std::min({row.state, row.next, tables[0].states});
+  };
+  std::vector<bool> is_reached(tables[0].states + 1);
+  for (const auto& [row, credit] : shares.by_row) is_reached[state_of(row)] = true;
+  const auto credit_of = [&](const TableRow& row) {
+    const auto found = is_reached[state_of(row)] ? shares.by_row.find(row) : shares.by_row.end();
+    return found != shares.by_row.end() ? found->second : 0;
+  };
+  std::vector<CreditedRow> rows;
+  reserve_large(rows, tables.changed_rows().size());
+  std::vector<bool> has_credit;
+  for (const TableRow& row : tables.changed_rows()) {
+    const double credit = credit_of(row);
+    has_credit.push_back(credit != 0);
+    if (credit != 0) rows.push_back({row, credit, is_harmless(row)});
+  }
+  std::ranges::stable_sort(rows, std::greater(),
+                           [](const CreditedRow& each) { return std::abs(each.credit); });
+  for (std::size_t i = 0; i < has_credit.size(); ++i) {
+    const TableRow& row = tables.changed_rows()[i];
+    if (!has_credit[i]) rows.push_back({row, 0, is_harmless(row)});
+  }
+  return rows;
+}
+
 TableChanges listed(const PairedTables& tables, std::span<const CreditedRow> rows) {
   double total = 0;
   for (const auto& [row, credit, is_harmless] : rows) total += is_harmless ? 0 : credit;
@@ -94,21 +124,14 @@ std::optional<TableChanges> table_changes(const Model& first, const Model& secon
   const auto until = [&](double end) {
     return [&, end] { return keep_going() && stopwatch.seconds() < end; };
   };
-  std::vector<CreditedRow> rows;
-  for (const TableRow& row : tables.changed_rows())
-    rows.push_back({row, 0, evidence.are_equivalent});
-  if (evidence.are_equivalent) return listed(tables, rows);
+  if (evidence.are_equivalent)
+    return listed(tables, by_credit(tables, {}, [](const TableRow&) { return true; }));
 
   const Shares shares =
       best_shares(tables, evidence, options.gamma, Budget(max_bytes, until(seconds / 2)));
   const Reach reach(tables);
-  for (auto& [row, credit, is_harmless] : rows) {
-    if (const auto found = shares.by_row.find(row); found != shares.by_row.end())
-      credit = found->second;
-    is_harmless = !reach.has(row);
-  }
-  std::ranges::stable_sort(rows, std::greater(),
-                           [](const CreditedRow& each) { return std::abs(each.credit); });
+  std::vector<CreditedRow> rows =
+      by_credit(tables, shares, [&](const TableRow& row) { return !reach.has(row); });
   const auto in_time = until(seconds);
   std::size_t swaps = 0;
   // The row with the most credit is taken to matter.

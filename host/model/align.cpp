@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <future>
+#include <limits>
 #include <map>
 #include <numeric>
 #include <unordered_map>
@@ -63,14 +66,57 @@ class Outcomes {
   std::map<std::pair<u32, std::string>, u32> indices_;
 };
 
+/// Whether dividing by its sum could bring the row no nearer to a sum of 1.
+template <class Entry>
+bool is_normalised(std::span<const Entry> row, double Entry::* weight) {
+  double sum = 0;
+  for (const Entry& entry : row) sum += entry.*weight;
+  return std::abs(sum - 1) <= (row.size() == 1 ? 0 : 2 * std::numeric_limits<double>::epsilon());
+}
+
+template <class Entry>
+bool are_normalised(const Rows<Entry>& rows, double Entry::* weight) {
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (!is_normalised(rows[row], weight)) return false;
+  }
+  return true;
+}
+
+template <class Entry>
+void normalise_if_needed(std::vector<Entry>& row, double Entry::* weight) {
+  if (!is_normalised(std::span<const Entry>(row), weight)) normalise(row, weight);
+}
+
+Rows<Weighted> normalised_emissions(const Rows<Weighted>& written) {
+  Rows<Weighted> rows;
+  rows.reserve(written.size(), written.entries());
+  std::vector<Weighted> row;
+  for (std::size_t i = 0; i < written.size(); ++i) {
+    row.assign(written[i].begin(), written[i].end());
+    normalise_if_needed(row, &Weighted::weight);
+    consolidate(row);
+    rows.add_row(row);
+  }
+  return rows;
+}
+
+bool keeps_order(const std::vector<u32>& indices) {
+  for (u32 i = 0; i < indices.size(); ++i) {
+    if (indices[i] != i) return false;
+  }
+  return true;
+}
+
 /// Puts one model into the symbols of a run. A reset step leaves an extra state, which comes last.
+/// Tables that need no change are shared with the model.
 struct Translation {
-  const ModelData& model;
+  const Model& source;
   const std::vector<u32>& actions;
   const std::vector<u32>& observations;
   Outcomes& outcomes;
   bool reset_step;
   Written* written;  ///< Null unless it is wanted.
+  const ModelData& model = source.data();
 
   [[nodiscard]] System system() const {
     if (outcomes.with_rewards() && model.has_terminal_rewards) {
@@ -89,81 +135,94 @@ struct Translation {
     return outcomes.index(observations[observation], reward);
   }
 
+  template <class EmissionOf>
+  [[nodiscard]] Rows<Transition> rebuilt_transitions(EmissionOf emission_of) const {
+    const Dynamics& own = model.dynamics;
+    const std::size_t spare = reset_step ? actions.size() * (own.start.size() + 1) : 0;
+    Rows<Transition> rows;
+    rows.reserve(own.transitions.size() + spare, own.transitions.entries() + spare);
+    std::vector<Transition> row;
+    for (u32 state = 0; state < own.states; ++state) {
+      for (const u32 action : actions) {
+        row.clear();
+        for (const Transition& transition : own.from(state, action))
+          row.push_back({transition.next, emission_of(transition), 0, transition.probability});
+        normalise_if_needed(row, &Transition::probability);
+        rows.add_row(row);
+      }
+    }
+    return rows;
+  }
+
+  /// An emission for each pair of an emission and a reward. Returns them as written.
+  Rows<Weighted> translate_with_rewards(Dynamics& shared) const {
+    RowPool emissions;
+    std::unordered_map<u64, u32> known;
+    std::vector<Weighted> row;
+    shared.transitions = rebuilt_transitions([&](const Transition& transition) {
+      const auto [entry, fresh] =
+          known.try_emplace(u64{transition.reward} << 32 | transition.emission);
+      if (!fresh) return entry->second;
+      row.clear();
+      for (const auto& [observation, weight] : model.dynamics.emissions[transition.emission])
+        row.push_back({seen(observation, model.reward(transition, observation)), weight});
+      return entry->second = emissions.intern(row);
+    });
+    shared.emissions = normalised_emissions(emissions.rows());
+    return emissions.rows();
+  }
+
+  /// The emissions keep their numbers. Returns them as written.
+  Rows<Weighted> translate_plainly(Dynamics& shared) const {
+    const Dynamics& own = model.dynamics;
+    const auto owner = std::make_shared<const Model>(source);
+    shared.transitions = actions.size() == own.actions && keeps_order(actions) &&
+                                 are_normalised(own.transitions, &Transition::probability)
+                             ? own.transitions.shared(owner)
+                             : rebuilt_transitions(std::mem_fn(&Transition::emission));
+    const bool keeps_observations = keeps_order(observations);
+    Rows<Weighted> emissions = keeps_observations ? own.emissions.shared(owner) : Rows<Weighted>();
+    for (std::size_t row = emissions.size(); row < own.emissions.size(); ++row) {
+      for (const auto& [observation, weight] : own.emissions[row])
+        emissions.push({observations[observation], weight});
+      emissions.end_row();
+    }
+    shared.emissions = keeps_observations && are_normalised(emissions, &Weighted::weight)
+                           ? emissions
+                           : normalised_emissions(emissions);
+    return emissions;
+  }
+
+  void add_reset(Dynamics& shared, Rows<Weighted>& written_emissions) const {
+    std::vector<Transition> row;
+    for (const Opening& opening : model.openings) {
+      const auto shown = static_cast<u32>(shared.emissions.size());
+      for (Rows<Weighted>* emissions : {&shared.emissions, &written_emissions})
+        emissions->add_row(std::array{Weighted{seen(opening.observation, 0), 1}});
+      for (const auto& [state, weight] : opening.state) {
+        row.push_back({state, shown, 0, opening.probability * weight});
+        if (written != nullptr)
+          written->reset_row.push_back({state, shown, weight, opening.probability});
+      }
+    }
+    std::ranges::stable_sort(row, {}, &Transition::next);
+    normalise_if_needed(row, &Transition::probability);
+    for (u32 action = 0; action < shared.actions; ++action) shared.transitions.add_row(row);
+    shared.start = {{shared.states++, 1}};
+  }
+
   [[nodiscard]] Dynamics tables() const {
     const Dynamics& own = model.dynamics;
     Dynamics shared{own.states, static_cast<u32>(actions.size()), own.start, {}, {}};
     normalise(shared.start);
-    const std::size_t spare = reset_step ? actions.size() * (own.start.size() + 1) : 0;
-    shared.transitions.reserve(own.transitions.size() + spare, own.transitions.entries() + spare);
-    RowPool emissions;
-    // Written rows that differ may be normalised alike. They are pooled first, and so stay apart.
-    const auto intern = [&](std::vector<Weighted> row) {
-      if (written == nullptr) {
-        normalise(row);
-        consolidate(row);
-      }
-      return emissions.intern(row);
-    };
-    constexpr u32 kUntranslated = ~u32{0};
-    std::vector<u32> by_emission(own.emissions.size(), kUntranslated);
-    std::unordered_map<u64, u32> with_reward;
-    const auto emission = [&](const Transition& transition) {
-      u32& known =
-          outcomes.with_rewards()
-              ? with_reward
-                    .try_emplace(u64{transition.reward} << 32 | transition.emission, kUntranslated)
-                    .first->second
-              : by_emission[transition.emission];
-      if (known != kUntranslated) return known;
-      std::vector<Weighted> row;
-      for (const auto& [observation, weight] : own.emissions[transition.emission]) {
-        row.push_back({seen(observation, model.reward(transition, observation)), weight});
-      }
-      return known = intern(std::move(row));
-    };
-    std::vector<Transition> row;
-    const auto add_row = [&] {
-      normalise(row, &Transition::probability);
-      shared.transitions.add_row(row);
-    };
-    for (u32 state = 0; state < own.states; ++state) {
-      for (const u32 action : actions) {
-        row.clear();
-        for (const Transition& transition : own.from(state, action)) {
-          row.push_back({transition.next, emission(transition), 0, transition.probability});
-        }
-        add_row();
-      }
-    }
-    if (reset_step) {
-      row.clear();
-      for (const Opening& opening : model.openings) {
-        const u32 shown = intern({{seen(opening.observation, 0), 1}});
-        for (const auto& [state, weight] : opening.state) {
-          row.push_back({state, shown, 0, opening.probability * weight});
-          if (written != nullptr)
-            written->reset_row.push_back({state, shown, weight, opening.probability});
-        }
-      }
-      std::ranges::stable_sort(row, {}, &Transition::next);
-      for (u32 action = 0; action < shared.actions; ++action) add_row();
-      shared.start = {{shared.states++, 1}};
-    }
-    if (written == nullptr) {
-      shared.emissions = emissions.rows();
-      return shared;
-    }
+    Rows<Weighted> written_emissions =
+        outcomes.with_rewards() ? translate_with_rewards(shared) : translate_plainly(shared);
+    if (reset_step) add_reset(shared, written_emissions);
+    if (written == nullptr) return shared;
     written->states = shared.states;
     written->start = reset_step ? shared.start : own.start;
     if (reset_step) written->reset_state = own.states;
-    written->emissions = emissions.rows();
-    std::vector<Weighted> emitted;
-    for (std::size_t i = 0; i < written->emissions.size(); ++i) {
-      emitted.assign(written->emissions[i].begin(), written->emissions[i].end());
-      normalise(emitted);
-      consolidate(emitted);
-      shared.emissions.add_row(emitted);
-    }
+    written->emissions = std::move(written_emissions);
     return shared;
   }
 
@@ -307,12 +366,9 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   }
   Outcomes outcomes(observations.names, matching.observe_rewards);
   const auto translate = [&](const Model& model, std::size_t side) {
-    return Translation{model.data(),
-                       actions.own[side],
-                       observations.shared[side],
-                       outcomes,
-                       pair.reset_step,
-                       if_wanted(pair.written[side], keep, model, actions.own[side])}
+    return Translation{
+        model,    actions.own[side], observations.shared[side],
+        outcomes, pair.reset_step,   if_wanted(pair.written[side], keep, model, actions.own[side])}
         .system();
   };
   // Pairs with a reward are numbered as they turn up, which leaves the sides no freedom of order.
@@ -338,8 +394,8 @@ OwnSystem own_system(const Model& model, bool observe_rewards, Keep keep) {
   Outcomes outcomes(plain, observe_rewards);
   const std::vector<u32> actions = in_order(model.actions().size());
   Written written;
-  System system = Translation{model.data(), actions, in_order(plain.size()),
-                              outcomes,     false,   if_wanted(written, keep, model, actions)}
+  System system = Translation{model,    actions, in_order(plain.size()),
+                              outcomes, false,   if_wanted(written, keep, model, actions)}
                       .system();
   return {{names_of(model.actions()), std::move(outcomes.names)},
           std::move(system),

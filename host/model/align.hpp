@@ -28,7 +28,8 @@ struct Alphabet {
 };
 
 /// Two models over one set of actions and one of observations. Rewards are gone, or are part of the
-/// observations.
+/// observations, and `Transition::reward` means nothing. Without them, the emissions keep the
+/// numbers that they have in their models, and some may be unused.
 struct AlignedPair : Alphabet {
   std::array<System, 2> systems;
   /// The first model's own index of each action, and of each observation that has just one.
