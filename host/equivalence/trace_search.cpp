@@ -5,6 +5,7 @@
 
 #include "host/equivalence/basis_walks.hpp"
 #include "host/equivalence/edits.hpp"
+#include "host/equivalence/first_steps.hpp"
 #include "host/equivalence/lumping.hpp"
 #include "host/equivalence/probes.hpp"
 #include "host/equivalence/proof.hpp"
@@ -30,6 +31,8 @@ struct Effort {
 constexpr Effort kPolishing{400'000, 8};
 /// Where the verdict is at stake: enough to follow a few dozen traces for a hundred steps.
 constexpr Effort kDeciding{20'000'000, 2'000};
+/// The first steps are tried while that reads this small a part of the tables.
+constexpr u64 kEntriesPerFirstStepWork = 8;
 /// About a second.
 constexpr u64 kMostEffort = 300'000'000;
 
@@ -43,6 +46,7 @@ class Stages {
         walk_(systems, limits, budget_, result) {}
 
   void run() {
+    if (limits_.question == Question::kShortestWitness && differs_at_once()) return;
     if (limits_.takes_short_cut)
       fits([&] { follow_edits(walk_, limits_.tolerance, work(kPolishing)); });
     if (is_settled()) return;
@@ -68,9 +72,11 @@ class Stages {
     }
   }
 
+  [[nodiscard]] u64 entries() const {
+    return entries_of(pair_.systems[0]) + entries_of(pair_.systems[1]);
+  }
   [[nodiscard]] u64 work(const Effort& effort) const {
-    const u64 entries = entries_of(pair_.systems[0]) + entries_of(pair_.systems[1]);
-    return std::min(effort.fixed + effort.per_entry * entries, kMostEffort);
+    return std::min(effort.fixed + effort.per_entry * entries(), kMostEffort);
   }
   [[nodiscard]] u64 stake() const { return work(result_.found ? kPolishing : kDeciding); }
 
@@ -78,6 +84,13 @@ class Stages {
   [[nodiscard]] bool is_settled() const {
     return result_.found && (limits_.question != Question::kShortestWitness ||
                              result_.found->steps.size() <= result_.complete_length + 1);
+  }
+
+  bool differs_at_once() {
+    fits([&] { try_first_steps(walk_, entries() / kEntriesPerFirstStepWork); });
+    // The later stages check those traces again, or need none.
+    if (!result_.found) result_ = {};
+    return result_.found.has_value();
   }
 
   /// Returns whether that settled it.

@@ -57,15 +57,24 @@ double TraceWalk::allowed_gap(std::size_t length) const {
 }
 
 Prefix TraceWalk::begin() {
+  if (successor_bytes_ == 0) {
+    for (const System& system : systems_.pair().systems)
+      successor_bytes_ += most_successor_bytes(system);
+  }
+  Prefix empty = begin_without_room();
+  memory_.add(successor_bytes_);
+  return empty;
+}
+
+Prefix TraceWalk::begin_without_room() {
   for (std::size_t side = 0; side < 2 && row_work_[side] == 0; ++side) {
-    const System& system = systems_.pair().systems[side];
-    row_work_[side] = mean_row_entries(system, systems_.pair().actions.size());
-    successor_bytes_ += most_successor_bytes(system);
+    row_work_[side] =
+        mean_row_entries(systems_.pair().systems[side], systems_.pair().actions.size());
   }
   tree_ = {};
   better_.reset();
   longest_ = longest_wanted();
-  memory_.set(successor_bytes_);
+  memory_.set(0);
   const auto start = [&](std::size_t side) {
     return Belief(systems_[side].start().begin(), systems_[side].start().end());
   };

@@ -39,6 +39,9 @@ class TraceWalk {
 
   /// Forgets the kept traces, and returns the empty one. Only a shorter witness is now wanted.
   Prefix begin();
+  /// The same for a caller that claims the memory of the beliefs after a step. `begin` claims the
+  /// most that they could take, and reads all the tables to learn it.
+  Prefix begin_without_room();
   /// Takes the best of the witnesses that were met since `begin`.
   void finish();
 
