@@ -6,6 +6,7 @@
 
 #include "host/base/checks.hpp"
 #include "host/base/files.hpp"
+#include "tracegap/gpu.hpp"
 
 namespace tracegap::commands {
 
@@ -59,6 +60,25 @@ void PairCommand::note_no_policy(Output& output) const {
       respelled("`policy_out` was not written: only the tree of histories learns a policy, and it "
                 "did not run. A finding's JSON keeps its own testers, for 'replay'.",
                 frontend().spelling()));
+}
+
+std::future<void> PairCommand::start_gpu_for(const CompareOptions& options, bool is_likely) {
+  const bool wanted =
+      options.device == Device::kCuda || (options.device == Device::kAuto && is_likely);
+  return wanted ? start_gpu(options.gpu) : std::future<void>();
+}
+
+bool PairCommand::has_large_models() const {
+  constexpr std::uintmax_t kLargeBytes = 4 << 20;
+  std::uintmax_t bytes = 0;
+  for (const Argument& operand : call().operands) {
+    const auto* path = std::get_if<std::string>(&operand);
+    std::error_code error;
+    const std::uintmax_t size = path != nullptr ? std::filesystem::file_size(*path, error) : 0;
+    if (path == nullptr || error || is_log_file(*path)) return false;
+    bytes += size;
+  }
+  return bytes >= kLargeBytes;
 }
 
 void PairCommand::prepare(CompareOptions& options) const {

@@ -1,6 +1,7 @@
 // What the commands on two systems share.
 #pragma once
 
+#include <future>
 #include <type_traits>
 
 #include "host/commands/command.hpp"
@@ -87,6 +88,13 @@ class PairCommand : public Command {
       throw;
     }
   }
+
+  /// Starts the GPU while the systems are opened, if the options ask for it, or leave the choice
+  /// and it `is_likely`. Keep the result until the run has ended.
+  [[nodiscard]] static std::future<void> start_gpu_for(const CompareOptions& options,
+                                                       bool is_likely = false);
+  /// Whether the operands are model files that are large enough for a GPU to search them.
+  [[nodiscard]] bool has_large_models() const;
 
   /// Tells the engine which defaults the user chose, and refuses outputs that cannot be made.
   void prepare(CompareOptions& options) const;

@@ -9,6 +9,7 @@
 #include "tracegap/error.hpp"
 #include "tracegap/evaluate.hpp"
 #include "tracegap/exact.hpp"
+#include "tracegap/gpu.hpp"
 #include "tracegap/log.hpp"
 #include "tracegap/model.hpp"
 #include "tracegap/output.hpp"
