@@ -10,6 +10,7 @@
 #include "host/api/within.hpp"
 #include "host/base/checks.hpp"
 #include "host/base/stopwatch.hpp"
+#include "host/equivalence/footprint.hpp"
 #include "host/estimate/estimator.hpp"
 #include "host/paper/runs.hpp"
 #include "host/policy/controller.hpp"
@@ -23,7 +24,7 @@ namespace {
 
 /// Models that take this much need a tenth of a second or more for each stage before the first
 /// round.
-constexpr u64 kSlowToPrepareBytes = u64{128} << 20;
+constexpr u64 kSlowToPrepareBytes = u64{64} << 20;
 
 Comparison interrupted_before_running(const Stopwatch& stopwatch) {
   Comparison result;
@@ -54,7 +55,8 @@ Comparison simulate_once(const Model& first, const Model& second, const GivenPol
   const Stopwatch stopwatch;
   if (options.within) return compare_within(first, second, policy, options);
   const u64 left = memory_for_search(first, second, options);
-  const bool slow_to_prepare = options.max_memory - left >= kSlowToPrepareBytes;
+  const bool slow_to_prepare =
+      resident_bytes(first) + resident_bytes(second) >= kSlowToPrepareBytes;
   options.max_memory = left;
   const auto asked_to_stop = [&] {
     return slow_to_prepare && options.on_progress && !options.on_progress({0, 1, false});

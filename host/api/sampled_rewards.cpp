@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/base/memory.hpp"
 #include "host/base/stopwatch.hpp"
 #include "host/equivalence/footprint.hpp"
 #include "host/equivalence/trace_search.hpp"
@@ -99,15 +100,16 @@ class RewardSampling {
     if (!search.found)
       return search.end == TraceSearch::End::kFinished ? Verdict::kEquivalent : Verdict::kUndecided;
     if (policy_ == nullptr) return Verdict::kDifferent;
-    const Bounds bounds = evaluate_exactly(
-        first_, second_, *policy_,
-        {.horizon = options_.horizon,
-         .gamma = 1,
-         .tolerance = 1,
-         .matching = matching,
-         .threads = options_.threads,
-         .max_memory = std::min(options_.max_memory, 2 * tables + kPolicySpareBytes),
-         .on_progress = [&](const ExactProgress&) { return goes_on(); }});
+    const Bounds bounds =
+        evaluate_exactly(first_, second_, *policy_,
+                         {.horizon = options_.horizon,
+                          .gamma = 1,
+                          .tolerance = 1,
+                          .matching = matching,
+                          .threads = options_.threads,
+                          .max_memory = std::min(memory_limit(options_.max_memory, tables),
+                                                 2 * tables + kPolicySpareBytes),
+                          .on_progress = [&](const ExactProgress&) { return goes_on(); }});
     return bounds.verdict == Verdict::kUndetected ? Verdict::kEquivalent : bounds.verdict;
   }
 

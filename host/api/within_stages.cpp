@@ -6,6 +6,7 @@
 #include "host/api/devices.hpp"
 #include "host/api/live_plan.hpp"
 #include "host/base/checks.hpp"
+#include "host/base/memory.hpp"
 #include "host/equivalence/footprint.hpp"
 #include "host/live/live_controller.hpp"
 #include "host/live/model_simulator.hpp"
@@ -154,7 +155,8 @@ Comparison bound_from_tables(const Model& first, const Model& second, const Give
   };
   for (const auto& [tolerance, spare_bytes] : kExactEfforts) {
     exactly.tolerance = tolerance;
-    exactly.max_memory = std::min(options.max_memory, tables + spare_bytes);
+    exactly.max_memory =
+        std::min(memory_limit(options.max_memory, tables / 2), tables + spare_bytes);
     try {
       if (is_open() && (!result.estimate || known.divergence.high >= within)) {
         Bounds bounds = bound(TraceMeasure::kDivergence);

@@ -10,6 +10,7 @@
 
 #include "host/base/text.hpp"
 #include "tracegap/error.hpp"
+#include "tracegap/option.hpp"
 
 namespace tracegap {
 namespace {
@@ -48,6 +49,7 @@ std::uint64_t parse_count(const std::string& option, const std::string& text, st
 
 std::uint64_t parse_size(const std::string& option, const std::string& text) {
   const std::string lower = lowercase(text);
+  if (lower == "auto") return kAutoMemory;
   std::string_view digits = lower;
   if (digits.ends_with('b')) digits.remove_suffix(digits.ends_with("ib") ? 2 : 1);
   const std::size_t unit =
@@ -62,6 +64,7 @@ std::uint64_t parse_size(const std::string& option, const std::string& text) {
 }
 
 std::string size_text(std::uint64_t bytes) {
+  if (bytes == kAutoMemory) return "auto";
   std::string_view unit;
   for (const std::string_view larger : {"K", "M", "G", "T"}) {
     if (bytes == 0 || bytes % 1024 != 0) break;

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "host/base/files.hpp"
+#include "host/base/memory.hpp"
 #include "host/formats/registry.hpp"
 
 namespace tracegap::batching {
@@ -54,7 +55,7 @@ void add_fingerprints(Plan& plan) {
                    o.episodes, o.alpha, o.seed, o.early_stop, static_cast<int>(o.matching.match),
                    o.matching.common_actions, o.matching.observe_rewards, o.matching.observations,
                    static_cast<int>(o.method == Method::kAuto ? Method::kConditioned : o.method),
-                   o.runs, o.max_memory, task.policy_out.filename().string(),
+                   o.runs, memory_limit(o.max_memory, 0), task.policy_out.filename().string(),
                    task.report.filename().string()},
         changed_options(o, {"horizon", "gamma", "episodes", "alpha", "seed", "early_stop", "match",
                             "common_actions", "observe_rewards", "observations", "reward_digits",

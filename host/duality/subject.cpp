@@ -8,6 +8,7 @@
 
 #include "host/base/checks.hpp"
 #include "host/base/limits.hpp"
+#include "host/base/memory.hpp"
 #include "host/equivalence/footprint.hpp"
 #include "host/equivalence/trace_search.hpp"
 #include "host/model/builder.hpp"
@@ -63,7 +64,7 @@ Subject::Subject(const Model& source, const DualityOptions& settings)
     : model(source),
       options(settings),
       budget(checked_memory(source, settings), reporting_to(settings.on_progress)),
-      room(settings.max_memory - resident_bytes(source)),
+      room(memory_limit(settings.max_memory, resident_bytes(source)) - resident_bytes(source)),
       own(own_system(source, settings.observe_rewards, Keep::kWritten)),
       outputs(state_outputs(source.data())) {
   require_states(model, "this");

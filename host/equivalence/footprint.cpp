@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/base/checks.hpp"
+#include "host/base/memory.hpp"
 #include "host/model/model_data.hpp"
 
 namespace tracegap {
@@ -35,6 +36,7 @@ u64 resident_bytes(const Model& model) {
 }
 
 u64 memory_left(u64 max_memory, u64 resident) {
+  max_memory = memory_limit(max_memory, resident);
   require(resident < max_memory, fmt::format("the models' tables alone take {} MB here, which is "
                                              "more than `max_memory` allows. Raise it.",
                                              (resident >> 20) + 1));

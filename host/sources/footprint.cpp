@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "host/base/memory.hpp"
 #include "host/model/model_data.hpp"
 #include "host/model/sampling_table.hpp"
 #include "tracegap/error.hpp"
@@ -61,9 +62,9 @@ u64 memory_for_search(const Model& first, const Model& second, const CompareOpti
                           ? run_bytes(a, 2) + std::max(run_bytes(a, 2), run_bytes(b, 2))
                           : run_bytes(a, 1) + run_bytes(b, 1);
   const u64 taken = model_bytes(a) + (&a == &b ? 0 : model_bytes(b)) + for_run;
-  if (taken + std::min(taken, kLeastSearchBytes) <= options.max_memory)
-    return options.max_memory - taken;
-  if (taken <= kTriflingBytes) return options.max_memory / 2;
+  const u64 limit = memory_limit(options.max_memory, taken);
+  if (taken + std::min(taken, kLeastSearchBytes) <= limit) return limit - taken;
+  if (taken <= kTriflingBytes) return limit / 2;
   // A quarter more leaves the search room to be of use.
   const u64 advised = (taken + taken / 4 + kLeastSearchBytes) / kMebibyte + 1;
   throw Error(
@@ -71,7 +72,7 @@ u64 memory_for_search(const Model& first, const Model& second, const CompareOpti
                   "little of `max_memory` "
                   "({:.1f}M) for the search. Raise it to {}M or more.",
                   first.name(), second.name(), static_cast<double>(taken) / kMebibyte,
-                  static_cast<double>(options.max_memory) / kMebibyte, advised));
+                  static_cast<double>(limit) / kMebibyte, advised));
 }
 
 }  // namespace tracegap

@@ -12,6 +12,10 @@ namespace tracegap {
 /// into --max-memory and max_memory=.
 enum class Spelling { kField, kFlag, kKeyword };
 
+/// The default of `max_memory`, spelt `auto`. It is 1 GiB, and grows for models whose own tables
+/// would fill that, as far as the machine has room. The odd byte tells it from a limit of 1 GiB.
+inline constexpr std::uint64_t kAutoMemory = (std::uint64_t{1} << 30) + 1;
+
 namespace option {
 
 struct Range {
@@ -88,6 +92,7 @@ struct Line {
 #define TRACEGAP_THREADS_OPTION                                                            \
   TRACEGAP_OPTION(unsigned, threads, 0, .help = "The most CPU threads; 0 uses every core", \
                   .affects_answer = false)
-#define TRACEGAP_MAX_MEMORY_OPTION                                                        \
-  TRACEGAP_OPTION(std::uint64_t, max_memory, 1 << 30, .help = "The memory to stay under", \
+#define TRACEGAP_MAX_MEMORY_OPTION                                                          \
+  TRACEGAP_OPTION(std::uint64_t, max_memory, ::tracegap::kAutoMemory,                       \
+                  .help = "The memory to stay under; auto is 1G, or more for large models", \
                   .range = from(1 << 20), .unit = Unit::kBytes)
