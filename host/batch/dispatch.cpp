@@ -63,7 +63,7 @@ void help(Cluster& cluster, const MakePlan& make_plan, const BatchOptions& optio
         numbers >> sharing;
         lanes.submit({std::istream_iterator<std::size_t>(numbers), {}}, sharing);
       } else {
-        for (const Lanes::Finished& done : lanes.collect()) cluster.send(0, kRow + done.line);
+        for (const BatchRow& row : lanes.collect()) cluster.send(0, kRow + row.json);
       }
     }
   } catch (const std::exception& error) {
@@ -114,7 +114,7 @@ class Dispatcher {
       if (earlier[task].empty()) {
         waiting_.insert(task);
       } else {
-        keep(earlier[task]);
+        keep(row_in(earlier[task]));
       }
     }
     result.reused = result.rows.size();
@@ -130,7 +130,7 @@ class Dispatcher {
     Lanes lanes(plan_, allowance_, finish_row);
     while (result_.rows.size() < plan_.tasks.size() && !result_.interrupted) {
       hand_out(lanes);
-      for (const Lanes::Finished& done : lanes.collect()) finish(0, done.line);
+      for (BatchRow& row : lanes.collect()) finish(0, std::move(row));
       while (const auto message =
                  options_.cluster != nullptr ? options_.cluster->receive() : std::nullopt)
         hear(message->first, message->second);
@@ -184,7 +184,7 @@ class Dispatcher {
 
   void hear(int rank, const std::string& message) {
     const std::string text = message.substr(1);
-    if (message[0] == kRow) return finish(rank, text);
+    if (message[0] == kRow) return finish(rank, row_in(text));
     if (message[0] == kOffer && text.ends_with(' ' + digest_of(plan_))) {
       ranks_[rank].lanes = std::stoul(text);
       return;
@@ -198,17 +198,17 @@ class Dispatcher {
     ranks_[rank] = {};
   }
 
-  void finish(int rank, const std::string& line) {
-    const std::size_t task = keep(line).row - 1;
+  void finish(int rank, BatchRow row) {
+    const std::size_t task = row.row - 1;
     for (std::set<std::size_t>& job : ranks_[rank].running) job.erase(task);
     std::erase(ranks_[rank].running, std::set<std::size_t>());
-    if (file_) file_->add(task, line);
+    if (file_) file_->add(task, row.json);
+    keep(std::move(row));
   }
 
-  const BatchRow& keep(std::string_view line) {
-    BatchRow row = read_line(line.substr(0, line.size() - 1), "a result", 1).row;
+  void keep(BatchRow row) {
     row.perturbation = plan_.tasks.at(row.row - 1).perturbation;
-    return result_.rows.emplace_back(std::move(row));
+    result_.rows.push_back(std::move(row));
   }
 
   const Plan& plan_;

@@ -98,7 +98,7 @@ void Lanes::submit(std::vector<std::size_t> tasks, std::size_t sharing) {
   changed_.notify_all();
 }
 
-std::vector<Lanes::Finished> Lanes::collect() {
+std::vector<BatchRow> Lanes::collect() {
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, std::chrono::milliseconds(4), [&] { return !finished_.empty(); });
   return std::exchange(finished_, {});
@@ -119,7 +119,7 @@ void Lanes::serve(std::size_t lane) {
     lock.unlock();
     const auto fail = [&](const char* error) {
       for (const std::size_t task : job.tasks) {
-        if (job.open.contains(task)) finish(job, task, error_line(plan_, task, error));
+        if (job.open.contains(task)) finish(job, error_line(plan_, task, error));
       }
     };
     try {
@@ -134,10 +134,10 @@ void Lanes::serve(std::size_t lane) {
   }
 }
 
-void Lanes::finish(Job& job, std::size_t task, std::string line) {
+void Lanes::finish(Job& job, const std::string& line) {
+  BatchRow row = row_in(line);
   const std::scoped_lock lock(mutex_);
-  finished_.push_back({task, std::move(line)});
-  job.open.erase(task);
+  job.open.erase(finished_.emplace_back(std::move(row)).row - 1);
   changed_.notify_all();
 }
 
@@ -160,37 +160,62 @@ DiffOptions Lanes::options_for(const Job& job, std::size_t lane) {
   return options;
 }
 
+template <class Result>
+void Lanes::answer(Job& job, std::size_t task, Result result) {
+  std::vector<std::string> notes = job.models[0].get().notes();
+  // A perturbed copy was never read, so it has no notes.
+  if (!plan_.is_sweep) std::ranges::copy(job.models[1].get().notes(), std::back_inserter(notes));
+  result.notes.insert(result.notes.begin(), notes.begin(), notes.end());
+  for (std::string& note : result.notes) note = spelled_note(plan_, note);
+  result.shortfall = spelled_note(plan_, result.shortfall);
+  finish(job, result_line(plan_, task, finish_row_(plan_.tasks[task], std::move(result))));
+}
+
 void Lanes::run(Job& job, std::size_t lane) {
-  const Task& lead = plan_.tasks[job.tasks[0]];
-  if (!lead.error.empty()) throw Error(lead.error);
+  const Task& task = plan_.tasks[job.tasks[0]];
+  if (!task.error.empty()) throw Error(task.error);
   const DiffOptions options = options_for(job, lane);
   const Model& first = job.models[0].get();
   const Model& second = job.models[1].get();
-  const auto answer = [&](std::size_t index, auto result) {
-    const std::size_t task = job.tasks[index];
-    // A perturbed copy was never read, so it has no notes.
-    if (!lead.perturbation)
-      result.notes.insert(result.notes.begin(), second.notes().begin(), second.notes().end());
-    result.notes.insert(result.notes.begin(), first.notes().begin(), first.notes().end());
-    for (std::string& note : result.notes) note = spelled_note(plan_, note);
-    result.shortfall = spelled_note(plan_, result.shortfall);
-    finish(job, task, result_line(plan_, task, finish_row_(plan_.tasks[task], std::move(result))));
-  };
-  if (lead.perturbation) {
-    const auto make = [&](std::size_t index) {
-      return perturb(first, plan_.tasks[job.tasks[index]].perturbation.value()).model;
-    };
-    const auto fail = [&](std::size_t index, const Error& error) {
-      finish(job, job.tasks[index], error_line(plan_, job.tasks[index], error.what()));
-    };
-    diff_each(first, {job.tasks.size(), make, answer, fail}, options);
-  } else if (lead.narrowing) {
+  if (plan_.is_sweep) {
+    run_sweep(job, options);
+  } else if (task.narrowing) {
     Diff result = diff(first, second, options);
-    if (result.stopped != Stop::kInterrupted) answer(0, std::move(result));
+    if (result.stopped != Stop::kInterrupted) answer(job, job.tasks[0], std::move(result));
   } else {
     Comparison result = compare(first, second, options.comparing);
-    if (!result.interrupted) answer(0, std::move(result));
+    if (!result.interrupted) answer(job, job.tasks[0], std::move(result));
   }
+}
+
+void Lanes::run_sweep(Job& job, const DiffOptions& options) {
+  const Model& model = job.models[0].get();
+  const auto make = [&](std::size_t index) {
+    return perturb(model, plan_.tasks[job.tasks[index]].perturbation.value_or(PerturbOptions{}))
+        .model;
+  };
+  const auto on_error = [&](std::size_t index, const Error& error) {
+    finish(job, error_line(plan_, job.tasks[index], error.what()));
+  };
+  const auto write = [&](std::size_t index, Diff result) {
+    try {
+      answer(job, job.tasks[index], std::move(result));
+    } catch (const Error& error) {
+      on_error(index, error);
+    }
+  };
+  // A row's JSON takes milliseconds, and a GPU ends many rows at once, so all threads write them.
+  std::deque<std::future<void>> writing;
+  const auto await_until = [&](std::size_t left) {
+    for (; writing.size() > left; writing.pop_front()) writing.front().get();
+  };
+  const auto on_result = [&](std::size_t index, Diff result) {
+    const auto launch = job.threads > 1 ? std::launch::async : std::launch::deferred;
+    writing.push_back(std::async(launch, write, index, std::move(result)));
+    await_until(job.threads - 1);
+  };
+  diff_each(model, {job.tasks.size(), make, on_result, on_error}, options);
+  await_until(0);
 }
 
 }  // namespace tracegap::batching

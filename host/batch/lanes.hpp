@@ -32,11 +32,6 @@ Allowance allowance_for(const Plan& plan, const BatchOptions& options, const Clu
 
 class Lanes {
  public:
-  struct Finished {
-    std::size_t task;
-    std::string line;
-  };
-
   /// The plan must outlive the lanes.
   Lanes(const Plan& plan, Allowance allowance, FinishRow finish_row);
   Lanes(const Lanes&) = delete;
@@ -48,7 +43,7 @@ class Lanes {
   /// Where tasks come in order, each model is read once.
   void submit(std::vector<std::size_t> tasks, std::size_t sharing);
   /// Returns as soon as there is something, or after a few milliseconds.
-  std::vector<Finished> collect();
+  std::vector<BatchRow> collect();
   /// The running tasks' shares that are done, added up.
   [[nodiscard]] double running_share() const;
 
@@ -65,7 +60,11 @@ class Lanes {
   void close();
   void serve(std::size_t lane);
   void run(Job& job, std::size_t lane);
-  void finish(Job& job, std::size_t task, std::string line);
+  void run_sweep(Job& job, const DiffOptions& options);
+  /// These two may be called for several tasks of a job at once.
+  template <class Result>
+  void answer(Job& job, std::size_t task, Result result);
+  void finish(Job& job, const std::string& line);
   [[nodiscard]] DiffOptions options_for(const Job& job, std::size_t lane);
 
   const Plan& plan_;
@@ -78,7 +77,7 @@ class Lanes {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Job> waiting_;
-  std::vector<Finished> finished_;
+  std::vector<BatchRow> finished_;
   std::vector<std::thread> threads_;
 };
 

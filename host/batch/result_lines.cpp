@@ -13,14 +13,16 @@ namespace {
 
 using formats::Json;
 
-std::string line_with(const Plan& plan, std::size_t index, const Json& fields) {
+std::string line_with(const Plan& plan, std::size_t index, Json fields) {
   const Task& task = plan.tasks[index];
   Json line{{"format", "tracegap-result"},
             {"version", 1},
             {"row", 0},
             {"first", task.names[0]},
             {"second", task.names[1]}};
-  line.update(fields);
+  // An ordered object copies all that it holds whenever it grows.
+  line.get_ref<Json::object_t&>().reserve(2 * (line.size() + fields.size()));
+  for (auto& [name, value] : fields.get_ref<Json::object_t&>()) line[name] = std::move(value);
   if (const auto& change = task.perturbation) {
     line["kind"] = name_of(change->kind);
     line["strength"] = change->strength;
@@ -55,7 +57,7 @@ std::string result_line(const Plan& plan, std::size_t task, Json fields) {
     fields["p_adjusted"] =
         std::min(fields["p_value"].get<double>() * static_cast<double>(*plan.family), 1.0);
   fields["fingerprint"] = plan.tasks[task].fingerprint;
-  return line_with(plan, task, fields);
+  return line_with(plan, task, std::move(fields));
 }
 
 std::string error_line(const Plan& plan, std::size_t task, const std::string& error) {
@@ -100,6 +102,10 @@ ReadLine read_line(std::string_view line, const std::string& file, std::size_t n
                                  "Give `output` another name. ({})",
                                  fault.substr(fault.find(' ') + 1)));
   }
+}
+
+BatchRow row_in(std::string_view line) {
+  return read_line(line.substr(0, line.size() - 1), "a result", 1).row;
 }
 
 }  // namespace tracegap::batching

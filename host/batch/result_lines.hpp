@@ -27,5 +27,7 @@ struct ReadLine {
 
 /// Throws `InputError` if it is not such a line.
 ReadLine read_line(std::string_view line, const std::string& file, std::size_t number);
+/// Of a line that this run has made, with its line end.
+BatchRow row_in(std::string_view line);
 
 }  // namespace tracegap::batching

@@ -24,7 +24,7 @@ td.number { white-space: nowrap; } td.different { color: #c2410c; font-weight: 6
 .s1 { background: #d97706; fill: #d97706; stroke: #d97706; }
 .s2 { background: #059669; fill: #059669; stroke: #059669; }
 .s3 { background: #a21caf; fill: #a21caf; stroke: #a21caf; }
-.keys { display: flex; flex-wrap: wrap; gap: 0 20px; } svg.spreads { max-width: 820px; }
+.keys { display: flex; flex-wrap: wrap; gap: 0 20px; } svg.spreads { min-width: 560px; }
 svg circle { stroke-width: 0; opacity: 0.55; }
 .region { fill: #c2410c; fill-opacity: 0.07; stroke: #c2410c; stroke-dasharray: 4 3; }
 .facts th { vertical-align: top; padding-top: 7px; min-width: 80px; }

@@ -86,7 +86,7 @@ class LogFrame {
 
  private:
   static constexpr double kLeft = 66;
-  static constexpr double kRight = 690;
+  static constexpr double kRight = 870;
   static constexpr double kTop = 12;
   static constexpr double kBottom = 330;
   static constexpr double kMargin = 30;
@@ -130,7 +130,7 @@ std::string spread_chart(const std::vector<SpreadSeries>& series, const std::str
   if (series.empty()) return "<p>There is nothing to draw.</p>";
   const LogFrame frame(series);
   std::string svg = fmt::format(
-      R"(<svg class="spreads" viewBox="0 0 700 374" role="img" aria-label="{} against {}">{})",
+      R"(<svg class="spreads" viewBox="0 0 880 374" role="img" aria-label="{} against {}">{})",
       escaped(upwards), escaped(across), frame.axes(across, upwards));
   std::vector<std::string> names;
   for (const SpreadSeries& each : series) {
@@ -140,7 +140,8 @@ std::string spread_chart(const std::vector<SpreadSeries>& series, const std::str
                        series_marks(each, frame, place * frame.offset()));
     names.push_back(each.name);
   }
-  return "<div class=\"keys\">" + chart_key(names) + "</div>" + svg + "</svg>";
+  return "<div class=\"keys\">" + (names.size() > 1 ? chart_key(names) : escaped(names[0])) +
+         "</div>" + svg + "</svg>";
 }
 
 }  // namespace tracegap::report

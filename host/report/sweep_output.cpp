@@ -62,10 +62,13 @@ struct SweptValue {
     has_ceilings = json.at("p_value").is_null();
   }
 
-  [[nodiscard]] std::string caption() const {
-    if (setting.empty()) return "No copy has a result.";
-    return fmt::format("{} ({}) under the best policy found, over the seeds.{}", name, setting,
-                       has_ceilings ? " The ceiling is the median of the upper bounds." : "");
+  [[nodiscard]] std::vector<std::string> caption() const {
+    if (setting.empty()) return {"No copy has a result."};
+    return {
+        fmt::format("{} under the best policy found, {}.", name, setting),
+        has_ceilings
+            ? "Least, median and most are over the seeds. The ceiling is the median upper bound."
+            : "Least, median and most are over the seeds."};
   }
 
   std::string name = "Divergence";
@@ -161,7 +164,8 @@ std::string sweep_text(const BatchResult& result) {
       text += fmt::format("  {:>{}}", cells[i], widths[i]);
     text += '\n';
   }
-  text += '\n' + line(value.caption());
+  text += '\n';
+  for (const std::string& sentence : value.caption()) text += line(sentence);
   for (const std::string& failure : failures(groups)) text += line(failure);
   return text;
 }
@@ -172,10 +176,11 @@ std::string sweep_sections(const BatchResult& result) {
   std::string summary = table_of(summary_cells(groups, value));
   for (const std::string& failure : failures(groups)) summary += "<p>" + escaped(failure) + "</p>";
   return html_section(value.name + " against strength",
-                      "A line joins the medians of a kind, a bar spans its seeds, and a dot is one "
-                      "copy. Both scales are logarithmic.",
+                      "Each dot is one seed's copy, and the thick marks are their medians. Both "
+                      "scales are logarithmic. A copy that differs only past the horizon is at 0.",
                       spread_chart(series_by_kind(groups), "Strength", value.name), true) +
-         html_section("By kind and strength", value.caption(), summary, true) +
+         html_section("By kind and strength", fmt::to_string(fmt::join(value.caption(), " ")),
+                      summary, true) +
          html_section("Each copy", "",
                       "<div class=\"scrolls\">" + table_of(copy_cells(result, value)) + "</div>",
                       true);

@@ -155,3 +155,15 @@ def test_matrix_shares_alpha_among_the_pairs():
     alone = result_of("compare", *TIGERS, QUICK, "--alpha=0.01")
     assert result["rows"][0]["alpha"] == pytest.approx(0.01)
     assert result["rows"][0]["p_adjusted"] == pytest.approx(3 * alone["p_value"], abs=0)
+
+
+@pytest.mark.parametrize("command", ["batch", "matrix"])
+def test_a_row_of_diff_gets_the_budget_and_the_device(command, tmp_path):
+    pair = [EXAMPLES / name for name in ROWS[1][:2]]
+    operands = pair if command == "matrix" else [manifest(tmp_path, [pair], HEADER[:2])]
+    options = ["--histories=30", "--device=cpu", "--horizon=4"]
+    [row] = json.loads(run(command, *operands, "--diff", *options, "--json").stdout)["rows"]
+    alone = result_of("diff", *pair, *options)
+    for field in ("histories", "device", "stopped", "divergence"):
+        assert row[field] == alone[field]
+    assert_refused(run(command, *operands, *options), "--histories needs --diff")

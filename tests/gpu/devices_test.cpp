@@ -187,6 +187,23 @@ TEST_F(DeviceChoice, RowsOfAMatrixShareTwoGpus) {
   }
 }
 
+TEST_F(DeviceChoice, RowsOfASweepShareTwoGpus) {
+  machine.gpus = 2;
+  const auto swept_on = [](Device device) {
+    return sweep(tiger("85"),
+                 {.seeds = 2,
+                  .batch = {.defaults = {.episodes = 2000, .device = device, .black_box = true}}});
+  };
+  const BatchResult on_cpu = swept_on(Device::kCpu);
+  EXPECT_EQ(usage.calls, 0);
+  const BatchResult on_gpus = swept_on(Device::kCuda);
+  ASSERT_EQ(on_gpus.rows.size(), 8);
+  for (std::size_t row = 0; row < 8; ++row) {
+    EXPECT_THAT(on_gpus.rows[row].json, HasSubstr(R"("device":"cuda")"));
+    EXPECT_EQ(on_gpus.rows[row].p_value, on_cpu.rows[row].p_value);
+  }
+}
+
 /// A CPU that takes 10 ns a process has been timed for `seconds`.
 CostModel timed_for(double seconds) {
   CostModel model({.start_seconds = 1,

@@ -123,25 +123,52 @@ class FailingCluster final : public Cluster {
   bool has_failed_ = false;
 };
 
-TEST(Batches, ARankOutOfMemoryLeavesItsRowsToTheOthers) {
-  const std::vector<ModelSource> models(5, tiger_from_arrays(0.85));
+/// Runs ten rows on two ranks.
+void expect_all_rows_despite_a_failing_rank(
+    unsigned jobs, const std::function<BatchResult(Cluster&, unsigned jobs)>& run_as) {
   FailingCluster::Mailboxes mailboxes;
   FailingCluster leader(mailboxes, 0);
   FailingCluster helper(mailboxes, 1);
-  const auto run_as = [&](Cluster& cluster, unsigned jobs) {
-    return matrix(models, {.defaults = {.episodes = 100}, .jobs = jobs, .cluster = &cluster});
-  };
   std::jthread other([&] { run_as(helper, 3); });
   // Its offer is there before the first row is done, so it is sure to be handed some.
   for (bool offered = false; !offered; std::this_thread::yield()) {
     const std::scoped_lock lock(mailboxes.mutex);
     offered = !mailboxes.waiting[0].empty();
   }
-  const BatchResult result = run_as(leader, 1);
+  const BatchResult result = run_as(leader, jobs);
   std::multiset<std::size_t> rows;
   for (const BatchRow& row : result.rows) rows.insert(row.verdict ? row.row : 0);
   EXPECT_THAT(rows, testing::ElementsAre(1, 2, 3, 4, 5, 6, 7, 8, 9, 10));
   EXPECT_THAT(result.notes, testing::ElementsAre(HasSubstr("out of memory")));
+}
+
+TEST(Batches, ARankOutOfMemoryLeavesItsRowsToTheOthers) {
+  const std::vector<ModelSource> models(5, tiger_from_arrays(0.85));
+  expect_all_rows_despite_a_failing_rank(1, [&](Cluster& cluster, unsigned jobs) {
+    return matrix(models, {.defaults = {.episodes = 100}, .jobs = jobs, .cluster = &cluster});
+  });
+}
+
+TEST(Sweeps, ARankOutOfMemoryLeavesItsWholeShareToTheOthers) {
+  expect_all_rows_despite_a_failing_rank(5, [](Cluster& cluster, unsigned jobs) {
+    return sweep(tiger_from_arrays(0.85),
+                 {.kinds = {Perturbation::kSpreadObservations},
+                  .batch = {.defaults = {.horizon = 2}, .jobs = jobs, .cluster = &cluster}});
+  });
+}
+
+TEST(Sweeps, AnInterruptedOneKeepsItsFinishedRows) {
+  const auto until_a_row = [](const BatchProgress& progress) { return progress.finished == 0; };
+  const BatchResult result = sweep(
+      tiger_from_arrays(0.85), {.kinds = {Perturbation::kSpreadObservations},
+                                .seeds = 10'000,
+                                .batch = {.defaults = {.horizon = 3}, .on_progress = until_a_row}});
+  EXPECT_TRUE(result.interrupted);
+  ASSERT_FALSE(result.rows.empty());
+  for (const BatchRow& row : result.rows) {
+    EXPECT_EQ(row.error, "");
+    EXPECT_EQ(row.perturbation.value_or(PerturbOptions{.seed = 10'000}).seed, row.row - 1);
+  }
 }
 
 }  // namespace
