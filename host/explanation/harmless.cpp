@@ -1,5 +1,7 @@
 #include "host/explanation/harmless.hpp"
 
+#include <algorithm>
+
 #include "host/equivalence/trace_search.hpp"
 #include "host/model/model_data.hpp"
 
@@ -32,17 +34,22 @@ Reach::Reach(const PairedTables& tables)
     std::vector<bool> seen(states_.size());
     std::vector<u32> waiting;
     const auto arrive = [&](u32 state) {
-      if (!seen[state]) waiting.push_back(state);
+      if (seen[state]) return;
+      waiting.push_back(state);
       seen[state] = states_[state] = true;
     };
     for (const Weighted& entry : tables[side].start) arrive(entry.index);
-    while (!waiting.empty()) {
-      const u32 state = waiting.back();
-      waiting.pop_back();
-      for (u32 action = 0; action < actions_; ++action) {
-        for (const Transition& step : tables[side].from(state, action)) {
-          if (!tables.is_reset(state)) arrivals_[std::size_t{step.next} * actions_ + action] = true;
-          arrive(step.next);
+    for (std::vector<u32> level; !waiting.empty(); level.clear()) {
+      level.swap(waiting);
+      // In order, a large table is read from the cache.
+      std::ranges::sort(level);
+      for (const u32 state : level) {
+        const bool is_reset = tables.is_reset(state);
+        for (u32 action = 0; action < actions_; ++action) {
+          for (const Transition& step : tables[side].from(state, action)) {
+            if (!is_reset) arrivals_[std::size_t{step.next} * actions_ + action] = true;
+            arrive(step.next);
+          }
         }
       }
     }

@@ -91,20 +91,24 @@ TableChanges listed(const PairedTables& tables, std::span<const CreditedRow> row
   for (const auto& [row, credit, is_harmless] : rows) total += is_harmless ? 0 : credit;
   TableChanges changes;
   const auto size = [](const ChangedEntry& entry) { return std::abs(entry.share); };
+  // No entry up to this size is among the greatest.
+  double too_small = -1;
   const auto keep_greatest = [&] {
     std::ranges::stable_sort(changes.ranked, std::greater(), size);
-    changes.ranked.resize(std::min(changes.ranked.size(), kMostListed));
+    if (changes.ranked.size() < kMostListed) return;
+    changes.ranked.resize(kMostListed);
+    too_small = size(changes.ranked.back());
   };
   for (const auto& [row, credit, is_harmless] : rows) {
     (is_harmless ? changes.harmless_count : changes.ranked_count) += tables.count_entries(row);
     std::vector<ChangedEntry>& list = is_harmless ? changes.harmless : changes.ranked;
     const double share = is_harmless || total <= 0 ? 0 : credit / total;
-    if (list.size() >= kMostListed && std::abs(share) <= size(list[kMostListed - 1])) continue;
+    if (is_harmless ? list.size() >= kMostListed : std::abs(share) <= too_small) continue;
     for (ChangedEntry& entry : tables.entries(row)) {
       entry.share *= share;
       list.push_back(std::move(entry));
     }
-    if (!is_harmless && list.size() >= kMostListed) keep_greatest();
+    if (!is_harmless && list.size() >= 2 * kMostListed) keep_greatest();
   }
   keep_greatest();
   changes.harmless.resize(std::min(changes.harmless.size(), kMostListed));
