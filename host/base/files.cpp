@@ -1,6 +1,7 @@
 #include "host/base/files.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <system_error>
 
 #include "host/base/limits.hpp"
+#include "host/base/text.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap {
@@ -54,15 +56,16 @@ std::error_code replace(const fs::path& path, std::string_view contents) {
   return error;
 }
 
+InputError unreadable(const fs::path& path) {
+  return {path.string(), 0,
+          fmt::format("cannot read it ({}). Check the path.", last_error().message())};
+}
+
 }  // namespace
 
 std::string read_file(const fs::path& path) {
-  const auto refuse = [&](std::error_code error) {
-    return InputError(path.string(), 0,
-                      fmt::format("cannot read it ({}). Check the path.", error.message()));
-  };
   const File file(std::fopen(path.c_str(), "rb"));
-  if (!file) throw refuse(last_error());
+  if (!file) throw unreadable(path);
   const auto check_size = [&](std::size_t bytes) {
     if (bytes <= limits::kFileBytes) return;
     throw InputError(path.string(), 0,
@@ -76,11 +79,31 @@ std::string read_file(const fs::path& path) {
   std::array<char, 65536> buffer{};
   while (std::feof(file.get()) == 0) {
     const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), file.get());
-    if (std::ferror(file.get()) != 0) throw refuse(last_error());
+    if (std::ferror(file.get()) != 0) throw unreadable(path);
     check_size(contents.size() + size);
     contents.append(buffer.data(), size);
   }
   return contents;
+}
+
+FileBytes load_file(const fs::path& path) {
+  // A mapped file must not be changed in place while it is in use, so that is kept to where it
+  // pays.
+  constexpr std::size_t kLeastMappedBytes = std::size_t{1} << 20;
+  std::error_code error;
+  if (lowercase(path.extension().string()) != ".safetensors" ||
+      fs::file_size(path, error) < kLeastMappedBytes || error) {
+    const auto contents = std::make_shared<const std::string>(read_file(path));
+    return {*contents, contents};
+  }
+  const File file(std::fopen(path.c_str(), "rb"));
+  struct stat status{};
+  if (!file || fstat(fileno(file.get()), &status) != 0) throw unreadable(path);
+  const auto size = static_cast<std::size_t>(status.st_size);
+  void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
+  if (data == MAP_FAILED) throw unreadable(path);
+  return {{static_cast<const char*>(data), size},
+          std::shared_ptr<void>(data, [size](void* mapped) { munmap(mapped, size); })};
 }
 
 void write_file(const fs::path& path, std::string_view contents) {

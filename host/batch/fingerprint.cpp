@@ -31,8 +31,8 @@ std::string checksum_of(const Source& source) {
       return std::to_string(fs::file_time_type::clock::now().time_since_epoch().count());
     return fmt::format(
         "{} {} {}{}", static_cast<int>(source.reading.dot_kind), source.reading.observe_labels,
-        checksum(path != nullptr ? read_file(*path)
-                                 : formats::format_to_write("model.json")
+        path != nullptr ? checksum(load_file(*path).bytes)
+                        : checksum(formats::format_to_write("model.json")
                                        .write(std::get<Model>(source.origin), notes)),
         changed_options(source.reading, {"dot_kind", "observe_labels"}));
   } catch (const std::runtime_error&) {

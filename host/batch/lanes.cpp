@@ -1,11 +1,10 @@
 #include "host/batch/lanes.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "host/api/diff_each.hpp"
+#include "host/base/memory.hpp"
 #include "kernels/portability.hpp"
 #include "kernels/workers.hpp"
 #include "tracegap/error.hpp"
@@ -35,8 +34,7 @@ Allowance allowance_for(const Plan& plan, const BatchOptions& options, const Clu
   } else if (allowance.lanes == 0) {
     u64 row_bytes = 1;
     for (const Task& task : plan.tasks) row_bytes = std::max(row_bytes, task.options.max_memory);
-    const u64 memory =
-        static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(sysconf(_SC_PAGESIZE)) / ranks;
+    const u64 memory = machine_memory() / ranks;
     const u64 wanted = std::max<u64>(allowance.threads, 2 * allowance.gpus.size());
     allowance.lanes = static_cast<unsigned>(std::clamp<u64>(memory / row_bytes, 1, wanted));
   }

@@ -14,6 +14,7 @@
 #include "host/batch/results_file.hpp"
 #include "host/batch/table.hpp"
 #include "host/batch/task.hpp"
+#include "host/formats/registry.hpp"
 #include "host/formats/text.hpp"
 #include "host/model/model_data.hpp"
 #include "tracegap/error.hpp"
@@ -195,7 +196,7 @@ Model load(const Source& source) {
   if (path == nullptr) return std::get<Model>(source.origin);
   if (is_log_file(*path))
     throw Error(source.name + " is a log, and a batch takes models. Use 'compare' or 'diff'.");
-  return parse_model(read_file(*path), source.name, source.reading);
+  return formats::read_model_as(*path, source.name, source.reading);
 }
 
 std::string_view name_of(Perturbation kind) {

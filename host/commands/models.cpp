@@ -64,12 +64,12 @@ class PsrCommand final : public ModelCommand {
     return {"psr",
             "Build a model's linear predictive state representation",
             {model_operand()},
-            with_output("Write it, as .json", for_models(options_))};
+            with_output("Write it, as .json or .safetensors", for_models(options_))};
   }
 
  private:
   ExitStatus execute() override {
-    checked_extension({".json"});
+    checked_extension({".json", ".safetensors"});
     const Model model = open_model();
     options_.on_progress = stop_on_request(frontend());
     const Psr built = psr(model, options_);

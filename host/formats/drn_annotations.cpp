@@ -120,14 +120,6 @@ u32 DrnRewards::number_of(const std::vector<double>& rewards) {
 }
 
 void DrnRewards::finish(ModelData& model, const std::string& chosen) && {
-  const NameIndex index(names_);
-  const std::optional<u32> kept = chosen.empty() ? 0 : index.find(chosen);
-  if (!kept) {
-    throw InputError(model.name, 0,
-                     fmt::format("`reward_model` names '{}', which it does not have. It has: {}.",
-                                 chosen, list_names(names_)));
-  }
-  const bool keeps_several = chosen.empty() && names_.size() > 1;
   std::vector<std::vector<double>> lists(numbers_.size());
   for (const auto& [list, number] : numbers_) {
     lists[number] = list;
@@ -137,21 +129,37 @@ void DrnRewards::finish(ModelData& model, const std::string& chosen) && {
   Rows<Weighted> rewards;
   for (std::size_t row = 0; row < model.rewards.size(); ++row) {
     const std::vector<double>& list = lists[static_cast<u32>(model.rewards[row][0].weight)];
-    rewards.add_row(std::array{Weighted{kAnyObservation, list[*kept]}});
-    if (keeps_several) model.reward_models.values.push_back(list);
+    rewards.add_row(std::array{Weighted{kAnyObservation, list[0]}});
+    if (names_.size() > 1) model.reward_models.values.push_back(list);
   }
   model.rewards = std::move(rewards);
-  if (names_.empty()) return;
-  model.states_rewards = true;
-  model.reward_models.names = keeps_several ? names_ : std::vector{names_[*kept]};
-  if (names_.size() == 1) return;
-  model.notes.push_back(
-      keeps_several
-          ? fmt::format("{}: it has several reward models ({}). Between two DRN files they match "
-                        "by name; alone it pays '{}'. `reward_model` chooses one.",
-                        model.name, list_names(names_), names_[0])
-          : fmt::format("{}: of its reward models ({}), all but '{}' are left out.", model.name,
-                        list_names(names_), names_[*kept]));
+  if (!names_.empty()) model.states_rewards = true;
+  model.reward_models.names = std::move(names_);
+  choose_reward_model(model, chosen);
+}
+
+void choose_reward_model(ModelData& model, const std::string& chosen) {
+  const auto& [names, values] = model.reward_models;
+  const std::optional<u32> kept = chosen.empty() ? 0 : NameIndex(names).find(chosen);
+  if (!kept) {
+    throw InputError(model.name, 0,
+                     fmt::format("`reward_model` names '{}', which it does not have. It has: {}.",
+                                 chosen, list_names(names)));
+  }
+  if (values.empty()) return;
+  if (chosen.empty()) {
+    model.notes.push_back(
+        fmt::format("{}: it has several reward models ({}). Between two DRN files they match "
+                    "by name; alone it pays '{}'. `reward_model` chooses one.",
+                    model.name, list_names(names), names[0]));
+    return;
+  }
+  model.notes.push_back(fmt::format("{}: of its reward models ({}), all but '{}' are left out.",
+                                    model.name, list_names(names), names[*kept]));
+  model.rewards = {};
+  for (const std::vector<double>& paid : values)
+    model.rewards.add_row(std::array{Weighted{kAnyObservation, paid[*kept]}});
+  model.reward_models = {{names[*kept]}, {}};
 }
 
 }  // namespace tracegap::formats

@@ -74,4 +74,8 @@ class DrnRewards {
   std::map<std::vector<double>, u32> numbers_{{{}, 0}};
 };
 
+/// Keeps just that one of the model's reward models, or all if `chosen` is empty, and notes it.
+/// Throws `InputError`.
+void choose_reward_model(ModelData& model, const std::string& chosen);
+
 }  // namespace tracegap::formats

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "host/base/files.hpp"
+#include "host/formats/binary_model.hpp"
 #include "host/formats/cassandra.hpp"
 #include "host/formats/cassandra_names.hpp"
 #include "host/formats/dot.hpp"
@@ -17,6 +18,7 @@
 #include "host/formats/lost_digits.hpp"
 #include "host/formats/pomdpx.hpp"
 #include "host/formats/row_sums.hpp"
+#include "host/formats/safetensors.hpp"
 #include "host/formats/tar.hpp"
 #include "host/formats/text.hpp"
 #include "tracegap/error.hpp"
@@ -102,7 +104,16 @@ void require_utf8_names(const ModelData& model, std::string_view text) {
   }
 }
 
+ModelData read_binary(std::string_view bytes, const std::string& name, const ReadOptions& options) {
+  return read_binary_model(bytes, nullptr, name, options);
+}
+
+std::string write_binary(const Model& model, std::vector<std::string>& /*notes*/) {
+  return binary_model_bytes(model.data());
+}
+
 constexpr std::array kFormats{
+    Format{"safetensors", ".safetensors", is_safetensors, read_binary, write_binary, false},
     Format{"json", ".json", [](std::string_view text) { return trimmed(text).starts_with('{'); },
            read_json, write_json},
     Format{"pomdpx", ".pomdpx",
@@ -131,12 +142,21 @@ const Format& format_to_write(const std::filesystem::path& path) {
                           path.string(), list_names(extensions)));
 }
 
+Model read_model_as(const std::filesystem::path& path, const std::string& name,
+                    const ReadOptions& options) {
+  const auto [bytes, owner] = load_file(path);
+  if (!is_safetensors(bytes)) return parse_model(bytes, name, options);
+  return Model(std::make_shared<ModelData>(read_binary_model(bytes, owner, name, options)));
+}
+
 }  // namespace formats
 
 Model parse_model(std::string_view text, const std::string& name, const ReadOptions& options) {
   std::string unpacked;
   if (formats::is_gzip(text)) text = unpacked = formats::gunzip(text, name);
   if (formats::is_tar(text)) text = formats::untar(text, name);
+  if (formats::is_safetensors(text))
+    return Model(std::make_shared<ModelData>(formats::read_binary(text, name, options)));
   text = formats::plain_text(text, name);
   if (trimmed(text).empty())
     throw InputError(name, 1, "the file is empty. Check that it was saved in full.");
@@ -150,7 +170,7 @@ Model parse_model(std::string_view text, const std::string& name, const ReadOpti
 }
 
 Model read_model(const std::filesystem::path& path, const ReadOptions& options) {
-  return parse_model(read_file(path), path.string(), options);
+  return formats::read_model_as(path, path.string(), options);
 }
 
 void check_model_extension(const std::filesystem::path& path) {

@@ -44,25 +44,6 @@ double rounding_error(std::span<const Weighted> row, Digits digits, bool falls_s
   return std::min(error, kMostError);
 }
 
-/// The sum that is furthest from 1.
-double worst_sum(const ModelData& model) {
-  double worst = 1;
-  const auto visit = [&]<class Entry>(std::span<const Entry> row, double Entry::* weight) {
-    const double sum = sum_of(row, weight);
-    if (std::abs(sum - 1) > std::abs(worst - 1)) worst = sum;
-  };
-  if (!model.openings.empty()) visit(std::span(model.openings), &Opening::probability);
-  if (model.psr) return worst;
-  const Dynamics& dynamics = model.dynamics;
-  visit(std::span(dynamics.start), &Weighted::weight);
-  for (const Opening& opening : model.openings) visit(std::span(opening.state), &Weighted::weight);
-  for (std::size_t row = 0; row < dynamics.transitions.size(); ++row)
-    visit(dynamics.transitions[row], &Transition::probability);
-  for (std::size_t row = 0; row < dynamics.emissions.size(); ++row)
-    visit(dynamics.emissions[row], &Weighted::weight);
-  return worst;
-}
-
 template <class Entry>
 void scale_if_rounded(std::vector<Entry>& row, double Entry::* weight) {
   if (!sums_to_one(sum_of(std::span<const Entry>(row), weight))) normalise(row, weight);
@@ -119,6 +100,24 @@ std::optional<std::string> sum_fault(std::span<const Weighted> row, Digits digit
   if (std::abs(sum - 1) <= allowed + 1e-12) return std::nullopt;
   return fmt::format("to {:.9g}. Make it sum to 1, within the {:.2g} that its digits allow", sum,
                      allowed);
+}
+
+double worst_sum(const ModelData& model) {
+  double worst = 1;
+  const auto visit = [&]<class Entry>(std::span<const Entry> row, double Entry::* weight) {
+    const double sum = sum_of(row, weight);
+    if (std::abs(sum - 1) > std::abs(worst - 1)) worst = sum;
+  };
+  if (!model.openings.empty()) visit(std::span(model.openings), &Opening::probability);
+  if (model.psr) return worst;
+  const Dynamics& dynamics = model.dynamics;
+  visit(std::span(dynamics.start), &Weighted::weight);
+  for (const Opening& opening : model.openings) visit(std::span(opening.state), &Weighted::weight);
+  for (std::size_t row = 0; row < dynamics.transitions.size(); ++row)
+    visit(dynamics.transitions[row], &Transition::probability);
+  for (std::size_t row = 0; row < dynamics.emissions.size(); ++row)
+    visit(dynamics.emissions[row], &Weighted::weight);
+  return worst;
 }
 
 void note_rounded_rows(ModelData& model) {

@@ -41,6 +41,9 @@ inline bool sums_to_one(double sum) {
 /// "to 0.9. Make it sum to 1, ...", without its full stop.
 std::optional<std::string> sum_fault(std::span<const Weighted> row, Digits digits);
 
+/// Of all the model's distributions, the sum that is furthest from 1.
+double worst_sum(const ModelData& model);
+
 /// Models keep their numbers as printed, so this notes the rows that `sums_to_one` would refuse.
 void note_rounded_rows(ModelData& model);
 

@@ -98,7 +98,7 @@ bool is_log_file(const std::filesystem::path& path, const LogOptions& options) {
   if (is_among(extension, kTableExtensions) || is_among(extension, kJsonExtensions) ||
       extension == ".xes")
     return true;
-  if (is_among(extension, ".pomdp .pomdpx .dot .drn .json")) return false;
+  if (is_among(extension, ".pomdp .pomdpx .dot .drn .json .safetensors")) return false;
   std::error_code ignored;
   // A pipe can be read only once.
   if (!is_regular_file(path, ignored)) return !options.columns.empty();

@@ -159,7 +159,12 @@ void run_command(const std::string& name, const nb::list& operands, const nb::di
 
 Model parse_text(nb::handle text, nb::handle name, const nb::dict& keywords) {
   const auto reading = options_from<ReadOptions>("parse_model", keywords);
-  const std::array texts{native_text(text), native_text(name)};
+  const auto contents = [&] {
+    if (!nb::isinstance<nb::bytes>(text)) return native_text(text);
+    const auto bytes = nb::borrow<nb::bytes>(text);
+    return std::string(bytes.c_str(), bytes.size());
+  };
+  const std::array texts{contents(), native_text(name)};
   const nb::gil_scoped_release released;
   return parse_model(texts[0], texts[1], reading);
 }

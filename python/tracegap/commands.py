@@ -62,7 +62,9 @@ def as_log(data: Any, name: str = "the log", **settings: Unpack[options.LogReadi
     return _recordings.log_of(data, name, keyword_texts(settings))
 
 
-def parse_model(text: str, name: str = "<text>", **settings: Unpack[options.Reading]) -> Model:
+def parse_model(
+    text: str | bytes, name: str = "<text>", **settings: Unpack[options.Reading]
+) -> Model:
     return _core.parse(text, name, keyword_texts(settings))
 
 

@@ -18,6 +18,9 @@ class EveryFormat : public testing::TestWithParam<std::string_view> {
  protected:
   /// A new format fails here until it has one. Each has the number 0.9 or 0.85.
   static std::string sample() {
+    std::vector<std::string> notes;
+    if (GetParam() == "safetensors")
+      return formats::format_to_write("m.safetensors").write(example("tiger-85"), notes);
     const std::map<std::string_view, std::string> files{{"cassandra", "tiger-85.pomdp"},
                                                         {"dot", "lamp.dot"},
                                                         {"drn", "lamp.drn"},
@@ -36,6 +39,8 @@ class EveryFormat : public testing::TestWithParam<std::string_view> {
   }
 };
 
+class EveryTextFormat : public EveryFormat {};
+
 TEST_P(EveryFormat, IsToldByContent) {
   EXPECT_EQ(std::ranges::find_if(formats::registry(),
                                  [](const auto& each) { return each.recognises(sample()); })
@@ -43,7 +48,7 @@ TEST_P(EveryFormat, IsToldByContent) {
             GetParam());
 }
 
-TEST_P(EveryFormat, ReadsFilesAsPeopleSaveThem) {
+TEST_P(EveryTextFormat, ReadsFilesAsPeopleSaveThem) {
   expect_the_sample("\xEF\xBB\xBF" + sample());
   for (const char* line_end : {"\r\n", "\r", "  \n", "\t\n\n"})
     expect_the_sample(replace_all_copy(sample(), "\n", line_end));
@@ -61,7 +66,7 @@ TEST_P(EveryFormat, SurvivesEveryWriter) {
   }
 }
 
-TEST_P(EveryFormat, NamesTheLineAndTheCauseOfAFault) {
+TEST_P(EveryTextFormat, NamesTheLineAndTheCauseOfAFault) {
   const auto with_chance = [](const std::string& number) {
     const std::string text = sample();
     return replace_all_copy(text, text.find("0.85") != std::string::npos ? "0.85" : "0.9", number);
@@ -77,7 +82,7 @@ TEST_P(EveryFormat, NamesTheLineAndTheCauseOfAFault) {
               testing::ContainsRegex("^sample:[0-9]+: "));
 }
 
-TEST_P(EveryFormat, TakesAccentsOnlyInUtf8) {
+TEST_P(EveryTextFormat, TakesAccentsOnlyInUtf8) {
   const std::string action = parse_model(sample()).actions().name(0);
   const auto renamed = [&](const char* name) { return replace_all_copy(sample(), action, name); };
   EXPECT_EQ(parse_model(renamed("th\xC3\xA9")).actions().name(0), "th\xC3\xA9");
@@ -114,7 +119,7 @@ TEST(Writers, KeepNamesThatTheirFormatForbids) {
     std::vector<std::string> notes;
     if (writer.write == nullptr) continue;
     const std::string text = writer.write(model, notes);
-    const Model copy = parse_model(replace_all_copy(text, "\n", "\r\n"));
+    const Model copy = parse_model(writer.is_text ? replace_all_copy(text, "\n", "\r\n") : text);
     EXPECT_EQ(copy.actions(), model.actions()) << text;
     EXPECT_EQ(copy.observations(), model.observations()) << text;
   }
@@ -126,13 +131,17 @@ TEST(Writers, RealNamesMayNotCollide) {
   EXPECT_THAT(error_of([&] { parse_model(text, "m"); }), testing::StartsWith("m:2: two symbols"));
 }
 
-std::vector<std::string_view> format_names() {
+std::vector<std::string_view> format_names(bool only_text) {
   std::vector<std::string_view> names;
-  for (const formats::Format& format : formats::registry()) names.push_back(format.name);
+  for (const formats::Format& format : formats::registry()) {
+    if (format.is_text || !only_text) names.push_back(format.name);
+  }
   return names;
 }
 
-INSTANTIATE_TEST_SUITE_P(Registry, EveryFormat, testing::ValuesIn(format_names()),
+INSTANTIATE_TEST_SUITE_P(Registry, EveryFormat, testing::ValuesIn(format_names(false)),
+                         [](const auto& each) { return std::string(each.param); });
+INSTANTIATE_TEST_SUITE_P(Registry, EveryTextFormat, testing::ValuesIn(format_names(true)),
                          [](const auto& each) { return std::string(each.param); });
 
 }  // namespace
