@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kernels/counts.hpp"
+#include "kernels/frozen_tree.hpp"
 #include "kernels/single.hpp"
 #include "kernels/views.hpp"
 
@@ -32,7 +33,7 @@ class Backend {
   virtual void retable(u32 system, const SystemView& table) = 0;
 
   /// The tree must stay as it is until `collect`.
-  virtual void freeze(const TreeView& tree) = 0;
+  virtual void freeze(const FrozenTree& tree) = 0;
 
   /// Runs episodes `first` to `first + count - 1`. A round has at most `kMaxRoundEpisodes`.
   virtual void run(u64 first, u64 count) = 0;
@@ -40,7 +41,7 @@ class Backend {
   /// Runs each system's singles, as part of the round. The lists are read only during the call.
   virtual void run_singles(const std::array<Singles, 2>& singles) = 0;
 
-  /// The round's counts, valid until the next `freeze`.
+  /// The round's counts, valid until the next `freeze`. Call it once.
   virtual const Counts& collect() = 0;
 
   /// About how many steps of an episode fit a `run` that a person would not have to wait for.

@@ -17,14 +17,15 @@ struct Work {
 /// Many cores play a round of fewer in about the time that a launch takes.
 inline constexpr u64 kLeastGpuProcesses = 16'384;
 
-/// These are reasoned, not measured, and lean towards the CPU. `bench/gpu-check` tests them.
+/// For episodes. docs/performance.md says which were measured, and how.
 struct GpuCosts {
-  /// To load the driver, make a context, pin memory and run the trial batch.
-  double start_seconds = 0.5;
+  /// To load the driver, make a context, pin memory, run the trial batch, and let go at the end. An
+  /// H100 added 0.40 to 0.46 s to runs that gave it next to no work.
+  double start_seconds = 0.42;
   /// To launch a round, pass its three grid barriers, and wait for it.
   double launch_seconds = 50e-6;
-  /// At five steps a process this is 20 G steps/s on an H100, under half of the kernel's aim.
-  double processes_per_multiprocessor_second = 3e7;
+  /// At five steps a process, the 88 G steps/s that an H100's 132 reached on their slowest model.
+  double processes_per_multiprocessor_second = 1.3e8;
   /// Assumed of a GPU that has not been started: a T4, the smallest that the build is for.
   u32 multiprocessors = 40;
   /// One thread's rate of filling pinned memory.

@@ -24,8 +24,9 @@ std::unique_ptr<kernels::Backend> make_cpu_backend(const kernels::Systems& syste
                                                    const kernels::Workers& workers) {
   const std::vector<kernels::VectorTarget> targets = kernels::vector_targets();
   if (targets.empty()) return kernels::make_plain_backend(systems, kind);
-  // A sixteenth of the memory, at two tallies a slot.
-  const std::size_t spare_slots = options.max_memory / 16 / (2 * sizeof(kernels::Tally));
+  // A sixteenth of the memory, at a count and an entry in a list for each slot.
+  const std::size_t spare_slots =
+      options.max_memory / 16 / (sizeof(kernels::CountPair) + sizeof(kernels::Place));
   return kernels::make_vector_backend(systems, kind, targets.front(), workers, spare_slots);
 }
 
@@ -59,7 +60,7 @@ class Devices::Router final : public kernels::Backend {
     growing_[system] = true;
   }
 
-  void freeze(const kernels::TreeView& tree) override {
+  void freeze(const kernels::FrozenTree& tree) override {
     tree_ = tree;
     round_ = {};
   }
@@ -174,7 +175,7 @@ class Devices::Router final : public kernels::Backend {
   std::array<bool, 2> growing_{};
   std::unique_ptr<Backend> cpu_;
   std::unique_ptr<Backend> gpu_;
-  kernels::TreeView tree_{};
+  kernels::FrozenTree tree_{};
   RoundSoFar round_{};
 };
 

@@ -23,8 +23,10 @@ SharedGpus& shared_gpus() {
   return *gpus;
 }
 
-/// So few blocks that every thread runs several episodes, and a cache so small that it misses.
-constexpr kernels::LaunchShape kTrialShape{.blocks = 2, .episodes = 4096, .cache_bits = 4};
+/// So few blocks that every thread runs several episodes, and little memory, which is quick to
+/// take.
+constexpr kernels::LaunchShape kTrialShape{
+    .blocks = 2, .episodes = 4096, .transfer_bytes = 1 << 20, .novel_keys = 1 << 14};
 
 }  // namespace
 

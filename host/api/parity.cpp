@@ -56,6 +56,21 @@ std::vector<kernels::Single> scattered_singles(const kernels::SystemView& system
   return singles;
 }
 
+bool lists_its_edges(const Tree& tree, const kernels::Counts& counts) {
+  if (!counts.edges) return true;
+  std::vector<u32> listed = *counts.edges;
+  std::ranges::sort(listed);
+  std::vector<u32> counted;
+  for (const EdgeId edge : tree.edges()) {
+    bool any = std::ranges::binary_search(counts.novel, edge.value, {}, &kernels::NovelCount::edge);
+    for (const SlotId slot : tree.slots_of(edge)) {
+      any = any || counts.slots[slot.value] != kernels::CountPair{};
+    }
+    if (any) counted.push_back(edge.value);
+  }
+  return listed == counted;
+}
+
 }  // namespace
 
 bool matches_plain_episode(kernels::Backend& candidate, const kernels::Systems& systems,
@@ -68,7 +83,7 @@ bool matches_plain_episode(kernels::Backend& candidate, const kernels::Systems& 
   for (u32 round = 0; round < trial.rounds; ++round) {
     const u64 first = trial.first_episode + round * trial.round_episodes;
     // Cohorts of 256, 16 and 1 in turn.
-    const kernels::TreeView view = tree.view(kernels::kMaxCohort >> (round % 3 * 4));
+    const kernels::FrozenTree view = tree.view(kernels::kMaxCohort >> (round % 3 * 4));
     plain->freeze(view);
     plain->run(first, trial.round_episodes);
     // The candidate gets the round in two uneven parts.
@@ -88,7 +103,8 @@ bool matches_plain_episode(kernels::Backend& candidate, const kernels::Systems& 
     }
 
     const kernels::Counts& expected = plain->collect();
-    if (candidate.collect() != expected) return false;
+    const kernels::Counts& found = candidate.collect();
+    if (found != expected || !lists_its_edges(tree, found)) return false;
     tree.absorb(expected, workers);
     vary_policy(tree, round);
     grow_everywhere(tree, kind);

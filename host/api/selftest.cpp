@@ -60,10 +60,10 @@ std::vector<BackendCheck> selftest() {
     checks.push_back({"cuda", Status::kSkipped, error.what()});
     return checks;
   }
-  // The second shape splits rounds and transfers between launches, and has a cache that misses.
+  // The second shape splits rounds and transfers between launches, and keeps filling its table.
   for (const auto& setting :
        {std::pair{"whole rounds", kernels::LaunchShape{}},
-        std::pair{"small launches", kernels::LaunchShape{96, 3, 1000, 1 << 16, 5}}}) {
+        std::pair{"small launches", kernels::LaunchShape{3, 5000, 1 << 16, 1 << 12}}}) {
     checks.push_back(check(fmt::format("cuda {}, {}", gpu->facts().name, setting.first),
                            [&](const kernels::Systems& systems, const kernels::EpisodeKind& kind) {
                              return kernels::make_gpu_backend(systems, kind, *gpu, setting.second);

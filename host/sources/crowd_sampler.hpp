@@ -131,7 +131,7 @@ class CrowdSampler final : public CountSource {
   std::vector<u64> column_starts_;
 
   const Tree* tree_ = nullptr;
-  kernels::TreeView view_{};
+  kernels::FrozenTree view_{};
   bool keeps_forecasts_ = true;
   bool deals_round_ = false;
   kernels::Backend* device_ = nullptr;

@@ -21,11 +21,39 @@ struct Arrivals {
 /// A narrower row that is not full says too little about what the next step will show.
 constexpr u32 kLeastInheritedSlots = 4;
 
+std::atomic<u64> trees_made = 0;
+
 }  // namespace
 
-kernels::TreeView Tree::view(u32 cohort) const {
+Tree::Tree(const TreeSpec& spec, Script* script)
+    : CountedTree(spec, script), stamp_{++trees_made}, policy_(*this, stamp_.view) {
+  row_changed_at_.resize(edge_count());
+}
+
+kernels::FrozenTree Tree::view(u32 cohort) const {
   TRACEGAP_EXPECT(std::has_single_bit(cohort) && cohort <= kernels::kMaxCohort);
-  return {policy_.choices_.data(), links(), spec().actions, edge_count(), slot_count(), cohort};
+  return {{policy_.choices_.data(), links(), spec().actions, edge_count(), slot_count(), cohort},
+          this,
+          {stamp_.tree, stamp_.view++}};
+}
+
+kernels::Place Tree::step_to(u32 node) const {
+  const Node& child = this->node(NodeId(node));
+  return {child.parent_edge.value, kernels::slot_for(row_of(child.parent_edge), child.observation)};
+}
+
+kernels::TreeChanges Tree::changes_since(kernels::TreeStamp stamp) const {
+  const u32 first_unseen = stamp.tree == stamp_.tree ? stamp.view + 1 : 0;
+  kernels::TreeChanges changes;
+  for (const NodeId node : nodes()) {
+    if (policy_.changed_at_[node] >= first_unseen) changes.nodes.push_back(edge(node, 0).value);
+  }
+  for (const EdgeId edge : edges()) {
+    if (row_changed_at_[edge] < first_unseen || row_of(edge) == 0) continue;
+    const auto slots = slots_of(edge);
+    changes.rows.push_back({edge.value, slots.first, slots.last - slots.first});
+  }
+  return changes;
 }
 
 u64 Tree::absorb(const kernels::Counts& counts, const kernels::Workers& workers) {
@@ -61,6 +89,7 @@ u64 Tree::add(std::span<const kernels::NovelCount> counts, const kernels::Worker
         std::ranges::find_if(counts, [&](const auto& count) { return count.edge != edge.value; });
     by_edge.push_back({edge, {counts.begin(), others}, row_of(edge)});
     changed_.insert(edge);
+    row_changed_at_[edge] = stamp_.view;
     counts = {others, counts.end()};
   }
   for_each_in_parallel(std::span(by_edge), workers, [&](Arrivals& arrivals, auto) {
@@ -116,11 +145,14 @@ void Tree::add_children(std::span<const BranchId> branches, const kernels::Worke
   const u32 known = node_count();
   for (const auto& [id, slot, inherits] : births) {
     if (may_go_on(id) && !add_child(id, slot, inherits)) break;
+    row_changed_at_[id.edge] = stamp_.view;
   }
   fit_counts();
   policy_.fit();
+  row_changed_at_.resize(edge_count());
   for_each_in_parallel(nodes(known), workers, [&](NodeId child, auto) {
     inherit_tags(child);
+    for (const EdgeId edge : edges_of(child)) row_changed_at_[edge] = stamp_.view;
     policy_.start(child);
   });
 }

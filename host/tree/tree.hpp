@@ -6,21 +6,21 @@
 #include "host/tree/counted_tree.hpp"
 #include "host/tree/edge_set.hpp"
 #include "host/tree/tree_policy.hpp"
+#include "kernels/frozen_tree.hpp"
 
 namespace tracegap {
 
 /// The one place where the shape and the counts change.
-class Tree : public CountedTree {
+class Tree final : public CountedTree, private kernels::TreeIndex {
  public:
   /// A script must outlive the tree.
-  explicit Tree(const TreeSpec& spec, Script* script = nullptr)
-      : CountedTree(spec, script), policy_(*this) {}
+  explicit Tree(const TreeSpec& spec, Script* script = nullptr);
 
   [[nodiscard]] TreePolicy& policy() { return policy_; }
   [[nodiscard]] const TreePolicy& policy() const { return policy_; }
 
   /// For a back end. Valid until the next change.
-  [[nodiscard]] kernels::TreeView view(u32 cohort) const;
+  [[nodiscard]] kernels::FrozenTree view(u32 cohort) const;
 
   /// Adds a round that was run on this tree as it stands. Returns the number of steps in it.
   u64 absorb(const kernels::Counts& counts, const kernels::Workers& workers);
@@ -43,7 +43,12 @@ class Tree : public CountedTree {
 
  private:
   [[nodiscard]] bool is_worth_inheriting(EdgeId edge, const Branch& branch) const;
+  [[nodiscard]] kernels::Place step_to(u32 node) const override;
+  [[nodiscard]] kernels::TreeChanges changes_since(kernels::TreeStamp stamp) const override;
 
+  /// That of the next view. Changes are marked with its number.
+  mutable kernels::TreeStamp stamp_;
+  PagedBy<EdgeId, u32> row_changed_at_;
   TreePolicy policy_;
   EdgeSet changed_;
 };

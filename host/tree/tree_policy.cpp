@@ -4,7 +4,8 @@
 
 namespace tracegap {
 
-TreePolicy::TreePolicy(const TreeShape& shape) : shape_(shape), uniform_(shape.spec().actions) {
+TreePolicy::TreePolicy(const TreeShape& shape, const u32& clock)
+    : shape_(shape), clock_(clock), uniform_(shape.spec().actions) {
   std::vector<WeightedOutcome> actions(uniform_.size());
   for (u32 action = 0; action < actions.size(); ++action) actions[action] = {{action, 0}, 1};
   AliasBuilder().build(actions, uniform_);
@@ -12,7 +13,13 @@ TreePolicy::TreePolicy(const TreeShape& shape) : shape_(shape), uniform_(shape.s
   start(kRoot);
 }
 
+void TreePolicy::fit() {
+  choices_.resize(shape_.edge_count());
+  changed_at_.resize(shape_.node_count());
+}
+
 std::span<kernels::Column> TreePolicy::columns_of(NodeId node) {
+  changed_at_[node] = clock_;
   return {&choices_[shape_.edge(node, 0)], uniform_.size()};
 }
 

@@ -17,8 +17,8 @@ class TreePolicy {
     std::vector<WeightedOutcome> outcomes;
   };
 
-  /// The shape must outlive the policy.
-  explicit TreePolicy(const TreeShape& shape);
+  /// Changes are marked with the value that `clock` then has. Both must outlive the policy.
+  TreePolicy(const TreeShape& shape, const u32& clock);
 
   /// Takes a weight for each action.
   void set(NodeId node, std::span<const double> weights, Scratch& scratch);
@@ -27,16 +27,19 @@ class TreePolicy {
  private:
   friend class Tree;
 
+  /// Marks the node as changed.
   [[nodiscard]] std::span<kernels::Column> columns_of(NodeId node);
   /// Makes room for the shape's new nodes.
-  void fit() { choices_.resize(shape_.edge_count()); }
+  void fit();
   /// Gives a new node its forced action, or else all alike.
   void start(NodeId node);
   /// A draw also gives the row of the action's edge, so it must follow when rows move.
   void follow_rows(NodeId node);
 
   const TreeShape& shape_;
+  const u32& clock_;
   PagedBy<EdgeId, kernels::Column> choices_;
+  PagedBy<NodeId, u32> changed_at_;
   std::vector<kernels::Column> uniform_;
 };
 

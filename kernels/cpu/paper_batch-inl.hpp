@@ -9,7 +9,6 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
-#include <atomic>
 
 #include "kernels/cpu/vector_ops-inl.hpp"
 #include "kernels/cpu/wavefront.hpp"
@@ -114,16 +113,8 @@ class PaperBatch {
         counter_sets_[0].novel->add(novel_key(edge, observation, i == 0 ? 0 : 1));
       return 0;
     }
-    for (u32 counter = 0; counter < 2; ++counter) {
-      const Counters& counters = counter_sets_[counter];
-      const u32 amount = counter == 0 ? 1 : strays;
-      if (slot < counters.own.size()) {
-        counters.own[slot].count += amount;
-      } else {
-        std::atomic_ref(counters.shared[slot][counter])
-            .fetch_add(amount, std::memory_order_relaxed);
-      }
-    }
+    counter_sets_[0].add(edge, slot, 1);
+    if (strays != 0) counter_sets_[1].add(edge, slot, strays);
     return link_child(link);
   }
 

@@ -13,7 +13,7 @@ class PlainBackend final : public Backend {
 
   void retable(u32 system, const SystemView& table) override { job_.systems[system] = table; }
 
-  void freeze(const TreeView& tree) override {
+  void freeze(const FrozenTree& tree) override {
     job_.tree = tree;
     counts_.reset(tree.slots);
   }

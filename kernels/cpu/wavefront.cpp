@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 
 #include "kernels/episode.hpp"
 
@@ -69,9 +68,10 @@ class Batch {
       }
       if (tables_.arrivals != 0) arrive(draws);
       observe(draws);
-      tally();
+      fetch_links();
       advance(draw);
     }
+    count_last_steps();
   }
 
   void name(u64 first_name, u32 processes) {
@@ -166,73 +166,34 @@ class Batch {
     }
   }
 
-  void add_shared(u32 slot, u32 amount) const {
-    std::atomic_ref(counters_.shared[slot][system_]).fetch_add(amount, std::memory_order_relaxed);
+  HWY_NOINLINE void fetch_links() {
+    const u32* links = job_.tree.links;
+#pragma GCC unroll 8
+    for (std::size_t i = 0, end = alive_; i < end; ++i) links_[i] = links[offsets_[i]];
   }
 
-  /// Counts every step at its slot and fetches the link. `advance` takes back the few that are
-  /// novel.
-  HWY_NOINLINE void tally() {
-    Tally* own = counters_.own.data();
-    const std::size_t end = alive_;
-    const auto tally_own = [&](std::size_t i) {
-      Tally& entry = own[offsets_[i]];
-      links_[i] = entry.link;
-      ++entry.count;
-    };
-    if (counters_.own.size() == job_.tree.slots) {
-      // Stores to one cache line retire in pairs, so the links of a group are written together.
-      constexpr std::size_t kGroup = 8;
-      std::size_t i = 0;
-      for (; i + kGroup <= end; i += kGroup) {
-        std::size_t slots[kGroup];
-#pragma GCC unroll 8
-        for (std::size_t k = 0; k < kGroup; ++k)
-          links_[i + k] = own[slots[k] = offsets_[i + k]].link;
-#pragma GCC unroll 8
-        for (const std::size_t slot : slots) ++own[slot].count;
-      }
-      for (; i < end; ++i) tally_own(i);
-      return;
+  HWY_NOINLINE void count_last_steps() {
+    const Counters counters = counters_;
+    for (u32 i = 0, end = std::exchange(ended_, 0); i < end; ++i) {
+      counters.add(last_edges_[i], last_slots_[i], 1);
     }
-    // Sorted into two lists without branches, so that cache misses still overlap.
-    Lanes near;
-    Lanes far;
-    std::size_t near_count = 0;
-    std::size_t far_count = 0;
-    for (u32 i = 0; i < end; ++i) {
-      const bool is_near = offsets_[i] < counters_.own.size();
-      near[near_count] = far[far_count] = i;
-      near_count += is_near ? 1 : 0;
-      far_count += is_near ? 0 : 1;
-    }
-    for (const u32 i : std::span(far, far_count)) {
-      __builtin_prefetch(counters_.shared + offsets_[i], 1);
-      links_[i] = job_.tree.links[offsets_[i]];
-    }
-    for (const u32 i : std::span(near, near_count)) tally_own(i);
-    for (const u32 i : std::span(far, far_count)) add_shared(offsets_[i], 1);
   }
 
   HWY_NOINLINE void log_novel(u32 first_lane, hn::Mask<WordTag> novel) {
     HWY_ALIGN u32 lanes[kLanes];
     const std::size_t count = hn::CompressStore(count_from(first_lane), novel, WordTag(), lanes);
     for (const u32 i : std::span(lanes, count)) {
-      if (offsets_[i] < counters_.own.size()) {
-        --counters_.own[offsets_[i]].count;
-      } else {
-        add_shared(offsets_[i], ~0U);
-      }
       counters_.novel->add(novel_key(nodes_[i], observations_[i], system_));
     }
   }
 
   /// Moves to the children, and packs the processes that have one at the front, with the draws that
-  /// they have yet to use.
+  /// they have yet to use. Those that end on a slot are set aside.
   template <u32 kNextDraw>
   HWY_NOINLINE void advance() {
     const WordTag tag;
     u32 kept = 0;
+    u32 ended = ended_;
     for (u32 i = 0, end = alive_; i < end; i += kLanes) {
       const Words link = load(links_ + i);
       const Words bits = hn::And(load(rows_ + i), splat(kRowBitsMask));
@@ -243,6 +204,10 @@ class Batch {
       if (HWY_UNLIKELY(!hn::AllFalse(tag, novel))) log_novel(i, novel);
       const Words child = hn::ShiftRight<kLinkChildShift>(link);
       const auto goes_on = hn::AndNot(hn::Eq(child, splat(0)), hn::And(known, present));
+      const auto ends = hn::AndNot(goes_on, hn::And(known, present));
+      hn::StoreU(hn::Compress(load(nodes_ + i), ends), tag, last_edges_ + ended);
+      hn::StoreU(hn::Compress(load(offsets_ + i), ends), tag, last_slots_ + ended);
+      ended += static_cast<u32>(hn::CountTrue(tag, ends));
       const auto keep = [&](Words words, u32* lanes) HWY_ATTR {
         hn::StoreU(hn::Compress(words, goes_on), tag, lanes + kept);
       };
@@ -254,6 +219,7 @@ class Batch {
       kept += static_cast<u32>(hn::CountTrue(tag, goes_on));
     }
     alive_ = kept;
+    ended_ = ended;
     pad();
   }
 
@@ -269,6 +235,7 @@ class Batch {
   const Counters& counters_;
   u32 name_high_ = 0;
   u32 alive_ = 0;
+  u32 ended_ = 0;
 
   HWY_ALIGN Lanes names_{};
   HWY_ALIGN Lanes states_{};
@@ -278,6 +245,8 @@ class Batch {
   HWY_ALIGN Lanes rows_{};
   HWY_ALIGN Lanes observations_{};
   HWY_ALIGN Lanes links_{};
+  HWY_ALIGN Lanes last_edges_{};
+  HWY_ALIGN Lanes last_slots_{};
 };
 
 void run_wavefront(const Job& job, u32 system, u64 first, u64 count, const Counters& counters) {

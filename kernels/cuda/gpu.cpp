@@ -49,8 +49,8 @@ void Gpu::release_idle() {
 }
 
 // There is no thread of the queue's own: whoever finds the GPU free launches for all.
-void Gpu::run(Kernel kernel, u32 block_threads, const Part& part) {
-  Request request{kernel, block_threads, &part};
+void Gpu::run(Kernel kernel, const Part& part) {
+  Request request{kernel, &part};
   std::unique_lock lock(queue_mutex_);
   waiting_.push_back(&request);
   for (;;) {
@@ -74,7 +74,7 @@ std::size_t Gpu::waiting() const {
 }
 
 u32 Gpu::full_blocks(Kernel kernel) const {
-  return facts().full_grids[static_cast<u32>(kernel)].blocks;
+  return facts().full_blocks[static_cast<u32>(kernel)];
 }
 
 /// The oldest request, and those that can share its launch.
@@ -84,31 +84,29 @@ std::list<Gpu::Request*> Gpu::next_company() {
   std::list<Request*> company;
   for (auto next = waiting_.begin(); next != waiting_.end() && company.size() < most;) {
     const auto candidate = next++;
-    if ((*candidate)->kernel == oldest.kernel &&
-        (*candidate)->block_threads == oldest.block_threads) {
-      company.splice(company.end(), waiting_, candidate);
-    }
+    if ((*candidate)->kernel == oldest.kernel) company.splice(company.end(), waiting_, candidate);
   }
   return company;
 }
 
 /// Each part gets a block, and a share of the others by what more it could use.
 void Gpu::launch(const std::list<Request*>& company) {
-  const Request& oldest = *company.front();
+  Kernel kernel = company.front()->kernel;
+  if (kernel == Kernel::kEpisodes && company.size() == 1) kernel = Kernel::kLoneEpisodes;
   u64 wanted = 0;
   for (const Request* request : company) wanted += request->part->blocks - 1;
-  const u64 spare = std::min<u64>(wanted, full_blocks(oldest.kernel) - company.size());
+  const u64 spare = std::min<u64>(wanted, full_blocks(kernel) - company.size());
   Launch launch{};
-  Grid grid{0, oldest.block_threads};
+  u32 blocks = 0;
   Part* part = launch.parts;
   for (const Request* request : company) {
     *part = *request->part;
-    part->first_block = grid.blocks;
+    part->first_block = blocks;
     part->blocks = 1 + static_cast<u32>((part->blocks - 1) * spare / std::max<u64>(wanted, 1));
-    grid.blocks += part++->blocks;
+    blocks += part++->blocks;
   }
   try {
-    runtime_->run(oldest.kernel, grid, launch);
+    runtime_->run(kernel, blocks, launch);
   } catch (...) {
     for (Request* request : company) request->failure = std::current_exception();
   }

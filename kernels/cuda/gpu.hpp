@@ -37,7 +37,7 @@ class Gpu {
 
   /// Returns when the part has run. Parts that come while the GPU is busy share the next launch.
   /// `part.blocks` is the number that it could use; it may get fewer.
-  void run(Kernel kernel, u32 block_threads, const Part& part);
+  void run(Kernel kernel, const Part& part);
 
   /// The parts that wait for the next launch.
   [[nodiscard]] std::size_t waiting() const;
@@ -45,7 +45,6 @@ class Gpu {
  private:
   struct Request {
     Kernel kernel;
-    u32 block_threads;
     const Part* part;
     bool done = false;
     std::exception_ptr failure{};

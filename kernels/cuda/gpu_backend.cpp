@@ -9,35 +9,10 @@
 
 #include "kernels/cuda/uploads.hpp"
 #include "kernels/episode.hpp"
+#include "kernels/round_counts.hpp"
 
 namespace tracegap::kernels {
 namespace {
-
-/// Gives each line of the blocks' cache to the slot that was busiest there in the last round. At
-/// first the oldest slots have them, which lie nearest the root.
-class CacheOwners {
- public:
-  explicit CacheOwners(u32 bits)
-      : bits_(bits), tags_(std::size_t{1} << bits), best_(tags_.size()) {}
-
-  [[nodiscard]] u32 bits() const { return bits_; }
-  [[nodiscard]] const std::vector<CacheTag>& tags() const { return tags_; }
-
-  void begin_round() { std::ranges::fill(best_, 0); }
-
-  void consider(u32 slot, const CountPair& seen) {
-    const u32 line = slot & ((1U << bits_) - 1);
-    const u64 steps = u64{seen[0]} + seen[1];
-    if (steps <= best_[line] || !std::in_range<CacheTag>(slot >> bits_)) return;
-    best_[line] = steps;
-    tags_[line] = static_cast<CacheTag>(slot >> bits_);
-  }
-
- private:
-  u32 bits_;
-  std::vector<CacheTag> tags_;
-  std::vector<u64> best_;
-};
 
 /// An array that the kernel leaves all zero after each round, so only what is new needs zeroing.
 template <class T>
@@ -65,8 +40,11 @@ class ZeroedArray {
   u32 zeroed_cells_ = 0;
 };
 
-/// Each process may end on a key of its own, and the table is then half full.
-constexpr u32 kNovelPlacesPerProcess = 2;
+/// The table of novel observations is meant to be half full, and never over three quarters, where
+/// probes grow long.
+constexpr u32 kNovelPlacesPerKey = 2;
+/// Each process of the episodes that a block's warps have claimed may end on a key of its own.
+constexpr u32 kKeysPerBlock = kRoundThreads * kProcesses;
 
 class GpuBackend final : public Backend {
  public:
@@ -76,15 +54,14 @@ class GpuBackend final : public Backend {
         kernel_(std::holds_alternative<PaperEpisode>(kind) ? Kernel::kPaperEpisodes
                                                            : Kernel::kEpisodes),
         job_(systems.job({})),
-        owners_(std::min(shape.cache_bits, gpu.facts().cache_bits)),
         outbox_(gpu, shape.transfer_bytes, [this] { launch(0, false); }),
         inbox_(gpu.take(Memory::kPinned, shape.transfer_bytes)),
-        draft_(gpu.take(Memory::kDevice, sizeof(Receipt))) {
-    shape_.block_threads = std::min(
-        shape.block_threads, gpu.facts().full_grids[static_cast<u32>(kernel_)].block_threads);
-    novel_table_.reserve(std::size_t{kNovelPlacesPerProcess} * kProcesses * shape.episodes, gpu);
+        draft_(gpu.take(Memory::kDevice, sizeof(Receipt))),
+        counts_(kind) {
+    shape_.novel_keys = std::max(shape.novel_keys, kKeysPerBlock);
+    shape_.blocks = std::min(shape.blocks, shape_.novel_keys / kKeysPerBlock);
+    novel_table_.reserve(std::size_t{kNovelPlacesPerKey} * shape_.novel_keys, gpu);
     if (const auto* paper = std::get_if<PaperEpisode>(&kind)) part_.paper = *paper;
-    part_.cache_bits = owners_.bits();
     part_.draft = static_cast<Receipt*>(draft_.get());
     // The receipt takes the first record's place.
     part_.receipt = static_cast<Receipt*>(inbox_.get());
@@ -96,22 +73,22 @@ class GpuBackend final : public Backend {
     growing_[system] = true;
   }
 
-  void freeze(const TreeView& tree) override {
+  void freeze(const FrozenTree& tree) override {
     job_.tree = tree;
     part_.job = job_;
     for (u32 system = 0; system < 2; ++system) {
-      const SystemView& table = job_.systems[system];
-      part_.job.systems[system].columns =
-          growing_[system] ? tables_[system].update(table.columns, table.size, gpu_, outbox_)
-                           : tables_[system].fix(table.columns, table.size, gpu_, outbox_);
+      const std::span columns(job_.systems[system].columns, job_.systems[system].size);
+      if (growing_[system]) {
+        tables_[system].update(columns, gpu_, outbox_);
+      } else {
+        tables_[system].outgrows(columns, gpu_, outbox_);
+      }
+      part_.job.systems[system].columns = tables_[system].address<Column>();
     }
-    part_.job.tree.choices = choices_.update(tree.choices, tree.edges, gpu_, outbox_);
-    part_.job.tree.links = links_.update(tree.links, tree.slots, gpu_, outbox_);
-    part_.cache_tags = tags_.update(owners_.tags().data(), owners_.tags().size(), gpu_, outbox_);
+    follow(tree);
     counters_.reserve(tree.slots, gpu_);
     part_.counts = counters_.use(tree.slots, part_.to_zero[0]);
-    owners_.begin_round();
-    counts_.reset(tree.slots);
+    counts_.begin(tree);
   }
 
   // The last episodes wait for `collect`, so that one launch both runs and reports them.
@@ -124,15 +101,16 @@ class GpuBackend final : public Backend {
 
   // Likewise the last singles wait. They lie where the records will, which are written later.
   void run_singles(const std::array<Singles, 2>& singles) override {
-    const auto room = static_cast<u32>(
-        std::min<std::size_t>((shape_.transfer_bytes - sizeof(Cell)) / sizeof(Single) / 2,
-                              kProcesses * shape_.episodes / 2));
+    counts_.note_starts(singles);
+    const auto room = static_cast<u32>(std::min<std::size_t>(
+        (shape_.transfer_bytes - sizeof(Cell)) / sizeof(Single) / 2, shape_.novel_keys / 2));
     for (u32 done = 0; done < std::max(singles[0].count, singles[1].count); done += room) {
       if (held_back_ != 0 || part_.single_count() != 0) play(held_back_, false);
       std::array<Singles, 2> next = singles;
       for (Singles& each : next)
         each.count = std::min(each.count - std::min(each.count, done), room);
-      make_room_for_novel(next[0].count + next[1].count);
+      const u32 processes = next[0].count + next[1].count;
+      make_room_for_novel(processes, processes);
       auto* place = reinterpret_cast<Single*>(part_.records);
       for (u32 system = 0; system < 2; ++system) {
         const Singles& each = next[system];
@@ -145,47 +123,77 @@ class GpuBackend final : public Backend {
   const Counts& collect() override {
     play(held_back_, true);
     fold_novel();
-    return counts_;
+    return counts_.finish();
   }
 
   /// About 50 ms of a large GPU.
-  [[nodiscard]] u64 steps_per_launch() const override { return u64{1} << 29; }
+  [[nodiscard]] u64 steps_per_launch() const override { return u64{1} << 30; }
 
  private:
+  /// Sends what has changed since the last round that was played here.
+  void follow(const FrozenTree& tree) {
+    const TreeChanges changes = tree.index->changes_since(std::exchange(stamp_, tree.stamp));
+    const std::span choices(tree.choices, tree.edges);
+    if (!choices_.outgrows(choices, gpu_, outbox_)) {
+      for (const u32 node : changes.nodes) choices_.patch(choices, node, tree.actions, outbox_);
+    }
+    const std::span links(tree.links, tree.slots);
+    const bool is_sent = links_.outgrows(links, gpu_, outbox_);
+    edge_of_slot_.resize(tree.slots);
+    for (const auto& [edge, first, slots] : changes.rows) {
+      if (!is_sent) links_.patch(links, first, slots, outbox_);
+      std::ranges::fill(edge_of_slot_.span().subspan(first, slots), edge);
+    }
+    part_.job.tree.choices = choices_.address<Column>();
+    part_.job.tree.links = links_.address<u32>();
+  }
+
   void play(u64 episodes, bool reports) {
-    if (episodes != 0) {
-      if (part_.single_count() != 0) launch(0, false);
-      make_room_for_novel(static_cast<u32>(episodes) * kProcesses);
-    }
-    launch(static_cast<u32>(episodes), reports);
-    next_episode_ += episodes;
-    held_back_ -= episodes;
+    if (episodes != 0 && part_.single_count() != 0) launch(0, false);
+    auto left = static_cast<u32>(episodes);
+    do {
+      const u64 processes = u64{left} * kProcesses;
+      if (left != 0) make_room_for_novel(processes, shape_.blocks * kKeysPerBlock);
+      const u32 played = launch(left, reports);
+      next_episode_ += played;
+      held_back_ -= played;
+      left -= played;
+    } while (left != 0);
   }
 
-  /// Empties the table before it could get over three quarters full, where probes grow long.
-  void make_room_for_novel(u32 processes) {
-    if (novel_keys_ != 0 && novel_keys_ + processes > part_.novel_size / 4 * 3) {
+  /// Readies the table for a launch, which may enter `unstoppable` keys after it is told to end.
+  void make_room_for_novel(u64 processes, u32 unstoppable) {
+    const auto free = [&] { return part_.novel_size - part_.novel_size / 4 - novel_keys_; };
+    if (novel_keys_ != 0 && free() < std::min<u64>(processes, shape_.novel_keys)) {
       launch(0, true);
-      fold_novel();
     }
-    if (novel_keys_ != 0) return;
-    part_.novel_size = kNovelPlacesPerProcess * processes;
-    part_.novel = novel_table_.use(part_.novel_size, part_.to_zero[1]);
+    if (novel_keys_ == 0) {
+      fold_novel();
+      part_.novel_size =
+          kNovelPlacesPerKey * static_cast<u32>(std::min<u64>(processes, shape_.novel_keys));
+      part_.novel = novel_table_.use(part_.novel_size, part_.to_zero[1]);
+    }
+    part_.novel_room = processes <= free() ? free() : free() - unstoppable;
   }
 
-  void launch(u32 episodes, bool reports) {
+  /// Returns the number of episodes that ran.
+  u32 launch(u32 episodes, bool reports) {
     part_.first_episode = next_episode_;
     part_.episodes = episodes;
     part_.room = reports ? static_cast<u32>(shape_.transfer_bytes / sizeof(Record) - 1) : 0;
+    u32 played = 0;
     do {
       outbox_.hand_to(part_);
       part_.blocks = useful_blocks();
-      gpu_.run(kernel_, shape_.block_threads, part_);
+      gpu_.run(kernel_, part_);
+      played += std::min(part_.receipt->episodes, part_.episodes);
       part_.episodes = part_.singles[0].count = part_.singles[1].count = 0;
       part_.to_zero[0].cells = part_.to_zero[1].cells = 0;
       novel_keys_ = reports ? 0 : novel_keys_ + part_.receipt->novel_keys;
       take_records({part_.records, std::min(part_.receipt->records, part_.room)});
     } while (part_.receipt->records > part_.room);
+    if (played == 0 && episodes != 0) throw GpuError("the GPU ran none of a launch's episodes");
+    return played;
   }
 
   [[nodiscard]] u32 useful_blocks() const {
@@ -194,7 +202,7 @@ class GpuBackend final : public Backend {
                       (part_.room != 0 ? u64{job_.tree.slots} + part_.novel_size : 0);
     const u64 threads = std::max<u64>({part_.episodes, part_.singles[0].count,
                                        part_.singles[1].count, cells / kCellsPerThread, 1});
-    return static_cast<u32>(std::min<u64>((threads - 1) / shape_.block_threads + 1, shape_.blocks));
+    return static_cast<u32>(std::min<u64>((threads - 1) / kRoundThreads + 1, shape_.blocks));
   }
 
   void take_records(std::span<const Cell> cells) {
@@ -206,9 +214,7 @@ class GpuBackend final : public Backend {
         continue;
       }
       const auto slot = static_cast<u32>(record.key / 2);
-      CountPair& sum = counts_.slots[slot];
-      sum = {sum[0] + seen[0], sum[1] + seen[1]};
-      owners_.consider(slot, sum);
+      counts_.add({edge_of_slot_[slot], slot}, seen);
     }
   }
 
@@ -222,7 +228,7 @@ class GpuBackend final : public Backend {
       append_novel(sorted, key - 1, seen[0]);
       append_novel(sorted, key, seen[1]);
     }
-    merge_novel(counts_.novel, sorted);
+    merge_novel(counts_.novel(), sorted);
     novel_.clear();
   }
 
@@ -231,7 +237,6 @@ class GpuBackend final : public Backend {
   Kernel kernel_;
   Job job_;      ///< With the host's addresses.
   Part part_{};  ///< With the GPU's.
-  CacheOwners owners_;
   Outbox outbox_;
   Gpu::Buffer inbox_;
   Gpu::Buffer draft_;
@@ -241,12 +246,13 @@ class GpuBackend final : public Backend {
   std::array<bool, 2> growing_{};
   Mirror choices_;
   Mirror links_;
-  Mirror tags_;
+  TreeStamp stamp_;  ///< Of the tree that the GPU has.
+  PagedArray<u32> edge_of_slot_;
   u64 next_episode_ = 0;
   u64 held_back_ = 0;
   u32 novel_keys_ = 0;  ///< In the GPU's table.
   std::vector<hwy::K64V64> novel_;
-  Counts counts_;
+  RoundCounts counts_;
 };
 
 }  // namespace

@@ -11,15 +11,15 @@ namespace tracegap::kernels {
 
 /// Upper limits, which the GPU's own may lower. The counts are the same for every shape.
 struct LaunchShape {
-  u32 block_threads = std::numeric_limits<u32>::max();
   u32 blocks = std::numeric_limits<u32>::max();
-  /// Enough to hide the cost of launching on a large GPU. The table of novel
-  /// observations takes 128 bytes for each.
-  u32 episodes = 1U << 20;
+  /// Some milliseconds of a large GPU, which hides the cost of launching.
+  u32 episodes = 1U << 25;
   /// Of pinned memory, each way. It takes ten times as long to cross as a launch costs. What does
   /// not fit takes further launches.
   std::size_t transfer_bytes = std::size_t{8} << 20;
-  u32 cache_bits = std::numeric_limits<u32>::max();
+  /// The novel observations that the GPU holds, at 32 bytes each. A launch that finds more ends
+  /// early.
+  u32 novel_keys = 1U << 22;
 };
 
 /// Plays every round on `gpu`, which must outlive it. Most rounds take one launch. It and its calls

@@ -31,12 +31,10 @@ struct alignas(8) SlotCounts {
   u32 count[2];
 };
 
-/// A block counts the busiest slots in shared memory, so that thousands of threads never queue on
-/// one global address. A slot's low bits pick a line, and the line's tag holds the rest.
-using CacheTag = std::uint16_t;
-inline constexpr u32 kCacheLineBytes = sizeof(SlotCounts) + sizeof(CacheTag);
+inline constexpr u32 kRoundThreads = 256;
 
 struct Receipt {
+  u32 episodes;    ///< Those that were claimed. It may pass the number that there were.
   u32 novel_keys;  ///< Those that this launch entered in the table.
   u32 records;     ///< All that were due. Those that found no room stay for another launch.
 };
@@ -60,11 +58,11 @@ struct Part {
   u64 first_episode;
   u32 episodes;
   Singles singles[2];  ///< Pinned. Not for the paper's kernel.
-  u32 cache_bits;
-  const CacheTag* cache_tags;
   SlotCounts* counts;
   Record* novel;  ///< A hash table, with key 0 where it is free. It must never fill up.
   u32 novel_size;
+  /// A warp that takes the launch's new keys past this claims no more episodes.
+  u32 novel_room;
 
   u32 room;       ///< For records. With none, the counts stay on the GPU.
   Cell* records;  ///< Pinned.
@@ -83,7 +81,9 @@ struct Launch {
 };
 static_assert(sizeof(Launch) <= 4096);
 
-enum class Kernel { kEpisodes, kPaperEpisodes };
-inline constexpr u32 kKernels = 2;
+/// The last is the first, for a launch of one part. Its arguments then lie at fixed addresses,
+/// which takes most loads of constants out of each step.
+enum class Kernel { kEpisodes, kPaperEpisodes, kLoneEpisodes };
+inline constexpr u32 kKernels = 3;
 
 }  // namespace tracegap::kernels

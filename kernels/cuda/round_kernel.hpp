@@ -1,11 +1,15 @@
-// The GPU's kernel. One cooperative launch plays a whole round, for one comparison or for several.
+// The GPU's kernel for episodes. One cooperative launch plays a whole round, for one comparison or
+// for several.
 #pragma once
 
 #include <cooperative_groups.h>
 
+#include <cub/warp/warp_reduce.cuh>
+#include <cub/warp/warp_scan.cuh>
+
 #include "kernels/cuda/calls.hpp"
+#include "kernels/cuda/last_steps.hpp"
 #include "kernels/cuda/launch.hpp"
-#include "kernels/episode.hpp"
 
 namespace tracegap::kernels {
 
@@ -15,60 +19,13 @@ struct Crew {
   u32 size;
 };
 
-/// Counts the steps of one block's episodes.
-class BlockRecorder {
- public:
-  __device__ explicit BlockRecorder(const Part& part) : part_(part) {}
-
-  __device__ void open() const {
-    for (u32 line = threadIdx.x; line < lines(); line += blockDim.x) {
-      cached(line, 0) = cached(line, 1) = 0;
-      tag(line) = part_.cache_tags[line];
-    }
-  }
-
-  __device__ void count(u32 slot, u32 system) const {
-    const u32 line = slot & (lines() - 1);
-    if (tag(line) == slot >> part_.cache_bits) {
-      atomicAdd(&cached(line, system), 1U);
-    } else {
-      atomicAdd(&part_.counts[slot].count[system], 1U);
-    }
-  }
-
-  __device__ void novel(u64 key) const {
-    constexpr u64 kGoldenRatio = 0x9e3779b97f4a7c15;
-    const unsigned long long wanted = key | 1;
-    u32 place = column_for(static_cast<u32>(wanted * kGoldenRatio >> 32), part_.novel_size);
-    for (;; place = place + 1 == part_.novel_size ? 0 : place + 1) {
-      const unsigned long long found = atomicCAS(&part_.novel[place].key, 0ULL, wanted);
-      if (found == 0) atomicAdd(&part_.draft->novel_keys, 1U);
-      if (found == 0 || found == wanted) break;
-    }
-    atomicAdd(&part_.novel[place].count[key % 2], 1U);
-  }
-
-  __device__ void flush() const {
-    for (u32 i = threadIdx.x; i < 2 * lines(); i += blockDim.x) {
-      const u32 line = i / 2;
-      const u32 amount = cached(line, i % 2);
-      const u32 slot = u32{tag(line)} << part_.cache_bits | line;
-      if (amount != 0) atomicAdd(&part_.counts[slot].count[i % 2], amount);
-    }
-  }
-
- private:
-  [[nodiscard]] __device__ u32 lines() const { return 1U << part_.cache_bits; }
-  /// The systems lie apart, so that a warp, which counts one at a time, has all the banks.
-  [[nodiscard]] __device__ u32& cached(u32 line, u32 system) const {
-    return dynamic_shared<u32>()[system * lines() + line];
-  }
-  [[nodiscard]] __device__ CacheTag& tag(u32 line) const {
-    return reinterpret_cast<CacheTag*>(&cached(0, 2))[line];
-  }
-
-  const Part& part_;
-};
+/// For whole warps CUB works by shuffles, so its storage is empty and needs no barrier for reuse.
+template <class Algorithm>
+__device__ Algorithm for_own_warp() {
+  __shared__ typename Algorithm::TempStorage storage;
+  static_assert(sizeof storage < sizeof(u32));
+  return Algorithm(storage);
+}
 
 __device__ inline void take_in(const Part& part, Crew crew) {
   if (crew.rank == 0) *part.draft = {};
@@ -80,75 +37,107 @@ __device__ inline void take_in(const Part& part, Crew crew) {
   }
 }
 
+/// Adds the warp's new keys to the launch's. Lane 0 learns whether they left room for more.
+__device__ inline bool declare_keys(const Part& part, WarpCounter& counter) {
+  const u32 keys = for_own_warp<cub::WarpReduce<u32>>().Sum(counter.take_new_keys());
+  return own_lane() != 0 || keys == 0 ||
+         atomicAdd(&part.draft->novel_keys, keys) + keys <= part.novel_room;
+}
+
+/// Warps claim the episodes in order, so those that ran are the first, wherever they stop.
 template <Kernel kKernel>
-__device__ void sample(const Part& part, Crew crew, BlockRecorder& recorder) {
-  if constexpr (kKernel == Kernel::kPaperEpisodes) {
-    for (u32 i = crew.rank; i < part.episodes; i += crew.size) {
-      part.paper(part.job, part.first_episode + i, recorder);
-    }
-  } else {
-    for (u32 i = crew.rank; i < part.episodes; i += crew.size) {
-      run_episode(part.job, part.first_episode + i, recorder);
-    }
-    for (u32 system = 0; system < 2; ++system) {
-      for (u32 i = crew.rank; i < part.singles[system].count; i += crew.size) {
-        run_single(part.job, system, part.singles[system], i, recorder);
+__device__ void run_episodes(const Part& part) {
+  WarpCounter counter(part);
+  for (bool has_room = true;; has_room = declare_keys(part, counter)) {
+    u32 first = part.episodes;
+    if (own_lane() == 0 && has_room) first = atomicAdd(&part.draft->episodes, kWarpLanes);
+    first = __shfl_sync(kAllLanes, first, 0);
+    if (first >= part.episodes) return;
+    const u32 i = first + own_lane();
+    if constexpr (kKernel == Kernel::kPaperEpisodes) {
+      if (i < part.episodes) part.paper(part.job, part.first_episode + i, counter);
+    } else {
+      Walker walkers[kProcesses];
+      if (i < part.episodes) walk_episode(part.job, part.first_episode + i, walkers);
+      TRACEGAP_UNROLL
+      for (u32 process = 0; process < kProcesses; ++process) {
+        counter.count_last_step(walkers[process], process / 2);
       }
     }
   }
 }
 
-/// What it reports it also zeroes, ready for the next round.
-__device__ inline void report(const Part& part, Crew crew) {
-  const auto list = [&](const Record& record) {
-    const u32 place = atomicAdd(&part.draft->records, 1U);
-    if (place >= part.room) return false;
-    // As a cell it crosses the bus in one piece.
+__device__ inline void run_singles(const Part& part, Crew crew) {
+  WarpCounter counter(part);
+  for (u32 system = 0; system < 2; ++system) {
+    const Singles& singles = part.singles[system];
+    for (u32 i = crew.rank; i - own_lane() < singles.count; i += crew.size) {
+      Walker walker;
+      if (i < singles.count) run_single(part.job, system, singles, i, walker);
+      counter.count_last_step(walker, system);
+    }
+  }
+  declare_keys(part, counter);
+}
+
+__device__ inline Record record_of(const SlotCounts& seen, u32 slot) {
+  return {{seen.count[0], seen.count[1]}, 2ULL * slot};
+}
+
+__device__ inline Record record_of(const Record& seen, u32 /*place*/) {
+  return seen;
+}
+
+/// Lists the counters that are not zero, and zeroes them for the next round. A warp's records lie
+/// side by side, so that they cross the bus together.
+template <class Counter>
+__device__ void report(const Part& part, Crew crew, Counter* counters, u32 size) {
+  for (u32 i = crew.rank; i - own_lane() < size; i += crew.size) {
+    const Record record = i < size ? record_of(counters[i], i) : Record{};
+    const bool is_due = (record.count[0] | record.count[1]) != 0;
+    if (!__any_sync(kAllLanes, is_due)) continue;
+    auto scan = for_own_warp<cub::WarpScan<u32>>();
+    u32 place = 0;
+    u32 due = 0;
+    scan.ExclusiveSum(is_due ? 1 : 0, place, due);
+    place += scan.Broadcast(own_lane() == 0 ? atomicAdd(&part.draft->records, due) : 0, 0);
+    if (!is_due || place >= part.room) continue;
     part.records[place] = {{record.count[0], record.count[1], static_cast<u32>(record.key),
                             static_cast<u32>(record.key >> 32)}};
-    return true;
-  };
-  for (u32 slot = crew.rank; slot < part.job.tree.slots; slot += crew.size) {
-    const SlotCounts seen = part.counts[slot];
-    if ((seen.count[0] | seen.count[1]) == 0) continue;
-    if (list({{seen.count[0], seen.count[1]}, 2ULL * slot})) part.counts[slot] = {};
-  }
-  for (u32 place = crew.rank; place < part.novel_size; place += crew.size) {
-    const Record seen = part.novel[place];
-    if (seen.key != 0 && list(seen)) part.novel[place] = {};
+    counters[i] = {};
   }
 }
 
-/// One large block to a multiprocessor shares the largest cache. The size leaves a thread the
-/// registers that it needs: 80, or 128 for the paper's episode.
+/// So many blocks to a multiprocessor leave a thread the registers that it needs: 64, or 80.
 template <Kernel kKernel>
-inline constexpr u32 kBlockThreads = kKernel == Kernel::kPaperEpisodes ? 512 : 768;
+inline constexpr u32 kResidentBlocks = kKernel == Kernel::kLoneEpisodes ? 4 : 3;
 
 template <Kernel kKernel>
-__global__ void __launch_bounds__(kBlockThreads<kKernel>, 1)
+__global__ void __launch_bounds__(kRoundThreads, kResidentBlocks<kKernel>)
     play_round(const __grid_constant__ Launch launch) {
   u32 index = 0;
-  while (blockIdx.x >= launch.parts[index].first_block + launch.parts[index].blocks) ++index;
+  if constexpr (kKernel != Kernel::kLoneEpisodes) {
+    while (blockIdx.x >= launch.parts[index].first_block + launch.parts[index].blocks) ++index;
+  }
   const Part& part = launch.parts[index];
-  const Crew crew{(blockIdx.x - part.first_block) * blockDim.x + threadIdx.x,
-                  part.blocks * blockDim.x};
+  const auto crew = [&] {
+    return Crew{(blockIdx.x - part.first_block) * kRoundThreads + threadIdx.x,
+                part.blocks * kRoundThreads};
+  };
 
-  take_in(part, crew);
+  take_in(part, crew());
   cooperative_groups::this_grid().sync();
 
-  if (part.episodes != 0 || part.single_count() != 0) {
-    BlockRecorder recorder(part);
-    recorder.open();
-    __syncthreads();
-    sample<kKernel>(part, crew, recorder);
-    __syncthreads();
-    recorder.flush();
+  if (part.episodes != 0) run_episodes<kKernel>(part);
+  if (kKernel != Kernel::kPaperEpisodes && part.single_count() != 0) run_singles(part, crew());
+  cooperative_groups::this_grid().sync();
+
+  if (part.room != 0) {
+    report(part, crew(), part.counts, part.job.tree.slots);
+    report(part, crew(), part.novel, part.novel_size);
   }
   cooperative_groups::this_grid().sync();
-
-  if (part.room != 0) report(part, crew);
-  cooperative_groups::this_grid().sync();
-  if (crew.rank == 0) *part.receipt = *part.draft;
+  if (crew().rank == 0) *part.receipt = *part.draft;
 }
 
 }  // namespace tracegap::kernels

@@ -7,12 +7,9 @@
 namespace tracegap::kernels {
 namespace {
 
-/// 80 KiB. Shared memory is taken from the L1 cache, which the systems' tables need.
-constexpr u32 kMostCacheBits = 13;
-
 using KernelFunction = void (*)(Launch);
 const std::array<KernelFunction, kKernels> kKernelFunctions{play_round<Kernel::kEpisodes>,
-                                                            play_round<Kernel::kPaperEpisodes>};
+                                                            play_round<Kernel::kPaperEpisodes>, play_round<Kernel::kLoneEpisodes>};
 
 unsigned count_or_throw() {
   int count = 0;
@@ -30,10 +27,8 @@ class CudaRuntime final : public Runtime {
     facts_.name = properties.name;
     facts_.shared_bytes = properties.sharedMemPerBlockOptin;
     facts_.multiprocessors = static_cast<u32>(properties.multiProcessorCount);
-    facts_.cache_bits = kMostCacheBits;
-    while (shared_bytes() > properties.sharedMemPerBlockOptin) --facts_.cache_bits;
     for (u32 kernel = 0; kernel < kKernels; ++kernel) {
-      facts_.full_grids[kernel] = load(kKernelFunctions[kernel]);
+      facts_.full_blocks[kernel] = full_blocks(kKernelFunctions[kernel]);
     }
   }
 
@@ -61,34 +56,22 @@ class CudaRuntime final : public Runtime {
     }
   }
 
-  void run(Kernel kernel, Grid grid, const Launch& launch) override {
+  void run(Kernel kernel, u32 blocks, const Launch& launch) override {
     const DeviceScope scope(device_);
     void* arguments[] = {const_cast<Launch*>(&launch)};
-    check(cudaLaunchCooperativeKernel(kKernelFunctions[static_cast<u32>(kernel)], dim3(grid.blocks),
-                                      dim3(grid.block_threads), arguments, shared_bytes(),
-                                      cudaStreamPerThread),
+    check(cudaLaunchCooperativeKernel(kKernelFunctions[static_cast<u32>(kernel)], dim3(blocks),
+                                      dim3(kRoundThreads), arguments, 0, cudaStreamPerThread),
           "launching a round");
     synchronise("running a round");
   }
 
  private:
-  [[nodiscard]] std::size_t shared_bytes() const {
-    return std::size_t{kCacheLineBytes} << facts_.cache_bits;
-  }
-
-  [[nodiscard]] Grid load(KernelFunction function) const {
-    cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, function), "loading the kernel");
-    check(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(shared_bytes())),
-          "asking for shared memory");
+  [[nodiscard]] u32 full_blocks(KernelFunction function) const {
     int resident = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-              &resident, function, attributes.maxThreadsPerBlock, shared_bytes()),
-          "sizing the grid");
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, function, kRoundThreads, 0),
+          "loading the kernel");
     if (resident == 0) throw GpuError("the kernel does not fit the GPU");
-    return {facts_.multiprocessors * static_cast<u32>(resident),
-            static_cast<u32>(attributes.maxThreadsPerBlock)};
+    return facts_.multiprocessors * static_cast<u32>(resident);
   }
 
   int device_;

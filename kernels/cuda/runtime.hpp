@@ -35,10 +35,8 @@ struct GpuFacts {
   u32 multiprocessors;
   /// The most shared memory that a block may ask for.
   std::size_t shared_bytes;
-  /// A block's shared memory holds a cache of 2 to this power lines.
-  u32 cache_bits;
-  /// By kernel, the largest grid whose blocks all run at once.
-  std::array<Grid, kKernels> full_grids;
+  /// By kernel, the most blocks that all run at once.
+  std::array<u32, kKernels> full_blocks;
 };
 
 /// One GPU. Any thread may call it. Failures throw `GpuError`.
@@ -54,7 +52,7 @@ class Runtime {
   virtual void* allocate(Memory memory, std::size_t bytes) = 0;
   virtual void release(Memory memory, void* data) noexcept = 0;
   /// Launches the kernel, and waits for it.
-  virtual void run(Kernel kernel, Grid grid, const Launch& launch) = 0;
+  virtual void run(Kernel kernel, u32 blocks, const Launch& launch) = 0;
 };
 
 /// Slow the first time, since it starts the driver and the GPU. `index` counts from 0.

@@ -36,6 +36,7 @@ Outbox::Outbox(Gpu& gpu, std::size_t bytes, std::function<void()> on_full)
       on_full_(std::move(on_full)) {}
 
 void Outbox::post(const Sector& sector, Sector* target) {
+  if (size_ != 0 && targets_[size_ - 1] == target->cells) return;
   if (size_ == room_) on_full_();
   sectors_[size_] = sector;
   targets_[size_++] = reinterpret_cast<Cell*>(target);
@@ -64,11 +65,20 @@ void Mirror::send_changes(std::span<const std::byte> bytes, Gpu& gpu, Outbox& ou
   });
 }
 
-void Mirror::send_once(std::span<const std::byte> bytes, Gpu& gpu, Outbox& outbox) {
+void Mirror::send_all(std::span<const std::byte> bytes, Gpu& gpu, Outbox& outbox) {
+  buffer_.reset();
   buffer_ = gpu.take(Memory::kDevice, bytes.size());
-  auto* const copy = static_cast<Sector*>(buffer_.get());
+  send(bytes, 0, bytes.size(), outbox);
+}
+
+void Mirror::send(std::span<const std::byte> bytes, std::size_t begin, std::size_t end,
+                  Outbox& outbox) {
+  const std::size_t first = begin / sizeof(Sector);
+  const std::size_t whole_bytes = sectors_in(bytes.first(end)) * sizeof(Sector);
+  auto* const copy = static_cast<Sector*>(buffer_.get()) + first;
   for_each_sector(
-      bytes, [&](std::size_t index, const Sector& sector) { outbox.post(sector, copy + index); });
+      bytes.first(std::min(whole_bytes, bytes.size())).subspan(first * sizeof(Sector)),
+      [&](std::size_t index, const Sector& sector) { outbox.post(sector, copy + index); });
 }
 
 }  // namespace tracegap::kernels

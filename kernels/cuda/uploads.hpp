@@ -15,6 +15,7 @@ class Outbox {
   /// `on_full` must launch, and so call `hand_to`.
   Outbox(Gpu& gpu, std::size_t bytes, std::function<void()> on_full);
 
+  /// Neighbouring items share a sector, so one that was just posted is skipped.
   void post(const Sector& sector, Sector* target);
   /// Nothing may be posted until the part has run.
   void hand_to(Part& part);
@@ -28,26 +29,39 @@ class Outbox {
   std::function<void()> on_full_;
 };
 
-/// The GPU's copy of an array.
+/// The GPU's copy of an array. It is kept up by `update`, or else by `outgrows` and `patch`.
 class Mirror {
  public:
-  /// Sends the sectors that differ from those sent before. Returns the copy's address.
+  /// Sends the sectors that differ from those that it sent before.
   template <class T>
-  const T* update(const T* items, std::size_t size, Gpu& gpu, Outbox& outbox) {
-    send_changes(std::as_bytes(std::span(items, size)), gpu, outbox);
-    return static_cast<const T*>(buffer_.get());
+  void update(std::span<const T> items, Gpu& gpu, Outbox& outbox) {
+    send_changes(std::as_bytes(items), gpu, outbox);
   }
 
-  /// For an array that never changes: only the first call sends it, and no second copy is kept.
+  /// Makes room for an array whose changes the caller knows. If the copy had to move, it sends the
+  /// whole array and returns true.
   template <class T>
-  const T* fix(const T* items, std::size_t size, Gpu& gpu, Outbox& outbox) {
-    if (!buffer_) send_once(std::as_bytes(std::span(items, size)), gpu, outbox);
+  bool outgrows(std::span<const T> items, Gpu& gpu, Outbox& outbox) {
+    if (items.size_bytes() <= bytes_of(buffer_)) return false;
+    send_all(std::as_bytes(items), gpu, outbox);
+    return true;
+  }
+
+  /// Sends the sectors that hold `count` items from `first` on.
+  template <class T>
+  void patch(std::span<const T> items, std::size_t first, std::size_t count, Outbox& outbox) {
+    send(std::as_bytes(items), first * sizeof(T), (first + count) * sizeof(T), outbox);
+  }
+
+  template <class T>
+  [[nodiscard]] const T* address() const {
     return static_cast<const T*>(buffer_.get());
   }
 
  private:
   void send_changes(std::span<const std::byte> bytes, Gpu& gpu, Outbox& outbox);
-  void send_once(std::span<const std::byte> bytes, Gpu& gpu, Outbox& outbox);
+  void send_all(std::span<const std::byte> bytes, Gpu& gpu, Outbox& outbox);
+  void send(std::span<const std::byte> bytes, std::size_t begin, std::size_t end, Outbox& outbox);
 
   Gpu::Buffer buffer_;
   PagedArray<Sector> sent_;

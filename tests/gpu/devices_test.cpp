@@ -146,7 +146,7 @@ TEST_F(DeviceChoice, AutoGoesOnWithANoteWhereverMemoryRunsOut) {
 }
 
 TEST_F(DeviceChoice, AFaultInAnyCallIsAnError) {
-  machine.block_threads = 2;
+  machine.multiprocessors = 1;
   const CompareOptions options{.horizon = 2, .episodes = 200, .device = Device::kCuda};
   compare_tigers(options);
   // The calls in between are the trial's further rounds.
@@ -154,7 +154,7 @@ TEST_F(DeviceChoice, AFaultInAnyCallIsAnError) {
   for (u64 call = 1, calls = usage.calls; call <= calls; ++call) {
     if (call > kCallsAtEachEnd && call + kCallsAtEachEnd <= calls) continue;
     restart();
-    machine.block_threads = 2;
+    machine.multiprocessors = 1;
     machine.failing_call = call;
     EXPECT_THAT([&] { compare_tigers(options); },
                 ThrowsMessage<Error>(HasSubstr("illegal memory access")))

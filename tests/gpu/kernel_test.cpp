@@ -1,9 +1,10 @@
 #include <atomic>
-#include <numeric>
 #include <thread>
 
 #include "host/api/backend_trials.hpp"
 #include "host/api/crowd_trials.hpp"
+#include "host/api/random_dynamics.hpp"
+#include "host/model/sampling_table.hpp"
 #include "host/sources/model_pair.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cuda/gpu_backend.hpp"
@@ -25,11 +26,15 @@ BackendMaker on(Gpu& gpu, const LaunchShape& shape = {}) {
 
 /// The mazes, under a tree that holds all that the first episodes saw.
 struct FrozenMazes {
-  explicit FrozenMazes(u64 seed, u32 horizon = 4)
+  explicit FrozenMazes(u64 seed, u32 horizon = 4, u32 most_rounds = 4)
       : pair(align(read_model("examples/maze.pomdp"), read_model("examples/maze-sticky.pomdp"), {}),
              seed, workers),
         tree(pair.tree_spec(horizon, u64{1} << 28)) {
-    for (u32 depth = 0; depth < horizon; ++depth) {
+    grow(std::min(horizon, most_rounds));
+  }
+
+  void grow(u32 rounds) {
+    for (u32 round = 0; round < rounds; ++round) {
       tree.absorb(play(*plain, 4000), workers);
       std::vector<BranchId> branches;
       for (const NodeId node : tree.nodes()) {
@@ -65,24 +70,49 @@ TEST_F(GpuKernel, GivesThePlainCountsInWholeRounds) {
 
 TEST_F(GpuKernel, GivesThePlainCountsInSmallLaunches) {
   Gpu gpu(0);
-  EXPECT_EQ(first_failed_trial(on(gpu, {7, 3, 1000, 1 << 14, 3})), std::nullopt);
+  EXPECT_EQ(first_failed_trial(on(gpu, {2, 5000, 1 << 14, 1 << 12})), std::nullopt);
 }
 
 TEST_F(GpuKernel, GivesThePlainCountsForWhatCrowdsLeave) {
   Gpu gpu(0);
-  EXPECT_EQ(first_failed_crowd_trial(on(gpu, {.episodes = 500}), kernels::dealer_targets().front(),
-                                     kernels::Workers(1)),
+  EXPECT_EQ(first_failed_crowd_trial(on(gpu, {.episodes = 500, .novel_keys = 1}),
+                                     kernels::dealer_targets().front(), kernels::Workers(1)),
             std::nullopt);
   EXPECT_GT(usage.singles, 0);
 }
 
-TEST_F(GpuKernel, FitsItsCacheToAnOlderGpuWithFullBlocks) {
-  machine.shared_bytes = 64 << 10;
-  machine.block_threads = 768;
-  machine.multiprocessors = 2;
+TEST_F(GpuKernel, GivesThePlainCountsWhicheverThreadRunsFirst) {
+  machine.runs_backwards = true;
   Gpu gpu(0);
-  EXPECT_EQ(gpu.facts().cache_bits, 12);
   EXPECT_TRUE(passes_first_trial(on(gpu)));
+}
+
+TEST_F(GpuKernel, EndsALaunchBeforeItsNovelObservationsOverflow) {
+  constexpr u32 kKeys = 2048;
+  const RandomShape shape{3, 16, 20'000, 3, 1000};
+  const SamplingTable table(random_dynamics(shape, 1), SamplingTable::Form::kJoint);
+  const kernels::Systems systems{{table.view(), table.view()}, 0};
+  const Tree root({shape.actions, shape.observations, 1, 1 << 20});
+  Gpu gpu(0);
+  const auto backend = on(gpu, {.novel_keys = kKeys})(systems, {});
+  const auto plain = make_plain_backend(systems, {});
+  for (kernels::Backend* each : {backend.get(), plain.get()}) {
+    each->freeze(root.view(1));
+    each->run(0, 10'000);
+  }
+  const kernels::Counts& expected = plain->collect();
+  ASSERT_GT(expected.novel.size(), 2 * kKeys) << "the places in the table";
+  EXPECT_TRUE(backend->collect() == expected);
+}
+
+TEST_F(GpuKernel, FollowsATreeThroughRoundsThatItMissedAndThenAnotherTree) {
+  Gpu gpu(0);
+  FrozenMazes mazes(1, 6, 1);
+  const auto backend = on(gpu)(mazes.pair.systems(), {});
+  EXPECT_TRUE(mazes.matches(*backend, 2000));
+  mazes.grow(3);
+  EXPECT_TRUE(mazes.matches(*backend, 2000));
+  EXPECT_TRUE(FrozenMazes(1, 3).matches(*backend, 2000));
 }
 
 TEST_F(GpuKernel, FailsItsTrialWithoutAnyOneBarrier) {
@@ -90,25 +120,24 @@ TEST_F(GpuKernel, FailsItsTrialWithoutAnyOneBarrier) {
   const std::set<Site> barriers = usage.barriers;
   ASSERT_EQ(barriers, barriers_in("kernels/cuda/round_kernel.hpp"));
   ASSERT_FALSE(barriers.empty());
+  ASSERT_THAT(barriers_in("kernels/cuda/last_steps.hpp"), testing::IsEmpty());
   for (const Site& site : barriers) {
     restart();
     machine.deleted_barrier = site;
     // Tables that have not arrived then lead to wrong counts, and not out of bounds.
     machine.zeroes_memory = true;
-    EXPECT_THAT([] { SharedGpu::at(0).start(); },
-                testing::ThrowsMessage<kernels::GpuError>(testing::HasSubstr("other counts")))
+    EXPECT_THAT(
+        [] { SharedGpu::at(0).start(); },
+        testing::ThrowsMessage<kernels::GpuError>(testing::ContainsRegex("other counts|ran none")))
         << "line " << site.line;
   }
 }
 
-TEST_F(GpuKernel, TrialBatchLoopsOverEpisodesAndMissesTheCache) {
-  machine.block_threads = 768;
+TEST_F(GpuKernel, TrialBatchLoopsOverEpisodesAndHasSingles) {
   machine.multiprocessors = 132;
   SharedGpu::at(0).start();
   EXPECT_GE(usage.episodes_per_thread, 2);
   EXPECT_GT(usage.singles, 0);
-  EXPECT_GT(usage.shared_atomics, usage.episodes);
-  EXPECT_GT(usage.global_atomics, usage.episodes);
 }
 
 TEST_F(GpuKernel, TakesOneLaunchARoundAndMovesOnlyWhatChanged) {
@@ -128,9 +157,9 @@ TEST_F(GpuKernel, TakesOneLaunchARoundAndMovesOnlyWhatChanged) {
   EXPECT_EQ(usage.launches, 1);
   EXPECT_EQ(usage.synchronisations, 1);
   EXPECT_EQ(usage.allocations, 0);
-  // A sector and its address take 40 bytes, and hold two columns. A step touches one record.
+  // A sector and its address take 40 bytes, and hold two columns. A process leaves one record.
   EXPECT_EQ(usage.bytes_in, (actions + 1) / 2 * 40);
-  EXPECT_LE(usage.bytes_out, 8 + 4 * 4 * 16);
+  EXPECT_LE(usage.bytes_out, 12 + 4 * 16);
 }
 
 TEST_F(GpuKernel, RunsEpisodesThatDoNotFollowOneAnother) {
@@ -145,20 +174,23 @@ TEST_F(GpuKernel, RunsEpisodesThatDoNotFollowOneAnother) {
   EXPECT_TRUE(backend->collect() == mazes.plain->collect());
 }
 
-TEST_F(GpuKernel, GivesItsCacheToTheBusiestSlots) {
-  Gpu gpu(0);
-  const FrozenMazes mazes(1);
-  constexpr u32 kLines = 64;
-  const auto backend = on(gpu, {.cache_bits = 6})(mazes.pair.systems(), {});
-  const kernels::Counts& counts = mazes.play(*backend, 5000);
-  std::array<u64, kLines> busiest{};
-  for (u32 slot = 0; slot < counts.slots.size(); ++slot) {
-    busiest[slot % kLines] =
-        std::max<u64>(busiest[slot % kLines], counts.slots[slot][0] + counts.slots[slot][1]);
+TEST_F(GpuKernel, AWarpThatEndsOnOneSlotMakesOneAddition) {
+  constexpr u32 kSteps = 5;
+  constexpr u32 kEpisodes = 64;
+  const SamplingTable table(random_dynamics({1, 1, 1, 1, 1}, 1), SamplingTable::Form::kJoint);
+  Tree chain({1, 1, kSteps, 1 << 20});
+  for (u32 edge = 0; edge < kSteps; ++edge) {
+    chain.add(std::vector<kernels::NovelCount>{{edge, 0, {0, 0}}});
+    chain.ensure_child({EdgeId(edge), 0});
   }
-  usage = {};
-  mazes.play(*backend, 5000);
-  EXPECT_EQ(usage.shared_atomics, std::accumulate(busiest.begin(), busiest.end(), u64{0}));
+  Gpu gpu(0);
+  const auto backend = on(gpu)({{table.view(), table.view()}, 0}, {});
+  backend->freeze(chain.view(1));
+  backend->run(0, kEpisodes);
+  EXPECT_EQ(chain.absorb(backend->collect(), kernels::Workers(1)), kEpisodes * 4 * kSteps);
+  // A claim and four processes for each warp's worth of episodes; then a last claim by each of a
+  // block's eight warps, and a place for the one record.
+  EXPECT_EQ(usage.global_atomics, kEpisodes / 32 * (1 + 4) + 8 + 1);
 }
 
 TEST_F(GpuKernel, PlaysTheRoundsOfWaitingThreadsInOneLaunch) {

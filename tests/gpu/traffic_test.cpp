@@ -54,7 +54,7 @@ TEST_F(FullGpuTraffic, BatchAtTheDefaults) {
   expect_a_twentieth("defaults", {});
 }
 
-TEST_F(FullGpuTraffic, CacheOfCounters) {
+TEST_F(FullGpuTraffic, AtomicsForEachStep) {
   for (const std::string name : {"tiger.95", "hallway", "tag-avoid"}) {
     restart();
     const u64 steps =
@@ -62,10 +62,9 @@ TEST_F(FullGpuTraffic, CacheOfCounters) {
                 read_model(shared_ / "cases/models" / (name + ".spread-observations.pomdp")),
                 {.episodes = 10'000'000, .device = Device::kCuda, .sampler = Sampler::kEpisodes})
             .process_steps;
-    const double misses =
-        1 - static_cast<double>(usage.shared_atomics) / static_cast<double>(steps);
-    fmt::print("{}: {:.1f}% of steps miss the cache\n", name, 100 * misses);
-    EXPECT_LT(misses, 0.25) << "the least that version 0.1.0 missed on these";
+    const double share = static_cast<double>(usage.global_atomics) / static_cast<double>(steps);
+    fmt::print("{}: {:.3f} atomics a step\n", name, share);
+    EXPECT_LT(share, 0.5) << "counting each step alone would take 1";
   }
 }
 

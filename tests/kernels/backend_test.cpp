@@ -76,7 +76,7 @@ TEST(Backends, Cuda) {
     GTEST_SKIP() << error.what();
   }
   for (const LaunchShape& shape :
-       {LaunchShape{}, LaunchShape{32, 1, 1000, 1 << 16, 3}, LaunchShape{160, 500}}) {
+       {LaunchShape{}, LaunchShape{1, 5000, 1 << 16, 1 << 11}, LaunchShape{160, 500}}) {
     expect_the_plain_answers(
         [&](const Systems& systems, const EpisodeKind& kind) {
           return make_gpu_backend(systems, kind, *gpu, shape);

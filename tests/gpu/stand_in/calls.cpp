@@ -115,13 +115,12 @@ bool is_within_reach(const Part& part) {
           (std::ranges::all_of(job.systems,
                                [&](auto table) { return on_gpu(table.columns, table.size); }) &&
            on_gpu(job.tree.choices, job.tree.edges) && on_gpu(job.tree.links, job.tree.slots) &&
-           on_gpu(part.cache_tags, std::size_t{1} << part.cache_bits) &&
            on_gpu(part.counts, job.tree.slots) && on_gpu(part.novel, part.novel_size)));
 }
 
 void count_traffic(const Part& part, u64 block_threads) {
   ++usage.parts;
-  usage.episodes += part.episodes;
+  usage.episodes += std::min(part.episodes, part.receipt->episodes);
   usage.singles += part.single_count();
   usage.episodes_per_thread =
       std::max(usage.episodes_per_thread, part.episodes / (part.blocks * block_threads));

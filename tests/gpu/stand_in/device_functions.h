@@ -74,6 +74,10 @@ T __shfl_xor_sync(unsigned mask, T value, unsigned bits, STAND_IN_CALLER) {
   return __shfl_sync(mask, value, tracegap::stand_in::own_lane() ^ bits, where);
 }
 
+inline unsigned __activemask(STAND_IN_CALLER) {
+  return tracegap::stand_in::meet(0, 0, where).lanes;
+}
+
 inline unsigned __ballot_sync(unsigned mask, bool holds, STAND_IN_CALLER) {
   return tracegap::stand_in::poll(mask, holds, where, [](bool each) { return each; });
 }

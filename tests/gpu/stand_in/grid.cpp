@@ -90,7 +90,7 @@ void hold_meetings(std::span<Fiber> warp) {
       if (warp[std::countr_zero(rest)].at == at) company |= 1U << std::countr_zero(rest);
     }
     unseen &= ~company;
-    if (at.state != State::kAtWarp || company != (at.mask & alive)) continue;
+    if (at.state != State::kAtWarp || (at.mask != 0 && company != (at.mask & alive))) continue;
     pass(at);
     for (unsigned rest = company; rest != 0; rest &= rest - 1) {
       Fiber& fiber = warp[std::countr_zero(rest)];

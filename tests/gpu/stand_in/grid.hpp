@@ -53,7 +53,8 @@ struct Meeting {
   }
 };
 
-/// Waits until all the lanes of `mask` have come to the same place with the same mask.
+/// Waits until all the lanes of `mask` have come to the same place with the same mask. Mask 0 meets
+/// whichever lanes are there.
 Meeting meet_with(unsigned mask, const Offer& offer, Where where);
 
 template <class T>
