@@ -1,8 +1,9 @@
 #include "host/exact/affinity.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <unordered_map>
+#include <utility>
 
 #include "host/model/accumulator.hpp"
 
@@ -15,20 +16,33 @@ constexpr u64 kMostAffinityWork = 200'000'000;
 constexpr double kLeastUsefulAffinity = 0.3;
 /// Of a coefficient, for each step and each term.
 constexpr double kAffinityRounding = 1e-14;
-constexpr u64 kRememberedAffinityBytes = 48;
+/// So many pairs of emissions are remembered, each in the place that its hash gives.
+constexpr std::size_t kMostRememberedAffinities = 1 << 16;
+
+/// Only the states that both have can be on a path of both.
+std::size_t shared_rows(const Dynamics& first, const Dynamics& second) {
+  return std::min(first.transitions.size(), second.transitions.size());
+}
 
 /// By state and action: for each next state, the coefficient of the step that arrives there.
 Rows<Weighted> step_affinities(const Dynamics& first, const Dynamics& second, Budget& budget,
                                Budget::Claim& memory) {
-  std::unordered_map<u64, double> of_emissions;
+  struct Remembered {
+    u64 emissions = ~u64{0};
+    double affinity = 0;
+  };
+  const std::size_t places = std::bit_ceil(
+      std::min(2 * (first.emissions.size() + second.emissions.size()), kMostRememberedAffinities));
+  memory.add(places * sizeof(Remembered));
+  std::vector<Remembered> remembered(places);
   const auto emission_affinity = [&](u32 a, u32 b) {
-    const auto [entry, fresh] = of_emissions.try_emplace(u64{a} << 32 | b);
-    double& sum = entry->second;
-    if (fresh) {
-      memory.add(kRememberedAffinityBytes);
+    const u64 key = u64{a} << 32 | b;
+    auto& [known, sum] = remembered[(key * 0x9e3779b97f4a7c15 >> 40) & (places - 1)];
+    if (std::exchange(known, key) != key) {
+      sum = 0;
       budget.spend(first.emissions[a].size() + second.emissions[b].size());
       for_each_of_either(first.emissions[a], second.emissions[b],
-                         [&](u32, double p, double q) { sum += std::sqrt(p * q); });
+                         [&sum = sum](u32, double p, double q) { sum += std::sqrt(p * q); });
     }
     return sum;
   };
@@ -36,7 +50,7 @@ Rows<Weighted> step_affinities(const Dynamics& first, const Dynamics& second, Bu
   memory.add(first.transitions.size() * sizeof(std::size_t) +
              first.transitions.entries() * sizeof(Weighted));
   rows.reserve(first.transitions.size(), first.transitions.entries());
-  for (std::size_t row = 0; row < first.transitions.size(); ++row) {
+  for (std::size_t row = 0; row < shared_rows(first, second); ++row) {
     const std::span<const Transition> others = second.transitions[row];
     budget.spend(others.size() + first.transitions[row].size());
     auto other = others.begin();
@@ -60,7 +74,7 @@ double kl_term(double p, double q) {
 /// By state and action: the KL of the next state and the observation together.
 std::vector<double> step_kls(const Dynamics& first, const Dynamics& second, Budget& budget) {
   std::vector<double> kls(first.transitions.size());
-  for (std::size_t row = 0; row < kls.size(); ++row) {
+  for (std::size_t row = 0; row < shared_rows(first, second); ++row) {
     const std::span<const Transition> others = second.transitions[row];
     auto other = others.begin();
     for (const Transition& own : first.transitions[row]) {
@@ -87,7 +101,7 @@ Affinity::Affinity(const AlignedPair& pair, TraceMeasure measure, u32 steps, u64
     : measure_(measure) {
   const auto* first = std::get_if<Dynamics>(&pair.systems.front());
   const auto* second = std::get_if<Dynamics>(&pair.systems.back());
-  if (first == nullptr || second == nullptr || first->states != second->states) return;
+  if (first == nullptr || second == nullptr) return;
   Budget budget(max_bytes, keep_going);
   try {
     if (measure == TraceMeasure::kKullbackLeibler) {
@@ -110,6 +124,7 @@ u64 Affinity::bytes() const {
 void Affinity::work_out(const Dynamics& first, const Dynamics& second, u32 steps, Budget& budget) {
   Budget::Claim memory(budget);
   const Rows<Weighted> affinities = step_affinities(first, second, budget, memory);
+  memory.add(first.states * sizeof(double));
   by_steps_left_.emplace_back(first.states, 1);
   while (by_steps_left_.size() <
          std::min<u64>(steps, kMostAffinityWork / first.transitions.entries())) {
@@ -132,6 +147,7 @@ void Affinity::work_out_kl(const Dynamics& first, const Dynamics& second, u32 st
   Budget::Claim memory(budget);
   memory.add(first.transitions.size() * sizeof(double));
   const std::vector<double> kls = step_kls(first, second, budget);
+  memory.add(first.states * sizeof(double));
   by_steps_left_.emplace_back(first.states, 0);
   while (by_steps_left_.size() <
          std::min<u64>(steps, kMostAffinityWork / first.transitions.entries())) {
@@ -160,7 +176,7 @@ double Affinity::bound(BeliefView first, BeliefView second, double odds, u32 ste
     return std::max(sum, 0.0) * (1 + rounding) + rounding;
   }
   for_each_of_either(first, second, [&](u32 state, double p, double q) {
-    sum += std::sqrt(p * q) * by_state[state];
+    if (p > 0) sum += std::sqrt(p * q) * by_state[state];
   });
   const double unlike = std::max(1 - sum * sum, 0.0);
   if (measure_ == TraceMeasure::kDivergence) return std::min(2 * unlike + rounding, 2.0);

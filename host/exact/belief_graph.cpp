@@ -23,9 +23,13 @@ constexpr u64 kBatchEntries = 1 << 19;
 constexpr u64 kStepWork = 8;
 /// The bounds on unexpanded nodes get this part of the memory, and as much for the beliefs that
 /// they are taken from.
-constexpr u64 kAffinityShare = 4;
+constexpr u64 kBoundShare = 4;
 /// An action's doubt is spread over its branches, so theirs counts at this part of the threshold.
 constexpr double kBranchShare = 0.25;
+/// Only the action with the greatest upper bound can lower its node's, so the others count at this.
+constexpr double kRunnerUpShare = 0.25;
+/// A pass hands the lead to other actions. It is repeated while it adds this share of histories.
+constexpr double kLeastGrowth = 0.05;
 
 /// Weights that agree in all but their last 8 bits are taken as equal. `exact` widens its bounds
 /// for that.
@@ -85,18 +89,28 @@ BeliefGraph::BeliefGraph(const Predictors& systems, const Setting& setting,
       most_a_step_(setting.measure == TraceMeasure::kKullbackLeibler
                        ? most_kl_of_a_step(systems.pair())
                        : scoring_.most()),
-      affinity_(systems.pair(), setting.measure, setting.steps,
-                successor_bytes_ > setting.max_bytes / kAffinityShare
-                    ? 0
-                    : setting.max_bytes / kAffinityShare,
-                keep_going),
-      bytes_(affinity_.bytes()) {
+      affinity_(systems.pair(), setting.measure, setting.steps, bound_bytes(), keep_going),
+      collisions_(systems.pair(), setting.measure == TraceMeasure::kDivergence ? setting.steps : 0,
+                  setting.gamma, bound_bytes() - affinity_.bytes(), workers, keep_going),
+      bytes_(affinity_.bytes() + collisions_.bytes()) {
   Node& root = levels_.emplace_back().nodes.emplace_back();
   for (std::size_t side = 0; side < 2; ++side) {
     root.situation[side].assign(systems[side].start().begin(), systems[side].start().end());
   }
   if (setting.controller != nullptr) root.situation[2] = setting.controller->start();
   expand(root, 0);
+}
+
+u64 BeliefGraph::bound_bytes() const {
+  const u64 share = setting_.max_bytes / kBoundShare;
+  return successor_bytes_ > share ? 0 : share;
+}
+
+double BeliefGraph::ceiling(BeliefView first, BeliefView second, double odds,
+                            u32 steps_left) const {
+  return std::min(
+      affinity_.helps(steps_left) ? affinity_.bound(first, second, odds, steps_left) : kInfinite,
+      collisions_.helps(steps_left) ? collisions_.bound(first, second, steps_left) : kInfinite);
 }
 
 Situation BeliefGraph::follow(const Request& request) const {
@@ -126,7 +140,8 @@ void BeliefGraph::expand(Node& node, u32 depth) const {
   const Controller* controller = setting_.controller;
   const bool at_reset = depth == 0 && systems_.pair().reset_step;
   const u32 steps_left = setting_.steps - depth - 1;
-  const bool bounded = steps_left > 0 && affinity_.helps(steps_left);
+  const bool bounded =
+      steps_left > 0 && (affinity_.helps(steps_left) || collisions_.helps(steps_left));
   const double most = steps_left > 0 ? std::min(scoring_.most(), steps_left * most_a_step_) : 0;
   const double odds = node.situation.odds;
   const auto choices =
@@ -150,11 +165,10 @@ void BeliefGraph::expand(Node& node, u32 depth) const {
           reward += term.reward;
           if (steps_left > 0 && term.weight > 0 &&
               (controller == nullptr || controller->goes_on(node.situation[2], observation))) {
-            const double upper =
-                bounded ? affinity_.bound(successors[0].beliefs[places[0]],
-                                          successors[1].beliefs[places[1]],
-                                          scoring_.odds_after(odds, p1, p2), steps_left)
-                        : most;
+            const double upper = bounded ? ceiling(successors[0].beliefs[places[0]],
+                                                   successors[1].beliefs[places[1]],
+                                                   scoring_.odds_after(odds, p1, p2), steps_left)
+                                         : most;
             branches.push_back(
                 {observation, Branch::kUnexpanded, term.weight, std::min(upper, most)});
           }
@@ -231,7 +245,7 @@ void BeliefGraph::serve(std::span<const Request> requests, u32 depth) {
     }
     Branch& branch = requests[i].parent->branches[requests[i].branch];
     branch.child = match->second;
-    reach(depth + 1, branch.child, requests[i].parent->reach * branch.weight);
+    reach(depth + 1, branch.child, requests[i].reach);
   }
   in_parallel(level.nodes.size() - known,
               [&](std::size_t i) { expand(level.nodes[known + i], depth + 1); });
@@ -261,16 +275,17 @@ bool BeliefGraph::refine_level(u32 depth, double threshold,
     if (work >= kBatchWork && !flush()) return false;
     for (u32 e = 0; e < node.edges.size(); ++e) {
       if (node.reach * doubt_between(node.lower, node.edges[e].upper) <= threshold) continue;
+      const double share = node.edges[e].upper < node.upper ? kRunnerUpShare : 1;
       for (const Branch& branch : node.branches_of(e)) {
-        const double weight = node.reach * branch.weight;
+        const double weight = share * node.reach * branch.weight;
         const auto [low, high] = bounds(branch, depth);
         if (weight * doubt_between(low, high) <= threshold * kBranchShare) continue;
         if (branch.child != Branch::kUnexpanded) {
           reach(depth + 1, branch.child, weight);
           continue;
         }
-        requests.push_back(
-            {&node, node.edges[e].action, static_cast<u32>(&branch - node.branches.data())});
+        requests.push_back({&node, node.edges[e].action,
+                            static_cast<u32>(&branch - node.branches.data()), weight});
         work += choices * child_entries * row_work_;
         entries += child_entries + choices * kStepWork + node.branches.size();
         if ((work >= kBatchWork || entries >= batch_entries) && !flush()) return false;
@@ -281,6 +296,14 @@ bool BeliefGraph::refine_level(u32 depth, double threshold,
 }
 
 bool BeliefGraph::refine(double threshold, const std::function<bool()>& keep_going) {
+  for (;;) {
+    const auto before = static_cast<double>(expanded_);
+    if (!pass(threshold, keep_going)) return false;
+    if (static_cast<double>(expanded_) <= before * (1 + kLeastGrowth)) return true;
+  }
+}
+
+bool BeliefGraph::pass(double threshold, const std::function<bool()>& keep_going) {
   reach(0, 0, 1);
   bool finished = true;
   for (u32 depth = 0; finished && depth < levels_.size(); ++depth) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/exact/affinity.hpp"
+#include "host/exact/collision_bound.hpp"
 #include "host/model/predictor.hpp"
 #include "host/policy/controller.hpp"
 #include "kernels/workers.hpp"
@@ -74,8 +75,9 @@ class BeliefGraph {
   BeliefGraph(const Predictors& systems, const Setting& setting, const kernels::Workers& workers,
               const std::function<bool()>& keep_going);
 
-  /// Expands each history that leaves more than `threshold` of doubt in the root's value. Returns
-  /// false if memory or `keep_going` cut it short. The bounds hold either way.
+  /// Expands each history that leaves more than `threshold` of doubt in the root's value,
+  /// counting for less those whose actions do not set the upper bound. Returns false if memory or
+  /// `keep_going` cut it short. The bounds hold either way.
   bool refine(double threshold, const std::function<bool()>& keep_going);
 
   /// Brings every node's bounds up to date, which makes `lower` the value of the `best` edges.
@@ -101,14 +103,19 @@ class BeliefGraph {
     Node* parent;
     u32 action;
     u32 branch;
+    double reach;
   };
 
   [[nodiscard]] Situation follow(const Request& request) const;
+  [[nodiscard]] u64 bound_bytes() const;
+  [[nodiscard]] double ceiling(BeliefView first, BeliefView second, double odds,
+                               u32 steps_left) const;
   void expand(Node& node, u32 depth) const;
   void back_up(Node& node, u32 depth) const;
   [[nodiscard]] std::pair<double, double> bounds(const Branch& branch, u32 depth) const;
   void reach(u32 depth, u32 index, double weight);
   void serve(std::span<const Request> requests, u32 depth);
+  bool pass(double threshold, const std::function<bool()>& keep_going);
   bool refine_level(u32 depth, double threshold, const std::function<bool()>& keep_going);
 
   const Predictors& systems_;
@@ -119,6 +126,7 @@ class BeliefGraph {
   Scoring scoring_;
   double most_a_step_;
   Affinity affinity_;
+  CollisionBound collisions_;
   std::deque<Level> levels_;
   u64 bytes_ = 0;
   u64 expanded_ = 1;
