@@ -24,6 +24,16 @@ std::string measure_setting(TraceMeasure measure, std::uint32_t horizon, double 
                      horizon);
 }
 
+std::string certain_value(const Estimate& bounds, int digits) {
+  const auto [value, low, high] = bounds;
+  if (high <= low * (1 + 1e-3) + 1e-12)
+    return fmt::format("{:.{}g}  (certainly {})", value, digits, certain_interval(low, high));
+  const auto [floor, ceiling] = certain_ends(low, high);
+  if (std::isinf(high)) return fmt::format("at least {}, with no ceiling found", floor);
+  if (low == 0) return "certainly no more than " + ceiling;
+  return fmt::format("at least {}, and certainly no more than {}", floor, ceiling);
+}
+
 std::string kl_rate_text(const KlRate& rate) {
   return rate.sampled
              ? fmt::format("{:.4g} a step in the long run  (99% interval {:.4g} to {:.4g})",

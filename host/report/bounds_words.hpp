@@ -13,6 +13,10 @@ const char* measure_name(TraceMeasure measure);
 /// Such as "at horizon 4 and gamma 0.95".
 std::string measure_setting(TraceMeasure measure, std::uint32_t horizon, double gamma);
 
+/// A point and its interval; or where that is wide, such as "at least 0.1, and certainly no more
+/// than 0.4".
+std::string certain_value(const Estimate& bounds, int digits);
+
 std::string kl_rate_text(const KlRate& rate);
 formats::Json kl_rate_json(const std::optional<KlRate>& rate);
 

@@ -63,14 +63,11 @@ std::vector<std::string> value_lines(const Diff& result, const DiffOptions& opti
   const CompareOptions& comparing = options.comparing;
   if (!result.estimate || result.verdict == Verdict::kEquivalent) return {};
   const auto [value, low, high] = *result.estimate;
-  const std::string interval = certain_interval(low, high);
-  const bool is_narrow = high - low <= 1e-3 * low + 1e-9;
   std::vector<std::string> lines{
       std::isinf(value) ? "infinite: the second system cannot show the witness"
-      : result.certain
-          ? fmt::format("{}{:.5g}  (certainly {})", is_narrow ? "" : "at least ", value, interval)
-          : fmt::format("about {:.4g} or more  ({}, with {:.10g}% confidence)", value, interval,
-                        100 * (1 - comparing.alpha)),
+      : result.certain  ? certain_value(*result.estimate, 5)
+                        : fmt::format("about {:.4g} or more  ({}, with {:.10g}% confidence)", value,
+                                      certain_interval(low, high), 100 * (1 - comparing.alpha)),
       measure_setting(options.narrowing.measure, comparing.horizon, comparing.gamma)};
   const auto actions =
       result.witness ? std::ranges::count_if(result.witness->trace,
@@ -79,6 +76,14 @@ std::vector<std::string> value_lines(const Diff& result, const DiffOptions& opti
   if (actions > std::int64_t{comparing.horizon})
     lines.back() += fmt::format("; the witness needs `horizon={}`", actions);
   return lines;
+}
+
+std::string search_rows(const Diff& result) {
+  if (result.histories == 0) return "";
+  return row("Ran", counted(result.histories, "history", "histories")) +
+         row("Device", result.device_detail.empty()
+                           ? std::string(label(result.device))
+                           : fmt::format("{} ({})", label(result.device), result.device_detail));
 }
 
 std::array<std::string, 2> chances_of(const ChangedEntry& entry) {
@@ -184,7 +189,7 @@ std::string as_text(const Diff& result, const Subjects& subjects, const DiffOpti
   }
   return text + stopped_row(result.stopped) +
          row("Methods", fmt::format("{}, in {:.2f} s", methods_text(result), result.seconds)) +
-         (result.shortfall.empty() ? "" : "\n" + line(result.shortfall));
+         search_rows(result) + (result.shortfall.empty() ? "" : "\n" + line(result.shortfall));
 }
 
 Json diff_json(const Diff& result, const DiffOptions& options) {

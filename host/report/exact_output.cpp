@@ -22,8 +22,7 @@ std::string as_text(const Bounds& result, const Subjects& subjects, const ExactO
           : "UNDETECTED: nothing within the horizon adds more than rounding to the divergence";
   text += rewards_clause(result.rewards_left_out) + "\n\n";
   text += row(measure_name(options.measure),
-              fmt::format("{}{:.7g}  (certainly {})", settled ? "" : "at least ", result.divergence,
-                          certain_interval(result.low, result.high)));
+              certain_value({result.divergence, result.low, result.high}, 7));
   text += row("", (subjects.policy.empty() ? "" : "under " + subjects.policy + ", ") +
                       measure_setting(options.measure, options.horizon, options.gamma));
   if (result.kl_rate) text += row("KL rate", kl_rate_text(*result.kl_rate));

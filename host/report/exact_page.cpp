@@ -11,10 +11,10 @@ std::string html_report(const Bounds& result, const Subjects& subjects,
                         const ExactOptions& options) {
   using namespace report;
   std::vector<std::string> lines{
-      fmt::format("{} is certainly from {}, {}{}.",
+      fmt::format("{} is {}, {}{}.",
                   options.measure == TraceMeasure::kDivergence ? "The divergence"
                                                                : measure_name(options.measure),
-                  certain_interval(result.low, result.high),
+                  certain_value({result.divergence, result.low, result.high}, 7),
                   measure_setting(options.measure, options.horizon, options.gamma),
                   rewards_clause(result.rewards_left_out))};
   if (!result.shortfall.empty()) lines.push_back(result.shortfall);

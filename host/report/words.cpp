@@ -68,7 +68,7 @@ int digits_to_tell_apart(double a, double b) {
   return digits;
 }
 
-std::string certain_interval(double low, double high) {
+std::array<std::string, 2> certain_ends(double low, double high) {
   const int digits = std::min(digits_to_tell_apart(low, high) + 1, 8);
   const auto outwards = [&](double value, double (*round)(double)) {
     const double unit = value > 0 && std::isfinite(value)
@@ -76,7 +76,12 @@ std::string certain_interval(double low, double high) {
                             : 1;
     return fmt::format("{:.{}g}", round(value / unit) * unit, digits);
   };
-  return outwards(low, std::floor) + " to " + outwards(high, std::ceil);
+  return {outwards(low, std::floor), outwards(high, std::ceil)};
+}
+
+std::string certain_interval(double low, double high) {
+  const auto [from, to] = certain_ends(low, high);
+  return from + " to " + to;
 }
 
 std::vector<StepRun> runs_of(const std::vector<Step>& trace) {

@@ -1,6 +1,7 @@
 // Small pieces of text for people.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -39,7 +40,9 @@ double rate_of(const Replay::Side& side);
 /// At least four digits, and more if it takes more to show that two numbers differ.
 int digits_to_tell_apart(double a, double b);
 
-/// "0.12 to 0.13", rounded outwards so that the claim stays true.
+/// Rounded outwards, so that the claim stays true.
+std::array<std::string, 2> certain_ends(double low, double high);
+/// Those as "0.12 to 0.13".
 std::string certain_interval(double low, double high);
 
 struct StepRun {

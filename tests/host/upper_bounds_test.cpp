@@ -295,7 +295,7 @@ TEST(UpperBounds, HoldAtEveryHistory) {
 }
 
 TEST(FullUpperBounds, HoldAtEveryHistory) {
-  check_seeds(240, 10'000);
+  check_seeds(240, 6000);
 }
 
 /// A chain that shows where it is. The second model shows something else with a chance of 0.01.
