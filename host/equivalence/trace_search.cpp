@@ -33,6 +33,8 @@ constexpr Effort kPolishing{400'000, 8};
 constexpr Effort kDeciding{20'000'000, 2'000};
 /// The first steps are tried while that reads this small a part of the tables.
 constexpr u64 kEntriesPerFirstStepWork = 8;
+/// With more, the span takes seconds to reach an edit some steps away, if it fits at all.
+constexpr u64 kMostEntriesToSpanFirst = 200'000;
 /// About a second.
 constexpr u64 kMostEffort = 300'000'000;
 
@@ -46,11 +48,12 @@ class Stages {
         walk_(systems, limits, budget_, result) {}
 
   void run() {
-    if (limits_.question == Question::kShortestWitness && differs_at_once()) return;
-    if (limits_.takes_short_cut)
+    const bool wants_shortest = limits_.question == Question::kShortestWitness;
+    if (wants_shortest && differs_at_once()) return;
+    if (limits_.takes_short_cut || (wants_shortest && entries() > kMostEntriesToSpanFirst))
       fits([&] { follow_edits(walk_, limits_.tolerance, work(kPolishing)); });
     if (is_settled()) return;
-    if (limits_.question == Question::kShortestWitness && match_states()) return;
+    if (wants_shortest && match_states()) return;
     const bool spanned = fits([&] { walk_span(walk_); });
     if (limits_.question != Question::kRoundedBeliefs && !is_settled()) {
       const ExactSearch exact = search(result_.found ? work(kPolishing) : kUnlimited, stake());

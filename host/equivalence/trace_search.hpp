@@ -32,7 +32,8 @@ struct TraceSearchLimits {
   /// Called many times a second. Returning false ends the search unfinished.
   std::function<bool()> keep_going{};
   Question question = Question::kShortestWitness;
-  /// Whether any shortest witness will do, which can be far quicker on an edited copy.
+  /// Whether any shortest witness will do, which can be far quicker on an edited copy. For large
+  /// tables it always does.
   bool takes_short_cut = false;
 };
 

@@ -61,6 +61,15 @@ TEST(LargeModels, ALateDifferenceOrNoneIsLeftToTheWholeSearch) {
   EXPECT_EQ(none.traces, 0U);
 }
 
+TEST(LargeModels, ADistantEditIsFollowedWithoutTheTracesBeforeIt) {
+  constexpr u32 kStates = 150'000;
+  const Equivalence result =
+      equiv(ring_with_odd_state(kStates, 40, 0.5), ring_with_odd_state(kStates, 40, 0.25), {});
+  EXPECT_EQ(result.witness.value_or(Witness{}).trace.size(), 40U);
+  // One way there, with the two observations of each step.
+  EXPECT_EQ(result.traces, 2U * 40);
+}
+
 TEST(LargeModels, TheDefaultMemoryGrowsOnlyWithTheTablesAndWithinTheMachine) {
   EXPECT_EQ(memory_limit(kAutoMemory, kGibibyte / 4, 64 * kGibibyte), kGibibyte);
   const u64 grown = memory_limit(kAutoMemory, 2 * kGibibyte, 8 * kGibibyte);
