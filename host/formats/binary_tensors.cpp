@@ -15,7 +15,8 @@ BinaryTensors::BinaryTensors(std::string_view bytes, std::shared_ptr<const void>
     : name_(std::move(name)),
       file_(open_safetensors(bytes, name_)),
       is_kept_(owner != nullptr),
-      owners_(std::make_shared<std::vector<std::shared_ptr<const void>>>(1, std::move(owner))) {
+      owners_(std::make_shared<std::vector<std::shared_ptr<const void>>>()) {
+  owners_->push_back(std::move(owner));
   if (file_.metadata["format"] != kBinaryFormat) {
     throw InputError(name_, 0,
                      fmt::format("this safetensors file is not a tracegap model, as its metadata "
@@ -53,7 +54,8 @@ void BinaryTensors::require_all_taken() const {
 }
 
 std::string_view BinaryTensors::take_bytes(const std::string& tensor, std::string_view dtype,
-                                           std::size_t item_bytes, std::size_t columns) {
+                                           std::size_t item_bytes, bool is_entry) {
+  const std::size_t columns = is_entry ? item_bytes / sizeof(u64) : 0;
   const auto node = file_.tensors.extract(tensor);
   if (!node) fail(tensor, "is missing");
   const TensorFile::Tensor& found = node.mapped();

@@ -25,13 +25,11 @@ class BinaryTensors {
   /// Each tensor is taken once. Its items stay valid while this object or any of its rows lives.
   template <class Item>
   std::span<const Item> take(const std::string& tensor) {
-    constexpr bool kIsEntry = std::is_class_v<Item>;
     const char* dtype = std::is_same_v<Item, char>     ? "U8"
                         : std::is_same_v<Item, u32>    ? "U32"
                         : std::is_same_v<Item, double> ? "F64"
                                                        : "U64";
-    const std::string_view bytes =
-        take_bytes(tensor, dtype, sizeof(Item), kIsEntry ? sizeof(Item) / sizeof(u64) : 0);
+    const std::string_view bytes = take_bytes(tensor, dtype, sizeof(Item), std::is_class_v<Item>);
     const std::size_t count = bytes.size() / sizeof(Item);
     if (is_kept_ && reinterpret_cast<std::uintptr_t>(bytes.data()) % alignof(Item) == 0)
       return {reinterpret_cast<const Item*>(bytes.data()), count};
@@ -57,7 +55,7 @@ class BinaryTensors {
 
  private:
   std::string_view take_bytes(const std::string& tensor, std::string_view dtype,
-                              std::size_t item_bytes, std::size_t columns);
+                              std::size_t item_bytes, bool is_entry);
   std::span<const std::size_t> take_bounds(const std::string& tensor, std::size_t entries);
 
   std::string name_;
