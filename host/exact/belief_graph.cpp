@@ -26,8 +26,10 @@ constexpr u64 kStepWork = 8;
 constexpr u64 kBoundShare = 4;
 /// An action's doubt is spread over its branches, so theirs counts at this part of the threshold.
 constexpr double kBranchShare = 0.25;
-/// Only the action with the greatest upper bound can lower its node's, so the others count at this.
-constexpr double kRunnerUpShare = 0.25;
+/// Only the action with the greatest upper bound can lower its node's. One that leaves less doubt
+/// counts for less, and for the least once it is about a tenth behind.
+constexpr double kRunnerUpSlope = 10;
+constexpr double kLeastRunnerUpShare = 0.125;
 /// A pass hands the lead to other actions. It is repeated while it adds this share of histories.
 constexpr double kLeastGrowth = 0.05;
 
@@ -274,8 +276,10 @@ bool BeliefGraph::refine_level(u32 depth, double threshold,
     work += node.branches.size() + kStepWork;
     if (work >= kBatchWork && !flush()) return false;
     for (u32 e = 0; e < node.edges.size(); ++e) {
-      if (node.reach * doubt_between(node.lower, node.edges[e].upper) <= threshold) continue;
-      const double share = node.edges[e].upper < node.upper ? kRunnerUpShare : 1;
+      const double doubt = doubt_between(node.lower, node.edges[e].upper);
+      if (node.reach * doubt <= threshold) continue;
+      const double behind = 1 - doubt / doubt_between(node.lower, node.upper);
+      const double share = std::max(1 - kRunnerUpSlope * behind, kLeastRunnerUpShare);
       for (const Branch& branch : node.branches_of(e)) {
         const double weight = share * node.reach * branch.weight;
         const auto [low, high] = bounds(branch, depth);
