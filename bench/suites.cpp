@@ -86,7 +86,8 @@ void episode_kernel(State& state, const Workload& workload, const Setting& setti
   Stage stage(workload, setting);
   u64 steps = 0;
   while (state.KeepRunning()) {
-    const kernels::Counts& counts = stage.play(setting.backend == "cuda" ? 1 << 26 : 1 << 19);
+    const kernels::Counts& counts =
+        stage.play(setting.backend == "cuda" ? kernels::kMaxRoundEpisodes : 1 << 19);
     state.PauseTiming();
     steps += stage.tree.absorb(counts, stage.workers);
     state.ResumeTiming();
