@@ -34,7 +34,7 @@ class DeviceScope {
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), Grid grid, std::size_t shared_bytes,
             std::type_identity_t<Parameters>... arguments) {
-  void* addresses[] = {&arguments...};
+  void* addresses[] = {static_cast<void*>(&arguments)...};
   check(cudaLaunchKernel(kernel, dim3(grid.blocks), dim3(grid.block_threads), addresses,
                          shared_bytes, cudaStreamPerThread),
         "launching a kernel");

@@ -9,7 +9,8 @@ namespace {
 
 using KernelFunction = void (*)(Launch);
 const std::array<KernelFunction, kKernels> kKernelFunctions{play_round<Kernel::kEpisodes>,
-                                                            play_round<Kernel::kPaperEpisodes>, play_round<Kernel::kLoneEpisodes>};
+                                                            play_round<Kernel::kPaperEpisodes>,
+                                                            play_round<Kernel::kLoneEpisodes>};
 
 unsigned count_or_throw() {
   int count = 0;

@@ -47,8 +47,9 @@ struct Meeting {
 
   template <class T>
   [[nodiscard]] T value_of(unsigned lane) const {
-    T value = rubbish<T>();
-    if (has(lane)) std::memcpy(static_cast<void*>(&value), &offers[lane], sizeof value);
+    if (!has(lane)) return rubbish<T>();
+    T value;
+    std::memcpy(static_cast<void*>(&value), &offers[lane], sizeof value);
     return value;
   }
 };
