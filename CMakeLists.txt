@@ -53,7 +53,8 @@ set_source_files_properties(host/transitions/xgboost_api.cpp PROPERTIES
   COMPILE_DEFINITIONS TRACEGAP_XGBOOST_FILES=${XGBOOST_FILES} SKIP_UNITY_BUILD_INCLUSION ON)
 # Vectors are kept in structs here, which needs their size to be known when compiling. The
 # file's scalar loops are scalar on purpose.
-set_source_files_properties(kernels/cpu/dealer.cpp kernels/cpu/wavefront.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(kernels/cpu/dealer.cpp kernels/cpu/dense_rows.cpp kernels/cpu/wavefront.cpp
+  PROPERTIES COMPILE_DEFINITIONS
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)"
   COMPILE_OPTIONS -fno-tree-vectorize SKIP_UNITY_BUILD_INCLUSION ON)
 

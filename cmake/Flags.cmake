@@ -8,7 +8,7 @@ add_compile_options(
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>"
   # Clang warns of what GCC 12's std::stable_sort calls.
   "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills;--default-stream=per-thread>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xptxas=--warn-on-spills;--default-stream=per-thread>")
 
 if(TRACEGAP_WERROR)
   add_compile_options(

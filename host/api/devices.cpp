@@ -37,11 +37,6 @@ std::string describe_cpu(const kernels::Workers& workers) {
                      workers.size() == 1 ? "" : "s");
 }
 
-[[noreturn]] void refuse_gpu(const kernels::GpuError& error) {
-  throw Error(
-      fmt::format("`device=cuda` cannot be used: {}. Use `device=cpu` or auto.", error.what()));
-}
-
 }  // namespace
 
 /// A round's device is chosen by its first work, so only then is the tree frozen on one.

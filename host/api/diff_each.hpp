@@ -19,8 +19,8 @@ struct Rivals {
   std::function<void(std::size_t, const Error&)> on_error;
 };
 
-/// The time limit and the budget of histories are each pair's; the threads, the memory and the GPU
-/// are shared. Once `options.on_progress` has returned false, no more rivals end.
+/// The limits of time, histories and memory are each pair's; the threads and the GPU are
+/// shared. Once `options.on_progress` has returned false, no more rivals end.
 void diff_each(const Model& first, const Rivals& rivals, const DiffOptions& options);
 
 }  // namespace tracegap

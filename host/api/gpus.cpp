@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "host/api/backend_trials.hpp"
+#include "host/api/belief_trial.hpp"
 #include "kernels/cuda/gpu_backend.hpp"
+#include "tracegap/error.hpp"
 
 namespace tracegap {
 namespace {
@@ -55,6 +57,20 @@ kernels::Gpu& SharedGpu::start() {
   gpu_ = std::move(gpu);
   started_ = gpu_.get();
   return *gpu_;
+}
+
+kernels::Gpu& SharedGpu::start_for_beliefs() {
+  kernels::Gpu& gpu = start();
+  const std::scoped_lock lock(mutex_);
+  searches_rightly_ = searches_rightly_ || passes_belief_trial(gpu);
+  if (searches_rightly_) return gpu;
+  fault_ = gpu.facts().name + " gave other values than the CPU in a trial search";
+  throw kernels::GpuError(fault_);
+}
+
+void refuse_gpu(const kernels::GpuError& error) {
+  throw Error(std::string("`device=cuda` cannot be used: ") + error.what() +
+              ". Use `device=cpu` or auto.");
 }
 
 void SharedGpu::give_up(const std::string& fault) {

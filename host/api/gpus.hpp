@@ -22,6 +22,8 @@ class SharedGpu {
   /// The first call is slow, and trusts the GPU only if a trial batch on it matches the CPU's
   /// counts. Throws `kernels::GpuError`.
   kernels::Gpu& start();
+  /// The same, and the first call puts it through a trial search of beliefs too.
+  kernels::Gpu& start_for_beliefs();
   /// Null until `start` has succeeded. It never waits.
   [[nodiscard]] kernels::Gpu* started() const { return started_; }
   /// After a fault CUDA is of no more use to a process, so `start` then throws.
@@ -36,6 +38,10 @@ class SharedGpu {
   std::unique_ptr<kernels::Gpu> gpu_;
   std::atomic<kernels::Gpu*> started_ = nullptr;
   std::string fault_;
+  bool searches_rightly_ = false;
 };
+
+/// For a caller who insisted on the GPU.
+[[noreturn]] void refuse_gpu(const kernels::GpuError& error);
 
 }  // namespace tracegap

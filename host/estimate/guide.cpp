@@ -13,18 +13,11 @@ namespace {
 /// Below 1, so that an outcome whose chance has underflowed cannot take all of the wealth.
 constexpr double kFaithInModels = 1 - 1e-6;
 
-const Lookahead::Outcome* outcome_of(std::span<const Lookahead::Outcome> outcomes,
-                                     u32 observation) {
-  const auto found =
-      std::ranges::lower_bound(outcomes, observation, {}, &Lookahead::Outcome::observation);
-  return found != outcomes.end() && found->observation == observation ? &*found : nullptr;
-}
-
 }  // namespace
 
-Guide::Guide(const Lookahead& lookahead, Tree& tree, const EdgeSummaries& summaries,
+Guide::Guide(const ExactTree& known, Tree& tree, const EdgeSummaries& summaries,
              const kernels::Workers& workers)
-    : lookahead_(lookahead),
+    : known_(known),
       summaries_(summaries),
       workers_(workers),
       actions_(tree.spec().actions) {
@@ -34,7 +27,7 @@ Guide::Guide(const Lookahead& lookahead, Tree& tree, const EdgeSummaries& summar
     done = level.last;
   }
   const auto best_edge = [&](NodeId node) {
-    return tree.edge(node, lookahead.nodes()[twins_[node]].best[Lookahead::kEvidence]);
+    return tree.edge(node, known.nodes()[twins_[node]].best[ExactTree::kEvidence]);
   };
   route_.push_back(best_edge(kRoot));
   for (std::size_t i = 0; i < route_.size(); ++i) {
@@ -49,8 +42,8 @@ void Guide::plant_children(Tree& tree, kernels::IndexRange<NodeId> parents) {
   std::vector<BranchId> branches;
   for (const NodeId node : parents) {
     for (const EdgeId edge : tree.edges_of(node)) {
-      for (const Lookahead::Outcome& outcome : lookahead_.outcomes(choice_at(edge))) {
-        if (outcome.child == 0 || lookahead_.worth(Lookahead::kEvidence, outcome.child) == 0)
+      for (const ExactTree::Outcome& outcome : known_.outcomes(choice_at(edge))) {
+        if (outcome.child == 0 || known_.worth(ExactTree::kEvidence, outcome.child) == 0)
           continue;
         // A count of nothing makes the slot that a child needs.
         slots.push_back({edge.value, outcome.observation, {}});
@@ -63,15 +56,15 @@ void Guide::plant_children(Tree& tree, kernels::IndexRange<NodeId> parents) {
   for (const NodeId child : tree.nodes(parents.last)) {
     const TreeShape::Node& step = tree.node(child);
     twins_.push_back(
-        outcome_of(lookahead_.outcomes(choice_at(step.parent_edge)), step.observation)->child);
+        known_.find(choice_at(step.parent_edge), step.observation)->child);
   }
 }
 
 std::vector<KnownEdge> Guide::known_edges() const {
-  std::vector<KnownEdge> known;
+  std::vector<KnownEdge> edges;
   for (const EdgeId edge : planted_edges())
-    known.push_back({choice_at(edge).reward, choice_at(edge).worth[Lookahead::kDivergence]});
-  return known;
+    edges.push_back({choice_at(edge).reward, choice_at(edge).worth[ExactTree::kDivergence]});
+  return edges;
 }
 
 // The e-value of `BettingTest`, with the true chances for its guesses.
@@ -83,7 +76,7 @@ double Guide::update(const RoundData& round) {
     if (fresh[0] == 0 || fresh[1] == 0) continue;
     const double first_share = as_double(fresh[0]) / as_double(fresh[0] + fresh[1]);
     for_each_fresh(round.tree, edge, round.counts, [&](u32 observation, const auto& count) {
-      const auto* outcome = outcome_of(lookahead_.outcomes(choice_at(edge)), observation);
+      const auto* outcome = known_.find(choice_at(edge), observation);
       if (outcome == nullptr) return;
       const auto [p1, p2] = outcome->chances;
       log_wealth_ += stats::log_tilted_payoff(
@@ -97,11 +90,11 @@ std::optional<Finding> Guide::finding(const CountedTree& tree, const SystemPair&
   std::vector<Lead> leads;
   for (const EdgeId edge : planted_edges()) {
     if (choice_at(edge).reward == 0) continue;
-    const auto gap = [](const Lookahead::Outcome& each) {
+    const auto gap = [](const ExactTree::Outcome& each) {
       return std::abs(each.chances[0] - each.chances[1]);
     };
-    const auto widest = std::ranges::max(lookahead_.outcomes(choice_at(edge)), {}, gap);
-    const Lookahead::Node& node = lookahead_.nodes()[twins_[tree.node_of(edge)]];
+    const auto widest = std::ranges::max(known_.outcomes(choice_at(edge)), {}, gap);
+    const ExactTree::Node& node = known_.nodes()[twins_[tree.node_of(edge)]];
     // Of equals, the shortest.
     const double weight = node.reach[0] * node.reach[1] * (1 - 1e-6 * node.depth);
     leads.push_back({{edge, widest.observation}, weight * gap(widest) * gap(widest)});

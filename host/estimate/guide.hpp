@@ -4,18 +4,18 @@
 #include <vector>
 
 #include "host/estimate/learner.hpp"
-#include "host/estimate/lookahead.hpp"
+#include "host/estimate/exact_tree.hpp"
 #include "host/tree/sequential_test.hpp"
 
 namespace tracegap::estimate {
 
-/// Plants a lookahead's worthwhile histories in the tree, and bets there by the models' own
+/// Plants an exact tree's worthwhile histories in the tree, and bets there by the models' own
 /// chances, which no bet can beat. The models only choose the actions and the bets, so the test is
 /// as fair as any other, and the estimate still comes from held-out counts.
 class Guide final : public SequentialTest {
  public:
   /// The tree must be new. All but the tree must outlive the guide.
-  Guide(const Lookahead& lookahead, Tree& tree, const EdgeSummaries& summaries,
+  Guide(const ExactTree& known, Tree& tree, const EdgeSummaries& summaries,
         const kernels::Workers& workers);
 
   /// The planted edges, for the learner.
@@ -23,7 +23,7 @@ class Guide final : public SequentialTest {
   /// The policy that gathers evidence fastest.
   [[nodiscard]] std::span<const EdgeId> route() const { return route_; }
   /// What an episode on the route adds to the log e-value, roughly.
-  [[nodiscard]] double evidence_rate() const { return lookahead_.worth(Lookahead::kEvidence); }
+  [[nodiscard]] double evidence_rate() const { return known_.worth(ExactTree::kEvidence); }
 
   double update(const RoundData& round) override;
   [[nodiscard]] std::optional<Finding> finding(const CountedTree& tree,
@@ -31,18 +31,18 @@ class Guide final : public SequentialTest {
 
  private:
   void plant_children(Tree& tree, kernels::IndexRange<NodeId> parents);
-  [[nodiscard]] const Lookahead::Choice& choice_at(EdgeId edge) const {
-    return lookahead_.choice(twins_[NodeId(edge.value / actions_)], edge.value % actions_);
+  [[nodiscard]] const ExactTree::Choice& choice_at(EdgeId edge) const {
+    return known_.choice(twins_[NodeId(edge.value / actions_)], edge.value % actions_);
   }
   [[nodiscard]] kernels::IndexRange<EdgeId> planted_edges() const {
     return {0, static_cast<u32>(twins_.size()) * actions_};
   }
 
-  const Lookahead& lookahead_;
+  const ExactTree& known_;
   const EdgeSummaries& summaries_;
   const kernels::Workers& workers_;
   u32 actions_;
-  /// The lookahead's node for each of the tree's first nodes.
+  /// The exact tree's node for each of the tree's first nodes.
   ByNode<u32> twins_{0};
   std::vector<EdgeId> route_;
   double log_wealth_ = 0;

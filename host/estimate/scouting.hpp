@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "host/estimate/lookahead.hpp"
+#include "host/estimate/exact_tree.hpp"
 #include "tracegap/compare.hpp"
 
 namespace tracegap::estimate {
@@ -18,7 +18,7 @@ enum class Kinship {
 
 struct Scouting {
   /// Null unless the models show a difference.
-  std::unique_ptr<Lookahead> lookahead{};
+  std::unique_ptr<ExactTree> known{};
   Kinship kinship = Kinship::kUnknown;
   /// Whether a trace was found, and confirmed, whose probabilities differ.
   bool has_witness = false;
@@ -26,7 +26,7 @@ struct Scouting {
 };
 
 /// Looks for the policies that set two models apart. It gives up by work, never by the clock. The
-/// pair must have kept its written numbers, and must outlive the result.
+/// pair must have kept its written numbers.
 Scouting scout(const Predictors& models, const CompareOptions& options);
 
 }  // namespace tracegap::estimate

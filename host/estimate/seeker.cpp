@@ -53,8 +53,8 @@ Seeker::Seeker(Tree& tree, Learner& learner, const Scouting& scouting,
   bet_by(Context::kAction, stats::Bet::kTreeActions);
   bet_by(Context::kObservationAndAction, stats::Bet::kTreeObservations);
   if (sweeps_) bet_by(Context::kStepBefore, stats::Bet::kTreeSteps);
-  if (!scouting.lookahead) return;
-  enrol(guide_.emplace(*scouting.lookahead, tree, summaries_, workers), stats::Bet::kTreeSteered,
+  if (!scouting.known) return;
+  enrol(guide_.emplace(*scouting.known, tree, summaries_, workers), stats::Bet::kTreeSteered,
         kGuideWeight);
   learner.know(tree, guide_->known_edges());
 }

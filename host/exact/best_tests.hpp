@@ -7,8 +7,7 @@
 
 namespace tracegap {
 
-/// Below this, a reward is rounding.
-inline constexpr double kLeastReward = 1e-24;
+using kernels::beliefs::kLeastReward;
 
 struct BestTests {
   std::vector<Policy::Node> policy;

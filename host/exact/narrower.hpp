@@ -1,52 +1,84 @@
-// Narrows the bounds on a value with two searches, and gives more time to the one that gains.
+// Narrows the bounds on the values of many pairs. Each has a belief graph, which gives both bounds,
+// and all share one belief search, which gives a lower bound much sooner on large models.
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <span>
+#include <vector>
 
-#include "host/base/stopwatch.hpp"
-#include "host/exact/trials.hpp"
+#include "host/exact/best_tests.hpp"
+#include "kernels/cuda/gpu.hpp"
 
 namespace tracegap {
 
-class Narrower {
- public:
-  /// `keep_going` is called on this thread, many times a second.
-  Narrower(const Predictors& systems, const BeliefGraph::Setting& setting, double longest_turn,
-           const kernels::Workers& workers, std::function<bool()> keep_going);
-
-  /// Gives the trials a test that is known to show something.
-  void seed(std::span<const IndexedStep> trace) { trials_.seed(trace, keep_going_); }
-  /// Each search has a turn. Turns double in length.
-  void take_turns();
-
-  [[nodiscard]] double lower() const;
-  [[nodiscard]] double upper() const;
-  /// The same, widened for rounding.
-  [[nodiscard]] Estimate bounds() const;
-  [[nodiscard]] bool can_go_on() const { return graph_can_go_on() || trials_.can_go_on(); }
-  [[nodiscard]] bool out_of_memory() const;
-  /// Whether `lower` is theirs.
-  [[nodiscard]] bool trials_lead() const;
-  /// The histories that the trials value in a second.
-  [[nodiscard]] double trial_rate() const;
-  /// Those of the search that leads.
-  [[nodiscard]] BestTests best_tests();
-
- private:
-  [[nodiscard]] bool graph_can_go_on() const;
-  [[nodiscard]] std::function<bool()> for_seconds(double seconds) const;
-
-  const Predictors& systems_;
-  BeliefGraph::Setting setting_;
-  Scoring scoring_;
-  double longest_turn_;
-  const kernels::Workers& workers_;
-  std::function<bool()> keep_going_;
-  Trials trials_;
-  std::optional<BeliefGraph> graph_;  ///< Made in its first turn.
-  double threshold_ = 1;
-  double turn_;
-  double trial_seconds_ = 0;
+struct ValueQuestion {
+  const Predictors* systems;
+  u32 steps;  ///< The horizon, plus 1 for a reset step.
+  double gamma;
+  TraceMeasure measure;
+  u64 max_bytes;
+  /// A test that is known to show something, or nothing.
+  std::span<const IndexedStep> witness;
+  /// Takes the bounds, and the same widened for rounding. Any thread may call it.
+  std::function<bool(double lower, double upper, const Estimate& widened)> is_answered;
+  /// Whether a moment's work is all that is wanted.
+  bool is_brief = false;
 };
+
+struct ValueAnswer {
+  Estimate bounds;
+  BestTests tests;
+  /// `kTolerance` where it was answered, or there was nothing left to try.
+  Stop stopped;
+  u64 histories;
+  /// Whether the lower bound is the search's, and not the graph's.
+  bool search_leads;
+};
+
+/// Decides whether the search leaves the CPU, and hears what came of it.
+class GpuBroker {
+ public:
+  struct Outlook {
+    bool suits_gpu;
+    std::size_t threads;
+    /// What the rest of the search would take on the CPU. It is 0 until that can be told.
+    double cpu_seconds;
+    u64 table_bytes;
+  };
+
+  GpuBroker() = default;
+  GpuBroker(const GpuBroker&) = delete;
+  GpuBroker& operator=(const GpuBroker&) = delete;
+  virtual ~GpuBroker() = default;
+
+  /// Null to stay on the CPU for now.
+  virtual kernels::Gpu* gpu_for(const Outlook& outlook) = 0;
+  /// What the search may take there, if it may take so much of the host's memory.
+  [[nodiscard]] virtual u64 gpu_bytes(u64 host_bytes) const = 0;
+  /// If this returns, the CPU takes over.
+  virtual void on_failure(const kernels::GpuError& error) = 0;
+};
+
+struct Allowance {
+  /// For each pair, if it had a thread to itself.
+  double seconds;
+  /// For each pair, in place of the clock.
+  std::optional<u64> histories;
+  /// If beliefs are so large that episodes would see more, it ends at this part of the time.
+  std::optional<double> slow_end;
+  /// Takes the part of the allowance that is spent. Any thread may call it, many times a second.
+  std::function<bool(double share)> keep_going;
+};
+
+struct Narrowed {
+  std::vector<ValueAnswer> answers;
+  bool is_slow = false;
+  /// Of the allowance.
+  double seconds = 0;
+};
+
+Narrowed narrow(std::span<const ValueQuestion> questions, const Allowance& allowance, GpuBroker& broker,
+                const kernels::Workers& workers);
 
 }  // namespace tracegap

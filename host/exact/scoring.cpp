@@ -1,18 +1,24 @@
 #include "host/exact/scoring.hpp"
 
 #include "host/base/checks.hpp"
+#include "host/belief/search.hpp"
 #include "host/equivalence/trace_search.hpp"
 #include "host/model/predictor.hpp"
 
 namespace tracegap {
 
-Scoring::Scoring(const AlignedPair& pair, TraceMeasure measure, double gamma)
-    : measure_(measure), gamma_(gamma), reset_step_(pair.reset_step) {
-  constexpr double kPsrZero = 1e-9;
-  const bool are_tables = std::holds_alternative<Dynamics>(pair.systems[0]) &&
-                          std::holds_alternative<Dynamics>(pair.systems[1]);
-  rounded_zero_ = are_tables ? 0 : kPsrZero;
+namespace {
+
+belief::Objective searched_as(TraceMeasure measure) {
+  if (measure == TraceMeasure::kDivergence) return belief::Objective::kDivergence;
+  return measure == TraceMeasure::kTotalVariation ? belief::Objective::kTotalVariation
+                                                  : belief::Objective::kKullbackLeibler;
 }
+
+}  // namespace
+
+Scoring::Scoring(const AlignedPair& pair, TraceMeasure measure, double discount)
+    : Scorer(belief::scorer_for(pair, searched_as(measure), discount)), measure_(measure) {}
 
 double Scoring::most() const {
   if (measure_ == TraceMeasure::kDivergence) return 2;

@@ -8,17 +8,9 @@
 #include <vector>
 
 #include "host/model/rows.hpp"
-#include "kernels/portability.hpp"
+#include "kernels/weighted.hpp"
 
 namespace tracegap {
-
-/// An entry of a sparse vector.
-struct Weighted {
-  u32 index;
-  double weight;
-
-  bool operator==(const Weighted&) const = default;
-};
 
 /// Sorts by key, and adds up the weights of the entries that share one.
 template <class Entry, class Key>

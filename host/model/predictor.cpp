@@ -6,6 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include "host/model/filter.hpp"
+
 namespace tracegap {
 
 double weight_of(std::span<const Weighted> entries, u32 index) {
@@ -86,6 +88,41 @@ u64 most_successor_bytes(const System& system) {
     most = std::max(most, arrivals + std::min(entries, observations * tables->states));
   }
   return most * sizeof(Weighted);
+}
+
+Predictors::Predictors(const AlignedPair& pair) : pair_(pair) {
+  for (std::size_t side = 0; side < 2; ++side) {
+    sides_[side] = make_predictor(pair.systems[side]);
+    filters_[side] = dynamic_cast<const Filter*>(sides_[side].get());
+    row_entries_[side] = mean_row_entries(pair.systems[side], pair.actions.size());
+  }
+}
+
+Predictors Predictors::tabulated(u64 max_bytes, const kernels::Workers& workers,
+                                 const Predictors* kin) const {
+  Predictors result = *this;
+  const auto observations = static_cast<u32>(pair_.observations.size());
+  workers.for_ranges(2, 1, [&](std::size_t side, std::size_t, std::size_t) {
+    if (filters_[side] == nullptr || filters_[side]->shown() != nullptr) return;
+    const Dynamics& dynamics = filters_[side]->dynamics();
+    if (side == 0 && kin != nullptr && kin->filters_[0] != nullptr &&
+        kin->pair_.observations.size() == observations &&
+        same_tables(dynamics, kin->filters_[0]->dynamics())) {
+      result.sides_[0] = kin->sides_[0];
+      result.filters_[0] = kin->filters_[0];
+      return;
+    }
+    const auto filter = std::make_shared<Filter>(dynamics, observations, max_bytes / 2);
+    result.sides_[side] = filter;
+    result.filters_[side] = filter.get();
+  });
+  return result;
+}
+
+u64 Predictors::bytes() const {
+  u64 bytes = 0;
+  for (const Filter* filter : filters_) bytes += filter != nullptr ? filter->bytes() : 0;
+  return bytes;
 }
 
 Witness Predictors::witness(std::span<const IndexedStep> trace) const {

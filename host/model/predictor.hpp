@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/model/align.hpp"
+#include "kernels/workers.hpp"
 
 namespace tracegap {
 
@@ -36,6 +37,12 @@ class Predictor {
 
   /// The belief after an observation that `predict` allows.
   virtual void advance(BeliefView belief, u32 action, u32 observation, Belief& next) const = 0;
+
+  /// The same in any order, which is quicker. Only `predict` and this take such a belief.
+  virtual void advance_unsorted(BeliefView belief, u32 action, u32 observation,
+                                Belief& next) const {
+    advance(belief, action, observation, next);
+  }
 
   /// Every observation with the belief after it. A PSR's chances are not clipped here, so that
   /// they stay linear in its state.
@@ -77,14 +84,26 @@ u64 most_successor_bytes(const System& system);
 /// Each system's chances of an action's observations.
 using ChancePair = std::array<std::vector<Weighted>, 2>;
 
+class Filter;
+
 /// Both sides of a pair, which must outlive it.
 class Predictors {
  public:
-  explicit Predictors(const AlignedPair& pair)
-      : pair_(pair), sides_{make_predictor(pair.systems[0]), make_predictor(pair.systems[1])} {}
+  explicit Predictors(const AlignedPair& pair);
+
+  /// The same with tables, in at most `max_bytes`, which make them quicker. The first side is
+  /// `kin`'s if that has the same model, which must then outlive the result too.
+  [[nodiscard]] Predictors tabulated(u64 max_bytes, const kernels::Workers& workers,
+                                     const Predictors* kin = nullptr) const;
 
   [[nodiscard]] const AlignedPair& pair() const { return pair_; }
   [[nodiscard]] const Predictor& operator[](std::size_t side) const { return *sides_[side]; }
+  /// Null for a PSR.
+  [[nodiscard]] const Filter* filter(std::size_t side) const { return filters_[side]; }
+  /// The side's `mean_row_entries`.
+  [[nodiscard]] u64 row_entries(std::size_t side) const { return row_entries_[side]; }
+  /// Of the tables.
+  [[nodiscard]] u64 bytes() const;
   [[nodiscard]] ChancePair chances_after(std::span<const IndexedStep> history, u32 action) const {
     return {sides_[0]->chances_after(history, action), sides_[1]->chances_after(history, action)};
   }
@@ -95,7 +114,9 @@ class Predictors {
 
  private:
   const AlignedPair& pair_;
-  std::array<std::unique_ptr<Predictor>, 2> sides_;
+  std::array<std::shared_ptr<const Predictor>, 2> sides_;
+  std::array<const Filter*, 2> filters_{};
+  std::array<u64, 2> row_entries_{};
 };
 
 /// The trace, with the chances of its last observation.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/model/filter.hpp"
 #include "kernels/cpu/novel_log.hpp"
 
 namespace tracegap {
@@ -20,6 +21,8 @@ constexpr std::size_t kMostWaitingCounts = 6144;
 constexpr u32 kMostPacket = 256;
 /// A larger crowd is dealt at any cost, so that it need not be split between lists of singles.
 constexpr u64 kLargestThinCrowd = kernels::kMaxSingles / 2;
+/// Larger tables leave the cache, and take too long to fill for a short run.
+constexpr u64 kFilterBytes = 8 << 20;
 /// The nanoseconds to put one entry of a belief in an alias table.
 constexpr double kAliasCost = 10;
 /// The steps of single processes in a `run`: about a tenth of a second.
@@ -29,9 +32,20 @@ u64 total(const CountPair& size) {
   return u64{size[0]} + size[1];
 }
 
-std::array<Filter, 2> filters_of(const Predictors& predictors) {
-  return {Filter(predictors.pair().systems[0], predictors[0]),
-          Filter(predictors.pair().systems[1], predictors[1])};
+/// Nothing for a PSR, whose episodes need its beliefs too. These follow from the system alone, and
+/// are never measured, since they decide which crowds are dealt.
+BeliefCosts costs_of(const AlignedPair& pair, std::size_t side) {
+  const auto* dynamics = std::get_if<Dynamics>(&pair.systems[side]);
+  if (dynamics == nullptr) return {};
+  const double transitions =
+      as_double(dynamics->transitions.entries()) / as_double(dynamics->transitions.size());
+  const double emitted =
+      as_double(dynamics->emissions.entries()) / as_double(dynamics->emissions.size());
+  const std::size_t observations = pair.observations.size();
+  if (observations <= Filter::kMostListedObservations &&
+      dynamics->transitions.size() * observations * sizeof(double) <= kFilterBytes / 2)
+    return {1 + as_double(observations) / 16, 2 + 1.5 * transitions};
+  return {2 + 3 * transitions + 2 * emitted, 15 + 5 * transitions};
 }
 
 u32 children_of(const TreeShape& tree, NodeId node) {
@@ -44,7 +58,7 @@ u32 children_of(const TreeShape& tree, NodeId node) {
 }
 
 /// The nanoseconds to forecast some actions from a belief, and to carry it to some children.
-double dealing_cost(const Filter::Costs& costs, std::size_t belief_size, u32 actions,
+double dealing_cost(const BeliefCosts& costs, std::size_t belief_size, u32 actions,
                     u32 children) {
   if (costs.advance == 0) return 0;
   return as_double(belief_size) *
@@ -58,7 +72,8 @@ CrowdSampler::CrowdSampler(CrowdSystems systems, const CrowdSettings& settings,
     : systems_(std::move(systems)),
       rules_(settings.rules),
       workers_(workers),
-      filters_(filters_of(systems_.predictors)),
+      filters_(systems_.predictors.tabulated(kFilterBytes, workers)),
+      costs_{costs_of(filters_.pair(), 0), costs_of(filters_.pair(), 1)},
       forecasts_(filters_, workers.size(), settings.max_bytes),
       scratch_(workers.size(), Scratch{kernels::Dealer(settings.target)}) {
   const std::size_t actions = systems_.predictors.pair().actions.size();
@@ -142,8 +157,8 @@ bool CrowdSampler::is_worth_dealing(const Crowd& crowd, std::size_t worker) {
   const BeliefPair beliefs = forecasts_.beliefs(crowd.node, worker);
   const u32 actions = tree_->forced_action(crowd.node) ? 1 : view_.actions;
   const auto cost = [&](u32 children) {
-    return dealing_cost(filters_[0].costs(), beliefs[0].size(), actions, children) +
-           dealing_cost(filters_[1].costs(), beliefs[1].size(), actions, children);
+    return dealing_cost(costs_[0], beliefs[0].size(), actions, children) +
+           dealing_cost(costs_[1], beliefs[1].size(), actions, children);
   };
   if (cost(1) <= rules_.trifling_cost) return dealt_[crowd.node] = true;
   const u64 earlier = keeps_forecasts_ ? 2 * tree_->node_visits(crowd.node) : 0;
@@ -384,7 +399,7 @@ bool crowds_pay(const Predictors& predictors, u64 episodes) {
   const auto actions = static_cast<u32>(predictors.pair().actions.size());
   double cost = 0;
   for (u32 system = 0; system < 2; ++system) {
-    const Filter::Costs costs = Filter::costs_of(predictors.pair().systems[system]);
+    const BeliefCosts costs = costs_of(predictors.pair(), system);
     if (costs.advance == 0) continue;
     Belief belief(predictors[system].start().begin(), predictors[system].start().end());
     std::vector<Weighted> chances;

@@ -47,6 +47,12 @@ struct CrowdSystems {
   std::function<void(u32 system, NodeId node, std::span<kernels::Single> singles)> name_states;
 };
 
+/// About how many nanoseconds each entry of a belief costs.
+struct BeliefCosts {
+  double predict = 0;
+  double advance = 0;
+};
+
 /// Unlike a back end's, its counts depend on how a round is split between `run`s. So its
 /// `steps_per_launch` follows from the job alone.
 class CrowdSampler final : public CountSource {
@@ -122,7 +128,8 @@ class CrowdSampler final : public CountSource {
   CrowdSystems systems_;
   CrowdRules rules_;
   const kernels::Workers& workers_;
-  std::array<Filter, 2> filters_;
+  Predictors filters_;
+  std::array<BeliefCosts, 2> costs_;
   Forecasts forecasts_;
   std::vector<Scratch> scratch_;
   /// Whether each node has been dealt, and so has paid for its forecasts.

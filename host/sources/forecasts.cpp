@@ -38,7 +38,7 @@ void sort_descending(std::vector<u32>& keys) {
 
 }  // namespace
 
-Forecasts::Forecasts(const std::array<Filter, 2>& filters, std::size_t workers, u64 max_bytes)
+Forecasts::Forecasts(const Predictors& filters, std::size_t workers, u64 max_bytes)
     : filters_(filters), max_bytes_(max_bytes), scratch_(workers) {}
 
 void Forecasts::follow(const TreeShape& tree) {
@@ -89,8 +89,9 @@ BeliefPair Forecasts::beliefs(NodeId node, std::size_t worker) {
   for (auto at = scratch.missing.rbegin(); at != scratch.missing.rend(); ++at) {
     Passed& passed = scratch.path[tree_->node(*at).depth];
     passed.node = *at;
+    const auto [action, observation] = tree_->last_step(*at);
     for (u32 system = 0; system < 2; ++system) {
-      filters_[system].advance(pair[system], tree_->last_step(*at), passed.beliefs[system]);
+      filters_[system].advance_unsorted(pair[system], action, observation, passed.beliefs[system]);
       pair[system] = passed.beliefs[system];
     }
   }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "host/model/alias_table.hpp"
+#include "host/model/predictor.hpp"
 #include "host/sources/arena.hpp"
-#include "host/sources/filter.hpp"
 #include "host/tree/tree_shape.hpp"
 
 namespace tracegap {
@@ -43,7 +43,7 @@ using BeliefPair = std::array<BeliefView, 2>;
 class Forecasts {
  public:
   /// The filters must outlive the forecasts.
-  Forecasts(const std::array<Filter, 2>& filters, std::size_t workers, u64 max_bytes);
+  Forecasts(const Predictors& filters, std::size_t workers, u64 max_bytes);
 
   /// Takes the tree, which has only grown since the last call.
   void follow(const TreeShape& tree);
@@ -105,7 +105,7 @@ class Forecasts {
   Forecast work_out(EdgeId edge, std::size_t worker);
   bool may_keep(std::size_t bytes, Scratch& scratch);
 
-  const std::array<Filter, 2>& filters_;
+  const Predictors& filters_;
   const TreeShape* tree_ = nullptr;
   u64 max_bytes_;
   PagedBy<NodeId, Kept> kept_;

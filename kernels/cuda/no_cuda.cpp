@@ -1,4 +1,5 @@
 // Takes the place of the .cu files in a build without the CUDA toolkit.
+#include "kernels/cuda/belief_forest.hpp"
 #include "kernels/cuda/runtime.hpp"
 
 namespace tracegap::kernels {
@@ -9,6 +10,11 @@ constexpr const char* kNoCuda = "this build has no CUDA support";
 }  // namespace
 
 std::unique_ptr<Runtime> open_runtime(unsigned /*index*/) {
+  throw GpuError(kNoCuda);
+}
+
+std::unique_ptr<beliefs::Forest> beliefs::make_gpu_forest(const GpuFacts& /*gpu*/,
+                                                          const Transplant& /*transplant*/) {
   throw GpuError(kNoCuda);
 }
 
