@@ -106,15 +106,19 @@ bool CpuForest::run_pass(std::span<Pair> pairs, const std::function<bool()>& kee
   return !ground_.is_stopped;
 }
 
-void CpuForest::plant(std::span<Pair> pairs, u32 pair, std::span<const IndexedStep> trace) {
+void CpuForest::for_each_tree(std::span<Pair> pairs,
+                              const std::function<void(u32, Walker&)>& tend) {
   make_room();
   ground_.pairs = pairs;
-  walkers_.front().plant(pair, trace);
+  workers_.for_ranges(pairs.size(), 1, [&](std::size_t pair, std::size_t, std::size_t worker) {
+    tend(static_cast<u32>(pair), walkers_[worker]);
+  });
 }
 
 std::vector<Test> CpuForest::best_tests(double least_share) {
   std::vector<Test> tests;
-  for (u32 pair = 0; pair < ground_.systems.size(); ++pair) tests.push_back(kernels::beliefs::root_test(pair, root(pair)));
+  for (u32 pair = 0; pair < ground_.systems.size(); ++pair)
+    tests.push_back(kernels::beliefs::root_test(pair, root(pair)));
   for (u32 place = 0; place < tests.size(); ++place) {
     Test test = tests[place];
     kernels::beliefs::read_out(ground_.cells, test, place, least_share,

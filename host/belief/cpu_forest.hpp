@@ -24,8 +24,8 @@ class CpuForest final : public Forest {
   [[nodiscard]] bool is_full() const override { return ground_.used > most_cells_; }
   std::vector<Test> best_tests(double least_share) override;
 
-  /// Puts a trace's histories in a pair's tree.
-  void plant(std::span<Pair> pairs, u32 pair, std::span<const IndexedStep> trace);
+  /// Between passes, gives each pair's tree to one thread's walker.
+  void for_each_tree(std::span<Pair> pairs, const std::function<void(u32, Walker&)>& tend);
 
   [[nodiscard]] std::span<const Cell> cells() const {
     return cells_.span().first(std::min<u64>(ground_.used, ground_.room));

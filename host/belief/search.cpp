@@ -119,12 +119,16 @@ void Search::rescale(u32 pair) {
   pairs_[pair].scale = static_cast<float>(std::max(lower(pair), kLeastReward));
 }
 
-void Search::seed(u32 pair, std::span<const IndexedStep> trace) {
-  if (!std::isfinite(lower(pair))) return;
-  rescale(pair);
-  pairs_[pair].effort = 1;
-  on_cpu_.plant(pairs_, pair,
-                trace.first(std::min<std::size_t>(trace.size(), pairs_[pair].steps) - 1));
+void Search::seed(const std::function<std::vector<Trace>(u32 pair)>& traces_for) {
+  on_cpu_.for_each_tree(pairs_, [&](u32 pair, Walker& walker) {
+    pairs_[pair].effort = 1;
+    for (const Trace& trace : traces_for(pair)) {
+      if (!std::isfinite(lower(pair))) return;
+      rescale(pair);
+      const std::size_t steps = std::min<std::size_t>(trace.size(), pairs_[pair].steps);
+      walker.plant(pair, std::span(trace).first(steps - 1));
+    }
+  });
 }
 
 double Search::next_effort(u32 pair) const {

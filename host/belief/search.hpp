@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "host/belief/compass.hpp"
 #include "host/belief/cpu_forest.hpp"
 #include "kernels/cuda/gpu.hpp"
 
@@ -36,8 +37,9 @@ class Search {
   Search(std::span<const Subject> subjects, u64 max_bytes, std::optional<u64> budget,
          const kernels::Workers& workers);
 
-  /// Puts the histories of a trace in a pair's tree, as far as the horizon. Only on the CPU.
-  void seed(u32 pair, std::span<const IndexedStep> trace);
+  /// Puts the histories of each pair's traces in its tree, as far as the horizon. Only on the CPU.
+  /// Any thread may call `traces_for`.
+  void seed(const std::function<std::vector<Trace>(u32 pair)>& traces_for);
   /// Any thread may call `keep_going`. What a pass leaves undone, the next one does.
   void run_pass(const std::function<bool()>& keep_going);
   /// The pair takes no part in later passes.

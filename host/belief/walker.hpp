@@ -54,6 +54,7 @@ class alignas(64) Walker {
   void work_off(const Task& task, const Level& level, u32 depth);
   /// Visits the task and no more. The caller must take its children over.
   Level& visit_alone(Task& task, const Level& level, u32 depth);
+  /// Values a history and those on the way to it, whatever the effort.
   void plant(u32 pair, std::span<const IndexedStep> trace);
 
   /// Asks `keep_going` about once a millisecond.

@@ -21,6 +21,9 @@ constexpr double kLongestStint = 1e7;
 constexpr u64 kStintsBeforeWitness = 4;
 constexpr u64 kStintsForValue = 16;
 constexpr u64 kStintsForVerdict = 96;
+constexpr u64 kStintsForCompass = 32;
+/// In each stint, drawing traces by the compass gets this part.
+constexpr u64 kStintPerCompassWork = 2;
 /// The filters' tables take about a nanosecond a byte to fill.
 constexpr u64 kStintsForTables = 8;
 
@@ -56,6 +59,8 @@ class Scout {
                 search_bytes(), std::nullopt, alone_) {}
 
   Scouting run() && {
+    compass_ =
+        belief::Compass::between(models_, steps_, kStintsForCompass * stint_, search_bytes());
     search(kPlainEvidence, 1);
     search(kSafeEvidence, kStintsBeforeWitness);
     if (evidence() < kPlainEvidence && !result_.interrupted) seek_witness();
@@ -94,8 +99,13 @@ class Scout {
     while (evidence() < enough && search_.work() < most_stints * stint_ && can_go_on() &&
            keep_going()) {
       const auto in_stint = [&, end = search_.work() + stint_] { return search_.work() < end; };
+      if (compass_) seed(compass_->draw_traces(stint_ / kStintPerCompassWork));
       while (in_stint() && can_go_on()) search_.run_pass(in_stint);
     }
+  }
+
+  void seed(const std::vector<belief::Trace>& traces) {
+    search_.seed([&](u32) { return traces; });
   }
 
   void seek_witness() {
@@ -109,8 +119,7 @@ class Scout {
                                         Question::kShortestWitness, true});
     if (search.found) {
       result_.has_witness = true;
-      for (const u32 aim : {ExactTree::kDivergence, ExactTree::kEvidence})
-        search_.seed(aim, search.found->steps);
+      seed({search.found->steps});
     } else if (search.end == TraceSearch::End::kFinished && evidence() < kHopelessEvidence) {
       const bool states_matched = search.checked == 0 && search.largest_passed <= kTraceTolerance;
       result_.kinship = search.proved_equal || states_matched ? Kinship::kEqual : Kinship::kClose;
@@ -126,6 +135,7 @@ class Scout {
   kernels::Workers alone_{1};
   Predictors models_;
   belief::Search search_;
+  std::optional<belief::Compass> compass_;
   Scouting result_;
 };
 

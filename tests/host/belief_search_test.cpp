@@ -140,7 +140,7 @@ TEST(BeliefSearch, ValuesASeedBeforeAnyPass) {
   const auto tick = static_cast<u32>(std::ranges::find(shown, "tick") - shown.begin());
   const kernels::Workers workers(1);
   belief::Search search(subjects.all(), 1 << 24, std::nullopt, workers);
-  search.seed(0, std::vector<IndexedStep>(30, {2, tick}));
+  search.seed([&](u32) { return std::vector{belief::Trace(30, {2, tick})}; });
   EXPECT_NEAR(search.lower(0), 0.5 * std::pow(Subjects::kGamma, 29), 1e-15);
   EXPECT_EQ(search.histories(0), 30);
 }
