@@ -3,6 +3,9 @@ find_package(benchmark REQUIRED)
 add_executable(tracegap_bench suites.cpp workloads.cpp)
 target_link_libraries(tracegap_bench PRIVATE tracegap_library tracegap_inner benchmark::benchmark)
 
+add_executable(beliefs beliefs.cpp)
+target_link_libraries(beliefs PRIVATE tracegap_library tracegap_inner)
+
 add_executable(export_model export_model.cpp)
 target_link_libraries(export_model PRIVATE tracegap_library fmt::fmt)
 

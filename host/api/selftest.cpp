@@ -7,6 +7,7 @@
 #include <set>
 
 #include "host/api/backend_trials.hpp"
+#include "host/api/belief_trial.hpp"
 #include "host/api/crowd_trials.hpp"
 #include "kernels/cpu/vector_backend.hpp"
 #include "kernels/cuda/gpu_backend.hpp"
@@ -25,6 +26,16 @@ BackendCheck check(const std::string& backend, const BackendMaker& make,
     if (failed) return {backend, Status::kFailed, "other counts on " + *failed};
     return {backend, Status::kPassed, "same counts as the plain code, in episodes and in crowds"};
   } catch (const std::exception& error) {
+    return {backend, Status::kFailed, error.what()};
+  }
+}
+
+BackendCheck check_beliefs(kernels::Gpu& gpu) {
+  const std::string backend = fmt::format("cuda {}, beliefs", gpu.facts().name);
+  try {
+    if (passes_belief_trial(gpu)) return {backend, Status::kPassed, "same values as the CPU"};
+    return {backend, Status::kFailed, "other values than the CPU"};
+  } catch (const kernels::GpuError& error) {
     return {backend, Status::kFailed, error.what()};
   }
 }
@@ -69,6 +80,7 @@ std::vector<BackendCheck> selftest() {
                              return kernels::make_gpu_backend(systems, kind, *gpu, setting.second);
                            }));
   }
+  checks.push_back(check_beliefs(*gpu));
   return checks;
 }
 
