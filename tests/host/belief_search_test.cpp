@@ -140,9 +140,44 @@ TEST(BeliefSearch, ValuesASeedBeforeAnyPass) {
   const auto tick = static_cast<u32>(std::ranges::find(shown, "tick") - shown.begin());
   const kernels::Workers workers(1);
   belief::Search search(subjects.all(), 1 << 24, std::nullopt, workers);
-  search.seed([&](u32) { return std::vector{belief::Trace(30, {2, tick})}; });
+  search.seed([&](u32) { return std::vector(1, belief::Trace(30, {2, tick})); });
   EXPECT_NEAR(search.lower(0), 0.5 * std::pow(Subjects::kGamma, 29), 1e-15);
   EXPECT_EQ(search.histories(0), 30);
+}
+
+TEST(BeliefSearch, CudaFindsWhatTheCpuDoes) {
+  if (kernels::count_gpus() == 0) GTEST_SKIP() << "no GPU";
+  const Subjects subjects = wide_pairs(11, 5);
+  const Searched expected = search_on_cpu(subjects, 50'000);
+  kernels::Gpu gpu(0);
+  const kernels::Workers workers(1);
+  // In the smaller memory, wide levels go in pieces.
+  for (const u64 bytes : {1 << 30, 1 << 26}) {
+    belief::Search search(subjects.all(), 1 << 28, 50'000, workers);
+    search.move_to(gpu, bytes);
+    const Searched found = finish(search, subjects.all().size());
+    EXPECT_EQ(found.histories, expected.histories);
+    EXPECT_THAT(found.values, testing::Pointwise(testing::DoubleNear(1e-15), expected.values));
+  }
+}
+
+TEST(Compass, LeadsToTheOneRowThatDiffers) {
+  // Only action 1, six times over, gets from state 0 to state 6. The others lead back.
+  const auto lock = [](double rings) {
+    DenseModel model{{1, 0, 0, 0, 0, 0, 0}, {}, {}};
+    for (int action = 0; action < 8; ++action) {
+      auto& moves = model.transitions.emplace_back(7, Mass(7));
+      for (int state = 0; state < 7; ++state) moves[state][action == 1 ? (state + 1) % 7 : 0] = 1;
+      model.emissions.emplace_back(7, Mass{1, 0});
+    }
+    model.emissions[1][6] = {1 - rings, rings};
+    return model.parsed();
+  };
+  Subjects subjects;
+  subjects.add(lock(0), lock(0.5), 6);
+  auto compass = belief::Compass::between(*subjects.all()[0].systems, 6, 1'000'000, 1 << 20);
+  EXPECT_THAT(compass.value().draw_traces(1'000'000),
+              testing::ElementsAre(belief::Trace(6, {1, 0})));
 }
 
 TEST(Filter, FollowsTheJointLawWithAndWithoutItsTables) {
