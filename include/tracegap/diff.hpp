@@ -19,7 +19,8 @@ struct Narrowing {
   TRACEGAP_OPTION(double, tolerance, 1e-4, .help = "Stop when the bounds are this share apart",
                   .range = from(0).to(1));
   TRACEGAP_MEASURE_OPTION;
-  /// The bounds then do not depend on the machine's speed, and `time_limit` limits only the proof.
+  /// The bounds then do not depend on the machine's speed, and `time_limit` limits only the proof
+  /// and the explanation.
   TRACEGAP_OPTION(std::optional<std::uint64_t>, histories, {},
                   .help = "A budget of histories for two models' bounds, in place of the clock",
                   .range = from(1).to(1e15));
