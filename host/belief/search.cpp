@@ -123,7 +123,7 @@ void Search::seed(const std::function<std::vector<Trace>(u32 pair)>& traces_for)
   on_cpu_.for_each_tree(pairs_, [&](u32 pair, Walker& walker) {
     pairs_[pair].effort = 1;
     for (const Trace& trace : traces_for(pair)) {
-      if (!std::isfinite(lower(pair))) return;
+      if (!std::isfinite(lower(pair)) || has_spent_budget(pair)) return;
       rescale(pair);
       const std::size_t steps = std::min<std::size_t>(trace.size(), pairs_[pair].steps);
       walker.plant(pair, std::span(trace).first(steps - 1));

@@ -7,6 +7,7 @@
 
 #include "host/base/stopwatch.hpp"
 #include "host/belief/search.hpp"
+#include "host/exact/seeds.hpp"
 
 namespace tracegap {
 namespace {
@@ -27,18 +28,11 @@ constexpr double kLeastLead = 1e-9;
 constexpr double kSlowSearchRate = 1000;
 /// A node of the graph costs as much as dozens of histories, and is never the GPU's work. So under
 /// a budget it gets only what settles small models, and one node more for so many histories.
-constexpr u64 kLeastGraphNodes = 256;
-constexpr u64 kHistoriesPerGraphNode = 256;
+constexpr u64 kLeastGraphNodes = 128;
+constexpr u64 kHistoriesPerGraphNode = 1024;
 /// The filters' tables get a part of the memory, and no more than fills in a part of the time.
 constexpr u64 kMemoryPerTableByte = 3;
 constexpr double kTableBytesPerSecond = 4e8;
-/// The compass, and the traces that it draws, each get a part of the time up to a limit.
-constexpr double kCompassShare = 0.05;
-constexpr double kMostCompassSeconds = 1;
-constexpr double kSeedsShare = 0.01;
-constexpr double kMostSeedsSeconds = 0.005;
-/// What a budget is taken to last.
-constexpr double kSecondsPerHistory = 1e-6;
 /// The search's speed is believed after so many seconds.
 constexpr double kSecondsToTime = 0.005;
 
@@ -88,7 +82,13 @@ class Narrower {
     tabulate();
     belief::Search search(subjects(), search_bytes_, allowance_.histories, workers_);
     search_ = &search;
-    search.seed([&](u32 pair) { return seeds_for(inquiries_[pair]); });
+    search.seed([&](u32 pair) {
+      return first_seeds(inquiries_[pair].question, inquiries_[pair].systems.value(), allowance_);
+    });
+    search.seed([&](u32 pair) {
+      return further_seeds(inquiries_[pair].question, inquiries_[pair].systems.value(), allowance_,
+                           search.lower(pair));
+    });
     for (const u32 pair : open_) inquiries_[pair].found = search.lower(pair);
     // The first turn comes even with no time left: it values the first step.
     do {
@@ -127,24 +127,6 @@ class Narrower {
       subjects.push_back({&inquiry.systems.value(), inquiry.scoring, inquiry.question.steps});
     }
     return subjects;
-  }
-
-  [[nodiscard]] std::vector<belief::Trace> seeds_for(const Inquiry& inquiry) const {
-    const ValueQuestion& question = inquiry.question;
-    const double seconds = allowance_.histories
-                               ? static_cast<double>(*allowance_.histories) * kSecondsPerHistory
-                               : std::max(question.is_brief ? turn_ : allowance_.seconds, 0.0);
-    const auto nanoseconds = [](double part) { return static_cast<u64>(part * 1e9); };
-    std::vector<belief::Trace> traces;
-    if (auto compass = belief::Compass::between(
-            inquiry.systems.value(), question.steps,
-            nanoseconds(std::min(seconds * kCompassShare, kMostCompassSeconds)),
-            inquiry.spare_bytes))
-      traces =
-          compass->draw_traces(nanoseconds(std::min(seconds * kSeedsShare, kMostSeedsSeconds)));
-    if (!question.witness.empty() && question.witness.size() <= question.steps)
-      traces.emplace_back(question.witness.begin(), question.witness.end());
-    return traces;
   }
 
   /// One pair alone has all the threads.

@@ -52,7 +52,8 @@ class Rows {
   [[nodiscard]] std::size_t entries() const {
     return (shared_rows_ > 0 ? shared_bounds_[shared_rows_] : 0) + items_.size();
   }
-  [[nodiscard]] std::span<const T> operator[](std::size_t row) const {
+  /// GCC would otherwise leave calls to it in the filter's inner loops.
+  [[nodiscard, gnu::always_inline]] std::span<const T> operator[](std::size_t row) const {
     if (row < shared_rows_)
       return {shared_items_ + shared_bounds_[row], shared_items_ + shared_bounds_[row + 1]};
     row -= shared_rows_;
