@@ -50,7 +50,8 @@ Diff diff_in(double seconds, const AnySystem& first, const AnySystem& second,
   }
   sampling.time_limit.reset();
   const auto& models = std::pair(std::get<Model>(first), std::get<Model>(second));
-  if (works_from_tables(sampling)) return diff_models(models.first, models.second, options, seconds);
+  if (works_from_tables(sampling))
+    return diff_models(models.first, models.second, options, seconds);
   return as_diff(compare_for(models.first, models.second, sampling, seconds * kSamplingShare));
 }
 

@@ -31,8 +31,8 @@ class Lineup {
   std::vector<DiffOutcome> run() && {
     for_each([&](Member& member, const Model& rival) {
       member.stages = reward_stages(first_, rival, options_.comparing.matching);
-      member.diff = std::make_unique<PairDiff>(first_, rival, with(member.stages.first), seconds_,
-                                               watcher_);
+      member.diff =
+          std::make_unique<PairDiff>(first_, rival, with(member.stages.first), seconds_, watcher_);
       member.question = member.diff->prove();
     });
     const bool has_episodes = options_.narrowing.measure == TraceMeasure::kDivergence;
@@ -106,7 +106,8 @@ class Lineup {
                                       : DiffProgress{Verdict::kUndetected, 0, kInfinite, share});
     };
     const std::optional<u64> budget = options_.narrowing.histories;
-    Narrowed narrowed = narrow(questions, {seconds, budget, slow_end, keep_going}, devices_, workers_);
+    Narrowed narrowed =
+        narrow(questions, {seconds, budget, slow_end, keep_going}, devices_, workers_);
     for (std::size_t i = 0; i < asking.size(); ++i)
       asking[i]->answer = std::move(narrowed.answers[i]);
     unclocked_seconds_ += budget ? std::exchange(narrowed.seconds, 0) : 0;
@@ -122,8 +123,8 @@ class Lineup {
     const double spent = member.diff->seconds_spent();
     member.diff.reset();
     const Stopwatch stopwatch;
-    Diff result = run_stages_for(
-        seconds_ - spent, member.stages, [&](const Matching& matching, double left) {
+    Diff result =
+        run_stages_for(seconds_ - spent, member.stages, [&](const Matching& matching, double left) {
           if (first_stage) return *std::exchange(first_stage, std::nullopt);
           DiffOptions options = with(matching);
           options.comparing.threads = threads;

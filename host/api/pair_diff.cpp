@@ -76,7 +76,7 @@ std::optional<ValueQuestion> PairDiff::prove() {
   };
   const bool has_verdict = comparing_.early_stop && result_.decided && !comparing_.within;
   return ValueQuestion{&systems_, steps_,   comparing_.gamma, scoring_.measure(),
-                  memory_,   witness_, is_answered,      has_verdict};
+                       memory_,   witness_, is_answered,      has_verdict};
 }
 
 void PairDiff::take_value(ValueAnswer answer, bool is_slow, double seconds) {
@@ -113,7 +113,8 @@ std::optional<ValueQuestion> PairDiff::ask_variation() {
     variation_ = {widened.low, widened.high};
     return !is_variation_open() || are_close(lower, upper, 0);
   };
-  return ValueQuestion{&systems_, steps_, 1, TraceMeasure::kTotalVariation, memory_, witness_, is_answered};
+  return ValueQuestion{&systems_, steps_,   1,          TraceMeasure::kTotalVariation,
+                       memory_,   witness_, is_answered};
 }
 
 void PairDiff::take_variation(const ValueAnswer& answer, double seconds) {
@@ -154,7 +155,7 @@ DiffProgress PairDiff::progress(double share_of_narrowing) const {
 bool PairDiff::settle_verdict() {
   const auto search_up_to = [&](u32 longest, double end) {
     return find_separating_trace(systems_, {kTraceTolerance, memory_, longest, until(end),
-                                           Question::kShortestWitness, true});
+                                            Question::kShortestWitness, true});
   };
   const auto agrees = [](const TraceSearch& search) {
     return !search.found && search.end == TraceSearch::End::kFinished;
@@ -186,7 +187,7 @@ bool PairDiff::settle_verdict() {
 }
 
 void PairDiff::take_witness(const std::vector<IndexedStep>& trace,
-                  const std::array<double, 2>& last_step) {
+                            const std::array<double, 2>& last_step) {
   // A PSR's sum of terms can pass 1 by rounding.
   const auto tidy = [](double p) { return p > 1 && p < 1 + kFinest ? 1 : p; };
   witness_ = trace;
@@ -218,8 +219,9 @@ void PairDiff::explain() {
   const Narrowing& narrowing = options_.narrowing;
   double seconds = std::min(narrowing.time_limit * kExplainingShare, kMostExplainingSeconds);
   if (narrowing.histories) {
-    seconds = std::min(seconds, kLeastExplainingSeconds + static_cast<double>(*narrowing.histories) *
-                                                              kExplainingSecondsPerHistory);
+    seconds =
+        std::min(seconds, kLeastExplainingSeconds + static_cast<double>(*narrowing.histories) *
+                                                        kExplainingSecondsPerHistory);
   }
   const bool is_divergence = narrowing.measure == TraceMeasure::kDivergence;
   result_.explanation = explanation::table_changes(

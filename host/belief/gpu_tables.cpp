@@ -85,8 +85,9 @@ std::unique_ptr<kernels::beliefs::Forest> plant_on_gpu(
     }
   }
   std::vector<FlatSystem> flat(filters.size());
-  workers.for_ranges(flat.size(), 1,
-                     [&](std::size_t i, std::size_t, std::size_t) { flat[i] = flatten(*filters[i]); });
+  workers.for_ranges(flat.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
+    flat[i] = flatten(*filters[i]);
+  });
   return kernels::beliefs::make_gpu_forest(gpu.facts(), {flat, sides, pairs, cells, max_bytes});
 }
 

@@ -17,10 +17,7 @@ constexpr double kFaithInModels = 1 - 1e-6;
 
 Guide::Guide(const ExactTree& known, Tree& tree, const EdgeSummaries& summaries,
              const kernels::Workers& workers)
-    : known_(known),
-      summaries_(summaries),
-      workers_(workers),
-      actions_(tree.spec().actions) {
+    : known_(known), summaries_(summaries), workers_(workers), actions_(tree.spec().actions) {
   for (u32 done = 0; done < tree.node_count();) {
     const kernels::IndexRange<NodeId> level = tree.nodes(done);
     plant_children(tree, level);
@@ -43,8 +40,7 @@ void Guide::plant_children(Tree& tree, kernels::IndexRange<NodeId> parents) {
   for (const NodeId node : parents) {
     for (const EdgeId edge : tree.edges_of(node)) {
       for (const ExactTree::Outcome& outcome : known_.outcomes(choice_at(edge))) {
-        if (outcome.child == 0 || known_.worth(ExactTree::kEvidence, outcome.child) == 0)
-          continue;
+        if (outcome.child == 0 || known_.worth(ExactTree::kEvidence, outcome.child) == 0) continue;
         // A count of nothing makes the slot that a child needs.
         slots.push_back({edge.value, outcome.observation, {}});
         branches.push_back({edge, outcome.observation});
@@ -55,8 +51,7 @@ void Guide::plant_children(Tree& tree, kernels::IndexRange<NodeId> parents) {
   tree.add_children(branches, workers_);
   for (const NodeId child : tree.nodes(parents.last)) {
     const TreeShape::Node& step = tree.node(child);
-    twins_.push_back(
-        known_.find(choice_at(step.parent_edge), step.observation)->child);
+    twins_.push_back(known_.find(choice_at(step.parent_edge), step.observation)->child);
   }
 }
 

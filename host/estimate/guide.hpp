@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "host/estimate/learner.hpp"
 #include "host/estimate/exact_tree.hpp"
+#include "host/estimate/learner.hpp"
 #include "host/tree/sequential_test.hpp"
 
 namespace tracegap::estimate {

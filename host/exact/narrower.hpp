@@ -78,7 +78,7 @@ struct Narrowed {
   double seconds = 0;
 };
 
-Narrowed narrow(std::span<const ValueQuestion> questions, const Allowance& allowance, GpuBroker& broker,
-                const kernels::Workers& workers);
+Narrowed narrow(std::span<const ValueQuestion> questions, const Allowance& allowance,
+                GpuBroker& broker, const kernels::Workers& workers);
 
 }  // namespace tracegap

@@ -58,8 +58,7 @@ u32 children_of(const TreeShape& tree, NodeId node) {
 }
 
 /// The nanoseconds to forecast some actions from a belief, and to carry it to some children.
-double dealing_cost(const BeliefCosts& costs, std::size_t belief_size, u32 actions,
-                    u32 children) {
+double dealing_cost(const BeliefCosts& costs, std::size_t belief_size, u32 actions, u32 children) {
   if (costs.advance == 0) return 0;
   return as_double(belief_size) *
          (actions * costs.predict + children * (costs.advance + kAliasCost));

@@ -13,8 +13,8 @@ namespace tracegap::kernels::beliefs {
 /// A history. Values are doubles, and what only guides the search is floats, so that two devices
 /// whose sums differ by rounding still grow the same tree.
 struct Node {
-  double weight;  ///< Of the branch that leads here.
-  double lower;   ///< The value of the best tester so far.
+  double weight;   ///< Of the branch that leads here.
+  double lower;    ///< The value of the best tester so far.
   float estimate;  ///< With a guess for what has not been tried.
   /// A visit finds something new below if its effort times this is at least 1.
   float priority;
@@ -57,7 +57,8 @@ struct Pair {
   /// These two hold still during a pass, so its result does not depend on the order of its work.
   float effort;
   float scale;  ///< About the root's value.
-  /// Those valued so far, and the number at which a pass is cut. CUDA's atomics take only this type.
+  /// Those valued so far, and the number at which a pass is cut. CUDA's atomics take only this
+  /// type.
   unsigned long long histories;
   unsigned long long most_histories;
 };

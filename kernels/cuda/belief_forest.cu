@@ -1,5 +1,13 @@
+#include <thrust/for_each.h>
+#include <thrust/functional.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/system/cuda/execution_policy.h>
+#include <thrust/system_error.h>
+#include <thrust/transform_scan.h>
+
 #include <algorithm>
 #include <mutex>
+#include <optional>
 
 #include "kernels/cuda/belief_forest.hpp"
 #include "kernels/cuda/belief_kernels.hpp"
@@ -7,9 +15,11 @@
 namespace tracegap::kernels::beliefs {
 namespace {
 
+/// A test that is read out, and the count of its children.
+constexpr u64 kTestBytes = sizeof(Test) + sizeof(u32);
 /// The levels get this part of the memory. The best testers are read out into it too, so it has
 /// room for a test for each cell.
-constexpr double kLevelsShare = double{sizeof(Test)} / (sizeof(Test) + sizeof(Cell));
+constexpr double kLevelsShare = double{kTestBytes} / (kTestBytes + sizeof(Cell));
 /// For each pair. A round of levels of this size takes an H100 about a fifth of a second, and a
 /// pass can stop only between rounds.
 constexpr u64 kMostLevelBytes = u64{256} << 20;
@@ -161,16 +171,12 @@ class GpuForest final : public Forest {
     std::vector<Test> tests;
     for (u32 pair = 0; pair < roots_.size(); ++pair) tests.push_back(root_test(pair, root(pair)));
     auto* listed = static_cast<Test*>(levels_->data());
-    u32* count = &view_.counts->tasks;
-    auto end = static_cast<u32>(tests.size());
     send(listed, tests.data(), tests.size());
-    send(count, &end, 1);
-    synchronise("reading out the testers");
+    auto end = static_cast<u32>(tests.size());
     for (u32 begin = 0; begin < end;) {
-      launch(read_out_level, small_grid(), 0, view_.cells, listed, begin, end, least_share, count);
+      const u32 children = read_out_level(listed, begin, end, least_share);
       begin = end;
-      fetch(&end, count, 1);
-      synchronise("reading out the testers");
+      end += children;
     }
     tests.resize(end);
     fetch(tests.data(), listed, tests.size());
@@ -194,12 +200,32 @@ class GpuForest final : public Forest {
     return counts_[depth].taken >= counts_[depth].tasks;
   }
   void back_up(u32 depth) {
-    if (depth + 1 < steps_) launch(back_up_level, small_grid(), 0, view_, depth);
+    if (depth + 1 < steps_)
+      launch(back_up_level,
+             {gpu_.multiprocessors * std::min(kBackUpBlocksEach, resident_blocks_), kBackUpThreads},
+             0, view_, depth);
   }
 
  private:
-  [[nodiscard]] Grid small_grid() const {
-    return {gpu_.multiprocessors * std::min(kBackUpBlocksEach, resident_blocks_), kBackUpThreads};
+  /// Returns the number of tests in the next level.
+  u32 read_out_level(Test* tests, u32 begin, u32 end, double least_share) const {
+    auto* through = reinterpret_cast<u32*>(tests + most_tests_);
+    try {
+      thrust::transform_inclusive_scan(
+          thrust::cuda::par.on(cudaStreamPerThread), tests + begin, tests + end, through,
+          CountNextTests{view_.cells, least_share}, thrust::plus<u32>());
+      thrust::for_each_n(thrust::cuda::par.on(cudaStreamPerThread),
+                         thrust::counting_iterator<u32>(begin), end - begin,
+                         ReadOutTest{view_.cells, least_share, tests, begin, end, through});
+    } catch (const thrust::system_error& error) {
+      throw GpuError(std::string("CUDA failed while reading out the testers: ") + error.what());
+    } catch (const std::bad_alloc&) {
+      throw GpuOutOfMemory();
+    }
+    u32 children = 0;
+    fetch(&children, through + (end - begin - 1), 1);
+    synchronise("reading out the testers");
+    return children;
   }
 
   void fetch_roots() {
@@ -289,11 +315,11 @@ class GpuForest final : public Forest {
     const u64 tasks = level_tasks * steps_;
     const u64 entries = u64{view_.level_entries} * steps_;
     const u64 numbers = shared_bytes_ == 0 ? u64{grid_.blocks} * view_.layout.size : 0;
+    most_tests_ = std::min<u64>(view_.room, transplant.cells.size() + histories);
     Region& levels = levels_.emplace(
-        gpu_.device,
-        std::max(Region::bytes_for<Task>(tasks) + Region::bytes_for<u32>(entries) +
-                     Region::bytes_for<double>(entries) + numbers * sizeof(double),
-                 std::min<u64>(view_.room, transplant.cells.size() + histories) * sizeof(Test)));
+        gpu_.device, std::max(Region::bytes_for<Task>(tasks) + Region::bytes_for<u32>(entries) +
+                                  Region::bytes_for<double>(entries) + numbers * sizeof(double),
+                              most_tests_ * kTestBytes));
     view_.tasks = levels.take<Task>(tasks);
     view_.states = levels.take<u32>(entries);
     view_.weights = levels.take<double>(entries);
@@ -331,6 +357,7 @@ class GpuForest final : public Forest {
   Grid grid_{};
   u32 resident_blocks_ = 0;
   std::size_t shared_bytes_ = 0;
+  u64 most_tests_ = 0;
   ForestView view_{};
   unsigned long long used_;
   std::vector<LevelCounts> counts_;

@@ -98,8 +98,8 @@ struct Warp {
   [[nodiscard]] __device__ static T combine(T value, Operation operation) {
     typename cub::WarpReduce<T>::TempStorage reducing;
     typename cub::WarpScan<T>::TempStorage sharing;
-    return cub::WarpScan<T>(sharing).Broadcast(cub::WarpReduce<T>(reducing).Reduce(value, operation),
-                                               0);
+    return cub::WarpScan<T>(sharing).Broadcast(
+        cub::WarpReduce<T>(reducing).Reduce(value, operation), 0);
   }
 };
 
@@ -246,7 +246,8 @@ class Block {
       const u32 mask = __ballot_sync(kAllLanes, weight > 0);
       if (mask == 0) continue;
       const u32 before = lane == 0 ? atomicAdd(&hand_.written[side], u32(__popc(mask))) : 0;
-      const u64 place = first + __shfl_sync(kAllLanes, before, 0) + __popc(mask & ((1U << lane) - 1));
+      const u64 place =
+          first + __shfl_sync(kAllLanes, before, 0) + __popc(mask & ((1U << lane) - 1));
       if (weight == 0) continue;
       forest_.states[place] = states.first[base + lane];
       forest_.weights[place] = weight;
@@ -265,7 +266,8 @@ class Block {
 
   // For `Visit`.
   [[nodiscard]] __device__ u32 allocate(u32 cells) const {
-    const unsigned long long first = atomicAdd(forest_.used, static_cast<unsigned long long>(cells));
+    const unsigned long long first =
+        atomicAdd(forest_.used, static_cast<unsigned long long>(cells));
     return first + cells <= forest_.room ? static_cast<u32>(first) : 0;
   }
   [[nodiscard]] __device__ u32 child(u32 next, u32 observation) const {
@@ -353,8 +355,8 @@ __global__ void __launch_bounds__(kMostVisitThreads)
   }
 }
 
-// A kernel cannot be inline, and only belief_forest.cu includes these.
-// NOLINTBEGIN(misc-definitions-in-headers)
+// A kernel cannot be inline, and only belief_forest.cu includes this one.
+// NOLINTNEXTLINE(misc-definitions-in-headers)
 __global__ void __launch_bounds__(kBackUpThreads)
     back_up_level(const __grid_constant__ ForestView forest, u32 depth) {
   const Task* tasks = forest.tasks + u64{depth} * forest.level_tasks;
@@ -366,11 +368,30 @@ __global__ void __launch_bounds__(kBackUpThreads)
   }
 }
 
-/// A thread for each of the tests from `begin` to `end`, which are of one depth.
-__global__ void read_out_level(Cell* cells, Test* tests, u32 begin, u32 end, double least_share, u32* count) {
-  for (u32 i = begin + blockIdx.x * blockDim.x + threadIdx.x; i < end; i += gridDim.x * blockDim.x)
-    read_out(cells, tests[i], i, least_share, [&](const Test& child) { tests[atomicAdd(count, 1U)] = child; });
-}
-// NOLINTEND(misc-definitions-in-headers)
+struct CountNextTests {
+  Cell* cells;
+  double least_share;
+
+  TRACEGAP_HOST_DEVICE u32 operator()(Test test) const {
+    u32 count = 0;
+    read_out(cells, test, 0, least_share, [&](const Test&) { ++count; });
+    return count;
+  }
+};
+
+/// Reads out the tests of one depth, from `begin` to `end`, and lists their children after them.
+struct ReadOutTest {
+  Cell* cells;
+  double least_share;
+  Test* tests;
+  u32 begin;
+  u32 end;
+  const u32* children_through;  ///< Those of each of these tests and of all before it.
+
+  TRACEGAP_HOST_DEVICE void operator()(u32 place) const {
+    Test* next = tests + end + (place == begin ? 0 : children_through[place - begin - 1]);
+    read_out(cells, tests[place], place, least_share, [&](const Test& child) { *next++ = child; });
+  }
+};
 
 }  // namespace tracegap::kernels::beliefs

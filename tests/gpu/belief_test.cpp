@@ -179,7 +179,7 @@ std::pair<u64, std::vector<Diff>> launches_for(const Model& model, std::size_t c
   return {usage.launches, std::move(results)};
 }
 
-/// A pass visits each level and backs up all but the last. Reading out takes a launch a level.
+/// A pass visits each level and backs up all but the last.
 void expect_a_sweep_to_share_its_launches(const Model& model, std::size_t copies) {
   constexpr u32 kHorizon = 10;
   constexpr u64 kBudget = 6;
