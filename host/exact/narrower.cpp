@@ -175,7 +175,7 @@ class Narrower {
             workers_, for_seconds(question.is_brief ? turn_ : kTurnsToPrepare * longest_turn_));
       }
       BeliefGraph& graph = *inquiry.graph;
-      const bool yields = inquiry.favours_search && search_seconds_ > 0 && !search_->is_on_gpu();
+      const bool yields = !search_->is_on_gpu() && inquiry.favours_search && search_seconds_ > 0;
       const auto in_turn = for_seconds(turn_ * (yields ? kLesserTurn : 1));
       const auto goes_on = [&] {
         return !inquiry.check() && !has_spent_budget(graph) && in_turn();

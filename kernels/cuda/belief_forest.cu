@@ -1,9 +1,9 @@
 #include <thrust/for_each.h>
-#include <thrust/functional.h>
 #include <thrust/iterator/counting_iterator.h>
+#include <thrust/scan.h>
 #include <thrust/system/cuda/execution_policy.h>
 #include <thrust/system_error.h>
-#include <thrust/transform_scan.h>
+#include <thrust/transform.h>
 
 #include <algorithm>
 #include <mutex>
@@ -211,9 +211,11 @@ class GpuForest final : public Forest {
   u32 read_out_level(Test* tests, u32 begin, u32 end, double least_share) const {
     auto* through = reinterpret_cast<u32*>(tests + most_tests_);
     try {
-      thrust::transform_inclusive_scan(
-          thrust::cuda::par.on(cudaStreamPerThread), tests + begin, tests + end, through,
-          CountNextTests{view_.cells, least_share}, thrust::plus<u32>());
+      // Fused with the counting, the scan would spill registers.
+      u32* after =
+          thrust::transform(thrust::cuda::par.on(cudaStreamPerThread), tests + begin, tests + end,
+                            through, CountNextTests{view_.cells, least_share});
+      thrust::inclusive_scan(thrust::cuda::par.on(cudaStreamPerThread), through, after, through);
       thrust::for_each_n(thrust::cuda::par.on(cudaStreamPerThread),
                          thrust::counting_iterator<u32>(begin), end - begin,
                          ReadOutTest{view_.cells, least_share, tests, begin, end, through});
