@@ -4,7 +4,6 @@
 
 #include "host/api/cost_model.hpp"
 #include "host/api/gpus.hpp"
-#include "tracegap/error.hpp"
 
 namespace tracegap {
 namespace {
@@ -23,16 +22,8 @@ constexpr double kTableBytesPerSecond = 3e8;
 
 }  // namespace
 
-BeliefDevices::BeliefDevices(const CompareOptions& options) : options_(options) {
-  if (options.device == Device::kCpu) obstacle_ = "as asked";
-  if (options.device == Device::kAuto) obstacle_ = kernels::evident_lack_of_gpu().value_or("");
-  if (options.device != Device::kCuda) return;
-  try {
-    SharedGpu::at(options.gpu).start();
-  } catch (const kernels::GpuError& error) {
-    refuse_gpu(error);
-  }
-}
+BeliefDevices::BeliefDevices(const CompareOptions& options)
+    : options_(options), obstacle_(obstacle_to_gpu(options)) {}
 
 bool BeliefDevices::gpu_pays(const Outlook& outlook) const {
   const kernels::Gpu* started = SharedGpu::at(options_.gpu).started();

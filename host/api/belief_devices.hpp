@@ -18,7 +18,6 @@ class BeliefDevices final : public GpuBroker {
   [[nodiscard]] u64 gpu_bytes(u64 host_bytes) const override;
   void on_failure(const kernels::GpuError& error) override;
 
-  [[nodiscard]] bool may_use_gpu() const { return obstacle_.empty(); }
   /// Says what ran where, and why.
   void describe(Diff& result, std::size_t threads) const;
 

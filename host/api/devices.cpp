@@ -176,16 +176,7 @@ class Devices::Router final : public kernels::Backend {
 
 Devices::Devices(const CompareOptions& options, const kernels::Workers& workers,
                  const GpuCosts& costs)
-    : options_(options), workers_(workers), costs_(costs) {
-  if (options.device == Device::kCpu) obstacle_ = "as asked";
-  if (options.device == Device::kAuto) obstacle_ = kernels::evident_lack_of_gpu().value_or("");
-  if (options.device != Device::kCuda) return;
-  try {
-    SharedGpu::at(options.gpu).start();
-  } catch (const kernels::GpuError& error) {
-    refuse_gpu(error);
-  }
-}
+    : options_(options), workers_(workers), costs_(costs), obstacle_(obstacle_to_gpu(options)) {}
 
 std::unique_ptr<kernels::Backend> Devices::make_backend(const kernels::Systems& systems,
                                                         const kernels::EpisodeKind& kind) {

@@ -6,7 +6,7 @@
 #include <future>
 #include <mutex>
 
-#include "host/api/belief_devices.hpp"
+#include "host/api/gpus.hpp"
 #include "host/api/model_diff.hpp"
 #include "host/base/memory.hpp"
 #include "host/equivalence/footprint.hpp"
@@ -41,7 +41,7 @@ Division divide(const Model& first, std::size_t rivals, const DiffOptions& optio
   const u64 resident = 2 * resident_bytes(first);
   const u64 limit = memory_limit(comparing.max_memory, resident);
   const u64 room = machine_memory() / kMachinePerHeldByte;
-  if (!works_from_tables(comparing) || !BeliefDevices(comparing).may_use_gpu()) {
+  if (!works_from_tables(comparing) || !obstacle_to_gpu(comparing).empty()) {
     const std::size_t lanes = std::clamp<u64>(room / limit, 1, std::min(threads, rivals));
     return {lanes, 1, static_cast<unsigned>(threads / lanes)};
   }

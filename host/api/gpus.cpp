@@ -68,6 +68,17 @@ kernels::Gpu& SharedGpu::start_for_beliefs() {
   throw kernels::GpuError(fault_);
 }
 
+std::string obstacle_to_gpu(const CompareOptions& options) {
+  if (options.device == Device::kCpu) return "as asked";
+  if (options.device == Device::kAuto) return kernels::evident_lack_of_gpu().value_or("");
+  try {
+    SharedGpu::at(options.gpu).start();
+    return "";
+  } catch (const kernels::GpuError& error) {
+    refuse_gpu(error);
+  }
+}
+
 void refuse_gpu(const kernels::GpuError& error) {
   throw Error(std::string("`device=cuda` cannot be used: ") + error.what() +
               ". Use `device=cpu` or auto.");

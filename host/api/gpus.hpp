@@ -7,6 +7,7 @@
 #include <string>
 
 #include "kernels/cuda/gpu.hpp"
+#include "tracegap/compare.hpp"
 
 namespace tracegap {
 
@@ -40,6 +41,10 @@ class SharedGpu {
   std::string fault_;
   bool searches_rightly_ = false;
 };
+
+/// Why a run with these options is not to use a GPU, or nothing. One that insists has it started
+/// here, and gets an `Error` if it is missing or fails its trial.
+std::string obstacle_to_gpu(const CompareOptions& options);
 
 /// For a caller who insisted on the GPU.
 [[noreturn]] void refuse_gpu(const kernels::GpuError& error);

@@ -1,9 +1,7 @@
 #include <thrust/for_each.h>
 #include <thrust/iterator/counting_iterator.h>
-#include <thrust/scan.h>
 #include <thrust/system/cuda/execution_policy.h>
 #include <thrust/system_error.h>
-#include <thrust/transform.h>
 
 #include <algorithm>
 #include <mutex>
@@ -15,11 +13,9 @@
 namespace tracegap::kernels::beliefs {
 namespace {
 
-/// A test that is read out, and the count of its children.
-constexpr u64 kTestBytes = sizeof(Test) + sizeof(u32);
 /// The levels get this part of the memory. The best testers are read out into it too, so it has
 /// room for a test for each cell.
-constexpr double kLevelsShare = double{kTestBytes} / (kTestBytes + sizeof(Cell));
+constexpr double kLevelsShare = double{sizeof(Test)} / (sizeof(Test) + sizeof(Cell));
 /// For each pair. A round of levels of this size takes an H100 about a fifth of a second, and a
 /// pass can stop only between rounds.
 constexpr u64 kMostLevelBytes = u64{256} << 20;
@@ -171,12 +167,15 @@ class GpuForest final : public Forest {
     std::vector<Test> tests;
     for (u32 pair = 0; pair < roots_.size(); ++pair) tests.push_back(root_test(pair, root(pair)));
     auto* listed = static_cast<Test*>(levels_->data());
-    send(listed, tests.data(), tests.size());
+    u32* count = &view_.counts->tasks;
     auto end = static_cast<u32>(tests.size());
+    send(listed, tests.data(), tests.size());
+    send(count, &end, 1);
     for (u32 begin = 0; begin < end;) {
-      const u32 children = read_out_level(listed, begin, end, least_share);
+      read_out_level({view_.cells, least_share, listed, count}, begin, end);
       begin = end;
-      end += children;
+      fetch(&end, count, 1);
+      synchronise("reading out the testers");
     }
     tests.resize(end);
     fetch(tests.data(), listed, tests.size());
@@ -207,27 +206,14 @@ class GpuForest final : public Forest {
   }
 
  private:
-  /// Returns the number of tests in the next level.
-  u32 read_out_level(Test* tests, u32 begin, u32 end, double least_share) const {
-    auto* through = reinterpret_cast<u32*>(tests + most_tests_);
+  /// Those from `begin` to `end` are of one depth.
+  static void read_out_level(const ReadOutTest& read, u32 begin, u32 end) {
     try {
-      // Fused with the counting, the scan would spill registers.
-      u32* after =
-          thrust::transform(thrust::cuda::par.on(cudaStreamPerThread), tests + begin, tests + end,
-                            through, CountNextTests{view_.cells, least_share});
-      thrust::inclusive_scan(thrust::cuda::par.on(cudaStreamPerThread), through, after, through);
       thrust::for_each_n(thrust::cuda::par.on(cudaStreamPerThread),
-                         thrust::counting_iterator<u32>(begin), end - begin,
-                         ReadOutTest{view_.cells, least_share, tests, begin, end, through});
+                         thrust::counting_iterator<u32>(begin), end - begin, read);
     } catch (const thrust::system_error& error) {
       throw GpuError(std::string("CUDA failed while reading out the testers: ") + error.what());
-    } catch (const std::bad_alloc&) {
-      throw GpuOutOfMemory();
     }
-    u32 children = 0;
-    fetch(&children, through + (end - begin - 1), 1);
-    synchronise("reading out the testers");
-    return children;
   }
 
   void fetch_roots() {
@@ -317,11 +303,11 @@ class GpuForest final : public Forest {
     const u64 tasks = level_tasks * steps_;
     const u64 entries = u64{view_.level_entries} * steps_;
     const u64 numbers = shared_bytes_ == 0 ? u64{grid_.blocks} * view_.layout.size : 0;
-    most_tests_ = std::min<u64>(view_.room, transplant.cells.size() + histories);
+    const u64 most_tests = std::min<u64>(view_.room, transplant.cells.size() + histories);
     Region& levels = levels_.emplace(
         gpu_.device, std::max(Region::bytes_for<Task>(tasks) + Region::bytes_for<u32>(entries) +
                                   Region::bytes_for<double>(entries) + numbers * sizeof(double),
-                              most_tests_ * kTestBytes));
+                              most_tests * sizeof(Test)));
     view_.tasks = levels.take<Task>(tasks);
     view_.states = levels.take<u32>(entries);
     view_.weights = levels.take<double>(entries);
@@ -359,7 +345,6 @@ class GpuForest final : public Forest {
   Grid grid_{};
   u32 resident_blocks_ = 0;
   std::size_t shared_bytes_ = 0;
-  u64 most_tests_ = 0;
   ForestView view_{};
   unsigned long long used_;
   std::vector<LevelCounts> counts_;

@@ -368,29 +368,17 @@ __global__ void __launch_bounds__(kBackUpThreads)
   }
 }
 
-struct CountNextTests {
-  Cell* cells;
-  double least_share;
-
-  TRACEGAP_HOST_DEVICE u32 operator()(Test test) const {
-    u32 count = 0;
-    read_out(cells, test, 0, least_share, [&](const Test&) { ++count; });
-    return count;
-  }
-};
-
-/// Reads out the tests of one depth, from `begin` to `end`, and lists their children after them.
+/// Reads out one test, and lists its children. A scan could place them without atomics, but CUB's
+/// spills registers on sm_90.
 struct ReadOutTest {
   Cell* cells;
   double least_share;
   Test* tests;
-  u32 begin;
-  u32 end;
-  const u32* children_through;  ///< Those of each of these tests and of all before it.
+  u32* count;
 
-  TRACEGAP_HOST_DEVICE void operator()(u32 place) const {
-    Test* next = tests + end + (place == begin ? 0 : children_through[place - begin - 1]);
-    read_out(cells, tests[place], place, least_share, [&](const Test& child) { *next++ = child; });
+  __device__ void operator()(u32 place) const {
+    read_out(cells, tests[place], place, least_share,
+             [&](const Test& child) { tests[atomicAdd(count, 1U)] = child; });
   }
 };
 
