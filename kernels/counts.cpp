@@ -28,15 +28,6 @@ void Counts::reset(std::size_t slot_count, std::size_t first_zeroed) {
   edges.reset();
 }
 
-void Counts::add(const Counts& more) {
-  for (std::size_t slot = 0; slot < slots.size(); ++slot) {
-    slots[slot][0] += more.slots[slot][0];
-    slots[slot][1] += more.slots[slot][1];
-  }
-  merge_novel(novel, more.novel);
-  edges.reset();
-}
-
 void append_novel(std::vector<NovelCount>& list, u64 key, u32 times) {
   const bool second = key % 2 == 1;
   append_novel(list, {static_cast<u32>(key >> 32),

@@ -34,9 +34,6 @@ struct Counts {
   /// Zeroes the slots from `first_zeroed` on; the caller will overwrite those before it.
   void reset(std::size_t slot_count, std::size_t first_zeroed = 0);
 
-  /// Adds other counts of the same tree.
-  void add(const Counts& more);
-
   bool operator==(const Counts& other) const {
     return slots == other.slots && novel == other.novel;
   }

@@ -69,6 +69,7 @@ class Lanes {
     const std::unique_ptr<Lanes, void (*)(Lanes*)> stopper(
         this, [](Lanes* self) { self->stopped_ = true; });
     running_ = division_.lanes;
+    lanes.reserve(division_.lanes);
     for (std::size_t lane = 0; lane < division_.lanes; ++lane)
       lanes.push_back(std::async(std::launch::async, [this] { work(); }));
     for (std::size_t ended = 0; deliver(ended);) {

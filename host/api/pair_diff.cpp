@@ -20,6 +20,9 @@ constexpr double kProofEnds = 0.7;
 constexpr double kNarrowingEnds = 0.85;
 constexpr double kExplainingShare = 0.06;
 constexpr double kRateShare = 0.2;
+/// A witness takes microseconds to confirm in all but huge models, so the limit is stretched for
+/// it.
+constexpr double kSecondsToConfirm = 0.2;
 /// People wait for no more of an explanation than this. Under a budget it gets a few hundredths of
 /// what the histories take a core, beyond enough for a small model.
 constexpr double kMostExplainingSeconds = 1;
@@ -87,6 +90,11 @@ void PairDiff::take_value(ValueAnswer answer, bool is_slow, double seconds) {
   wants_episodes_ = is_slow && answer.stopped == Stop::kTimeLimit;
   result_.stopped = answer.stopped;
   result_.histories = answer.histories;
+  if (answer.was_cut) {
+    result_.notes.emplace_back(
+        "The search's last pass outgrew `histories` and was cut, so its lower bound may not "
+        "repeat.");
+  }
   result_.methods.push_back(DiffMethod::kBeliefSearch);
   if (answer.search_leads) result_.methods.push_back(DiffMethod::kTrials);
   if (answer.tests.weightiest) take_weightiest(*answer.tests.weightiest);
@@ -198,7 +206,7 @@ void PairDiff::take_witness(const std::vector<IndexedStep>& trace,
 
 void PairDiff::take_weightiest(const std::vector<IndexedStep>& trace) {
   if (!result_.witness) {
-    Budget budget(memory_, until(1));
+    Budget budget(memory_, until(std::max(1.0, share_spent() + kSecondsToConfirm / seconds_)));
     try {
       const TraceChances chances = precise_chances(pair_, trace, budget);
       if (std::abs(chances.gap) > kTraceTolerance) take_witness(trace, chances.last_step);
@@ -275,13 +283,15 @@ void PairDiff::judge_closeness(double within) {
 
 std::string PairDiff::why_undecided() const {
   const std::optional<double> within = comparing_.within;
-  const std::string text =
+  std::string text =
       !within ? "The run stopped before it found a difference or ruled one out."
       : bounds_.high < *within
           ? "The divergence is below `within`, but the total variation was not shown to be below "
             "its square root."
           : "The run stopped with `within` still between the bounds.";
   if (result_.stopped == Stop::kInterrupted) return text;
+  // The verdict is about tests of every length, and only the proof's limits bear on it.
+  if (!within) return text + " Raise `time_limit` or `max_memory`.";
   return fmt::format("{} Raise `{}` or `max_memory`, or lower `horizon`.", text,
                      result_.stopped == Stop::kHistories ? "histories" : "time_limit");
 }

@@ -12,6 +12,8 @@
 namespace tracegap::batching {
 namespace {
 
+/// Of each list of changed entries. Whole lists would be nearly all of a large sweep's memory.
+constexpr std::size_t kMostSweptEntries = 10;
 /// Enough to fill a GPU. A longer sweep is handed out in pieces, as lanes come free.
 constexpr std::size_t kMostRowsTogether = 1024;
 
@@ -196,24 +198,17 @@ void Lanes::run_sweep(Job& job, const DiffOptions& options) {
     finish(job, error_line(plan_, job.tasks[index], error.what()));
   };
   const auto write = [&](std::size_t index, Diff result) {
+    if (auto& changes = result.explanation) {
+      for (std::vector<ChangedEntry>* list : {&changes->ranked, &changes->harmless})
+        list->resize(std::min(list->size(), kMostSweptEntries));
+    }
     try {
       answer(job, job.tasks[index], std::move(result));
     } catch (const Error& error) {
       on_error(index, error);
     }
   };
-  // A row's JSON takes milliseconds, and a GPU ends many rows at once, so all threads write them.
-  std::deque<std::future<void>> writing;
-  const auto await_until = [&](std::size_t left) {
-    for (; writing.size() > left; writing.pop_front()) writing.front().get();
-  };
-  const auto on_result = [&](std::size_t index, Diff result) {
-    const auto launch = job.threads > 1 ? std::launch::async : std::launch::deferred;
-    writing.push_back(std::async(launch, write, index, std::move(result)));
-    await_until(job.threads - 1);
-  };
-  diff_each(model, {job.tasks.size(), make, on_result, on_error}, options);
-  await_until(0);
+  diff_each(model, {job.tasks.size(), make, write, on_error}, options);
 }
 
 }  // namespace tracegap::batching

@@ -117,6 +117,7 @@ void CpuForest::for_each_tree(std::span<Pair> pairs,
 
 std::vector<Test> CpuForest::best_tests(double least_share) {
   std::vector<Test> tests;
+  tests.reserve(ground_.systems.size());
   for (u32 pair = 0; pair < ground_.systems.size(); ++pair)
     tests.push_back(kernels::beliefs::root_test(pair, root(pair)));
   for (u32 place = 0; place < tests.size(); ++place) {

@@ -62,6 +62,9 @@ class Search {
   [[nodiscard]] bool has_spent_budget(u32 pair) const {
     return budget_ && histories(pair) >= *budget_;
   }
+  [[nodiscard]] bool was_cut(u32 pair) const {
+    return histories(pair) >= pairs_[pair].most_histories;
+  }
   [[nodiscard]] bool can_go_on(u32 pair) const;
   [[nodiscard]] bool out_of_memory() const { return forest().is_full(); }
   /// Of the CPU, in nanoseconds that are reckoned from the models alone.

@@ -24,7 +24,7 @@ class DiffCommand final : public PairCommand {
  private:
   ExitStatus execute() override {
     prepare(options_.comparing);
-    const auto starting = start_gpu_for(options_.comparing, has_large_models());
+    [[maybe_unused]] const auto starting = start_gpu_for(options_.comparing, has_large_models());
     const std::vector<AnySystem> systems = open_systems(2);
     options_.comparing.agent = given_agent(tester_, systems[0]);
     require_critic_for_agent(options_.comparing, systems);
@@ -66,7 +66,7 @@ class CompareCommand final : public PairCommand {
  private:
   ExitStatus execute() override {
     prepare(options_);
-    const auto starting = start_gpu_for(options_);
+    [[maybe_unused]] const auto starting = start_gpu_for(options_);
     const std::vector<AnySystem> systems = open_systems(2);
     options_.agent = given_agent(tester_, systems[0]);
     require_critic_for_agent(options_, systems);

@@ -220,7 +220,8 @@ double most_kl_of_a_step(const AlignedPair& pair) {
       sum += kl_term(chance, showing[observation] == rows ? least[observation] : 0);
     most = std::max(most, sum);
   });
-  return most;
+  // Terms of both signs cancel, so the sum's error does not shrink with it.
+  return most + kAffinityRounding * (1 + most);
 }
 
 }  // namespace tracegap

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <future>
-#include <numeric>
+#include <memory>
 
 #include "host/base/stopwatch.hpp"
 #include "host/belief/search.hpp"
@@ -39,9 +39,9 @@ constexpr double kSecondsToTime = 0.005;
 struct Inquiry {
   const ValueQuestion& question;
   Scoring scoring;
-  std::optional<Predictors> systems{};
+  std::unique_ptr<Predictors> systems{};
   u64 spare_bytes = 0;
-  std::optional<BeliefGraph> graph{};
+  std::unique_ptr<BeliefGraph> graph{};
   double threshold = 1;
   /// The search's, as of its last turn, so that the graph can look while a GPU is at work.
   double found = 0;
@@ -83,10 +83,10 @@ class Narrower {
     belief::Search search(subjects(), search_bytes_, allowance_.histories, workers_);
     search_ = &search;
     search.seed([&](u32 pair) {
-      return first_seeds(inquiries_[pair].question, inquiries_[pair].systems.value(), allowance_);
+      return first_seeds(inquiries_[pair].question, *inquiries_[pair].systems, allowance_);
     });
     search.seed([&](u32 pair) {
-      return further_seeds(inquiries_[pair].question, inquiries_[pair].systems.value(), allowance_,
+      return further_seeds(inquiries_[pair].question, *inquiries_[pair].systems, allowance_,
                            search.lower(pair));
     });
     for (const u32 pair : open_) inquiries_[pair].found = search.lower(pair);
@@ -108,10 +108,10 @@ class Narrower {
         bytes =
             static_cast<u64>(std::min(seconds * kTableBytesPerSecond, static_cast<double>(bytes)));
       }
-      const Predictors& made =
-          inquiry.systems.emplace(question.systems->tabulated(bytes, workers_, kin));
-      inquiry.spare_bytes = question.max_bytes - made.bytes();
-      return &made;
+      inquiry.systems =
+          std::make_unique<Predictors>(question.systems->tabulated(bytes, workers_, kin));
+      inquiry.spare_bytes = question.max_bytes - inquiry.systems->bytes();
+      return inquiry.systems.get();
     };
     const Predictors* kin = make(inquiries_.front(), nullptr);
     for_each(std::span(open_).subspan(1), [&](Inquiry& inquiry) { make(inquiry, kin); });
@@ -123,8 +123,9 @@ class Narrower {
 
   std::vector<belief::Subject> subjects() const {
     std::vector<belief::Subject> subjects;
+    subjects.reserve(inquiries_.size());
     for (const Inquiry& inquiry : inquiries_) {
-      subjects.push_back({&inquiry.systems.value(), inquiry.scoring, inquiry.question.steps});
+      subjects.push_back({inquiry.systems.get(), inquiry.scoring, inquiry.question.steps});
     }
     return subjects;
   }
@@ -168,8 +169,8 @@ class Narrower {
     for_each(open_, [&](Inquiry& inquiry) {
       const ValueQuestion& question = inquiry.question;
       if (!inquiry.graph) {
-        inquiry.graph.emplace(
-            inquiry.systems.value(),
+        inquiry.graph = std::make_unique<BeliefGraph>(
+            *inquiry.systems,
             BeliefGraph::Setting{question.steps, question.gamma, nullptr, inquiry.spare_bytes / 2,
                                  question.measure},
             workers_, for_seconds(question.is_brief ? turn_ : kTurnsToPrepare * longest_turn_));
@@ -288,7 +289,7 @@ class Narrower {
     if (inquiry.is_answered || inquiry.question.is_brief) return Stop::kTolerance;
     if (inquiry.is_open) return Stop::kTimeLimit;
     if (search_->has_spent_budget(pair)) return Stop::kHistories;
-    const BeliefGraph& graph = inquiry.graph.value();
+    const BeliefGraph& graph = *inquiry.graph;
     if (graph.out_of_memory() || search_->out_of_memory()) return Stop::kMemoryLimit;
     return has_spent_budget(graph) ? Stop::kHistories : Stop::kTolerance;
   }
@@ -300,19 +301,19 @@ class Narrower {
     workers_.for_ranges(inquiries_.size(), 1, [&](std::size_t place, std::size_t, std::size_t) {
       const auto pair = static_cast<u32>(place);
       Inquiry& inquiry = inquiries_[pair];
-      BeliefGraph& graph = inquiry.graph.value();
+      BeliefGraph& graph = *inquiry.graph;
       inquiry.found = search_->lower(pair);
       const bool search_leads = inquiry.search_leads();
       BestTests tests{std::move(testers[pair].policy), {}};
       if (!search_leads) {
         graph.settle();
-        tests = best_tests(graph, inquiry.systems.value());
+        tests = best_tests(graph, *inquiry.systems);
       } else if (auto& weightiest = testers[pair].weightiest) {
         tests.weightiest = completed(std::move(weightiest->first), weightiest->second,
-                                     inquiry.systems.value(), inquiry.scoring);
+                                     *inquiry.systems, inquiry.scoring);
       }
-      narrowed.answers[pair] = {inquiry.bounds(), std::move(tests), why_stopped(pair),
-                                search_->histories(pair), search_leads};
+      narrowed.answers[pair] = {inquiry.bounds(),         std::move(tests), why_stopped(pair),
+                                search_->histories(pair), search_leads,     search_->was_cut(pair)};
       inquiry.graph.reset();
     });
     return narrowed;

@@ -34,6 +34,8 @@ struct ValueAnswer {
   u64 histories;
   /// Whether the lower bound is the search's, and not the graph's.
   bool search_leads;
+  /// Whether the budget cut a pass short, where the order of its work decides what is found.
+  bool was_cut;
 };
 
 /// Decides whether the search leaves the CPU, and hears what came of it.

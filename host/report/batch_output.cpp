@@ -9,6 +9,7 @@
 #include "host/formats/finding_json.hpp"
 #include "host/formats/json.hpp"
 #include "host/formats/machine.hpp"
+#include "host/report/bounds_words.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/sweep_output.hpp"
@@ -43,8 +44,15 @@ std::string tally(const BatchResult& result) {
                      result.interrupted ? ", when the run was interrupted" : "");
 }
 
+/// Rows may differ in their measure, so any but the divergence is named.
 std::string divergence_text(const BatchRow& row) {
-  return row.estimate ? fmt::format("{:.4g}", row.estimate->divergence) : "";
+  if (!row.estimate) return "";
+  const std::string measure = Json::parse(row.json).value("measure", "");
+  for (const TraceMeasure other : {TraceMeasure::kTotalVariation, TraceMeasure::kKullbackLeibler}) {
+    if (measure == label(other))
+      return fmt::format("{} {:.3g}", measure_name(other), row.estimate->divergence);
+  }
+  return fmt::format("{:.4g}", row.estimate->divergence);
 }
 
 /// The rows by the positions of their two names. A matrix has each on both sides of its diagonal.
@@ -233,10 +241,7 @@ std::string csv_table(const BatchResult& result) {
       "row",     "first",      "second",  "verdict", "divergence", "low",      "high",
       "p_value", "p_adjusted", "witness", "p_first", "p_second",   "episodes", "process_steps",
       "horizon", "gamma",      "alpha",   "seed",    "device",     "seconds",  "error"};
-  if (result.swept) {
-    fields.insert(std::ranges::find(fields, "verdict"), {"kind", "strength"});
-    fields.insert(std::ranges::find(fields, "episodes"), {"stopped", "histories"});
-  }
+  if (result.swept) fields.insert(std::ranges::find(fields, "verdict"), {"kind", "strength"});
   std::vector<Json> rows;
   formats::NameList extras;
   for (const BatchRow& row : result.rows) {
@@ -258,6 +263,8 @@ std::string csv_table(const BatchResult& result) {
                  {"p_first", witness.at("p_first")},
                  {"p_second", witness.at("p_second")}});
   }
+  if (std::ranges::any_of(rows, [](const Json& row) { return row.contains("measure"); }))
+    fields.insert(fields.end(), {"measure", "stopped", "histories"});
   std::vector<std::string> header = fields;
   for (const std::string& column : extras.names())
     header.push_back(

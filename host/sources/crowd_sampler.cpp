@@ -138,15 +138,35 @@ const kernels::Counts& CrowdSampler::collect() {
     scratch.novel.clear();
   }
   kernels::sort_novel(counts_.novel);
-  if (device_ != nullptr) {
-    counts_.add(device_->collect());
-  } else if (runs_ == 1) {
-    counts_.edges.emplace();
-    for (const Scratch& scratch : scratch_) {
-      counts_.edges->insert(counts_.edges->end(), scratch.edges.begin(), scratch.edges.end());
-    }
+  const bool knows_edges = device_ == nullptr || add_singles(device_->collect());
+  if (runs_ != 1 || !knows_edges) return counts_;
+  // In one run, no edge has both a crowd and singles.
+  counts_.edges.emplace();
+  for (const Scratch& scratch : scratch_) {
+    counts_.edges->insert(counts_.edges->end(), scratch.edges.begin(), scratch.edges.end());
   }
   return counts_;
+}
+
+/// Returns whether they came with a list of their edges.
+bool CrowdSampler::add_singles(const kernels::Counts& singles) {
+  kernels::merge_novel(counts_.novel, singles.novel);
+  const auto add = [&](kernels::IndexRange<SlotId> slots) {
+    for (const SlotId slot : slots) {
+      for (std::size_t system = 0; system < 2; ++system)
+        counts_.slots[slot.value][system] += singles.slots[slot.value][system];
+    }
+  };
+  if (!singles.edges) {
+    add({0, view_.slots});
+    return false;
+  }
+  Scratch& scratch = scratch_.front();
+  for (const u32 edge : *singles.edges) {
+    scratch.edges.push_back(edge);
+    add(scratch.rows.emplace_back(tree_->slots_of(EdgeId(edge))));
+  }
+  return true;
 }
 
 // Renting or buying: a node's forecasts are bought once its processes have cost as much.

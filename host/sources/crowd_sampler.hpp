@@ -116,6 +116,7 @@ class CrowdSampler final : public CountSource {
 
   kernels::Backend& device();
   bool is_worth_dealing(const Crowd& crowd, std::size_t worker);
+  bool add_singles(const kernels::Counts& singles);
   void deal_level(u64 first);
   void deal_crowds(std::span<const Crowd> crowds, std::size_t worker, Yield& yield);
   void choose_actions(const Crowd& crowd, std::size_t worker);

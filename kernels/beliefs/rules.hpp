@@ -199,9 +199,12 @@ class Visit {
       u32 child = growth.child(first, observation);
       const bool is_due = observation == wanted ||
                           own * (child != 0 ? node_at(cells_, child).priority : prospect) >= 1;
-      if (is_due && child == 0 && (child = growth.allocate(1)) != 0) {
-        node_at(cells_, child) = {
-            weight, 0, untried(), prospect, 0, 0, growth.link(edge, child), observation};
+      if (is_due && child == 0) {
+        child = growth.allocate(1);
+        if (child != 0) {
+          node_at(cells_, child) = {
+              weight, 0, untried(), prospect, 0, 0, growth.link(edge, child), observation};
+        }
       }
       if (child == 0) {
         open.add({0, weight});

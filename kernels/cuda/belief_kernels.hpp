@@ -148,7 +148,8 @@ class Block {
   /// The belief after the task's step. A thread for each entry of the parent's.
   __device__ void update(u32 side) const {
     const Task& task = hand_.task;
-    const u64 first = u64{depth_} * forest_.level_entries + task.beliefs + side * task.sizes[0];
+    const u64 first =
+        u64{depth_} * forest_.level_entries + task.beliefs + u64{side} * task.sizes[0];
     const double scale = 1 / task.chances[side];
     double* sums = belief(side);
     for (u32 i = threadIdx.x; i < task.sizes[side]; i += blockDim.x) {
@@ -239,7 +240,7 @@ class Block {
   __device__ void hand_down(u32 side) const {
     const FlatRow<u32> states = own_class(side);
     const u64 first =
-        u64{depth_ + 1} * forest_.level_entries + hand_.first_entry + side * hand_.nonzero[0];
+        u64{depth_ + 1} * forest_.level_entries + hand_.first_entry + u64{side} * hand_.nonzero[0];
     const u32 lane = Warp::rank();
     for (u32 base = threadIdx.x - lane; base < states.size(); base += blockDim.x) {
       const double weight = base + lane < states.size() ? belief(side)[base + lane] : 0;
@@ -355,9 +356,7 @@ __global__ void __launch_bounds__(kMostVisitThreads)
   }
 }
 
-// A kernel cannot be inline, and only belief_forest.cu includes this one.
-// NOLINTNEXTLINE(misc-definitions-in-headers)
-__global__ void __launch_bounds__(kBackUpThreads)
+static __global__ void __launch_bounds__(kBackUpThreads)
     back_up_level(const __grid_constant__ ForestView forest, u32 depth) {
   const Task* tasks = forest.tasks + u64{depth} * forest.level_tasks;
   const u32 warps = gridDim.x * blockDim.x / kWarpLanes;

@@ -189,3 +189,33 @@ def test_the_public_pairs():
             assert (result["verdict"], result["witness"]) == ("equivalent", None), row
         else:
             assert len(result["witness"]["trace"]) == int(row["shortest_witness"]), row
+
+
+def write_coin(path, heads):
+    path.write_text(
+        "discount: 1\nvalues: reward\nstates: 1\nactions: 1\nobservations: 2\n"
+        f"T: * identity\nO: * : *\n{heads:.12f} {1 - heads:.12f}\n"
+    )
+    return path
+
+
+@pytest.mark.parametrize("command", ["diff", "exact"])
+@pytest.mark.parametrize(("bend", "horizon"), [(2e-9, 1000), (3e-8, 10), (1e-7, 150)])
+def test_a_tiny_kl_is_within_its_bounds(command, bend, horizon, tmp_path):
+    """A step's KL is -log(1 - 4 bend^2) / 2."""
+    coins = write_coin(tmp_path / "a.pomdp", 0.5), write_coin(tmp_path / "b.pomdp", 0.5 + bend)
+    low, high = result_of(command, *coins, "--measure=kl", f"--horizon={horizon}")["interval"]
+    assert low <= 2 * bend**2 * horizon <= high
+
+
+def test_a_budget_finds_the_difference_that_the_proof_had_no_time_for():
+    result = result_of("diff", *MAZES, "--histories=500", "--time-limit=1e-9")
+    assert result["verdict"] == "different"
+    assert result["interval"][0] > 0.036
+
+
+def test_a_batch_names_a_measure_other_than_the_divergence(tmp_path):
+    table = tmp_path / "table.csv"
+    shown = run("matrix", *TIGERS, "--diff", "--measure=kl", "--histories=100", "--csv", table)
+    assert "KL 0.2" in shown.stdout
+    assert [row["measure"] for row in csv.DictReader(table.read_text().splitlines())] == ["kl"]

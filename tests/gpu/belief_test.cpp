@@ -235,8 +235,9 @@ TEST_F(GpuBeliefs, DiffGivesTheCpusAnswerAndSaysWhereItRan) {
   EXPECT_EQ(theirs.device, Device::kCpu);
   EXPECT_EQ(ours.histories, theirs.histories);
   EXPECT_EQ(ours.methods.back(), DiffMethod::kTrials);
-  EXPECT_NEAR(ours.estimate.value().low, theirs.estimate.value().low, 1e-12);
-  EXPECT_EQ(ours.estimate.value().high, theirs.estimate.value().high);
+  EXPECT_NEAR(ours.estimate.value_or(Estimate{}).low, theirs.estimate.value_or(Estimate{}).low,
+              1e-12);
+  EXPECT_EQ(ours.estimate.value_or(Estimate{}).high, theirs.estimate.value_or(Estimate{}).high);
 }
 
 TEST_F(GpuBeliefs, DiffByTheClockRefinesTheGraphMeanwhile) {
@@ -248,8 +249,9 @@ TEST_F(GpuBeliefs, DiffByTheClockRefinesTheGraphMeanwhile) {
   const Bounds bounds = exact(first, second, {.horizon = 30, .time_limit = 0.2});
   EXPECT_EQ(ours.verdict, Verdict::kDifferent);
   EXPECT_EQ(ours.device, Device::kCuda);
-  EXPECT_LE(ours.estimate.value().low, bounds.high);
-  EXPECT_GE(ours.estimate.value().high, bounds.low);
+  ASSERT_TRUE(ours.estimate.has_value());
+  EXPECT_LE(ours.estimate.value_or(Estimate{}).low, bounds.high);
+  EXPECT_GE(ours.estimate.value_or(Estimate{}).high, bounds.low);
 }
 
 TEST_F(GpuBeliefs, APsrStaysOnTheCpuAndTheResultSaysSo) {

@@ -176,7 +176,7 @@ TEST(Compass, LeadsToTheOneRowThatDiffers) {
   Subjects subjects;
   subjects.add(lock(0), lock(0.5), 6);
   auto compass = belief::Compass::between(*subjects.all()[0].systems, 6, 1'000'000, 1 << 20);
-  EXPECT_THAT(compass.value().draw_traces(1'000'000),
+  EXPECT_THAT(compass ? compass->draw_traces(1'000'000) : std::vector<belief::Trace>(),
               testing::ElementsAre(belief::Trace(6, {1, 0})));
 }
 
