@@ -4,6 +4,7 @@
 #include <thrust/system_error.h>
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -123,6 +124,15 @@ BlockLayout layout_for(const Transplant& transplant) {
   layout.efforts = layout.edges + static_cast<u32>(actions * sizeof(Edge) / sizeof(double));
   layout.size = layout.efforts + static_cast<u32>((actions + 1) / 2);
   return layout;
+}
+
+std::shared_ptr<void> presence_on(int device) {
+  static std::mutex mutex;
+  static std::map<int, std::weak_ptr<void>> by_device;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<void> presence = by_device[device].lock();
+  if (!presence) by_device[device] = presence = std::make_shared<int>();
+  return presence;
 }
 
 class GpuForest final : public Forest {
@@ -283,7 +293,8 @@ class GpuForest final : public Forest {
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "asking about the GPU");
-    const u64 bytes = std::min<u64>(transplant.max_bytes, free / 2);
+    // Halving for each of a batch's rows would soon leave the last one nothing.
+    const u64 bytes = std::min<u64>(transplant.max_bytes, free / (1 + presence_.use_count()));
     const auto levels_bytes = static_cast<u64>(static_cast<double>(bytes) * kLevelsShare);
 
     // A budget may need far less.
@@ -340,6 +351,8 @@ class GpuForest final : public Forest {
   }
 
   GpuFacts gpu_;
+  /// Its count of owners is that of the searches on this GPU.
+  std::shared_ptr<void> presence_ = presence_on(gpu_.device);
   u32 steps_;
   void (*visit_)(ForestView, u32) = nullptr;
   Grid grid_{};

@@ -130,6 +130,18 @@ TEST_F(GpuBeliefs, StopsWithATrueValueOnAGpuOfAnySize) {
   EXPECT_THAT(refusals, testing::AllOf(testing::Gt(0), testing::Lt(6)));
 }
 
+TEST_F(GpuBeliefs, LeavesRoomForTheOtherRowsOfABatch) {
+  Subjects subjects;
+  subjects.add(crowded(4, 3, 3, 1), crowded(4, 3, 3, 2), 3);
+  machine.memory_bytes = 64 << 20;
+  kernels::Gpu gpu(0);
+  const kernels::Workers workers(1);
+  std::deque<belief::Search> rows;
+  while (rows.size() < 32)
+    rows.emplace_back(subjects.all(), 1 << 20, std::nullopt, workers).move_to(gpu, 1 << 30);
+  EXPECT_TRUE(agree(finish(rows.back(), 1), search_on_cpu(subjects, std::nullopt)));
+}
+
 TEST_F(GpuBeliefs, GoesWrongWithoutAnyOneBarrier) {
   Subjects subjects;
   subjects.add(crowded(70, 2, 33, 1), crowded(70, 2, 33, 2), 2);
