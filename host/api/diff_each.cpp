@@ -55,9 +55,9 @@ Division divide(const Model& first, std::size_t rivals, const DiffOptions& optio
   return {group == 0 ? 1 : kGpuLanes, std::max<u64>(group, 1), static_cast<unsigned>(threads)};
 }
 
-class Lanes {
+class RivalQueue {
  public:
-  Lanes(const Model& first, const Rivals& rivals, const DiffOptions& options)
+  RivalQueue(const Model& first, const Rivals& rivals, const DiffOptions& options)
       : first_(first),
         rivals_(rivals),
         options_(options),
@@ -66,8 +66,8 @@ class Lanes {
   void run() {
     std::vector<std::future<void>> lanes;
     // Whatever is thrown here, the lanes stop before their futures wait for them.
-    const std::unique_ptr<Lanes, void (*)(Lanes*)> stopper(
-        this, [](Lanes* self) { self->stopped_ = true; });
+    const std::unique_ptr<RivalQueue, void (*)(RivalQueue*)> stopper(
+        this, [](RivalQueue* self) { self->stopped_ = true; });
     running_ = division_.lanes;
     lanes.reserve(division_.lanes);
     for (std::size_t lane = 0; lane < division_.lanes; ++lane)
@@ -106,7 +106,7 @@ class Lanes {
   }
 
   void work() {
-    const std::unique_ptr<Lanes, void (*)(Lanes*)> leaver(this, [](Lanes* self) {
+    const std::unique_ptr<RivalQueue, void (*)(RivalQueue*)> leaver(this, [](RivalQueue* self) {
       const std::scoped_lock lock(self->mutex_);
       if (std::uncaught_exceptions() > 0) self->stopped_ = true;
       --self->running_;
@@ -167,7 +167,7 @@ class Lanes {
 
 void diff_each(const Model& first, const Rivals& rivals, const DiffOptions& options) {
   check_diff_options(options, true);
-  if (rivals.count > 0) Lanes(first, rivals, options).run();
+  if (rivals.count > 0) RivalQueue(first, rivals, options).run();
 }
 
 }  // namespace tracegap

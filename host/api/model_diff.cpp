@@ -16,10 +16,10 @@ namespace {
 constexpr double kEpisodesBegin = 0.45;
 
 /// Takes pairs through `diff` side by side: each step for all of them, and then the next.
-class Lineup {
+class GroupDiff {
  public:
-  Lineup(const Model& first, std::span<const Model> rivals, const DiffOptions& options,
-         double seconds)
+  GroupDiff(const Model& first, std::span<const Model> rivals, const DiffOptions& options,
+            double seconds)
       : first_(first),
         rivals_(rivals),
         options_(options),
@@ -152,7 +152,7 @@ class Lineup {
 
 std::vector<DiffOutcome> diff_models(const Model& first, std::span<const Model> rivals,
                                      const DiffOptions& options, double seconds) {
-  return Lineup(first, rivals, options, seconds).run();
+  return GroupDiff(first, rivals, options, seconds).run();
 }
 
 Diff diff_models(const Model& first, const Model& second, const DiffOptions& options,

@@ -29,12 +29,12 @@ class CpuForest::SharedLevels {
 
   u32 descend(u32 from) {
     u32 depth = from;
-    for (; !is_exhausted(depth) && !forest_.ground_.is_stopped; ++depth) visit_piece(depth);
+    for (; !is_exhausted(depth) && !forest_.state_.is_stopped; ++depth) visit_piece(depth);
     return depth + 1;
   }
 
   [[nodiscard]] bool is_exhausted(u32 depth) const { return levels_[depth].is_exhausted(); }
-  void back_up(u32 depth) { levels_[depth].back_up(forest_.ground_, depth); }
+  void back_up(u32 depth) { levels_[depth].back_up(forest_.state_, depth); }
 
  private:
   void visit_piece(u32 depth) {
@@ -50,7 +50,7 @@ class CpuForest::SharedLevels {
       for (std::size_t i = 0;
            !is_next_full && walker.may_go_on() && (i = taken++) < level.tasks.size();) {
         Task& task = level.tasks[i];
-        if (threads_ == 1 || task.effort < light_share_ * forest_.ground_.pairs[task.pair].effort) {
+        if (threads_ == 1 || task.effort < light_share_ * forest_.state_.pairs[task.pair].effort) {
           walker.work_off(task, level, depth);
           continue;
         }
@@ -76,40 +76,40 @@ CpuForest::CpuForest(std::vector<const Predictors*> systems, u32 most_steps, u64
                                   systems.size() + 1, ~u32{0})),
       level_bytes_(max_bytes / kMemoryPerLevelsByte / most_steps / 2),
       levels_(most_steps + 1) {
-  ground_.used = systems.size() + 1;
-  ground_.systems = std::move(systems);
+  state_.used = systems.size() + 1;
+  state_.systems = std::move(systems);
   make_room();
-  for (u32 pair = 0; pair < ground_.systems.size(); ++pair)
-    kernels::beliefs::node_at(ground_.cells, pair + 1) = {1, 0, 0, 1, 0, 0, 0, 0};
+  for (u32 pair = 0; pair < state_.systems.size(); ++pair)
+    kernels::beliefs::node_at(state_.cells, pair + 1) = {1, 0, 0, 1, 0, 0, 0, 0};
   for (std::size_t worker = 0; worker < workers.size(); ++worker)
-    walkers_.emplace_back(ground_, most_steps, level_bytes_ / workers.size());
+    walkers_.emplace_back(state_, most_steps, level_bytes_ / workers.size());
 }
 
 void CpuForest::make_room() {
-  const u64 wanted = std::min(std::max(ground_.used * kRoomPerUsedCell, kLeastCells), most_cells_);
-  ground_.room = std::max(ground_.room, wanted);
-  cells_.resize(ground_.room);
-  ground_.cells = cells_.data();
+  const u64 wanted = std::min(std::max(state_.used * kRoomPerUsedCell, kLeastCells), most_cells_);
+  state_.room = std::max(state_.room, wanted);
+  cells_.resize(state_.room);
+  state_.cells = cells_.data();
 }
 
 bool CpuForest::run_pass(std::span<Pair> pairs, const std::function<bool()>& keep_going) {
   make_room();
-  ground_.pairs = pairs;
-  ground_.keep_going = &keep_going;
-  ground_.is_stopped = false;
+  state_.pairs = pairs;
+  state_.keep_going = &keep_going;
+  state_.is_stopped = false;
   for (u32 pair = 0; pair < pairs.size(); ++pair) {
     if (pairs[pair].effort > 0)
       levels_[0].tasks.push_back(kernels::beliefs::root_task(pair, pairs[pair].effort));
   }
   SharedLevels levels(*this, levels_[0].tasks.size());
-  kernels::beliefs::work_off(levels, 0, [&] { return !ground_.is_stopped; });
-  return !ground_.is_stopped;
+  kernels::beliefs::work_off(levels, 0, [&] { return !state_.is_stopped; });
+  return !state_.is_stopped;
 }
 
 void CpuForest::for_each_tree(std::span<Pair> pairs,
                               const std::function<void(u32, Walker&)>& tend) {
   make_room();
-  ground_.pairs = pairs;
+  state_.pairs = pairs;
   workers_.for_ranges(pairs.size(), 1, [&](std::size_t pair, std::size_t, std::size_t worker) {
     tend(static_cast<u32>(pair), walkers_[worker]);
   });
@@ -117,12 +117,12 @@ void CpuForest::for_each_tree(std::span<Pair> pairs,
 
 std::vector<Test> CpuForest::best_tests(double least_share) {
   std::vector<Test> tests;
-  tests.reserve(ground_.systems.size());
-  for (u32 pair = 0; pair < ground_.systems.size(); ++pair)
+  tests.reserve(state_.systems.size());
+  for (u32 pair = 0; pair < state_.systems.size(); ++pair)
     tests.push_back(kernels::beliefs::root_test(pair, root(pair)));
   for (u32 place = 0; place < tests.size(); ++place) {
     Test test = tests[place];
-    kernels::beliefs::read_out(ground_.cells, test, place, least_share,
+    kernels::beliefs::read_out(state_.cells, test, place, least_share,
                                [&](const Test& child) { tests.push_back(child); });
     tests[place] = test;
   }

@@ -19,19 +19,19 @@ class CpuForest final : public Forest {
 
   bool run_pass(std::span<Pair> pairs, const std::function<bool()>& keep_going) override;
   [[nodiscard]] const Node& root(u32 pair) const override {
-    return kernels::beliefs::node_at(ground_.cells, pair + 1);
+    return kernels::beliefs::node_at(state_.cells, pair + 1);
   }
-  [[nodiscard]] bool is_full() const override { return ground_.used > most_cells_; }
+  [[nodiscard]] bool is_full() const override { return state_.used > most_cells_; }
   std::vector<Test> best_tests(double least_share) override;
 
   /// Between passes, gives each pair's tree to one thread's walker.
   void for_each_tree(std::span<Pair> pairs, const std::function<void(u32, Walker&)>& tend);
 
   [[nodiscard]] std::span<const Cell> cells() const {
-    return cells_.span().first(std::min<u64>(ground_.used, ground_.room));
+    return cells_.span().first(std::min<u64>(state_.used, state_.room));
   }
   /// In nanoseconds, reckoned from the sizes of the beliefs.
-  [[nodiscard]] u64 work() const { return ground_.work; }
+  [[nodiscard]] u64 work() const { return state_.work; }
 
  private:
   class SharedLevels;
@@ -42,7 +42,7 @@ class CpuForest final : public Forest {
   u64 most_cells_;
   u64 level_bytes_;
   kernels::PagedArray<Cell> cells_;
-  Ground ground_;
+  PassState state_;
   std::deque<Walker> walkers_;
   std::vector<Level> levels_;
 };

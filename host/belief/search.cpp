@@ -112,14 +112,15 @@ Search::Search(std::span<const Subject> subjects, u64 max_bytes, std::optional<u
       budget_(budget),
       workers_(workers),
       pairs_(pairs_of(subjects, budget)),
-      courses_(subjects.size()),
+      records_(subjects.size()),
       on_cpu_(systems_, std::ranges::max(pairs_, {}, &Pair::steps).steps, max_bytes, workers) {}
 
 void Search::rescale(u32 pair) {
   pairs_[pair].scale = static_cast<float>(std::max(lower(pair), kLeastReward));
 }
 
-void Search::seed(const std::function<std::vector<Trace>(u32 pair)>& traces_for) {
+void Search::seed(const std::function<std::vector<Trace>(u32 pair)>& traces_for,
+                  const std::function<bool()>& keep_going) {
   on_cpu_.for_each_tree(pairs_, [&](u32 pair, Walker& walker) {
     pairs_[pair].effort = 1;
     for (const Trace& trace : traces_for(pair)) {
@@ -127,6 +128,7 @@ void Search::seed(const std::function<std::vector<Trace>(u32 pair)>& traces_for)
       rescale(pair);
       const std::size_t steps = std::min<std::size_t>(trace.size(), pairs_[pair].steps);
       walker.plant(pair, std::span(trace).first(steps - 1));
+      if (!keep_going()) return;
     }
   });
 }
@@ -140,11 +142,11 @@ double Search::next_effort(u32 pair) const {
   }
   // With less, nothing would be due.
   const double least = kLeastEffortGrowth / forest().root(pair).priority;
-  return std::max({courses_[pair].effort * growth, least, 1.0});
+  return std::max({records_[pair].effort * growth, least, 1.0});
 }
 
 bool Search::can_go_on(u32 pair) const {
-  return !courses_[pair].is_retired && !has_spent_budget(pair) && !out_of_memory() &&
+  return !records_[pair].is_retired && !has_spent_budget(pair) && !out_of_memory() &&
          std::isfinite(lower(pair)) && next_effort(pair) < kMostEffort;
 }
 
@@ -156,13 +158,13 @@ void Search::run_pass(const std::function<bool()>& keep_going) {
   if (!in_use_->run_pass(pairs_, keep_going)) return;
   for (u32 pair = 0; pair < pairs_.size(); ++pair) {
     if (pairs_[pair].effort == 0) continue;
-    courses_[pair].effort = pairs_[pair].effort;
-    courses_[pair].passes.push_back({histories(pair), lower(pair)});
+    records_[pair].effort = pairs_[pair].effort;
+    records_[pair].passes.push_back({histories(pair), lower(pair)});
   }
 }
 
 double Search::recent_gain(u32 pair) const {
-  const std::vector<Milestone>& passes = courses_[pair].passes;
+  const std::vector<Milestone>& passes = records_[pair].passes;
   const auto later =
       std::ranges::upper_bound(passes, histories(pair) / 4, {}, &Milestone::histories);
   return later == passes.begin() || lower(pair) == 0 ? 1 : 1 - later[-1].lower / lower(pair);
@@ -176,7 +178,7 @@ bool Search::suits_gpu() const {
 }
 
 void Search::move_to(kernels::Gpu& gpu, u64 max_bytes) {
-  before_moving_ = {pairs_, courses_};
+  before_moving_ = {pairs_, records_};
   on_gpu_ = plant_on_gpu(gpu, systems_, pairs_, on_cpu_.cells(), max_bytes, workers_);
   in_use_ = on_gpu_.get();
 }
@@ -185,7 +187,7 @@ void Search::return_to_cpu() {
   if (!on_gpu_) return;
   in_use_ = &on_cpu_;
   on_gpu_.reset();
-  std::tie(pairs_, courses_) = std::move(before_moving_);
+  std::tie(pairs_, records_) = std::move(before_moving_);
 }
 
 std::vector<Tester> Search::best_testers() {

@@ -38,12 +38,14 @@ class Search {
          const kernels::Workers& workers);
 
   /// Puts the histories of each pair's traces in its tree, as far as the horizon. Only on the CPU.
-  /// Any thread may call `traces_for`.
-  void seed(const std::function<std::vector<Trace>(u32 pair)>& traces_for);
+  /// Each pair's first trace comes whatever `keep_going` says. Any thread may call the two.
+  void seed(
+      const std::function<std::vector<Trace>(u32 pair)>& traces_for,
+      const std::function<bool()>& keep_going = [] { return true; });
   /// Any thread may call `keep_going`. What a pass leaves undone, the next one does.
   void run_pass(const std::function<bool()>& keep_going);
   /// The pair takes no part in later passes.
-  void retire(u32 pair) { courses_[pair].is_retired = true; }
+  void retire(u32 pair) { records_[pair].is_retired = true; }
 
   /// Whether all the systems have the tables that a GPU needs.
   [[nodiscard]] bool suits_gpu() const;
@@ -78,7 +80,7 @@ class Search {
     u64 histories;
     double lower;
   };
-  struct Course {
+  struct PassRecord {
     double effort = 0;  ///< Of the last whole pass.
     std::vector<Milestone> passes;
     bool is_retired = false;
@@ -93,11 +95,11 @@ class Search {
   std::optional<u64> budget_;
   const kernels::Workers& workers_;
   std::vector<Pair> pairs_;
-  std::vector<Course> courses_;
+  std::vector<PassRecord> records_;
   CpuForest on_cpu_;
   std::unique_ptr<Forest> on_gpu_;
   Forest* in_use_ = &on_cpu_;
-  std::pair<std::vector<Pair>, std::vector<Course>> before_moving_;
+  std::pair<std::vector<Pair>, std::vector<PassRecord>> before_moving_;
 };
 
 }  // namespace tracegap::belief

@@ -29,10 +29,10 @@ void Level::take_over(Level& other) {
   other.clear();
 }
 
-void Level::back_up(const Ground& ground, u32 depth) {
+void Level::back_up(const PassState& state, u32 depth) {
   for (const Task& task : tasks) {
     if (task.has_branched != 0)
-      Visit(ground.cells, ground.pairs[task.pair], task, depth).back_up(Alone{});
+      Visit(state.cells, state.pairs[task.pair], task, depth).back_up(Alone{});
   }
   clear();
 }
@@ -43,8 +43,8 @@ void Level::clear() {
   taken = 0;
 }
 
-Walker::Walker(Ground& ground, u32 most_steps, u64 level_bytes)
-    : ground_(ground), level_bytes_(std::min(level_bytes, kPieceBytes)), levels_(most_steps + 1) {}
+Walker::Walker(PassState& state, u32 most_steps, u64 level_bytes)
+    : state_(state), level_bytes_(std::min(level_bytes, kPieceBytes)), levels_(most_steps + 1) {}
 
 void Walker::work_off(const Task& task, const Level& level, u32 depth) {
   if (has_spent(task.pair)) return;
@@ -77,22 +77,22 @@ void Walker::plant(u32 pair, std::span<const IndexedStep> trace) {
 }
 
 void Walker::report(u32 pair) {
-  std::atomic_ref(ground_.pairs[pair].histories) += std::exchange(histories_, 0);
-  ground_.work += work_;
+  std::atomic_ref(state_.pairs[pair].histories) += std::exchange(histories_, 0);
+  state_.work += work_;
   work_since_poll_ += std::exchange(work_, 0);
 }
 
 bool Walker::has_spent(u32 pair) const {
-  Pair& counted = ground_.pairs[pair];
+  Pair& counted = state_.pairs[pair];
   return histories_ + std::atomic_ref(counted.histories).load() >= counted.most_histories;
 }
 
 bool Walker::may_go_on() {
   if (work_since_poll_ >= kWorkBetweenPolls) {
     work_since_poll_ = 0;
-    if (!(*ground_.keep_going)()) ground_.is_stopped = true;
+    if (!(*state_.keep_going)()) state_.is_stopped = true;
   }
-  return !ground_.is_stopped;
+  return !state_.is_stopped;
 }
 
 u32 Walker::descend(u32 from) {
@@ -109,9 +109,9 @@ u32 Walker::descend(u32 from) {
 u32 Walker::allocate(u32 cells) {
   if (cells_left_ < cells) {
     const u32 wanted = std::max(cells, kCellsAtOnce);
-    const u64 first = ground_.used.fetch_add(wanted);
-    if (first + wanted > ground_.room) {
-      ground_.is_stopped = true;
+    const u64 first = state_.used.fetch_add(wanted);
+    if (first + wanted > state_.room) {
+      state_.is_stopped = true;
       return 0;
     }
     next_cell_ = static_cast<u32>(first);
@@ -134,7 +134,7 @@ void Walker::queue(Task task) {
 }
 
 void Walker::update(const Task& task, const Level& level, u32 depth) {
-  const Predictors& systems = *ground_.systems[task.pair];
+  const Predictors& systems = *state_.systems[task.pair];
   for (std::size_t side = 0; side < 2; ++side) {
     if (depth == 0) {
       beliefs_[side].assign(systems[side].start().begin(), systems[side].start().end());
@@ -147,9 +147,9 @@ void Walker::update(const Task& task, const Level& level, u32 depth) {
 }
 
 void Walker::visit(Task& task, const Level& level, u32 depth, const IndexedStep* wanted) {
-  const Pair& pair = ground_.pairs[task.pair];
-  const Predictors& systems = *ground_.systems[task.pair];
-  const Visit visit(ground_.cells, pair, task, depth);
+  const Pair& pair = state_.pairs[task.pair];
+  const Predictors& systems = *state_.systems[task.pair];
+  const Visit visit(state_.cells, pair, task, depth);
   const u32 actions = visit.choices();
   const bool is_leaf = visit.node().edges == 0;
   if (efforts_.size() < actions) {
@@ -184,8 +184,8 @@ void Walker::visit(Task& task, const Level& level, u32 depth, const IndexedStep*
 void Walker::branch(const Visit& visit, u32 action, const kernels::beliefs::Forecast& forecast,
                     u32 wanted) {
   const auto note_children = [&, first = visit.edges()[action].child](bool are_present) {
-    for (u32 child = first; child != 0; child = node_at(ground_.cells, child).sibling)
-      children_[node_at(ground_.cells, child).observation] = are_present ? child : 0;
+    for (u32 child = first; child != 0; child = node_at(state_.cells, child).sibling)
+      children_[node_at(state_.cells, child).observation] = are_present ? child : 0;
   };
   note_children(true);
   visit.branch(Alone{}, action, efforts_[action], forecast, *this, wanted);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "host/belief/forecaster.hpp"
+#include "host/belief/pair_forecaster.hpp"
 
 namespace tracegap::belief {
 
@@ -18,7 +18,7 @@ using kernels::beliefs::Task;
 using kernels::beliefs::Test;
 
 /// What the threads share.
-struct Ground {
+struct PassState {
   std::vector<const Predictors*> systems;
   std::span<Pair> pairs;
   const std::function<bool()>* keep_going = nullptr;
@@ -42,13 +42,13 @@ struct Level {
     return tasks.size() < most_tasks && beliefs.size() * sizeof(Weighted) <= most_bytes;
   }
   void take_over(Level& other);
-  void back_up(const Ground& ground, u32 depth);
+  void back_up(const PassState& state, u32 depth);
   void clear();
 };
 
 class alignas(64) Walker {
  public:
-  Walker(Ground& ground, u32 most_steps, u64 level_bytes);
+  Walker(PassState& state, u32 most_steps, u64 level_bytes);
 
   /// Visits a task of `level` and all that is due below it, and backs their values up.
   void work_off(const Task& task, const Level& level, u32 depth);
@@ -63,7 +63,7 @@ class alignas(64) Walker {
   // For `kernels::beliefs::work_off`.
   u32 descend(u32 from);
   [[nodiscard]] bool is_exhausted(u32 depth) const { return levels_[depth].is_exhausted(); }
-  void back_up(u32 depth) { levels_[depth].back_up(ground_, depth); }
+  void back_up(u32 depth) { levels_[depth].back_up(state_, depth); }
 
   // For `kernels::beliefs::Visit`.
   u32 allocate(u32 cells);
@@ -79,7 +79,7 @@ class alignas(64) Walker {
   void report(u32 pair);
   [[nodiscard]] bool has_spent(u32 pair) const;
 
-  Ground& ground_;
+  PassState& state_;
   u64 level_bytes_;
   std::vector<Level> levels_;
   u32 next_cell_ = 0;
@@ -90,7 +90,7 @@ class alignas(64) Walker {
 
   // Of the visit in hand.
   std::array<Belief, 2> beliefs_;
-  Forecaster forecaster_;
+  PairForecaster forecaster_;
   std::vector<Edge> scored_;
   std::vector<float> efforts_;
   std::vector<u32> children_;  ///< By observation, for one edge. Otherwise it is all 0.

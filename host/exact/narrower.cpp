@@ -82,13 +82,17 @@ class Narrower {
     tabulate();
     belief::Search search(subjects(), search_bytes_, allowance_.histories, workers_);
     search_ = &search;
-    search.seed([&](u32 pair) {
-      return first_seeds(inquiries_[pair].question, *inquiries_[pair].systems, allowance_);
-    });
-    search.seed([&](u32 pair) {
-      return further_seeds(inquiries_[pair].question, *inquiries_[pair].systems, allowance_,
-                           search.lower(pair));
-    });
+    search.seed(
+        [&](u32 pair) {
+          return first_seeds(inquiries_[pair].question, *inquiries_[pair].systems, allowance_);
+        },
+        for_seconds(longest_turn_ * crowding()));
+    search.seed(
+        [&](u32 pair) {
+          return further_seeds(inquiries_[pair].question, *inquiries_[pair].systems, allowance_,
+                               search.lower(pair));
+        },
+        for_seconds(longest_turn_ * crowding()));
     for (const u32 pair : open_) inquiries_[pair].found = search.lower(pair);
     // The first turn comes even with no time left: it values the first step.
     do {

@@ -37,7 +37,7 @@ std::vector<belief::Trace> first_seeds(const ValueQuestion& question, const Pred
                                               question.max_bytes - systems.bytes()))
     traces = compass->draw_traces(nanoseconds(kDrawingShare, kMostDrawingSeconds));
   if (!question.witness.empty() && question.witness.size() <= question.steps)
-    traces.emplace_back(question.witness.begin(), question.witness.end());
+    traces.emplace(traces.begin(), question.witness.begin(), question.witness.end());
   return traces;
 }
 

@@ -22,7 +22,7 @@ using kernels::Part;
 /// More must be asked for, kernel by kernel.
 constexpr std::size_t kPlainSharedBytes = std::size_t{48} << 10;
 /// What a machine with no limit is said to have.
-constexpr std::size_t kUsualMemoryBytes = std::size_t{1} << 30;
+constexpr std::size_t kUsualMemoryBytes = std::size_t{8} << 30;
 constexpr unsigned kMostBlockThreads = 1024;
 /// Filling all of a large buffer would take longer than the tests.
 constexpr std::size_t kRubbishBytes = std::size_t{1} << 20;

@@ -10,7 +10,7 @@ namespace tracegap::belief {
 
 /// What two systems expect of some actions, after one history. It keeps its buffers from one
 /// history to the next.
-class Forecaster {
+class PairForecaster {
  public:
   /// Returns about how many nanoseconds it takes to come by such beliefs and to forecast from them.
   u64 foresee(const Predictors& systems, const std::array<Belief, 2>& beliefs, u32 first_action,

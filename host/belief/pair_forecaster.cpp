@@ -1,4 +1,4 @@
-#include "host/belief/forecaster.hpp"
+#include "host/belief/pair_forecaster.hpp"
 
 #include "host/model/accumulator.hpp"
 #include "host/model/filter.hpp"
@@ -13,8 +13,8 @@ constexpr u64 kSparseTermWork = 4;
 
 }  // namespace
 
-u64 Forecaster::foresee(const Predictors& systems, const std::array<Belief, 2>& beliefs,
-                        u32 first_action, u32 actions) {
+u64 PairForecaster::foresee(const Predictors& systems, const std::array<Belief, 2>& beliefs,
+                            u32 first_action, u32 actions) {
   const std::array filters{systems.filter(0), systems.filter(1)};
   observations_ = static_cast<u32>(systems.pair().observations.size());
   const u64 columns = u64{actions} * observations_;
