@@ -7,6 +7,7 @@
 #include "host/equivalence/footprint.hpp"
 #include "host/equivalence/precise.hpp"
 #include "host/equivalence/trace_search.hpp"
+#include "host/exact/far_witness.hpp"
 #include "host/exact/kl_rate.hpp"
 #include "host/explanation/table_changes.hpp"
 #include "host/model/model_data.hpp"
@@ -23,6 +24,11 @@ constexpr double kRateShare = 0.2;
 /// A witness takes microseconds to confirm in all but huge models, so the limit is stretched for
 /// it.
 constexpr double kSecondsToConfirm = 0.2;
+/// A way to a far change is sought over this many times the steps that are known to be equal.
+constexpr u32 kFarStepsPerEqualStep = 4;
+constexpr u32 kMostFarSteps = 1000;
+constexpr const char* kMayBeShorter =
+    "The search was cut short, so there may be a shorter witness.";
 /// People wait for no more of an explanation than this. Under a budget it gets a few hundredths of
 /// what the histories take a core, beyond enough for a small model.
 constexpr double kMostExplainingSeconds = 1;
@@ -182,8 +188,10 @@ bool PairDiff::settle_verdict() {
   }
   if (search.found) take_witness(search.found->steps, search.found->last_step);
   if (search.found && search.end != TraceSearch::End::kFinished)
-    result_.notes.emplace_back("The search was cut short, so there may be a shorter witness.");
+    result_.notes.emplace_back(kMayBeShorter);
   if (search.found && witness_.size() <= steps_) return false;
+  if (!result_.decided && search.complete_length >= steps_)
+    seek_far_witness(search.complete_length);
   if (search.complete_length >= steps_) {
     bounds_.high = scoring_.most_if_agreeing(false);
     return true;
@@ -192,6 +200,30 @@ bool PairDiff::settle_verdict() {
   if (near.found) take_witness(near.found->steps, near.found->last_step);
   if (agrees(near)) bounds_.high = scoring_.most_if_agreeing(is_proof(near));
   return agrees(near);
+}
+
+/// No trace of up to `equal_length` steps differs.
+void PairDiff::seek_far_witness(u32 equal_length) {
+  const u32 steps = std::min(kFarStepsPerEqualStep * equal_length, kMostFarSteps);
+  if (!until(kNarrowingEnds)()) return;
+  if (const auto trace = far_witness(systems_, scoring_, steps, memory_, until(kNarrowingEnds)))
+    confirm(*trace);
+  if (!result_.witness) return;
+  result_.methods.push_back(DiffMethod::kProof);
+  result_.notes.emplace_back(kMayBeShorter);
+}
+
+/// Takes the trace for the witness if it differs in high precision too.
+void PairDiff::confirm(const std::vector<IndexedStep>& trace) {
+  Budget budget(memory_, until(std::max(1.0, share_spent() + kSecondsToConfirm / seconds_)));
+  try {
+    const TraceChances chances = precise_chances(pair_, trace, budget);
+    const auto allowances = static_cast<u32>((trace.size() - 1) / kStepsPerTolerance + 1);
+    if (std::abs(chances.gap) > allowances * kTraceTolerance)
+      take_witness(trace, chances.last_step);
+  } catch (const Budget::Stopped&) {
+    return;
+  }
 }
 
 void PairDiff::take_witness(const std::vector<IndexedStep>& trace,
@@ -205,15 +237,7 @@ void PairDiff::take_witness(const std::vector<IndexedStep>& trace,
 }
 
 void PairDiff::take_weightiest(const std::vector<IndexedStep>& trace) {
-  if (!result_.witness) {
-    Budget budget(memory_, until(std::max(1.0, share_spent() + kSecondsToConfirm / seconds_)));
-    try {
-      const TraceChances chances = precise_chances(pair_, trace, budget);
-      if (std::abs(chances.gap) > kTraceTolerance) take_witness(trace, chances.last_step);
-    } catch (const Budget::Stopped&) {
-      return;
-    }
-  }
+  if (!result_.witness) confirm(trace);
   if (!result_.witness) return;
   if (std::isinf(bounds_.divergence)) {
     require_forbidden(pair_, trace);

@@ -43,6 +43,8 @@ class PairDiff {
   class Timed;
 
   bool settle_verdict();
+  void seek_far_witness(u32 equal_length);
+  void confirm(const std::vector<IndexedStep>& trace);
   void take_witness(const std::vector<IndexedStep>& trace, const std::array<double, 2>& last_step);
   void take_weightiest(const std::vector<IndexedStep>& trace);
   [[nodiscard]] bool needs_variation() const;

@@ -219,3 +219,13 @@ def test_a_batch_names_a_measure_other_than_the_divergence(tmp_path):
     shown = run("matrix", *TIGERS, "--diff", "--measure=kl", "--histories=100", "--csv", table)
     assert "KL 0.2" in shown.stdout
     assert [row["measure"] for row in csv.DictReader(table.read_text().splitlines())] == ["kl"]
+
+
+@needs_shared
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["swap-transition", "swap-observation"])
+def test_a_far_change_is_found_where_the_proof_runs_out_of_time(kind, tmp_path):
+    model, copy = SHARED / "corpus/pomdp/cassandra/fourth.pomdp", tmp_path / "copy.safetensors"
+    assert run("perturb", model, f"--kind={kind}", "-o", copy).returncode == 0
+    result = result_of("diff", model, copy, "--time-limit=5")
+    assert (result["verdict"], result["proved"], result["divergence"]) == ("different", True, 0)
