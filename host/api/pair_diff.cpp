@@ -21,9 +21,6 @@ constexpr double kProofEnds = 0.7;
 constexpr double kNarrowingEnds = 0.85;
 constexpr double kExplainingShare = 0.06;
 constexpr double kRateShare = 0.2;
-/// A witness takes microseconds to confirm in all but huge models, so the limit is stretched for
-/// it.
-constexpr double kSecondsToConfirm = 0.2;
 /// A way to a far change is sought over this many times the steps that are known to be equal.
 constexpr u32 kFarStepsPerEqualStep = 4;
 constexpr u32 kMostFarSteps = 1000;

@@ -61,7 +61,6 @@ class Lanes {
   void serve(std::size_t lane);
   void run(Job& job, std::size_t lane);
   void run_sweep(Job& job, const DiffOptions& options);
-  /// These two may be called for several tasks of a job at once.
   template <class Result>
   void answer(Job& job, std::size_t task, Result result);
   void finish(Job& job, const std::string& line);

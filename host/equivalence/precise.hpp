@@ -10,6 +10,10 @@
 
 namespace tracegap {
 
+/// A witness takes microseconds to confirm in all but huge models, so a time limit is stretched by
+/// this much for it.
+inline constexpr double kSecondsToConfirm = 0.2;
+
 struct TraceChances {
   /// Of the whole trace, scaled to sum to 1 in size. Both are 0 if neither system can show it.
   std::array<double, 2> shares;

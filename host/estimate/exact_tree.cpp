@@ -11,17 +11,12 @@ namespace {
 /// Rounding leaves equivalent models with rewards far below this.
 constexpr double kLeastTrueReward = 1e-22;
 
-std::array<Belief, 2> starts_of(const Predictors& models) {
-  return {Belief(models[0].start().begin(), models[0].start().end()),
-          Belief(models[1].start().begin(), models[1].start().end())};
-}
-
 }  // namespace
 
 ExactTree::ExactTree(const Predictors& models, std::span<const std::vector<Policy::Node>> testers,
                      double gamma, double least_reach)
     : actions_(static_cast<u32>(models.pair().actions.size())) {
-  expand(models, {0, {1, 1}}, starts_of(models));
+  expand(models, {0, {1, 1}}, models.starts());
   for (const std::vector<Policy::Node>& tester : testers) add(models, tester, least_reach);
   for (auto node = static_cast<u32>(nodes_.size()); node-- > 0;) back_up(node, gamma);
 }
@@ -40,7 +35,7 @@ void ExactTree::add(const Predictors& models, std::span<const Policy::Node> test
     std::array<Belief, 2> beliefs;
     std::size_t branches_taken = 0;
   };
-  std::vector<Stop> path{{tester.data(), 0, starts_of(models)}};
+  std::vector<Stop> path{{tester.data(), 0, models.starts()}};
   while (!path.empty()) {
     Stop& here = path.back();
     if (here.branches_taken == here.step->next.size()) {

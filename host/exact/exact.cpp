@@ -24,9 +24,6 @@ namespace {
 /// Once clipped, a PSR's predictions that are further apart than this differ in fact, whatever the
 /// reason.
 constexpr double kMostDoubt = 1e-6;
-/// A witness takes microseconds to confirm in all but huge models, so the limit is stretched for
-/// it.
-constexpr double kSecondsToConfirm = 0.2;
 
 std::string why_undecided(Bounds::Stop stop) {
   std::string text = "The run stopped before it found a difference or ruled one out.";

@@ -20,9 +20,7 @@ std::optional<std::vector<IndexedStep>> far_witness(const Predictors& systems,
   belief::Trace best;
   double widest = 0;
   for (const belief::Trace& trace : compass->draw_traces(kFarDrawingWork)) {
-    std::array<Belief, 2> beliefs;
-    for (std::size_t side = 0; side < 2; ++side)
-      beliefs[side].assign(systems[side].start().begin(), systems[side].start().end());
+    std::array<Belief, 2> beliefs = systems.starts();
     ChancePair chances;
     for (auto step = trace.begin(); step != trace.end() && keep_going(); ++step) {
       for (std::size_t side = 0; side < 2; ++side)

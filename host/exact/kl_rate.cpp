@@ -43,11 +43,6 @@ BeliefPair after_seeing(const Predictors& systems, const BeliefPair& beliefs, u3
   return next;
 }
 
-BeliefPair start_beliefs(const Predictors& systems) {
-  return {Belief(systems[0].start().begin(), systems[0].start().end()),
-          Belief(systems[1].start().begin(), systems[1].start().end())};
-}
-
 struct RewardChain {
   std::vector<double> rewards;
   std::vector<std::vector<Weighted>> moves;
@@ -58,7 +53,7 @@ struct RewardChain {
 std::optional<RewardChain> belief_chain(const Predictors& systems, const Scoring& scoring,
                                         u64 max_bytes, const std::function<bool()>& keep_going) {
   RewardChain chain;
-  std::vector<BeliefPair> pairs{start_beliefs(systems)};
+  std::vector<BeliefPair> pairs{systems.starts()};
   std::map<std::vector<u64>, u32> known;
   ChancePair chances;
   u64 bytes = 0;
@@ -141,7 +136,7 @@ std::optional<KlRate> sampled_rate(const Predictors& systems, const Scoring& sco
     double squares = 0;
     for (std::size_t run = 0; run < kRateRuns; ++run) {
       std::mt19937_64 random(run);
-      BeliefPair beliefs = start_beliefs(systems);
+      BeliefPair beliefs = systems.starts();
       std::array<double, 2> halves{};
       for (u64 step = 0; step < length; ++step) {
         if (!keep_going()) return rate;

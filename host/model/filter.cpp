@@ -344,20 +344,12 @@ std::unique_ptr<Predictor> make_predictor(const Dynamics& dynamics) {
 }
 
 bool same_tables(const Dynamics& first, const Dynamics& second) {
-  if (first.states != second.states || first.actions != second.actions ||
-      first.start != second.start || first.emissions.size() != second.emissions.size())
-    return false;
-  for (std::size_t row = 0; row < first.emissions.size(); ++row) {
-    if (!std::ranges::equal(first.emissions[row], second.emissions[row])) return false;
-  }
   const auto parts = [](const Transition& each) {
     return std::tuple(each.next, each.emission, each.probability);
   };
-  for (std::size_t row = 0; row < first.transitions.size(); ++row) {
-    if (!std::ranges::equal(first.transitions[row], second.transitions[row], {}, parts, parts))
-      return false;
-  }
-  return true;
+  return first.states == second.states && first.start == second.start &&
+         same_rows(first.emissions, second.emissions) &&
+         same_rows(first.transitions, second.transitions, parts);
 }
 
 }  // namespace tracegap

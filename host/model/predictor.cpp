@@ -119,6 +119,11 @@ Predictors Predictors::tabulated(u64 max_bytes, const kernels::Workers& workers,
   return result;
 }
 
+std::array<Belief, 2> Predictors::starts() const {
+  return {Belief(sides_[0]->start().begin(), sides_[0]->start().end()),
+          Belief(sides_[1]->start().begin(), sides_[1]->start().end())};
+}
+
 u64 Predictors::bytes() const {
   u64 bytes = 0;
   for (const Filter* filter : filters_) bytes += filter != nullptr ? filter->bytes() : 0;

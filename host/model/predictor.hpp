@@ -98,6 +98,7 @@ class Predictors {
 
   [[nodiscard]] const AlignedPair& pair() const { return pair_; }
   [[nodiscard]] const Predictor& operator[](std::size_t side) const { return *sides_[side]; }
+  [[nodiscard]] std::array<Belief, 2> starts() const;
   /// Null for a PSR.
   [[nodiscard]] const Filter* filter(std::size_t side) const { return filters_[side]; }
   /// The side's `mean_row_entries`.

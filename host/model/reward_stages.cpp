@@ -11,15 +11,6 @@
 namespace tracegap {
 namespace {
 
-template <class Entry, class Key = std::identity>
-bool same_rows(const Rows<Entry>& first, const Rows<Entry>& second, Key key = {}) {
-  if (first.size() != second.size()) return false;
-  for (std::size_t row = 0; row < first.size(); ++row) {
-    if (!std::ranges::equal(first[row], second[row], {}, key, key)) return false;
-  }
-  return true;
-}
-
 bool are_copies(const ModelData& first, const ModelData& second) {
   const auto small_parts = [](const ModelData& model) {
     return std::tie(model.actions, model.observations, model.action_keys, model.observation_keys,

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <utility>
@@ -68,5 +70,14 @@ class Rows {
   std::vector<T> items_;
   std::vector<std::size_t> bounds_{0};
 };
+
+template <class Entry, class Key = std::identity>
+bool same_rows(const Rows<Entry>& first, const Rows<Entry>& second, Key key = {}) {
+  if (first.size() != second.size()) return false;
+  for (std::size_t row = 0; row < first.size(); ++row) {
+    if (!std::ranges::equal(first[row], second[row], {}, key, key)) return false;
+  }
+  return true;
+}
 
 }  // namespace tracegap

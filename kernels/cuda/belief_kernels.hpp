@@ -91,7 +91,7 @@ struct ForestView {
 struct Warp {
   static constexpr u32 kSize = kWarpLanes;
 
-  [[nodiscard]] __device__ static u32 rank() { return threadIdx.x % kWarpLanes; }
+  [[nodiscard]] __device__ static u32 rank() { return own_lane(); }
 
   /// Whole warps exchange by shuffles, and leave CUB's storage untouched.
   template <class T, class Operation>

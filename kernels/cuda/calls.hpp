@@ -45,6 +45,10 @@ inline void synchronise(const char* doing) {
   check(cudaStreamSynchronize(cudaStreamPerThread), doing);
 }
 
+__device__ inline u32 own_lane() {
+  return threadIdx.x % kWarpLanes;
+}
+
 /// The shared memory that the launch asked for, aligned to 16 bytes.
 template <class T>
 __device__ T* dynamic_shared() {

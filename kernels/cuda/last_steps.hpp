@@ -7,10 +7,6 @@
 
 namespace tracegap::kernels {
 
-__device__ inline u32 own_lane() {
-  return threadIdx.x % kWarpLanes;
-}
-
 /// One process in two registers. As a recorder it remembers only the last step.
 struct Walker {
   static constexpr u32 kEnded = 1U << 30;
