@@ -129,11 +129,12 @@ class Dispatcher {
   void run(FinishRow finish_row) {
     Lanes lanes(plan_, allowance_, finish_row);
     while (result_.rows.size() < plan_.tasks.size() && !result_.interrupted) {
-      hand_out(lanes);
-      for (BatchRow& row : lanes.collect()) finish(0, std::move(row));
+      // First, so that a rank whose offer has come gets its share of the jobs.
       while (const auto message =
                  options_.cluster != nullptr ? options_.cluster->receive() : std::nullopt)
         hear(message->first, message->second);
+      hand_out(lanes);
+      for (BatchRow& row : lanes.collect()) finish(0, std::move(row));
       const auto done = static_cast<double>(result_.rows.size() - result_.reused);
       const auto wanted = static_cast<double>(plan_.tasks.size() - result_.reused);
       const double share = std::min((done + lanes.running_share()) / wanted, 1.0);
