@@ -35,9 +35,8 @@ target_include_directories(tracegap_inner SYSTEM INTERFACE ${RANDOM123_INCLUDE_D
 target_link_libraries(tracegap_inner INTERFACE
   Boost::headers Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json)
 
-file(GLOB library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  host/*/*.cpp kernels/*.cpp kernels/cpu/*.cpp kernels/cuda/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "^host/(cli|commands)/|/no_cuda\\.cpp$")
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/*.cpp kernels/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "^host/cli/|/no_cuda\\.cpp$")
 add_library(tracegap_library STATIC ${library_sources})
 tracegap_compile_by_folder(tracegap_library ${library_sources})
 add_library(tracegap::tracegap ALIAS tracegap_library)
@@ -49,7 +48,7 @@ target_include_directories(tracegap_library PUBLIC
 target_link_libraries(tracegap_library PRIVATE
   $<BUILD_INTERFACE:tracegap_inner> fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml
   Threads::Threads ${CMAKE_DL_LIBS} ZLIB::ZLIB EXPAT::EXPAT ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
-set_source_files_properties(host/transitions/xgboost_api.cpp PROPERTIES
+set_source_files_properties(host/methods/transitions/xgboost_api.cpp PROPERTIES
   COMPILE_DEFINITIONS TRACEGAP_XGBOOST_FILES=${XGBOOST_FILES} SKIP_UNITY_BUILD_INCLUSION ON)
 # Vectors are kept in structs here, which needs their size to be known when compiling. The
 # file's scalar loops are scalar on purpose.
@@ -68,7 +67,7 @@ else()
 endif()
 
 # The commands, which the program and the Python package share.
-file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/cli/*.cpp host/commands/*.cpp)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/cli/*.cpp)
 list(REMOVE_ITEM command_sources host/cli/main.cpp)
 add_library(tracegap_commands STATIC ${command_sources})
 tracegap_compile_by_folder(tracegap_commands ${command_sources})

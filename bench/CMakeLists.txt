@@ -6,6 +6,10 @@ target_link_libraries(tracegap_bench PRIVATE tracegap_library tracegap_inner ben
 add_executable(beliefs beliefs.cpp)
 target_link_libraries(beliefs PRIVATE tracegap_library tracegap_inner)
 
+file(GLOB ablation_sources CONFIGURE_DEPENDS ablation/*.cpp)
+add_executable(ablation ${ablation_sources})
+target_link_libraries(ablation PRIVATE tracegap_library tracegap_inner CLI11::CLI11)
+
 add_executable(export_model export_model.cpp)
 target_link_libraries(export_model PRIVATE tracegap_library fmt::fmt)
 

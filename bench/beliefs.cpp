@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "host/base/stopwatch.hpp"
-#include "host/belief/search.hpp"
+#include "host/belief/search/search.hpp"
+#include "host/core/stopwatch.hpp"
 #include "tracegap/perturb.hpp"
 
 namespace tracegap::bench {

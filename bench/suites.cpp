@@ -5,9 +5,9 @@
 #include <set>
 
 #include "bench/workloads.hpp"
-#include "host/base/files.hpp"
-#include "host/estimate/betting.hpp"
-#include "host/tree/passes.hpp"
+#include "host/core/files.hpp"
+#include "host/methods/histories/betting.hpp"
+#include "host/methods/tree/passes.hpp"
 #include "kernels/cpu/dealer.hpp"
 #include "kernels/random.hpp"
 #include "tracegap/compare.hpp"
@@ -104,7 +104,7 @@ void host_aggregation(State& state, const Workload& workload, const Setting& set
     const kernels::Counts& counts = stage.play(1 << 16);
     state.ResumeTiming();
     const std::vector<EdgeId> touched = touched_edges(stage.tree, counts, stage.workers);
-    estimate::BettingTest(stage.learner.summaries(), stage.workers)
+    histories::BettingTest(stage.learner.summaries(), stage.workers)
         .update({stage.tree, counts, touched});
     stage.tree.absorb(counts, touched, stage.workers);
     stage.learner.update(stage.tree, stage.episodes, stage.episodes, stage.workers);

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "host/api/gpus.hpp"
-#include "host/estimate/growth.hpp"
+#include "host/api/devices/gpus.hpp"
+#include "host/methods/histories/growth.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cpu/vector_backend.hpp"
 #include "kernels/cuda/gpu_backend.hpp"

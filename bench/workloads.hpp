@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "host/estimate/learner.hpp"
-#include "host/sources/model_pair.hpp"
+#include "host/methods/histories/learner.hpp"
+#include "host/methods/sources/model_pair.hpp"
 #include "tracegap/model.hpp"
 
 namespace tracegap::bench {
@@ -40,7 +40,7 @@ struct Stage {
   kernels::Workers workers;
   ModelPair pair;
   Tree tree;
-  estimate::Learner learner{0.95};
+  histories::Learner learner{0.95};
   u64 episodes = 0;
 };
 

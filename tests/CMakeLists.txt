@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-file(GLOB test_sources CONFIGURE_DEPENDS host/*.cpp kernels/*.cpp support/*.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS host/*.cpp kernels/*.cpp support/*.cpp)
 add_executable(tracegap_tests ${test_sources} fuzz/targets.cpp)
 tracegap_compile_by_folder(tracegap_tests ${test_sources})
 target_link_libraries(tracegap_tests PRIVATE tracegap_library tracegap_inner GTest::gmock_main)

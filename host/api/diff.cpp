@@ -1,14 +1,11 @@
 #include "tracegap/diff.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "host/api/model_diff.hpp"
+#include "host/api/planner.hpp"
 #include "host/api/timed_compare.hpp"
-#include "host/base/checks.hpp"
-#include "host/base/stopwatch.hpp"
-#include "host/live/model_simulator.hpp"
+#include "host/core/stopwatch.hpp"
 
 namespace tracegap {
 namespace {
@@ -41,55 +38,25 @@ Diff as_diff(Comparison comparison) {
   return result;
 }
 
-Diff diff_in(double seconds, const AnySystem& first, const AnySystem& second,
-             const DiffOptions& options) {
-  CompareOptions sampling = options.comparing;
-  if (!live::are_models(first, second) || sampling.method == Method::kTransitions) {
-    sampling.time_limit = seconds * kSamplingShare;
-    return as_diff(compare(first, second, sampling));
-  }
-  sampling.time_limit.reset();
-  const auto& models = std::pair(std::get<Model>(first), std::get<Model>(second));
-  if (works_from_tables(sampling))
-    return diff_models(models.first, models.second, options, seconds);
-  return as_diff(compare_for(models.first, models.second, sampling, seconds * kSamplingShare));
-}
-
 }  // namespace
-
-bool works_from_tables(const CompareOptions& options) {
-  return !options.black_box && options.method == Method::kAuto;
-}
-
-void check_diff_options(const DiffOptions& options, bool for_models) {
-  const CompareOptions& comparing = options.comparing;
-  check_ranges(options.narrowing);
-  check_options(comparing);
-  for (const auto& [name, is_given] :
-       {std::pair{"measure", options.narrowing.measure != TraceMeasure::kDivergence},
-        {"histories", options.narrowing.histories.has_value()}}) {
-    require(!is_given || works_from_tables(comparing),
-            fmt::format("`{}` is worked out from the models, which `{}` leaves to sampling. "
-                        "Leave one of them out.",
-                        name, comparing.black_box ? "black_box" : "method"));
-  }
-  require(for_models || options.narrowing.measure == TraceMeasure::kDivergence,
-          "`measure` needs two models. Sampling gives only the divergence.");
-  require(for_models || !options.narrowing.histories,
-          "`histories` needs two models. Give sampling a budget of `episodes` or `steps`.");
-  const CompareOptions defaults;
-  require(!for_models || comparing.method == Method::kTransitions ||
-              (!comparing.steps && comparing.atol == defaults.atol &&
-               comparing.rtol == defaults.rtol && !comparing.agent),
-          "`steps`, `atol`, `rtol` and `policy` need a simulator, or `method=transitions`.");
-}
 
 Diff diff(const AnySystem& first, const AnySystem& second, const DiffOptions& options) {
   const Stopwatch stopwatch;
-  check_diff_options(options, live::are_models(first, second));
+  Job job{request_for(options), first, second};
+  const MethodEntry& method = Plan(job).first();
+  job.narrowing = nullptr;
   const double limit = options.narrowing.time_limit;
-  const double least = std::min(limit * kLeastShareOfLimit, kLeastSeconds);
-  Diff result = diff_in(std::max(limit - options.seconds_spent, least), first, second, options);
+  const double seconds =
+      std::max(limit - options.seconds_spent, std::min(limit * kLeastShareOfLimit, kLeastSeconds));
+  Diff result;
+  if (method.run == nullptr) {
+    result = diff_models(*first.model(), *second.model(), options, seconds);
+  } else if (method.needs == &Abilities::tables) {
+    result = as_diff(compare_for(job, seconds * kSamplingShare));
+  } else {
+    job.options.time_limit = seconds * kSamplingShare;
+    result = as_diff(run_job(job));
+  }
   result.seconds = stopwatch.seconds();
   return result;
 }

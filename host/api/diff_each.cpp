@@ -6,10 +6,13 @@
 #include <future>
 #include <mutex>
 
-#include "host/api/gpus.hpp"
+#include "host/api/devices/gpus.hpp"
 #include "host/api/model_diff.hpp"
-#include "host/base/memory.hpp"
-#include "host/equivalence/footprint.hpp"
+#include "host/api/planner.hpp"
+#include "host/belief/bounds/scoring.hpp"
+#include "host/belief/proof/footprint.hpp"
+#include "host/core/memory.hpp"
+#include "kernels/workers.hpp"
 
 namespace tracegap {
 namespace {
@@ -34,6 +37,10 @@ struct Division {
   unsigned threads;
 };
 
+bool works_from_tables(const DiffOptions& options) {
+  return check_for_models(request_for(options)).first().run == nullptr;
+}
+
 /// On the CPU a thread is quickest with a pair to itself.
 Division divide(const Model& first, std::size_t rivals, const DiffOptions& options) {
   const CompareOptions& comparing = options.comparing;
@@ -41,7 +48,7 @@ Division divide(const Model& first, std::size_t rivals, const DiffOptions& optio
   const u64 resident = 2 * resident_bytes(first);
   const u64 limit = memory_limit(comparing.max_memory, resident);
   const u64 room = machine_memory() / kMachinePerHeldByte;
-  if (!works_from_tables(comparing) || !obstacle_to_gpu(comparing).empty()) {
+  if (!works_from_tables(options) || !obstacle_to_gpu(comparing).empty()) {
     const std::size_t lanes = std::clamp<u64>(room / limit, 1, std::min(threads, rivals));
     return {lanes, 1, static_cast<unsigned>(threads / lanes)};
   }
@@ -133,7 +140,7 @@ class RivalQueue {
           ended[i].first = begin + i;
           try {
             made[i] = rivals_.make(begin + i);
-            if (!works_from_tables(options.comparing))
+            if (!works_from_tables(options))
               ended[i].second = diff(first_, *std::exchange(made[i], std::nullopt), options);
           } catch (const Error&) {
             ended[i].second = std::current_exception();
@@ -166,7 +173,6 @@ class RivalQueue {
 }  // namespace
 
 void diff_each(const Model& first, const Rivals& rivals, const DiffOptions& options) {
-  check_diff_options(options, true);
   if (rivals.count > 0) RivalQueue(first, rivals, options).run();
 }
 

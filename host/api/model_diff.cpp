@@ -4,9 +4,9 @@
 #include <memory>
 #include <thread>
 
-#include "host/api/belief_devices.hpp"
+#include "host/api/devices/belief_devices.hpp"
 #include "host/api/pair_diff.hpp"
-#include "host/model/reward_stages.hpp"
+#include "host/systems/model/reward_stages.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap {

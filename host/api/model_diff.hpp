@@ -9,10 +9,6 @@
 
 namespace tracegap {
 
-/// Whether `diff` works two models' bounds out, or leaves the job to `compare`.
-bool works_from_tables(const CompareOptions& options);
-void check_diff_options(const DiffOptions& options, bool for_models);
-
 /// Holds an `Error` where the pair has no result.
 using DiffOutcome = std::variant<Diff, std::exception_ptr>;
 

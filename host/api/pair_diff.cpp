@@ -4,13 +4,13 @@
 #include <malloc.h>
 
 #include "host/api/timed_compare.hpp"
-#include "host/equivalence/footprint.hpp"
-#include "host/equivalence/precise.hpp"
-#include "host/equivalence/trace_search.hpp"
-#include "host/exact/far_witness.hpp"
-#include "host/exact/kl_rate.hpp"
-#include "host/explanation/table_changes.hpp"
-#include "host/model/model_data.hpp"
+#include "host/belief/bounds/far_witness.hpp"
+#include "host/belief/bounds/kl_rate.hpp"
+#include "host/belief/proof/footprint.hpp"
+#include "host/belief/proof/precise.hpp"
+#include "host/belief/proof/trace_search.hpp"
+#include "host/methods/causes/table_changes.hpp"
+#include "host/systems/model/model_data.hpp"
 
 namespace tracegap {
 namespace {
@@ -58,7 +58,7 @@ PairDiff::PairDiff(const Model& first, const Model& second, DiffOptions options,
       pair_(align(first, second, comparing_.matching, Keep::kWritten, comparing_.max_memory)),
       systems_(pair_),
       scoring_(pair_, options_.narrowing.measure, comparing_.gamma),
-      steps_(comparing_.horizon + (pair_.reset_step ? 1 : 0)),
+      steps_(comparing_.tree_horizon() + (pair_.reset_step ? 1 : 0)),
       spent_(step_.seconds()),
       bounds_{0, 0, scoring_.most()} {
   result_.notes = pair_.notes;
@@ -138,8 +138,9 @@ void PairDiff::take_variation(const ValueAnswer& answer, double seconds) {
 Diff PairDiff::finish(unsigned threads) {
   const Timed timed(*this);
   result_.estimate = bounds_;
-  result_.policy = {pair_.actions,      pair_.observations, std::move(tester_),
-                    comparing_.horizon, comparing_.gamma,   pair_.reset_step};
+  result_.policy = {pair_.actions,      pair_.observations,
+                    std::move(tester_), comparing_.tree_horizon(),
+                    comparing_.gamma,   pair_.reset_step};
   result_.clipped = systems_.report_clipping(result_.notes);
   if (result_.decided) explain();
   if (wants_episodes_) draw_episodes(threads);
@@ -254,7 +255,7 @@ void PairDiff::explain() {
   }
   const bool is_divergence = narrowing.measure == TraceMeasure::kDivergence;
   result_.explanation = explanation::table_changes(
-      first_, second_, pair_, comparing_,
+      first_, second_, pair_, comparing_.matching, comparing_.gamma,
       {result_.verdict == Verdict::kEquivalent, result_.policy.nodes,
        is_divergence ? std::optional(bounds_.divergence) : std::nullopt, witness_},
       seconds, memory_, until(kInfinite));
@@ -271,7 +272,7 @@ void PairDiff::draw_episodes(unsigned threads) {
   const double left = seconds_ * (kNarrowingEnds + kExplainingShare - share_spent());
   Comparison sampled;
   try {
-    if (left > 0 && until(kInfinite)()) sampled = compare_for(first_, second_, options, left);
+    if (left > 0 && until(kInfinite)()) sampled = compare_for({{options}, first_, second_}, left);
   } catch (const Error& error) {
     result_.notes.push_back(fmt::format("No episodes were drawn: {}", error.what()));
   }

@@ -4,9 +4,9 @@
 #include <functional>
 #include <optional>
 
-#include "host/base/stopwatch.hpp"
-#include "host/closeness/certifier.hpp"
-#include "host/exact/narrower.hpp"
+#include "host/belief/bounds/narrower.hpp"
+#include "host/core/stopwatch.hpp"
+#include "host/methods/closeness/certifier.hpp"
 #include "tracegap/diff.hpp"
 
 namespace tracegap {

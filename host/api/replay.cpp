@@ -4,16 +4,16 @@
 #include <map>
 #include <utility>
 
-#include "host/api/live_plan.hpp"
-#include "host/base/checks.hpp"
-#include "host/base/limits.hpp"
-#include "host/live/model_simulator.hpp"
-#include "host/live/observation_text.hpp"
-#include "host/sources/live_pair.hpp"
+#include "host/api/job.hpp"
+#include "host/core/checks.hpp"
+#include "host/core/limits.hpp"
+#include "host/methods/sources/live_pair.hpp"
+#include "host/methods/transitions/independence.hpp"
+#include "host/methods/transitions/replay.hpp"
 #include "host/stats/fisher.hpp"
 #include "host/stats/power.hpp"
-#include "host/transitions/independence.hpp"
-#include "host/transitions/replay.hpp"
+#include "host/systems/live/model_simulator.hpp"
+#include "host/systems/live/observation_text.hpp"
 
 namespace tracegap {
 namespace {
@@ -98,7 +98,7 @@ bool shows_rewards(const std::vector<Step>& trace, const std::array<const AnySys
   const std::string& last = trace.back().observation;
   return live::from_text(last).reward &&
          std::ranges::none_of(systems, [&](const AnySystem* system) {
-           const auto* model = std::get_if<Model>(system);
+           const auto* model = system->model();
            return model != nullptr && NameIndex(names_of(model->observations())).find_exactly(last);
          });
 }
@@ -134,9 +134,9 @@ bool could_have_confirmed(const Replay& result, double alpha) {
 }
 
 void hold_against_own_variation(Replay& result, live::LiveSystems& systems,
-                                const CompareOptions& options, u64 most_runs) {
+                                const transitions::Settings& settings, u64 most_runs) {
   result.shortfall =
-      transitions::check_independence(systems, options, systems.context().steps, most_runs).doubt;
+      transitions::check_independence(systems, settings, systems.context().steps, most_runs).doubt;
   if (!result.shortfall.empty()) result.verdict = Verdict::kUndecided;
 }
 
@@ -149,7 +149,8 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
   require(!trace.empty() && trace.size() <= limits::kHorizon + 1,
           fmt::format("a witness to replay needs from 1 to {} steps.", limits::kHorizon));
   const bool both_are_models = live::are_models(first, second);
-  CompareOptions fitted = options;
+  transitions::Settings fitted = Request{options}.critic_settings();
+  const u64 episodes = options.episodes.value_or(kDefaultEpisodes);
   // The episodes that found a witness must not be the ones that confirm it.
   fitted.seed = ~options.seed;
   fitted.matching.observe_rewards = shows_rewards(trace, {&first, &second});
@@ -164,12 +165,12 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
   live::LivePair pair(systems, fitted.seed);
 
   Target target(trace, systems, both_are_models);
-  Replay result = try_target(pair, target, options.episodes, done);
+  Replay result = try_target(pair, target, episodes, done);
   // A stored witness may lack its quotes. Fisher's test is conditional on the number of matches, so
   // a first try that had none has spent no alpha.
   if (result.first.matched + result.second.matched == 0 && target.has_missed_quotes()) {
     Target unquoted(trace, systems, true);
-    result = try_target(pair, unquoted, options.episodes, done);
+    result = try_target(pair, unquoted, episodes, done);
   }
   if (const auto& failure = systems.failure()) throw Error(*failure);
   if (const auto& overflow = pair.overflow()) throw Error(*overflow + ".");
@@ -192,22 +193,24 @@ Replay replay(const AnySystem& first, const AnySystem& second, const TransitionR
   check_options(options);
   require(options.matching.moments == 1, "a finding has no use for `moments`. Leave it out.");
   require(!options.within, kReplayBoundsNothing);
-  CompareOptions fitted = options;
+  const Request request{options};
+  transitions::Settings fitted = request.critic_settings();
   fitted.seed = ~options.seed;
   if (rule.field == "reward") {
     fitted.matching.observe_rewards = true;
     fitted.matching.ignore_rewards = false;
   }
-  if (live::has_no_budget(options)) fitted.steps = live::kDefaultSteps;
+  if (!request.has_budget()) fitted.steps = kDefaultSteps;
   live::LiveSystems systems(first, second, fitted, [&] {
     const RunContext& budget = systems.context();
     return !options.on_progress ||
            options.on_progress({0, 1, true, budget.steps, budget.spent_share()});
   });
-  Replay result = transitions::replay_rule(systems, rule, fitted, live::rounds_for(fitted),
-                                           2 * live::most_episodes(fitted));
+  Replay result = transitions::replay_rule(systems, rule, fitted,
+                                           transitions::rounds_for(fitted, options.agent),
+                                           2 * request.most_episodes());
   if (result.verdict == Verdict::kDifferent)
-    hold_against_own_variation(result, systems, fitted, live::most_episodes(fitted));
+    hold_against_own_variation(result, systems, fitted, request.most_episodes());
   if (const auto& failure = systems.failure()) throw Error(*failure);
   return result;
 }

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/base/memory.hpp"
-#include "host/base/stopwatch.hpp"
-#include "host/equivalence/footprint.hpp"
-#include "host/equivalence/trace_search.hpp"
-#include "host/model/rewards.hpp"
-#include "host/tree/findings.hpp"
+#include "host/belief/proof/footprint.hpp"
+#include "host/belief/proof/trace_search.hpp"
+#include "host/core/memory.hpp"
+#include "host/core/stopwatch.hpp"
+#include "host/methods/tree/findings.hpp"
+#include "host/systems/model/reward_stages.hpp"
+#include "host/systems/model/rewards.hpp"
 
 namespace tracegap {
 namespace {
@@ -21,25 +22,39 @@ constexpr u64 kPolicySpareBytes = u64{24} << 20;
 
 class RewardSampling {
  public:
-  using Sample = std::function<Comparison(const CompareOptions&)>;
+  using Sample = std::function<Comparison(const Job&)>;
 
-  RewardSampling(const Model& first, const Model& second, const GivenPolicy* policy,
-                 const CompareOptions& options, const Sample& sample)
-      : first_(first), second_(second), policy_(policy), options_(options), sample_(sample) {}
+  RewardSampling(const Job& job, const Sample& sample) : job_(job), sample_(sample) {}
 
-  Comparison run(const RewardStages& stages) {
+  Comparison run() {
+    const RewardStages stages = reward_stages(first_, second_, options_.matching, policy_);
     return run_stages(
-        stages, [&](const Matching& matching) { return sample_(stage_with(matching)); },
+        stages, [&](const Matching& matching) { return sample(stage_with(matching)); },
         [&](const Matching& matching, const Comparison& before) {
           return second_stage(stages.first, matching, before);
         });
   }
 
  private:
-  [[nodiscard]] CompareOptions stage_with(const Matching& matching) const {
-    CompareOptions stage = options_;
-    stage.matching = matching;
+  [[nodiscard]] Job stage_with(const Matching& matching) const {
+    Job stage = job_;
+    stage.options.matching = matching;
     return stage;
+  }
+
+  [[nodiscard]] Comparison sample(const Job& stage) const {
+    try {
+      return sample_(stage);
+    } catch (const Abandoned& stopped) {
+      Comparison result;
+      result.verdict = Verdict::kUndecided;
+      result.shortfall = stopped.what();
+      result.search.first_step_bound = 1;
+      result.interrupted = true;
+      result.stopped = Stop::kInterrupted;
+      result.device_detail = "nothing was run";
+      return result;
+    }
   }
 
   Comparison second_stage(const Matching& plain, const Matching& paying, Comparison before) {
@@ -69,14 +84,14 @@ class RewardSampling {
   }
 
   [[nodiscard]] Comparison sample_with(const Matching& paying, const Comparison& before) const {
-    CompareOptions stage = stage_with(paying);
+    Job stage = stage_with(paying);
     if (options_.on_progress) {
-      stage.on_progress = [&](Progress progress) {
+      stage.options.on_progress = [&](Progress progress) {
         progress.episodes += before.episodes;
         return options_.on_progress(progress);
       };
     }
-    Comparison paid = sample_(stage);
+    Comparison paid = sample(stage);
     paid.episodes += before.episodes;
     paid.process_steps += before.process_steps;
     return paid;
@@ -95,14 +110,14 @@ class RewardSampling {
     const TraceSearch search = find_separating_trace(
         Predictors(pair),
         {kTraceTolerance, memory_left(options_.max_memory, tables),
-         options_.horizon + (pair.reset_step ? 1 : 0),
+         options_.tree_horizon() + (pair.reset_step ? 1 : 0),
          [&] { return goes_on() && ++polls < kMostTablePolls; }, Question::kShortestWitness, true});
     if (!search.found)
       return search.end == TraceSearch::End::kFinished ? Verdict::kEquivalent : Verdict::kUndecided;
     if (policy_ == nullptr) return Verdict::kDifferent;
     const Bounds bounds =
         evaluate_exactly(first_, second_, *policy_,
-                         {.horizon = options_.horizon,
+                         {.horizon = options_.tree_horizon(),
                           .gamma = 1,
                           .tolerance = 1,
                           .matching = matching,
@@ -113,10 +128,11 @@ class RewardSampling {
     return bounds.verdict == Verdict::kUndetected ? Verdict::kEquivalent : bounds.verdict;
   }
 
-  const Model& first_;
-  const Model& second_;
-  const GivenPolicy* policy_;
-  const CompareOptions& options_;
+  const Job& job_;
+  const Model& first_ = *job_.first.model();
+  const Model& second_ = *job_.second.model();
+  const GivenPolicy* policy_ = job_.policy;
+  const CompareOptions& options_ = job_.options;
   const Sample& sample_;
   Progress progress_{};
   bool interrupted_ = false;
@@ -124,11 +140,9 @@ class RewardSampling {
 
 }  // namespace
 
-Comparison sample_in_stages(const Model& first, const Model& second, const GivenPolicy* policy,
-                            const CompareOptions& options, const RewardStages& stages,
-                            const std::function<Comparison(const CompareOptions&)>& sample) {
+Comparison sample_in_stages(const Job& job, const std::function<Comparison(const Job&)>& sample) {
   const Stopwatch stopwatch;
-  Comparison result = RewardSampling(first, second, policy, options, sample).run(stages);
+  Comparison result = RewardSampling(job, sample).run();
   result.seconds = stopwatch.seconds();
   return result;
 }

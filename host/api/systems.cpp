@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <tuple>
 
-#include "host/base/checks.hpp"
-#include "host/base/files.hpp"
-#include "host/formats/policies.hpp"
-#include "host/formats/text.hpp"
-#include "host/live/model_simulator.hpp"
+#include "host/core/checks.hpp"
+#include "host/core/files.hpp"
+#include "host/core/plain_text.hpp"
+#include "host/io/formats/policies.hpp"
+#include "host/systems/live/model_simulator.hpp"
 
 namespace tracegap {
 namespace {
@@ -48,20 +48,13 @@ std::vector<Candidate<Comparison>> ranked_by_sampling(const AnySystem& first,
 
 }  // namespace
 
-std::string name_of(const AnySystem& system) {
-  return live::outline_of(system).name();
-}
-
 GivenPolicy read_policy(const std::filesystem::path& path, const AnySystem& system,
                         std::optional<std::size_t> start_node) {
-  const auto* simulator = std::get_if<std::shared_ptr<Simulator>>(&system);
-  const std::size_t width =
-      simulator != nullptr ? (*simulator)->describe().action_ranges.size() : 0;
+  const std::size_t width = live::description_of(system).action_ranges.size();
   if (width == 0) return read_policy(path, live::outline_of(system), start_node);
   require(!start_node, "`start_node` is for a policy graph, which needs listed actions.");
   const std::string name = path.string();
-  return {formats::read_number_lines(formats::plain_text(read_file(path), name), name, width),
-          name};
+  return {formats::read_number_lines(plain_text(read_file(path), name), name, width), name};
 }
 
 std::optional<double> divergence_of(const Comparison& result) {

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "host/api/live_plan.hpp"
 #include "host/api/sampled_rewards.hpp"
-#include "host/base/stopwatch.hpp"
+#include "host/core/stopwatch.hpp"
+#include "host/systems/model/reward_stages.hpp"
 
 namespace tracegap {
 namespace {
 
-constexpr double kFirstTimedEpisodes = 1 << 17;
+constexpr u64 kFirstTimedEpisodes = 1 << 17;
 /// More than any machine draws in a day, for runs that end when they have an answer.
 constexpr u64 kUntilAnswered = 1'000'000'000'000;
 /// A run is planned to take this part of the time left, and to be this much larger than the last.
@@ -21,12 +21,11 @@ constexpr double kShareBeforeRewards = 0.7;
 
 /// A run plans by its budget, so a short one measures the speed for the next. Only the clock
 /// decides which is reported, and alpha is not split.
-Comparison compare_until(const Model& first, const Model& second, CompareOptions options,
-                         const Stopwatch& stopwatch, double seconds) {
+Comparison compare_until(Job job, const Stopwatch& stopwatch, double seconds) {
+  CompareOptions& options = job.options;
   const bool stops_itself = options.early_stop || options.within;
-  const bool is_single = live::has_episodes(options) || stops_itself;
-  if (!live::has_episodes(options))
-    options.episodes = stops_itself ? kUntilAnswered : static_cast<u64>(kFirstTimedEpisodes);
+  const bool is_single = options.episodes || stops_itself;
+  u64 episodes = options.episodes.value_or(stops_itself ? kUntilAnswered : kFirstTimedEpisodes);
   bool was_told_to_stop = false;
   std::optional<double> drawing_from;
   options.on_progress = [&, goes_on = options.on_progress](const Progress& progress) {
@@ -40,7 +39,8 @@ Comparison compare_until(const Model& first, const Model& second, CompareOptions
   while (true) {
     const double began = stopwatch.seconds();
     drawing_from.reset();
-    Comparison result = compare(first, second, options);
+    options.episodes = episodes;
+    Comparison result = run_job(job);
     const bool was_cut = result.interrupted;
     if (was_cut && last) result = std::move(*last);
     result.interrupted = was_told_to_stop;
@@ -49,18 +49,16 @@ Comparison compare_until(const Model& first, const Model& second, CompareOptions
     const double now = stopwatch.seconds();
     const double preparing = drawing_from.value_or(began) - began;
     const double growth = (kPlannedShare * (seconds - now) - preparing) / (now - began - preparing);
-    if (is_single || was_cut || growth < kLeastGrowth || options.episodes >= kUntilAnswered)
-      return result;
-    options.episodes =
-        static_cast<u64>(static_cast<double>(options.episodes) * std::min(growth, kMostGrowth));
+    if (is_single || was_cut || growth < kLeastGrowth || episodes >= kUntilAnswered) return result;
+    episodes = static_cast<u64>(static_cast<double>(episodes) * std::min(growth, kMostGrowth));
     last = std::move(result);
   }
 }
 
 }  // namespace
 
-Comparison compare_for(const Model& first, const Model& second, CompareOptions options,
-                       double seconds) {
+Comparison compare_for(Job job, double seconds) {
+  CompareOptions& options = job.options;
   const Stopwatch stopwatch;
   bool interrupted = false;
   options.on_progress = [&, report = options.on_progress](Progress progress) {
@@ -68,13 +66,12 @@ Comparison compare_for(const Model& first, const Model& second, CompareOptions o
     interrupted = interrupted || (report && !report(progress));
     return !interrupted && progress.share < 1;
   };
-  const RewardStages stages = reward_stages(first, second, options.matching);
-  Comparison result =
-      sample_in_stages(first, second, nullptr, options, stages, [&](const CompareOptions& stage) {
-        const bool is_last = !stages.second || stage.matching.observe_rewards;
-        return compare_until(first, second, stage, stopwatch,
-                             is_last ? seconds : seconds * kShareBeforeRewards);
-      });
+  const bool has_two_stages =
+      reward_stages(*job.first.model(), *job.second.model(), options.matching).second.has_value();
+  Comparison result = sample_in_stages(job, [&](const Job& stage) {
+    const bool is_last = !has_two_stages || stage.options.matching.observe_rewards;
+    return compare_until(stage, stopwatch, is_last ? seconds : seconds * kShareBeforeRewards);
+  });
   result.interrupted = interrupted;
   if (!interrupted && result.stopped == Stop::kInterrupted) result.stopped = Stop::kTimeLimit;
   if (result.verdict == Verdict::kUndecided && result.shortfall.empty() && !interrupted)

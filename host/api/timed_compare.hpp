@@ -1,12 +1,11 @@
 #pragma once
 
-#include "tracegap/compare.hpp"
+#include "host/api/job.hpp"
 
 namespace tracegap {
 
 /// `compare` on two models, with as many episodes as fit in the time, or as were given. Only
 /// `on_progress` makes the result count as interrupted.
-Comparison compare_for(const Model& first, const Model& second, CompareOptions options,
-                       double seconds);
+Comparison compare_for(Job job, double seconds);
 
 }  // namespace tracegap

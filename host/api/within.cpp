@@ -1,17 +1,16 @@
-#include "host/api/within.hpp"
-
+// `compare` and `evaluate` with `within`.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "host/api/devices.hpp"
-#include "host/api/live_plan.hpp"
+#include "host/api/devices/devices.hpp"
+#include "host/api/runs.hpp"
+#include "host/api/sampled_rewards.hpp"
 #include "host/api/within_stages.hpp"
-#include "host/base/stopwatch.hpp"
-#include "host/base/text.hpp"
-#include "host/live/model_simulator.hpp"
+#include "host/core/stopwatch.hpp"
+#include "host/core/text.hpp"
 
 namespace tracegap {
 namespace {
@@ -27,15 +26,11 @@ constexpr u64 kSeedStride = 0x9e3779b97f4a7c15;
 /// Half of alpha is for the upper bound. Two stages give lower bounds, and each gets a quarter.
 class WithinRun {
  public:
-  WithinRun(const AnySystem& first, const AnySystem& second, const GivenPolicy* policy,
-            const CompareOptions& options)
-      : first_(first),
-        second_(second),
-        policy_(policy),
-        options_(options),
-        is_live_(!live::are_models(first, second)),
-        alpha_(options.alpha),
-        terms_{options.within.value_or(0), {alpha_.take(0.25), alpha_.take(0.5)}} {}
+  explicit WithinRun(const Job& job)
+      : job_(job),
+        is_live_(!job.both_can(&Abilities::tables)),
+        alpha_(options_.alpha),
+        terms_{options_.within.value_or(0), {alpha_.take(0.25), alpha_.take(0.5)}} {}
 
   Comparison run() && {
     try {
@@ -54,8 +49,7 @@ class WithinRun {
     // A device that was insisted on must be there, though it may not be needed.
     const kernels::Workers one(1);
     const Devices checked(options_, one);
-    result_ = bound_from_tables(std::get<Model>(first_), std::get<Model>(second_), policy_,
-                                options_, terms_.within);
+    result_ = bound_from_tables(job_, terms_.within);
     terms_.known = {bounds_in(result_), {0, result_.variation_bound.value_or(1)}};
     return result_.verdict != Verdict::kUndecided || result_.interrupted;
   }
@@ -66,33 +60,33 @@ class WithinRun {
   }
 
   void sample() {
-    auto [sampled, gave_up] = bound_by_sampling(first_, second_, policy_, options_, terms_);
+    auto [sampled, gave_up] = bound_by_sampling(job_, terms_);
     if (!sampled.witness) sampled.witness = std::move(result_.witness);
     result_ = std::move(sampled);
     has_sampled_ = true;
     if (gave_up) seek_a_difference();
   }
 
-  /// The options of a later stage, with this part of what is left. Empty if that is too little.
-  std::optional<CompareOptions> next_stage(u64 parts) {
-    CompareOptions stage = options_;
+  /// A later stage, with this part of what is left. Empty if that is too little.
+  std::optional<Job> next_stage(u64 parts) {
+    Job job = job_;
+    CompareOptions& stage = job.options;
     stage.seed += ++stages_ * kSeedStride;
-    const u64 episodes = is_live_ ? live::most_episodes(options_) : options_.episodes;
+    const u64 episodes = job_.most_episodes();
     stage.episodes = (episodes - std::min(episodes, result_.episodes)) / parts;
-    stage.episodes_are_given = true;
     if (stage.steps) stage.steps = (*stage.steps - std::min(*stage.steps, result_.steps)) / parts;
     if (stage.time_limit)
       stage.time_limit =
           (*stage.time_limit - stopwatch_.seconds() + result_.compile_seconds) / as_double(parts);
-    if (std::min(stage.episodes, stage.steps.value_or(kLeastSearch)) < kLeastSearch ||
+    if (std::min(job.most_episodes(), stage.steps.value_or(kLeastSearch)) < kLeastSearch ||
         stage.time_limit.value_or(1) <= 0)
       return std::nullopt;
-    if (!options_.on_progress) return stage;
+    if (!options_.on_progress) return job;
     stage.on_progress = [this](const Progress& own) {
       return options_.on_progress({result_.episodes + own.episodes, 1, own.evaluating,
                                    result_.steps + own.steps, own.share});
     };
-    return stage;
+    return job;
   }
 
   void charge(const Comparison& stage) {
@@ -106,15 +100,14 @@ class WithinRun {
   /// The bounds go breadth first, and the ordinary search much deeper. Its interval does not hold
   /// at all times, so it only proposes a tester.
   void seek_a_difference() {
-    std::optional<CompareOptions> search = next_stage(2);
+    std::optional<Job> search = next_stage(2);
     if (!search) return;
-    search->within.reset();
-    search->early_stop = false;
-    search->method = Method::kConditioned;
-    search->episodes =
-        std::min(search->episodes, is_live_ ? kLiveSearchEpisodes : kModelSearchEpisodes);
-    const Comparison found = policy_ != nullptr ? evaluate(first_, second_, *policy_, *search)
-                                                : compare(first_, second_, *search);
+    search->options.within.reset();
+    search->options.early_stop = false;
+    search->options.method = Method::kConditioned;
+    search->options.episodes =
+        std::min(search->most_episodes(), is_live_ ? kLiveSearchEpisodes : kModelSearchEpisodes);
+    const Comparison found = run_job(*search);
     charge(found);
     if (found.interrupted) return;
     if (found.verdict != Verdict::kDifferent) {
@@ -130,15 +123,14 @@ class WithinRun {
   }
 
   void try_tester(const Policy& tester) {
-    const std::optional<CompareOptions> stage = next_stage(1);
+    std::optional<Job> stage = next_stage(1);
     if (!stage) return;
     const GivenPolicy given{tester, "the search's policy"};
-    Comparison tried =
-        bound_by_sampling(first_, second_, policy_ != nullptr ? policy_ : &given, *stage,
-                          {.within = terms_.within,
-                           .risks = {alpha_.take_rest(), terms_.risks.upper},
-                           .may_give_up = false})
-            .result;
+    if (stage->policy == nullptr) stage->policy = &given;
+    Comparison tried = bound_by_sampling(*stage, {.within = terms_.within,
+                                                  .risks = {alpha_.take_rest(), terms_.risks.upper},
+                                                  .may_give_up = false})
+                           .result;
     charge(tried);
     const closeness::Interval known = bounds_in(result_);
     const double low = std::clamp(bounds_in(tried).low, known.low, known.high);
@@ -167,10 +159,8 @@ class WithinRun {
     return std::move(result_);
   }
 
-  const AnySystem& first_;
-  const AnySystem& second_;
-  const GivenPolicy* policy_;
-  const CompareOptions& options_;
+  const Job& job_;
+  const CompareOptions& options_ = job_.options;
   bool is_live_;
   stats::Ledger alpha_;
   closeness::Terms terms_;
@@ -182,9 +172,9 @@ class WithinRun {
 
 }  // namespace
 
-Comparison compare_within(const AnySystem& first, const AnySystem& second,
-                          const GivenPolicy* policy, const CompareOptions& options) {
-  return WithinRun(first, second, policy, options).run();
+Comparison run_within(const Job& job, Plan& /*plan*/) {
+  const auto bound = [](const Job& stage) { return WithinRun(stage).run(); };
+  return job.both_can(&Abilities::tables) ? sample_in_stages(job, bound) : bound(job);
 }
 
 }  // namespace tracegap

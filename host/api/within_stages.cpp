@@ -3,20 +3,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/api/devices.hpp"
-#include "host/api/live_plan.hpp"
-#include "host/base/checks.hpp"
-#include "host/base/memory.hpp"
-#include "host/equivalence/footprint.hpp"
-#include "host/live/live_controller.hpp"
-#include "host/live/model_simulator.hpp"
-#include "host/model/moments.hpp"
-#include "host/sources/controller_script.hpp"
-#include "host/sources/footprint.hpp"
-#include "host/sources/live_pair.hpp"
-#include "host/sources/model_pair.hpp"
+#include "host/api/model_sampling.hpp"
+#include "host/belief/proof/footprint.hpp"
+#include "host/core/checks.hpp"
+#include "host/core/memory.hpp"
+#include "host/methods/sources/controller_script.hpp"
+#include "host/methods/sources/live_pair.hpp"
+#include "host/methods/transitions/independence.hpp"
 #include "host/stats/verdict.hpp"
-#include "host/transitions/independence.hpp"
+#include "host/systems/live/live_controller.hpp"
+#include "host/systems/model/moments.hpp"
 
 namespace tracegap {
 namespace {
@@ -48,40 +44,21 @@ Comparison as_comparison(Bounds bounds) {
   return result;
 }
 
-closeness::Certificate certify_models(const Model& first, const Model& second,
-                                      const GivenPolicy* policy, CompareOptions options,
-                                      const closeness::Terms& terms) {
-  options.max_memory = memory_for_search(first, second, options);
-  const kernels::Workers workers(options.threads);
-  ModelPair pair(align(first, second, options.matching, Keep::kNormalised, options.max_memory),
-                 options.seed, workers);
-  const AlignedPair& aligned = pair.predictors().pair();
-  const auto script =
-      policy != nullptr ? script_for(make_controller(*policy, first, aligned)) : nullptr;
-  Devices devices(options, workers);
-  pair.use(devices.make_backend(pair.systems(), kernels::ConditionedEpisode{}));
-  if (options.sampler == Sampler::kAuto)
-    options.sampler =
-        crowds_pay(pair.predictors(), options.episodes) ? Sampler::kCrowds : Sampler::kEpisodes;
-  if (options.sampler == Sampler::kCrowds) pair.deal_crowds({.max_bytes = options.max_memory / 4});
-
+closeness::Certificate certify_models(const Job& job, const closeness::Terms& terms) {
+  ModelSampling models(job, Keep::kNormalised);
   closeness::Certificate certificate =
-      closeness::certify(pair, options, terms, workers, script.get());
-  Comparison& result = certificate.result;
-  result.sampler = options.sampler;
-  result.notes.insert(result.notes.begin(), aligned.notes.begin(), aligned.notes.end());
-  result.clipped = pair.predictors().report_clipping(result.notes);
-  devices.describe(result);
+      closeness::certify(models.pair, models.settings, terms, models.workers, models.script.get());
+  models.describe(certificate.result);
   return certificate;
 }
 
-closeness::Certificate certify_live(const AnySystem& first, const AnySystem& second,
-                                    const GivenPolicy* policy, const CompareOptions& options,
-                                    closeness::Terms terms) {
-  CompareOptions own = options;
-  own.episodes = live::most_episodes(options);
+closeness::Certificate certify_live(const Job& job, closeness::Terms terms) {
+  const CompareOptions& options = job.options;
+  const GivenPolicy* policy = job.policy;
+  const transitions::Settings stepping = job.critic_settings();
+  TreeSettings own = job.tree_settings();
   std::optional<live::LivePair> pair;
-  live::LiveSystems systems(first, second, options, [&] {
+  live::LiveSystems systems(job.first, job.second, stepping, [&] {
     const u64 episodes = pair ? pair->episodes() : 0;
     const double share =
         std::max(systems.context().spent_share(), as_double(episodes) / as_double(own.episodes));
@@ -94,10 +71,10 @@ closeness::Certificate certify_live(const AnySystem& first, const AnySystem& sec
               ", so no finite run bounds the divergence. `within` needs listed actions and "
               "observations that are symbols. Make them so, or leave it out.");
   const auto controller = [&] {
-    return policy != nullptr ? live::live_controller(*policy, first, systems) : nullptr;
+    return policy != nullptr ? live::live_controller(*policy, job.first, systems) : nullptr;
   };
   const auto script = policy != nullptr ? script_for(controller()) : nullptr;
-  systems.observe_stated_rewards(options.horizon);
+  systems.observe_stated_rewards(own.horizon);
   pair.emplace(systems, options.seed);
   own.on_progress = [&](const Progress&) {
     systems.goes_on();
@@ -113,9 +90,9 @@ closeness::Certificate certify_live(const AnySystem& first, const AnySystem& sec
     const auto* graph =
         policy != nullptr && !systems.has_model() ? std::get_if<Policy>(&policy->rule) : nullptr;
     const std::string doubt = transitions::check_independence(
-                                  systems, options, systems.context().steps,
+                                  systems, stepping, systems.context().steps,
                                   4 * (own.episodes - std::min(own.episodes, result.episodes)),
-                                  graph != nullptr ? agent_for(*graph, first) : Agent())
+                                  graph != nullptr ? agent_for(*graph, job.first) : Agent())
                                   .doubt;
     if (!doubt.empty()) stats::withdraw_verdict(result, doubt);
   }
@@ -132,10 +109,12 @@ closeness::Certificate certify_live(const AnySystem& first, const AnySystem& sec
 
 }  // namespace
 
-Comparison bound_from_tables(const Model& first, const Model& second, const GivenPolicy* policy,
-                             const CompareOptions& options, double within) {
+Comparison bound_from_tables(const Job& job, double within) {
+  const Model& first = *job.first.model();
+  const Model& second = *job.second.model();
+  const CompareOptions& options = job.options;
   ExactOptions exactly;
-  exactly.horizon = options.horizon;
+  exactly.horizon = options.tree_horizon();
   exactly.gamma = options.gamma;
   exactly.matching = options.matching;
   exactly.threads = options.threads;
@@ -145,8 +124,8 @@ Comparison bound_from_tables(const Model& first, const Model& second, const Give
   const u64 tables = 2 * (resident_bytes(first) + resident_bytes(second));
   const auto bound = [&](TraceMeasure measure) {
     exactly.measure = measure;
-    return policy != nullptr ? evaluate_exactly(first, second, *policy, exactly)
-                             : exact(first, second, exactly);
+    return job.policy != nullptr ? evaluate_exactly(first, second, *job.policy, exactly)
+                                 : exact(first, second, exactly);
   };
   Comparison result;
   closeness::Known known;
@@ -180,13 +159,8 @@ Comparison bound_from_tables(const Model& first, const Model& second, const Give
   return result;
 }
 
-closeness::Certificate bound_by_sampling(const AnySystem& first, const AnySystem& second,
-                                         const GivenPolicy* policy, const CompareOptions& options,
-                                         const closeness::Terms& terms) {
-  return live::are_models(first, second)
-             ? certify_models(std::get<Model>(first), std::get<Model>(second), policy, options,
-                              terms)
-             : certify_live(first, second, policy, options, terms);
+closeness::Certificate bound_by_sampling(const Job& job, const closeness::Terms& terms) {
+  return job.both_can(&Abilities::tables) ? certify_models(job, terms) : certify_live(job, terms);
 }
 
 }  // namespace tracegap

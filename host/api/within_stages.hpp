@@ -1,18 +1,15 @@
-// The ways of bounding a divergence. Each policy may be null.
+// The ways of bounding a divergence.
 #pragma once
 
-#include "host/closeness/certifier.hpp"
-#include "tracegap/simulator.hpp"
+#include "host/api/planner.hpp"
+#include "host/methods/closeness/certifier.hpp"
 
 namespace tracegap {
 
 /// Certain bounds, with an effort that does not depend on the machine.
-Comparison bound_from_tables(const Model& first, const Model& second, const GivenPolicy* policy,
-                             const CompareOptions& options, double within);
+Comparison bound_from_tables(const Job& job, double within);
 
 /// Throws `SimulatorError` or `Error`.
-closeness::Certificate bound_by_sampling(const AnySystem& first, const AnySystem& second,
-                                         const GivenPolicy* policy, const CompareOptions& options,
-                                         const closeness::Terms& terms);
+closeness::Certificate bound_by_sampling(const Job& job, const closeness::Terms& terms);
 
 }  // namespace tracegap

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "host/base/spelling.hpp"
+#include "host/core/spelling.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/commands/command.hpp"
+#include "host/cli/commands/command.hpp"
 
 namespace tracegap::cli {
 

@@ -10,9 +10,9 @@
 #include <cstring>
 #include <utility>
 
-#include "host/base/stopwatch.hpp"
-#include "host/base/text.hpp"
 #include "host/cli/arguments.hpp"
+#include "host/core/stopwatch.hpp"
+#include "host/core/text.hpp"
 
 namespace tracegap::cli {
 namespace {

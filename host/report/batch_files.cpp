@@ -1,7 +1,7 @@
-// `batch`, `matrix` and `sweep`: the rows of host/batch, with the files that they ask for.
-#include "host/base/files.hpp"
-#include "host/batch/dispatch.hpp"
+// `batch`, `matrix` and `sweep`: the rows of host/tools/batch, with the files that they ask for.
+#include "host/core/files.hpp"
 #include "host/report/json_parts.hpp"
+#include "host/tools/batch/dispatch.hpp"
 #include "tracegap/report.hpp"
 
 namespace tracegap {

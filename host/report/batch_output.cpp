@@ -5,10 +5,10 @@
 #include <cmath>
 #include <map>
 
-#include "host/base/text.hpp"
-#include "host/formats/finding_json.hpp"
-#include "host/formats/json.hpp"
-#include "host/formats/machine.hpp"
+#include "host/core/text.hpp"
+#include "host/io/formats/finding_json.hpp"
+#include "host/io/formats/json.hpp"
+#include "host/io/formats/machine.hpp"
 #include "host/report/bounds_words.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"

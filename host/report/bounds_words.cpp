@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "host/formats/finding_json.hpp"
+#include "host/io/formats/finding_json.hpp"
 #include "host/report/words.hpp"
 
 namespace tracegap::report {

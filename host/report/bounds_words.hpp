@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "host/formats/json.hpp"
+#include "host/io/formats/json.hpp"
 #include "tracegap/diff.hpp"
 
 namespace tracegap::report {

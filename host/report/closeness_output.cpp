@@ -31,8 +31,9 @@ std::string proven_range(const Comparison& result, const CompareOptions& options
 }
 
 std::string which_testers(const Subjects& subjects, const CompareOptions& options) {
-  if (!subjects.policy.empty()) return under_which_policy(subjects, options.horizon, options.gamma);
-  return fmt::format("over all testers, at horizon {} and gamma {}", options.horizon,
+  if (!subjects.policy.empty())
+    return under_which_policy(subjects, options.tree_horizon(), options.gamma);
+  return fmt::format("over all testers, at horizon {} and gamma {}", options.tree_horizon(),
                      options.gamma);
 }
 
@@ -41,7 +42,7 @@ std::string limits_of_closeness(const Comparison& result, const CompareOptions& 
   const bool differ = result.estimate && result.estimate->low > 0;
   return fmt::format("{}, and may differ by more after step {}",
                      differ ? "The systems do differ a little" : "The systems need not be equal",
-                     options.horizon);
+                     options.tree_horizon());
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ std::vector<std::string> tree_summary(const Comparison& result, const CompareOpt
       "{}; {}.",
       result.verdict == Verdict::kUndetected && !result.paper
           ? result.logs ? "No difference was found"
-                        : "The run covered " + tests_covered(result.search, options.horizon)
+                        : "The run covered " + tests_covered(result.search, options.tree_horizon())
       : result.estimate
           ? fmt::format("Divergence {:.4g}, with a {:.10g}% interval from {:.4g} to {:.4g}",
                         result.estimate->divergence, 100 * (1 - options.alpha),
@@ -97,8 +97,9 @@ std::vector<std::string> tree_summary(const Comparison& result, const CompareOpt
                     counted(result.search.depth, "step", "steps"), result.search.first_step_bound));
   }
   lines.push_back(fmt::format("{} at horizon {}, gamma {} and seed {}, in {:.2f} s on {}.",
-                              counted(result.episodes, "episode", "episodes"), options.horizon,
-                              options.gamma, options.seed, result.seconds, label(result.device)));
+                              counted(result.episodes, "episode", "episodes"),
+                              options.tree_horizon(), options.gamma, options.seed, result.seconds,
+                              label(result.device)));
   return lines;
 }
 

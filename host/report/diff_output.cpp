@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/formats/finding_json.hpp"
+#include "host/io/formats/finding_json.hpp"
 #include "host/report/bounds_words.hpp"
 #include "host/report/html.hpp"
 #include "host/report/json_parts.hpp"
@@ -68,12 +68,12 @@ std::vector<std::string> value_lines(const Diff& result, const DiffOptions& opti
       : result.certain  ? certain_value(*result.estimate, 5)
                         : fmt::format("about {:.4g} or more  ({}, with {:.10g}% confidence)", value,
                                       certain_interval(low, high), 100 * (1 - comparing.alpha)),
-      measure_setting(options.narrowing.measure, comparing.horizon, comparing.gamma)};
+      measure_setting(options.narrowing.measure, comparing.tree_horizon(), comparing.gamma)};
   const auto actions =
       result.witness ? std::ranges::count_if(result.witness->trace,
                                              [](const Step& step) { return !step.action.empty(); })
                      : 0;
-  if (actions > std::int64_t{comparing.horizon})
+  if (actions > std::int64_t{comparing.tree_horizon()})
     lines.back() += fmt::format("; the witness needs `horizon={}`", actions);
   return lines;
 }
@@ -213,7 +213,7 @@ Json diff_json(const Diff& result, const DiffOptions& options) {
                  {"device_detail", result.device_detail},
                  {"clipped", result.clipped},
                  {"seconds", result.seconds},
-                 {"horizon", options.comparing.horizon},
+                 {"horizon", options.comparing.tree_horizon()},
                  {"gamma", options.comparing.gamma},
                  {"notes", result.notes},
                  {"shortfall", result.shortfall.empty() ? Json() : Json(result.shortfall)}};

@@ -6,10 +6,10 @@
 #include <map>
 #include <set>
 
-#include "host/formats/dot.hpp"
-#include "host/model/names.hpp"
+#include "host/io/formats/dot.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/words.hpp"
+#include "host/systems/model/names.hpp"
 #include "tracegap/output.hpp"
 
 namespace tracegap {

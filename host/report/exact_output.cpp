@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "host/formats/finding_json.hpp"
+#include "host/io/formats/finding_json.hpp"
 #include "host/report/bounds_words.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/labels.hpp"
@@ -56,8 +56,8 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
     return "EQUIVALENT: the systems agree up to the rounding of their entries; this is not a "
            "proof" +
            ending + row("Checked", scope) +
-           row("Largest gap", fmt::format("{:.2g}, relative; the tolerance is {:g}",
-                                          result.relative_difference, options.tolerance)) +
+           row("Largest gap", fmt::format("{:.2g}, relative; `rtol` is {:g}",
+                                          result.relative_difference, options.rtol)) +
            ran;
   }
   const double gap = std::abs(result.witness->p_first - result.witness->p_second);
@@ -70,9 +70,9 @@ std::string as_text(const Equivalence& result, const Subjects& subjects,
   // Six decimals leave gaps up to about the first.
   constexpr double kRoundingGap = 1e-4;
   constexpr double kLooseTolerance = 1e-3;
-  if (result.relative_difference < kRoundingGap && options.tolerance < kLooseTolerance) {
-    text += row(
-        "", "That may be rounding in the files. `tolerance=1e-3` looks past it, unless it grows.");
+  if (result.relative_difference < kRoundingGap && options.rtol < kLooseTolerance) {
+    text +=
+        row("", "That may be rounding in the files. `rtol=1e-3` looks past it, unless it grows.");
   }
   return text + ran;
 }
@@ -115,7 +115,7 @@ std::string as_json(const Equivalence& result, const EquivOptions& options) {
       {"relative_difference", result.relative_difference},
       {"traces", result.traces},
       {"seconds", result.seconds},
-      {"tolerance", options.tolerance},
+      {"rtol", options.rtol},
       {"notes", result.notes},
       {"rewards_left_out", result.rewards_left_out},
   });

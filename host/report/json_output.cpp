@@ -1,11 +1,11 @@
 #include <cmath>
 
-#include "host/formats/finding_json.hpp"
-#include "host/model/names.hpp"
+#include "host/io/formats/finding_json.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/recorded_output.hpp"
 #include "host/report/words.hpp"
+#include "host/systems/model/names.hpp"
 
 namespace tracegap::report {
 namespace {
@@ -92,7 +92,8 @@ Json comparison_json(const Comparison& result, const CompareOptions& options) {
       {"device_detail", result.device_detail},
       {"seconds", result.seconds},
       {"interrupted", result.interrupted},
-      {"horizon", has_tree || !result.coverage ? options.horizon : result.coverage->episode_limit},
+      {"horizon",
+       has_tree || !result.coverage ? options.tree_horizon() : result.coverage->episode_limit},
       {"gamma", options.gamma},
       {"alpha", options.alpha},
       {"seed", options.seed},

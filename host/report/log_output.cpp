@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "host/logs/log_data.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/words.hpp"
+#include "host/systems/logs/log_data.hpp"
 
 namespace tracegap::report {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "host/model/names.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/words.hpp"
+#include "host/systems/model/names.hpp"
 
 namespace tracegap::report {
 

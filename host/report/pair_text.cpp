@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/model/names.hpp"
 #include "host/report/closeness_output.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/pair_rows.hpp"
 #include "host/report/recorded_output.hpp"
 #include "host/report/transition_text.hpp"
 #include "host/report/words.hpp"
+#include "host/systems/model/names.hpp"
 
 namespace tracegap::report {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "host/base/text.hpp"
-#include "host/model/names.hpp"
+#include "host/core/text.hpp"
 #include "host/report/words.hpp"
+#include "host/systems/model/names.hpp"
 
 namespace tracegap::report {
 namespace {

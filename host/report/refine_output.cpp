@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "host/base/text.hpp"
+#include "host/core/text.hpp"
 #include "host/report/charts.hpp"
 #include "host/report/html.hpp"
 #include "host/report/json_parts.hpp"

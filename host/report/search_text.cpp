@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/base/text.hpp"
+#include "host/core/text.hpp"
 #include "host/report/pair_rows.hpp"
 #include "host/report/words.hpp"
 
@@ -40,17 +40,17 @@ std::string divergence_rows(const Comparison& result, const Subjects& subjects,
   // The upper end is that of one policy, which found nothing. It would pass for a bound on all.
   if (result.verdict == Verdict::kUndetected && subjects.policy.empty()) {
     return row("Divergence", fmt::format("none was found, at horizon {} and gamma {}",
-                                         options.horizon, options.gamma));
+                                         options.tree_horizon(), options.gamma));
   }
   return row("Divergence", fmt::format("{:.4g}  ({:.10g}% interval {:.4g} to {:.4g})", divergence,
                                        100 * (1 - options.alpha), low, high)) +
-         row("",
-             !subjects.policy.empty()
-                 ? under_which_policy(subjects, options.horizon, options.gamma)
-                 : fmt::format(
-                       "by the best policy {}, at horizon {} and gamma {}; a better one may "
-                       "score more",
-                       result.logs ? "within the log" : "found", options.horizon, options.gamma));
+         row("", !subjects.policy.empty()
+                     ? under_which_policy(subjects, options.tree_horizon(), options.gamma)
+                     : fmt::format(
+                           "by the best policy {}, at horizon {} and gamma {}; a better one may "
+                           "score more",
+                           result.logs ? "within the log" : "found", options.tree_horizon(),
+                           options.gamma));
 }
 
 std::string tests_covered(const Search& search, std::uint32_t horizon) {
@@ -68,10 +68,11 @@ std::string search_rows(const Comparison& result, const CompareOptions& options)
   // Rounded up, so that the claim stays true.
   const double unit = std::pow(10, std::floor(std::log10(search.first_step_bound)) - 1);
   const double bound = std::min(std::ceil(search.first_step_bound / unit) * unit, 1.0);
-  return row("Looked at", fmt::format("{}, with tests of up to {} (horizon {})",
-                                      counted(search.histories, "history", "histories"),
-                                      counted(search.depth, "step", "steps"), options.horizon)) +
-         row("", "That covers " + tests_covered(search, options.horizon)) +
+  return row("Looked at",
+             fmt::format("{}, with tests of up to {} (horizon {})",
+                         counted(search.histories, "history", "histories"),
+                         counted(search.depth, "step", "steps"), options.tree_horizon())) +
+         row("", "That covers " + tests_covered(search, options.tree_horizon())) +
          row("Could miss", fmt::format("a difference of up to {:.2g} in a first observation's "
                                        "probability ({:.10g}% bound),",
                                        bound, 100 * (1 - options.alpha))) +

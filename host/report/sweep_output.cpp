@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <map>
 
-#include "host/batch/task.hpp"
 #include "host/report/bounds_words.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/spread_chart.hpp"
 #include "host/report/words.hpp"
+#include "host/tools/batch/task.hpp"
 
 namespace tracegap::report {
 namespace {

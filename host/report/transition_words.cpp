@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/base/option_values.hpp"
+#include "host/core/option_values.hpp"
 #include "host/report/words.hpp"
 
 namespace tracegap::report {

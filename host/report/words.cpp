@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/formats/text.hpp"
+#include "host/core/plain_text.hpp"
 #include "host/stats/e_process.hpp"
 
 namespace tracegap::report {

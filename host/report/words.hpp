@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "host/model/names.hpp"
+#include "host/systems/model/names.hpp"
 #include "tracegap/simulator.hpp"
 
 namespace tracegap::report {

@@ -7,7 +7,7 @@
 #include <functional>
 #include <numeric>
 
-#include "host/base/hashing.hpp"
+#include "host/core/hashing.hpp"
 
 namespace tracegap::stats {
 namespace {

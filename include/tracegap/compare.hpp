@@ -52,12 +52,20 @@ struct Progress {
   double share = 0;
 };
 
+inline constexpr std::uint64_t kDefaultEpisodes = 1'000'000;
+
 struct CompareOptions {
-  TRACEGAP_HORIZON_OPTION;
+  /// Left out, each method goes as far as suits it: see `tree_horizon`. The critic's episodes run
+  /// to their own end, or to 10,000 steps, and a log's are read whole.
+  TRACEGAP_OPTION(std::optional<std::uint32_t>, horizon, {},
+                  .help =
+                      "The most actions in a test; left out, the divergence takes 10, and "
+                      "the critic and logs take whole episodes",
+                  .range = from(1).to(10'000));
   TRACEGAP_GAMMA_OPTION;
   /// The limit is far past any real run, and keeps sums of counts exact in a double.
-  TRACEGAP_OPTION(std::uint64_t, episodes, 1'000'000,
-                  .help = "The whole budget, at four processes an episode",
+  TRACEGAP_OPTION(std::optional<std::uint64_t>, episodes, {},
+                  .help = "A budget of episodes, at four processes each; 1e6 if there is no other",
                   .range = from(1).to(1e15));
   /// Also the chance of an interval that misses.
   TRACEGAP_OPTION(double, alpha, 0.01, .help = "The chance of a false alarm",
@@ -75,7 +83,8 @@ struct CompareOptions {
   TRACEGAP_OPTION(std::uint32_t, runs, 10,
                   .help =
                       "The paper's method makes this many of the pair, and of the first system "
-                      "with itself");
+                      "with itself",
+                  .range = from(5).to(1000));
   TRACEGAP_OPTION(Device, device, Device::kAuto, .help = "Where to run", .choices = "auto|cpu|cuda",
                   .affects_answer = false);
   /// Which GPU, counting from 0.
@@ -89,8 +98,8 @@ struct CompareOptions {
   TRACEGAP_OPTION(Sampler, sampler, Sampler::kAuto,
                   .help = "Move processes in crowds, or one episode at a time",
                   .choices = "auto|crowds|episodes");
-  /// A run ends at the first budget that it reaches. With `steps` or `time_limit`, `episodes` is
-  /// one only if it is given. With none, a run without the tree takes 1e6 steps.
+  /// A run ends at the first budget that it reaches. With none, a run without the tree takes 1e6
+  /// steps.
   TRACEGAP_OPTION(std::optional<std::uint64_t>, steps, {},
                   .help = "A budget of steps, on both sides together", .range = from(2).to(1e15),
                   .for_simulators = true);
@@ -102,10 +111,6 @@ struct CompareOptions {
                   .range = from(0).to(1), .for_simulators = true);
   /// One more tester, for the critic. It takes about half of the steps.
   Agent agent{};
-  /// `horizon` and `episodes` count as given if they are not at their defaults, or if these say so.
-  /// With no `horizon`, the critic's episodes run to their own end, or to 10,000 steps.
-  bool horizon_is_given = false;
-  bool episodes_are_given = false;
   TRACEGAP_OPTION(bool, black_box, false,
                   .help = "Use the models only to sample, and not to steer");
   TRACEGAP_OPTION(std::optional<double>, within, {},
@@ -119,6 +124,9 @@ struct CompareOptions {
   TRACEGAP_OPTION(bool, independent, false,
                   .help = "Episodes are independent, whatever their order suggests",
                   .for_simulators = true);
+
+  /// The depth of the tree of histories, and so of the divergence.
+  [[nodiscard]] std::uint32_t tree_horizon() const { return horizon.value_or(kDefaultHorizon); }
 };
 
 /// Only `equiv` and `diff` can say `kEquivalent`. With `within`, the divergence is shown to be

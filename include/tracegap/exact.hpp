@@ -87,7 +87,7 @@ struct Bounds {
 Bounds exact(const Model& first, const Model& second, const ExactOptions& options = {});
 
 struct EquivOptions {
-  TRACEGAP_OPTION(double, tolerance, 1e-9,
+  TRACEGAP_OPTION(double, rtol, 1e-9,
                   .help = "A trace's probabilities are equal within this share of their sum",
                   .range = from(1e-13).below(0.5));
   TRACEGAP_OPTION_GROUP(Matching, matching);

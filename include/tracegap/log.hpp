@@ -72,17 +72,12 @@ class Log {
   /// What the reader passed over or had to decide.
   [[nodiscard]] const std::vector<std::string>& notes() const;
 
-  /// For `compare` and `diff`. It is a simulator that refuses to be run, and `log_in` undoes this.
-  operator AnySystem() const;  // NOLINT(google-explicit-constructor)
-
   /// The library's own form. It is not part of the stable interface.
   [[nodiscard]] const LogData& data() const { return *data_; }
 
  private:
   std::shared_ptr<const LogData> data_;
 };
-
-std::optional<Log> log_in(const AnySystem& system);
 
 /// Whether the file is a log, not a model: by its extension, or else by how it begins.
 bool is_log_file(const std::filesystem::path& path, const LogOptions& options = {});
@@ -108,10 +103,6 @@ Log log_from_columns(const std::vector<LogColumn>& columns, const std::string& n
 
 /// Gives so many independent episodes, and others for another seed.
 using DrawEpisodes = std::function<Log(std::size_t count, std::uint64_t seed)>;
-/// The same for one that draws an episode at a time. It asks `goes_on` after each, and gives those
-/// that it has once that says false.
-using DrawEpisodesWhile =
-    std::function<Log(std::size_t count, std::uint64_t seed, const std::function<bool()>& goes_on)>;
 
 /// A system that gives whole episodes and cannot be steered, such as a sampler of text.
 AnySystem sampler_system(std::string name, DrawEpisodes draw);

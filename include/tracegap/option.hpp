@@ -16,6 +16,8 @@ enum class Spelling { kField, kFlag, kKeyword };
 /// would fill that, as far as the machine has room. The odd byte tells it from a limit of 1 GiB.
 inline constexpr std::uint64_t kAutoMemory = (std::uint64_t{1} << 30) + 1;
 
+inline constexpr std::uint32_t kDefaultHorizon = 10;
+
 namespace option {
 
 struct Range {
@@ -62,8 +64,7 @@ struct Line {
 }  // namespace tracegap
 
 /// Declares a field that is an option. What follows its default initialises an
-/// `option::Declaration`. Add one at the end of its struct, so that users' braces keep their
-/// meaning.
+/// `option::Declaration`.
 #define TRACEGAP_OPTION(Type, name, initial, ...)                                   \
   static void declare(::tracegap::option::Line<__LINE__>, auto& self, auto visit) { \
     using namespace ::tracegap::option;                                             \
@@ -79,9 +80,9 @@ struct Line {
   Type name = {}
 
 // The options that several structs have.
-#define TRACEGAP_HORIZON_OPTION                                                     \
-  TRACEGAP_OPTION(std::uint32_t, horizon, 10, .help = "The most actions in a test", \
-                  .range = from(1).to(10'000))
+#define TRACEGAP_HORIZON_OPTION                                        \
+  TRACEGAP_OPTION(std::uint32_t, horizon, ::tracegap::kDefaultHorizon, \
+                  .help = "The most actions in a test", .range = from(1).to(10'000))
 #define TRACEGAP_GAMMA_OPTION                                                 \
   TRACEGAP_OPTION(double, gamma, 0.95, .help = "The discount on later steps", \
                   .range = above(0).to(1))

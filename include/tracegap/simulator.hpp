@@ -8,9 +8,9 @@
 #include <span>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
+#include "tracegap/abilities.hpp"
 #include "tracegap/error.hpp"
 #include "tracegap/evaluate.hpp"
 
@@ -141,8 +141,6 @@ class NumericSimulator : public Simulator {
     throw Error(describe().name + " names no observation. Use `method=transitions`.");
   }
 };
-
-using AnySystem = std::variant<Model, std::shared_ptr<Simulator>>;
 
 struct ProcessOptions {
   TRACEGAP_OPTION(double, timeout, 60, .help = "The longest wait for an exec: system's answer",

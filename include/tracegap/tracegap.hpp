@@ -1,6 +1,7 @@
 // The whole public interface. The library throws, and never prints or exits.
 #pragma once
 
+#include "tracegap/abilities.hpp"
 #include "tracegap/arrays.hpp"
 #include "tracegap/batch.hpp"
 #include "tracegap/compare.hpp"
@@ -12,6 +13,7 @@
 #include "tracegap/gpu.hpp"
 #include "tracegap/log.hpp"
 #include "tracegap/model.hpp"
+#include "tracegap/open.hpp"
 #include "tracegap/output.hpp"
 #include "tracegap/perturb.hpp"
 #include "tracegap/policy.hpp"

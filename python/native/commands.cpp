@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "host/base/stopwatch.hpp"
-#include "host/commands/command.hpp"
+#include "host/cli/commands/command.hpp"
+#include "host/core/stopwatch.hpp"
 #include "python/native/adapted.hpp"
 #include "python/native/agent.hpp"
 #include "python/native/bindings.hpp"

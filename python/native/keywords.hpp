@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "host/base/options.hpp"
+#include "host/core/options.hpp"
 #include "python/native/bindings.hpp"
 
 namespace tracegap::python {

@@ -1,8 +1,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "host/cli/commands/command.hpp"
 #include "host/cli/program.hpp"
-#include "host/commands/command.hpp"
 #include "python/native/adapted.hpp"
 #include "python/native/bindings.hpp"
 

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "host/commands/command.hpp"
+#include "host/cli/commands/command.hpp"
 #include "python/native/adapted.hpp"
 #include "python/native/bindings.hpp"
 #include "tracegap/arrays.hpp"

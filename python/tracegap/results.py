@@ -384,7 +384,7 @@ class Equivalence(Result):
     relative_difference: float
     traces: int
     seconds: float
-    tolerance: float
+    rtol: float
     proved: bool = False
     rewards_left_out: bool = False
 

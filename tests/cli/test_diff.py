@@ -122,7 +122,7 @@ def test_sampling_is_used_where_it_is_asked_for():
     assert (result["divergence"], result["p_value"]) == (alone["divergence"], alone["p_value"])
     timed = result_of("diff", TIGERS[0], TIGERS[0], "--black-box", "--time-limit=0.3")
     assert (timed["methods"], timed["interrupted"]) == (["episodes"], False)
-    assert_refused(run("diff", *TIGERS, "--atol=1"), "--atol", "need a simulator")
+    assert_refused(run("diff", *TIGERS, "--atol=1"), "--atol", "--method transitions")
 
 
 def test_a_program():

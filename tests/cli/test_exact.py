@@ -86,7 +86,7 @@ def test_equiv_tells_rounding_from_change(tmp_path):
     )
     assert "rounding" in run("equiv", TIGERS[0], rounded).stdout
     assert "rounding" not in run("equiv", *TIGERS).stdout
-    assert run("equiv", TIGERS[0], rounded, "--tolerance", "1e-3").returncode == 0
+    assert run("equiv", TIGERS[0], rounded, "--rtol", "1e-3").returncode == 0
     assert "tracegap equiv" in run("compare", TIGERS[0], rounded, "--episodes=1e3").stdout
 
 

@@ -1,4 +1,4 @@
-"""What each format's files mean. tests/host/formats_test.cpp has what holds for all of them."""
+"""What each format's files mean. tests/host/io/formats_test.cpp has what holds for all of them."""
 
 import gzip
 import json

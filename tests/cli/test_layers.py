@@ -19,14 +19,14 @@ def test_includes_point_down():
 @pytest.mark.parametrize(
     ("folder", "header"),
     [
-        ("host/model", "host/formats/text.hpp"),
-        ("host/paper", "host/estimate/learner.hpp"),
-        ("host/batch", "tracegap/report.hpp"),
-        ("host/commands", "host/model/names.hpp"),
-        ("kernels/cpu", "host/base/text.hpp"),
+        ("host/systems/model", "host/io/formats/csv.hpp"),
+        ("host/belief/proof", "host/methods/histories/learner.hpp"),
+        ("host/tools/batch", "tracegap/report.hpp"),
+        ("host/cli/commands", "host/systems/model/names.hpp"),
+        ("kernels/cpu", "host/core/text.hpp"),
         ("include/tracegap", "kernels/views.hpp"),
-        ("host/model", "../api/devices.hpp"),
-        ("host/unheard_of", "host/base/text.hpp"),
+        ("host/systems/model", "../api/devices.hpp"),
+        ("host/unheard_of", "host/core/text.hpp"),
     ],
 )
 def test_any_other_include_is_found(folder, header, tmp_path):
@@ -35,3 +35,13 @@ def test_any_other_include_is_found(folder, header, tmp_path):
     done = check(tmp_path)
     assert done.returncode == 1
     assert f"{folder}/file.cpp" in done.stderr
+
+
+def test_a_circle_within_a_layer_is_found(tmp_path):
+    for folder, other in [("paper", "tree"), ("tree", "paper")]:
+        (tmp_path / "host/methods" / folder).mkdir(parents=True)
+        text = f'#include "host/methods/{other}/file.hpp"\n'
+        (tmp_path / "host/methods" / folder / "file.hpp").write_text(text)
+    done = check(tmp_path)
+    assert done.returncode == 1
+    assert "in a circle" in done.stderr

@@ -206,9 +206,9 @@ def test_there_is_no_policy_without_the_tree(found, saved, tmp_path):
 
 def test_options_for_the_critic_are_refused_where_it_does_not_run(saved):
     policy = ["--policy", saved("listen")]
-    assert_refused(run("compare", *TIGERS, *policy), "--policy", "'evaluate'")
+    assert_refused(run("compare", *TIGERS, *policy), "--policy", "--method transitions")
     assert_refused(run("compare", *TIGERS, "--steps=100"), "--steps")
-    assert_refused(run("evaluate", *TIGERS, *policy, "--time-limit=5"), "--exact")
+    assert_refused(run("evaluate", *TIGERS, *policy, "--time-limit=5"), "--time-limit")
     assert_refused(run("evaluate", *TIGERS, *policy, "--exact", "--steps=100"), "--steps")
     assert_refused(run("matrix", *TIGERS, "--method=transitions"), "--method transitions")
     manifest = saved(f"first,second,method\n{TIGERS[0]},{TIGERS[1]},transitions\n")

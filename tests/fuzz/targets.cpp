@@ -4,10 +4,10 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "host/batch/task.hpp"
-#include "host/formats/finding_json.hpp"
-#include "host/formats/policies.hpp"
-#include "host/formats/registry.hpp"
+#include "host/io/formats/finding_json.hpp"
+#include "host/io/formats/policies.hpp"
+#include "host/io/formats/registry.hpp"
+#include "host/tools/batch/task.hpp"
 #include "tracegap/log.hpp"
 #include "tracegap/systems.hpp"
 

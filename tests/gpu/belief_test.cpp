@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "host/api/belief_devices.hpp"
+#include "host/api/devices/belief_devices.hpp"
 #include "host/api/diff_each.hpp"
 #include "tests/gpu/fixture.hpp"
 #include "tests/support/searches.hpp"

@@ -1,8 +1,9 @@
-#include "host/api/devices.hpp"
+#include "host/api/devices/devices.hpp"
 
-#include "host/api/crowd_trials.hpp"
-#include "host/estimate/estimator.hpp"
-#include "host/sources/model_pair.hpp"
+#include "host/api/devices/crowd_trials.hpp"
+#include "host/api/job.hpp"
+#include "host/methods/histories/estimator.hpp"
+#include "host/methods/sources/model_pair.hpp"
 #include "tests/gpu/fixture.hpp"
 
 namespace tracegap::test {
@@ -31,7 +32,7 @@ Comparison compare_at(const GpuCosts& costs, Device device) {
   ModelPair pair(align(tiger("85"), psr(tiger("75")).model, {}), options.seed, workers);
   Devices devices(options, workers, costs);
   pair.use(devices.make_backend(pair.systems(), {}));
-  Comparison result = estimate::run_estimator(pair, options, workers);
+  Comparison result = histories::run_estimator(pair, Request{options}.tree_settings(), workers);
   devices.describe(result);
   return result;
 }
@@ -50,7 +51,8 @@ TEST_F(DeviceChoice, CudaPlaysNearlyAllEpisodesOnTheGpuAtAnyBudget) {
        {CompareOptions{.episodes = 100}, CompareOptions{.episodes = 5000},
         CompareOptions{.episodes = 200'000},
         CompareOptions{.episodes = 800, .method = Method::kPaper, .runs = 5}}) {
-    SCOPED_TRACE(options.episodes);
+    const u64 episodes = options.episodes.value_or(kDefaultEpisodes);
+    SCOPED_TRACE(episodes);
     usage = {};
     options.matching.ignore_rewards = true;
     options.sampler = Sampler::kEpisodes;
@@ -64,7 +66,7 @@ TEST_F(DeviceChoice, CudaPlaysNearlyAllEpisodesOnTheGpuAtAnyBudget) {
     EXPECT_THAT(on_gpu.device_detail,
                 HasSubstr("Stand-in GPU, for " + std::to_string(usage.launches)));
     // Rollouts are on the host too, and take much of a tiny budget.
-    EXPECT_GT(usage.episodes, options.episodes * (options.episodes < 10'000 ? 0.5 : 0.9));
+    EXPECT_GT(usage.episodes, episodes * (episodes < 10'000 ? 0.5 : 0.9));
   }
 }
 

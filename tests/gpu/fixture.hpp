@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "host/api/gpus.hpp"
+#include "host/api/devices/gpus.hpp"
 #include "tests/gpu/stand_in/machine.hpp"
 #include "tracegap/tracegap.hpp"
 

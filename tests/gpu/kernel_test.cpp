@@ -1,11 +1,11 @@
 #include <atomic>
 #include <thread>
 
-#include "host/api/backend_trials.hpp"
-#include "host/api/crowd_trials.hpp"
-#include "host/api/random_dynamics.hpp"
-#include "host/model/sampling_table.hpp"
-#include "host/sources/model_pair.hpp"
+#include "host/api/devices/backend_trials.hpp"
+#include "host/api/devices/crowd_trials.hpp"
+#include "host/api/devices/random_dynamics.hpp"
+#include "host/methods/sources/model_pair.hpp"
+#include "host/systems/model/sampling_table.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cuda/gpu_backend.hpp"
 #include "tests/gpu/fixture.hpp"

@@ -1,8 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "host/api/backend_trials.hpp"
-#include "host/estimate/estimator.hpp"
-#include "host/sources/model_pair.hpp"
+#include "host/api/devices/backend_trials.hpp"
+#include "host/api/job.hpp"
+#include "host/methods/histories/estimator.hpp"
+#include "host/methods/sources/model_pair.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cpu/vector_backend.hpp"
 #include "kernels/cuda/gpu_backend.hpp"
@@ -29,7 +30,8 @@ Comparison whole_run(const AlignedPair& models, const BackendMaker& make, unsign
   const kernels::Workers workers(threads);
   ModelPair pair(models, 5, workers);
   pair.use(make(pair.systems(), {}));
-  return estimate::run_estimator(pair, {.episodes = 150'000, .seed = 5}, workers);
+  return histories::run_estimator(pair, Request{{.episodes = 150'000, .seed = 5}}.tree_settings(),
+                                  workers);
 }
 
 void expect_the_same(const Comparison& plain, const Comparison& other) {

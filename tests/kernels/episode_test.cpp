@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/sources/model_pair.hpp"
-#include "host/tree/tree.hpp"
+#include "host/methods/sources/model_pair.hpp"
+#include "host/methods/tree/tree.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/random.hpp"
 #include "tests/support/models.hpp"

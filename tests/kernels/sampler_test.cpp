@@ -3,8 +3,8 @@
 
 #include <numeric>
 
-#include "host/api/crowd_trials.hpp"
-#include "host/sources/model_pair.hpp"
+#include "host/api/devices/crowd_trials.hpp"
+#include "host/methods/sources/model_pair.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cpu/vector_backend.hpp"
 #include "tests/support/goodness_of_fit.hpp"

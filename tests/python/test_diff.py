@@ -28,5 +28,5 @@ def test_simulators_are_compared():
     assert "episodes" in result.methods
     assert result.comparison.p_value == result.p_value <= 0.01
     assert tracegap.replay(*lakes, result).verdict == "different"
-    with pytest.raises(tracegap.Error, match="measure= needs two models"):
+    with pytest.raises(tracegap.Error, match="measure= needs a model"):
         tracegap.diff(*lakes, measure="tv")

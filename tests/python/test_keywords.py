@@ -42,6 +42,7 @@ CALLS = {
 }
 # For the keywords that have no default to repeat, and to keep the runs short.
 VALUES = {
+    "horizon": 4,
     "episodes": 200,
     "depth": 1,
     "start_node": 0,

@@ -192,7 +192,7 @@ void exact_answers() {
 
   const tg::Equivalence proof =
       tg::equiv(tiger(), deaf_tiger(),
-                {.tolerance = 1e-8, .matching = {}, .max_memory = kMemory, .on_progress = [] {}});
+                {.rtol = 1e-8, .matching = {}, .max_memory = kMemory, .on_progress = [] {}});
   check(present(proof.witness).trace.size() == 2 && proof.relative_difference > 0.01);
   check(proof.verdict == tg::Verdict::kDifferent && proof.traces > 0 && proof.seconds > 0);
   check(tg::equiv(tiger(), tiger()).verdict == tg::Verdict::kEquivalent);

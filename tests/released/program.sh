@@ -85,7 +85,7 @@ answers exact 1 "(.divergence | near($gap)) and .stopped == \"tolerance\" and .t
 has exact.html '<html'
 exits 0 exact tiger-85.pomdp written/tiger.json --observe-rewards
 answers equiv 1 '.verdict == "different" and (.witness.trace | length) == 2' \
-  equiv "${tigers[@]}" "${matching[@]}" --tolerance 1e-8
+  equiv "${tigers[@]}" "${matching[@]}" --rtol 1e-8
 answers equivalent 0 '.verdict == "equivalent"' equiv lamp.drn written/lamp.json --observe-rewards
 
 answers evaluate 1 ".interval[0] <= $gap and $gap <= .interval[1]" \

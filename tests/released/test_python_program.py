@@ -117,7 +117,7 @@ def test_exact_answers_and_policies(tmp_path):
     bounds = tracegap.exact(*TIGERS, **settings, policy_out=best, report=tmp_path / "exact.html")
     assert isinstance(bounds, results.Bounds)
     assert (bounds.divergence, bounds.stopped) == (pytest.approx(GAP), "tolerance")
-    proof = tracegap.equiv(*TIGERS, **options.Equiv(**MATCHING, tolerance=1e-8))
+    proof = tracegap.equiv(*TIGERS, **options.Equiv(**MATCHING, rtol=1e-8))
     assert isinstance(proof, results.Equivalence)
     assert proof.difference == pytest.approx(0.12)
 

@@ -2,9 +2,10 @@
 
 #include <cmath>
 
-#include "host/api/devices.hpp"
-#include "host/estimate/estimator.hpp"
-#include "host/sources/model_pair.hpp"
+#include "host/api/devices/devices.hpp"
+#include "host/api/job.hpp"
+#include "host/methods/histories/estimator.hpp"
+#include "host/methods/sources/model_pair.hpp"
 #include "tests/support/recordings.hpp"
 
 namespace tracegap::test {
@@ -119,7 +120,8 @@ Comparison misled(std::uint64_t seed, Variant /*variant*/) {
   ModelPair pair(align(model, model, {}), seed, workers);
   Devices devices(options, workers);
   pair.use(devices.make_backend(pair.systems(), kernels::ConditionedEpisode{}));
-  return estimate::run_estimator(pair, options, workers, nullptr, {}, &guide);
+  return histories::run_estimator(pair, Request{options}.tree_settings(), workers, nullptr, {},
+                                  &guide);
 }
 
 Comparison replaying_a_rule(std::uint64_t seed, Variant /*variant*/) {

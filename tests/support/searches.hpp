@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "host/belief/search.hpp"
+#include "host/belief/search/search.hpp"
 #include "tracegap/tracegap.hpp"
 
 namespace tracegap::test {

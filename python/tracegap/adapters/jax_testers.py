@@ -1,4 +1,4 @@
-"""The engine's testers, in JAX. It must act as host/live/tester.cpp does, to the last bit."""
+"""The engine's testers, in JAX. It must act as host/systems/live/tester.cpp does, to the last bit."""
 
 from typing import Any, NamedTuple
 

@@ -1,0 +1,71 @@
+// Matches what two systems can do, and what was asked for, with what each method needs.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/api/job.hpp"
+#include "host/stats/ledger.hpp"
+
+namespace tracegap {
+
+class Plan;
+
+struct MethodEntry {
+  /// For messages.
+  std::string_view name;
+  /// The value of `method` that chooses it.
+  Method choice;
+  /// Of both systems.
+  Ability needs;
+  /// Of the options that not every method can honour, those that it can.
+  std::vector<std::string_view> takes;
+  /// Methods with the same `needs` and `run` run together, on one budget. It is null for the
+  /// search of the tables, whose result is no `Comparison`.
+  Comparison (*run)(const Job& job, Plan& plan);
+  /// Beside the others that run with it.
+  double alpha_weight = 1;
+  /// If set, it is planned only when this is asked for.
+  std::string_view only_for{};
+};
+
+/// The first that fits is planned, with those that run with it.
+const std::vector<MethodEntry>& all_methods();
+
+class Plan {
+ public:
+  struct Side {
+    std::string name;
+    Abilities abilities;
+  };
+
+  /// Throws an `Error` that says what stands in the way, if no method can do all that is asked.
+  Plan(const Request& request, std::array<Side, 2> sides);
+  explicit Plan(const Job& job);
+
+  [[nodiscard]] const MethodEntry& first() const { return *methods_.front(); }
+  [[nodiscard]] bool has(Method choice) const;
+  /// For what only a look at the systems' data shows. Throws `Error`, with all the reasons so far,
+  /// if that leaves no method.
+  void rule_out(Method choice, const std::string& reason);
+  /// Its share of alpha among the methods that are left. Ask once, after ruling any out.
+  stats::Ledger alpha_for(Method choice);
+
+ private:
+  void honour(std::string_view asked, bool by_every_method);
+  void require_of_both(Ability ability, std::string_view purpose) const;
+
+  std::array<Side, 2> sides_;
+  std::vector<const MethodEntry*> methods_;
+  /// The option that last kept a method out, if any did.
+  std::string narrowed_by_;
+  std::string reasons_;
+  stats::Ledger alpha_;
+};
+
+/// The plan for any two models. It checks a request before they are read.
+Plan check_for_models(const Request& request);
+
+}  // namespace tracegap

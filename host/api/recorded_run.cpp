@@ -1,0 +1,320 @@
+// The tree of histories and the critic, where a side is a log or a sampler.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/api/runs.hpp"
+#include "host/core/checks.hpp"
+#include "host/core/text.hpp"
+#include "host/methods/recorded/tree_test.hpp"
+#include "host/stats/verdict.hpp"
+
+namespace tracegap {
+namespace recorded {
+namespace {
+
+constexpr u64 kDefaultCriticSteps = 1'000'000;
+/// On symbols the critic only adds to the tree, and would take far longer than it.
+constexpr u64 kDefaultCriticStepsOnSymbols = 100'000;
+/// A critic that may be unfair gives no verdict, so it spends nothing of the run's alpha.
+constexpr double kUnfairCriticsShare = 0.2;
+/// Histories soon part where episodes are long or observations many. Where the tree has compared
+/// under this share of the steps, or of the episodes' ends, the critic reads on.
+constexpr double kShareThatNeedsHelp = 0.5;
+/// Under this share, the tree alone gives no pass.
+constexpr double kLeastShareToPass = 0.01;
+/// What the walk needs for an episode at worst: its span, its cell, its node and their indices.
+constexpr u64 kBytesPerEpisode = 232;
+constexpr std::string_view kIndependent = "Episodes are independent";
+constexpr std::string_view kDependent =
+    "What tells the sides apart varies as much between stretches of each side's own episodes, as "
+    "when they are gathered over days or hold copies. Record episodes of more such stretches and "
+    "keep one from each, or give `independent` if their order means nothing.";
+
+class Run {
+ public:
+  Run(const Job& job, Plan& plan)
+      : systems_{&job.first, &job.second},
+        plan_(plan),
+        options_(job.options),
+        settings_(job.recorded_settings()),
+        seeds_(seeds_for(systems_, options_.seed)),
+        context_(options_.time_limit, std::nullopt, [this] { return report_progress(); }),
+        most_episodes_(std::min(options_.episodes.value_or(~u64{0}),
+                                std::max<u64>(options_.max_memory / 4 / kBytesPerEpisode, 1))) {}
+
+  Comparison run() && {
+    result_.method = Method::kTransitions;
+    if (open()) test(terms_.emplace(systems_, stocks_, options_.matching));
+    result_.interrupted = context_.interrupted() || growth_.failure();
+    if (result_.interrupted) result_.estimate.reset();
+    result_.episodes = logs_.episodes[0] + logs_.episodes[1];
+    result_.steps = result_.process_steps = logs_.steps[0] + logs_.steps[1];
+    result_.live = true;
+    result_.device_detail = "recorded episodes";
+    result_.seconds = context_.elapsed();
+    result_.compile_seconds = context_.compile_seconds();
+    result_.logs = std::move(logs_);
+    if (const auto& failure = growth_.failure()) stats::throw_failure(*failure, std::move(result_));
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] bool report_progress() const {
+    if (!options_.on_progress) return true;
+    Progress progress{0, result_.p_value, false, context_.steps, context_.spent_share()};
+    for (const std::optional<Stock>& stock : stocks_) {
+      if (!stock || !stock->is_sampler()) continue;
+      progress.episodes = stock->size();
+      progress.share = std::max(progress.share, static_cast<double>(stock->size()) /
+                                                    static_cast<double>(growth_.full_size()));
+    }
+    return options_.on_progress(progress);
+  }
+
+  /// Returns false if a sampler's first draw took all the time.
+  bool open() {
+    for (u32 side = 0; side < 2; ++side) {
+      if (systems_[side]->can(&Abilities::step)) continue;
+      if (systems_[side]->sampler() != nullptr && !context_.goes_on()) {
+        result_.stopped = context_.why_stopped(Stop::kTimeLimit);
+        stats::withdraw_verdict(result_, why_untested());
+        return false;
+      }
+      // The first side leaves the second its half of the time.
+      stocks_[side].emplace(*systems_[side], most_episodes_, seeds_[side],
+                            [&] { return context_.goes_on(kDrawingShareOfTime * (side + 1) / 2); });
+    }
+    return true;
+  }
+
+  void test(Terms& terms) {
+    for (u32 side = 0; side < 2; ++side) {
+      if (stocks_[side]) continue;
+      if (systems_[side]->can(&Abilities::predict)) {
+        model_ = systems_[side]->model();
+      } else {
+        runner_.emplace(systems_[side]->simulator(), terms, seeds_[side], context_);
+      }
+    }
+    const Recordings recordings{stocks_, runner_ ? &*runner_ : nullptr, growth_, terms};
+    constexpr const char* kRealNumbers = "The tree of histories cannot read real numbers.";
+    if (terms.is_continuous) plan_.rule_out(Method::kConditioned, kRealNumbers);
+    if (const std::string obstacle = obstacle_to_pairing(terms); !obstacle.empty())
+      plan_.rule_out(Method::kTransitions, obstacle);
+    const bool is_paired = plan_.has(Method::kTransitions);
+    if (plan_.has(Method::kConditioned)) {
+      const u32 levels = limit_ ? *limit_ + (terms.reset_step ? 1 : 0) : kStop;
+      tree_ = run_tree(recordings,
+                       {model_, levels, ~options_.seed, plan_.alpha_for(Method::kConditioned),
+                        checks_independence()},
+                       settings_, context_, result_, logs_);
+    }
+    if (tree_) {
+      result_.method = Method::kConditioned;
+      result_.stopped = tree_->stopped;
+      logs_.assumption =
+          fmt::format("{}, and {} saw nothing that the comparison does not.", kIndependent,
+                      terms.has_actions ? "what chose their actions and stopped them"
+                                        : "what stopped their recording");
+      if (result_.verdict != Verdict::kDifferent && !growth_.failure())
+        read_on(*tree_, recordings, is_paired);
+    } else {
+      plan_.rule_out(Method::kConditioned, kRealNumbers);
+      count_whole_logs(read_by_critic(recordings));
+    }
+    if (runner_ && options_.matching.observations.empty()) runner_->require_common_symbols();
+    if (const std::string doubt = doubt_of_verdict(); !doubt.empty())
+      stats::withdraw_verdict(result_, doubt);
+    add_notes(terms);
+  }
+
+  /// Why the critic's pairs of episodes would not be exchangeable. Empty if they are.
+  [[nodiscard]] std::string obstacle_to_pairing(const Terms& terms) const {
+    if (model_ != nullptr)
+      return "A log is held against a model's exact chances, which the critic does not read.";
+    if (!terms.has_actions || (runner_ ? options_.open_loop : options_.same_policy)) return "";
+    return runner_
+               ? "The critic compares a log with a simulator by replaying the logged actions, "
+                 "which is fair only if they did not react to observations. If they did not, "
+                 "give `open_loop`. Otherwise record the simulator under the same policy, and "
+                 "compare the two logs with `same_policy`."
+               : "The critic compares two logs only if one policy chose the actions in both, or "
+                 "it would take another policy for another system. If one did, give "
+                 "`same_policy`.";
+  }
+
+  /// Dependence on one side alone is a difference, and a model has none.
+  [[nodiscard]] bool checks_independence() const {
+    return !options_.independent && model_ == nullptr;
+  }
+
+  [[nodiscard]] CriticPlan critic_plan(const stats::Ledger& alpha, bool checks) const {
+    u64 pairs = growth_.grows(0) || growth_.grows(1) ? growth_.full_size() : most_episodes_;
+    for (const std::optional<Stock>& stock : stocks_) {
+      if (stock && (tree_ || !stock->is_sampler())) pairs = std::min<u64>(pairs, stock->size());
+    }
+    return {tree_ ? kDefaultCriticStepsOnSymbols : kDefaultCriticSteps, pairs, limit_, alpha,
+            checks};
+  }
+
+  const CriticReading& read_by_critic(const Recordings& recordings) {
+    const CriticReading& read = critic_.emplace(run_critic(
+        recordings, critic_plan(plan_.alpha_for(Method::kTransitions), checks_independence()),
+        settings_, context_, result_));
+    const bool has_read_all = read.stopped == Stop::kEpisodes;
+    if (!tree_ || !has_read_all)
+      result_.stopped =
+          has_read_all && !growth_.grows(0) && !growth_.grows(1) ? Stop::kEndOfLog : read.stopped;
+    logs_.assumption = fmt::format(
+        "{}, and {}.", kIndependent,
+        runner_ ? "neither the logged actions nor where the log stops depends on what was seen"
+        : recordings.terms.has_actions ? "one policy chose the actions and the stops on both sides"
+                                       : "both sides stop recording by one rule");
+    for (u32 side = 0; side < 2; ++side)
+      logs_.steps_compared[side] = std::max(logs_.steps_compared[side], read.steps[side]);
+    return read;
+  }
+
+  /// Where the critic's pairing may not be fair, it cannot show a difference. It can still show
+  /// that the steps which the tree left hold none.
+  void read_on(const TreeReading& tree, const Recordings& recordings, bool is_paired) {
+    const bool is_plainly_unfair =
+        (logs_.actions && logs_.actions->witness) || (tree.reacts && !is_paired);
+    if (model_ != nullptr || options_.method == Method::kConditioned || is_plainly_unfair ||
+        tree.least_share >= kShareThatNeedsHelp)
+      return;
+    if (is_paired && !tree.stop_apart) {
+      read_by_critic(recordings);
+      return;
+    }
+    Comparison apart;
+    critic_ = run_critic(
+        recordings, critic_plan(stats::Ledger(options_.alpha).take(kUnfairCriticsShare), false),
+        settings_, context_, apart);
+    has_unfair_win_ = apart.verdict == Verdict::kDifferent;
+    for (u32 side = 0; side < 2 && !has_unfair_win_; ++side)
+      logs_.steps_compared[side] = std::max(logs_.steps_compared[side], critic_->steps[side]);
+  }
+
+  void count_whole_logs(const CriticReading& read) {
+    for (u32 side = 0; side < 2; ++side) {
+      const std::optional<Stock>& stock = stocks_[side];
+      logs_.episodes[side] = stock ? stock->size() : result_.coverage.value_or(Coverage()).pairs;
+      logs_.steps[side] =
+          stock ? std::max(stock->steps(limit_), read.steps[side]) : read.steps[side];
+    }
+  }
+
+  [[nodiscard]] std::string why_untested() const {
+    const bool is_timed = result_.stopped == Stop::kTimeLimit;
+    return fmt::format("Too few episodes were compared to find even a gross difference{}.",
+                       is_timed ? ", as the `time_limit` came first"
+                       : logs_.steps_compared[0] + logs_.steps_compared[1] == 0 &&
+                               logs_.episodes[0] + logs_.episodes[1] > 0
+                           ? ". The sides have no history and action in common: check the `columns`"
+                           : ". The steps of one episode may depend on each other, so it takes "
+                             "some tens of episodes on each side");
+  }
+
+  /// Empty if the verdict stands.
+  [[nodiscard]] std::string doubt_of_verdict() const {
+    if (result_.verdict == Verdict::kDifferent) {
+      if (tree_ && tree_->may_rest_on_rewards) {
+        return "The observations differ, but not once the rewards before them are allowed for. "
+               "Give `observe_rewards` if the policy saw the rewards, or else `ignore_rewards`.";
+      }
+      const auto has_copies = [](const std::optional<Stock>& stock) {
+        return stock && stock->is_made_of_copies();
+      };
+      if (checks_independence() && std::ranges::all_of(stocks_, has_copies)) {
+        return "On both sides every episode has copies, which count as further evidence and are "
+               "none. Keep one of each, or give `independent`.";
+      }
+      const bool varies =
+          (tree_ && tree_->varies_within_both) || (critic_ && critic_->varies_within_both);
+      const auto is_sorted = [](const std::optional<Stock>& stock) {
+        return stock && stock->is_sorted();
+      };
+      return varies && std::ranges::none_of(stocks_, is_sorted) ? std::string(kDependent) : "";
+    }
+    const bool has_critic_tested = critic_ && critic_->could_have_found && !has_unfair_win_;
+    if (tree_ && tree_->is_cut_short)
+      return context_.interrupted() ? "The run was interrupted before all steps were read."
+                                    : "The `time_limit` came before all steps were read.";
+    if (!has_critic_tested && !(tree_ && tree_->could_have_found)) return why_untested();
+    if (critic_ && critic_->cut_at) {
+      return fmt::format(
+          "Steps after the first {} of an episode were not read. Raise `max_memory`, or give a "
+          "`horizon`.",
+          grouped(*critic_->cut_at));
+    }
+    if (has_critic_tested || !tree_ || model_ != nullptr) return "";
+    if (has_unfair_win_) {
+      return fmt::format(
+          "The sides differ after their histories have parted, which may come of the systems or of "
+          "how the episodes were made. {}give a `horizon` to compare their first steps alone.",
+          runner_ ? "If the logged actions did not react to observations, give `open_loop`. Or "
+          : tree_->stop_apart ? "If every episode ran to its end, give `complete`. Or "
+                              : "If one policy chose the actions in both, give `same_policy`. Or ");
+    }
+    if (tree_->share_compared >= kLeastShareToPass) return "";
+    return fmt::format(
+        "Only {:.2g}% of the steps could be compared, since the histories soon part. Give a "
+        "`horizon` to compare the first steps alone, or more episodes under one policy.",
+        100 * tree_->share_compared);
+  }
+
+  void add_notes(Terms& terms) {
+    const bool has_paid = runner_ && runner_->states_rewards();
+    result_.rewards_left_out =
+        runner_ && !options_.matching.ignore_rewards
+            ? terms.compares_rewards != has_paid &&
+                  !(terms.compares_rewards && options_.matching.observe_rewards)
+            : terms.has_rewards_on_one_side;
+    terms.actions.add_notes(terms.notes);
+    terms.observations.add_notes(terms.notes);
+    for (const std::optional<Stock>& stock : stocks_) {
+      if (!stock || stock->is_sampler() || stock->size() == stock->front().episodes()) continue;
+      const bool is_asked = options_.episodes == stock->size();
+      result_.search.memory_limited = result_.search.memory_limited || !is_asked;
+      if (result_.stopped == Stop::kEndOfLog)
+        result_.stopped = is_asked ? Stop::kEpisodes : Stop::kMemoryLimit;
+      terms.notes.push_back(fmt::format(
+          "Of the {} episodes of {}, a random {} were compared. A larger `{}` takes more.",
+          grouped(stock->front().episodes()), stock->front().name(), grouped(stock->size()),
+          is_asked ? "episodes" : "max_memory"));
+    }
+    result_.notes.insert(result_.notes.begin(), terms.notes.begin(), terms.notes.end());
+  }
+
+  std::array<const AnySystem*, 2> systems_;
+  Plan& plan_;
+  const CompareOptions& options_;
+  const Settings settings_;
+  const std::optional<u32> limit_ = settings_.episode_limit;
+  std::array<u64, 2> seeds_;
+  RunContext context_;
+  u64 most_episodes_;
+  std::array<std::optional<Stock>, 2> stocks_;
+  std::optional<Terms> terms_;
+  const Model* model_ = nullptr;
+  std::optional<Runner> runner_;
+  Growth growth_{stocks_, runner_, options_.episodes, most_episodes_, settings_, context_};
+  std::optional<TreeReading> tree_;
+  std::optional<CriticReading> critic_;
+  bool has_unfair_win_ = false;
+  LogComparison logs_;
+  Comparison result_;
+};
+
+}  // namespace
+
+}  // namespace recorded
+
+Comparison run_recorded(const Job& job, Plan& plan) {
+  return recorded::Run(job, plan).run();
+}
+
+}  // namespace tracegap

@@ -1,0 +1,16 @@
+// Each drives the methods of a plan on one budget, and gives their one result.
+#pragma once
+
+#include "host/api/planner.hpp"
+
+namespace tracegap {
+
+Comparison run_on_models(const Job& job, Plan& plan);
+Comparison run_as_the_paper(const Job& job, Plan& plan);
+/// Steps both systems, even if they are models.
+Comparison run_live(const Job& job, Plan& plan);
+/// Where a side is a log or a sampler.
+Comparison run_recorded(const Job& job, Plan& plan);
+Comparison run_within(const Job& job, Plan& plan);
+
+}  // namespace tracegap

@@ -1,0 +1,35 @@
+#include "host/core/checks.hpp"
+
+#include <fmt/format.h>
+
+#include "host/core/options.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap {
+
+void require(bool holds, const std::string& message) {
+  if (!holds) throw Error(message);
+}
+
+void check_reward_options(bool observe_rewards, bool ignore_rewards) {
+  require(!observe_rewards || !ignore_rewards,
+          "`observe_rewards` and `ignore_rewards` contradict each other. Leave one of them out.");
+}
+
+void check_options(const CompareOptions& options) {
+  check_ranges(options);
+  check_reward_options(options.matching.observe_rewards, options.matching.ignore_rewards);
+}
+
+void require_ability(const std::string& name, const Abilities& abilities, Ability ability,
+                     std::string_view purpose) {
+  if (abilities.*ability) return;
+  const char* wanted = ability == &Abilities::step ? "a system that can be told what to do"
+                       : ability == &Abilities::restore
+                           ? "a system that can copy its state (see docs/moments.md)"
+                           : "a model";
+  throw Error(fmt::format("{} is {}, and {} needs {}. {}", name, abilities.kind, purpose, wanted,
+                          purpose.starts_with('`') ? "Leave it out." : "Use 'compare' or 'diff'."));
+}
+
+}  // namespace tracegap

@@ -1,0 +1,31 @@
+// A model's tables in the shapes that files give them.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "host/systems/model/model_data.hpp"
+
+namespace tracegap::formats {
+
+/// The emission at each next state and action, if it depends on nothing else. Where nothing
+/// arrives, any valid one stands in.
+std::optional<std::vector<u32>> emissions_on_arrival(const ModelData& model);
+
+/// The same behaviour, with a copy of a state for each emission that it is arrived at with.
+ModelData with_emissions_on_arrival(const ModelData& model);
+
+/// A field that is empty stands for every value.
+struct RewardRule {
+  u32 action;
+  u32 state;
+  std::optional<u32> next;
+  std::optional<u32> observation;
+  double reward;
+};
+
+/// Rules that give every nonzero reward, where later ones override earlier ones.
+void for_each_reward(const ModelData& model, const std::function<void(const RewardRule&)>& visit);
+
+}  // namespace tracegap::formats

@@ -1,0 +1,34 @@
+// The formats of models. The shared tests take every one from this list.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/systems/model/model_data.hpp"
+
+namespace tracegap::formats {
+
+struct Format {
+  std::string_view name;
+  std::string_view extension;
+  /// Whether the text looks like this format. The first format that says so reads it.
+  bool (*recognises)(std::string_view text);
+  ModelData (*read)(std::string_view text, const std::string& name, const ReadOptions& options);
+  /// Null for a format that is only read. It adds notes on what it had to change.
+  std::string (*write)(const Model& model, std::vector<std::string>& notes);
+  /// If not, the tests that edit a file as text pass it over.
+  bool is_text = true;
+};
+
+std::span<const Format> registry();
+
+/// The format that a path's extension names. Throws `Error` if it is not one that is written.
+const Format& format_to_write(const std::filesystem::path& path);
+
+/// As `read_model`, with `name` to stand for the file in messages.
+Model read_model_as(const std::filesystem::path& path, const std::string& name,
+                    const ReadOptions& options);
+
+}  // namespace tracegap::formats

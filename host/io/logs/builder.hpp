@@ -1,0 +1,98 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/io/logs/times.hpp"
+#include "host/systems/logs/log_data.hpp"
+
+namespace tracegap::logs {
+
+/// A step, as text. A part that is empty is absent. With no action, it may be a reset.
+struct Row {
+  std::string_view action{};
+  std::string_view observation{};
+  /// The observation before the action, where a row has both.
+  std::string_view before{};
+  std::string_view reward{};
+  std::string_view time{};
+  bool terminated = false;
+};
+
+/// Gathers rows, which may come in any order, into episodes.
+class LogBuilder {
+ public:
+  LogBuilder(std::string name, LogOptions options);
+
+  [[nodiscard]] const std::string& name() const { return log_.name; }
+  [[nodiscard]] const LogOptions& options() const { return options_; }
+
+  /// The rows that follow are this episode's. `begin` makes a new one even if the id is taken.
+  void enter(std::string_view id);
+  void begin(std::string_view id);
+  /// Throws `InputError`.
+  void add(const Row& row, u64 line);
+
+  /// Throws `Abandoned` if reading is to be given up.
+  void check_in() const;
+
+  void note(std::string text) { log_.notes.push_back(std::move(text)); }
+  void note_endings() { log_.has_endings = true; }
+  /// No two rows of an episode may then have the same time.
+  void note_that_times_count_steps() { times_count_steps_ = true; }
+
+  /// Throws `InputError`.
+  Log finish() &&;
+
+ private:
+  enum Mark : u32 { kStep, kTerminated, kImpliedReset };
+
+  void store(u32 episode, const Row& row, double time, Mark mark, u64 line);
+  void imply_reset(u32 episode, const Row& row, double time, u64 line);
+  [[nodiscard]] bool is_kept(std::string_view id) const;
+  [[nodiscard]] u64 bytes() const;
+  void fit_in_memory();
+  void halve();
+  void select(const PackedColumn& rows);
+
+  // In ordering.cpp.
+  void put_in_order();
+  void sort_by_time(std::span<u32> rows) const;
+  void find_endings();
+  void find_resets();
+  void move_actions_down();
+  [[noreturn]] void fail_at(u64 row, const std::string& message) const;
+
+  LogOptions options_;
+  LogData log_;
+  SeriesWriter actions_{"action"};
+  SeriesWriter observations_{"observation"};
+  SeriesWriter rewards_{"reward", true};
+  TimeReader time_reader_;
+  /// By row.
+  PackedColumn episodes_;
+  PackedColumn times_;
+  PackedColumn marks_;
+  PackedColumn lines_;
+
+  std::string id_;
+  bool has_entered_ = false;
+  /// Empty while the episode is one that is left out.
+  std::optional<u32> episode_;
+  /// By episode, where rows imply a reset: the time of the earliest.
+  std::vector<double> earliest_;
+  std::string last_observation_;
+  u32 last_episode_ = 0;
+  double last_time_ = 0;
+  bool has_times_ = false;
+  bool times_count_steps_ = false;
+  bool is_in_order_ = true;
+  u64 repeated_ids_ = 0;
+  u64 calls_ = 0;
+  /// One episode in two to this power is kept.
+  u32 halvings_ = 0;
+};
+
+}  // namespace tracegap::logs

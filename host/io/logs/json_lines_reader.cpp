@@ -1,0 +1,251 @@
+// JSON Lines, with an episode or a step on each line.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "host/core/limits.hpp"
+#include "host/core/text.hpp"
+#include "host/io/logs/readers.hpp"
+
+namespace tracegap::logs {
+namespace {
+
+using Value = nlohmann::json;
+
+/// Python writes these, and JSON has no words for them.
+std::string with_non_finite_numbers_quoted(std::string_view line) {
+  std::string text;
+  bool in_string = false;
+  while (!line.empty()) {
+    std::size_t size = line[0] == '\\' ? 2 : 1;
+    in_string = in_string != (line[0] == '"');
+    std::string_view part = line.substr(0, size);
+    for (const auto& [word, quoted] :
+         {std::pair<std::string_view, std::string_view>{"NaN", "\"nan\""},
+          {"Infinity", "\"inf\""},
+          {"-Infinity", "\"-inf\""}}) {
+      if (in_string || !line.starts_with(word)) continue;
+      size = word.size();
+      part = quoted;
+    }
+    text += part;
+    line.remove_prefix(std::min(size, line.size()));
+  }
+  return text;
+}
+
+class JsonLinesReader {
+ public:
+  explicit JsonLinesReader(RowReader& rows) : rows_(rows) {}
+
+  void read(std::string_view text) {
+    ++line_;
+    text = trimmed(text);
+    if (text.empty()) return;
+    Value value = Value::parse(text, nullptr, false);
+    if (value.is_discarded())
+      value = Value::parse(with_non_finite_numbers_quoted(text), nullptr, false);
+    if (!value.is_structured())
+      fail("this line is not a whole JSON object or list, in UTF-8. Put each episode on one line.");
+    if (value.is_array()) {
+      read_steps(value, Value::object());
+    } else if (const Value* steps = steps_in(value)) {
+      read_steps(*steps, value);
+    } else {
+      read_lists(value);
+    }
+  }
+
+  [[noreturn]] void fail(const std::string& message) const {
+    throw InputError(rows_.name(), line_, message);
+  }
+
+ private:
+  struct Entry {
+    u32 column;
+    const Value* value;
+  };
+
+  static const Value* steps_in(const Value& episode) {
+    for (const char* key : {"steps", "trace", "events", "transitions", "trajectory", "sequence"}) {
+      const auto found = episode.find(key);
+      if (found == episode.end() || !found->is_array()) continue;
+      const bool only_counts =
+          key == std::string_view("steps") && !found->empty() && found->front().is_number();
+      if (!only_counts) return &*found;
+    }
+    return nullptr;
+  }
+
+  void append(std::string& text, const Value& value, std::size_t depth) const {
+    if (depth > limits::kNesting)
+      fail(fmt::format("this passes the limit of {} nested lists. Flatten it.", limits::kNesting));
+    if (value.is_string()) {
+      text += value.get_ref<const std::string&>();
+    } else if (value.is_number_unsigned()) {
+      text += fmt::format_int(value.get<u64>()).c_str();
+    } else if (value.is_number_integer()) {
+      text += fmt::format_int(value.get<std::int64_t>()).c_str();
+    } else if (value.is_number()) {
+      fmt::format_to(std::back_inserter(text), "{}", value.get<double>());
+    } else if (value.is_boolean()) {
+      text += value.get<bool>() ? "True" : "False";
+    } else if (value.is_structured()) {
+      text += '(';
+      for (auto item = value.begin(); item != value.end(); ++item) {
+        if (item != value.begin()) text += ", ";
+        // Keys would keep real numbers from being read as such.
+        if (value.is_object() && !item->is_number_float() && !item->is_array())
+          text += item.key() + '=';
+        append(text, *item, depth + 1);
+      }
+      text += ')';
+    } else if (depth > 0) {
+      text += "nan";
+    }
+  }
+
+  void set(u32 column, const Value& value) {
+    if (!rows_.is_used(column)) return;
+    if (texts_.size() <= column) texts_.resize(column + 1);
+    append(texts_[column], value, 0);
+  }
+
+  void hand_over(void (RowReader::*take)(formats::Cells, u64)) {
+    cells_.assign(texts_.begin(), texts_.end());
+    (rows_.*take)(cells_, line_);
+    for (std::string& text : texts_) text.clear();
+  }
+
+  std::vector<Entry> entries_of(const Value& object, const Value* but = nullptr) {
+    std::vector<Entry> entries;
+    entries.reserve(object.size());
+    for (auto item = object.begin(); item != object.end(); ++item) {
+      const bool is_id = item.key() == "id" && !rows_.names().was_given(kEpisode);
+      if (&*item != but && !is_id) entries.push_back({rows_.column_of(item.key(), line_), &*item});
+    }
+    return entries;
+  }
+
+  static const Value* find(const std::vector<Entry>& entries, std::optional<u32> column) {
+    const auto found = std::ranges::find(entries, column, &Entry::column);
+    return found != entries.end() ? found->value : nullptr;
+  }
+
+  void begin_episode(const Value& episode, const std::vector<Entry>& entries) {
+    std::string id;
+    if (const Value* named = find(entries, rows_.column_for(kEpisode))) append(id, *named, 0);
+    if (id.empty() && episode.contains("id")) append(id, episode["id"], 0);
+    rows_.begin_episode(id.empty() ? std::to_string(episodes_) : id);
+    ++episodes_;
+  }
+
+  /// An episode's own ending is that of its last step.
+  void set_endings(const std::vector<Entry>& entries) {
+    for (const Role role : {kTerminated, kTruncated}) {
+      const std::optional<u32> column = rows_.column_for(role);
+      const Value* value = find(entries, column);
+      if (column && value != nullptr && !value->is_array()) set(*column, *value);
+    }
+  }
+
+  /// Each step is an object, an action with its observation, or an observation.
+  void read_steps(const Value& steps, const Value& episode) {
+    std::vector<Entry> own = entries_of(episode, &steps);
+    std::vector<std::vector<Entry>> by_step;
+    by_step.reserve(steps.size());
+    for (const Value& step : steps) {
+      const auto is_real = [](const Value& part) { return part.is_number_float(); };
+      const bool is_pair = step.is_array() && (step.size() == 2 || step.size() == 3) &&
+                           !(is_real(step[0]) && is_real(step[1]));
+      std::vector<Entry>& entries = by_step.emplace_back();
+      if (step.is_object()) {
+        entries = entries_of(step);
+      } else if (is_pair) {
+        constexpr std::array kParts{"action", "observation", "reward"};
+        for (std::size_t i = 0; i < step.size(); ++i)
+          entries.push_back({rows_.column_of(kParts[i], line_), &step[i]});
+      } else {
+        entries.push_back({rows_.column_of("observation", line_), &step});
+      }
+    }
+    begin_episode(episode, own);
+    for (const std::vector<Entry>& entries : by_step) {
+      for (const auto& [column, value] : entries) set(column, *value);
+      if (&entries == &by_step.back()) {
+        std::erase_if(own, [&](const Entry& each) { return find(entries, each.column); });
+        set_endings(own);
+      }
+      hand_over(&RowReader::take_step);
+    }
+  }
+
+  /// A list for each quantity. With one observation more than actions, the first is the reset's.
+  void read_lists(const Value& episode) {
+    std::vector<Entry> entries = entries_of(episode);
+    const Value* observations = find(entries, rows_.column_for(kObservation));
+    const auto is_single = [&](Role role) {
+      const Value* value = find(entries, rows_.column_for(role));
+      return value != nullptr && !value->is_array();
+    };
+    const std::optional<u32> time = rows_.column_for(kTime);
+    const bool is_counted = time && is_single(kTime) && counts_steps(rows_.header()[*time]) &&
+                            !rows_.header()[*time].ends_with('s');
+    if (observations == nullptr || !observations->is_array() || is_single(kAction) || is_counted) {
+      for (const auto& [column, value] : entries) set(column, *value);
+      return hand_over(&RowReader::take_row);
+    }
+    begin_episode(episode, entries);
+    const std::size_t count = observations->size();
+    std::vector<Entry> lists;
+    for (const Entry& entry : entries) {
+      if (!entry.value->is_array() || !rows_.is_used(entry.column) ||
+          entry.column == rows_.column_for(kEpisode)) {
+        continue;
+      }
+      lists.push_back(entry);
+      if (count == entry.value->size() || count == entry.value->size() + 1) continue;
+      fail(fmt::format("this episode has {} observations, and {} of '{}'. Give one for each step.",
+                       count, entry.value->size(), rows_.header()[entry.column]));
+    }
+    for (std::size_t step = 0; step < count; ++step) {
+      for (const auto& [column, list] : lists) {
+        const std::size_t lag = count - list->size();
+        if (step >= lag && column != time) set(column, (*list)[step - lag]);
+      }
+      if (step + 1 == count) set_endings(entries);
+      hand_over(&RowReader::take_step);
+    }
+  }
+
+  RowReader& rows_;
+  u64 line_ = 0;
+  u64 episodes_ = 0;
+  std::vector<std::string> texts_;
+  std::vector<std::string_view> cells_;
+};
+
+}  // namespace
+
+void read_json_lines(std::string_view first, const NextPiece& next, RowReader& rows) {
+  JsonLinesReader reader(rows);
+  const char line_end =
+      first.find('\n') == std::string_view::npos && first.find('\r') < first.size() - 1 ? '\r'
+                                                                                        : '\n';
+  std::string line;
+  for (std::string_view piece = first; !piece.empty(); piece = next()) {
+    for (std::size_t end = piece.find(line_end); end != std::string_view::npos;
+         end = piece.find(line_end)) {
+      reader.read(line.append(piece.substr(0, end)));
+      line.clear();
+      piece.remove_prefix(end + 1);
+    }
+    if (line.append(piece).size() > limits::kLogLineBytes)
+      reader.fail("the next line passes the limit of 256 MiB. Put each episode on its own line.");
+  }
+  reader.read(line);
+}
+
+}  // namespace tracegap::logs

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "host/io/formats/csv.hpp"
+#include "host/io/logs/builder.hpp"
+#include "host/io/logs/columns.hpp"
+
+namespace tracegap::logs {
+
+/// Reads rows of cells under a header. In JSON and XES, the header grows as keys turn up.
+class RowReader {
+ public:
+  RowReader(const std::string& name, const LogOptions& options);
+
+  /// For each piece of text, since one may hold no row. Throws `Abandoned`.
+  void check_in() const { builder_.check_in(); }
+
+  [[nodiscard]] const std::string& name() const { return builder_.name(); }
+  [[nodiscard]] const ColumnNames& names() const { return names_; }
+  [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
+
+  void set_header(std::vector<std::string> header, u64 line);
+  /// Adds it to the header if it is new.
+  u32 column_of(const std::string& key, u64 line);
+  /// Whether anything reads the column.
+  [[nodiscard]] bool is_used(u32 column);
+  /// The first that has the role, if any.
+  [[nodiscard]] std::optional<u32> column_for(Role role);
+
+  /// A row that says which episode it is in. Missing cells at its end are empty.
+  void take_row(formats::Cells cells, u64 line);
+  /// For formats that hold whole episodes.
+  void begin_episode(std::string_view id) { builder_.begin(id); }
+  void take_step(formats::Cells cells, u64 line);
+
+  void note(std::string text) { builder_.note(std::move(text)); }
+  Log finish() &&;
+
+ private:
+  void settle_roles() {
+    if (is_used_.size() != header_.size()) find_roles();
+  }
+  void find_roles();
+  std::string_view value(formats::Cells cells, Role role) {
+    const std::vector<u32>& columns = roles_[role];
+    if (columns.size() > 1) return joined_value(cells, role);
+    return columns.empty() || columns[0] >= cells.size() ? std::string_view() : cells[columns[0]];
+  }
+  std::string_view joined_value(formats::Cells cells, Role role);
+  bool flag(formats::Cells cells, Role role, u64 line) {
+    const std::string_view text = value(cells, role);
+    return !text.empty() && text != "0" && text != "False" && is_true(text, role, line);
+  }
+  [[nodiscard]] bool is_true(std::string_view text, Role role, u64 line) const;
+  void check_names() const;
+  [[noreturn]] void fail_for_want_of(Role role) const;
+
+  ColumnNames names_;
+  LogBuilder builder_;
+  std::vector<std::string> header_;
+  std::unordered_map<std::string, u32> columns_;
+  u64 header_line_ = 1;
+  Roles roles_;
+  std::vector<bool> is_used_;
+  bool has_steps_ = false;
+  std::array<std::string, kRoles> joined_;
+  /// Where no column names episodes, so that their endings must tell them apart.
+  u64 episodes_ended_ = 0;
+  bool counts_endings_ = false;
+};
+
+}  // namespace tracegap::logs

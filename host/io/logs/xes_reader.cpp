@@ -1,0 +1,145 @@
+// XES (IEEE 1849), the format of process mining's event logs.
+#include <expat.h>
+#include <fmt/format.h>
+
+#include <exception>
+#include <memory>
+#include <new>
+#include <utility>
+
+#include "host/core/limits.hpp"
+#include "host/core/text.hpp"
+#include "host/io/logs/readers.hpp"
+
+namespace tracegap::logs {
+namespace {
+
+/// A trace is an episode. Its attributes are columns named "case:KEY", as in pm4py's tables.
+class XesReader {
+ public:
+  explicit XesReader(RowReader& rows) : rows_(rows) {
+    if (!parser_) throw std::bad_alloc();
+    XML_SetUserData(parser_.get(), this);
+    XML_SetElementHandler(
+        parser_.get(),
+        [](void* self, const char* name, const char** attributes) {
+          guarded(self, [&](XesReader& reader) { reader.open(name, attributes); });
+        },
+        [](void* self, const char* /*name*/) {
+          guarded(self, [](XesReader& reader) { reader.close(); });
+        });
+  }
+
+  /// An empty piece is the end.
+  void feed(std::string_view piece) {
+    const XML_Status status = XML_Parse(parser_.get(), piece.data(), static_cast<int>(piece.size()),
+                                        piece.empty() ? 1 : 0);
+    if (failure_) std::rethrow_exception(failure_);
+    if (status != XML_STATUS_OK) {
+      fail(fmt::format("this is not well-formed XML: {}. Export the log again.",
+                       XML_ErrorString(XML_GetErrorCode(parser_.get()))));
+    }
+  }
+
+ private:
+  struct Attribute {
+    u32 column;
+    std::string value;
+  };
+  struct Event {
+    u64 line;
+    std::vector<Attribute> attributes;
+  };
+
+  /// An exception may not pass through the library's C.
+  template <class Work>
+  static void guarded(void* self, Work work) {
+    auto& reader = *static_cast<XesReader*>(self);
+    try {
+      if (!reader.failure_) work(reader);
+    } catch (...) {
+      reader.failure_ = std::current_exception();
+      XML_StopParser(reader.parser_.get(), XML_FALSE);
+    }
+  }
+
+  [[nodiscard]] u64 line() const { return XML_GetCurrentLineNumber(parser_.get()); }
+  [[noreturn]] void fail(const std::string& message) const {
+    throw InputError(rows_.name(), line(), message);
+  }
+
+  void open(std::string_view name, const char** attributes) {
+    name.remove_prefix(name.find(':') + 1);
+    const auto is = [&](std::string_view word) { return same_but_for_case(name, word); };
+    if (++depth_ > limits::kNesting)
+      fail(fmt::format("this passes the limit of {} nested elements.", limits::kNesting));
+    if (depth_ == 1 && !is("log")) fail("this XML is not an XES log: its root is not <log>.");
+    if (depth_ == 2 && is("event"))
+      fail("this event is in no trace. Export the log with its events grouped by case.");
+    if (depth_ == 2) in_trace_ = is("trace");
+    if (depth_ == 3) in_event_ = in_trace_ && is("event");
+    if (depth_ == 3 && in_event_) {
+      events_.push_back({line(), {}});
+    } else if (depth_ == 3 && in_trace_) {
+      keep("case:", attributes, of_trace_);
+    } else if (depth_ == 4 && in_event_) {
+      keep("", attributes, events_.back().attributes);
+    }
+  }
+
+  void keep(std::string key, const char** attributes, std::vector<Attribute>& kept) {
+    const char* value = nullptr;
+    for (; *attributes != nullptr; attributes += 2) {
+      if (same_but_for_case(attributes[0], "key")) key += attributes[1];
+      if (same_but_for_case(attributes[0], "value")) value = attributes[1];
+    }
+    if (value != nullptr) kept.push_back({rows_.column_of(key, line()), value});
+  }
+
+  void close() {
+    if (depth_-- == 2 && in_trace_) end_trace();
+  }
+
+  void end_trace() {
+    std::vector<std::string_view> shared(rows_.header().size());
+    for (const auto& [column, value] : of_trace_) shared[column] = trimmed(value);
+    const std::optional<u32> id = rows_.column_for(kEpisode);
+    rows_.begin_episode(id && !shared[*id].empty() ? std::string(shared[*id])
+                                                   : std::to_string(traces_));
+    ++traces_;
+    // A trace lists its events in their order.
+    const std::optional<u32> time = rows_.column_for(kTime);
+    const bool is_sorted = time && rows_.names().was_given(kTime);
+    std::vector<std::string_view> cells;
+    for (const Event& event : events_) {
+      cells = shared;
+      for (const auto& [column, value] : event.attributes) {
+        if (is_sorted || column != time) cells[column] = trimmed(value);
+      }
+      rows_.take_step(cells, event.line);
+    }
+    of_trace_.clear();
+    events_.clear();
+  }
+
+  RowReader& rows_;
+  std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser_{XML_ParserCreate(nullptr),
+                                                                  XML_ParserFree};
+  std::size_t depth_ = 0;
+  bool in_trace_ = false;
+  bool in_event_ = false;
+  u64 traces_ = 0;
+  std::vector<Attribute> of_trace_;
+  std::vector<Event> events_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+void read_xes(std::string_view first, const NextPiece& next, RowReader& rows) {
+  XesReader reader(rows);
+  for (std::string_view piece = first; !piece.empty(); piece = next()) reader.feed(piece);
+  reader.feed("");
+}
+
+}  // namespace tracegap::logs

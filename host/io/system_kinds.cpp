@@ -1,0 +1,29 @@
+#include <algorithm>
+#include <vector>
+
+#include "host/core/enrol.hpp"
+#include "tracegap/open.hpp"
+
+namespace tracegap {
+
+/// The first that recognises a text opens it.
+std::vector<SystemKind> system_kinds() {
+  std::vector<SystemKind> kinds;
+  TRACEGAP_ENROL(kinds, program_kind);
+  TRACEGAP_ENROL(kinds, log_file_kind);
+  kinds.push_back({.abilities = kModelAbilities,
+                   .recognises = [](const std::string&, const OpenOptions&) { return true; },
+                   .open = [](const std::string& path, const OpenOptions& options) -> AnySystem {
+                     return read_model(path, options.model);
+                   },
+                   .is_file = true});
+  return kinds;
+}
+
+const SystemKind& kind_of(const std::string& text, const OpenOptions& options) {
+  static const std::vector<SystemKind> kinds = system_kinds();
+  return *std::ranges::find_if(
+      kinds, [&](const SystemKind& kind) { return kind.recognises(text, options); });
+}
+
+}  // namespace tracegap

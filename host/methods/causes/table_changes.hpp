@@ -1,0 +1,27 @@
+// The entries in which two models with the same states differ, and what each does.
+#pragma once
+
+#include <functional>
+
+#include "host/systems/model/align.hpp"
+#include "tracegap/diff.hpp"
+
+namespace tracegap::explanation {
+
+struct Evidence {
+  bool are_equivalent;
+  /// The best tester, and its divergence if that is known.
+  std::span<const Policy::Node> policy;
+  std::optional<double> divergence;
+  /// Shares are of its last step's gap where the tester shows nothing. It may be empty.
+  std::span<const IndexedStep> witness;
+};
+
+/// Empty unless the models' states have the same names. The shares have half of the time, and the
+/// search for harmless rows the rest.
+std::optional<TableChanges> table_changes(const Model& first, const Model& second,
+                                          const AlignedPair& pair, const Matching& matching,
+                                          double gamma, const Evidence& evidence, double seconds,
+                                          u64 max_bytes, const std::function<bool()>& keep_going);
+
+}  // namespace tracegap::explanation

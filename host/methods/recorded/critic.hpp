@@ -1,0 +1,45 @@
+// The critic of transitions, on recorded episodes. Its bets are fair only where one policy made
+// both sides' episodes, which is for the caller to establish.
+#pragma once
+
+#include "host/methods/recorded/growth.hpp"
+#include "host/methods/recorded/settings.hpp"
+#include "host/stats/ledger.hpp"
+
+namespace tracegap::recorded {
+
+struct CriticPlan {
+  /// On both sides together. Unless the options give `steps`, it reads on until it has had pairs
+  /// enough to learn from.
+  u64 usual_steps;
+  u64 most_pairs;
+  std::optional<u32> horizon;
+  stats::Ledger alpha;
+  /// Whether a difference is to be held against each side's own variation.
+  bool checks_independence;
+};
+
+struct CriticReading {
+  /// For each side.
+  std::array<u64, 2> steps{};
+  bool could_have_found = false;
+  /// The steps past which episodes did not fit in memory, if any were so long.
+  std::optional<u32> cut_at{};
+  bool varies_within_both = false;
+  Stop stopped = Stop::kEpisodes;
+};
+
+/// A side's recording, and how a sampler's grows. The side without a stock is the runner's, and
+/// replays the other's actions.
+struct Recordings {
+  std::array<std::optional<Stock>, 2>& stocks;
+  Runner* runner;
+  Growth& growth;
+  Terms& terms;
+};
+
+/// Adds the critic's answer to `result`.
+CriticReading run_critic(const Recordings& recordings, const CriticPlan& plan,
+                         const Settings& settings, RunContext& context, Comparison& result);
+
+}  // namespace tracegap::recorded

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/systems/live/field_reader.hpp"
+
+namespace tracegap::recorded {
+
+/// Makes symbols of rewards. Those within the tolerance of each other are one. Where there are very
+/// many, each that is common stays apart, and the rest fall into bands by their quantiles.
+class RewardLevels {
+ public:
+  struct Level {
+    double low;
+    double high;
+  };
+
+  /// `sample` holds rewards of both sides, pooled. `others` came too, or can. With `is_exact`
+  /// there are no bands.
+  RewardLevels(std::vector<double> sample, const std::vector<double>& others, bool is_exact,
+               live::Tolerance tolerance);
+
+  [[nodiscard]] std::size_t size() const { return levels_.size(); }
+  /// The lowest reward of its level. One that is not finite is a level of its own.
+  [[nodiscard]] double level_of(double reward) const;
+  /// A few levels that part the common rewards from the higher ones.
+  [[nodiscard]] const std::vector<float>& thresholds() const { return thresholds_; }
+  /// Empty unless its level is a band.
+  [[nodiscard]] std::optional<Level> band_of(double reward) const;
+
+ private:
+  [[nodiscard]] const Level& find(double reward) const;
+  [[nodiscard]] bool are_alike(double low, double high) const;
+
+  live::Tolerance tolerance_;
+  std::vector<Level> levels_;
+  /// Midway between neighbours.
+  std::vector<double> cuts_;
+  std::vector<float> thresholds_;
+};
+
+}  // namespace tracegap::recorded

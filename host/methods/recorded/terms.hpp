@@ -1,0 +1,93 @@
+// What two sides have in common, where one is recorded.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/methods/recorded/reward_levels.hpp"
+#include "host/methods/recorded/stock.hpp"
+#include "host/methods/recorded/vocabulary.hpp"
+
+namespace tracegap::recorded {
+
+/// An observation with its ending and its reward, in one word.
+using Token = u64;
+
+struct Move {
+  u32 action;
+  Token seen;
+};
+
+class Terms {
+ public:
+  /// A side that is not recorded has no stock. Throws `Error` if the sides do not match.
+  Terms(const std::array<const AnySystem*, 2>& systems,
+        const std::array<std::optional<Stock>, 2>& stocks, const Matching& matching);
+
+  static constexpr Token kTerminated = Token{1} << 31;
+  /// An ending that is a step of its own, as it is where an episode has no other.
+  static constexpr Token kEnd = kTerminated | (kTerminated - 1);
+
+  /// The parts that are not compared are 0. A reset has no reward.
+  [[nodiscard]] Token reward_part(double reward) const;
+  /// To the digits that were asked for.
+  [[nodiscard]] double rounded(double reward) const;
+  [[nodiscard]] Token ending_part(bool terminated) const {
+    return compares_endings && terminated ? kTerminated : 0;
+  }
+  static double reward_in(Token token) {
+    return std::bit_cast<float>(static_cast<u32>(token >> 32));
+  }
+  [[nodiscard]] bool is_reset(u32 level) const { return reset_step && level == 0; }
+  [[nodiscard]] std::string name(Token token, u32 level) const;
+  [[nodiscard]] Step step(Move move, u32 level) const;
+  /// Of a log's rows, whether the first of each episode is passed over.
+  [[nodiscard]] bool skips_reset(const Log& log) const {
+    return log.observed_at_reset() && !reset_step;
+  }
+  /// The number of each of a log's actions. Throws `Error` for one that the other side lacks.
+  std::vector<u32> actions_of(const Log& log);
+  /// Whether the side that is not recorded can take it.
+  [[nodiscard]] bool is_offered(u32 action) const {
+    return !has_fixed_actions_ || action < actions.declared();
+  }
+
+  Vocabulary actions{"actions"};
+  Vocabulary observations{"observations"};
+  /// The model's or the simulator's own index of each action that it has.
+  std::vector<u32> own_actions;
+  /// For each of a model's observations, its symbol and its ending.
+  std::vector<Token> model_tokens;
+  /// False where there is no choice of action.
+  bool has_actions = true;
+  bool reset_step = false;
+  bool compares_endings = true;
+  /// Where all episodes are whole sequences, so that "it ends here" is one of the things that can
+  /// come next. Beside episodes that only stop, that would count the ends and not their rivals.
+  bool ends_by_a_step = false;
+  /// Whether both sides have rewards that count, as far as is known before a simulator is run; and
+  /// whether just one has.
+  bool compares_rewards = false;
+  bool has_rewards_on_one_side = false;
+  /// Whether tokens hold rewards at present, and the levels that those are put in, if any.
+  bool reads_rewards = false;
+  std::optional<RewardLevels> reward_levels;
+  /// Whether a side has real numbers, for observations or for actions.
+  bool is_continuous = false;
+  std::vector<std::string> notes;
+
+ private:
+  void match_actions(const AnySystem* runnable, const std::vector<const Log*>& logs);
+  void match_observations(const AnySystem* runnable, const std::vector<const Log*>& logs);
+  void choose_what_is_compared(const AnySystem* runnable, const std::vector<const Log*>& logs);
+
+  const Matching& matching_;
+  bool has_fixed_actions_ = false;
+  bool are_two_logs_ = false;
+  bool model_has_endings_ = false;
+};
+
+}  // namespace tracegap::recorded

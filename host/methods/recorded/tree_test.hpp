@@ -1,0 +1,49 @@
+// The test of histories, on sides that may still be growing.
+#pragma once
+
+#include <optional>
+
+#include "host/methods/recorded/critic.hpp"
+#include "host/methods/recorded/settings.hpp"
+#include "host/methods/recorded/walk.hpp"
+
+namespace tracegap::recorded {
+
+struct TreePlan {
+  /// Null unless a side is one.
+  const Model* model;
+  /// The levels that are bet on.
+  u32 levels;
+  /// For a simulator's lots.
+  u64 seed;
+  stats::Ledger alpha;
+  /// Whether a difference is to be held against each side's own variation.
+  bool checks_independence;
+};
+
+struct TreeReading {
+  bool could_have_found = false;
+  /// The greatest share of a recording's steps that was compared.
+  double share_compared = 0;
+  /// No more than that; nor than the share of its episodes that were compared to their ends; nor
+  /// than either with rewards.
+  double least_share = 1;
+  /// Whether a recording's actions plainly depend on what was seen. Asked only where a simulator
+  /// might replay them.
+  bool reacts = false;
+  /// Whether the sides stop recording by different rules, which would mislead the critic.
+  bool stop_apart = false;
+  bool is_cut_short = false;
+  bool varies_within_both = false;
+  /// Whether the difference is gone once the rewards that a policy may have seen are allowed for.
+  bool may_rest_on_rewards = false;
+  Stop stopped = Stop::kEndOfLog;
+};
+
+/// Fills in the verdict, the witness, the estimate and `logs`. It gives nothing if a sampler turns
+/// out to give real numbers.
+std::optional<TreeReading> run_tree(const Recordings& recordings, const TreePlan& plan,
+                                    const Settings& settings, RunContext& context,
+                                    Comparison& result, LogComparison& logs);
+
+}  // namespace tracegap::recorded

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "host/methods/transitions/explanation.hpp"
+#include "host/methods/transitions/panel.hpp"
+#include "host/methods/transitions/rounds.hpp"
+#include "host/methods/transitions/settings.hpp"
+#include "host/stats/ledger.hpp"
+#include "host/systems/live/companion.hpp"
+
+namespace tracegap::transitions {
+
+/// The test of single transitions: it searches until its bets win, then finds a rule that says why,
+/// and checks that on fresh pairs. It runs alone, or beside the tree.
+class TransitionTest final : public live::Companion {
+ public:
+  struct Plan {
+    Rounds::Plan rounds;
+    stats::Ledger alpha;
+    /// Beside the tree, it rests after reading so many steps, unless it is on to something.
+    u64 allowance = RunContext::kUnlimited;
+    /// If set, being truncated after this step is no difference.
+    std::optional<u32> truncations_count_until{};
+  };
+
+  /// All must outlive this. Throws `Error` if the observations do not match.
+  TransitionTest(live::LiveSystems& systems, const Settings& settings, Plan plan,
+                 const kernels::Workers& workers);
+
+  /// Plays a round, where it has the budget to itself. Returns its pairs, or 0 if none fits.
+  u64 play_alone(u64 most_pairs);
+
+  live::Recorder* recorder() override { return is_resting() ? nullptr : &recorder_; }
+  void read(std::vector<EpisodePair> pairs) override;
+  u64 take_turn(u64 fair, u64 spare) override;
+
+  /// It allows for its share of alpha.
+  [[nodiscard]] double p_value() const;
+  /// Whether it has read enough pairs that a gross difference would have won its bets.
+  [[nodiscard]] bool could_have_found() const;
+  /// The steps at which the bets were won. Empty while the tolerance seems to explain that.
+  [[nodiscard]] std::optional<u64> found_after() const;
+  /// Whether it has found a difference, and has done what it can to place it.
+  [[nodiscard]] bool is_settled() const;
+  [[nodiscard]] bool cuts_longest_episodes() const { return rounds_.cuts_longest(); }
+  [[nodiscard]] u64 pairs_read() const { return coverage_.pairs; }
+
+  /// Adds its p-value, its bets, its coverage and its notes; and its verdict and finding, if any.
+  void add_answer(Comparison& result) const;
+  /// Of discrete systems, where there is a finding.
+  [[nodiscard]] std::optional<Witness> witness() const;
+
+ private:
+  [[nodiscard]] std::vector<std::string> notes() const;
+  [[nodiscard]] bool is_resting() const;
+  [[nodiscard]] const Explanation* best_explanation() const;
+  u64 play_round(u64 most_pairs);
+  void pass_over_truncation(std::vector<EpisodePair>& pairs);
+  void aim_at_suspects();
+  void advance();
+  void explain();
+  void review(Explanation& explanation);
+  void forgive(const Explanation& explanation);
+
+  live::LiveSystems& systems_;
+  const Settings& settings_;
+  Plan plan_;
+  const kernels::Workers& workers_;
+  live::Recorder recorder_;
+  Rounds rounds_;
+  /// Made at the first pairs, which fix how symbols are read.
+  std::unique_ptr<Panel> panel_;
+  Coverage coverage_;
+  u64 steps_read_ = 0;
+  std::optional<u64> won_after_;
+  /// The one that is being checked, and an earlier one that was confirmed.
+  std::optional<Explanation> pending_;
+  std::optional<Explanation> confirmed_;
+  u32 attempts_ = 0;
+  /// The steps read when the pending one was made; or with none, when the next is due.
+  u64 attempt_at_ = 0;
+  double p_value_at_attempt_ = 1;
+  bool has_given_up_ = false;
+  bool may_refine_ = false;
+  std::optional<u32> ignored_truncation_;
+  std::set<std::string> within_tolerance_;
+};
+
+}  // namespace tracegap::transitions

@@ -1,0 +1,95 @@
+// Episodes as the critic reads them.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "host/systems/live/field_reader.hpp"
+
+namespace tracegap::live {
+
+/// A row holds what one step showed, and the action that led to it. The reset's is step 0.
+struct RowLayout {
+  /// An identity is a hash of a discrete observation, and a mask is a hash too. Either may be 0.
+  enum Place : std::size_t { kStep, kEnding, kIdentity, kReward, kMask, kAction };
+
+  /// Either these or the ranges are empty.
+  std::vector<std::string> listed_actions;
+  std::vector<ActionRange> action_ranges;
+  std::vector<Quantity> quantities{};
+  /// Whether the quantities are the simulators' own numbers, so that feedback can weigh them.
+  bool takes_feedback = false;
+  bool has_identities = false;
+
+  [[nodiscard]] std::size_t action_width() const {
+    return action_ranges.empty() ? 1 : action_ranges.size();
+  }
+  [[nodiscard]] std::size_t first_quantity() const { return kAction + action_width(); }
+  [[nodiscard]] std::size_t width() const { return first_quantity() + quantities.size(); }
+};
+
+/// A row with the two before it. Rows before an episode's first are all 0.
+struct Transition {
+  static constexpr std::size_t kRows = 3;
+
+  const double* earlier;
+  const double* before;
+  const double* after;
+
+  Transition(const double* rows, std::size_t width)
+      : earlier(rows), before(rows + width), after(rows + 2 * width) {}
+  [[nodiscard]] u32 step() const { return static_cast<u32>(after[RowLayout::kStep]); }
+  [[nodiscard]] Ending ending() const {
+    return static_cast<Ending>(static_cast<int>(after[RowLayout::kEnding]));
+  }
+};
+
+class Episode {
+ public:
+  Episode() = default;
+  explicit Episode(std::size_t width) : width_(width), rows_((Transition::kRows - 1) * width) {}
+
+  /// One more than its steps, as the reset has one. It is 0 if it was never played.
+  [[nodiscard]] std::size_t transitions() const {
+    return rows_.empty() ? 0 : rows_.size() / width_ + 1 - Transition::kRows;
+  }
+  [[nodiscard]] u32 steps() const { return static_cast<u32>(transitions() - 1); }
+  [[nodiscard]] Transition operator[](std::size_t step) const {
+    return {&rows_[step * width_], width_};
+  }
+  [[nodiscard]] Transition last() const { return (*this)[steps()]; }
+
+  void reserve(std::size_t steps) { rows_.reserve((steps + Transition::kRows) * width_); }
+  /// Drops what came after so many steps.
+  void cut(u32 most_steps) {
+    if (most_steps < steps()) rows_.resize((most_steps + Transition::kRows) * width_);
+  }
+  /// All 0 but for its step.
+  std::span<double> add_row() {
+    rows_.resize(rows_.size() + width_);
+    const std::span<double> row = std::span(rows_).last(width_);
+    row[RowLayout::kStep] = steps();
+    return row;
+  }
+
+ private:
+  std::size_t width_ = 1;
+  std::vector<double> rows_;
+};
+
+/// One episode of each system, under one tester. For equal systems the two are exchangeable.
+struct EpisodePair {
+  std::array<Episode, 2> sides;
+  /// Null if an agent or the tree chose the actions.
+  std::shared_ptr<const Tester> tester{};
+
+  [[nodiscard]] std::size_t transitions() const {
+    return sides[0].transitions() + sides[1].transitions();
+  }
+  [[nodiscard]] u64 steps() const { return transitions() - 2; }
+};
+
+}  // namespace tracegap::live

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/core/run_context.hpp"
+#include "host/systems/live/observation_encoder.hpp"
+#include "host/systems/live/settings.hpp"
+
+namespace tracegap::live {
+
+/// Two systems that are run step by step, with their actions matched and their seeds set. Whatever
+/// plays episodes on them shares this budget, and stops when this does.
+class LiveSystems {
+ public:
+  /// All must outlive this. `keep_going` is asked now and then. Throws `Error` if the actions do
+  /// not match.
+  LiveSystems(const AnySystem& first, const AnySystem& second, const Settings& settings,
+              std::function<bool()> keep_going);
+  LiveSystems(const LiveSystems&) = delete;
+  LiveSystems& operator=(const LiveSystems&) = delete;
+
+  [[nodiscard]] EpisodeBatch& side(u32 index) { return sides_[index]; }
+  [[nodiscard]] const std::array<Simulator::Description, 2>& descriptions() const {
+    return descriptions_;
+  }
+  /// The most episodes that a side runs at once.
+  [[nodiscard]] u32 batch(u32 side) const;
+  /// Either these or the ranges are empty. With moments they include those that step copies, as
+  /// `EpisodeBatch::allow_copies` numbers them.
+  [[nodiscard]] const MatchedActions& actions() const { return with_copies_; }
+  [[nodiscard]] u32 moments() const { return moments_; }
+  [[nodiscard]] const std::vector<ActionRange>& action_ranges() const { return action_ranges_; }
+  [[nodiscard]] const Alphabet& alphabet() const { return alphabet_; }
+  [[nodiscard]] ObservationEncoder& encoder() { return encoder_; }
+  [[nodiscard]] const ObservationEncoder& encoder() const { return encoder_; }
+  [[nodiscard]] RunContext& context() { return context_; }
+  /// Whether a side is a model, whose episodes are independent for certain.
+  [[nodiscard]] bool has_model() const { return has_model_; }
+  /// Fills in what is the same for any run of them.
+  void describe(Comparison& result);
+
+  /// Whether rewards count: they are not ignored, and both sides have stated some by now.
+  [[nodiscard]] bool compares_rewards() const;
+  /// For a run with no critic to read rewards, which must then be part of its observations. A few
+  /// random episodes show whether a simulator pays any.
+  void observe_stated_rewards(u32 horizon);
+  [[nodiscard]] bool observes_rewards() const { return matching_.observe_rewards; }
+
+  /// Why the tree of histories cannot read these systems. Empty if it can.
+  [[nodiscard]] std::string obstacle_to_tree(bool at_any_size) const;
+
+  /// Cheap enough to ask at every step.
+  bool goes_on() { return context_.goes_on(); }
+  [[nodiscard]] bool stopped() const { return context_.has_stopped(); }
+  /// On request, or by a failure.
+  [[nodiscard]] bool interrupted() const { return context_.interrupted(); }
+  [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
+  /// Stops, because a simulator threw this.
+  void fail(const std::exception& error);
+
+ private:
+  [[nodiscard]] bool states_rewards(u32 side) const;
+  void try_for_rewards(u32 side, u32 horizon);
+  void allow_copies(const std::array<const AnySystem*, 2>& systems);
+
+  Matching matching_;
+  bool has_model_;
+  bool has_rewardless_model_;
+  bool is_without_critic_ = false;
+  std::array<EpisodeBatch, 2> sides_;
+  std::array<Simulator::Description, 2> descriptions_;
+  std::vector<std::string> notes_;
+  std::vector<ActionRange> action_ranges_;
+  MatchedActions actions_;
+  u32 moments_;
+  MatchedActions with_copies_;
+  Alphabet alphabet_;
+  ObservationEncoder encoder_;
+  RunContext context_;
+  std::optional<std::string> failure_;
+};
+
+}  // namespace tracegap::live

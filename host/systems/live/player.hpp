@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "host/systems/live/recorder.hpp"
+
+namespace tracegap::live {
+
+/// Runs whole episodes on both systems, in pairs. Each returns nothing if the systems stop first,
+/// since a pair that had ended by then might be one that ends sooner on one side.
+class Player {
+ public:
+  /// Both must outlive this. A simulator is asked to roll out no more at once than fits the bytes.
+  Player(LiveSystems& systems, Recorder& recorder, u64 max_bytes)
+      : systems_(systems), recorder_(recorder), max_bytes_(max_bytes) {}
+
+  /// From now on, the other side's episodes are left unplayed.
+  void play_only(u32 side) { only_side_ = side; }
+
+  std::vector<EpisodePair> play(std::span<const Tester> testers);
+  std::vector<EpisodePair> play(const Agent& agent, u32 pairs, u32 length);
+
+ private:
+  /// `start` makes what acts in a pair's episode: as an `Actor`, but it writes a shared index.
+  template <class Start>
+  void step_through(u32 side, std::span<EpisodePair> pairs, Start start);
+  template <class PlaySide>
+  std::vector<EpisodePair> play_both(std::size_t count, PlaySide play_side);
+  /// Returns for how many of the first testers the simulator did so.
+  std::size_t roll_out(u32 side, std::span<const Tester> testers, std::span<EpisodePair> pairs);
+
+  LiveSystems& systems_;
+  Recorder& recorder_;
+  u64 max_bytes_;
+  std::optional<u32> only_side_;
+  std::vector<Recorder::Lane> lanes_;
+};
+
+}  // namespace tracegap::live

@@ -1,0 +1,215 @@
+#include "host/tools/batch/lanes.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "host/api/diff_each.hpp"
+#include "host/core/memory.hpp"
+#include "kernels/portability.hpp"
+#include "kernels/workers.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap::batching {
+namespace {
+
+/// Of each list of changed entries. Whole lists would be nearly all of a large sweep's memory.
+constexpr std::size_t kMostSweptEntries = 10;
+/// Enough to fill a GPU. A longer sweep is handed out in pieces, as lanes come free.
+constexpr std::size_t kMostRowsTogether = 1024;
+
+}  // namespace
+
+Allowance allowance_for(const Plan& plan, const BatchOptions& options, const Cluster::Place& place,
+                        unsigned gpus) {
+  const auto ranks = static_cast<unsigned>(place.local_ranks);
+  Allowance allowance{
+      options.jobs, static_cast<unsigned>(kernels::Workers(options.defaults.threads).size()), {}};
+  allowance.threads =
+      std::clamp(std::thread::hardware_concurrency() / ranks, 1U, allowance.threads);
+  for (unsigned gpu = static_cast<unsigned>(place.local_rank) % std::max(gpus, 1U); gpu < gpus;
+       gpu += ranks)
+    allowance.gpus.push_back(gpu);
+  if (plan.is_sweep) {
+    allowance.lanes = std::max(static_cast<unsigned>(allowance.gpus.size()), 1U);
+    if (options.jobs != 0) allowance.lanes = std::min(allowance.lanes, options.jobs);
+    allowance.rows = options.jobs != 0 ? options.jobs / allowance.lanes : kMostRowsTogether;
+  } else if (allowance.lanes == 0) {
+    u64 row_bytes = 1;
+    for (const Task& task : plan.tasks) row_bytes = std::max(row_bytes, task.options.max_memory);
+    const u64 memory = machine_memory() / ranks;
+    const u64 wanted = std::max<u64>(allowance.threads, 2 * allowance.gpus.size());
+    allowance.lanes = static_cast<unsigned>(std::clamp<u64>(memory / row_bytes, 1, wanted));
+  }
+  allowance.lanes =
+      static_cast<unsigned>(std::min<std::size_t>({allowance.lanes, plan.tasks.size(), 1024}));
+  return allowance;
+}
+
+Lanes::Lanes(const Plan& plan, Allowance allowance, FinishRow finish_row)
+    : plan_(plan),
+      allowance_(std::move(allowance)),
+      finish_row_(finish_row),
+      last_use_(plan.sources.size()),
+      shares_(allowance_.lanes) {
+  for (std::size_t task = 0; task < plan.tasks.size(); ++task) {
+    if (!plan.tasks[task].error.empty()) continue;
+    for (const std::size_t source : plan.tasks[task].sources) last_use_[source] = task;
+  }
+  threads_.reserve(allowance_.lanes);
+  try {
+    for (std::size_t lane = 0; lane < allowance_.lanes; ++lane)
+      threads_.emplace_back([this, lane] { serve(lane); });
+  } catch (const std::exception&) {
+    close();
+    throw Error("out of memory or threads for its rows. Lower `jobs`.");
+  }
+}
+
+Lanes::~Lanes() {
+  close();
+}
+
+void Lanes::close() {
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Lanes::submit(std::vector<std::size_t> tasks, std::size_t sharing) {
+  const std::size_t task = tasks[0];
+  Job job{std::move(tasks),
+          std::max(allowance_.threads /
+                       static_cast<unsigned>(std::clamp<std::size_t>(sharing, 1, allowance_.lanes)),
+                   1U),
+          {}};
+  job.open.insert(job.tasks.begin(), job.tasks.end());
+  for (std::size_t side = 0; side < 2 && plan_.tasks[task].error.empty(); ++side) {
+    const std::size_t source = plan_.tasks[task].sources[side];
+    if (!models_.contains(source))
+      models_[source] = std::async(std::launch::deferred, load, std::cref(plan_.sources[source]));
+    job.models[side] = models_[source];
+  }
+  std::erase_if(models_, [&](const auto& entry) { return last_use_[entry.first] <= task; });
+  const std::scoped_lock lock(mutex_);
+  waiting_.push_back(std::move(job));
+  changed_.notify_all();
+}
+
+std::vector<BatchRow> Lanes::collect() {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, std::chrono::milliseconds(4), [&] { return !finished_.empty(); });
+  return std::exchange(finished_, {});
+}
+
+double Lanes::running_share() const {
+  double sum = 0;
+  for (const std::atomic<double>& share : shares_) sum += share;
+  return sum;
+}
+
+void Lanes::serve(std::size_t lane) {
+  for (std::unique_lock lock(mutex_);;) {
+    changed_.wait(lock, [&] { return closing_ || !waiting_.empty(); });
+    if (closing_) return;
+    Job job = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    const auto fail = [&](const char* error) {
+      for (const std::size_t task : job.tasks) {
+        if (job.open.contains(task)) finish(job, error_line(plan_, task, error));
+      }
+    };
+    try {
+      run(job, lane);
+    } catch (const std::bad_alloc&) {
+      fail(kOutOfMemory);
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+    shares_[lane] = 0;
+    lock.lock();
+  }
+}
+
+void Lanes::finish(Job& job, const std::string& line) {
+  BatchRow row = row_in(line);
+  const std::scoped_lock lock(mutex_);
+  job.open.erase(finished_.emplace_back(std::move(row)).row - 1);
+  changed_.notify_all();
+}
+
+DiffOptions Lanes::options_for(const Job& job, std::size_t lane) {
+  const Task& task = plan_.tasks[job.tasks[0]];
+  DiffOptions options{task.narrowing.value_or(Narrowing{}), task.options};
+  CompareOptions& comparing = options.comparing;
+  if (comparing.threads == 0) comparing.threads = job.threads;
+  comparing.gpu = allowance_.gpus.empty() ? 0 : allowance_.gpus[lane % allowance_.gpus.size()];
+  const auto goes_on = [this, lane](double share) {
+    shares_[lane] = std::min(share, 1.0);
+    return !closing_;
+  };
+  comparing.on_progress =
+      [goes_on, budget = comparing.episodes.value_or(kDefaultEpisodes)](const Progress& progress) {
+        return goes_on(progress.share > 0
+                           ? progress.share
+                           : static_cast<double>(progress.episodes) / static_cast<double>(budget));
+      };
+  options.on_progress = [goes_on](const DiffProgress& progress) { return goes_on(progress.share); };
+  return options;
+}
+
+template <class Result>
+void Lanes::answer(Job& job, std::size_t task, Result result) {
+  std::vector<std::string> notes = job.models[0].get().notes();
+  // A perturbed copy was never read, so it has no notes.
+  if (!plan_.is_sweep) std::ranges::copy(job.models[1].get().notes(), std::back_inserter(notes));
+  result.notes.insert(result.notes.begin(), notes.begin(), notes.end());
+  for (std::string& note : result.notes) note = spelled_note(plan_, note);
+  result.shortfall = spelled_note(plan_, result.shortfall);
+  finish(job, result_line(plan_, task, finish_row_(plan_.tasks[task], std::move(result))));
+}
+
+void Lanes::run(Job& job, std::size_t lane) {
+  const Task& task = plan_.tasks[job.tasks[0]];
+  if (!task.error.empty()) throw Error(task.error);
+  const DiffOptions options = options_for(job, lane);
+  const Model& first = job.models[0].get();
+  const Model& second = job.models[1].get();
+  if (plan_.is_sweep) {
+    run_sweep(job, options);
+  } else if (task.narrowing) {
+    Diff result = diff(first, second, options);
+    if (result.stopped != Stop::kInterrupted) answer(job, job.tasks[0], std::move(result));
+  } else {
+    Comparison result = compare(first, second, options.comparing);
+    if (!result.interrupted) answer(job, job.tasks[0], std::move(result));
+  }
+}
+
+void Lanes::run_sweep(Job& job, const DiffOptions& options) {
+  const Model& model = job.models[0].get();
+  const auto make = [&](std::size_t index) {
+    return perturb(model, plan_.tasks[job.tasks[index]].perturbation.value_or(PerturbOptions{}))
+        .model;
+  };
+  const auto on_error = [&](std::size_t index, const Error& error) {
+    finish(job, error_line(plan_, job.tasks[index], error.what()));
+  };
+  const auto write = [&](std::size_t index, Diff result) {
+    if (auto& changes = result.explanation) {
+      for (std::vector<ChangedEntry>* list : {&changes->ranked, &changes->harmless})
+        list->resize(std::min(list->size(), kMostSweptEntries));
+    }
+    try {
+      answer(job, job.tasks[index], std::move(result));
+    } catch (const Error& error) {
+      on_error(index, error);
+    }
+  };
+  diff_each(model, {job.tasks.size(), make, write, on_error}, options);
+}
+
+}  // namespace tracegap::batching

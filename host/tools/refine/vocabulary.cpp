@@ -1,0 +1,49 @@
+#include "host/tools/refine/vocabulary.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "host/core/limits.hpp"
+#include "host/systems/live/observation.hpp"
+#include "host/systems/model/names.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap::refining {
+
+Vocabulary::Vocabulary(Symbols observations, std::optional<unsigned> reward_digits)
+    : given_(std::move(observations)), reward_digits_(reward_digits) {
+  for (u32 i = 0; !has_rewards() && i < given_.size(); ++i) symbols_.push_back({i, 0});
+}
+
+Symbols Vocabulary::observations() const {
+  if (added_.empty()) return given_;
+  std::vector<std::string> names = names_of(given_);
+  names.insert(names.end(), added_.begin(), added_.end());
+  return Symbols(std::move(names));
+}
+
+u32 Vocabulary::add_observation(const std::string& name) {
+  const auto observation = static_cast<u32>(given_.size() + added_.size());
+  added_.push_back(name);
+  if (!has_rewards()) symbols_.push_back({observation, 0});
+  return observation;
+}
+
+u32 Vocabulary::symbol_for(u32 observation, double reward) {
+  if (!reward_digits_) return observation;
+  if (!std::isfinite(reward))
+    throw Error(fmt::format("a model cannot pay {}. Leave out `observe_rewards`.", reward));
+  const std::pair key{observation, live::rounded_reward(reward, *reward_digits_)};
+  if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
+  if (symbols_.size() == limits::kObservations) {
+    throw Error(
+        fmt::format("with their rewards there are more than the limit of {} observations. Lower "
+                    "`reward_digits`, or leave out `observe_rewards`.",
+                    limits::kObservations));
+  }
+  symbols_.push_back({observation, reward});
+  return numbers_[key] = symbols() - 1;
+}
+
+}  // namespace tracegap::refining
