@@ -64,8 +64,8 @@ class Run {
   [[nodiscard]] bool report_progress() const {
     if (!options_.on_progress) return true;
     Progress progress{0, result_.p_value, false, context_.steps, context_.spent_share()};
-    for (const std::optional<Stock>& stock : stocks_) {
-      if (!stock || !stock->is_sampler()) continue;
+    for (const std::optional<EpisodeStore>& stock : stocks_) {
+      if (!stock || !stock->can_grow()) continue;
       progress.episodes = stock->size();
       progress.share = std::max(progress.share, static_cast<double>(stock->size()) /
                                                     static_cast<double>(growth_.full_size()));
@@ -89,7 +89,7 @@ class Run {
     return true;
   }
 
-  void test(Terms& terms) {
+  void test(TokenEncoding& terms) {
     for (u32 side = 0; side < 2; ++side) {
       if (stocks_[side]) continue;
       if (systems_[side]->can(&Abilities::predict)) {
@@ -131,7 +131,7 @@ class Run {
   }
 
   /// Why the critic's pairs of episodes would not be exchangeable. Empty if they are.
-  [[nodiscard]] std::string obstacle_to_pairing(const Terms& terms) const {
+  [[nodiscard]] std::string obstacle_to_pairing(const TokenEncoding& terms) const {
     if (model_ != nullptr)
       return "A log is held against a model's exact chances, which the critic does not read.";
     if (!terms.has_actions || (runner_ ? options_.open_loop : options_.same_policy)) return "";
@@ -152,8 +152,8 @@ class Run {
 
   [[nodiscard]] CriticPlan critic_plan(const stats::Ledger& alpha, bool checks) const {
     u64 pairs = growth_.grows(0) || growth_.grows(1) ? growth_.full_size() : most_episodes_;
-    for (const std::optional<Stock>& stock : stocks_) {
-      if (stock && (tree_ || !stock->is_sampler())) pairs = std::min<u64>(pairs, stock->size());
+    for (const std::optional<EpisodeStore>& stock : stocks_) {
+      if (stock && (tree_ || !stock->can_grow())) pairs = std::min<u64>(pairs, stock->size());
     }
     return {tree_ ? kDefaultCriticStepsOnSymbols : kDefaultCriticSteps, pairs, limit_, alpha,
             checks};
@@ -200,7 +200,7 @@ class Run {
 
   void count_whole_logs(const CriticReading& read) {
     for (u32 side = 0; side < 2; ++side) {
-      const std::optional<Stock>& stock = stocks_[side];
+      const std::optional<EpisodeStore>& stock = stocks_[side];
       logs_.episodes[side] = stock ? stock->size() : result_.coverage.value_or(Coverage()).pairs;
       logs_.steps[side] =
           stock ? std::max(stock->steps(limit_), read.steps[side]) : read.steps[side];
@@ -225,7 +225,7 @@ class Run {
         return "The observations differ, but not once the rewards before them are allowed for. "
                "Give `observe_rewards` if the policy saw the rewards, or else `ignore_rewards`.";
       }
-      const auto has_copies = [](const std::optional<Stock>& stock) {
+      const auto has_copies = [](const std::optional<EpisodeStore>& stock) {
         return stock && stock->is_made_of_copies();
       };
       if (checks_independence() && std::ranges::all_of(stocks_, has_copies)) {
@@ -234,7 +234,7 @@ class Run {
       }
       const bool varies =
           (tree_ && tree_->varies_within_both) || (critic_ && critic_->varies_within_both);
-      const auto is_sorted = [](const std::optional<Stock>& stock) {
+      const auto is_sorted = [](const std::optional<EpisodeStore>& stock) {
         return stock && stock->is_sorted();
       };
       return varies && std::ranges::none_of(stocks_, is_sorted) ? std::string(kDependent) : "";
@@ -266,7 +266,7 @@ class Run {
         100 * tree_->share_compared);
   }
 
-  void add_notes(Terms& terms) {
+  void add_notes(TokenEncoding& terms) {
     const bool has_paid = runner_ && runner_->states_rewards();
     result_.rewards_left_out =
         runner_ && !options_.matching.ignore_rewards
@@ -275,8 +275,8 @@ class Run {
             : terms.has_rewards_on_one_side;
     terms.actions.add_notes(terms.notes);
     terms.observations.add_notes(terms.notes);
-    for (const std::optional<Stock>& stock : stocks_) {
-      if (!stock || stock->is_sampler() || stock->size() == stock->front().episodes()) continue;
+    for (const std::optional<EpisodeStore>& stock : stocks_) {
+      if (!stock || stock->can_grow() || stock->size() == stock->front().episodes()) continue;
       const bool is_asked = options_.episodes == stock->size();
       result_.search.memory_limited = result_.search.memory_limited || !is_asked;
       if (result_.stopped == Stop::kEndOfLog)
@@ -297,11 +297,11 @@ class Run {
   std::array<u64, 2> seeds_;
   RunContext context_;
   u64 most_episodes_;
-  std::array<std::optional<Stock>, 2> stocks_;
-  std::optional<Terms> terms_;
+  std::array<std::optional<EpisodeStore>, 2> stocks_;
+  std::optional<TokenEncoding> terms_;
   const Model* model_ = nullptr;
   std::optional<Runner> runner_;
-  Growth growth_{stocks_, runner_, options_.episodes, most_episodes_, settings_, context_};
+  Collector growth_{stocks_, runner_, options_.episodes, most_episodes_, settings_, context_};
   std::optional<TreeReading> tree_;
   std::optional<CriticReading> critic_;
   bool has_unfair_win_ = false;

@@ -28,7 +28,7 @@ constexpr u64 kRowsForRanges = 100'000;
 /// Shows a take, row by row, whatever action it is given.
 class Playback final : public Simulator {
  public:
-  Playback(Description description, const Terms& terms, std::size_t width)
+  Playback(Description description, const TokenEncoding& terms, std::size_t width)
       : description_(std::move(description)), terms_(terms), width_(width) {}
 
   void load(const Take& take) { take_ = &take; }
@@ -58,7 +58,7 @@ class Playback final : public Simulator {
   }
 
   Description description_;
-  const Terms& terms_;
+  const TokenEncoding& terms_;
   std::size_t width_;
   const Take* take_ = nullptr;
   u32 rows_shown_ = 0;
@@ -87,7 +87,7 @@ class CriticRun {
         settings_(std::move(settings)) {
     Simulator::Description shared = shared_description();
     for (u32 side = 0; side < 2; ++side) {
-      const std::optional<Stock>& stock = stocks_[side];
+      const std::optional<EpisodeStore>& stock = stocks_[side];
       shared.name = stock ? stock->front().name() : runner_->description().name;
       playbacks_[side] = std::make_shared<Playback>(shared, terms_, widths_.observation);
       if (stock) readers_[side].emplace(terms_, *stock, widths_);
@@ -147,7 +147,7 @@ class CriticRun {
     shared.has_rewards =
         terms_.compares_rewards && (runner_ == nullptr || runner_->states_rewards());
     bool shows_reals = !std::ranges::all_of(shared.fields, &Field::is_whole);
-    for (const std::optional<Stock>& stock : stocks_) {
+    for (const std::optional<EpisodeStore>& stock : stocks_) {
       if (!stock) continue;
       const auto real = std::ranges::find_if(stock->parts(), &Log::is_continuous);
       const LogData& log = (real != stock->parts().end() ? *real : stock->front()).data();
@@ -165,7 +165,7 @@ class CriticRun {
       widths_.observation += size;
     }
     widths_.action = shared.action_ranges.size();
-    for (const std::optional<Stock>& stock : stocks_) {
+    for (const std::optional<EpisodeStore>& stock : stocks_) {
       if (stock && widths_.action == 0 && !stock->front().data().actions.is_real())
         terms_.actions_of(stock->front());
     }
@@ -187,9 +187,9 @@ class CriticRun {
   /// Draws what a sampler lacks for so many more pairs, and returns how many there are.
   u32 make_ready(u32 count) {
     for (u32 side = 0; side < 2; ++side) {
-      std::optional<Stock>& stock = stocks_[side];
+      std::optional<EpisodeStore>& stock = stocks_[side];
       if (!stock) continue;
-      if (stock->is_sampler() && stock->size() < pairs_ + count)
+      if (stock->can_grow() && stock->size() < pairs_ + count)
         growth_.draw(*stock, pairs_ + count - stock->size());
       std::vector<u32>& order = orders_[side];
       std::ranges::copy(stock->shuffled(static_cast<u32>(order.size())), std::back_inserter(order));
@@ -265,7 +265,7 @@ class CriticRun {
       const u32 steps = rows - (terms_.reset_step ? 1 : 0);
       if (rows == most_rows_ && plan_.horizon != steps) reading_.cut_at = steps;
       for (u32 side = 0; side < 2; ++side) {
-        const std::optional<Stock>& stock = stocks_[side];
+        const std::optional<EpisodeStore>& stock = stocks_[side];
         reading_.steps[side] += stock && !stock->front().observed_at_reset() ? rows : steps;
       }
     }
@@ -307,10 +307,10 @@ class CriticRun {
                                              settings_.seed);
   }
 
-  std::array<std::optional<Stock>, 2>& stocks_;
+  std::array<std::optional<EpisodeStore>, 2>& stocks_;
   Runner* runner_;
-  Growth& growth_;
-  Terms& terms_;
+  Collector& growth_;
+  TokenEncoding& terms_;
   CriticPlan plan_;
   Settings settings_;
   Widths widths_;

@@ -2,7 +2,7 @@
 // both sides' episodes, which is for the caller to establish.
 #pragma once
 
-#include "host/methods/recorded/growth.hpp"
+#include "host/methods/recorded/collector.hpp"
 #include "host/methods/recorded/settings.hpp"
 #include "host/stats/ledger.hpp"
 
@@ -32,10 +32,10 @@ struct CriticReading {
 /// A side's recording, and how a sampler's grows. The side without a stock is the runner's, and
 /// replays the other's actions.
 struct Recordings {
-  std::array<std::optional<Stock>, 2>& stocks;
+  std::array<std::optional<EpisodeStore>, 2>& stocks;
   Runner* runner;
-  Growth& growth;
-  Terms& terms;
+  Collector& growth;
+  TokenEncoding& terms;
 };
 
 /// Adds the critic's answer to `result`.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "host/methods/recorded/terms.hpp"
+#include "host/methods/recorded/encoding.hpp"
 
 namespace tracegap::recorded {
 
@@ -13,7 +13,7 @@ namespace tracegap::recorded {
 class Episodes {
  public:
   /// Both must outlive this. Without a stock, its episodes are those that are played.
-  Episodes(Terms& terms, const Stock* stock, u64 seed = 0)
+  Episodes(TokenEncoding& terms, const EpisodeStore* stock, u64 seed = 0)
       : terms_(&terms), stock_(stock), seed_(seed) {}
 
   /// Takes in what the stock has gained. Throws `Error`.
@@ -43,10 +43,10 @@ class Episodes {
       const Token reward = terms_->is_reset(level) ? 0 : terms_->reward_part(played_rewards_[row]);
       return {played_[row].action, played_[row].seen | reward};
     }
-    if (span.has_end_step && level + 1 == span.length) return {0, Terms::kEnd};
+    if (span.has_end_step && level + 1 == span.length) return {0, TokenEncoding::kEnd};
     const Part& part = parts_[span.part];
     Move move{0, part.observations[part.log->observations.symbol(row)]};
-    if (span.terminated && level + 1 == span.length) move.seen |= Terms::kTerminated;
+    if (span.terminated && level + 1 == span.length) move.seen |= TokenEncoding::kTerminated;
     if (terms_->is_reset(level)) return move;
     if (terms_->has_actions) move.action = part.actions[part.log->actions.symbol(row)];
     if (terms_->reads_rewards) move.seen |= terms_->reward_part(part.log->reward(row));
@@ -69,8 +69,8 @@ class Episodes {
     std::vector<u32> observations;
   };
 
-  Terms* terms_;
-  const Stock* stock_;
+  TokenEncoding* terms_;
+  const EpisodeStore* stock_;
   u64 seed_;
   std::vector<Part> parts_;
   std::vector<Span> spans_;

@@ -8,7 +8,7 @@
 
 namespace tracegap::recorded {
 
-Forecaster::Forecaster(Model model, const Terms& terms)
+Forecaster::Forecaster(Model model, const TokenEncoding& terms)
     : model_(std::move(model)),
       terms_(terms),
       own_(own_system(model_, terms.reads_rewards)),
@@ -16,7 +16,7 @@ Forecaster::Forecaster(Model model, const Terms& terms)
   require_probabilities(model_);
   const auto shown = [&](u32 observation) {
     const Token token = terms.model_tokens[observation];
-    return terms.compares_endings ? token : token & ~Terms::kTerminated;
+    return terms.compares_endings ? token : token & ~TokenEncoding::kTerminated;
   };
   for (const auto& [observation, reward] : own_.parts)
     tokens_.push_back(shown(observation) | terms.reward_part(reward));
@@ -36,7 +36,7 @@ Token Forecaster::token_at(u32 level, u32 own) const {
 bool Forecaster::ends_at(u32 level, u32 own) const {
   const u32 observation =
       terms_.is_reset(level) ? model_.data().openings[own].observation : own_.parts[own].first;
-  return (terms_.model_tokens[observation] & Terms::kTerminated) != 0;
+  return (terms_.model_tokens[observation] & TokenEncoding::kTerminated) != 0;
 }
 
 const std::vector<Forecaster::Chance>& Forecaster::predict(const Belief& belief, u32 level,

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "host/methods/recorded/terms.hpp"
+#include "host/methods/recorded/encoding.hpp"
 #include "host/systems/model/predictor.hpp"
 
 namespace tracegap::recorded {
@@ -17,7 +17,7 @@ class Forecaster {
   };
 
   /// The terms must outlive this. Throws `Error` for a model without probabilities.
-  Forecaster(Model model, const Terms& terms);
+  Forecaster(Model model, const TokenEncoding& terms);
 
   [[nodiscard]] Belief start() const;
   /// Each token once. They last until the next call.
@@ -32,7 +32,7 @@ class Forecaster {
   void advance_by(const Belief& belief, u32 level, u32 action, u32 own, Belief& next) const;
 
   Model model_;
-  const Terms& terms_;
+  const TokenEncoding& terms_;
   OwnSystem own_;
   std::unique_ptr<Predictor> predictor_;
   /// By the system's observation, and by the model's opening.

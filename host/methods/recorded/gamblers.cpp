@@ -3,7 +3,7 @@
 #include <map>
 
 #include "host/core/hashing.hpp"
-#include "host/methods/recorded/terms.hpp"
+#include "host/methods/recorded/encoding.hpp"
 
 namespace tracegap::recorded {
 namespace {
@@ -147,7 +147,7 @@ void Gamblers::bet_on_unions(const Contexts& contexts, std::span<const Column> c
   }
   for (std::size_t i = 0; i < reward_thresholds_.size(); ++i) {
     const Group higher = union_of([&](const Column& column) {
-      return Terms::reward_in(column.outcome) > reward_thresholds_[i];
+      return TokenEncoding::reward_in(column.outcome) > reward_thresholds_[i];
     });
     for (const u64 context : {u64{0}, contexts.recent[0], contexts.recent[1]})
       add(families_[kByReward], hashed(context, i), higher, place);
@@ -215,7 +215,7 @@ Gamblers::Wealth Gamblers::wealth_by_absence() const {
   Wealth wealth;
   // It bets on one group at a time. Half of it backs the ends after each set.
   for (std::size_t i = 0, rank = 0; i < sets_.size(); ++i) {
-    if (sets_[i].second == Terms::kEnd)
+    if (sets_[i].second == TokenEncoding::kEnd)
       wealth.add_single(families_[kBySet].groups[i], share_of_rank(rank++) / 2);
   }
   constexpr double kShare = 0.5 / (kSymbolsInASet * (kSymbolsInASet + 1));

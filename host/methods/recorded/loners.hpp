@@ -13,7 +13,7 @@ namespace tracegap::recorded {
 class Loners {
  public:
   /// Both must outlive this.
-  Loners(Forecaster& forecaster, Gamblers& gamblers, const Terms& terms, u64 max_bytes)
+  Loners(Forecaster& forecaster, Gamblers& gamblers, const TokenEncoding& terms, u64 max_bytes)
       : forecaster_(forecaster), gamblers_(gamblers), terms_(terms), max_bytes_(max_bytes) {}
 
   void begin(const Belief& belief, Recent recent);
@@ -46,7 +46,7 @@ class Loners {
 
   Forecaster& forecaster_;
   Gamblers& gamblers_;
-  const Terms& terms_;
+  const TokenEncoding& terms_;
   u64 max_bytes_;
   u64 bytes_ = 0;
   KeyIndex belief_index_;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "host/core/hashing.hpp"
+#include "host/methods/recorded/encoding.hpp"
 #include "host/methods/recorded/gamblers.hpp"
-#include "host/methods/recorded/terms.hpp"
 
 namespace tracegap::recorded {
 

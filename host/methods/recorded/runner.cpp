@@ -22,7 +22,8 @@ std::tuple<bool, u32, Token> order_at(const Episodes& log, u32 episode, u32 leve
 
 }  // namespace
 
-Runner::Runner(std::shared_ptr<Simulator> simulator, Terms& terms, u64 seed, RunContext& context)
+Runner::Runner(std::shared_ptr<Simulator> simulator, TokenEncoding& terms, u64 seed,
+               RunContext& context)
     : simulator_(std::move(simulator)),
       description_(simulator_->describe()),
       terms_(terms),

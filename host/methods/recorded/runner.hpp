@@ -13,7 +13,7 @@ namespace tracegap::recorded {
 class Runner {
  public:
   /// The terms and the context must outlive this.
-  Runner(std::shared_ptr<Simulator> simulator, Terms& terms, u64 seed, RunContext& context);
+  Runner(std::shared_ptr<Simulator> simulator, TokenEncoding& terms, u64 seed, RunContext& context);
 
   [[nodiscard]] Simulator& simulator() const { return *simulator_; }
   [[nodiscard]] const Simulator::Description& description() const { return description_; }
@@ -52,7 +52,7 @@ class Runner {
 
   std::shared_ptr<Simulator> simulator_;
   Simulator::Description description_;
-  Terms& terms_;
+  TokenEncoding& terms_;
   RunContext& context_;
   bool has_paid_ = false;
   std::mt19937_64 random_;

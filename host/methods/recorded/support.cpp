@@ -83,7 +83,8 @@ std::vector<const Support::Edge*> Support::choose() const {
   return chosen;
 }
 
-Policy Support::policy_of(const std::vector<const Edge*>& chosen, const Terms& terms) const {
+Policy Support::policy_of(const std::vector<const Edge*>& chosen,
+                          const TokenEncoding& terms) const {
   Policy policy;
   policy.actions = terms.actions.names();
   policy.begins_at_reset = reset_step_;
@@ -104,7 +105,8 @@ Policy Support::policy_of(const std::vector<const Edge*>& chosen, const Terms& t
   return policy;
 }
 
-void Support::conclude(const Terms& terms, const Settings& settings, Comparison& result) const {
+void Support::conclude(const TokenEncoding& terms, const Settings& settings,
+                       Comparison& result) const {
   const std::vector<const Edge*> chosen = choose();
   std::vector<Value> values(node_count_);
   for (u32 node = node_count_; node-- > 0;) {

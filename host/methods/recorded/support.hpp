@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "host/methods/recorded/encoding.hpp"
 #include "host/methods/recorded/settings.hpp"
-#include "host/methods/recorded/terms.hpp"
 
 namespace tracegap::recorded {
 
@@ -36,7 +36,7 @@ class Support {
   }
 
   /// Fills in the estimate and the policy. The verdict must be there.
-  void conclude(const Terms& terms, const Settings& settings, Comparison& result) const;
+  void conclude(const TokenEncoding& terms, const Settings& settings, Comparison& result) const;
 
  private:
   enum Half : std::size_t { kChoosing, kMeasuring };
@@ -65,7 +65,8 @@ class Support {
   [[nodiscard]] Backup back_up(const Edge& edge, Half half, const std::vector<Value>& values) const;
   /// Each node's edge, or null where the tester stops.
   [[nodiscard]] std::vector<const Edge*> choose() const;
-  [[nodiscard]] Policy policy_of(const std::vector<const Edge*>& chosen, const Terms& terms) const;
+  [[nodiscard]] Policy policy_of(const std::vector<const Edge*>& chosen,
+                                 const TokenEncoding& terms) const;
 
   std::optional<u32> model_side_;
   double gamma_;

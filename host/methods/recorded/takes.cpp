@@ -89,7 +89,7 @@ Take TakeReader::read(u32 episode, u32 most_rows) {
   return take;
 }
 
-std::vector<Take> replay_on(Runner& runner, std::span<const Take> takes, const Terms& terms,
+std::vector<Take> replay_on(Runner& runner, std::span<const Take> takes, const TokenEncoding& terms,
                             Widths widths) {
   Simulator& simulator = runner.simulator();
   std::vector<Take> played(takes.size());

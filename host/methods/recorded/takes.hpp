@@ -29,7 +29,7 @@ struct Widths {
 class TakeReader {
  public:
   /// Both must outlive this.
-  TakeReader(Terms& terms, const Stock& stock, Widths widths)
+  TakeReader(TokenEncoding& terms, const EpisodeStore& stock, Widths widths)
       : terms_(terms), stock_(stock), widths_(widths) {}
 
   /// Up to so many rows. Throws `Error` if the log has other widths.
@@ -44,14 +44,14 @@ class TakeReader {
 
   const Tables& tables_of(u32 part);
 
-  Terms& terms_;
-  const Stock& stock_;
+  TokenEncoding& terms_;
+  const EpisodeStore& stock_;
   Widths widths_;
   std::vector<Tables> tables_;
 };
 
 /// Gives a simulator each take's actions in turn. The takes must fit its batch.
-std::vector<Take> replay_on(Runner& runner, std::span<const Take> takes, const Terms& terms,
+std::vector<Take> replay_on(Runner& runner, std::span<const Take> takes, const TokenEncoding& terms,
                             Widths widths);
 
 }  // namespace tracegap::recorded

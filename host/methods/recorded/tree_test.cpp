@@ -32,11 +32,12 @@ class TreeTest {
         settings_(settings),
         context_(context) {
     terms_.ends_by_a_step =
-        !terms_.has_actions && std::ranges::all_of(stocks_, [](const std::optional<Stock>& stock) {
+        !terms_.has_actions &&
+        std::ranges::all_of(stocks_, [](const std::optional<EpisodeStore>& stock) {
           return stock && stock->front().data().is_complete;
         });
     for (u32 side = 0; side < 2; ++side) {
-      const std::optional<Stock>& stock = stocks_[side];
+      const std::optional<EpisodeStore>& stock = stocks_[side];
       if (stock) episodes_[side].emplace(terms_, &*stock).catch_up();
       if (!stock && runner_ != nullptr) episodes_[side].emplace(terms_, nullptr, plan.seed);
     }
@@ -61,7 +62,8 @@ class TreeTest {
       reached = size;
       alpha =
           plan_.alpha.take(size == sizes.back() ? 0.5 : 0.5 / static_cast<double>(sizes.size()));
-      if (!settings_.early_stop || size < Stock::kFirstDraw || size == sizes.back()) continue;
+      if (!settings_.early_stop || size < EpisodeStore::kFirstDraw || size == sizes.back())
+        continue;
       Look early = look(*alpha, {});
       result.p_value = early.p_value;
       if (early.p_value > settings_.alpha) continue;
@@ -114,7 +116,7 @@ class TreeTest {
   [[nodiscard]] double least_share(const Walked& walked) const {
     double ends = 0;
     for (u32 side = 0; side < 2; ++side) {
-      if (const std::optional<Stock>& stock = stocks_[side])
+      if (const std::optional<EpisodeStore>& stock = stocks_[side])
         ends = std::max(ends, static_cast<double>(walked.ends_compared[side]) / stock->size());
     }
     return std::min(ends, share_compared(walked));
@@ -249,10 +251,10 @@ class TreeTest {
     return reading_;
   }
 
-  std::array<std::optional<Stock>, 2>& stocks_;
+  std::array<std::optional<EpisodeStore>, 2>& stocks_;
   Runner* runner_;
-  Growth& growth_;
-  Terms& terms_;
+  Collector& growth_;
+  TokenEncoding& terms_;
   TreePlan plan_;
   const Settings& settings_;
   RunContext& context_;

@@ -27,7 +27,7 @@ Gamblers::Kind kind_of(const Sides& sides) {
              : Gamblers::Kind::kTwoLogs;
 }
 
-std::vector<float> reward_thresholds_of(const Terms& terms) {
+std::vector<float> reward_thresholds_of(const TokenEncoding& terms) {
   return terms.reads_rewards && terms.reward_levels ? terms.reward_levels->thresholds()
                                                     : std::vector<float>();
 }
@@ -274,7 +274,7 @@ class Walk {
   void take_edge(const Node& node, std::span<Cell*> cells, const std::array<double, 2>& draws) {
     const u32 action = cells[0]->move.action;
     const auto end =
-        std::ranges::find(cells, Terms::kEnd, [](Cell* cell) { return cell->move.seen; });
+        std::ranges::find(cells, TokenEncoding::kEnd, [](Cell* cell) { return cell->move.seen; });
     for (u32 side = 0; side < 2; ++side) {
       const u32 ends = end == cells.end() ? 0 : (*end)->count(side);
       count_steps(side, level_, static_cast<u64>(draws[side]) - ends);
@@ -297,7 +297,7 @@ class Walk {
         if (cell != nullptr) std::ranges::copy(cell->counts[half], branch.shown[half].begin());
         if (model_side_) branch.shown[half][*model_side_] = shown[1];
       }
-      if (shown[0] == 0 || shown[1] == 0 || (seen & Terms::kTerminated) != 0) continue;
+      if (shown[0] == 0 || shown[1] == 0 || (seen & TokenEncoding::kTerminated) != 0) continue;
       if (is_supported && level_ + 1 < plan_.valued_levels && cell->total() >= kLeastSupport)
         branch.child = result_.support.add_node();
       cell->child = static_cast<u32>(children_.size());

@@ -13,7 +13,7 @@ namespace tracegap::recorded {
 
 /// A model's side has no episodes, and has the forecaster.
 struct Sides {
-  const Terms& terms;
+  const TokenEncoding& terms;
   std::array<const Episodes*, 2> episodes;
   Forecaster* forecaster;
 

@@ -101,7 +101,7 @@ class Junction {
     const u32 lacking = lacking_side(outcome);
     const Seen& seen = outcomes_[other];
     return is_foreign(outcome, lacking) && seen.rates[lacking] > seen.rates[1 - lacking] &&
-           (outcome == Terms::kEnd ||
+           (outcome == TokenEncoding::kEnd ||
             2 * followed(seen, lacking, outcome) > seen.episodes[lacking].size());
   }
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "host/methods/tree/system_pair.hpp"
-#include "host/systems/live/companion.hpp"
+#include "host/systems/live/concurrent_test.hpp"
 #include "host/systems/live/live_systems.hpp"
 #include "host/systems/policy/controller.hpp"
 #include "kernels/cpu/novel_log.hpp"
@@ -16,7 +16,7 @@ namespace tracegap::live {
 class LivePair final : public SystemPair {
  public:
   /// All must outlive the pair. The controller is the one that a scripted tree follows.
-  LivePair(LiveSystems& systems, u64 seed, Companion* companion = nullptr,
+  LivePair(LiveSystems& systems, u64 seed, ConcurrentTest* companion = nullptr,
            const Controller* controller = nullptr)
       : systems_(systems), seed_(seed), companion_(companion), controller_(controller) {}
 
@@ -65,7 +65,7 @@ class LivePair final : public SystemPair {
 
   LiveSystems& systems_;
   u64 seed_;
-  Companion* companion_;
+  ConcurrentTest* companion_;
   const Controller* controller_;
   std::vector<u32> taken_;
   Recorder* recorder_ = nullptr;

@@ -11,13 +11,13 @@
 #include "host/methods/transitions/rounds.hpp"
 #include "host/methods/transitions/settings.hpp"
 #include "host/stats/ledger.hpp"
-#include "host/systems/live/companion.hpp"
+#include "host/systems/live/concurrent_test.hpp"
 
 namespace tracegap::transitions {
 
 /// The test of single transitions: it searches until its bets win, then finds a rule that says why,
 /// and checks that on fresh pairs. It runs alone, or beside the tree.
-class TransitionTest final : public live::Companion {
+class TransitionTest final : public live::ConcurrentTest {
  public:
   struct Plan {
     Rounds::Plan rounds;

@@ -104,8 +104,8 @@ bool is_rewardless_model(const AnySystem& system) {
 
 }  // namespace
 
-LiveSystems::LiveSystems(const AnySystem& first, const AnySystem& second, const Settings& settings,
-                         std::function<bool()> keep_going)
+LiveSystems::LiveSystems(const AnySystem& first, const AnySystem& second,
+                         const StepSettings& settings, std::function<bool()> keep_going)
     : matching_(settings.matching),
       has_model_(first.can(&Abilities::tables) || second.can(&Abilities::tables)),
       has_rewardless_model_(is_rewardless_model(first) || is_rewardless_model(second)),

@@ -19,7 +19,7 @@ class LiveSystems {
  public:
   /// All must outlive this. `keep_going` is asked now and then. Throws `Error` if the actions do
   /// not match.
-  LiveSystems(const AnySystem& first, const AnySystem& second, const Settings& settings,
+  LiveSystems(const AnySystem& first, const AnySystem& second, const StepSettings& settings,
               std::function<bool()> keep_going);
   LiveSystems(const LiveSystems&) = delete;
   LiveSystems& operator=(const LiveSystems&) = delete;

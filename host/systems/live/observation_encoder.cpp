@@ -30,7 +30,7 @@ constexpr u64 kMemoryPerNameByte = 16;
 ObservationEncoder::ObservationEncoder(Alphabet& alphabet,
                                        const std::array<const AnySystem*, 2>& systems,
                                        const MatchedActions& actions, const Matching& matching,
-                                       const Settings& settings)
+                                       const StepSettings& settings)
     : alphabet_(alphabet),
       actions_(actions),
       matching_(matching),

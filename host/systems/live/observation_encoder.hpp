@@ -28,7 +28,7 @@ class ObservationEncoder {
   /// The alphabet gains their texts. All must outlive this.
   ObservationEncoder(Alphabet& alphabet, const std::array<const AnySystem*, 2>& systems,
                      const MatchedActions& actions, const Matching& matching,
-                     const Settings& settings);
+                     const StepSettings& settings);
 
   /// Throws `TooManyObservations`.
   u32 encode(u32 side, Simulator& simulator, const TimeStep& step, bool at_reset);

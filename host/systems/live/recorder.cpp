@@ -55,7 +55,7 @@ std::vector<double> numbers_in_name(const std::string& name) {
 
 }  // namespace
 
-Recorder::Recorder(LiveSystems& systems, const Settings& settings)
+Recorder::Recorder(LiveSystems& systems, const StepSettings& settings)
     : systems_(systems),
       matching_(settings.matching),
       compares_rewards_(systems.compares_rewards()),

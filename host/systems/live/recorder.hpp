@@ -16,7 +16,7 @@ namespace tracegap::live {
 class Recorder {
  public:
   /// The systems must outlive this. Throws `Error` if their observations do not match.
-  Recorder(LiveSystems& systems, const Settings& settings);
+  Recorder(LiveSystems& systems, const StepSettings& settings);
 
   /// With symbols, it has no quantities until the first `complete`.
   [[nodiscard]] const RowLayout& layout() const { return layout_; }

@@ -8,7 +8,7 @@
 namespace tracegap::live {
 
 /// How two systems are stepped and read. Each means what the option of its name does.
-struct Settings {
+struct StepSettings {
   Matching matching;
   u64 seed;
   std::optional<u64> steps;

@@ -109,8 +109,8 @@ class LiveSource final : public Source {
 
  private:
   /// Its seed is none that a judge gets.
-  static live::Settings gathering_options(const RefineOptions& options) {
-    live::Settings gathering = Request{comparing_options(options)}.critic_settings();
+  static live::StepSettings gathering_options(const RefineOptions& options) {
+    live::StepSettings gathering = Request{comparing_options(options)}.critic_settings();
     gathering.seed = hashed(options.seed, 0);
     return gathering;
   }
@@ -188,7 +188,7 @@ class LiveSource final : public Source {
   AnySystem first_;
   const AnySystem& system_;
   bool is_model_;
-  live::Settings options_;
+  live::StepSettings options_;
   live::LiveSystems systems_;
   Vocabulary vocabulary_;
   Guide::Setting setting_;

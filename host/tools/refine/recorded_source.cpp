@@ -14,9 +14,9 @@
 namespace tracegap::refining {
 namespace {
 
-using recorded::Stock;
-using recorded::Terms;
+using recorded::EpisodeStore;
 using recorded::Token;
+using recorded::TokenEncoding;
 
 /// A log's episodes are dealt out in a random order, each to learning or to judging.
 class RecordedSource final : public Source {
@@ -43,7 +43,7 @@ class RecordedSource final : public Source {
       own_.emplace(terms_.model_tokens[own], own);
     // Where endings are not compared, a symbol that only ever ends an episode is still that one.
     for (u32 own = 0; own < terms_.model_tokens.size() && !terms_.compares_endings; ++own)
-      own_.emplace(terms_.model_tokens[own] & ~Terms::kTerminated, own);
+      own_.emplace(terms_.model_tokens[own] & ~TokenEncoding::kTerminated, own);
   }
 
   [[nodiscard]] Symbols actions() const override {
@@ -62,11 +62,11 @@ class RecordedSource final : public Source {
     for (; count > 0; --count, ++spent_.episodes) {
       if (!keep_going_()) throw Interrupted();
       try {
-        if (stock_.is_sampler() && dealt_ == stock_.size()) {
+        if (stock_.can_grow() && dealt_ == stock_.size()) {
           stock_.draw(static_cast<u32>(std::min(count, kLargestDraw)), keep_going_);
           episodes_.catch_up();
         }
-        episodes.add_row(trace_of(stock_.is_sampler() ? dealt_ : order_[dealt_]));
+        episodes.add_row(trace_of(stock_.can_grow() ? dealt_ : order_[dealt_]));
         ++dealt_;
       } catch (const Error& error) {
         throw SourceFailure(error.what());
@@ -77,7 +77,7 @@ class RecordedSource final : public Source {
   Comparison judge(const Model& model, u64 episodes, CompareOptions options) override {
     options.episodes = episodes;
     AnySystem unseen = system_;
-    if (!stock_.is_sampler()) {
+    if (!stock_.can_grow()) {
       unseen = logs::part_of(stock_.front(), std::span(order_).subspan(dealt_, episodes));
       dealt_ += static_cast<u32>(episodes);
     }
@@ -100,13 +100,13 @@ class RecordedSource final : public Source {
 
  private:
   u32 symbol_of(Token token, u32 level) {
-    const Token shown = token & (2 * Terms::kTerminated - 1);
+    const Token shown = token & (2 * TokenEncoding::kTerminated - 1);
     auto known = own_.find(shown);
     if (known == own_.end()) {
       const std::string name(live::without_reward(terms_.name(shown, level)));
       known = own_.emplace(shown, vocabulary_.add_observation(name)).first;
     }
-    return vocabulary_.symbol_for(known->second, Terms::reward_in(token));
+    return vocabulary_.symbol_for(known->second, TokenEncoding::reward_in(token));
   }
 
   std::vector<IndexedStep> trace_of(u32 episode) {
@@ -128,8 +128,8 @@ class RecordedSource final : public Source {
   AnySystem first_;
   const AnySystem& system_;
   std::function<bool()> keep_going_;
-  Stock stock_;
-  Terms terms_;
+  EpisodeStore stock_;
+  TokenEncoding terms_;
   recorded::Episodes episodes_;
   std::vector<u32> order_;
   u32 dealt_ = 0;

@@ -1,4 +1,4 @@
-#include "host/methods/recorded/growth.hpp"
+#include "host/methods/recorded/collector.hpp"
 
 #include <algorithm>
 
@@ -21,24 +21,25 @@ constexpr double kDrawShareOfTimeLeft = 0.25;
 
 }  // namespace
 
-bool Growth::grows(u32 side) const {
-  const std::optional<Stock>& stock = stocks_[side];
-  return stock ? stock->is_sampler() : runner_.has_value();
+bool Collector::grows(u32 side) const {
+  const std::optional<EpisodeStore>& stock = stocks_[side];
+  return stock ? stock->can_grow() : runner_.has_value();
 }
 
-u64 Growth::full_size() const {
+u64 Collector::full_size() const {
   u64 size = settings_.time_limit ? kMostDraws : kDefaultDraws;
-  for (const std::optional<Stock>& stock : stocks_) {
-    if (stock && !stock->is_sampler()) size = std::max<u64>(2 * u64{stock->size()}, kLeastPlayed);
+  for (const std::optional<EpisodeStore>& stock : stocks_) {
+    if (stock && !stock->can_grow()) size = std::max<u64>(2 * u64{stock->size()}, kLeastPlayed);
   }
   return std::min(given_episodes_.value_or(size), most_episodes_);
 }
 
-std::vector<u64> Growth::sizes() const {
+std::vector<u64> Collector::sizes() const {
   std::vector<u64> all;
-  for (u64 size = kSmallestSize; size < std::min<u64>(Stock::kFirstDraw, full_size()); size *= 2)
+  for (u64 size = kSmallestSize; size < std::min<u64>(EpisodeStore::kFirstDraw, full_size());
+       size *= 2)
     all.push_back(size);
-  all.push_back(std::min<u64>(Stock::kFirstDraw, full_size()));
+  all.push_back(std::min<u64>(EpisodeStore::kFirstDraw, full_size()));
   while (all.back() < full_size()) {
     const double next = static_cast<double>(all.back()) * kGrowthBetweenLooks;
     all.push_back(std::min(static_cast<u64>(next), full_size()));
@@ -46,7 +47,7 @@ std::vector<u64> Growth::sizes() const {
   return all;
 }
 
-bool Growth::grow_to(u64 size, u32 levels, std::array<std::optional<Episodes>, 2>& sides) {
+bool Collector::grow_to(u64 size, u32 levels, std::array<std::optional<Episodes>, 2>& sides) {
   for (bool is_short = true; is_short;) {
     is_short = false;
     for (u32 side = 0; side < 2; ++side) {
@@ -64,7 +65,7 @@ bool Growth::grow_to(u64 size, u32 levels, std::array<std::optional<Episodes>, 2
         if (context_.report()) failure_ = error.what();
         return false;
       }
-      if (const std::optional<Stock>& stock = stocks_[side]; stock && stock->is_continuous())
+      if (const std::optional<EpisodeStore>& stock = stocks_[side]; stock && stock->is_continuous())
         return false;
       is_short = true;
     }
@@ -73,7 +74,7 @@ bool Growth::grow_to(u64 size, u32 levels, std::array<std::optional<Episodes>, 2
   return true;
 }
 
-bool Growth::can_grow(const Episodes& episodes) {
+bool Collector::can_grow(const Episodes& episodes) {
   const u64 most_steps = settings_.steps.value_or(
       given_episodes_ || settings_.time_limit ? ~u64{0} : kDefaultPlayedSteps);
   if (episodes.bytes() > settings_.max_memory / 4) {
@@ -86,16 +87,16 @@ bool Growth::can_grow(const Episodes& episodes) {
   return stopped_ == Stop::kEpisodes;
 }
 
-void Growth::draw(Stock& stock, u64 wanted) {
+void Collector::draw(EpisodeStore& stock, u64 wanted) {
   const double fitting = kDrawShareOfTimeLeft * context_.seconds_left() / stock.seconds_each();
   stock.draw(static_cast<u32>(std::clamp(fitting, 1.0,
                                          static_cast<double>(std::min<u64>(wanted, kLargestDraw)))),
              [&] { return context_.goes_on(); });
 }
 
-void Growth::grow(u32 side, u64 wanted, u32 levels, Episodes& episodes,
-                  const std::optional<Episodes>& other) {
-  if (std::optional<Stock>& stock = stocks_[side]) {
+void Collector::grow(u32 side, u64 wanted, u32 levels, Episodes& episodes,
+                     const std::optional<Episodes>& other) {
+  if (std::optional<EpisodeStore>& stock = stocks_[side]) {
     draw(*stock, wanted);
     if (!stock->is_continuous()) episodes.catch_up();
   } else if (runner_ && other) {

@@ -14,12 +14,12 @@ namespace tracegap::recorded {
 /// Of a time limit, what drawing may take.
 inline constexpr double kDrawingShareOfTime = 0.85;
 
-class Growth {
+class Collector {
  public:
   /// A side has a stock, or else is the runner's or a model. All must outlive this.
-  Growth(std::array<std::optional<Stock>, 2>& stocks, std::optional<Runner>& runner,
-         std::optional<u64> given_episodes, u64 most_episodes, const Settings& settings,
-         RunContext& context)
+  Collector(std::array<std::optional<EpisodeStore>, 2>& stocks, std::optional<Runner>& runner,
+            std::optional<u64> given_episodes, u64 most_episodes, const Settings& settings,
+            RunContext& context)
       : stocks_(stocks),
         runner_(runner),
         given_episodes_(given_episodes),
@@ -42,14 +42,14 @@ class Growth {
   [[nodiscard]] Stop stopped() const { return stopped_; }
 
   /// Draws up to so many, or as many as are likely to fit the time.
-  void draw(Stock& stock, u64 wanted);
+  void draw(EpisodeStore& stock, u64 wanted);
 
  private:
   bool can_grow(const Episodes& episodes);
   void grow(u32 side, u64 wanted, u32 levels, Episodes& episodes,
             const std::optional<Episodes>& other);
 
-  std::array<std::optional<Stock>, 2>& stocks_;
+  std::array<std::optional<EpisodeStore>, 2>& stocks_;
   std::optional<Runner>& runner_;
   std::optional<u64> given_episodes_;
   u64 most_episodes_;

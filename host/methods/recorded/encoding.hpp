@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "host/methods/recorded/episode_store.hpp"
 #include "host/methods/recorded/reward_levels.hpp"
-#include "host/methods/recorded/stock.hpp"
 #include "host/methods/recorded/vocabulary.hpp"
 
 namespace tracegap::recorded {
@@ -21,11 +21,11 @@ struct Move {
   Token seen;
 };
 
-class Terms {
+class TokenEncoding {
  public:
   /// A side that is not recorded has no stock. Throws `Error` if the sides do not match.
-  Terms(const std::array<const AnySystem*, 2>& systems,
-        const std::array<std::optional<Stock>, 2>& stocks, const Matching& matching);
+  TokenEncoding(const std::array<const AnySystem*, 2>& systems,
+                const std::array<std::optional<EpisodeStore>, 2>& stocks, const Matching& matching);
 
   static constexpr Token kTerminated = Token{1} << 31;
   /// An ending that is a step of its own, as it is where an episode has no other.

@@ -7,12 +7,12 @@
 namespace tracegap::live {
 
 /// A second test that shares the tree's episodes, and spends some of the budget on its own.
-class Companion {
+class ConcurrentTest {
  public:
-  Companion() = default;
-  Companion(const Companion&) = delete;
-  Companion& operator=(const Companion&) = delete;
-  virtual ~Companion() = default;
+  ConcurrentTest() = default;
+  ConcurrentTest(const ConcurrentTest&) = delete;
+  ConcurrentTest& operator=(const ConcurrentTest&) = delete;
+  virtual ~ConcurrentTest() = default;
 
   /// What should record the tree's next episodes. Null if it wants no more.
   virtual Recorder* recorder() = 0;

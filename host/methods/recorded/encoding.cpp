@@ -1,4 +1,4 @@
-#include "host/methods/recorded/terms.hpp"
+#include "host/methods/recorded/encoding.hpp"
 
 #include <fmt/format.h>
 
@@ -22,15 +22,16 @@ bool lacks_actions(const Log* log) {
 
 }  // namespace
 
-Terms::Terms(const std::array<const AnySystem*, 2>& systems,
-             const std::array<std::optional<Stock>, 2>& stocks, const Matching& matching)
+TokenEncoding::TokenEncoding(const std::array<const AnySystem*, 2>& systems,
+                             const std::array<std::optional<EpisodeStore>, 2>& stocks,
+                             const Matching& matching)
     : matching_(matching) {
   const AnySystem* runnable = nullptr;
   std::vector<const Log*> logs;
   are_two_logs_ = true;
   for (u32 side = 0; side < 2; ++side) {
-    const std::optional<Stock>& stock = stocks[side];
-    are_two_logs_ = are_two_logs_ && stock && !stock->is_sampler();
+    const std::optional<EpisodeStore>& stock = stocks[side];
+    are_two_logs_ = are_two_logs_ && stock && !stock->can_grow();
     if (stock) {
       logs.push_back(&stock->front());
       is_continuous = is_continuous || stock->front().is_continuous();
@@ -52,7 +53,7 @@ Terms::Terms(const std::array<const AnySystem*, 2>& systems,
   choose_what_is_compared(runnable, logs);
 }
 
-void Terms::match_actions(const AnySystem* runnable, const std::vector<const Log*>& logs) {
+void TokenEncoding::match_actions(const AnySystem* runnable, const std::vector<const Log*>& logs) {
   const Simulator::Description other =
       runnable != nullptr ? live::description_of(*runnable) : Simulator::Description{};
   std::vector<std::string> names =
@@ -79,7 +80,8 @@ void Terms::match_actions(const AnySystem* runnable, const std::vector<const Log
   if (has_actions) actions.settle_on(logs.back()->actions(), matching_.match, notes);
 }
 
-void Terms::match_observations(const AnySystem* runnable, const std::vector<const Log*>& logs) {
+void TokenEncoding::match_observations(const AnySystem* runnable,
+                                       const std::vector<const Log*>& logs) {
   const Model* model = runnable != nullptr ? runnable->model() : nullptr;
   std::vector<live::Observation> shown;
   std::vector<std::string> names;
@@ -106,8 +108,8 @@ void Terms::match_observations(const AnySystem* runnable, const std::vector<cons
   }
 }
 
-void Terms::choose_what_is_compared(const AnySystem* runnable,
-                                    const std::vector<const Log*>& logs) {
+void TokenEncoding::choose_what_is_compared(const AnySystem* runnable,
+                                            const std::vector<const Log*>& logs) {
   const bool is_model = runnable != nullptr && runnable->can(&Abilities::tables);
   const bool other_shows_reset =
       runnable != nullptr && live::description_of(*runnable).observed_at_reset;
@@ -146,7 +148,7 @@ void Terms::choose_what_is_compared(const AnySystem* runnable,
   reads_rewards = compares_rewards && matching_.observe_rewards;
 }
 
-std::vector<u32> Terms::actions_of(const Log& log) {
+std::vector<u32> TokenEncoding::actions_of(const Log& log) {
   if (!has_actions) return std::vector<u32>(log.actions().size());
   std::vector<u32> numbers = actions.translate(log.actions());
   std::vector<std::string> foreign;
@@ -160,21 +162,21 @@ std::vector<u32> Terms::actions_of(const Log& log) {
   return numbers;
 }
 
-double Terms::rounded(double reward) const {
+double TokenEncoding::rounded(double reward) const {
   // At the default, the levels' tolerance does the work of rounding.
   return matching_.reward_digits < kMostRewardDigits
              ? live::rounded_reward(reward, matching_.reward_digits)
              : reward;
 }
 
-Token Terms::reward_part(double reward) const {
+Token TokenEncoding::reward_part(double reward) const {
   if (!reads_rewards) return 0;
   const double level = reward_levels ? reward_levels->level_of(rounded(reward))
                                      : live::rounded_reward(rounded(reward), kMostRewardDigits);
   return Token{std::bit_cast<u32>(static_cast<float>(level))} << 32;
 }
 
-std::string Terms::name(Token token, u32 level) const {
+std::string TokenEncoding::name(Token token, u32 level) const {
   if (token == kEnd) return "(end)";
   live::Observation observation{observations.name(static_cast<u32>(token & (kTerminated - 1)))};
   if ((token & kTerminated) != 0) observation.ending = Ending::kTerminated;
@@ -187,7 +189,7 @@ std::string Terms::name(Token token, u32 level) const {
   return live::to_text(observation, std::min(matching_.reward_digits, kMostRewardDigits));
 }
 
-Step Terms::step(Move move, u32 level) const {
+Step TokenEncoding::step(Move move, u32 level) const {
   return {is_reset(level) ? "" : actions.name(move.action), name(move.seen, level)};
 }
 

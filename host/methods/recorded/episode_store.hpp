@@ -10,7 +10,7 @@
 namespace tracegap::recorded {
 
 /// The episodes of a log, or those that a sampler has given so far.
-class Stock {
+class EpisodeStore {
  public:
   struct Entry {
     u32 part;
@@ -18,10 +18,10 @@ class Stock {
   };
 
   /// Of a log with more than `most` episodes it takes a random few. A sampler draws its first ones.
-  Stock(const AnySystem& system, std::optional<u64> most, u64 seed,
-        const std::function<bool()>& goes_on);
+  EpisodeStore(const AnySystem& system, std::optional<u64> most, u64 seed,
+               const std::function<bool()>& goes_on);
 
-  [[nodiscard]] bool is_sampler() const { return draw_ != nullptr; }
+  [[nodiscard]] bool can_grow() const { return draw_ != nullptr; }
   [[nodiscard]] u32 size() const { return static_cast<u32>(entries_.size()); }
   [[nodiscard]] Entry operator[](u32 episode) const { return entries_[episode]; }
   /// A log is one part, and a sampler has one for each draw. All have the form of the first.

@@ -1,4 +1,4 @@
-#include "host/methods/recorded/stock.hpp"
+#include "host/methods/recorded/episode_store.hpp"
 
 #include <fmt/format.h>
 
@@ -94,8 +94,8 @@ std::array<u64, 2> seeds_for(const std::array<const AnySystem*, 2>& systems, u64
   return {hashed(seed, own[0]), hashed(seed, own[1] + (own[0] == own[1] ? 1 : 0))};
 }
 
-Stock::Stock(const AnySystem& system, std::optional<u64> most, u64 seed,
-             const std::function<bool()>& goes_on)
+EpisodeStore::EpisodeStore(const AnySystem& system, std::optional<u64> most, u64 seed,
+                           const std::function<bool()>& goes_on)
     : draw_(system.sampler()), seed_(seed) {
   const Log* log = system.log();
   if (log == nullptr) {
@@ -111,7 +111,7 @@ Stock::Stock(const AnySystem& system, std::optional<u64> most, u64 seed,
   for (const u32 index : kept) entries_.push_back({0, index});
 }
 
-void Stock::add(Log log) {
+void EpisodeStore::add(Log log) {
   const LogData& data = log.data();
   bytes_ += data.actions.bytes() + data.observations.bytes() + data.rewards.bytes() +
             data.ids.bytes() + data.observations.names.size() * sizeof(std::string);
@@ -121,7 +121,7 @@ void Stock::add(Log log) {
   parts_.push_back(std::move(log));
 }
 
-void Stock::draw(u32 count, const std::function<bool()>& goes_on) {
+void EpisodeStore::draw(u32 count, const std::function<bool()>& goes_on) {
   const Stopwatch stopwatch;
   // 31 bits, which every generator takes.
   Log drawn = (*draw_)(count, hashed(seed_ + 1, parts_.size()) >> 33, goes_on);
@@ -135,7 +135,7 @@ void Stock::draw(u32 count, const std::function<bool()>& goes_on) {
   add(std::move(drawn));
 }
 
-u64 Stock::steps(std::optional<u32> horizon) const {
+u64 EpisodeStore::steps(std::optional<u32> horizon) const {
   u64 total = 0;
   for (const auto [part, index] : entries_) {
     const LogData& log = parts_[part].data();
@@ -145,11 +145,11 @@ u64 Stock::steps(std::optional<u32> horizon) const {
   return total;
 }
 
-bool Stock::is_continuous() const {
+bool EpisodeStore::is_continuous() const {
   return std::ranges::any_of(parts_, &Log::is_continuous);
 }
 
-bool Stock::is_sorted() const {
+bool EpisodeStore::is_sorted() const {
   const LogData& log = std::ranges::max(parts_, {}, &Log::episodes).data();
   stats::Series lengths;
   stats::Series returns;
@@ -163,7 +163,7 @@ bool Stock::is_sorted() const {
          is_sorted_by_content(log, log.observations) || is_sorted_by_content(log, log.actions);
 }
 
-bool Stock::is_made_of_copies() const {
+bool EpisodeStore::is_made_of_copies() const {
   // So many counts share a divisor by chance less often than once in 1e9.
   constexpr std::size_t kLeastKinds = 32;
   std::vector<u64> contents;
@@ -181,12 +181,12 @@ bool Stock::is_made_of_copies() const {
   return divisor > 1 && kinds >= kLeastKinds;
 }
 
-std::string Stock::id(u32 episode) const {
-  return is_sampler() ? std::to_string(episode)
-                      : std::string(front().data().ids[entries_[episode].index]);
+std::string EpisodeStore::id(u32 episode) const {
+  return can_grow() ? std::to_string(episode)
+                    : std::string(front().data().ids[entries_[episode].index]);
 }
 
-std::vector<u32> Stock::shuffled(u32 first) const {
+std::vector<u32> EpisodeStore::shuffled(u32 first) const {
   std::vector<u32> order(size() - first);
   std::iota(order.begin(), order.end(), first);
   for (u32 i = size() - first; i > 1; --i)
