@@ -6,7 +6,7 @@
 #include "host/core/checks.hpp"
 #include "host/core/files.hpp"
 #include "host/core/plain_text.hpp"
-#include "host/io/formats/policies.hpp"
+#include "host/io/results/policies.hpp"
 #include "host/systems/live/model_simulator.hpp"
 
 namespace tracegap {

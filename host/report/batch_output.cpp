@@ -6,9 +6,9 @@
 #include <map>
 
 #include "host/core/text.hpp"
-#include "host/io/formats/finding_json.hpp"
-#include "host/io/formats/json.hpp"
-#include "host/io/formats/machine.hpp"
+#include "host/io/models/machine.hpp"
+#include "host/io/results/finding_json.hpp"
+#include "host/io/text/json.hpp"
 #include "host/report/bounds_words.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"

@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "host/io/formats/finding_json.hpp"
+#include "host/io/results/finding_json.hpp"
 #include "host/report/words.hpp"
 
 namespace tracegap::report {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "host/io/formats/json.hpp"
+#include "host/io/text/json.hpp"
 #include "tracegap/diff.hpp"
 
 namespace tracegap::report {

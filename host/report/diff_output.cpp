@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/io/formats/finding_json.hpp"
+#include "host/io/results/finding_json.hpp"
 #include "host/report/bounds_words.hpp"
 #include "host/report/html.hpp"
 #include "host/report/json_parts.hpp"

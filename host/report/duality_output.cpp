@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "host/io/formats/dot.hpp"
+#include "host/io/models/dot.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/words.hpp"
 #include "host/systems/model/names.hpp"

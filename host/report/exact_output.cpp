@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "host/io/formats/finding_json.hpp"
+#include "host/io/results/finding_json.hpp"
 #include "host/report/bounds_words.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/labels.hpp"

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "host/io/formats/finding_json.hpp"
+#include "host/io/results/finding_json.hpp"
 #include "host/report/json_parts.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/recorded_output.hpp"

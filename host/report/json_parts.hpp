@@ -1,7 +1,7 @@
 // The pieces of JSON that several outputs share.
 #pragma once
 
-#include "host/io/formats/json.hpp"
+#include "host/io/text/json.hpp"
 #include "tracegap/diff.hpp"
 
 namespace tracegap::report {

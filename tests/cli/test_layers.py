@@ -19,7 +19,7 @@ def test_includes_point_down():
 @pytest.mark.parametrize(
     ("folder", "header"),
     [
-        ("host/systems/model", "host/io/formats/csv.hpp"),
+        ("host/systems/model", "host/io/text/csv.hpp"),
         ("host/belief/proof", "host/methods/histories/learner.hpp"),
         ("host/tools/batch", "tracegap/report.hpp"),
         ("host/cli/commands", "host/systems/model/names.hpp"),

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "host/io/formats/finding_json.hpp"
-#include "host/io/formats/policies.hpp"
-#include "host/io/formats/registry.hpp"
+#include "host/io/models/registry.hpp"
+#include "host/io/results/finding_json.hpp"
+#include "host/io/results/policies.hpp"
 #include "host/tools/batch/task.hpp"
 #include "tracegap/log.hpp"
 #include "tracegap/systems.hpp"

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "host/io/formats/json_document.hpp"
+#include "host/io/text/json_document.hpp"
 #include "tracegap/simulator.hpp"
 
 namespace tracegap::live {

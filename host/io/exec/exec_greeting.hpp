@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "host/io/exec/exec_arrays.hpp"
-#include "host/io/formats/json_document.hpp"
+#include "host/io/text/json_document.hpp"
 
 namespace tracegap::live {
 

@@ -9,7 +9,7 @@
 #include "host/core/checks.hpp"
 #include "host/io/exec/child.hpp"
 #include "host/io/exec/exec_greeting.hpp"
-#include "host/io/formats/machine.hpp"
+#include "host/io/models/machine.hpp"
 #include "tracegap/open.hpp"
 
 namespace tracegap {

@@ -5,9 +5,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "host/io/formats/csv.hpp"
 #include "host/io/logs/builder.hpp"
 #include "host/io/logs/columns.hpp"
+#include "host/io/text/csv.hpp"
 
 namespace tracegap::logs {
 

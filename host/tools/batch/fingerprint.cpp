@@ -9,7 +9,7 @@
 
 #include "host/core/files.hpp"
 #include "host/core/memory.hpp"
-#include "host/io/formats/registry.hpp"
+#include "host/io/models/registry.hpp"
 
 namespace tracegap::batching {
 namespace {

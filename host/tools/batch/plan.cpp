@@ -12,7 +12,7 @@
 #include "host/core/output_guard.hpp"
 #include "host/core/plain_text.hpp"
 #include "host/core/spelling.hpp"
-#include "host/io/formats/registry.hpp"
+#include "host/io/models/registry.hpp"
 #include "host/systems/model/model_data.hpp"
 #include "host/tools/batch/fingerprint.hpp"
 #include "host/tools/batch/results_file.hpp"

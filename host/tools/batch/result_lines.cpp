@@ -6,7 +6,7 @@
 #include <array>
 #include <limits>
 
-#include "host/io/formats/json_document.hpp"
+#include "host/io/text/json_document.hpp"
 
 namespace tracegap::batching {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "host/io/formats/json.hpp"
+#include "host/io/text/json.hpp"
 #include "host/tools/batch/task.hpp"
 
 namespace tracegap::batching {

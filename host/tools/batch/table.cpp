@@ -8,7 +8,7 @@
 
 #include "host/core/limits.hpp"
 #include "host/core/plain_text.hpp"
-#include "host/io/formats/csv.hpp"
+#include "host/io/text/csv.hpp"
 #include "tracegap/error.hpp"
 
 namespace tracegap::batching {

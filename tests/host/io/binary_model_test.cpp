@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <tuple>
 
-#include "host/io/formats/binary_model.hpp"
+#include "host/io/models/binary_model.hpp"
 #include "tests/support/models.hpp"
 
 namespace tracegap::test {

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "host/core/files.hpp"
-#include "host/io/formats/registry.hpp"
+#include "host/io/models/registry.hpp"
 #include "tests/support/models.hpp"
 
 namespace tracegap::test {
