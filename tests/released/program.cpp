@@ -1,5 +1,4 @@
-// A C++ program written against release 0.1.0. It uses every public function and field, and runs in
-// the folder `files`. A struct that it takes apart by a structured binding can gain no field.
+// A C++ program written against release 4aff079. It runs in the folder `files`.
 #include <tracegap/tracegap.hpp>
 
 #include <cmath>
@@ -334,6 +333,83 @@ void simulators() {
   check(live.verdict == tg::Verdict::kDifferent);
 }
 
+class Spring final : public tg::NumericSimulator {
+ public:
+  explicit Spring(double stiffness) : stiffness_(stiffness) {}
+
+  [[nodiscard]] Description describe() const override {
+    return {
+        .name = "spring", .actions = {}, .fields = {{.shape = {2}}}, .action_ranges = {{-1, 1}}};
+  }
+  void seed(std::uint64_t seed) override { random_.seed(seed); }
+  void reset(std::span<tg::Sighting> shown) override {
+    state_ = {std::uniform_real_distribution(-1.0, 1.0)(random_), 0};
+    steps_ = 0;
+    shown[0] = {};
+  }
+  void step_continuous(std::span<const double> force, std::span<tg::Sighting> shown) override {
+    state_[1] += 0.1 * (force[0] - stiffness_ * state_[0]);
+    state_[0] += 0.1 * state_[1];
+    shown[0] = {.ending = ++steps_ == 50 ? tg::Ending::kTruncated : tg::Ending::kNone};
+  }
+  std::span<const double> observed_numbers(std::size_t /*episode*/) override { return state_; }
+
+ private:
+  double stiffness_;
+  std::array<double, 2> state_{};
+  int steps_ = 0;
+  std::mt19937_64 random_;
+};
+
+void findings() {
+  const auto stiff = std::make_shared<Spring>(1.1);
+  const auto soft = std::make_shared<Spring>(1);
+  const tg::Comparison found = tg::compare(soft, stiff, {.early_stop = true, .steps = 100'000});
+  const tg::TransitionFinding& finding = present(found.finding);
+  check(has(finding.rule.field, "observation[") && present(found.coverage).pairs > 0);
+  check(tg::replay(soft, stiff, finding.rule).verdict == tg::Verdict::kDifferent);
+  check(has(tg::read_rule("written-4aff079/spring-result.json").field, "motion"));
+  check(std::holds_alternative<tg::TransitionFinding>(
+      tg::read_replayable("written-4aff079/spring-finding.json")));
+  check(std::get<std::vector<tg::Step>>(tg::read_replayable("written/tiger-result.json")).size() >
+        1);
+}
+
+void diffs_and_rankings() {
+  const tg::DiffOptions options{.narrowing = {.tolerance = 1e-7}, .comparing = {.horizon = 2}};
+  const tg::Diff found = tg::diff(tiger(), deaf_tiger(), options);
+  check(found.proved && near(present(found.estimate).low, kGap));
+  check(present(found.explanation).ranked.at(0).action == "listen");
+  check(has(tg::report::as_text(found, {"a", "b"}, options), "DIFFERENT"));
+  check(has(tg::report::as_json(found, options), "\"proved\":true"));
+  const tg::GivenPolicy listening{tg::action_sequence({"listen", "listen"})};
+  check(tg::rank(tiger(), {deaf_tiger(), tiger()}, listening, quick()).at(0).index == 1);
+  check(near(tg::rank_exactly(tiger(), {deaf_tiger()}, listening).at(0).result.divergence, kGap));
+  const tg::Refinement mended = tg::refine(deaf_tiger(), tiger(), {.episodes = 20'000});
+  check(tg::exact(mended.model, tiger(), {.horizon = 2}).divergence < kGap / 10);
+}
+
+tg::Log tosses(double heads, std::size_t count, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<double> episodes(count);
+  std::vector<double> faces(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    episodes[i] = static_cast<double>(i);
+    faces[i] = std::bernoulli_distribution(heads)(random) ? 1 : 0;
+  }
+  return tg::log_from_columns({{"episode", episodes}, {"observation", faces, {"tails", "heads"}}});
+}
+
+void logs(const fs::path& scratch) {
+  std::ofstream(scratch / "log.csv") << "case,activity\n1,heads\n1,tails\n2,heads\n";
+  const tg::Log read = tg::read_log(scratch / "log.csv", {.complete = true});
+  check(read.episodes() == 2 && read.steps() == 3 && read.episode(0).steps.size() == 2);
+  const tg::AnySystem bent = tg::sampler_system(
+      "bent", [](std::size_t count, std::uint64_t seed) { return tosses(0.9, count, seed); });
+  const tg::Comparison found = tg::compare(tosses(0.5, 500, 1), bent, {.alpha = 1e-6});
+  check(found.verdict == tg::Verdict::kDifferent && present(found.logs).episodes[0] == 500);
+}
+
 class Alone : public tg::Cluster {
  public:
   [[nodiscard]] Place place() const override {
@@ -365,7 +441,7 @@ void batches(const fs::path& scratch) {
   static_assert(std::is_same_v<decltype(result.notes), Names>);
 
   const std::vector<tg::ModelSource> models{fs::path("tiger-85.pomdp"), deaf_tiger()};
-  const tg::BatchResult table = tg::matrix(models, {quick(), {}, {}, 1, nullptr, {}});
+  const tg::BatchResult table = tg::matrix(models, {.defaults = quick(), .jobs = 1});
   check(table.models.size() == 2 && table.rows.at(0).verdict == tg::Verdict::kDifferent);
 }
 
@@ -392,6 +468,9 @@ int main() try {
   policies(scratch);
   hidden_states();
   simulators();
+  findings();
+  diffs_and_rankings();
+  logs(scratch);
   batches(scratch);
   fs::remove_all(scratch);
 } catch (const std::exception& error) {

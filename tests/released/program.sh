@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# A shell program written against release 0.1.0: every command, flag, JSON field and exit status.
-# With --list-fields it prints what fields.txt holds, which only that release may write.
+# A shell program written against release 4aff079: every command, flag, JSON field and exit status.
+# With --list-fields it prints what fields.txt holds, which only a release may write.
 set -euo pipefail
 export LC_ALL=C
 here=$(cd "$(dirname "$0")" && pwd)
@@ -153,8 +153,47 @@ exits 0 minimize $room --output small.pomdp
 exits 0 equiv $room small.pomdp
 answers homing 0 '.sequences == [["E"], ["W"]] and .stopped == "found"' homing $room --depth 3 --blind "${search[@]}"
 
-# Notes are for people, and may come and go.
-grep --invert-match --fixed-strings '.notes[]' fields | sort --unique >seen
+tracing=(--horizon 2 --time-limit 100 --device cpu)
+answers diff 1 ".proved and .certain and (.divergence | near($gap)) and (.explanation.ranked | length) > 0" \
+  diff "${tigers[@]}" "${tracing[@]}" --tolerance 1e-7 --measure divergence --moments 1 --report diff.html \
+  --policy-out diff.json "${matching[@]}"
+has diff.html '<html'
+answers diff-equal 0 '.verdict == "equivalent"' diff lamp.drn written/lamp.json "${tracing[@]}"
+# Two listens that disagree have the chances 0.255 and 0.375.
+answers variation 1 '.divergence | near(0.12)' exact "${tigers[@]}" --horizon 2 --measure tv
+exits 1 diff "${tigers[@]}" "${tracing[@]}" --measure kl
+answers within 0 '.verdict == "close" and .upper_bound < 0.1' \
+  compare "${tigers[@]}" --horizon 2 --within 0.1 --black-box --sampler crowds --alpha 1e-6
+exits 1 compare lamp.drn frail-lamp.drn --moments 2 --horizon 2 --sampler episodes --episodes 2e4
+answers diff-batch 1 '.different == 1' batch tigers.csv --diff "${tracing[@]}" --tolerance 0.01 --measure tv
+
+spring="exec:python3 spring_simulator.py"
+stepping=(--steps 4e4 --time-limit 100 --atol 1e-7 --rtol 1e-6 --alpha 1e-6)
+printf '0.5\n-0.5\n' >pushes.txt
+answers finding 1 '.finding.format == "tracegap-finding" and .finding.confirmed and .steps <= 4e4' \
+  compare "$spring 1" "$spring 1.1" "${stepping[@]}" --method transitions --policy pushes.txt --report finding.html
+cp out finding.json
+has finding.html '<html'
+exits 1 replay "$spring 1" "$spring 1.1" --witness finding.json "${stepping[@]}"
+exits 1 evaluate "$spring 1" "$spring 1.1" --policy pushes.txt "${stepping[@]}" --early-stop
+
+python3 record_lamp.py 0.1 1 >before.csv
+python3 record_lamp.py 0.5 2 >after.csv
+logs=(--columns episode=visit --alpha 1e-6)
+answers log-info 0 '.episodes == 600 and .steps == 2400' info before.csv --columns episode=visit --complete
+answers logs 1 '.logs.episodes == [600, 600] and (.witness.backing.episodes | length) == 2' \
+  compare before.csv after.csv "${logs[@]}" --same-policy
+exits 0 diff before.csv lamp.drn "${logs[@]}"
+exits 1 compare before.csv "exec:python3 lamp_simulator.py 0.5" "${logs[@]}" --open-loop
+answers refine 0 '.states == 2 and .rows > 0' refine tiger-75.pomdp --against tiger-85.pomdp -o mended.pomdp \
+  --episodes 2e4 --max-states 2 --gather guided --alpha 1e-6 --report mended.html
+has mended.html '<html'
+# Its verdict is a matter of chance.
+"$program" refine --against tiger-85.pomdp --states 2 --gather random --output learned.json --episodes 2000 >out 2>err || (($? == 1))
+exits 0 info learned.json
+
+# Notes are for people, and a finding's conditions and testers come and go by chance.
+grep --invert-match --extended-regexp '\.(notes|where|phases|weights)\[\]' fields | sort --unique >seen
 if [[ ${1:-} == --list-fields ]]; then
   awk 'NF == 3 { typed[$1, $2] = 1 } { line[NR] = $0; key[NR] = NF == 2 ? $1 SUBSEP $2 : "" }
     END { for (i = 1; i <= NR; ++i) if (!(key[i] in typed)) print line[i] }' seen

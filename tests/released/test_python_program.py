@@ -1,4 +1,4 @@
-"""A Python program written against release 0.1.0. It uses every public name."""
+"""A Python program written against release 4aff079. It uses every public name."""
 
 import dataclasses
 import json
@@ -293,6 +293,48 @@ def test_adapters_for_libraries():
     assert same.verdict == "undetected"
     echo = SimpleNamespace(pre=lambda: None, post=lambda: None, step=lambda letter: letter)
     assert_same_behavior(adapters.Sul(sul=echo, inputs=["a"]), echo, actions=["a"], **LIVE)
+
+
+def test_diff_closeness_and_refine():
+    found = tracegap.diff(*TIGERS, horizon=2, tolerance=1e-7, time_limit=100, measure="divergence")
+    assert (found.verdict, found.proved, found.certain) == ("different", True, True)
+    assert found.interval[0] == pytest.approx(GAP)
+    assert found.policy.action([]) == found.witness.trace[0].action == "listen"
+    assert found.explanation.ranked[0].action == "listen"
+    assert "<html" in found._repr_html_() or "<iframe" in found._repr_html_()
+    assert tracegap.compare(*TIGERS, horizon=2, within=0.1, black_box=True).verdict == "close"
+    mended = tracegap.refine(TIGERS[1], against=TIGERS[0], episodes=20_000, max_states=2)
+    assert tracegap.exact(mended.model, TIGERS[0], horizon=2).divergence < GAP / 10
+    assert tracegap.info(mended).states == 2
+
+
+def test_a_finding_in_a_continuous_simulator():
+    original, port = gym.make("CartPole-v1"), gym.make("CartPole-v1")
+    port.unwrapped.gravity = 11
+    settings = {"early_stop": True, "steps": 1e5, "atol": 1e-6, "rtol": 1e-5, "progress": False}
+    found = tracegap.compare(original, port, policy=lambda seen: int(seen[2] > 0), **settings)
+    assert found.finding.field in ("observation[1]", "observation[3]")
+    assert found.coverage.pairs > 0
+    assert tracegap.replay(original, port, found.finding).verdict == "different"
+    assert tracegap.replay(original, port, found).verdict == "different"
+    assert issubclass(adapters.Jax, adapters.Adapter)
+    assert all([adapters.DmEnv, adapters.PettingZoo, adapters.Box(-1, 1, (2,))])
+
+
+def test_logs_and_samplers(tmp_path):
+    def sampler(heads):
+        return tracegap.Sampler(lambda count, rng: (rng.random((count, 3)) < heads).astype(int))
+
+    tosses = (np.random.default_rng(1).random((400, 3)) < 0.5).astype(int)
+    log = tracegap.as_log(tosses, complete=True)
+    assert isinstance(log, tracegap.Log)
+    assert tracegap.compare(log, sampler(0.5), alpha=1e-6).verdict == "undetected"
+    found = tracegap.diff(log, sampler(0.9), alpha=1e-6)
+    assert (found.verdict, found.logs.episodes[0]) == ("different", 400)
+    assert found.witness.backing.reached[0] > 0
+    (tmp_path / "log.jsonl").write_text("\n".join(map(str, tosses.tolist())))
+    stored = tracegap.read_log(tmp_path / "log.jsonl", complete=True)
+    assert tracegap.compare(stored, sampler(0.9), alpha=1e-6).verdict == "different"
 
 
 def test_errors():

@@ -1,4 +1,4 @@
-"""What release 0.1.0 wrote still opens, whole. `write-files` says how each file was made."""
+"""What the releases wrote still opens, whole. `write-files` says how each file was made."""
 
 import json
 import os
@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 LIVE_LAMP = "exec:python3 lamp_simulator.py"
+SPRING = "exec:python3 spring_simulator.py"
+LATER = "written-4aff079"
 
 
 @pytest.fixture(autouse=True)
@@ -151,3 +153,59 @@ def test_a_finished_matrix_is_not_run_again():
 def test_a_program_of_protocol_1_is_understood(first, second, verdict):
     options = ["--observe-rewards", "--horizon", "3", "--episodes", "4000", "--alpha", "1e-6"]
     assert tracegap("compare", first, second, *options)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("kept", ["result", "finding"])
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [("spring", f"{SPRING} 1", f"{SPRING} 1.1"), ("lamp", f"{LIVE_LAMP} 0.1", f"{LIVE_LAMP} 0.5")],
+)
+def test_a_finding_replays_and_tells_a_mended_port(name, first, second, kept):
+    options = ["--witness", f"{LATER}/{name}-{kept}.json", "--alpha", "1e-6", "--steps", "4e4"]
+    assert tracegap("replay", first, second, *options)["verdict"] == "different"
+    assert tracegap("replay", first, first, *options)["verdict"] == "undetected"
+
+
+@pytest.mark.parametrize(
+    ("name", "pair"),
+    [
+        ("tiger", ["tiger-85.pomdp", "tiger-75.pomdp", "--horizon", "4"]),
+        ("moments", ["lamp.drn", "frail-lamp.drn", "--horizon", "2", "--moments", "2"]),
+    ],
+)
+def test_a_later_policy_and_its_witness_are_worth_what_they_were(name, pair):
+    result = f"{LATER}/{name}-result.json"
+    policy = ["--policy", f"{LATER}/{name}-policy.json", "--exact", "--ignore-rewards"]
+    then = json.loads(Path(result).read_text())["divergence"]
+    assert tracegap("evaluate", *pair, *policy)["divergence"] == pytest.approx(then, rel=1e-5)
+    assert tracegap("replay", *pair, "--witness", result)["p_value"] < 1e-6
+
+
+def test_the_witness_of_a_log_replays_on_a_simulator():
+    pair = ["lamp.drn", f"{LIVE_LAMP} 0.5"]
+    assert tracegap("replay", *pair, "--witness", f"{LATER}/log-result.json")["p_value"] < 1e-6
+
+
+def test_a_mended_model_is_still_near_its_system():
+    pair = [f"{LATER}/mended.json", "tiger-85.pomdp"]
+    # The model that it was mended from is at 0.01368.
+    assert tracegap("exact", *pair, "--horizon", "2")["divergence"] < 0.001
+
+
+def test_a_finished_batch_of_diffs_is_not_run_again():
+    output = Path(LATER, "batch.jsonl")
+    before = output.read_text()
+    result = tracegap("batch", "pairs.csv", "--diff", "--horizon", "4", "-o", output)
+    assert result["reused"] == 5
+    assert holds(result["rows"], [json.loads(line) for line in before.splitlines()])
+    assert output.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("second", "verdict"),
+    [("1 lists", "undetected"), ("1.1 lists", "different"), ("1.1 buffers", "different")],
+)
+def test_a_program_of_protocol_2_is_understood(second, verdict):
+    result = tracegap("compare", f"{SPRING} 1", f"{SPRING} {second}", "--steps=2e4", "--alpha=1e-6")
+    assert result["verdict"] == verdict
+    assert verdict == "undetected" or result["finding"]["field"].startswith("observation['motion']")
