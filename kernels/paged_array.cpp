@@ -23,10 +23,14 @@ Pages::~Pages() {
 void Pages::grow(std::size_t bytes) {
   constexpr std::size_t kLeastBytes = std::size_t{1} << 16;
   const std::size_t capacity = std::bit_ceil(std::max(bytes, kLeastBytes));
-  void* data = data_ == nullptr ? mmap(nullptr, capacity, PROT_READ | PROT_WRITE,
-                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                                : mremap(data_, capacity_, capacity, MREMAP_MAYMOVE);
+  // ThreadSanitizer follows mmap and not mremap, so mmap picks the place that the pages move to.
+  void* data = mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) throw std::bad_alloc();
+  if (data_ != nullptr &&
+      mremap(data_, capacity_, capacity, MREMAP_MAYMOVE | MREMAP_FIXED, data) == MAP_FAILED) {
+    munmap(data, capacity);
+    throw std::bad_alloc();
+  }
   advise_huge_pages(data, capacity);
   data_ = data;
   capacity_ = capacity;

@@ -24,7 +24,7 @@ formats::Json finish_row(const batching::Task& task, const std::variant<Comparis
   return report::diff_json(std::get<Diff>(result), options);
 }
 
-BatchResult run_and_write(const std::function<batching::Plan()>& make_plan,
+BatchResult run_and_write(const std::function<batching::BatchPlan()>& make_plan,
                           const BatchOptions& options) {
   BatchResult result = batching::run_plan(make_plan, options, finish_row);
   if (options.cluster != nullptr && options.cluster->place().rank != 0) return result;

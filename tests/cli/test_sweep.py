@@ -164,6 +164,12 @@ def test_a_bad_option_is_refused(option, phrase):
     assert_refused(run("sweep", TIGER, option), phrase)
 
 
+def test_options_that_no_row_could_run_with_are_refused_once():
+    assert_refused(
+        run("sweep", TIGER, "--black-box", "--histories=10"), "--histories", "--black-box"
+    )
+
+
 def test_a_model_that_cannot_be_swept_is_refused(saved, tmp_path):
     assert_refused(run("sweep", tmp_path / "gone.pomdp"), "gone.pomdp: cannot read it")
     assert_refused(run("sweep", "exec:true"), "is a simulator")

@@ -1,15 +1,16 @@
 // The belief search's real kernels, on the stand-in.
 #include <gmock/gmock.h>
-
 #include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 
 #include "host/api/devices/belief_devices.hpp"
-#include "host/api/diff_each.hpp"
 #include "tests/gpu/fixture.hpp"
 #include "tests/support/searches.hpp"
+#include "tracegap/batch.hpp"
+#include "tracegap/diff.hpp"
 
 namespace tracegap::test {
 namespace {
@@ -174,21 +175,17 @@ TEST_F(GpuBeliefs, GoesWrongWithoutAnyOneBarrier) {
   }
 }
 
-/// As many as `diff_each` makes for these copies, and their results.
-std::pair<u64, std::vector<Diff>> launches_for(const Model& model, std::size_t copies,
-                                               const DiffOptions& options) {
+/// As many as a sweep of these copies makes, and its rows.
+std::pair<u64, std::vector<BatchRow>> launches_for(const Model& model, std::size_t copies,
+                                                   const DiffOptions& options) {
   SharedGpu::at(0).start_for_beliefs();
   usage = {};
-  std::vector<Diff> results(copies);
-  diff_each(model,
-            {copies,
-             [&](std::size_t seed) {
-               return perturb(model, {Perturbation::kSpreadObservations, 0.1, seed}).model;
-             },
-             [&](std::size_t seed, Diff result) { results[seed] = std::move(result); },
-             [](std::size_t, const Error& error) { ADD_FAILURE() << error.what(); }},
-            options);
-  return {usage.launches, std::move(results)};
+  BatchResult result =
+      sweep(model, {.kinds = {Perturbation::kSpreadObservations},
+                    .strengths = {0.1},
+                    .seeds = static_cast<u32>(copies),
+                    .batch = {.defaults = options.comparing, .narrowing = options.narrowing}});
+  return {usage.launches, std::move(result.rows)};
 }
 
 /// A pass visits each level and backs up all but the last.
@@ -217,10 +214,12 @@ void expect_a_sweep_to_share_its_launches(const Model& model, std::size_t copies
   };
   EXPECT_EQ(per_pass(copies), per_pass(1));
   EXPECT_THAT(per_pass(1), testing::ElementsAre(2 * kHorizon - 1));
-  // The sweep has as many passes as its slowest pair.
+  // Each of the sweep's two lanes has as many passes as its slowest pair.
   EXPECT_LT(launches, 3 * launches_for(model, 1, options).first);
-  EXPECT_TRUE(std::ranges::all_of(results, [](const Diff& each) {
-    return each.device == Device::kCuda && each.histories >= kBudget;
+  EXPECT_EQ(results.size(), copies);
+  EXPECT_TRUE(std::ranges::all_of(results, [](const BatchRow& row) {
+    const nlohmann::json fields = nlohmann::json::parse(row.json);
+    return fields["device"] == "cuda" && fields["histories"] >= kBudget;
   }));
 }
 

@@ -1,6 +1,6 @@
 #include "host/api/devices/devices.hpp"
 
-#include "host/api/devices/crowd_trials.hpp"
+#include "host/api/devices/trials.hpp"
 #include "host/api/job.hpp"
 #include "host/methods/histories/estimator.hpp"
 #include "host/methods/sources/model_pair.hpp"

@@ -1,9 +1,8 @@
 #include <atomic>
 #include <thread>
 
-#include "host/api/devices/backend_trials.hpp"
-#include "host/api/devices/crowd_trials.hpp"
 #include "host/api/devices/random_dynamics.hpp"
+#include "host/api/devices/trials.hpp"
 #include "host/methods/sources/model_pair.hpp"
 #include "host/systems/model/sampling_table.hpp"
 #include "kernels/cpu/plain_backend.hpp"

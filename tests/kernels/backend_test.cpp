@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "host/api/devices/backend_trials.hpp"
+#include "host/api/devices/trials.hpp"
 #include "host/api/job.hpp"
 #include "host/methods/histories/estimator.hpp"
 #include "host/methods/sources/model_pair.hpp"

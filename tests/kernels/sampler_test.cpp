@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "host/api/devices/crowd_trials.hpp"
+#include "host/api/devices/trials.hpp"
 #include "host/methods/sources/model_pair.hpp"
 #include "kernels/cpu/plain_backend.hpp"
 #include "kernels/cpu/vector_backend.hpp"

@@ -5,10 +5,10 @@
 #include <map>
 #include <utility>
 
-#include "host/api/devices/backend_trials.hpp"
-#include "host/api/devices/belief_trial.hpp"
+#include "host/api/devices/trials.hpp"
 #include "kernels/cuda/gpu_backend.hpp"
 #include "tracegap/error.hpp"
+#include "tracegap/gpu.hpp"
 
 namespace tracegap {
 namespace {
@@ -77,6 +77,16 @@ std::string obstacle_to_gpu(const CompareOptions& options) {
   } catch (const kernels::GpuError& error) {
     refuse_gpu(error);
   }
+}
+
+std::future<void> start_gpu(unsigned index) {
+  return std::async(std::launch::async, [index] {
+    try {
+      if (!kernels::evident_lack_of_gpu()) SharedGpu::at(index).start();
+    } catch (const kernels::GpuError&) {
+      return;
+    }
+  });
 }
 
 void refuse_gpu(const kernels::GpuError& error) {

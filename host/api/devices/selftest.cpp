@@ -6,9 +6,7 @@
 #include <exception>
 #include <set>
 
-#include "host/api/devices/backend_trials.hpp"
-#include "host/api/devices/belief_trial.hpp"
-#include "host/api/devices/crowd_trials.hpp"
+#include "host/api/devices/trials.hpp"
 #include "kernels/cpu/vector_backend.hpp"
 #include "kernels/cuda/gpu_backend.hpp"
 

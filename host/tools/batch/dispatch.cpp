@@ -26,10 +26,10 @@ constexpr char kUnable = 'u';  // The error.
 constexpr char kRow = 'r';   // From rank 0, the lanes that share, and tasks; to it, a result line.
 constexpr char kStop = 's';  // From rank 0; and back, as a rank's last word.
 
-using MakePlan = std::function<Plan()>;
+using MakePlan = std::function<BatchPlan()>;
 
 /// Ranks that see other files would give other answers.
-std::string digest_of(const Plan& plan) {
+std::string digest_of(const BatchPlan& plan) {
   std::string all;
   for (const Task& task : plan.tasks) all += task.fingerprint + ' ';
   return std::to_string(std::hash<std::string>()(all));
@@ -51,7 +51,7 @@ void pause_briefly() {
 void help(Cluster& cluster, const MakePlan& make_plan, const BatchOptions& options,
           FinishRow finish_row) {
   try {
-    const Plan plan = make_plan();
+    const BatchPlan plan = make_plan();
     const Allowance allowance = allowance_for(plan, options, cluster.place(), gpus_for(options));
     Lanes lanes(plan, allowance, finish_row);
     cluster.send(0, fmt::format("{}{} {}", kOffer, allowance.lanes, digest_of(plan)));
@@ -102,7 +102,7 @@ class Dismissal {
 
 class Dispatcher {
  public:
-  Dispatcher(const Plan& plan, const BatchOptions& options, const Cluster::Place& place,
+  Dispatcher(const BatchPlan& plan, const BatchOptions& options, const Cluster::Place& place,
              BatchResult& result)
       : plan_(plan), options_(options), result_(result), ranks_(place.ranks) {
     std::vector<std::string> earlier(plan.tasks.size());
@@ -212,7 +212,7 @@ class Dispatcher {
     result_.rows.push_back(std::move(row));
   }
 
-  const Plan& plan_;
+  const BatchPlan& plan_;
   const BatchOptions& options_;
   BatchResult& result_;
   std::unique_ptr<ResultsFile> file_;
@@ -229,9 +229,8 @@ BatchResult run_plan(const MakePlan& make_bare_plan, const BatchOptions& options
                      FinishRow finish_row) {
   const Stopwatch stopwatch;
   const auto make_plan = [&] {
-    check_row_options(options.defaults);
-    check_ranges(options.narrowing);
-    Plan plan = make_bare_plan();
+    BatchPlan plan = make_bare_plan();
+    check_row_options(options.defaults, options.diff || plan.swept ? &options.narrowing : nullptr);
     add_fingerprints(plan);
     return plan;
   };
@@ -243,13 +242,13 @@ BatchResult run_plan(const MakePlan& make_bare_plan, const BatchOptions& options
     return result;
   }
   const Dismissal dismissal(options.cluster);
-  const Plan plan = make_plan();
+  const BatchPlan plan = make_plan();
   guard_outputs(plan, options);
   result.notes = plan.notes;
   for (const Source& source : plan.sources) {
     if (plan.family) result.models.push_back(source.name);
   }
-  if (plan.is_sweep) result.swept = plan.sources[0].name;
+  if (plan.swept) result.swept = plan.sources[0].name;
   Dispatcher(plan, options, place, result).run(finish_row);
   result.seconds = stopwatch.seconds();
   return result;

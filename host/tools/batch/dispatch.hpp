@@ -9,7 +9,7 @@
 namespace tracegap::batching {
 
 /// Every rank makes its own plan. Only rank 0 gets the results.
-BatchResult run_plan(const std::function<Plan()>& make_bare_plan, const BatchOptions& options,
+BatchResult run_plan(const std::function<BatchPlan()>& make_bare_plan, const BatchOptions& options,
                      FinishRow finish_row);
 
 }  // namespace tracegap::batching

@@ -42,7 +42,7 @@ std::string checksum_of(const Source& source) {
 
 }  // namespace
 
-void add_fingerprints(Plan& plan) {
+void add_fingerprints(BatchPlan& plan) {
   std::vector<std::string> sums;
   for (Source& source : plan.sources)
     source.missing = sums.emplace_back(checksum_of(source)).empty();

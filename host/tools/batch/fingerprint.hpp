@@ -24,6 +24,6 @@ std::string changed_options(Group group, const std::vector<std::string_view>& ex
 }
 
 /// Reads every file once.
-void add_fingerprints(Plan& plan);
+void add_fingerprints(BatchPlan& plan);
 
 }  // namespace tracegap::batching

@@ -26,14 +26,14 @@ struct Allowance {
 };
 
 /// A small comparison spends much of its time on the host, so a GPU needs several to stay full.
-/// In a sweep each GPU has one lane, which fills it with many rows.
-Allowance allowance_for(const Plan& plan, const BatchOptions& options, const Cluster::Place& place,
-                        unsigned gpus);
+/// In a sweep, each of a GPU's lanes takes many rows at once.
+Allowance allowance_for(const BatchPlan& plan, const BatchOptions& options,
+                        const Cluster::Place& place, unsigned gpus);
 
 class Lanes {
  public:
   /// The plan must outlive the lanes.
-  Lanes(const Plan& plan, Allowance allowance, FinishRow finish_row);
+  Lanes(const BatchPlan& plan, Allowance allowance, FinishRow finish_row);
   Lanes(const Lanes&) = delete;
   Lanes& operator=(const Lanes&) = delete;
   /// Drops what is running.
@@ -60,13 +60,14 @@ class Lanes {
   void close();
   void serve(std::size_t lane);
   void run(Job& job, std::size_t lane);
-  void run_sweep(Job& job, const DiffOptions& options);
+  void run_together(Job& job, const DiffOptions& options);
+  [[nodiscard]] Model second_of(const Job& job, std::size_t task) const;
   template <class Result>
   void answer(Job& job, std::size_t task, Result result);
   void finish(Job& job, const std::string& line);
   [[nodiscard]] DiffOptions options_for(const Job& job, std::size_t lane);
 
-  const Plan& plan_;
+  const BatchPlan& plan_;
   Allowance allowance_;
   FinishRow finish_row_;
   std::vector<std::size_t> last_use_;

@@ -71,7 +71,7 @@ class ManifestReader {
   ManifestReader(const fs::path& path, const BatchOptions& options)
       : path_(path), options_(options), plan_{.manifest = path, .spelling = options.spelling} {}
 
-  Plan read(const Table& table) && {
+  BatchPlan read(const Table& table) && {
     std::set<std::string> seen;
     for (const std::string& column : table.header.cells) {
       keys_.push_back(option_named(column));
@@ -147,8 +147,7 @@ class ManifestReader {
     attempt([&] {
       require(!task.names[0].empty() && !task.names[1].empty(),
               "this row needs a file under both 'first' and 'second'.");
-      check_row_options(task.options);
-      check_ranges(row_.narrowing);
+      check_row_options(task.options, options_.diff ? &row_.narrowing : nullptr);
       check_writable("`policy_out`", task.policy_out);
       check_writable("`report`", task.report);
       for (std::size_t side = 0; side < 2; ++side)
@@ -173,10 +172,10 @@ class ManifestReader {
   std::set<std::string> named_;
   RowOptions row_;
   Options columns_ = row_.columns(options_.diff);
-  Plan plan_;
+  BatchPlan plan_;
 };
 
-void add_source(Plan& plan, const ModelSource& model, const ReadOptions& reading) {
+void add_source(BatchPlan& plan, const ModelSource& model, const ReadOptions& reading) {
   const auto* path = std::get_if<fs::path>(&model);
   if (path != nullptr) plan.inputs.push_back(*path);
   plan.sources.push_back(
@@ -192,11 +191,10 @@ void require_distinct(std::string_view option, const std::vector<Item>& items) {
 }  // namespace
 
 Model load(const Source& source) {
-  if (source.model) return *source.model;
   const auto* path = std::get_if<std::filesystem::path>(&source.origin);
   if (path == nullptr) return std::get<Model>(source.origin);
   if (is_log_file(*path))
-    throw Error(source.name + " is a log, and a batch takes models. Use 'compare' or 'diff'.");
+    require_ability(source.name, kLogAbilities, &Abilities::tables, "a batch");
   return formats::read_model_as(*path, source.name, source.reading);
 }
 
@@ -204,23 +202,23 @@ std::string_view name_of(Perturbation kind) {
   return split(kPerturbationNames, "|").at(static_cast<std::size_t>(kind));
 }
 
-void check_row_options(const CompareOptions& options) {
-  check_for_models({.options = options});
+void check_row_options(const CompareOptions& options, const Narrowing* narrowing) {
+  check_for_models({.options = options, .narrowing = narrowing});
   require(options.method != Method::kTransitions,
           "`method=transitions` gives no divergence, which a batch's tables need. Use 'compare'.");
 }
 
-Plan parse_manifest(std::string_view text, const fs::path& path, const BatchOptions& options) {
+BatchPlan parse_manifest(std::string_view text, const fs::path& path, const BatchOptions& options) {
   return ManifestReader(path, options)
       .read(parse_table(plain_text(text, path.string()), path.string(), {"first", "second"}));
 }
 
-Plan read_manifest(const fs::path& path, const BatchOptions& options) {
+BatchPlan read_manifest(const fs::path& path, const BatchOptions& options) {
   return parse_manifest(read_file(path), path, options);
 }
 
-Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options) {
-  Plan plan{.spelling = options.spelling};
+BatchPlan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options) {
+  BatchPlan plan{.spelling = options.spelling};
   const std::size_t pairs = models.size() * (models.size() - 1) / 2;
   require(models.size() >= 2 && pairs <= limits::kManifestRows,
           fmt::format("a matrix needs at least 2 models, and at most {} pairs.",
@@ -239,7 +237,7 @@ Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& optio
   return plan;
 }
 
-Plan perturbed_copies(const ModelSource& model, const SweepOptions& options) {
+BatchPlan perturbed_copies(const ModelSource& model, const SweepOptions& options) {
   check_ranges(options);
   require_distinct("kinds", options.kinds);
   require_distinct("strengths", options.strengths);
@@ -247,11 +245,11 @@ Plan perturbed_copies(const ModelSource& model, const SweepOptions& options) {
   require(rows <= limits::kManifestRows,
           fmt::format("a sweep has at most {} rows, and this has {}. Lower `seeds`.",
                       grouped(limits::kManifestRows), grouped(rows)));
-  Plan plan{.spelling = options.batch.spelling, .is_sweep = true};
+  BatchPlan plan{.spelling = options.batch.spelling};
   add_source(plan, model, options.batch.reading);
   Source& source = plan.sources[0];
   // A fault in the one model would be every row's.
-  require_states(source.model.emplace(load(source)), "a sweep");
+  require_states(plan.swept.emplace(load(source)), "a sweep");
   Task task{.names = {source.name},
             .options = options.batch.defaults,
             .narrowing = options.batch.narrowing};
@@ -269,7 +267,7 @@ Plan perturbed_copies(const ModelSource& model, const SweepOptions& options) {
   return plan;
 }
 
-void guard_outputs(const Plan& plan, const BatchOptions& options) {
+void guard_outputs(const BatchPlan& plan, const BatchOptions& options) {
   OutputGuard guard;
   guard.reads(plan.manifest);
   for (const fs::path& input : plan.inputs) guard.reads(input);
@@ -291,12 +289,12 @@ void guard_outputs(const Plan& plan, const BatchOptions& options) {
   }
 }
 
-std::string spelled_note(const Plan& plan, std::string_view note) {
+std::string spelled_note(const BatchPlan& plan, std::string_view note) {
   BatchOptions known;
   return respelled(note, options_of(known), plan.spelling);
 }
 
-std::string spelled_error(const Plan& plan, std::string_view error) {
+std::string spelled_error(const BatchPlan& plan, std::string_view error) {
   if (plan.manifest.empty()) return spelled_note(plan, error);
   RowOptions row;
   return spelled_note(plan, respelled(error, row.columns(true), [](std::string_view mention) {

@@ -13,7 +13,7 @@ namespace {
 
 using formats::Json;
 
-std::string line_with(const Plan& plan, std::size_t index, Json fields) {
+std::string line_with(const BatchPlan& plan, std::size_t index, Json fields) {
   const Task& task = plan.tasks[index];
   Json line{{"format", "tracegap-result"},
             {"version", 1},
@@ -50,7 +50,7 @@ double value_in(const formats::JsonValue& value) {
 
 }  // namespace
 
-std::string result_line(const Plan& plan, std::size_t task, Json fields) {
+std::string result_line(const BatchPlan& plan, std::size_t task, Json fields) {
   // It would make equal results look different.
   fields.erase("device_detail");
   if (plan.family && fields["p_value"].is_number())
@@ -60,11 +60,11 @@ std::string result_line(const Plan& plan, std::size_t task, Json fields) {
   return line_with(plan, task, std::move(fields));
 }
 
-std::string error_line(const Plan& plan, std::size_t task, const std::string& error) {
+std::string error_line(const BatchPlan& plan, std::size_t task, const std::string& error) {
   return line_with(plan, task, {{"verdict", nullptr}, {"error", spelled_error(plan, error)}});
 }
 
-std::string renewed_line(const Plan& plan, std::size_t task, const std::string& line) {
+std::string renewed_line(const BatchPlan& plan, std::size_t task, const std::string& line) {
   return line_with(plan, task, Json::parse(line));
 }
 

@@ -14,11 +14,11 @@ inline constexpr const char* kOutOfMemory = "out of memory. Lower `max_memory` o
 /// business of the layer above.
 using FinishRow = formats::Json (*)(const Task& task, const std::variant<Comparison, Diff>& result);
 
-std::string result_line(const Plan& plan, std::size_t task, formats::Json fields);
-std::string error_line(const Plan& plan, std::size_t task, const std::string& error);
+std::string result_line(const BatchPlan& plan, std::size_t task, formats::Json fields);
+std::string error_line(const BatchPlan& plan, std::size_t task, const std::string& error);
 
 /// A line from an earlier run, with this row's number and other columns.
-std::string renewed_line(const Plan& plan, std::size_t task, const std::string& line);
+std::string renewed_line(const BatchPlan& plan, std::size_t task, const std::string& line);
 
 struct ReadLine {
   BatchRow row;

@@ -18,7 +18,7 @@
 namespace tracegap::batching {
 namespace {
 
-bool cannot_run(const Plan& plan, const Task& task) {
+bool cannot_run(const BatchPlan& plan, const Task& task) {
   return !task.error.empty() || plan.sources[task.sources[0]].missing ||
          plan.sources[task.sources[1]].missing;
 }
@@ -63,7 +63,8 @@ void ResultsFile::open_and_lock() {
   descriptor_ = opened;
 }
 
-std::vector<std::string> ResultsFile::resume(const Plan& plan, std::vector<std::string>& notes) {
+std::vector<std::string> ResultsFile::resume(const BatchPlan& plan,
+                                             std::vector<std::string>& notes) {
   std::vector<std::string> lines(plan.tasks.size());
   if (!std::filesystem::is_regular_file(path_)) return lines;
   std::multimap<std::string, std::size_t> wanted;

@@ -24,7 +24,7 @@ class ResultsFile {
   /// Returns the line for each task that has one, or else an empty string, and leaves just those in
   /// the file. Results that no row asks for any more are moved to a file beside it, unless a row
   /// of the same models cannot run just now.
-  std::vector<std::string> resume(const Plan& plan, std::vector<std::string>& notes);
+  std::vector<std::string> resume(const BatchPlan& plan, std::vector<std::string>& notes);
 
   /// Appends a task's line, unless the file keeps an earlier result in its place.
   void add(std::size_t task, std::string_view line);

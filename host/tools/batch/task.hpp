@@ -20,8 +20,6 @@ struct Source {
   ReadOptions reading;
   /// Whether it could not be read when the batch began.
   bool missing = false;
-  /// Present if the plan has read it already.
-  std::optional<Model> model{};
 };
 
 /// Throws `Error`.
@@ -46,7 +44,7 @@ struct Task {
   std::optional<PerturbOptions> perturbation{};
 };
 
-struct Plan {
+struct BatchPlan {
   std::vector<Source> sources{};
   std::vector<Task> tasks{};
   /// The comparisons that share alpha, in a matrix.
@@ -57,29 +55,29 @@ struct Plan {
   std::vector<std::filesystem::path> inputs{};
   Spelling spelling = Spelling::kField;
   std::vector<std::string> notes{};
-  /// If so, the rows differ only in their perturbations, and many can be searched together.
-  bool is_sweep = false;
+  /// In a sweep, the one model. The rows differ only in their perturbations of it.
+  std::optional<Model> swept{};
 };
 
 std::string_view name_of(Perturbation kind);
 
 /// Throws `Error` unless a row can run with these.
-void check_row_options(const CompareOptions& options);
+void check_row_options(const CompareOptions& options, const Narrowing* narrowing);
 
 /// Throws `InputError` if it is not a table with the two columns. A faulty row only gets an error.
-Plan read_manifest(const std::filesystem::path& path, const BatchOptions& options);
-Plan parse_manifest(std::string_view text, const std::filesystem::path& path,
-                    const BatchOptions& options);
-Plan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options);
+BatchPlan read_manifest(const std::filesystem::path& path, const BatchOptions& options);
+BatchPlan parse_manifest(std::string_view text, const std::filesystem::path& path,
+                         const BatchOptions& options);
+BatchPlan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options);
 /// Throws `Error` if the model cannot be read or perturbed at all.
-Plan perturbed_copies(const ModelSource& model, const SweepOptions& options);
+BatchPlan perturbed_copies(const ModelSource& model, const SweepOptions& options);
 
 /// Throws `Error` if a file that the batch writes is also an input or another output.
-void guard_outputs(const Plan& plan, const BatchOptions& options);
+void guard_outputs(const BatchPlan& plan, const BatchOptions& options);
 
 /// A note, or a row's error, with options as the batch's caller spells them. In an error, a
 /// manifest's options are its columns.
-std::string spelled_note(const Plan& plan, std::string_view note);
-std::string spelled_error(const Plan& plan, std::string_view error);
+std::string spelled_note(const BatchPlan& plan, std::string_view note);
+std::string spelled_error(const BatchPlan& plan, std::string_view error);
 
 }  // namespace tracegap::batching
