@@ -4,16 +4,15 @@
 
 namespace tracegap::cli {
 
-struct Request {
-  /// With its options set. It is null where there is only `help`, or the version, to print.
-  commands::Command* command = nullptr;
-  commands::Call call{};
-  bool json = false;
-  std::string help{};
+/// Thrown where the arguments ask only for this text: the help, or the version.
+struct HelpWanted : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
-/// Throws `Error`.
-Request parse_arguments(const commands::Commands& commands,
-                        const std::vector<std::string>& arguments);
+/// The one that the arguments name. These throw `Error` or `HelpWanted`.
+const commands::CommandEntry& chosen_command(const std::vector<std::string>& arguments);
+/// Sets the chosen command's options, and `json`.
+commands::Call parse_arguments(const std::vector<std::string>& arguments, commands::Syntax& syntax,
+                               bool& json);
 
 }  // namespace tracegap::cli

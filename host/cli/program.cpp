@@ -32,14 +32,11 @@ void print_result(const std::string& text) {
 
 /// Shows progress if standard error is a terminal. Once a command reports progress, Ctrl-C and
 /// SIGTERM become a request to stop.
-class Terminal final : public commands::Frontend {
+class Terminal {
  public:
-  explicit Terminal(bool json) : json_(json) {}
-  ~Terminal() override { clear_progress(); }
+  ~Terminal() { clear_progress(); }
 
-  [[nodiscard]] Spelling spelling() const override { return Spelling::kFlag; }
-
-  bool update(const std::function<std::string()>& line) override {
+  bool update(const std::function<std::string()>& line) {
     if (!std::exchange(catches_signals_, true)) {
       std::signal(SIGINT, request_stop);
       std::signal(SIGTERM, request_stop);
@@ -52,10 +49,13 @@ class Terminal final : public commands::Frontend {
     return !stop_requested;
   }
 
-  void show(const commands::Output& output) override {
+  void show(const commands::Output& output, bool json) {
     clear_progress();
     for (const std::string& note : output.notes) fmt::print(stderr, "note: {}\n", printable(note));
-    print_result(json_ ? printable(trimmed(output.json())) + '\n' : output.text());
+    if (!json) return print_result(output.text());
+    print_result(printable(trimmed(output.batch != nullptr ? report::as_json(*output.batch)
+                                                           : report::json_line(output.fields()))) +
+                 '\n');
   }
 
  private:
@@ -65,12 +65,28 @@ class Terminal final : public commands::Frontend {
     if (std::exchange(shown_, false)) std::fputs(kClearLine, stderr);
   }
 
-  bool json_;
   bool on_terminal_ = isatty(STDERR_FILENO) == 1;
   bool catches_signals_ = false;
   bool shown_ = false;
   Stopwatch since_shown_;
 };
+
+int run_command(const std::vector<std::string>& arguments) {
+  try {
+    const commands::CommandEntry& entry = chosen_command(arguments);
+    Terminal terminal;
+    bool json = false;
+    commands::Command command(
+        entry.name,
+        {Spelling::kFlag, [&](auto& syntax) { return parse_arguments(arguments, syntax, json); },
+         [&](const auto& line) { return terminal.update(line); },
+         [&](const auto& output) { terminal.show(output, json); }});
+    return entry.run(command);
+  } catch (const HelpWanted& help) {
+    print_result(help.what());
+    return commands::kNoDifference;
+  }
+}
 
 }  // namespace
 
@@ -78,12 +94,7 @@ int run_program(const std::vector<std::string>& arguments) {
   // A limit on file size then fails a write, like a full disk, instead of ending the program.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const commands::Commands all = commands::all_commands();
-    const Request request = parse_arguments(all, arguments);
-    print_result(request.help);
-    Terminal terminal(request.json);
-    return request.command != nullptr ? request.command->run(request.call, terminal)
-                                      : commands::kNoDifference;
+    return run_command(arguments);
   } catch (const std::bad_alloc&) {
     std::fputs("tracegap: out of memory. Lower --max-memory, or use a smaller model.\n", stderr);
   } catch (const std::exception& error) {

@@ -1,30 +1,29 @@
-// Options' values from their text. Each function throws an `Error` that names the option.
+// What a caller gives for an option, as each type. A conversion is empty if the value does not fit.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace tracegap {
 
-double parse_real(const std::string& option, const std::string& text);
+/// Text comes from a command line or a manifest, and can stand for any of the others.
+using OptionValue = std::variant<std::string, bool, std::uint64_t, double>;
 
-/// A whole number, which may be written like 1e6.
-std::uint64_t parse_count(const std::string& option, const std::string& text, std::uint64_t most);
-
+std::string value_text(const OptionValue& value);
+std::optional<double> as_real(const OptionValue& value);
+/// It may be written like 1e6.
+std::optional<std::uint64_t> as_count(const OptionValue& value);
 /// Bytes, with an optional unit such as M, GB or GiB. Units are powers of 1024.
-std::uint64_t parse_size(const std::string& option, const std::string& text);
+std::optional<std::uint64_t> as_size(const OptionValue& value);
+/// Names between commas, semicolons or blanks.
+std::optional<std::vector<OptionValue>> as_list(const OptionValue& value);
 
 std::string size_text(std::uint64_t bytes);
 
 /// "1e+06" as "1e6".
 std::string short_exponent(const std::string& number);
-
-/// The position of the text among the choices, ignoring case.
-std::size_t parse_choice(const std::string& option, const std::string& text,
-                         const std::vector<std::string>& choices);
-
-/// Names between commas, semicolons or blanks.
-std::vector<std::string> parse_list(const std::string& option, const std::string& text);
 
 }  // namespace tracegap

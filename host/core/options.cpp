@@ -5,9 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "host/core/option_values.hpp"
 #include "host/core/text.hpp"
 #include "tracegap/error.hpp"
 
@@ -97,40 +95,54 @@ std::string Option::text() const {
       field_);
 }
 
-void Option::set(const std::string& text) const {
-  const std::string option = fmt::format("`{}`", name_);
+void Option::set(const OptionValue& value) const {
+  const auto needing = [&](const auto& converted, std::string_view wanted) {
+    if (converted) return *converted;
+    throw Error(fmt::format("`{}` needs {}, not '{}'.", name_, wanted, value_text(value)));
+  };
+  const auto chosen = [&](const std::vector<std::string>& names) {
+    const auto found = std::ranges::find(names, lowercase(value_text(value)));
+    return needing(found == names.end() ? std::nullopt : std::optional(found - names.begin()),
+                   "one of " + list_names(names));
+  };
   std::visit(
       [&]<class Field>(const Field& field) {
         if constexpr (kHolds<Field, Choice>) {
-          field.set(parse_choice(option, text, choices()));
+          field.set(static_cast<std::size_t>(chosen(choices())));
         } else if constexpr (kHolds<Field, bool>) {
-          *field = parse_choice(option, text, {"true", "false", "yes", "no", "1", "0"}) % 2 == 0;
+          const bool* flag = std::get_if<bool>(&value);
+          *field =
+              flag != nullptr ? *flag : chosen({"true", "false", "yes", "no", "1", "0"}) % 2 == 0;
         } else if constexpr (kHoldsCount<Field>) {
           using Count = Held<Field>::Type;
+          const std::uint64_t count =
+              kind() == Kind::kSize ? needing(as_size(value), "a size such as 512M or 2G")
+                                    : needing(as_count(value), "a whole number such as 20 or 1e6");
           *field = static_cast<Count>(
-              kind() == Kind::kSize ? parse_size(option, text)
-                                    : parse_count(option, text, std::numeric_limits<Count>::max()));
+              needing(std::in_range<Count>(count) ? &count : nullptr, "a smaller number"));
         } else if constexpr (kHolds<Field, double>) {
-          *field = parse_real(option, text);
+          *field = needing(as_real(value), "a number such as 0.5");
         } else if constexpr (kHolds<Field, std::vector<std::string>> || kHolds<Field, List>) {
-          set(parse_list(option, text));
+          set(needing(as_list(value), "values with commas between them"));
         } else {
-          *field = text;
+          *field = value_text(value);
         }
       },
       field_);
 }
 
-void Option::set(const std::vector<std::string>& items) const {
+void Option::set(const std::vector<OptionValue>& items) const {
   if (const auto* list = std::get_if<List>(&field_)) {
     list->resize(items.size());
-    auto text = items.begin();
-    for (const Option& item : list->items()) item.set(*text++);
+    auto value = items.begin();
+    for (const Option& item : list->items()) item.set(*value++);
     return;
   }
   if (kind() != Kind::kNames) throw Error(fmt::format("`{}` takes one value, not a list.", name_));
   if (items.empty()) throw Error(fmt::format("`{}` needs at least one name.", name_));
-  *std::get<std::vector<std::string>*>(field_) = items;
+  auto& names = *std::get<std::vector<std::string>*>(field_);
+  names.resize(items.size());
+  std::ranges::transform(items, names.begin(), value_text);
 }
 
 void Option::check_range() const {

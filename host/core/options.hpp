@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "host/core/option_values.hpp"
 #include "tracegap/option.hpp"
 
 namespace tracegap {
@@ -31,9 +32,11 @@ class Option {
 
   /// The present value as a user would write it. It is empty where there is none.
   [[nodiscard]] std::string text() const;
+  /// The same, of a count or a real number.
+  [[nodiscard]] std::optional<double> number() const;
   /// These throw an `Error` that names the option.
-  void set(const std::string& text) const;
-  void set(const std::vector<std::string>& items) const;
+  void set(const OptionValue& value) const;
+  void set(const std::vector<OptionValue>& items) const;
   void check_range() const;
 
  private:
@@ -73,7 +76,6 @@ class Option {
                 [&list](std::size_t size) { list.resize(size); }};
   }
 
-  [[nodiscard]] std::optional<double> number() const;
   [[nodiscard]] std::string number_text(double number) const;
 
   std::string name_;

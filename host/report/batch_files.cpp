@@ -1,27 +1,23 @@
 // `batch`, `matrix` and `sweep`: the rows of host/tools/batch, with the files that they ask for.
 #include "host/core/files.hpp"
-#include "host/report/json_parts.hpp"
+#include "host/report/fields.hpp"
 #include "host/tools/batch/dispatch.hpp"
 #include "tracegap/report.hpp"
 
 namespace tracegap {
 namespace {
 
-template <class Result, class Settings>
-void write_row_files(const batching::Task& task, const Result& result, const Settings& options) {
-  if (!task.policy_out.empty()) write_policy(result.policy, task.policy_out);
-  if (!task.report.empty())
-    write_file(task.report, html_report(result, {task.names[0], task.names[1]}, options));
-}
-
-formats::Json finish_row(const batching::Task& task, const std::variant<Comparison, Diff>& result) {
-  if (const auto* comparison = std::get_if<Comparison>(&result)) {
-    write_row_files(task, *comparison, task.options);
-    return report::comparison_json(*comparison, task.options);
-  }
-  const DiffOptions options{task.narrowing.value_or(Narrowing{}), task.options};
-  write_row_files(task, std::get<Diff>(result), options);
-  return report::diff_json(std::get<Diff>(result), options);
+formats::Json finish_row(const batching::Task& task, const std::variant<Comparison, Diff>& found) {
+  const auto finish = [&](const auto& result, const auto& options) {
+    if (!task.policy_out.empty()) write_policy(result.policy, task.policy_out);
+    if (!task.report.empty())
+      write_file(task.report, html_report(result, {task.names[0], task.names[1]}, options));
+    return report::fields_of(result, options);
+  };
+  if (const auto* comparison = std::get_if<Comparison>(&found))
+    return finish(*comparison, task.options);
+  return finish(std::get<Diff>(found),
+                DiffOptions{task.narrowing.value_or(Narrowing{}), task.options});
 }
 
 BatchResult run_and_write(const std::function<batching::BatchPlan()>& make_plan,

@@ -1,4 +1,4 @@
-// A batch as text, JSON, CSV and a page.
+// A batch as text, CSV and a page.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,7 +9,6 @@
 #include "host/io/models/machine.hpp"
 #include "host/io/results/finding_json.hpp"
 #include "host/io/text/json.hpp"
-#include "host/report/bounds_words.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/sweep_output.hpp"
@@ -21,10 +20,6 @@ namespace report {
 namespace {
 
 using formats::Json;
-
-std::size_t rows_with(const BatchResult& result, std::optional<Verdict> verdict) {
-  return static_cast<std::size_t>(std::ranges::count(result.rows, verdict, &BatchRow::verdict));
-}
 
 bool left_rewards_out(const BatchRow& row) {
   return Json::parse(row.json).value("rewards_left_out", false);
@@ -47,12 +42,10 @@ std::string tally(const BatchResult& result) {
 /// Rows may differ in their measure, so any but the divergence is named.
 std::string divergence_text(const BatchRow& row) {
   if (!row.estimate) return "";
-  const std::string measure = Json::parse(row.json).value("measure", "");
-  for (const TraceMeasure other : {TraceMeasure::kTotalVariation, TraceMeasure::kKullbackLeibler}) {
-    if (measure == label(other))
-      return fmt::format("{} {:.3g}", measure_name(other), row.estimate->divergence);
-  }
-  return fmt::format("{:.4g}", row.estimate->divergence);
+  const TraceMeasure measure = measure_labelled(Json::parse(row.json).value("measure", ""));
+  return measure == TraceMeasure::kDivergence
+             ? fmt::format("{:.4g}", row.estimate->divergence)
+             : fmt::format("{} {:.3g}", measure_name(measure), row.estimate->divergence);
 }
 
 /// The rows by the positions of their two names. A matrix has each on both sides of its diagonal.
@@ -81,20 +74,21 @@ struct Grid {
 
 std::string matrix_text(const BatchResult& result) {
   const Grid grid(result);
-  std::string text = "    ";
-  for (std::size_t j = 0; j < grid.across.size(); ++j) text += fmt::format("{:>11}", j + 1);
+  TextTable table{{""}};
   for (std::size_t i = 0; i < grid.down.size(); ++i) {
-    text += fmt::format("\n{:>4}", i + 1);
+    table[0].push_back(std::to_string(i + 1));
+    auto& cells = table.emplace_back(1, std::to_string(i + 1));
     for (std::size_t j = 0; j < grid.across.size(); ++j) {
       const BatchRow* row = grid.at(i, j);
-      text += fmt::format("{:>11}", row == nullptr                        ? ""
-                                    : row->verdict == Verdict::kDifferent ? divergence_text(*row)
-                                                                          : verdict_of(*row));
+      cells.push_back(row == nullptr                        ? ""
+                      : row->verdict == Verdict::kDifferent ? divergence_text(*row)
+                                                            : verdict_of(*row));
     }
-    text += "  " + printable(grid.down.names()[i]);
+    cells.push_back(grid.down.names()[i]);
   }
-  return text +
-         "\n\nA number is the divergence of a pair that is different. Verdicts are corrected for "
+  table[0].emplace_back();
+  return columns_of(table) +
+         "\nA number is the divergence of a pair that is different. Verdicts are corrected for "
          "the number of pairs.\n";
 }
 
@@ -139,31 +133,21 @@ std::string heat_map(const BatchResult& result) {
   return html + "</table>";
 }
 
-std::string batch_table(const BatchResult& result) {
-  std::string html =
-      "<table><tr><th>Row</th><th>First</th><th>Second</th><th>Verdict</th><th>Divergence</"
-      "th><th>Interval</th><th>p</th><th>Episodes</th></tr>\n";
-  for (const BatchRow& row : result.rows) {
-    html += fmt::format(
-        "<tr><td>{0}</td><td>{1}</td><td>{2}</td><td class=\"{3}\">{3}{5}</td>{4}</tr>\n", row.row,
-        escaped(row.first), escaped(row.second), verdict_of(row),
-        row.estimate
-            ? fmt::format(R"(<td class="number">{}</td><td class="number">{:.3g} to {:.3g}</td>)"
-                          R"(<td class="number">{:.2g}</td><td>{}</td>)",
-                          divergence_text(row), row.estimate->low, row.estimate->high, row.p_value,
-                          grouped(row.episodes))
-            : "<td colspan=\"4\">" + escaped(row.error) + "</td>",
-        rewards_clause(left_rewards_out(row)));
-  }
-  return html + "</table>";
-}
-
 std::string batch_sections(const BatchResult& result) {
+  TextTable table{{"Row", "First", "Second", "Verdict", "Divergence", "Interval", "p", "Episodes"}};
+  for (const BatchRow& row : result.rows) {
+    table.push_back({std::to_string(row.row), row.first, row.second,
+                     verdict_of(row) + rewards_clause(left_rewards_out(row)),
+                     divergence_text(row) + row.error});
+    if (!row.estimate) continue;
+    table.back().insert(table.back().end(), {interval_of(row), fmt::format("{:.2g}", row.p_value),
+                                             grouped(row.episodes)});
+  }
   return html_section("Heat map",
                       "The divergence of each pair that is different, on a log scale from 1e-5 to "
                       "1. Grey is any other verdict.",
                       heat_map(result), true) +
-         html_section("Results", "", batch_table(result), true);
+         html_section("Results", "", html_table(table), true);
 }
 
 std::string cell_for(const Json& value) {
@@ -197,28 +181,6 @@ std::string as_text(const BatchResult& result) {
              result.reused == 0 ? "" : fmt::format(", with {} from an earlier run", result.reused));
 }
 
-std::string as_json(const BatchResult& result) {
-  std::string json = formats::json_line({{"different", rows_with(result, Verdict::kDifferent)},
-                                         {"undetected", rows_with(result, Verdict::kUndetected)},
-                                         {"equivalent", rows_with(result, Verdict::kEquivalent)},
-                                         {"close", rows_with(result, Verdict::kClose)},
-                                         {"undecided", rows_with(result, Verdict::kUndecided)},
-                                         {"failed", rows_with(result, std::nullopt)},
-                                         {"reused", result.reused},
-                                         {"interrupted", result.interrupted},
-                                         {"seconds", result.seconds},
-                                         {"models", result.models},
-                                         {"notes", result.notes},
-                                         {"rows", Json::array()}});
-  // The rows are JSON already, and can come to hundreds of megabytes.
-  json.resize(json.rfind(']'));
-  for (const BatchRow& row : result.rows) {
-    if (&row != result.rows.data()) json += ',';
-    json += trimmed(row.json);
-  }
-  return std::move(json) + "]}\n";
-}
-
 }  // namespace report
 
 std::string html_report(const BatchResult& result) {
@@ -227,12 +189,12 @@ std::string html_report(const BatchResult& result) {
                               : result.models.empty()
                                   ? "Each row is tested at its own alpha."
                                   : "Verdicts and p-values are corrected for the number of pairs.";
-  return html_page("tracegap: " + tally(result),
+  return html_page(tally(result),
                    fmt::format("<header class=\"{}\"><h1>{}</h1><p>{}</p></header>\n",
                                rows_with(result, Verdict::kDifferent) > 0 ? "different" : "",
                                tally(result), escaped(summary)) +
-                       (result.swept ? sweep_sections(result) : batch_sections(result)) +
-                       html_notes(result.notes));
+                       (result.swept ? sweep_sections(result) : batch_sections(result)),
+                   result.notes);
 }
 
 std::string csv_table(const BatchResult& result) {

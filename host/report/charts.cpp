@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <set>
 
 #include "host/report/html.hpp"
+#include "host/report/plot.hpp"
 #include "host/report/words.hpp"
 
 namespace tracegap::report {
@@ -18,68 +21,90 @@ std::string chart_key(const std::vector<std::string>& names) {
   return html;
 }
 
-double tick_step(double length) {
-  const double power = std::pow(10, std::floor(std::log10(length / 3)));
-  return power * (length / power > 15 ? 5 : length / power > 6 ? 2 : 1);
-}
-
 std::string curve_chart(const std::vector<Curve>& curves) {
-  constexpr double kLeft = 62;
-  constexpr double kRight = 470;
-  constexpr double kTop = 10;
-  constexpr double kBottom = 190;
   const std::vector<Details::Point>& first = curves.front().points;
   if (first.empty()) return "<p>The run was too short to learn anything.</p>";
-  const double begin = std::floor(std::log10(static_cast<double>(first.front().episodes)));
-  const double end = std::max(std::log10(static_cast<double>(first.back().episodes)), begin + 1);
-  // The first rounds' spread would flatten all the rest, so it is clipped.
-  double low = 0;
-  double high = 1e-12;
+  const double begin = std::pow(10, std::floor(std::log10(first.front().episodes)));
+  const double end = std::max(static_cast<double>(first.back().episodes), 10 * begin);
+  PlotAxis up{"", 0, 1e-12};
+  for (const auto& [name, points] : curves) {
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      // The first rounds' spread would flatten all the rest, so it is clipped.
+      const double spread = 2 * i >= points.size() ? points[i].spread : 0;
+      up.low = std::min(up.low, points[i].value - spread);
+      up.high = std::max(up.high, points[i].value + spread);
+    }
+  }
+  Plot plot({"episodes", begin, end, true}, up, {500, 230});
   std::vector<std::string> names;
-  for (const Curve& curve : curves) {
-    names.push_back(curve.name);
-    for (std::size_t i = 0; i < curve.points.size(); ++i) {
-      const double spread = 2 * i >= curve.points.size() ? curve.points[i].spread : 0;
-      low = std::min(low, curve.points[i].value - spread);
-      high = std::max(high, curve.points[i].value + spread);
+  for (const auto& [name, points] : curves) {
+    std::vector<Plot::Point> middle;
+    std::vector<Plot::Point> band;
+    for (const auto& [episodes, value, spread] : points) {
+      const auto x = static_cast<double>(episodes);
+      middle.push_back(plot.at({x, value}));
+      band.insert(band.begin(), plot.at({x, value - spread}));
+      band.push_back(plot.at({x, value + spread}));
     }
+    plot.add_shape(names.size(), "polygon", band, "opacity:0.18");
+    plot.add_shape(names.size(), "polyline", middle, "fill:none;stroke-width:2");
+    names.push_back(name);
   }
-  const double tick = tick_step(high - low);
-  low = std::floor(low / tick) * tick;
-  high = std::ceil(high / tick) * tick;
-  const auto x = [&](double decade) {
-    return std::lerp(kLeft, kRight, (decade - begin) / (end - begin));
-  };
-  const auto y = [&](double value) {
-    return std::lerp(kBottom, kTop, std::clamp((value - low) / (high - low), 0.0, 1.0));
-  };
+  return plot.svg() + chart_key(names);
+}
 
-  std::string svg = R"(<svg viewBox="0 0 490 228" role="img" aria-label="The learning curve">)";
-  for (auto i = std::lround(low / tick); i <= std::lround(high / tick); ++i) {
-    const double value = static_cast<double>(i) * tick;
-    svg += fmt::format(
-        R"(<path d="M{} {:.1f}H{}" stroke="#e6e8ec"/><text x="{}" y="{:.1f}" text-anchor="end">{:.3g}</text>)",
-        kLeft, y(value), kRight, kLeft - 6, y(value) + 4, value);
-  }
-  for (auto decade = static_cast<int>(begin); decade <= end; ++decade) {
-    svg += fmt::format(R"(<text x="{:.1f}" y="206" text-anchor="middle">1e{}</text>)", x(decade),
-                       decade);
-  }
-  svg += R"(<text x="266" y="223" text-anchor="middle">episodes</text>)";
-  for (std::size_t i = 0; i < curves.size(); ++i) {
-    std::string line;
-    std::string band;
-    for (const auto& [episodes, value, spread] : curves[i].points) {
-      const double at = x(std::log10(static_cast<double>(episodes)));
-      line += fmt::format("{:.1f},{:.1f} ", at, y(value));
-      band = fmt::format("{0:.1f},{1:.1f} {2}{0:.1f},{3:.1f} ", at, y(value - spread), band,
-                         y(value + spread));
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+}
+
+std::string spread_chart(const std::vector<SpreadSeries>& series, const std::string& across,
+                         const std::string& upwards) {
+  if (series.empty()) return "<p>There is nothing to draw.</p>";
+  std::set<double> settings;
+  PlotAxis up{upwards, HUGE_VAL, 0, true};
+  for (const SpreadSeries& each : series) {
+    for (const auto& [setting, values] : each.samples) {
+      settings.insert(setting);
+      for (const double value : values) {
+        if (value <= 0 || std::isinf(value)) {
+          up.bands[std::max(value, 0.0)] = value <= 0 ? "0" : "\u221e";
+          continue;
+        }
+        up.low = std::min(up.low, std::pow(10, std::floor(std::log10(value))));
+        up.high = std::max(up.high, std::pow(10, std::floor(std::log10(value)) + 1));
+      }
     }
-    svg += fmt::format(
-        R"(<polygon class="s{0}" points="{1}" opacity="0.18"/><polyline class="s{0}" points="{2}" style="fill:none" stroke-width="2"/>)",
-        i, band, line);
   }
-  return svg + "</svg>" + chart_key(names);
+  PlotAxis axis{across, *settings.begin(), *settings.rbegin(), true};
+  axis.ticks.assign(settings.begin(), settings.end());
+  if (settings.size() == 1) axis.bands[axis.low] = fmt::format("{:.3g}", axis.low);
+  Plot plot(axis, up, {880, 374});
+  std::vector<std::string> names;
+  for (const auto& [name, samples] : series) {
+    const std::size_t colour = names.size();
+    // The series stand a little apart, so that their bars do not hide each other.
+    const double shift = (settings.size() > 1 ? 7 : 70) *
+                         (static_cast<double>(colour) - static_cast<double>(series.size() - 1) / 2);
+    std::vector<Plot::Point> medians;
+    for (const auto& [setting, values] : samples) {
+      const auto [place, median] = plot.at({setting, std::max(median_of(values), 0.0)});
+      const double x = place + shift;
+      // Dots that would fall on each other are drawn once.
+      std::set<double> heights;
+      for (const double value : values)
+        heights.insert(std::round(plot.at({setting, std::max(value, 0.0)})[1]));
+      for (const double height : heights) plot.add_dot(colour, {x, height});
+      plot.add_shape(colour, "polygon", {{x, *heights.begin()}, {x, *heights.rbegin()}},
+                     "opacity:0.55");
+      plot.add_shape(colour, "polygon", {{x - 6, median}, {x + 6, median}}, "stroke-width:3");
+      medians.push_back({x, median});
+    }
+    plot.add_shape(colour, "polyline", medians, "fill:none;stroke-width:2");
+    names.push_back(name);
+  }
+  return "<div class=\"keys\">" + (names.size() > 1 ? chart_key(names) : escaped(names[0])) +
+         "</div>" + plot.svg();
 }
 
 std::string bar_chart(const std::vector<BarGroup>& groups, const std::vector<std::string>& series) {

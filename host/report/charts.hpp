@@ -1,6 +1,7 @@
 // Charts for a page. Each takes plain text and escapes it.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,6 @@ namespace tracegap::report {
 /// The colour of each series. One alone needs none.
 std::string chart_key(const std::vector<std::string>& names);
 
-/// A round step that puts a few ticks on an axis of this length.
-double tick_step(double length);
-
 struct Curve {
   std::string name;
   std::vector<Details::Point> points;
@@ -21,6 +19,19 @@ struct Curve {
 
 /// Each with a band of its spread, over episodes on a log scale.
 std::string curve_chart(const std::vector<Curve>& curves);
+
+/// There must be at least one value.
+double median_of(std::vector<double> values);
+
+struct SpreadSeries {
+  std::string name;
+  /// At each positive setting, one value or more.
+  std::map<double, std::vector<double>> samples;
+};
+
+/// Up to four series, on log scales. Zero and infinity get lines of their own, past the ends.
+std::string spread_chart(const std::vector<SpreadSeries>& series, const std::string& across,
+                         const std::string& upwards);
 
 struct BarGroup {
   std::string label;

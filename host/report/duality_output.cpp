@@ -7,7 +7,7 @@
 #include <set>
 
 #include "host/io/models/dot.hpp"
-#include "host/report/json_parts.hpp"
+#include "host/report/fields.hpp"
 #include "host/report/words.hpp"
 #include "host/systems/model/names.hpp"
 #include "tracegap/output.hpp"
@@ -100,17 +100,16 @@ std::string as_text(const Predictions& matrix) {
                      counted(classes.size(), "class", "classes"));
 }
 
-std::string as_json(const Predictions& matrix) {
+Json fields_of(const Predictions& matrix) {
   Json experiments = Json::array();
   for (const Experiment& experiment : matrix.experiments)
     experiments.push_back(trace_json(experiment));
-  return formats::json_line(
-      {{"states", matrix.states},
-       {"experiments", experiments},
-       {"values", matrix.values},
-       {"first_equivalent", matrix.first_equivalent},
-       {"classes",
-        std::set(matrix.first_equivalent.begin(), matrix.first_equivalent.end()).size()}});
+  return {
+      {"states", matrix.states},
+      {"experiments", experiments},
+      {"values", matrix.values},
+      {"first_equivalent", matrix.first_equivalent},
+      {"classes", std::set(matrix.first_equivalent.begin(), matrix.first_equivalent.end()).size()}};
 }
 
 std::string as_csv(const Predictions& matrix) {
@@ -147,19 +146,19 @@ std::string as_text(const StateEquivalence& result, const std::string& first,
          row("", fmt::format("{:<9.{}g} from {}", separation->p_second, digits, second));
 }
 
-std::string as_json(const StateEquivalence& result) {
+Json fields_of(const StateEquivalence& result) {
   const auto& [separation, proved] = result;
   if (!separation)
-    return formats::json_line({{"verdict", "equivalent"},
-                               {"proved", proved},
-                               {"experiment", nullptr},
-                               {"p_first", nullptr},
-                               {"p_second", nullptr}});
-  return formats::json_line({{"verdict", "different"},
-                             {"proved", proved},
-                             {"experiment", trace_json(separation->experiment)},
-                             {"p_first", separation->p_first},
-                             {"p_second", separation->p_second}});
+    return {{"verdict", "equivalent"},
+            {"proved", proved},
+            {"experiment", nullptr},
+            {"p_first", nullptr},
+            {"p_second", nullptr}};
+  return {{"verdict", "different"},
+          {"proved", proved},
+          {"experiment", trace_json(separation->experiment)},
+          {"p_first", separation->p_first},
+          {"p_second", separation->p_second}};
 }
 
 std::string as_text(const Machine& machine) {
@@ -183,8 +182,8 @@ std::string as_text(const Machine& machine) {
          (machine.nodes.size() > kShown ? "       and more; `output` writes them all\n" : "");
 }
 
-std::string as_json(const Machine& machine) {
-  return formats::json_line(machine_json(machine, Json::object()));
+Json fields_of(const Machine& machine) {
+  return machine_json(machine, Json::object());
 }
 
 std::string machine_file(const Machine& machine) {
@@ -208,18 +207,18 @@ std::string as_text(const Minimal& minimal, std::uint32_t horizon) {
                      grouped(before), merges.empty() ? "" : "\n", merges);
 }
 
-std::string as_json(const Minimal& minimal) {
+Json fields_of(const Minimal& minimal) {
   Json merged = Json::array();
   for (const std::vector<std::string>& members : minimal.classes) {
     if (members.size() > 1) merged.push_back(members);
   }
   const auto& cost = minimal.cost;
-  return formats::json_line({{"states", minimal.model.states().size()},
-                             {"merged", merged},
-                             {"classes", minimal.classes},
-                             {"divergence", cost ? Json(cost->divergence) : Json()},
-                             {"interval", cost ? Json::array({cost->low, cost->high}) : Json()},
-                             {"notes", minimal.notes}});
+  return {{"states", minimal.model.states().size()},
+          {"merged", merged},
+          {"classes", minimal.classes},
+          {"divergence", cost ? Json(cost->divergence) : Json()},
+          {"interval", cost ? Json::array({cost->low, cost->high}) : Json()},
+          {"notes", minimal.notes}};
 }
 
 std::string as_text(const Homing& homing) {
@@ -238,13 +237,12 @@ std::string as_text(const Homing& homing) {
   return text;
 }
 
-std::string as_json(const Homing& homing) {
+Json fields_of(const Homing& homing) {
   Json sequences = Json::array();
   for (const std::vector<std::string>& sequence : homing.sequences) sequences.push_back(sequence);
-  return formats::json_line(
-      {{"sequences", sequences},
-       {"stopped", homing.sequences.empty() ? end_label(homing.end) : "found"},
-       {"depth", homing.depth}});
+  return {{"sequences", sequences},
+          {"stopped", homing.sequences.empty() ? end_label(homing.end) : "found"},
+          {"depth", homing.depth}};
 }
 
 }  // namespace report

@@ -24,7 +24,7 @@ td.number { white-space: nowrap; } td.different { color: #c2410c; font-weight: 6
 .s1 { background: #d97706; fill: #d97706; stroke: #d97706; }
 .s2 { background: #059669; fill: #059669; stroke: #059669; }
 .s3 { background: #a21caf; fill: #a21caf; stroke: #a21caf; }
-.keys { display: flex; flex-wrap: wrap; gap: 0 20px; } svg.spreads { min-width: 560px; }
+.keys { display: flex; flex-wrap: wrap; gap: 0 20px; }
 svg circle { stroke-width: 0; opacity: 0.55; }
 .region { fill: #c2410c; fill-opacity: 0.07; stroke: #c2410c; stroke-dasharray: 4 3; }
 .facts th { vertical-align: top; padding-top: 7px; min-width: 80px; }
@@ -40,30 +40,46 @@ small { color: #566070; }
 }  // namespace
 
 std::string escaped(std::string_view text) {
+  constexpr std::array kEntities{"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
   std::string html;
   for (const char c : text) {
-    if (std::string_view("&<>\"'").find(c) == std::string_view::npos) {
-      html += c;
-    } else {
-      html += c == '&'   ? "&amp;"
-              : c == '<' ? "&lt;"
-              : c == '>' ? "&gt;"
-              : c == '"' ? "&quot;"
-                         : "&#39;";
-    }
+    const std::size_t special = std::string_view("&<>\"'").find(c);
+    html += special < kEntities.size() ? kEntities[special] : std::string(1, c);
   }
   return html;
 }
 
-std::string html_page(std::string_view title, std::string_view body_html) {
-  return fmt::format(R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{}</title><style>{}</style></head>
-<body><main>
-{}</main></body></html>
-)",
-                     escaped(title), kStyle, body_html);
+std::string paragraphs(const std::vector<std::string>& lines) {
+  std::string html;
+  for (const std::string& text : lines) html += "<p>" + escaped(text) + "</p>";
+  return html;
+}
+
+std::string html_table(const TextTable& table) {
+  std::string html = "<table>";
+  for (const auto& cells : table) {
+    html += "<tr>";
+    for (const std::string& cell : cells) {
+      html +=
+          fmt::format("<{0}{1}>{2}</{0}>", &cells == table.data() ? "th" : "td",
+                      cell.starts_with("different") ? " class=\"different\"" : "", escaped(cell));
+    }
+    html += "</tr>\n";
+  }
+  return html + "</table>";
+}
+
+std::string facts_table(const Facts& facts) {
+  std::string html = R"(<table class="facts">)";
+  for (const auto& [label, lines] : facts) {
+    if (lines.empty()) continue;
+    html += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", escaped(label), paragraphs(lines));
+  }
+  return html + "</table>";
+}
+
+std::string scrolling(const std::string& html) {
+  return "<div class=\"scrolls\">" + html + "</div>";
 }
 
 std::string html_section(std::string_view heading, std::string_view caption, std::string_view html,
@@ -72,10 +88,17 @@ std::string html_section(std::string_view heading, std::string_view caption, std
                      wide ? " class=\"wide\"" : "", escaped(heading), escaped(caption), html);
 }
 
-std::string html_notes(const std::vector<std::string>& notes) {
-  std::string html;
-  for (const std::string& note : notes) html += "<p>" + escaped(note) + "</p>";
-  return notes.empty() ? "" : html_section("Notes", "", html, true);
+std::string html_page(std::string_view title, std::string_view body_html,
+                      const std::vector<std::string>& notes) {
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>tracegap: {}</title><style>{}</style></head>
+<body><main>
+{}{}</main></body></html>
+)",
+                     escaped(title), kStyle, body_html,
+                     notes.empty() ? "" : html_section("Notes", "", paragraphs(notes), true));
 }
 
 }  // namespace tracegap::report

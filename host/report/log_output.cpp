@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "host/report/json_parts.hpp"
+#include "host/report/fields.hpp"
 #include "host/report/words.hpp"
 #include "host/systems/logs/log_data.hpp"
 
@@ -51,9 +51,9 @@ std::string as_text(const Log& log) {
                                            : "not recorded");
 }
 
-std::string as_json(const Log& log, const std::vector<std::string>& notes) {
+Json fields_of(const Log& log, const std::vector<std::string>& notes) {
   const LogData& data = log.data();
-  return formats::json_line({
+  return {
       {"episodes", log.episodes()},
       {"steps", log.steps()},
       {"actions", log.actions().size()},
@@ -67,7 +67,7 @@ std::string as_json(const Log& log, const std::vector<std::string>& notes) {
       {"rewards", log.has_rewards()},
       {"terminated", log.has_endings() ? Json(std::ranges::count(data.terminated, true)) : Json()},
       {"notes", notes},
-  });
+  };
 }
 
 }  // namespace tracegap::report

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "host/report/json_parts.hpp"
+#include "host/report/fields.hpp"
 
 namespace tracegap::report {
 

@@ -5,11 +5,10 @@
 
 #include "host/core/text.hpp"
 #include "host/report/charts.hpp"
+#include "host/report/fields.hpp"
 #include "host/report/html.hpp"
-#include "host/report/json_parts.hpp"
-#include "host/report/page_parts.hpp"
-#include "host/report/pair_rows.hpp"
 #include "host/report/recorded_output.hpp"
+#include "host/report/summary.hpp"
 #include "host/report/transition_text.hpp"
 #include "host/report/words.hpp"
 
@@ -28,12 +27,12 @@ CompareOptions as_judged(const Refinement& result, const RefineOptions& options)
   return judged;
 }
 
-std::string refined_headline(const Comparison& judgement) {
-  if (judgement.verdict == Verdict::kUndecided) return "UNDECIDED: the result could not be judged";
+std::string refined_claim(const Comparison& judgement) {
+  if (judgement.verdict == Verdict::kUndecided) return "the result could not be judged";
   return fmt::format("{} ({}){}{}",
                      judgement.verdict == Verdict::kDifferent
-                         ? "DIFFERENT: fresh episodes still tell the result from the system"
-                         : "UNDETECTED: fresh episodes show no difference from the result",
+                         ? "fresh episodes still tell the result from the system"
+                         : "fresh episodes show no difference from the result",
                      p_value_text(judgement.p_value),
                      judgement.interrupted ? ", when the run was interrupted" : "",
                      rewards_clause(judgement.rewards_left_out));
@@ -79,31 +78,35 @@ std::string why_it_stopped(const Refinement& result) {
                     "at the time limit"}[static_cast<std::size_t>(result.stopped)];
 }
 
+Summary summary_of(const Refinement& result, const Subjects& subjects,
+                   const RefineOptions& options) {
+  const Comparison& judgement = result.judgement;
+  return {judgement.verdict,
+          refined_claim(judgement),
+          judgement.witness,
+          judgement.shortfall,
+          tree_facts(judgement, subjects, as_judged(result, options)),
+          {{"Ran", {what_ran(result)}}, {"Stopped", {why_it_stopped(result)}}}};
+}
+
 }  // namespace
 
 std::string as_text(const Refinement& result, const Subjects& subjects,
                     const RefineOptions& options) {
   const Comparison& judgement = result.judgement;
-  std::string text = judgement.shortfall.empty() ? "" : line(judgement.shortfall);
-  text += refined_headline(judgement) + "\n\n";
-  text += row(options.states ? "Learned" : "Changed", what_changed(result, options));
+  Fact changes{options.states ? "Learned" : "Changed", {what_changed(result, options)}};
   for (const Refinement::Change& change : result.changes)
-    text +=
-        row("", fmt::format("{}: {:.3g} -> {:.3g}", place_of(change), change.before, change.after));
-  const CompareOptions judged = as_judged(result, options);
-  if (judgement.verdict != Verdict::kUndecided)
-    text += divergence_rows(judgement, subjects, judged);
-  if (judgement.witness) text += witness_rows(*judgement.witness, subjects);
-  if (judgement.finding) text += transition_rows(judgement, subjects, judged);
-  if (judgement.logs) {
-    text += recorded_rows(*judgement.logs, subjects);
-  } else if (judgement.verdict == Verdict::kUndetected) {
-    text += search_rows(judgement, judged);
-  }
-  return text + row("Ran", what_ran(result)) + row("Stopped", why_it_stopped(result));
+    changes.lines.push_back(
+        fmt::format("{}: {:.3g} -> {:.3g}", place_of(change), change.before, change.after));
+  Summary summary = summary_of(result, subjects, options);
+  summary.measured.insert(summary.measured.begin(), changes);
+  return text_of(
+      summary, subjects,
+      (judgement.finding ? transition_rows(judgement, subjects, as_judged(result, options)) : "") +
+          (judgement.logs ? recorded_rows(*judgement.logs, subjects) : ""));
 }
 
-std::string as_json(const Refinement& result, const RefineOptions& options) {
+Json fields_of(const Refinement& result, const RefineOptions& options) {
   const auto name = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json changes = Json::array();
   for (const auto& [action, state, next, observation, before, after] : result.changes) {
@@ -114,7 +117,7 @@ std::string as_json(const Refinement& result, const RefineOptions& options) {
                        {"before", before},
                        {"after", after}});
   }
-  Json json = comparison_json(result.judgement, as_judged(result, options));
+  Json json = fields_of(result.judgement, as_judged(result, options));
   json.update(
       {{"episodes", result.episodes},
        {"learning_episodes", result.learning_episodes},
@@ -131,7 +134,7 @@ std::string as_json(const Refinement& result, const RefineOptions& options) {
        {"added_observations", result.added_observations},
        {"curve", curve_json(result.curve)},
        {"notes", result.notes}});
-  return formats::json_line(json);
+  return json;
 }
 
 }  // namespace report
@@ -139,33 +142,20 @@ std::string as_json(const Refinement& result, const RefineOptions& options) {
 std::string html_report(const Refinement& result, const Subjects& subjects,
                         const RefineOptions& options) {
   using namespace report;
-  const Comparison& judgement = result.judgement;
-  std::vector<std::string> lines{refined_headline(judgement) + "."};
-  if (!judgement.shortfall.empty()) lines.push_back(judgement.shortfall);
-  if (const auto& estimate = judgement.estimate) {
-    lines.push_back(fmt::format(
-        "Divergence {:.4g}, with a {:.10g}% interval from {:.4g} to {:.4g}.", estimate->divergence,
-        100 * (1 - options.alpha), estimate->low, estimate->high));
-  }
-  lines.push_back(fmt::format("{}. It stopped {}.", what_ran(result), why_it_stopped(result)));
-  std::string changes;
+  TextTable changes{{"Probability", "Was", "Is"}};
   for (const Refinement::Change& change : result.changes) {
-    changes += fmt::format("<tr><td>{}</td><td>{:.3g}</td><td>{:.3g}</td></tr>\n",
-                           escaped(place_of(change)), change.before, change.after);
+    changes.push_back({place_of(change), fmt::format("{:.3g}", change.before),
+                       fmt::format("{:.3g}", change.after)});
   }
-  if (!changes.empty())
-    changes = "<table><tr><th>Probability</th><th>Was</th><th>Is</th></tr>" + changes + "</table>";
-  return html_page(
-      title_of(subjects),
-      page_header(judgement.verdict, subjects, lines) +
-          html_section("Divergence against episodes",
-                       "How far the model was from the result after so many episodes. The figure "
-                       "above says how far the result is from the system.",
-                       curve_chart({{"The model so far", result.curve}})) +
+  return page_of(
+      summary_of(result, subjects, options), subjects,
+      html_section("Divergence against episodes",
+                   "How far the model was from the result after so many episodes. The figure "
+                   "above says how far the result is from the system.",
+                   curve_chart({{"The model so far", result.curve}})) +
           html_section(options.states ? "Learned" : "Changed", what_changed(result, options) + ".",
-                       changes) +
-          (judgement.witness ? witness_section(judgement.witness, subjects) : "") +
-          html_notes(result.notes));
+                       changes.size() > 1 ? html_table(changes) : ""),
+      result.notes);
 }
 
 }  // namespace tracegap

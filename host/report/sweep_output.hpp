@@ -7,6 +7,9 @@
 
 namespace tracegap::report {
 
+/// Empty if the row has no estimate.
+std::string interval_of(const BatchRow& row);
+
 std::string sweep_text(const BatchResult& result);
 std::string sweep_sections(const BatchResult& result);
 

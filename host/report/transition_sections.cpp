@@ -16,16 +16,6 @@ namespace {
 /// Keeps the page of a large observation small. The JSON has them all.
 constexpr std::size_t kMostRangesOnPage = 200;
 
-std::string facts_table(const std::vector<Fact>& facts) {
-  std::string html = R"(<table class="facts">)";
-  for (const auto& [label, lines] : facts) {
-    html += fmt::format("<tr><th>{}</th><td>", escaped(label));
-    for (const std::string& text : lines) html += "<p>" + escaped(text) + "</p>";
-    html += "</td></tr>\n";
-  }
-  return html + "</table>";
-}
-
 std::string scatter_section(const TransitionFinding& finding, const Subjects& subjects) {
   std::string caption = "A sample that favours rare cases. The event is in the shaded region.";
   if (finding.rule.measure == Measure::kResidual || finding.rule.measure == Measure::kResidualSize)

@@ -14,14 +14,6 @@ namespace {
 /// Enough for the classic control tasks and their reward. The JSON has them all.
 constexpr std::size_t kMostRangesInText = 10;
 
-std::string rows_of(const std::vector<Fact>& facts) {
-  std::string text;
-  for (const auto& [label, lines] : facts) {
-    for (const std::string& each : lines) text += row(&each == lines.data() ? label : "", each);
-  }
-  return text;
-}
-
 Fact examples_fact(const TransitionFinding& finding, const std::optional<Coverage>& coverage) {
   constexpr std::array kMeasures{"", "change", "residual", "size of residual"};
   Fact fact{"Example", {}};
@@ -94,12 +86,6 @@ std::string ranking_by_findings(const std::vector<Candidate<Comparison>>& rankin
                         printable(ranking[i].name));
   }
   return text;
-}
-
-std::string as_text(const Replay& result, const Subjects& subjects,
-                    const TransitionFinding& finding) {
-  return replay_headline(result, "finding") +
-         rows_of(rule_facts(finding, result.first, result.second, subjects));
 }
 
 }  // namespace tracegap::report

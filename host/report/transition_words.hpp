@@ -4,14 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "host/report/words.hpp"
 #include "tracegap/report.hpp"
 
 namespace tracegap::report {
-
-struct Fact {
-  std::string label;
-  std::vector<std::string> lines;
-};
 
 /// Which field differs, where, and the event's rate on each side.
 std::vector<Fact> rule_facts(const TransitionFinding& finding, const Replay::Side& first,

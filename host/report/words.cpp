@@ -30,6 +30,31 @@ std::string row(std::string_view label, std::string_view text) {
   return line(fmt::format("  {:<12}{}", label, text));
 }
 
+std::string rows_of(const Facts& facts) {
+  std::string text;
+  for (const auto& [label, lines] : facts) {
+    for (const std::string& each : lines) text += row(&each == lines.data() ? label : "", each);
+  }
+  return text;
+}
+
+std::string columns_of(const TextTable& table) {
+  // One long name must not widen every row.
+  constexpr std::size_t kWidest = 40;
+  std::vector<std::size_t> widths(table[0].size());
+  for (const auto& cells : table) {
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      widths[i] = std::clamp(cells[i].size(), widths[i], kWidest);
+  }
+  std::string text;
+  for (const auto& cells : table) {
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      text += fmt::format("{:<{}}  ", printable(cells[i]), widths[i]);
+    text.replace(text.find_last_not_of(' ') + 1, std::string::npos, "\n");
+  }
+  return text;
+}
+
 std::string shortened(std::string_view name) {
   std::size_t end = kLongestNameShown;
   if (name.size() <= end) return std::string(name);
@@ -46,14 +71,8 @@ std::string p_value_text(double p_value) {
   return fmt::format("p {} {:.2g}", p_value <= stats::kSmallestPValue ? "<" : "=", p_value);
 }
 
-std::string replay_headline(const Replay& result, std::string_view what) {
-  if (result.verdict == Verdict::kUndecided)
-    return line(kUndecidedHeadline) + "\n" + row("Because", result.shortfall);
-  return fmt::format("{} the {} ({})\n\n",
-                     result.verdict == Verdict::kDifferent
-                         ? "DIFFERENT: fresh episodes confirm"
-                         : "UNDETECTED: fresh episodes do not confirm",
-                     what, p_value_text(result.p_value));
+std::string confidence_level(double alpha) {
+  return fmt::format("{:.10g}%", 100 * (1 - alpha));
 }
 
 double rate_of(const Replay::Side& side) {
@@ -81,7 +100,7 @@ std::array<std::string, 2> certain_ends(double low, double high) {
 
 std::string certain_interval(double low, double high) {
   const auto [from, to] = certain_ends(low, high);
-  return from + " to " + to;
+  return high == 0 ? "0" : from + " to " + to;
 }
 
 std::vector<StepRun> runs_of(const std::vector<Step>& trace) {

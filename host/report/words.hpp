@@ -20,6 +20,18 @@ std::string line(std::string_view text);
 /// An indented line with its label in a column.
 std::string row(std::string_view label, std::string_view text);
 
+/// Lines under one label. One with no lines is not shown.
+struct Fact {
+  std::string label;
+  std::vector<std::string> lines;
+};
+using Facts = std::vector<Fact>;
+std::string rows_of(const Facts& facts);
+
+/// Cells by row. The first row has the headings.
+using TextTable = std::vector<std::vector<std::string>>;
+std::string columns_of(const TextTable& table);
+
 /// Cut to fit in a line beside other words.
 std::string shortened(std::string_view name);
 
@@ -29,10 +41,8 @@ std::string rewards_clause(bool left_out);
 /// "p = 0.01", or "p < 1e-300" at its floor.
 std::string p_value_text(double p_value);
 
-inline constexpr const char* kUndecidedHeadline = "UNDECIDED: there is no verdict";
-
-/// The first lines of a replay of a "witness" or a "finding".
-std::string replay_headline(const Replay& result, std::string_view what);
+/// Such as "99%".
+std::string confidence_level(double alpha);
 
 /// 0 if nothing reached the place.
 double rate_of(const Replay::Side& side);
@@ -42,7 +52,7 @@ int digits_to_tell_apart(double a, double b);
 
 /// Rounded outwards, so that the claim stays true.
 std::array<std::string, 2> certain_ends(double low, double high);
-/// Those as "0.12 to 0.13".
+/// Those as "0.12 to 0.13", or just "0".
 std::string certain_interval(double low, double high);
 
 struct StepRun {

@@ -1,23 +1,13 @@
 // The commands, called with Python's objects.
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <array>
 
-#include "host/cli/commands/command.hpp"
-#include "host/core/stopwatch.hpp"
-#include "python/native/adapted.hpp"
-#include "python/native/agent.hpp"
-#include "python/native/bindings.hpp"
-#include "python/native/keywords.hpp"
-#include "python/native/sampler.hpp"
+#include "python/native/python_simulator.hpp"
 
 namespace tracegap::python {
 namespace {
-
-namespace nb = nanobind;
 
 /// Often enough that Ctrl-C feels prompt, and seldom enough that other threads keep the GIL.
 constexpr double kSecondsBetweenSignalChecks = 0.05;
@@ -30,27 +20,55 @@ Step step_of(nb::handle pair) {
   return {part(nb::object(pair[0])), part(nb::object(pair[1]))};
 }
 
-commands::GivenSteps steps_of(nb::handle list) {
-  commands::GivenSteps steps;
-  for (const nb::handle step : list) {
-    if (nb::isinstance<nb::str>(step)) {
-      steps.emplace_back(native_text(step));
-    } else {
-      steps.emplace_back(step_of(step));
-    }
-  }
-  return steps;
-}
+/// Makes a result's text or its page, when it is called.
+struct Rendering {
+  std::function<std::string()> make;
+};
 
-class Caller final : public commands::Frontend {
+class Caller {
  public:
   /// It fills in `reply`, even where the command then fails. `show_line` may be None.
   Caller(nb::dict reply, nb::object show_line)
       : reply_(std::move(reply)), show_line_(std::move(show_line)) {}
 
-  [[nodiscard]] Spelling spelling() const override { return Spelling::kKeyword; }
+  /// `policy` is a `Policy` or an agent. `replayed` is a witness's steps, or a finding's JSON.
+  void run(const commands::CommandEntry& entry, const nb::list& operands, const Keywords& keywords,
+           const nb::object& policy, nb::handle replayed) {
+    commands::Call call;
+    for (const nb::handle operand : operands) call.operands.push_back(argument_for(operand));
+    if (nb::isinstance<Policy>(policy)) {
+      call.policy = nb::cast<Policy>(policy);
+    } else if (!policy.is_none()) {
+      call.agent = agent_from(policy, raised_);
+    }
+    if (nb::isinstance<nb::str>(replayed)) {
+      call.witness = parse_replayable(native_text(replayed), "the finding");
+    } else if (!replayed.is_none()) {
+      std::vector<Step> trace;
+      for (const nb::handle step : replayed) trace.push_back(step_of(step));
+      call.witness = trace;
+    }
+    const auto read = [&](commands::Syntax& syntax) {
+      keywords.apply_to(syntax);
+      return call;
+    };
+    // With code in Python the interpreter shares the GIL as usual. Taking it back for every step
+    // would wait on any other thread each time.
+    std::optional<nb::gil_scoped_release> released;
+    if (!runs_python_ && !call.agent) released.emplace();
+    commands::Command command(entry.name,
+                              {Spelling::kKeyword, read, std::bind_front(&Caller::update, this),
+                               std::bind_front(&Caller::show, this)});
+    entry.run(command);
+  }
 
-  bool update(const std::function<std::string()>& line) override {
+  /// What the user's code raised, or an interrupt, is passed on however the command ended.
+  ~Caller() {
+    if (raised_.is_valid()) PyDict_SetItemString(reply_.ptr(), "raised", raised_.ptr());
+  }
+
+ private:
+  bool update(const std::function<std::string()>& line) {
     if (!interrupted_ && since_checked_.seconds() > kSecondsBetweenSignalChecks) {
       const nb::gil_scoped_acquire gil;
       since_checked_ = {};
@@ -64,50 +82,41 @@ class Caller final : public commands::Frontend {
     return !interrupted_;
   }
 
-  void show(const commands::Output& output) override {
-    const std::array texts{output.text(), output.json(), output.html ? output.html() : ""};
+  void show(const commands::Output& output) {
+    const report::Json fields = output.fields();
     const nb::gil_scoped_acquire gil;
-    reply_["text"] = python_text(texts[0]);
-    reply_["json"] = python_text(texts[1]);
-    reply_["html"] = python_text(texts[2]);
+    reply_.update(python_value(fields));
     reply_["notes"] = python_texts(output.notes);
-    if (output.model) reply_["model"] = nb::cast(*output.model, nb::rv_policy::copy);
-    if (output.log) reply_["log"] = nb::cast(*output.log, nb::rv_policy::copy);
+    reply_["text"] = Rendering{output.text};
+    if (output.html) reply_["html"] = Rendering{output.html};
+    if (output.model != nullptr) reply_["model"] = *output.model;
+    if (output.log != nullptr) reply_["log"] = *output.log;
     if (output.policy != nullptr && !output.policy->nodes.empty())
-      reply_["policy"] = nb::cast(*output.policy, nb::rv_policy::copy);
+      reply_["policy"] = *output.policy;
+    if (output.batch == nullptr) return;
+    nb::list rows;
+    for (const BatchRow& row : output.batch->rows)
+      rows.append(python_value(report::Json::parse(row.json)));
+    reply_["rows"] = rows;
   }
 
   commands::Argument argument_for(nb::handle operand) {
     if (nb::isinstance<nb::str>(operand)) return native_text(operand);
     if (nb::isinstance<Model>(operand)) return AnySystem(nb::cast<Model>(operand));
-    if (nb::isinstance<nb::list>(operand)) return steps_of(operand);
     if (nb::isinstance<Log>(operand)) return AnySystem(nb::cast<Log>(operand));
+    if (nb::isinstance<nb::list>(operand)) {
+      commands::GivenSteps steps;
+      for (const nb::handle step : operand) {
+        using Given = commands::GivenSteps::value_type;
+        steps.push_back(nb::isinstance<nb::str>(step) ? Given(native_text(step)) : step_of(step));
+      }
+      return steps;
+    }
     runs_python_ = true;
     if (nb::hasattr(operand, "draw_log")) return sampler_from(nb::borrow(operand), raised_);
     return AnySystem(adapted(nb::borrow(operand), raised_));
   }
 
-  Agent agent_for(const nb::object& agent) {
-    runs_python_ = true;
-    return agent_from(agent, raised_);
-  }
-
-  void run(commands::Command& command, const commands::Call& call) {
-    std::exception_ptr failure;
-    try {
-      // With a simulator in Python the interpreter shares the GIL as usual. Taking it back for
-      // every step would wait on any other thread each time.
-      std::optional<nb::gil_scoped_release> released;
-      if (!runs_python_) released.emplace();
-      command.run(call, *this);
-    } catch (const std::exception&) {
-      failure = std::current_exception();
-    }
-    if (raised_.is_valid()) reply_["raised"] = raised_;
-    if (failure) std::rethrow_exception(failure);
-  }
-
- private:
   void show_progress(const std::string& line) {
     since_shown_ = {};
     try {
@@ -129,67 +138,44 @@ class Caller final : public commands::Frontend {
   Stopwatch since_shown_;
 };
 
-std::unique_ptr<commands::Command> command_named(const std::string& name) {
-  for (auto& command : commands::all_commands()) {
-    if (command->syntax().name == name) return std::move(command);
-  }
-  throw nb::value_error("there is no such command");
-}
-
-/// `replayed` is a witness's steps, or a finding's JSON.
-void run_command(const std::string& name, const nb::list& operands, const nb::dict& keywords,
-                 const nb::dict& reply, const std::optional<Policy>& policy,
-                 const nb::object& agent, nb::handle replayed, const nb::object& show_line) {
-  const auto command = command_named(name);
-  set_keywords(name, keywords, [&](const std::string& option, const auto& value) {
-    return command->set(option, value);
-  });
-  Caller caller(reply, show_line);
-  commands::Call call{{}, policy};
-  for (const nb::handle operand : operands) call.operands.push_back(caller.argument_for(operand));
-  if (!agent.is_none()) call.agent = caller.agent_for(agent);
-  if (nb::isinstance<nb::str>(replayed)) {
-    call.finding = native_text(replayed);
-  } else if (!replayed.is_none()) {
-    std::vector<Step>& trace = call.witness.emplace();
-    for (const nb::handle step : replayed) trace.push_back(step_of(step));
-  }
-  caller.run(*command, call);
-}
-
-Model parse_text(nb::handle text, nb::handle name, const nb::dict& keywords) {
-  const auto reading = options_from<ReadOptions>("parse_model", keywords);
-  const auto contents = [&] {
-    if (!nb::isinstance<nb::bytes>(text)) return native_text(text);
-    const auto bytes = nb::borrow<nb::bytes>(text);
-    return std::string(bytes.c_str(), bytes.size());
-  };
-  const std::array texts{contents(), native_text(name)};
-  const nb::gil_scoped_release released;
-  return parse_model(texts[0], texts[1], reading);
+const commands::CommandEntry& command_named(const std::string& name) {
+  const commands::CommandList& all = commands::all_commands();
+  const auto entry = std::ranges::find(all, name, &commands::CommandEntry::name);
+  if (entry == all.end()) throw nb::value_error("there is no such command");
+  return *entry;
 }
 
 /// For each option: its name, its kind, its choices, its default and its help.
 nb::list describe_options(const std::string& name) {
   constexpr std::array kKinds{"flag", "count", "real",  "size",  "choice",
                               "text", "path",  "names", "reals", "choices"};
-  const auto command = command_named(name);
   nb::list list;
-  for (const Option& option : command->syntax().distinct_options()) {
-    list.append(nb::make_tuple(option.name(), kKinds[static_cast<std::size_t>(option.kind())],
-                               python_texts(option.choices()), option.text(),
-                               python_text(option.declaration().help)));
-  }
+  command_named(name).inspect([&](const commands::Syntax& syntax) {
+    for (const Option& option : syntax.distinct_options()) {
+      list.append(nb::make_tuple(option.name(), kKinds[static_cast<std::size_t>(option.kind())],
+                                 python_texts(option.choices()), option.text(),
+                                 python_text(option.declaration().help)));
+    }
+  });
   return list;
 }
 
 }  // namespace
 
-void define_commands(nanobind::module_& module) {
-  module.def("run", run_command, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg("policy").none(), nb::arg("agent").none(), nb::arg("replayed").none(),
-             nb::arg("show_line").none());
-  module.def("parse", parse_text);
+void define_commands(nb::module_& module) {
+  nb::class_<Rendering>(module, "Rendering").def("__call__", [](const Rendering& rendering) {
+    return python_text(rendering.make());
+  });
+  module.def(
+      "run",
+      [](const std::string& name, const nb::list& operands, const nb::dict& keywords,
+         const nb::dict& reply, const nb::object& policy, nb::handle replayed,
+         const nb::object& show_line) {
+        Caller(reply, show_line)
+            .run(command_named(name), operands, {name, keywords}, policy, replayed);
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("policy") = nb::none(),
+      nb::arg("replayed") = nb::none(), nb::arg("show_line") = nb::none());
   module.def("options", describe_options);
 }
 

@@ -1,14 +1,13 @@
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
-#include "python/native/adapted.hpp"
-#include "python/native/keywords.hpp"
+#include "python/native/bindings.hpp"
 #include "tracegap/log.hpp"
 
 namespace tracegap::python {
 namespace {
-
-namespace nb = nanobind;
 
 /// Its name, its values, and the names that they stand for.
 using GivenColumn =
@@ -17,7 +16,7 @@ using GivenColumn =
 
 Log from_columns(const std::vector<GivenColumn>& given, const std::string& name,
                  const nb::dict& keywords) {
-  const auto options = options_from<LogOptions>("as_log", keywords);
+  const auto options = Keywords("as_log", keywords).as<LogOptions>();
   std::vector<LogColumn> columns;
   columns.reserve(given.size());
   for (const auto& [title, values, names] : given)
@@ -27,7 +26,7 @@ Log from_columns(const std::vector<GivenColumn>& given, const std::string& name,
 }
 
 Log from_text(const std::string& text, const std::string& name, const nb::dict& keywords) {
-  const auto options = options_from<LogOptions>("as_log", keywords);
+  const auto options = Keywords("as_log", keywords).as<LogOptions>();
   const nb::gil_scoped_release released;
   return parse_log(text, name, options);
 }
@@ -46,7 +45,7 @@ void define_logs(nanobind::module_& module) {
   module.def("log_from_columns", from_columns);
   module.def("parse_log", from_text);
   module.def("is_log_file", [](nb::handle path, const nb::dict& keywords) {
-    return is_log_file(native_text(path), options_from<LogOptions>("read_log", keywords));
+    return is_log_file(native_text(path), Keywords("read_log", keywords).as<LogOptions>());
   });
 }
 

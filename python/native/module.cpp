@@ -1,9 +1,4 @@
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
-
-#include "host/cli/commands/command.hpp"
 #include "host/cli/program.hpp"
-#include "python/native/adapted.hpp"
 #include "python/native/bindings.hpp"
 
 namespace tracegap::python {
@@ -11,7 +6,6 @@ namespace {
 
 /// Its subclasses are written in Python, so that they can be pickled with their fields.
 void translate(const std::exception_ptr& thrown, void* error_type) {
-  namespace nb = nanobind;
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
@@ -27,18 +21,6 @@ void translate(const std::exception_ptr& thrown, void* error_type) {
 }
 
 }  // namespace
-
-std::string native_text(nanobind::handle text) {
-  const auto bytes = nanobind::cast<nanobind::bytes>(
-      nanobind::str(text).attr("encode")("utf-8", "surrogateescape"));
-  return {bytes.c_str(), bytes.size()};
-}
-
-nanobind::list python_texts(const std::vector<std::string>& texts) {
-  nanobind::list list;
-  for (const std::string& text : texts) list.append(python_text(text));
-  return list;
-}
 
 }  // namespace tracegap::python
 

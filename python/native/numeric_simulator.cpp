@@ -1,5 +1,4 @@
-#include "python/native/numeric_simulator.hpp"
-
+// An adapter that is read as numbers.
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -14,8 +13,6 @@
 
 namespace tracegap::python {
 namespace {
-
-namespace nb = nanobind;
 
 /// As `BARRED` and `UNAVAILABLE` in adapters/base.py.
 constexpr int kBarred = 3;

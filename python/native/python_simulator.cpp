@@ -4,19 +4,47 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "python/native/adapted.hpp"
-
 namespace tracegap::python {
 
-namespace nb = nanobind;
+Agent agent_from(const nb::object& begin_episode, nb::object& raised) {
+  static const std::string kName = "the policy";
+  return [begin_episode, &raised]() -> Actor {
+    const nb::object act = guarded(kName, raised, [&] { return begin_episode(); });
+    return [act, &raised](const Seen& seen, std::span<double> action) {
+      return guarded(kName, raised, [&] {
+        const nb::object shown = seen.numbers.empty() ? nb::object(python_text(seen.symbol))
+                                                      : nb::object(bytes_of(seen.numbers));
+        const nb::object numbers = act(seen.step, shown, bytes_of(seen.mask));
+        if (numbers.is_none()) return false;
+        if (nb::len(numbers) != action.size()) {
+          throw Error(kName + " gave " + std::to_string(nb::len(numbers)) +
+                      " numbers, and an action here has " + std::to_string(action.size()) + ".");
+        }
+        for (std::size_t i = 0; i < action.size(); ++i) action[i] = nb::cast<double>(numbers[i]);
+        return true;
+      });
+    };
+  };
+}
+
+AnySystem sampler_from(const nb::object& sampler, nb::object& raised) {
+  const std::string name = native_text(nb::object(sampler.attr("name")));
+  return sampler_system(name, [sampler, name, &raised](std::size_t count, std::uint64_t seed,
+                                                       const std::function<bool()>& goes_on) {
+    return guarded(name, raised, [&] {
+      const nb::object asks = nb::cpp_function([&goes_on] { return goes_on(); });
+      return nb::cast<Log>(sampler.attr("draw_log")(count, seed, asks));
+    });
+  });
+}
 
 PythonSimulator::PythonSimulator(const nb::object& adapter, nb::object& raised)
     : adapter_(adapter), raised_(raised), compile_clock_(adapter.attr("_compile_clock")) {
-  const nb::object actions = adapter.attr("actions");
+  const auto actions = nb::cast<std::vector<std::string>>(adapter.attr("actions"));
+  bool are_numbered = true;
+  for (std::size_t i = 0; i < actions.size(); ++i) are_numbered &= actions[i] == std::to_string(i);
   description_ = {nb::cast<std::string>(adapter.attr("name")),
-                  nb::isinstance<nb::int_>(actions)
-                      ? Symbols(nb::cast<std::size_t>(actions))
-                      : Symbols(nb::cast<std::vector<std::string>>(actions)),
+                  are_numbered ? Symbols(actions.size()) : Symbols(actions),
                   nb::cast<std::uint32_t>(adapter.attr("batch")),
                   nb::cast<bool>(adapter.attr("observed_at_reset"))};
   description_.has_rewards = nb::cast<bool>(nb::bool_(nb::object(adapter.attr("states_rewards"))));

@@ -1,18 +1,25 @@
+// The user's Python code, as the engine calls it.
 #pragma once
-
-#include <nanobind/nanobind.h>
 
 #include <span>
 #include <string>
 
-#include "tracegap/simulator.hpp"
+#include "python/native/bindings.hpp"
 
 namespace tracegap::python {
+
+/// These wrap an adapter, an agent from `tracegap._agents`, and a `Sampler`. The GIL must be held
+/// whenever one is used. The exception that the user's code raises is kept in `raised`.
+std::shared_ptr<Simulator> adapted(const nb::object& adapter, nb::object& raised);
+Agent agent_from(const nb::object& begin_episode, nb::object& raised);
+AnySystem sampler_from(const nb::object& sampler, nb::object& raised);
+
+/// As `adapted`, for an adapter that has an `observation_layout`.
+std::shared_ptr<Simulator> adapted_as_numbers(const nb::object& adapter, nb::object& raised);
 
 /// Calls the user's code. What that raises is kept in `raised`, and thrown as an `Error`.
 template <class Call>
 auto guarded(const std::string& name, nanobind::object& raised, Call call) {
-  namespace nb = nanobind;
   try {
     return call();
   } catch (const nb::python_error& error) {

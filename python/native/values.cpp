@@ -7,15 +7,11 @@
 
 #include <algorithm>
 
-#include "host/cli/commands/command.hpp"
-#include "python/native/adapted.hpp"
 #include "python/native/bindings.hpp"
 #include "tracegap/arrays.hpp"
 
 namespace tracegap::python {
 namespace {
-
-namespace nb = nanobind;
 
 template <class Number>
 using Array = nb::ndarray<const Number, nb::ndim<1>, nb::device::cpu>;
@@ -51,6 +47,16 @@ nb::list outcome_tuples(const Model& model, std::size_t state, std::size_t actio
   return list;
 }
 
+Model parse_text(nb::handle text, nb::handle name, const nb::dict& keywords) {
+  const auto reading = Keywords("parse_model", keywords).as<ReadOptions>();
+  nb::bytes bytes;
+  const std::string contents =
+      nb::try_cast(text, bytes) ? std::string(bytes.c_str(), bytes.size()) : native_text(text);
+  const std::string title = native_text(name);
+  const nb::gil_scoped_release released;
+  return parse_model(contents, title, reading);
+}
+
 void define_model(nb::module_& module) {
   nb::class_<Model>(module, "Model", "A system with hidden states, or a PSR. It never changes.")
       .def_prop_ro("name", [](const Model& model) { return python_text(model.name()); })
@@ -74,6 +80,7 @@ void define_model(nb::module_& module) {
             .format(python_text(model.name()), model.states().size(), model.actions().size(),
                     model.observations().size());
       });
+  module.def("parse", parse_text);
   module.def("model_from_arrays", from_arrays, nb::call_guard<nb::gil_scoped_release>());
 }
 
@@ -138,12 +145,6 @@ void define_policy(nb::module_& module) {
 }
 
 }  // namespace
-
-nanobind::list symbol_names(const Symbols& symbols) {
-  nanobind::list list;
-  for (std::size_t i = 0; i < symbols.size(); ++i) list.append(python_text(symbols.name(i)));
-  return list;
-}
 
 void define_values(nanobind::module_& module) {
   define_model(module);

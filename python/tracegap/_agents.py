@@ -7,10 +7,9 @@ rebuilt from what the engine compares.
 import ast
 import copy
 import inspect
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,16 +22,10 @@ from tracegap.errors import Error
 #: Takes the step, the observation's doubles or else its name, and the mask. It gives the action's
 #: index or numbers, or None to stop.
 Actor = Callable[[int, bytes | str, bytes], Sequence[float] | None]
+#: Begins an episode.
+Agent = Callable[[], Actor]
 #: Makes one episode's function from an observation and a mask to an action.
 Player = Callable[[], Callable[[Any, bytes], Any]]
-
-
-class Fitted(NamedTuple):
-    """A policy in the one of these forms that the engine takes it in."""
-
-    path: Any = None
-    graph: _core.Policy | None = None
-    agent: Callable[[], Actor] | None = None
 
 
 class _Observations:
@@ -72,8 +65,7 @@ class _Actions:
     def __init__(self, first: Any) -> None:
         self._first = first
         self._continuous = first.continuous_actions if isinstance(first, Adapter) else None
-        names = getattr(first, "actions", [])
-        self._names = [str(i) for i in range(names)] if isinstance(names, int) else names
+        self._names = getattr(first, "actions", [])
         self._indices = {name: i for i, name in enumerate(self._names)}
 
     def numbers(self, action: Any) -> Sequence[float]:
@@ -131,7 +123,7 @@ def _predicting(model: Any) -> Player:
     return begin
 
 
-def _agent(player: Player, first: Any, simulators: Sequence[Adapter]) -> Callable[[], Actor]:
+def _agent(player: Player, first: Any, simulators: Sequence[Adapter]) -> Agent:
     observations, actions = _Observations(simulators), _Actions(first)
 
     def begin() -> Actor:
@@ -141,30 +133,24 @@ def _agent(player: Player, first: Any, simulators: Sequence[Adapter]) -> Callabl
     return begin
 
 
-def _listed(actions: Sequence[Any], first: Any) -> Fitted:
+def _listed(actions: Sequence[Any], first: Any) -> _core.Policy | Agent:
     is_adapted = isinstance(first, Adapter) and not isinstance(first, Sul)
     if is_adapted and first.continuous_actions is not None:
         numbers = list(map(_Actions(first).numbers, actions))
-        return Fitted(
-            agent=lambda: lambda step, *_: numbers[step] if step < len(numbers) else None,
-        )
+        return lambda: lambda step, *_: numbers[step] if step < len(numbers) else None
     names = [name_of(each) if is_adapted or np.ndim(each) > 0 else str(each) for each in actions]
-    return Fitted(graph=_core.action_sequence(names))
+    return _core.action_sequence(names)
 
 
-def fitted(policy: Any, first: Callable[[], Any], operands: Sequence[Any]) -> Fitted:
-    """`first` gives the first system: an adapter, a model, or an exec: command."""
-    if policy is None:
-        return Fitted()
-    if isinstance(policy, str | os.PathLike):
-        return Fitted(path=policy)
+def fitted(policy: Any, first: Callable[[], Any], operands: Sequence[Any]) -> _core.Policy | Agent:
+    """As the engine takes it. `first` gives an adapter, a model, or an exec: command."""
     if isinstance(policy, _core.Policy):
-        return Fitted(graph=policy)
+        return policy
     simulators = [each for each in operands if isinstance(each, Adapter)]
     if hasattr(policy, "predict"):
-        return Fitted(agent=_agent(_predicting(policy), first(), simulators))
+        return _agent(_predicting(policy), first(), simulators)
     if callable(policy):
-        return Fitted(agent=_agent(lambda: lambda seen, _: policy(seen), first(), simulators))
+        return _agent(lambda: lambda seen, _: policy(seen), first(), simulators)
     if hasattr(policy, "__iter__") and not isinstance(policy, Mapping):
         return _listed(list(policy), operands[0])
     raise Error(

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Final
 
 from tracegap._types import Path
 from tracegap.results import PolicyNode
@@ -7,56 +7,35 @@ from tracegap.results import PolicyNode
 class Error(Exception): ...
 
 class Model:
-    @property
-    def name(self) -> str: ...
-    @property
-    def states(self) -> list[str]: ...
-    @property
-    def actions(self) -> list[str]: ...
-    @property
-    def observations(self) -> list[str]: ...
-    @property
-    def notes(self) -> list[str]: ...
-    @property
-    def is_psr(self) -> bool: ...
-    @property
-    def has_rewards(self) -> bool: ...
-    @property
-    def start(self) -> list[float]: ...
+    name: Final[str]
+    states: Final[list[str]]
+    actions: Final[list[str]]
+    observations: Final[list[str]]
+    notes: Final[list[str]]
+    is_psr: Final[bool]
+    has_rewards: Final[bool]
+    start: Final[list[float]]
     def outcomes(self, state: int, action: int) -> list[tuple[int, int, float, float]]:
         """Each as the next state, the observation, the reward and the probability."""
 
 class Log:
-    @property
-    def name(self) -> str: ...
-    @property
-    def episodes(self) -> int: ...
-    @property
-    def steps(self) -> int: ...
-    @property
-    def has_rewards(self) -> bool: ...
-    @property
-    def actions(self) -> list[str]: ...
-    @property
-    def observations(self) -> list[str]: ...
-    @property
-    def notes(self) -> list[str]: ...
+    name: Final[str]
+    episodes: Final[int]
+    steps: Final[int]
+    has_rewards: Final[bool]
+    actions: Final[list[str]]
+    observations: Final[list[str]]
+    notes: Final[list[str]]
 
 class Policy:
-    @property
-    def actions(self) -> list[str]: ...
-    @property
-    def observations(self) -> list[str]: ...
-    @property
-    def nodes(self) -> list[PolicyNode]:
-        """It starts at the first."""
-    @property
-    def horizon(self) -> int: ...
-    @property
-    def gamma(self) -> float: ...
-    @property
-    def begins_at_reset(self) -> bool:
-        """Whether it looks at the observation at reset before it acts."""
+    actions: Final[list[str]]
+    observations: Final[list[str]]
+    #: It starts at the first.
+    nodes: Final[list[PolicyNode]]
+    horizon: Final[int]
+    gamma: Final[float]
+    #: Whether it looks at the observation at reset before it acts.
+    begins_at_reset: Final[bool]
     def action(self, observations: Iterable[str | int] = ()) -> str | None:
         """What it does after seeing these, or None if it has stopped."""
     def save(self, path: Path) -> None:
@@ -65,20 +44,19 @@ class Policy:
 def run(
     command: str,
     operands: list[Any],
-    keywords: dict[str, str | list[str]],
+    keywords: dict[str, Any],
     reply: dict[str, Any],
     /,
-    policy: Policy | None,
-    agent: Callable[[], Any] | None,
-    replayed: list[tuple[Any, ...]] | str | None,
-    show_line: Callable[[str], None] | None,
+    policy: Policy | Callable[[], Any] | None = None,
+    replayed: list[tuple[Any, ...]] | str | None = None,
+    show_line: Callable[[str], None] | None = None,
 ) -> None: ...
-def parse(text: str | bytes, name: str, keywords: dict[str, str | list[str]], /) -> Model: ...
-def parse_log(text: str, name: str, keywords: dict[str, str | list[str]], /) -> Log: ...
+def parse(text: str | bytes, name: str, keywords: dict[str, Any], /) -> Model: ...
+def parse_log(text: str, name: str, keywords: dict[str, Any], /) -> Log: ...
 def log_from_columns(
-    columns: list[tuple[str, Any, list[str]]], name: str, keywords: dict[str, str | list[str]], /
+    columns: list[tuple[str, Any, list[str]]], name: str, keywords: dict[str, Any], /
 ) -> Log: ...
-def is_log_file(path: str, keywords: dict[str, str | list[str]], /) -> bool: ...
+def is_log_file(path: str, keywords: dict[str, Any], /) -> bool: ...
 def model_from_arrays(*fields: Any) -> Model: ...
 def action_sequence(actions: list[str], /) -> Policy: ...
 def options(command: str, /) -> list[tuple[str, str, list[str], str, str]]: ...

@@ -1,10 +1,10 @@
 """Calls a command of the engine, and turns its reply into a result or an exception."""
 
-import json
 import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,22 +24,24 @@ _TRIAL_SHARE_OF_TIME = 0.1
 _LEAST_SECONDS_TO_DEDUCT = 0.1
 
 
-def keyword_texts(keywords: Mapping[str, Any]) -> dict[str, str | list[str]]:
-    def text(value: Any) -> str | list[str]:
-        if isinstance(value, bool | np.bool_):
-            return "true" if value else "false"
-        if isinstance(value, os.PathLike):
-            return os.fsdecode(value)
-        if isinstance(value, Mapping):
-            return [
-                f"{role}={names if isinstance(names, str) else '+'.join(map(str, names or ()))}"
-                for role, names in value.items()
-            ]
-        if isinstance(value, list | tuple | set | range) or np.ndim(value) > 0:
-            return [adapters.name_of(item) for item in value]
-        return str(value)
+def _option_value(value: Any) -> Any:
+    """A flag, a number or a text, or a list of those."""
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, Mapping):
+        return [
+            f"{role}={names if isinstance(names, str) else '+'.join(map(str, names or ()))}"
+            for role, names in value.items()
+        ]
+    if isinstance(value, list | tuple | set | range) or np.ndim(value) > 0:
+        return [item if isinstance(item, float) else adapters.name_of(item) for item in value]
+    return value.item() if hasattr(value, "item") else str(value)
 
-    return {name: text(value) for name, value in keywords.items() if value is not None}
+
+def option_values(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _option_value(value) for name, value in keywords.items() if value is not None}
 
 
 def _operand(system: Any) -> Any:
@@ -57,7 +59,7 @@ def _is_file(operand: Any) -> bool:
 
 
 def _is_log_file(operand: Any, settings: Mapping[str, Any]) -> bool:
-    columns = keyword_texts({"columns": settings.get("columns")})
+    columns = option_values({"columns": settings.get("columns")})
     return _is_file(operand) and _core.is_log_file(operand, columns)
 
 
@@ -77,7 +79,7 @@ def is_live(system: Any) -> bool:
 
 
 def _reading(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: settings[key] for key in settings.keys() & options.Reading.__annotations__}
+    return option_values({key: settings.get(key) for key in options.Reading.__annotations__})
 
 
 def _through_storm(operand: Any, settings: Mapping[str, Any]) -> Any:
@@ -86,21 +88,11 @@ def _through_storm(operand: Any, settings: Mapping[str, Any]) -> Any:
         if Path(operand).suffix.lower() not in _storm.SUFFIXES or not Path(operand).is_file():
             return operand
         with suppress(InputError):
-            _core.run(
-                "info",
-                [operand],
-                keyword_texts(_reading(settings)),
-                {},
-                policy=None,
-                agent=None,
-                replayed=None,
-                show_line=None,
-            )
+            _core.run("info", [operand], _reading(settings), {})
             return operand
     elif not _storm.is_storms(operand):
         return operand
-    reading = keyword_texts(_reading(settings))
-    return _core.parse(_storm.drn_text(operand), _storm.name_of(operand), reading)
+    return _core.parse(_storm.drn_text(operand), _storm.name_of(operand), _reading(settings))
 
 
 def _convert_recordings(operands: list[Any], settings: dict[str, Any]) -> None:
@@ -114,7 +106,7 @@ def _convert_recordings(operands: list[Any], settings: dict[str, Any]) -> None:
     reading["max_memory"] = settings.get("max_memory")
     for i in places:
         name = "the log" if len(logs) == 1 else f"the {('first', 'second')[i > 0]} log"
-        operands[i] = _recordings.log_of(operands[i], name, keyword_texts(reading))
+        operands[i] = _recordings.log_of(operands[i], name, option_values(reading))
 
 
 def _with_model_read(operand: Any, settings: Mapping[str, Any]) -> Any:
@@ -127,6 +119,7 @@ def _flag(settings: Mapping[str, Any], name: str) -> bool | None:
     return None if value is None else str(value).lower() not in ("false", "no", "0")
 
 
+@cache
 def _defaults(command: str) -> dict[str, str]:
     return {name: default for name, _, _, default, _ in _core.options(command)}
 
@@ -226,11 +219,6 @@ def _deduct(seconds: float, command: str, settings: dict[str, Any]) -> None:
         settings["time_limit"] = max(round(limit - seconds, 2), limit / 2)
 
 
-def _fields(reply: dict[str, Any]) -> dict[str, Any]:
-    fields: dict[str, Any] = json.loads(reply.get("json", "{}"))
-    return fields | {key: value for key, value in reply.items() if key not in ("json", "raised")}
-
-
 def call(
     command: str,
     systems: Sequence[Any],
@@ -251,40 +239,33 @@ def call(
     reply: dict[str, Any] = {}
     with ExitStack() as cleanup:
         notes = _adapt_simulators(command, operands, settings, cleanup)
-        policy = _agents.fitted(
-            settings.pop("policy", None),
-            lambda: _with_model_read(operands[0], settings),
-            operands,
-        )
+        policy = settings.get("policy")
+        if isinstance(policy, str | os.PathLike | None):
+            policy = None
+        else:
+            first = partial(_with_model_read, operands[0], settings)
+            policy = _agents.fitted(settings.pop("policy"), first, operands)
         _deduct(CLOCK.without_compiling() - began, command, settings)
         # The run has not begun, so what was compiled so far is no part of it.
         CLOCK.unclaimed = 0.0
         is_long = command in _LIVE_COMMANDS
         bar = progress_bar(settings.pop("progress", None) if is_long else False)
         try:
-            _core.run(
-                command,
-                [*operands, *others],
-                keyword_texts(settings | {"policy": policy.path}),
-                reply,
-                policy=policy.graph,
-                agent=policy.agent,
-                replayed=replayed,
-                show_line=cleanup.enter_context(bar),
-            )
+            show_line = cleanup.enter_context(bar)
+            given = option_values(settings)
+            _core.run(command, [*operands, *others], given, reply, policy, replayed, show_line)
         except Error as error:
             # What a simulator raised is the cause. An interrupt is raised as it is.
-            cause, so_far = reply.get("raised"), _fields(reply)
+            cause = reply.get("raised")
             if cause is not None and not isinstance(cause, Exception):
                 raise cause from None
-            if so_far.get("interrupted") and "p_value" in so_far:
-                raise SimulatorError(str(error), Comparison.from_json(so_far)) from cause
+            if reply.get("interrupted") and "p_value" in reply:
+                raise SimulatorError(str(error), Comparison.from_json(reply)) from cause
             raise error from cause
         if "raised" in reply:
             raise reply["raised"]
     simulators = [each for each in operands if isinstance(each, adapters.Adapter)]
     notes += dict.fromkeys(note for each in simulators for note in each.run_notes())
-    fields = _fields(reply)
-    if fields.get("verdict") in ("undetected", "close"):
+    if reply.get("verdict") in ("undetected", "close"):
         adapters.require_same_discounts(simulators)
-    return fields | {"notes": notes + reply["notes"]}
+    return reply | {"notes": notes + reply["notes"]}

@@ -11,7 +11,7 @@ from tracegap.adapters import name_of
 from tracegap.adapters.mutable import copied
 from tracegap.errors import Error
 
-Keywords = dict[str, str | list[str]]
+Keywords = dict[str, Any]
 
 _LARGEST_EXACT = 2**53
 # Floats with so few values are likely symbols, which must be spelled as they print.

@@ -10,7 +10,7 @@ from typing_extensions import Unpack
 
 from tracegap import _core, _recordings, options, results
 from tracegap._core import Log, Model
-from tracegap._engine import call, keyword_texts
+from tracegap._engine import call, option_values
 from tracegap._types import PolicyLike as PolicyLike
 from tracegap.errors import Error
 
@@ -59,13 +59,13 @@ def as_log(data: Any, name: str = "the log", **settings: Unpack[options.LogReadi
 
     `compare` takes these as they are. This gives one a name, or options of its own.
     """
-    return _recordings.log_of(data, name, keyword_texts(settings))
+    return _recordings.log_of(data, name, option_values(settings))
 
 
 def parse_model(
     text: str | bytes, name: str = "<text>", **settings: Unpack[options.Reading]
 ) -> Model:
-    return _core.parse(text, name, keyword_texts(settings))
+    return _core.parse(text, name, option_values(settings))
 
 
 def diff(first: System, second: System, **settings: Unpack[options.Diff]) -> results.Diff:

@@ -5,29 +5,36 @@ from __future__ import annotations
 import dataclasses
 import html
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import field
+from typing import Any, Literal, cast
 
-from typing_extensions import Self
+from typing_extensions import Self, dataclass_transform
 
 from tracegap._core import Model, Policy
 from tracegap._records import Record as Record
+from tracegap._records import Rendered
 
 Verdict = Literal["different", "undetected", "equivalent", "close", "undecided"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Result(Record):
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+class _ByKeyword(Record):
+    _takes_keywords_only = True
+
+
+class Result(_ByKeyword):
     """It prints as the command does, and shows as a report in a notebook."""
 
-    text: str = field(default="", repr=False, compare=False)
-    html: str = field(default="", repr=False, compare=False)
+    text: str = field(default=cast(str, Rendered()), repr=False, compare=False)
+    html: str = field(default=cast(str, Rendered()), repr=False, compare=False)
     notes: list[str] = field(default_factory=list)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"text": self.text, "html": self.html}
+
     def __str__(self) -> str:
-        return (self.text + "".join(f"note: {note}\n" for note in self.notes)).rstrip() or repr(
-            self
-        )
+        notes = "".join(f"note: {note}\n" for note in self.notes)
+        return (self.text + notes).rstrip() or repr(self)
 
     def _repr_html_(self) -> str:
         if not self.html:
@@ -37,7 +44,6 @@ class Result(Record):
         return f'<iframe sandbox srcdoc="{html.escape(self.html)}" style="{style}"></iframe>'
 
 
-@dataclass(frozen=True)
 class Step(Record):
     """The reset has no action, and a step that is not looked at has no observation."""
 
@@ -48,7 +54,6 @@ class Step(Record):
         return iter((self.action, self.observation))
 
 
-@dataclass(frozen=True)
 class Backing(Record):
     """By side: the episodes that got to the last step, those that showed it, and their ids."""
 
@@ -57,7 +62,6 @@ class Backing(Record):
     episodes: tuple[list[str], list[str]]
 
 
-@dataclass(frozen=True)
 class Witness(Record):
     """With a simulator it is `sampled`: the two numbers are rates in the run."""
 
@@ -70,8 +74,7 @@ class Witness(Record):
     instead_backing: Backing | None = None
 
 
-@dataclass(frozen=True)
-class Habit(Record):
+class RecordingTest(Record):
     """A test of how two logs were made. It has no part in the verdict."""
 
     differ: bool
@@ -79,17 +82,15 @@ class Habit(Record):
     witness: Witness | None
 
 
-@dataclass(frozen=True)
 class Logs(Record):
     episodes: tuple[int, int]
     steps: tuple[int, int]
     steps_compared: tuple[int, int]
-    actions: Habit | None
-    stops: Habit | None
+    actions: RecordingTest | None
+    stops: RecordingTest | None
     assumption: str
 
 
-@dataclass(frozen=True)
 class Condition(Record):
     """An end that is None is unbounded."""
 
@@ -98,7 +99,6 @@ class Condition(Record):
     high: float | None
 
 
-@dataclass(frozen=True)
 class Transition(Record):
     """An observation or an action is its name, or else its numbers. A reset has only `next`."""
 
@@ -110,17 +110,7 @@ class Transition(Record):
     ending: Literal["terminated", "truncated"] | None
     measured: float
 
-    @classmethod
-    def from_json(cls, json: dict[str, Any]) -> Self:
-        # JSON has NaN and the infinities as strings.
-        numbers = {
-            key: list(map(float, item)) for key, item in json.items() if isinstance(item, list)
-        }
-        scalars = {key: float(json[key]) for key in ("reward", "measured")}
-        return super().from_json(json | numbers | scalars)
 
-
-@dataclass(frozen=True)
 class Phase(Record):
     until: int
     seed: int
@@ -128,15 +118,13 @@ class Phase(Record):
     random: float
 
 
-@dataclass(frozen=True)
 class Tester(Record):
     length: int
     phases: list[Phase]
     weights: list[float]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Finding(Record):
+class Finding(_ByKeyword):
     """Where the transitions differ. In each pair, the first system comes first."""
 
     format: str
@@ -160,7 +148,6 @@ class Finding(Record):
     testers: list[Tester] = dataclasses.field(repr=False)
 
 
-@dataclass(frozen=True)
 class FieldRange(Record):
     """Of the field's finite values."""
 
@@ -170,7 +157,6 @@ class FieldRange(Record):
     not_finite: int
 
 
-@dataclass(frozen=True)
 class Endings(Record):
     """Episodes of each system. One that did not end by itself was stopped by its tester."""
 
@@ -179,7 +165,6 @@ class Endings(Record):
     truncated: tuple[int, int]
 
 
-@dataclass(frozen=True)
 class Coverage(Record):
     """What the critic of transitions saw."""
 
@@ -190,14 +175,12 @@ class Coverage(Record):
     endings: Endings
 
 
-@dataclass(frozen=True)
 class CurvePoint(Record):
     episodes: int
     value: float
     spread: float
 
 
-@dataclass(frozen=True)
 class Bet(Record):
     """One family of bets, with the log of its e-value at its height and at the end."""
 
@@ -206,7 +189,6 @@ class Bet(Record):
     last: float
 
 
-@dataclass(frozen=True)
 class PolicyNode(Record):
     """It takes its action, and the observation picks the next node. The reset has no action."""
 
@@ -215,9 +197,21 @@ class PolicyNode(Record):
     otherwise: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class Tested(Result):
-    """A result that came from a tester."""
+    """What `compare`, `exact` and `diff` all give."""
+
+    verdict: Verdict
+    divergence: float | None
+    interval: tuple[float, float] | None
+    witness: Witness | None
+    clipped: float
+    seconds: float
+    horizon: int
+    gamma: float
+    histories: int = 0
+    stopped: str | None = None
+    shortfall: str | None = None
+    rewards_left_out: bool = False
 
     @classmethod
     def from_json(cls, json: dict[str, Any]) -> Self:
@@ -232,29 +226,30 @@ class Tested(Result):
         return vars(self).get("_policy")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Comparison(Tested):
-    verdict: Verdict
-    divergence: float | None
-    interval: tuple[float, float] | None
-    p_value: float
-    witness: Witness | None
+class _Sampled(Tested):
+    """What `diff` gives as `compare` does."""
+
     episodes: int
+    device: str = "cpu"
+    device_detail: str = ""
+    finding: Finding | None = None
+    logs: Logs | None = None
+    upper_bound: float | None = None
+    variation_bound: float | None = None
+    compile_seconds: float = 0.0
+    bets: list[Bet] | None = None
+
+
+class Comparison(_Sampled):
+    p_value: float
     process_steps: int
-    device: str
-    device_detail: str
-    seconds: float
     interrupted: bool
-    horizon: int
-    gamma: float
     alpha: float
     seed: int
     method: str
-    histories: int
     depth: int
     first_step_bound: float
     memory_limited: bool
-    clipped: float
     second: str | None = None
     ratio: float | None = None
     self_divergence: float | None = None
@@ -267,21 +262,11 @@ class Comparison(Tested):
     sampler: str = "episodes"
     steps: int = 0
     found_after: int | None = None
-    shortfall: str | None = None
     coverage: Coverage | None = None
-    finding: Finding | None = None
-    upper_bound: float | None = None
     covered: float | None = None
     covered_depth: int | None = None
-    logs: Logs | None = None
-    stopped: str | None = None
-    rewards_left_out: bool = False
-    variation_bound: float | None = None
-    compile_seconds: float = 0.0
-    bets: list[Bet] | None = None
 
 
-@dataclass(frozen=True)
 class KlRate(Record):
     """In nats a step. If it was `sampled`, the interval is a 99% one."""
 
@@ -290,7 +275,6 @@ class KlRate(Record):
     sampled: bool
 
 
-@dataclass(frozen=True)
 class ChangedEntry(Record):
     """A part is None where the entry does not depend on it."""
 
@@ -304,7 +288,6 @@ class ChangedEntry(Record):
     share: float
 
 
-@dataclass(frozen=True)
 class Explanation(Record):
     """Each list holds at most 1,000 of its count."""
 
@@ -314,69 +297,35 @@ class Explanation(Record):
     harmless_count: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Diff(Tested):
-    verdict: Verdict
-    divergence: float | None
-    interval: tuple[float, float] | None
-    upper_bound: float | None
+class Diff(_Sampled):
     p_value: float | None
-    witness: Witness | None
-    finding: Finding | None
     proved: bool
     decided: bool
     certain: bool
     methods: list[str]
     measure: str
-    stopped: str
     weightiest: Witness | None
     explanation: Explanation | None
     kl_rate: KlRate | None
-    episodes: int
-    clipped: float
-    seconds: float
-    horizon: int
-    gamma: float
-    logs: Logs | None = None
-    shortfall: str | None = None
-    rewards_left_out: bool = False
-    variation_bound: float | None = None
-    compile_seconds: float = 0.0
-    bets: list[Bet] | None = None
     #: Where `compare` did the whole job, all that it gave.
     comparison: Comparison | None = field(default=None, repr=False)
-    histories: int = 0
-    device: str = "cpu"
-    device_detail: str = ""
 
     @classmethod
     def from_json(cls, json: dict[str, Any]) -> Self:
         return super().from_json(json | {"comparison": None if json["p_value"] is None else json})
 
 
-@dataclass(frozen=True, kw_only=True)
 class Bounds(Tested):
-    verdict: Verdict
     divergence: float
     interval: tuple[float, float]
-    witness: Witness | None
-    stopped: str
-    histories: int
-    clipped: float
-    seconds: float
-    horizon: int
-    gamma: float
     tolerance: float
     second: str | None = None
     proved: bool = False
     decided: bool = True
     measure: str = "divergence"
     kl_rate: KlRate | None = None
-    shortfall: str | None = None
-    rewards_left_out: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
 class Equivalence(Result):
     verdict: Verdict
     witness: Witness | None
@@ -389,7 +338,6 @@ class Equivalence(Result):
     rewards_left_out: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
 class Replay(Result):
     verdict: Verdict
     p_value: float
@@ -410,7 +358,6 @@ class Row(dict[str, Any]):
             raise AttributeError(f"this row has no {name}") from None
 
 
-@dataclass(frozen=True, kw_only=True)
 class Batch(Result):
     """`rows` are the lines of the output file."""
 
@@ -426,12 +373,7 @@ class Batch(Result):
     close: int = 0
     undecided: int = 0
 
-    @classmethod
-    def from_json(cls, json: dict[str, Any]) -> Self:
-        return super().from_json(json | {"rows": [Row(row) for row in json["rows"]]})
 
-
-@dataclass(frozen=True, kw_only=True)
 class Info(Result):
     states: int
     actions: int
@@ -443,7 +385,6 @@ class Info(Result):
     observed_at_reset: bool
 
 
-@dataclass(frozen=True)
 class Change(Record):
     action: str
     state: str
@@ -452,20 +393,17 @@ class Change(Record):
     after: float
 
 
-@dataclass(frozen=True, kw_only=True)
 class Derived(Result):
     """It goes wherever its model does."""
 
     model: Model
 
 
-@dataclass(frozen=True, kw_only=True)
 class Perturbed(Derived):
     rows: int
     changes: list[Change]
 
 
-@dataclass(frozen=True)
 class Repair(Record):
     """The start has no state or action. An observation by itself is shown on arrival in `state`."""
 
@@ -477,12 +415,10 @@ class Repair(Record):
     after: float
 
 
-@dataclass(frozen=True, kw_only=True)
 class Refinement(Comparison, Derived):
     """The mended model, and how it compares with the system on fresh episodes."""
 
     learning_episodes: int
-    stopped: str
     states: int
     rows: int
     changes: list[Repair]
@@ -490,14 +426,12 @@ class Refinement(Comparison, Derived):
     added_observations: list[str]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Psr(Derived):
     rank: int
     full_rank: int
     core_tests: list[list[Step]]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Minimal(Derived):
     states: int
     merged: list[list[str]]
@@ -506,7 +440,6 @@ class Minimal(Derived):
     interval: tuple[float, float] | None
 
 
-@dataclass(frozen=True, kw_only=True)
 class Predictions(Result):
     """`values` go by experiment, then state."""
 
@@ -517,7 +450,6 @@ class Predictions(Result):
     classes: int
 
 
-@dataclass(frozen=True, kw_only=True)
 class Separation(Result):
     verdict: Verdict
     experiment: list[Step] | None
@@ -526,14 +458,12 @@ class Separation(Result):
     proved: bool = False
 
 
-@dataclass(frozen=True)
 class Edge(Record):
     action: str
     observation: str | None
     node: int
 
 
-@dataclass(frozen=True)
 class Node(Record):
     steps: list[Step]
     origin: str | None
@@ -544,7 +474,6 @@ class Node(Record):
     edges: list[Edge]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Machine(Result):
     states: int
     closed: bool
@@ -554,21 +483,18 @@ class Machine(Result):
     nodes: list[Node]
 
 
-@dataclass(frozen=True, kw_only=True)
 class Homing(Result):
     sequences: list[list[str]]
     stopped: str
     depth: int
 
 
-@dataclass(frozen=True)
 class BackendCheck(Record):
     backend: str
     status: str
     detail: str
 
 
-@dataclass(frozen=True, kw_only=True)
 class Selftest(Result):
     passed: bool
     checks: list[BackendCheck]

@@ -59,4 +59,4 @@ class Sampler:
             episodes = (self.function(**chance()) for _ in range(count))
         if isinstance(episodes, Iterator):
             episodes = _while(goes_on, episodes)
-        return log_of(episodes, self.name, {"complete": "true" if self.complete else "false"})
+        return log_of(episodes, self.name, {"complete": bool(self.complete)})

@@ -266,7 +266,7 @@ def test_scrambled_sums_allow_each_cell_its_tolerance():
 def test_rewards_are_observed_only_where_all_sides_state_them(runs, tmp_path):
     def observes(other, **options):
         verdict(Shows(lambda *_: 0), other, episodes=100, **options)
-        return runs[-1][1].get("observe_rewards") == "true"
+        return runs[-1][1].get("observe_rewards") is True
 
     paying = tracegap.model_from_arrays([[[1]]], rewards=[[1]])
     silent = tracegap.model_from_arrays([[[1]]])
@@ -283,7 +283,7 @@ def test_rewards_are_observed_only_where_all_sides_state_them(runs, tmp_path):
 
 def test_not_observing_rewards_leaves_them_out(runs, tigers):
     tracegap.equiv(*tigers, observe_rewards=False)
-    assert runs[-1][1]["ignore_rewards"] == "true"
+    assert runs[-1][1]["ignore_rewards"] is True
     tracegap.refine(tigers[0], tigers[0], episodes=100)
     assert not runs[-1][1].keys() & {"ignore_rewards", "observe_rewards"}
 
@@ -313,7 +313,7 @@ def test_preparing_comes_off_the_time_limit(spent, given, left, runs, monkeypatc
     times = iter([0, spent])
     monkeypatch.setattr(compiling.CompileClock, "without_compiling", lambda _: next(times))
     tracegap.diff([[0]] * 100, [[0]] * 100, time_limit=given)
-    assert float(runs[-1][1]["time_limit"]) == left
+    assert runs[-1][1]["time_limit"] == left
 
 
 def adapted(cleanup, *systems, **settings):

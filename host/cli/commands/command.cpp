@@ -6,21 +6,15 @@
 #include <atomic>
 #include <future>
 #include <map>
-#include <span>
 #include <thread>
 
 #include "host/core/checks.hpp"
+#include "host/core/files.hpp"
 #include "host/core/output_guard.hpp"
 #include "host/core/spelling.hpp"
 #include "host/core/text.hpp"
-#include "tracegap/systems.hpp"
 
 namespace tracegap::commands {
-namespace {
-
-struct OutOfTime : std::exception {};
-
-}  // namespace
 
 Options Syntax::distinct_options() const {
   Options distinct;
@@ -31,35 +25,27 @@ Options Syntax::distinct_options() const {
   return distinct;
 }
 
-ExitStatus Command::run(const Call& call, Frontend& frontend) {
-  call_ = &call;
-  frontend_ = &frontend;
-  stopwatch_ = {};
-  const Syntax own = syntax();
-  for (std::size_t i = call.operands.size(); i < own.operands.size(); ++i) {
-    require(own.operands[i].count == Operand::Count::kAny,
-            fmt::format("{} needs its {}.", own.name, own.operands[i].name));
+void Command::take(Syntax syntax) {
+  Options& options = syntax.options;
+  if (!syntax.output.empty())
+    options.insert(options.begin(), Option("output", output, {.help = syntax.output}));
+  call = frontend.read(syntax);
+  given_ = syntax.given;
+  for (std::size_t i = call.operands.size(); i < syntax.operands.size(); ++i) {
+    require(syntax.operands[i].count == Operand::Count::kAny,
+            fmt::format("{} needs its {}.", name_, syntax.operands[i].name));
   }
-  for (const Option& option : own.options) {
-    if (!own.required.contains(option.name()) || was_given(option.name())) continue;
-    throw Error(fmt::format("{} needs `{}`, with one of: {}.", own.name, option.name(),
+  for (const Option& option : options) {
+    if (option.name() == "time_limit" && was_given("time_limit")) time_limit_ = option.number();
+    if (option.name() != syntax.required || was_given(option.name())) continue;
+    throw Error(fmt::format("{} needs `{}`, with one of: {}.", name_, option.name(),
                             list_names(option.choices())));
   }
-  for (const Option& option : own.distinct_options()) {
-    if (option.name() == "time_limit" && was_given(option.name()))
-      time_limit_ = to_number(option.text());
-  }
-  guard_outputs(own);
-  try {
-    return execute();
-  } catch (const OutOfTime&) {
-    show_unopened("The `time_limit` came while a log was being read or a program was starting.");
-    return kTrouble;
-  }
-}
-
-void Command::show_unopened(const std::string& reason) {
-  throw Error(reason);
+  guard_outputs(syntax);
+  if (output.empty()) return;
+  if (syntax.extensions.empty()) return check_model_extension(output);
+  require(std::ranges::count(syntax.extensions, lowercase(output.extension().string())) != 0,
+          "`output` needs a name that ends in one of: " + list_names(syntax.extensions) + ".");
 }
 
 std::optional<double> Command::time_left() const {
@@ -70,17 +56,17 @@ std::optional<double> Command::time_left() const {
 void Command::guard_outputs(const Syntax& syntax) const {
   OutputGuard guard;
   std::vector<std::pair<std::string, std::string>> outputs;
-  for (std::size_t i = 0; i < call().operands.size(); ++i) {
-    const auto* text = std::get_if<std::string>(&call().operands[i]);
+  for (std::size_t i = 0; i < call.operands.size(); ++i) {
+    const auto* text = std::get_if<std::string>(&call.operands[i]);
     const Operand::Role role = syntax.operands[std::min(i, syntax.operands.size() - 1)].role;
-    if (text != nullptr && role == Operand::Role::kOutput) outputs.emplace_back(syntax.name, *text);
+    if (text != nullptr && role == Operand::Role::kOutput) outputs.emplace_back(name_, *text);
     if (text == nullptr || role != Operand::Role::kInput) continue;
     guard.reads(*text);
     // Any word of a shell command may be its program.
     const std::string command = text->starts_with("exec:") ? text->substr(text->find(':') + 1) : "";
     for (const std::string_view word : split(command, " \t\"'=<>;|&")) guard.reads(word);
   }
-  for (const std::filesystem::path& path : other_inputs()) guard.reads(path);
+  if (syntax.other_input) guard.reads(syntax.other_input());
   for (const Option& option : syntax.distinct_options()) {
     if (option.kind() != Option::Kind::kPath) continue;
     if (option.declaration().is_input) {
@@ -96,41 +82,41 @@ void Command::guard_outputs(const Syntax& syntax) const {
 }
 
 const std::string& Command::text_of(std::size_t operand) const {
-  const auto* text = std::get_if<std::string>(&call().operands[operand]);
+  const auto* text = std::get_if<std::string>(&call.operands[operand]);
   if (text == nullptr)
     throw Error(fmt::format("argument {} must be a name or a path.", operand + 1));
   return *text;
 }
 
-std::vector<AnySystem> Command::open_systems(std::size_t count) const {
+void Command::open_systems(std::size_t count) {
   const auto is_late = [this] { return time_limit_ && seconds() > *time_limit_; };
   std::atomic<bool> goes_on = true;
-  OpenOptions opening = opening_;
-  opening.log.keep_reading = [&, caller = std::this_thread::get_id()] {
-    if (std::this_thread::get_id() == caller && !frontend().update({})) goes_on = false;
+  OpenOptions options = opening;
+  options.log.keep_reading = [&, caller = std::this_thread::get_id()] {
+    if (std::this_thread::get_id() == caller && !frontend.update({})) goes_on = false;
     return goes_on && !is_late();
   };
   // Once it has started, the run's own clock takes over.
   const auto are_open = std::make_shared<bool>(false);
-  opening.process.keep_waiting = [this, is_late, are_open] {
-    return frontend().update({}) && (*are_open || !is_late());
+  options.process.keep_waiting = [this, is_late, are_open] {
+    return frontend.update({}) && (*are_open || !is_late());
   };
   bool reads_a_log = false;
-  std::map<std::string, std::shared_future<AnySystem>> files;
-  for (const Argument& operand : std::span(call().operands).first(count)) {
+  std::map<std::string, std::shared_future<AnySystem>> reads;
+  for (const Argument& operand : std::span(call.operands).first(count)) {
     const auto* path = std::get_if<std::string>(&operand);
-    if (path == nullptr || files.contains(*path)) continue;
-    const SystemKind& kind = kind_of(*path, opening);
+    if (path == nullptr || reads.contains(*path)) continue;
+    const SystemKind& kind = kind_of(*path, options);
     if (!kind.is_file) continue;
     reads_a_log = reads_a_log || !kind.abilities.tables;
-    files.emplace(*path, std::async(files.size() == 1 ? std::launch::async : std::launch::deferred,
-                                    kind.open, *path, opening));
+    reads.emplace(*path, std::async(reads.size() == 1 ? std::launch::async : std::launch::deferred,
+                                    kind.open, *path, options));
   }
   for (const char* option : {"columns", "complete"})
     require(reads_a_log || !was_given(option), fmt::format("`{}` is for reading a log.", option));
   const auto awaited = [&](const std::shared_future<AnySystem>& file) {
     while (file.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout) {
-      if (reads_a_log) opening.log.keep_reading();
+      if (reads_a_log) options.log.keep_reading();
     }
     try {
       return file.get();
@@ -139,23 +125,21 @@ std::vector<AnySystem> Command::open_systems(std::size_t count) const {
       throw;
     }
   };
-  std::vector<AnySystem> systems;
   try {
     for (std::size_t i = 0; i < count; ++i) {
-      if (const auto* system = std::get_if<AnySystem>(&call().operands[i])) {
+      if (const auto* system = std::get_if<AnySystem>(&call.operands[i])) {
         systems.push_back(*system);
-      } else if (const std::string& text = text_of(i); files.contains(text)) {
-        systems.push_back(awaited(files[text]));
+      } else if (const std::string& text = text_of(i); reads.contains(text)) {
+        systems.push_back(awaited(reads[text]));
       } else {
-        systems.push_back(kind_of(text, opening).open(text, opening));
+        systems.push_back(kind_of(text, options).open(text, options));
       }
     }
   } catch (const Abandoned&) {
-    if (is_late()) throw OutOfTime();
-    throw;
+    if (!is_late()) throw;
+    throw OutOfTime("The `time_limit` came while a log was being read or a program was starting.");
   }
   *are_open = true;
-  return systems;
 }
 
 void require_model(const Argument& operand) {
@@ -165,47 +149,78 @@ void require_model(const Argument& operand) {
     require_ability(*text, kind_of(*text).abilities, &Abilities::tables, "this");
 }
 
-std::vector<Model> Command::open_models(std::size_t count) const {
-  std::ranges::for_each(std::span(call().operands).first(count), require_model);
+std::vector<Model> Command::open_models(std::size_t count) {
+  std::ranges::for_each(std::span(call.operands).first(count), require_model);
+  open_systems(count);
   std::vector<Model> models;
-  for (const AnySystem& system : open_systems(count)) models.push_back(*system.model());
+  models.reserve(count);
+  for (const AnySystem& system : systems) models.push_back(*system.model());
   return models;
 }
 
-std::vector<std::string> Command::with_reading_notes(const std::vector<AnySystem>& systems,
-                                                     const std::vector<std::string>& notes) const {
+void Command::save(const Model& model) {
+  if (!output.empty()) notes = write_model(model, output);
+}
+
+std::vector<std::string> Command::all_notes(const std::vector<AnySystem>& read,
+                                            const std::vector<std::string>& own) const {
   std::vector<std::string> all;
-  for (const AnySystem& system : systems) {
-    if (const auto* model = system.model())
-      all.insert(all.end(), model->notes().begin(), model->notes().end());
-    if (const Log* log = system.log())
-      all.insert(all.end(), log->notes().begin(), log->notes().end());
+  const auto add = [&](const std::vector<std::string>& more) {
+    for (const std::string& note : more) all.push_back(respelled(note));
+  };
+  for (const AnySystem& system : read) {
+    if (const Model* model = system.model()) add(model->notes());
+    if (const Log* log = system.log()) add(log->notes());
   }
-  all.insert(all.end(), notes.begin(), notes.end());
-  for (std::string& note : all) note = respelled(note, frontend().spelling());
+  add(own);
+  add(notes);
   return all;
 }
 
-void Command::show(Output output) const {
-  output.text = [this, text = output.text] { return respelled(text(), frontend().spelling()); };
-  frontend().show(output);
+void Command::deliver(const Output& shown) const {
+  frontend.show(shown);
+  // A run that was stopped before it began has no policy, and must not replace an earlier one.
+  if (!files.policy_out.empty() && shown.policy != nullptr && !shown.policy->nodes.empty())
+    write_policy(*shown.policy, files.policy_out);
+  if (!files.report.empty()) write_file(files.report, shown.html());
 }
 
-Commands all_commands() {
-  Commands commands;
-  add_comparing_commands(commands);
-  add_batch_commands(commands);
-  add_model_commands(commands);
-  add_duality_commands(commands);
-  return commands;
+void CommandEntry::inspect(const std::function<void(const Syntax&)>& look) const {
+  struct Seen : std::exception {};
+  Command command(name, {Spelling::kField, [&](const Syntax& syntax) -> Call {
+                           look(syntax);
+                           throw Seen();
+                         }});
+  try {
+    run(command);
+  } catch (const Seen&) {
+    return;
+  }
+}
+
+const CommandList& all_commands() {
+  static const CommandList all = [] {
+    CommandList list;
+    for (const auto group : {comparing_commands, batch_commands, model_commands, duality_commands})
+      std::ranges::move(group(), std::back_inserter(list));
+    return list;
+  }();
+  return all;
 }
 
 std::string respelled(std::string_view message, Spelling spelling) {
   if (message.find('`') == std::string_view::npos) return std::string(message);
-  const Commands commands = all_commands();
-  Options known;
-  for (const auto& command : commands)
-    std::ranges::move(command->syntax().options, std::back_inserter(known));
+  // Only the names count, and the commands' own variables do not last.
+  static bool unused = false;
+  static const Options known = [] {
+    Options all;
+    for (const CommandEntry& entry : all_commands()) {
+      entry.inspect([&](const Syntax& syntax) {
+        for (const Option& option : syntax.options) all.push_back({option.name(), unused, {}});
+      });
+    }
+    return all;
+  }();
   return tracegap::respelled(message, known, spelling);
 }
 

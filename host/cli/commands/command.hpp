@@ -1,5 +1,5 @@
-// What the command line and Python share. A command opens its operands, calls the public API, and
-// writes the files that its options name.
+// What the command line and Python share. A command is a function that declares its syntax, opens
+// its operands, calls the public API, and shows the result.
 #pragma once
 
 #include <filesystem>
@@ -7,12 +7,14 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "host/core/options.hpp"
 #include "host/core/stopwatch.hpp"
+#include "host/report/fields.hpp"
 #include "tracegap/open.hpp"
 
 namespace tracegap::commands {
@@ -28,11 +30,9 @@ struct Call {
   std::vector<Argument> operands;
   /// In place of the files that the options of these names would give.
   std::optional<Policy> policy{};
-  std::optional<std::vector<Step>> witness{};
+  std::optional<Replayable> witness{};
   /// A policy that only a program can give, for `compare`, `evaluate` or the replay of a finding.
   Agent agent{};
-  /// The JSON of a finding, for `replay`.
-  std::optional<std::string> finding{};
 };
 
 struct Operand {
@@ -46,131 +46,191 @@ struct Operand {
   Role role = Role::kInput;
 };
 
+inline const Operand kModelOperand{"model", "A model file"};
+
 struct Syntax {
-  std::string name;
-  std::string help;
   std::vector<Operand> operands;
-  /// They refer to the command's members. Those that share a name are one option to the user.
+  /// They refer to the command's variables. Those that share a name are one option to the user.
   Options options;
+  /// The help of the option `output`, if it has one; and that file's extensions, unless it is a
+  /// model in any format.
+  std::string_view output{};
+  std::vector<std::string> extensions{};
   /// Accepted, so that another command's options can be repeated, but left out of the help.
   std::set<std::string> unlisted{};
-  /// Choices that have no default here.
-  std::set<std::string> required{};
+  /// A choice that has no default here.
+  std::string required{};
+  /// A file that it reads beyond those that its operands and options name.
+  std::function<std::filesystem::path()> other_input{};
+  std::set<std::string> given{};
+
+  /// Takes an `OptionValue`, or a list of them. Returns false if there is no such option.
+  bool set(const std::string& name, const auto& value) {
+    for (const Option& option : options) {
+      if (option.name() != name) continue;
+      option.set(value);
+      given.insert(name);
+    }
+    return given.contains(name);
+  }
 
   /// Each name once.
   [[nodiscard]] Options distinct_options() const;
 };
 
-/// What a command gives. The texts are made only if they are asked for.
+/// What a command gives. Each form is made only if it is asked for. The functions own the result,
+/// so they may be kept.
 struct Output {
   std::function<std::string()> text;
-  std::function<std::string()> json;
+  std::function<report::Json()> fields;
   std::vector<std::string> notes{};
   std::function<std::string()> html{};
-  std::optional<Model> model{};
+  /// What a caller may want as it is.
+  const Model* model = nullptr;
+  const Log* log = nullptr;
   const Policy* policy = nullptr;
-  std::optional<Log> log{};
+  const BatchResult* batch = nullptr;
 };
 
 /// Whoever runs a command: the terminal, or Python.
-class Frontend {
- public:
-  Frontend() = default;
-  Frontend(const Frontend&) = delete;
-  Frontend& operator=(const Frontend&) = delete;
-  virtual ~Frontend() = default;
-
-  [[nodiscard]] virtual Spelling spelling() const = 0;
+struct Frontend {
+  Spelling spelling;
+  /// Sets the caller's options, and gives the operands.
+  std::function<Call(Syntax&)> read;
   /// Takes a line of progress if it wants one. Returns whether the run should go on.
-  virtual bool update(const std::function<std::string()>& line) = 0;
-  virtual void show(const Output& output) = 0;
+  std::function<bool(const std::function<std::string()>& line)> update{};
+  std::function<void(const Output&)> show{};
 };
 
-/// It serves one run.
+struct ResultFiles {
+  TRACEGAP_OPTION(std::filesystem::path, policy_out, {}, .help = "Write the policy, as JSON");
+  TRACEGAP_OPTION(std::filesystem::path, report, {}, .help = "Write the result as a page of HTML");
+};
+
+/// The time limit came before the systems were open.
+class OutOfTime : public Error {
+  using Error::Error;
+};
+
+/// Puts every command's options in a message into a caller's spelling.
+std::string respelled(std::string_view message, Spelling spelling);
+
+/// One run of a command.
 class Command {
  public:
-  Command() = default;
-  Command(const Command&) = delete;
-  Command& operator=(const Command&) = delete;
-  virtual ~Command() = default;
-
-  virtual Syntax syntax() = 0;
-
-  /// Takes a text, or a list of names. Returns false if there is no such option.
-  template <class Value>
-  bool set(const std::string& name, const Value& value) {
-    for (const Option& option : syntax().options) {
-      if (option.name() != name) continue;
-      option.set(value);
-      given_.insert(name);
-    }
-    return was_given(name);
-  }
-
-  /// Errors name options by their fields: see `respelled`.
-  ExitStatus run(const Call& call, Frontend& frontend);
-
- protected:
-  virtual ExitStatus execute() = 0;
-  /// Shows that the time limit came before the systems were open. By default that is an error.
-  virtual void show_unopened(const std::string& reason);
-  /// The files that it reads beyond those that its operands and options name.
-  [[nodiscard]] virtual std::vector<std::filesystem::path> other_inputs() const { return {}; }
-
-  [[nodiscard]] const Call& call() const { return *call_; }
-  [[nodiscard]] Frontend& frontend() const { return *frontend_; }
-  [[nodiscard]] double seconds() const { return stopwatch_.seconds(); }
-  [[nodiscard]] bool was_given(const std::string& option) const { return given_.contains(option); }
-  [[nodiscard]] const std::string& text_of(std::size_t operand) const;
+  Command(std::string name, Frontend caller)
+      : frontend(std::move(caller)), name_(std::move(name)) {}
 
   /// The groups' options with those for reading models; and the same with those for simulators.
-  template <class... Groups>
-  Options for_models(Groups&... groups) {
-    return without_simulator_options(options_of(groups..., opening_.model));
+  Options for_models(auto&... groups) {
+    return without_simulator_options(options_of(groups..., opening.model));
   }
-  template <class... Groups>
-  Options for_systems(Groups&... groups) {
-    return options_of(groups..., opening_);
-  }
-  Options for_a_model_or_log() { return options_of(opening_.model, opening_.log); }
+  Options for_systems(auto&... groups) { return options_of(groups..., opening); }
 
+  /// A command calls this first. It reads the caller's arguments, and checks the outputs' names.
+  void take(Syntax syntax);
+
+  [[nodiscard]] bool was_given(const std::string& option) const { return given_.contains(option); }
+  [[nodiscard]] const std::string& text_of(std::size_t operand) const;
+  [[nodiscard]] double seconds() const { return stopwatch_.seconds(); }
   /// The `time_limit` that was given, if any, less the time so far; but never quite nothing.
   [[nodiscard]] std::optional<double> time_left() const;
 
-  /// The first `count` operands. Files are read side by side, and each only once. A given
-  /// `time_limit` ends the reading of a log and the wait for a program, and the command with it.
-  [[nodiscard]] std::vector<AnySystem> open_systems(std::size_t count) const;
-  /// The same, refusing simulators.
-  [[nodiscard]] std::vector<Model> open_models(std::size_t count) const;
-  [[nodiscard]] Model open_model() const { return open_models(1)[0]; }
+  /// Makes `systems` of the first `count` operands. Files are read side by side, and each only
+  /// once. A given `time_limit` ends the reading of a log and the wait for a program: `OutOfTime`.
+  void open_systems(std::size_t count);
+  /// The same, refusing any but models.
+  std::vector<Model> open_models(std::size_t count);
+  Model open_model() { return open_models(1)[0]; }
 
-  /// The notes from reading the systems and then these, in the caller's spelling.
-  [[nodiscard]] std::vector<std::string> with_reading_notes(
-      const std::vector<AnySystem>& systems, const std::vector<std::string>& notes = {}) const;
-  /// Shows it in the caller's spelling.
-  void show(Output output) const;
+  /// Writes it to `output`, if that was given.
+  void save(const Model& model);
+
+  [[nodiscard]] std::string respelled(std::string_view message) const {
+    return commands::respelled(message, frontend.spelling);
+  }
+  /// The notes from reading these systems, then a result's own, then the command's, all respelled.
+  [[nodiscard]] std::vector<std::string> all_notes(const std::vector<AnySystem>& read,
+                                                   const std::vector<std::string>& own = {}) const;
+
+  /// `context` is what the result's text, fields and page take after the result itself.
+  template <class Result, class... Context>
+  Output output_of(const std::shared_ptr<Result>& result, const Context&... context) const;
+  template <class Result>
+  ExitStatus show(Result result, const auto&... context) const {
+    deliver(output_of(std::make_shared<Result>(std::move(result)), context...));
+    return kNoDifference;
+  }
+  /// Shows it, and writes the `files`.
+  void deliver(const Output& shown) const;
+
+  const Frontend frontend;
+  Call call;
+  OpenOptions opening;
+  ResultFiles files;
+  std::filesystem::path output;
+  std::vector<std::string> notes;
+  std::vector<AnySystem> systems;
 
  private:
   void guard_outputs(const Syntax& syntax) const;
 
-  OpenOptions opening_;
+  std::string name_;
   std::set<std::string> given_;
-  const Call* call_ = nullptr;
-  Frontend* frontend_ = nullptr;
   std::optional<double> time_limit_;
   Stopwatch stopwatch_;
 };
 
-using Commands = std::vector<std::unique_ptr<Command>>;
+template <class Result, class... Context>
+Output Command::output_of(const std::shared_ptr<Result>& result, const Context&... context) const {
+  const auto text = [=, spelling = frontend.spelling] {
+    if constexpr (requires { report::as_text(*result, context...); }) {
+      return commands::respelled(report::as_text(*result, context...), spelling);
+    } else {
+      return commands::respelled(report::as_text(*result), spelling);
+    }
+  };
+  const auto fields = [=] {
+    if constexpr (requires { report::fields_of(*result); }) {
+      return report::fields_of(*result);
+    } else {
+      return report::fields_of(*result, std::get<sizeof...(Context) - 1>(std::tie(context...)));
+    }
+  };
+  Output made{text, fields};
+  if constexpr (requires { result->notes.size(); }) {
+    made.notes = result->notes = all_notes(systems, result->notes);
+  } else {
+    made.notes = all_notes(systems);
+  }
+  if constexpr (requires { result->shortfall; }) result->shortfall = respelled(result->shortfall);
+  if constexpr (requires { html_report(*result, context...); })
+    made.html = [=] { return html_report(*result, context...); };
+  if constexpr (requires { result->model; }) made.model = &result->model;
+  if constexpr (requires { result->policy; }) made.policy = &result->policy;
+  if constexpr (std::is_same_v<Result, Model>) made.model = result.get();
+  if constexpr (std::is_same_v<Result, Log>) made.log = result.get();
+  if constexpr (std::is_same_v<Result, BatchResult>) made.batch = result.get();
+  return made;
+}
 
-Commands all_commands();
-void add_comparing_commands(Commands& commands);
-void add_batch_commands(Commands& commands);
-void add_model_commands(Commands& commands);
-void add_duality_commands(Commands& commands);
+struct CommandEntry {
+  std::string name;
+  std::string help;
+  /// Its errors name options by their fields: see `respelled`.
+  ExitStatus (*run)(Command& command);
 
-/// Puts every command's options in a message into a caller's spelling.
-std::string respelled(std::string_view message, Spelling spelling);
+  /// Shows its syntax, with the options at their defaults, and runs nothing.
+  void inspect(const std::function<void(const Syntax&)>& look) const;
+};
+
+using CommandList = std::vector<CommandEntry>;
+
+const CommandList& all_commands();
+CommandList comparing_commands();
+CommandList batch_commands();
+CommandList model_commands();
+CommandList duality_commands();
 
 ExitStatus status_of(Verdict verdict);
 

@@ -1,124 +1,378 @@
-// The commands that search for a difference between two systems.
-#include "host/cli/commands/pair_command.hpp"
+// The commands that hold systems against each other.
+#include <algorithm>
+#include <future>
+
 #include "host/cli/commands/watch.hpp"
+#include "host/core/checks.hpp"
+#include "tracegap/gpu.hpp"
 
 namespace tracegap::commands {
 namespace {
 
-class DiffCommand final : public PairCommand {
- public:
-  Syntax syntax() override {
-    return {"diff", "Give the strongest answer that the time allows, for any two systems",
-            pair_operands(kModelOrCommand), for_systems(options_, tester_, files_)};
-  }
+struct DetailOptions {
+  TRACEGAP_OPTION(bool, details, false,
+                  .help = "Add the learning curve and the node visits to the JSON");
+};
 
- private:
-  ExitStatus execute() override {
-    check_policy_out(options_.comparing);
-    [[maybe_unused]] const auto starting = start_gpu_for(options_.comparing, has_large_models());
-    const std::vector<AnySystem> systems = open_systems(2);
-    options_.comparing.agent = given_agent(tester_, systems[0]);
-    // A limit that nobody asked for does not cut the reading short, so it leaves half for the rest.
-    options_.seconds_spent = was_given("time_limit")
-                                 ? seconds()
-                                 : std::min(seconds(), options_.narrowing.time_limit / 2);
-    Diff result = guarded(systems, options_.comparing, [&] {
-      return diff(systems[0], systems[1], watched(options_, frontend()));
-    });
-    if (result.comparison)
-      result.comparison->shortfall = respelled(result.comparison->shortfall, frontend().spelling());
-    return finish(std::move(result), systems, options_);
-  }
+struct TesterOptions {
+  TRACEGAP_OPTION(std::filesystem::path, policy, {},
+                  .help = "One more tester for the critic: a policy of ours, or a list of actions",
+                  .for_simulators = true, .is_input = true);
+};
 
-  void show_unopened(const std::string& reason) override {
-    Diff result;
+struct PolicyOptions {
+  TRACEGAP_OPTION(std::filesystem::path, policy, {},
+                  .help = "Ours, a list of actions, a .pg or .alpha file, or SARSOP's XML",
+                  .is_input = true);
+  TRACEGAP_OPTION(std::optional<std::size_t>, start_node, {},
+                  .help = "Where a policy graph begins");
+  TRACEGAP_OPTION(bool, exact, false, .help = "Work it out from the models instead of simulating");
+};
+
+struct WitnessOptions {
+  TRACEGAP_OPTION(std::filesystem::path, witness, {},
+                  .help = "The JSON of a result, or of its witness or its finding",
+                  .is_input = true);
+};
+
+constexpr const char* kAnySystem = "A model file, a log, or exec:COMMAND for a live simulator";
+constexpr const char* kKeepsItsTesters = "A finding's JSON keeps its own testers, for 'replay'.";
+
+std::vector<Operand> pair_of(const std::string& kind) {
+  return {{"first", kind}, {"second", "The one to compare it with"}};
+}
+
+Subjects subjects_of(const Command& command, const std::string& policy = "") {
+  const auto name = [&](std::size_t i) {
+    if (i < command.systems.size()) return command.systems[i].name();
+    const auto* system = std::get_if<AnySystem>(&command.call.operands[i]);
+    return system != nullptr ? system->name() : command.text_of(i);
+  };
+  const std::string first = name(0);
+  const std::string second = command.call.operands.size() == 2 ? name(1) : "a candidate";
+  if (first != second) return {first, second, policy};
+  // Two versions of a simulator often go by one name.
+  return {first + " (first)", second + " (second)", policy};
+}
+
+template <class Result, class Group>
+ExitStatus finish(Command& command, Result found, const Group& options, bool with_details = false,
+                  const std::string& policy = "") {
+  const auto result = std::make_shared<Result>(std::move(found));
+  // A user of the command waits for the files to be read, too.
+  result->seconds = command.seconds();
+  Comparison* sampled = nullptr;
+  if constexpr (std::is_same_v<Result, Comparison>) sampled = result.get();
+  if constexpr (std::is_same_v<Result, Diff>)
+    sampled = result->comparison ? &*result->comparison : nullptr;
+  if (sampled != nullptr) {
+    sampled->shortfall = command.respelled(sampled->shortfall);
+    if (sampled->method == Method::kTransitions && !command.files.policy_out.empty()) {
+      command.notes = {
+          fmt::format("`policy_out` was not written: only the tree of histories learns a "
+                      "policy, and it did not run. {}",
+                      kKeepsItsTesters)};
+    }
+  }
+  Output output = command.output_of(result, subjects_of(command, policy), options);
+  if constexpr (std::is_same_v<Result, Comparison>)
+    output.fields = [=] { return report::fields_of(*result, options, with_details); };
+  command.deliver(output);
+  return status_of(result->verdict);
+}
+
+/// Shows the result so far if a simulator fails.
+auto guarded(Command& command, const CompareOptions& options, bool with_details, auto run) {
+  try {
+    return run();
+  } catch (const SimulatorError& error) {
+    finish(command, error.so_far(), options, with_details);
+    throw;
+  }
+}
+
+/// Opens both systems. If the time limit comes first, gives the result of a run that never began.
+std::optional<Comparison> open_in_time(Command& command) {
+  try {
+    command.open_systems(2);
+    return std::nullopt;
+  } catch (const OutOfTime& error) {
+    // It must not replace an earlier run's files.
+    command.files = {};
+    Comparison result;
+    result.verdict = Verdict::kUndecided;
+    result.shortfall = error.what();
+    result.stopped = Stop::kTimeLimit;
+    result.method = Method::kTransitions;
+    result.live = true;
+    return result;
+  }
+}
+
+/// Starts the GPU while the systems are opened, if the options ask for it, or leave the choice and
+/// it `is_likely`. Keep the result until the run has ended.
+std::future<void> start_gpu_for(const CompareOptions& options, bool is_likely = false) {
+  const bool wanted =
+      options.device == Device::kCuda || (options.device == Device::kAuto && is_likely);
+  return wanted ? start_gpu(options.gpu) : std::future<void>();
+}
+
+/// Whether the operands are model files that are large enough for a GPU to search them.
+bool are_large_models(const std::vector<Argument>& operands) {
+  constexpr std::uintmax_t kLargeBytes = 4 << 20;
+  std::uintmax_t bytes = 0;
+  for (const Argument& operand : operands) {
+    const auto* path = std::get_if<std::string>(&operand);
+    std::error_code error;
+    if (path != nullptr) bytes += std::filesystem::file_size(*path, error);
+    if (path == nullptr || error || is_log_file(*path)) return false;
+  }
+  return bytes >= kLargeBytes;
+}
+
+void check_policy_out(const Command& command, const CompareOptions& options) {
+  require(options.method != Method::kTransitions || command.files.policy_out.empty(),
+          fmt::format("`policy_out` needs the tree of histories, which `method=transitions` leaves "
+                      "out. {}",
+                      kKeepsItsTesters));
+}
+
+/// The options for a run on the open systems: with the time left, and the caller's own tester.
+CompareOptions prepared(const Command& command, CompareOptions options,
+                        const TesterOptions& tester = {}) {
+  const AnySystem& first = command.systems[0];
+  options.agent = command.call.policy ? agent_for(*command.call.policy, first) : command.call.agent;
+  if (!tester.policy.empty()) {
+    const GivenPolicy read = read_policy(tester.policy, first);
+    const auto* graph = std::get_if<Policy>(&read.rule);
+    require(graph != nullptr, read.name + " holds alpha vectors, which only 'evaluate' follows.");
+    options.agent = agent_for(*graph, first);
+  }
+  options.time_limit = command.time_left();
+  return watched(options, command);
+}
+
+ExitStatus run_diff(Command& command) {
+  DiffOptions options;
+  TesterOptions tester;
+  command.take({pair_of(kAnySystem), command.for_systems(options, tester, command.files)});
+  check_policy_out(command, options.comparing);
+  const auto starting = start_gpu_for(options.comparing, are_large_models(command.call.operands));
+  Diff result;
+  result.comparison = open_in_time(command);
+  if (result.comparison) {
     result.verdict = Verdict::kUndecided;
     result.decided = false;
     result.stopped = Stop::kTimeLimit;
-    result.seconds = seconds();
-    result.shortfall = result.comparison.emplace(unopened(reason)).shortfall;
-    show({[&] { return report::as_text(result, operand_names(), options_); },
-          [&] { return report::as_json(result, options_); }});
+    return finish(command, result, options);
   }
+  DiffOptions live = watched(options, command);
+  live.comparing = prepared(command, options.comparing, tester);
+  // A limit that nobody asked for does not cut the reading short, so it leaves half for the rest.
+  live.seconds_spent = command.was_given("time_limit")
+                           ? command.seconds()
+                           : std::min(command.seconds(), options.narrowing.time_limit / 2);
+  const auto run = [&] { return diff(command.systems[0], command.systems[1], live); };
+  return finish(command, guarded(command, options.comparing, false, run), options);
+}
 
-  DiffOptions options_;
-  TesterOptions tester_;
-};
+ExitStatus run_compare(Command& command) {
+  CompareOptions options;
+  TesterOptions tester;
+  DetailOptions detail;
+  command.take({pair_of(kAnySystem), command.for_systems(options, tester, command.files, detail)});
+  check_policy_out(command, options);
+  const auto starting = start_gpu_for(options);
+  if (const auto unopened = open_in_time(command)) return finish(command, *unopened, options);
+  const auto run = [&] {
+    return compare(command.systems[0], command.systems[1], prepared(command, options, tester));
+  };
+  return finish(command, guarded(command, options, detail.details, run), options, detail.details);
+}
 
-class CompareCommand final : public PairCommand {
+ExitStatus run_exact(Command& command) {
+  ExactOptions options;
+  command.take({pair_of("A model file"), command.for_models(options, command.files)});
+  const std::vector<Model> models = command.open_models(2);
+  return finish(command, exact(models[0], models[1], watched(options, command)), options);
+}
+
+ExitStatus run_equiv(Command& command) {
+  EquivOptions options;
+  command.take({pair_of("A model file"), command.for_models(options)});
+  const std::vector<Model> models = command.open_models(2);
+  return finish(command, equiv(models[0], models[1], watched(options, command)), options);
+}
+
+/// Tests systems under one given policy, by sampling or exactly.
+class Evaluation {
  public:
-  Syntax syntax() override {
-    return {"compare",
-            "Say whether two systems behave differently, by how much, and which test shows it",
-            pair_operands(kModelOrCommand), for_systems(options_, tester_, files_, detail_)};
-  }
-
- private:
-  ExitStatus execute() override {
-    check_policy_out(options_);
-    [[maybe_unused]] const auto starting = start_gpu_for(options_);
-    const std::vector<AnySystem> systems = open_systems(2);
-    options_.agent = given_agent(tester_, systems[0]);
-    options_.time_limit = time_left();
-    const auto run_it = [&] {
-      return compare(systems[0], systems[1], watched(options_, frontend()));
+  explicit Evaluation(Command& command) : command_(command) {
+    // A policy graph's start comes from the vectors beside it.
+    const auto vectors = [this] {
+      return input_.policy.empty()
+                 ? ""
+                 : std::filesystem::path(input_.policy).replace_extension(".alpha");
     };
-    return finish(guarded(systems, options_, run_it), systems, options_);
+    command.take({.operands = {{"first", "The model that the policy was made for"},
+                               {"candidates", "The systems to try it in", Operand::Count::kSome}},
+                  .options = command.for_systems(input_, sampled_, exact_, command.files, detail_),
+                  .other_input = vectors});
+    check_what_was_given();
   }
 
-  void show_unopened(const std::string& reason) override {
-    const Comparison result = unopened(reason);
-    show({[&] { return report::as_text(result, operand_names(), options_); },
-          [&] { return report::as_json(result, options_); }});
-  }
-
-  CompareOptions options_;
-  TesterOptions tester_;
-};
-
-class ExactCommand final : public PairCommand {
- public:
-  Syntax syntax() override {
-    return {"exact", "Work out certain bounds on the divergence from the two models",
-            pair_operands("A model file"), for_models(options_, files_)};
-  }
-
- private:
-  ExitStatus execute() override {
-    const std::vector<Model> models = open_models(2);
-    return finish(exact(models[0], models[1], watched(options_, frontend())),
-                  {models[0], models[1]}, options_);
-  }
-
-  ExactOptions options_;
-};
-
-class EquivCommand final : public PairCommand {
- public:
-  Syntax syntax() override {
-    return {"equiv", "Prove two models equivalent, or give a shortest test that separates them",
-            pair_operands("A model file"), for_models(options_)};
+  ExitStatus run() {
+    const std::size_t count = command_.call.operands.size();
+    if (input_.exact) {
+      const std::vector<Model> models = command_.open_models(count);
+      fit_policy();
+      return finish_ranking(rank_exactly(models[0], {models.begin() + 1, models.end()}, policy_,
+                                         watched(exact_, command_)),
+                            exact_);
+    }
+    check_policy_out(command_, sampled_);
+    command_.open_systems(count);
+    sampled_.time_limit = command_.time_left();
+    const AnySystem& first = command_.systems[0];
+    const std::vector candidates(command_.systems.begin() + 1, command_.systems.end());
+    Agent agent = command_.call.agent;
+    if (!agent) fit_policy();
+    if (!agent && first.simulator() && !first.simulator()->describe().action_ranges.empty())
+      agent = agent_for(std::get<Policy>(policy_.rule), first);
+    const auto run = [&] {
+      return agent ? rank(first, candidates, agent, watched(sampled_, command_))
+                   : rank(first, candidates, policy_, watched(sampled_, command_));
+    };
+    return finish_ranking(guarded(command_, sampled_, detail_.details, run), sampled_);
   }
 
  private:
-  ExitStatus execute() override {
-    const std::vector<Model> models = open_models(2);
-    options_.on_progress = stop_on_request(frontend());
-    return finish(equiv(models[0], models[1], options_), {models[0], models[1]}, options_);
+  void check_what_was_given() {
+    const Call& call = command_.call;
+    const auto refuse = [&](const std::string& option, std::string_view why) {
+      require(!command_.was_given(option), fmt::format("`{}` {}.", option, why));
+    };
+    require(call.policy || call.agent || command_.was_given("policy"),
+            "evaluate needs `policy=FILE`. See 'tracegap evaluate --help'.");
+    if (!command_.was_given("policy")) refuse("start_node", "is for a policy graph in a file");
+    require(!input_.exact || !call.agent,
+            "`exact` cannot follow a function. Give a stored policy, or a list of actions.");
+    for (const char* option : {"steps", "atol", "rtol", "within"}) {
+      if (input_.exact) refuse(option, "is for sampling. Leave it or `exact` out");
+    }
+    for (const char* option : {"tolerance", "measure"}) {
+      if (!input_.exact) refuse(option, "needs `exact`");
+    }
+    for (const char* option : {"policy_out", "report"}) {
+      if (call.operands.size() > 2) refuse(option, "needs a single candidate");
+    }
   }
 
-  EquivOptions options_;
+  void fit_policy() {
+    const std::optional<Policy>& given = command_.call.policy;
+    policy_ = given ? GivenPolicy{*given}
+                    : read_policy(input_.policy, command_.systems[0], input_.start_node);
+    const Policy* graph = std::get_if<Policy>(&policy_.rule);
+    if (graph == nullptr) return;
+    if (!sampled_.horizon && graph->horizon > kDefaultHorizon)
+      sampled_.horizon = exact_.horizon = graph->horizon;
+    if (!command_.was_given("gamma") && graph->gamma > 0 && graph->gamma != sampled_.gamma) {
+      policy_.notes.push_back(
+          fmt::format("The policy was made for `gamma={}`, and is valued here at {}.", graph->gamma,
+                      sampled_.gamma));
+    }
+  }
+
+  ExitStatus finish_ranking(auto ranking, const auto& options) {
+    std::vector<std::string> notes;
+    ExitStatus status = kNoDifference;
+    for (auto& [name, index, result] : ranking) {
+      result.notes.insert(result.notes.begin(), policy_.notes.begin(), policy_.notes.end());
+      if (ranking.size() == 1)
+        return finish(command_, std::move(result), options, detail_.details, policy_.name);
+      result.notes =
+          command_.all_notes({command_.systems[0], command_.systems[index + 1]}, result.notes);
+      result.shortfall = command_.respelled(result.shortfall);
+      for (const std::string& note : result.notes)
+        notes.push_back(fmt::format("{}: {}", name, note));
+      status = std::max(status, status_of(result.verdict));
+    }
+    Output output =
+        command_.output_of(std::make_shared<decltype(ranking)>(std::move(ranking)), options);
+    output.notes = notes;
+    command_.deliver(output);
+    return status;
+  }
+
+  Command& command_;
+  PolicyOptions input_;
+  CompareOptions sampled_;
+  ExactOptions exact_;
+  DetailOptions detail_;
+  GivenPolicy policy_;
 };
+
+ExitStatus run_replay(Command& command) {
+  WitnessOptions input;
+  CompareOptions options;
+  TesterOptions tester;
+  DetailOptions detail;
+  Syntax syntax{pair_of(kAnySystem),
+                command.for_systems(input, options, tester, command.files, detail)};
+  for (const Option& option :
+       without(options_of(options, detail),
+               {"episodes", "alpha", "seed", "steps", "time_limit", "atol", "rtol"}))
+    syntax.unlisted.insert(option.name());
+  for (const Option& option : options_of(options.matching)) syntax.unlisted.erase(option.name());
+  command.take(syntax);
+  require(command.call.witness || command.was_given("witness"),
+          "replay needs `witness=FILE`, with the output of 'tracegap compare --json'.");
+  const Replayable test =
+      command.call.witness ? *command.call.witness : read_replayable(input.witness);
+  const auto* finding = std::get_if<TransitionFinding>(&test);
+  require(finding == nullptr || command.files.policy_out.empty(),
+          fmt::format("`policy_out` needs a witness, and this is a finding. {}", kKeepsItsTesters));
+  command.open_systems(2);
+  const std::vector<AnySystem>& systems = command.systems;
+  const Subjects subjects = subjects_of(command);
+  if (finding != nullptr) {
+    const Replay result =
+        replay(systems[0], systems[1], finding->rule, prepared(command, options, tester));
+    command.show(result, subjects, *finding);
+    return status_of(result.verdict);
+  }
+  const auto& trace = std::get<std::vector<Step>>(test);
+  // A single trace needs far fewer episodes than a search.
+  options.episodes = options.episodes.value_or(10'000);
+  options.time_limit = command.time_left();
+  const auto result =
+      std::make_shared<Replay>(replay(systems[0], systems[1], trace, watched(options, command)));
+  std::vector<std::string> actions;
+  for (const Step& step : trace) {
+    if (!step.action.empty()) actions.push_back(step.action);
+  }
+  const Policy policy = action_sequence(actions);
+  Output output = command.output_of(result, subjects);
+  output.html = [=] { return html_report(*result, subjects, trace); };
+  output.policy = &policy;
+  command.deliver(output);
+  return status_of(result->verdict);
+}
 
 }  // namespace
 
-void add_comparing_commands(Commands& commands) {
-  commands.push_back(std::make_unique<DiffCommand>());
-  commands.push_back(std::make_unique<CompareCommand>());
-  commands.push_back(std::make_unique<ExactCommand>());
-  commands.push_back(std::make_unique<EquivCommand>());
-  commands.push_back(evaluate_command());
-  commands.push_back(replay_command());
+CommandList comparing_commands() {
+  return {
+      {"diff", "Give the strongest answer that the time allows, for any two systems", run_diff},
+      {"compare",
+       "Say whether two systems behave differently, by how much, and which test shows it",
+       run_compare},
+      {"exact", "Work out certain bounds on the divergence from the two models", run_exact},
+      {"equiv", "Prove two models equivalent, or give a shortest test that separates them",
+       run_equiv},
+      {"evaluate", "Say whether a given policy sees the same world in other systems, and rank them",
+       [](Command& command) { return Evaluation(command).run(); }},
+      {"replay", "Try a witness or a finding on fresh episodes", run_replay}};
 }
 
 }  // namespace tracegap::commands

@@ -1,9 +1,6 @@
 // The commands that ask what a model's hidden states mean.
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "host/cli/commands/one_model.hpp"
 #include "host/cli/commands/watch.hpp"
 #include "host/core/files.hpp"
 #include "host/core/text.hpp"
@@ -35,189 +32,116 @@ void add_steps(Experiment& experiment, const Argument& operand, std::string_view
   }
 }
 
-class DualityCommand : public ModelCommand {
- protected:
-  Model open() {
-    options_.on_progress = stop_on_request(frontend());
-    return open_model();
+ExitStatus run_predict(Command& command) {
+  PredictOptions options;
+  command.take({{kModelOperand,
+                 {"steps", "Each ACTION or ACTION=OBSERVATION", Operand::Count::kSome,
+                  Operand::Role::kOther}},
+                command.for_models(options)});
+  const Model model = command.open_model();
+  Experiment experiment;
+  for (const Argument& operand : std::span(command.call.operands).subspan(1))
+    add_steps(experiment, operand, "", model);
+  const double probability = predict(model, experiment, options.from);
+  if (model.is_nondeterministic())
+    command.notes = {
+        "The machine is non-deterministic, so 1 means that the experiment can succeed."};
+  command.deliver({[=] { return fmt::format("{:.12g}\n", probability); },
+                   [=] { return report::Json{{"probability", probability}}; },
+                   command.all_notes({model})});
+  return kNoDifference;
+}
+
+ExitStatus run_experiments(Command& command) {
+  DualityOptions options;
+  command.take(
+      {{kModelOperand,
+        {"experiments",
+         "Each as its steps, between blanks and in quotes (all within --depth, or of 1 action)",
+         Operand::Count::kAny, Operand::Role::kOther}},
+       command.for_models(options),
+       "Write it, as .csv",
+       {".csv"}});
+  const Model model = command.open_model();
+  std::vector<Experiment> experiments;
+  for (const Argument& operand : std::span(command.call.operands).subspan(1)) {
+    const auto* text = std::get_if<std::string>(&operand);
+    // Tabs between steps leave names free to hold blanks.
+    const bool has_tabs = text != nullptr && text->find('\t') != std::string::npos;
+    add_steps(experiments.emplace_back(), operand, has_tabs ? "\t" : " ", model);
   }
+  Predictions matrix = predictions(model, experiments, watched(options, command));
+  if (!command.output.empty()) write_file(command.output, report::as_csv(matrix));
+  return command.show(std::move(matrix));
+}
 
-  DualityOptions options_;
-};
+ExitStatus run_separate(Command& command) {
+  DualityOptions options;
+  command.take({{kModelOperand,
+                 {.name = "first", .help = "A state", .role = Operand::Role::kOther},
+                 {.name = "second", .help = "Another", .role = Operand::Role::kOther}},
+                without(command.for_models(options), {"depth", "tests", "epsilon"})});
+  const Model model = command.open_model();
+  const StateEquivalence found =
+      equiv_states(model, command.text_of(1), command.text_of(2), watched(options, command));
+  command.show(found, command.text_of(1), command.text_of(2));
+  return found.separation ? kDifferent : kNoDifference;
+}
 
-class PredictCommand final : public ModelCommand {
- public:
-  Syntax syntax() override {
-    return {"predict",
-            "Give the probability that an experiment succeeds",
-            {model_operand(),
-             {"steps", "Each ACTION or ACTION=OBSERVATION", Operand::Count::kSome,
-              Operand::Role::kOther}},
-            for_models(options_)};
+template <Machine (*kBuild)(const Model&, const DualityOptions&)>
+ExitStatus run_machine(Command& command) {
+  DualityOptions options;
+  command.take({{kModelOperand},
+                command.for_models(options),
+                "Write it, as .dot or .json",
+                {".dot", ".gv", ".json"}});
+  const Model model = command.open_model();
+  Machine machine = kBuild(model, watched(options, command));
+  if (const std::filesystem::path& path = command.output; !path.empty()) {
+    const bool as_json = lowercase(path.extension().string()) == ".json";
+    write_file(path, as_json ? report::machine_file(machine) : dot_graph(machine));
   }
+  return command.show(std::move(machine));
+}
 
- private:
-  ExitStatus execute() override {
-    const Model model = open_model();
-    Experiment experiment;
-    for (const Argument& operand : std::span(call().operands).subspan(1))
-      add_steps(experiment, operand, "", model);
-    const double probability = predict(model, experiment, options_.from);
-    std::vector<std::string> notes = with_reading_notes({model});
-    if (model.is_nondeterministic())
-      notes.emplace_back(
-          "The machine is non-deterministic, so 1 means that the experiment can succeed.");
-    show({[&] { return fmt::format("{:.12g}\n", probability); },
-          [&] { return fmt::format("{{\"probability\":{}}}\n", probability); }, notes});
-    return kNoDifference;
-  }
+ExitStatus run_minimize(Command& command) {
+  DualityOptions options;
+  // The cost of an `epsilon` is an aside, so it gets little time and few digits.
+  ExactOptions cost{.tolerance = 1e-3, .time_limit = 10};
+  command.take({{kModelOperand},
+                without(command.for_models(options, cost),
+                        {"depth", "tests", "tolerance", "match", "common_actions", "observations"}),
+                "Write the smaller model"});
+  const Model model = command.open_model();
+  Minimal minimal = minimize(model, watched(options, command), watched(cost, command));
+  command.save(minimal.model);
+  return command.show(std::move(minimal), cost.horizon);
+}
 
-  PredictOptions options_;
-};
-
-class ExperimentsCommand final : public DualityCommand {
- public:
-  Syntax syntax() override {
-    return {
-        "experiments",
-        "Show the state-experiment matrix, and which experiments are equivalent",
-        {model_operand(),
-         {"experiments",
-          "Each as its steps, between blanks and in quotes (all within --depth, or of 1 action)",
-          Operand::Count::kAny, Operand::Role::kOther}},
-        with_output("Write it, as .csv", for_models(options_))};
-  }
-
- private:
-  ExitStatus execute() override {
-    checked_extension({".csv"});
-    const Model model = open();
-    std::vector<Experiment> experiments;
-    for (const Argument& operand : std::span(call().operands).subspan(1)) {
-      const auto* text = std::get_if<std::string>(&operand);
-      // Tabs between steps leave names free to hold blanks.
-      const bool has_tabs = text != nullptr && text->find('\t') != std::string::npos;
-      add_steps(experiments.emplace_back(), operand, has_tabs ? "\t" : " ", model);
-    }
-    const Predictions matrix = predictions(model, experiments, options_);
-    if (!output_.empty()) write_file(output_, report::as_csv(matrix));
-    show_plainly(model, matrix);
-    return kNoDifference;
-  }
-};
-
-class SeparateCommand final : public DualityCommand {
- public:
-  Syntax syntax() override {
-    return {"separate",
-            "Give an experiment that tells two states apart, or show that none does",
-            {model_operand(),
-             {.name = "first", .help = "A state", .role = Operand::Role::kOther},
-             {.name = "second", .help = "Another", .role = Operand::Role::kOther}},
-            without(for_models(options_), {"depth", "tests", "epsilon"})};
-  }
-
- private:
-  ExitStatus execute() override {
-    const Model model = open();
-    const StateEquivalence found = equiv_states(model, text_of(1), text_of(2), options_);
-    show({[&] { return report::as_text(found, text_of(1), text_of(2)); },
-          [&] { return report::as_json(found); }, with_reading_notes({model})});
-    return found.separation ? kDifferent : kNoDifference;
-  }
-};
-
-class MachineCommand final : public DualityCommand {
- public:
-  explicit MachineCommand(bool is_double) : is_double_(is_double) {}
-
-  Syntax syntax() override {
-    return {is_double_ ? "double-dual" : "dual",
-            is_double_ ? "Build the deterministic machine whose states are bundles of predictions"
-                       : "Build the machine whose states are the classes of experiments",
-            {model_operand()},
-            with_output("Write it, as .dot or .json", for_models(options_))};
-  }
-
- private:
-  ExitStatus execute() override {
-    const bool as_json = checked_extension({".dot", ".gv", ".json"}) == ".json";
-    const Model model = open();
-    const Machine machine = is_double_ ? double_dual(model, options_) : dual(model, options_);
-    if (!output_.empty())
-      write_file(output_, as_json ? report::machine_file(machine) : dot_graph(machine));
-    show_plainly(model, machine);
-    return kNoDifference;
-  }
-
-  bool is_double_;
-};
-
-class MinimizeCommand final : public DualityCommand {
- public:
-  /// The cost of an `epsilon` is an aside, so it gets little time and few digits.
-  MinimizeCommand() {
-    cost_.time_limit = 10;
-    cost_.tolerance = 1e-3;
-  }
-
-  Syntax syntax() override {
-    Options options = without(for_models(options_, cost_), {"depth", "tests", "tolerance"});
-    return {"minimize",
-            "Merge the states that no experiment separates, and bound what --epsilon costs",
-            {model_operand()},
-            with_output("Write the smaller model",
-                        without(std::move(options), {"match", "common_actions", "observations"}))};
-  }
-
- private:
-  ExitStatus execute() override {
-    check_model_output();
-    const Model model = open();
-    Minimal minimal = minimize(model, options_, watched(cost_, frontend()));
-    minimal.notes = with_reading_notes({model}, write_model_output(minimal.model, minimal.notes));
-    show({.text = [&] { return report::as_text(minimal, cost_.horizon); },
-          .json = [&] { return report::as_json(minimal); },
-          .notes = minimal.notes,
-          .model = minimal.model});
-    return kNoDifference;
-  }
-
-  ExactOptions cost_;
-};
-
-class HomingCommand final : public DualityCommand {
- public:
-  /// Its search keeps sets of states, which are far smaller than a machine's nodes.
-  HomingCommand() { options_.max_states = 100'000; }
-
-  Syntax syntax() override {
-    return {"homing",
-            "Find the shortest action sequences after which the state is known",
-            {model_operand()},
-            without(for_models(options_, homing_), {"tests", "epsilon"})};
-  }
-
- private:
-  ExitStatus execute() override {
-    const Model model = open();
-    show_plainly(model, homing(model, options_, homing_.blind));
-    return kNoDifference;
-  }
-
-  HomingOptions homing_;
-};
+ExitStatus run_homing(Command& command) {
+  // Its search keeps sets of states, which are far smaller than a machine's nodes.
+  DualityOptions options{.max_states = 100'000};
+  HomingOptions own;
+  command.take({{kModelOperand}, without(command.for_models(options, own), {"tests", "epsilon"})});
+  const Model model = command.open_model();
+  return command.show(homing(model, watched(options, command), own.blind));
+}
 
 }  // namespace
 
-void add_duality_commands(Commands& commands) {
-  commands.push_back(std::make_unique<PredictCommand>());
-  commands.push_back(std::make_unique<ExperimentsCommand>());
-  commands.push_back(std::make_unique<SeparateCommand>());
-  commands.push_back(std::make_unique<MachineCommand>(false));
-  commands.push_back(std::make_unique<MachineCommand>(true));
-  commands.push_back(std::make_unique<MinimizeCommand>());
-  commands.push_back(std::make_unique<HomingCommand>());
+CommandList duality_commands() {
+  return {
+      {"predict", "Give the probability that an experiment succeeds", run_predict},
+      {"experiments", "Show the state-experiment matrix, and which experiments are equivalent",
+       run_experiments},
+      {"separate", "Give an experiment that tells two states apart, or show that none does",
+       run_separate},
+      {"dual", "Build the machine whose states are the classes of experiments", run_machine<dual>},
+      {"double-dual", "Build the deterministic machine whose states are bundles of predictions",
+       run_machine<double_dual>},
+      {"minimize", "Merge the states that no experiment separates, and bound what --epsilon costs",
+       run_minimize},
+      {"homing", "Find the shortest action sequences after which the state is known", run_homing}};
 }
 
 }  // namespace tracegap::commands

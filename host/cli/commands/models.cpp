@@ -1,134 +1,106 @@
 // The commands that describe or remake one model, and the check of this machine.
-#include "host/cli/commands/one_model.hpp"
 #include "host/cli/commands/watch.hpp"
+#include "host/core/checks.hpp"
 
 namespace tracegap::commands {
 namespace {
 
-class InfoCommand final : public ModelCommand {
- public:
-  Syntax syntax() override {
-    return {"info",
-            "Check a model file or a log, and describe it",
-            {{"model", "A model file or a log"}},
-            for_a_model_or_log()};
-  }
+ExitStatus run_info(Command& command) {
+  command.take({{{"model", "A model file or a log"}},
+                options_of(command.opening.model, command.opening.log)});
+  const auto* path = std::get_if<std::string>(command.call.operands.data());
+  if (path != nullptr && !kind_of(*path).is_file) require_model(*path);
+  command.open_systems(1);
+  const AnySystem& system = command.systems[0];
+  if (const Log* log = system.log()) return command.show(*log, command.all_notes({system}));
+  require_model(system);
+  return command.show(*system.model(), command.all_notes({system}));
+}
 
- private:
-  ExitStatus execute() override {
-    const auto* path = std::get_if<std::string>(call().operands.data());
-    if (path != nullptr && !kind_of(*path).is_file) require_model(*path);
-    const AnySystem system = open_systems(1)[0];
-    const std::vector<std::string> notes = with_reading_notes({system});
-    if (const Log* log = system.log()) {
-      show({.text = [&] { return report::as_text(*log); },
-            .json = [&] { return report::as_json(*log, notes); },
-            .notes = notes,
-            .log = *log});
-      return kNoDifference;
-    }
-    require_model(system);
-    const auto& model = *system.model();
-    show({.text = [&] { return report::as_text(model); },
-          .json = [&] { return report::as_json(model, notes); },
-          .notes = notes,
-          .model = model});
-    return kNoDifference;
-  }
-};
+ExitStatus run_convert(Command& command) {
+  command.take({{{"in", "A model file"},
+                 {.name = "out", .help = "The file to write", .role = Operand::Role::kOutput}},
+                command.for_models()});
+  command.output = command.text_of(1);
+  check_model_extension(command.output);
+  const Model model = command.open_model();
+  command.save(model);
+  const std::vector<std::string> notes = command.all_notes({model});
+  command.deliver({[] { return ""; }, [=] { return report::fields_of(model, notes); }, notes});
+  return kNoDifference;
+}
 
-class ConvertCommand final : public ModelCommand {
- public:
-  Syntax syntax() override {
-    return {"convert",
-            "Write a model in the format that the new file's extension names",
-            {{"in", "A model file"},
-             {.name = "out", .help = "The file to write", .role = Operand::Role::kOutput}},
-            for_models()};
-  }
+ExitStatus run_perturb(Command& command) {
+  PerturbOptions options;
+  command.take({.operands = {kModelOperand},
+                .options = command.for_models(options),
+                .output = "Write the changed model",
+                .required = "kind"});
+  Perturbed result = perturb(command.open_model(), options);
+  command.save(result.model);
+  return command.show(std::move(result));
+}
 
- private:
-  ExitStatus execute() override {
-    check_model_extension(text_of(1));
-    const Model model = open_model();
-    const std::vector<std::string> notes =
-        with_reading_notes({model}, write_model(model, text_of(1)));
-    show({[] { return ""; }, [&] { return report::as_json(model, notes); }, notes});
-    return kNoDifference;
-  }
-};
+ExitStatus run_psr(Command& command) {
+  PsrOptions options;
+  command.take({{kModelOperand},
+                command.for_models(options),
+                "Write it, as .json or .safetensors",
+                {".json", ".safetensors"}});
+  const Model model = command.open_model();
+  Psr built = psr(model, watched(options, command));
+  command.save(built.model);
+  return command.show(std::move(built));
+}
 
-class PsrCommand final : public ModelCommand {
- public:
-  Syntax syntax() override {
-    return {"psr",
-            "Build a model's linear predictive state representation",
-            {model_operand()},
-            with_output("Write it, as .json or .safetensors", for_models(options_))};
-  }
+ExitStatus run_refine(Command& command) {
+  RefineOptions options;
+  command.take(
+      {{{"--against", "The real thing: a model file, a log, or exec:COMMAND for a live simulator"},
+        {"model", "The model file to mend, unless --states is given", Operand::Count::kAny}},
+       without(command.for_systems(options, command.files),
+               {"observations", "moments", "policy_out"}),
+       "Write the mended model"});
+  const std::size_t count = command.call.operands.size();
+  require(count <= 2, "refine mends one model at a time.");
+  // Python gets the model back.
+  require(!command.output.empty() || command.frontend.spelling != Spelling::kFlag,
+          "refine needs `output`, the file for the mended model.");
+  if (count == 2) require_model(command.call.operands[1]);
+  command.open_systems(count);
+  const AnySystem& against = command.systems[0];
+  options.time_limit = command.time_left();
+  Refinement result = count == 2
+                          ? refine(*command.systems[1].model(), against, watched(options, command))
+                          : refine(against, watched(options, command));
+  // A run that was stopped before it had read anything must not replace an earlier result.
+  if (result.learning_episodes > 0) command.save(result.model);
+  result.judgement.shortfall = command.respelled(result.judgement.shortfall);
+  result.seconds = command.seconds();
+  const std::string name = command.output.empty() ? "the result" : command.output.string();
+  command.show(result, Subjects{name, against.name()}, options);
+  require(result.failure.empty(), result.failure);
+  return status_of(result.judgement.verdict);
+}
 
- private:
-  ExitStatus execute() override {
-    checked_extension({".json", ".safetensors"});
-    const Model model = open_model();
-    options_.on_progress = stop_on_request(frontend());
-    const Psr built = psr(model, options_);
-    if (!output_.empty()) write_model(built.model, output_);
-    show_plainly(model, built, built.model);
-    return kNoDifference;
-  }
-
-  PsrOptions options_;
-};
-
-class PerturbCommand final : public ModelCommand {
- public:
-  Syntax syntax() override {
-    return {.name = "perturb",
-            .help = "Change a model in one of the paper's four ways",
-            .operands = {model_operand()},
-            .options = with_output("Write the changed model", for_models(options_)),
-            .required = {"kind"}};
-  }
-
- private:
-  ExitStatus execute() override {
-    check_model_output();
-    const Model model = open_model();
-    const Perturbed result = perturb(model, options_);
-    show({.text = [&] { return report::as_text(result); },
-          .json = [&] { return report::as_json(result); },
-          .notes = with_reading_notes({model}, write_model_output(result.model)),
-          .model = result.model});
-    return kNoDifference;
-  }
-
-  PerturbOptions options_;
-};
-
-class SelftestCommand final : public Command {
- public:
-  Syntax syntax() override {
-    return {"selftest", "Check that every back end here gives the same counts", {}, {}};
-  }
-
- private:
-  ExitStatus execute() override {
-    const std::vector<BackendCheck> checks = selftest();
-    show({[&] { return report::as_text(checks); }, [&] { return report::as_json(checks); }});
-    return none_failed(checks) ? kNoDifference : kTrouble;
-  }
-};
+ExitStatus run_selftest(Command& command) {
+  command.take({});
+  const std::vector<BackendCheck> checks = selftest();
+  command.show(checks);
+  return none_failed(checks) ? kNoDifference : kTrouble;
+}
 
 }  // namespace
 
-void add_model_commands(Commands& commands) {
-  commands.push_back(std::make_unique<InfoCommand>());
-  commands.push_back(std::make_unique<ConvertCommand>());
-  commands.push_back(std::make_unique<PerturbCommand>());
-  commands.push_back(std::make_unique<PsrCommand>());
-  commands.push_back(refine_command());
-  commands.push_back(std::make_unique<SelftestCommand>());
+CommandList model_commands() {
+  return {
+      {"info", "Check a model file or a log, and describe it", run_info},
+      {"convert", "Write a model in the format that the new file's extension names", run_convert},
+      {"perturb", "Change a model in one of the paper's four ways", run_perturb},
+      {"psr", "Build a model's linear predictive state representation", run_psr},
+      {"refine", "Mend a model where a system's episodes contradict it, and judge the result",
+       run_refine},
+      {"selftest", "Check that every back end here gives the same counts", run_selftest}};
 }
 
 }  // namespace tracegap::commands

@@ -126,10 +126,9 @@ class Adapter:
         self._another_instance: Callable[[], Adapter | None] = no_instance
 
     def _name_actions(self) -> None:
-        names = [self._action_name(action) for action in self.action_values]
-        if len(set(names)) < len(names):
+        self.actions = [self._action_name(action) for action in self.action_values]
+        if len(set(self.actions)) < len(self.actions):
             raise Error(f"two actions of {self.name} are the same. List each once.")
-        self.actions = len(names) if names == [str(i) for i in range(len(names))] else names
 
     def _action_name(self, action: Any) -> str:
         return name_of(action)

@@ -31,17 +31,12 @@ class Survey(NamedTuple):
     obstacle: str = ""
 
 
-def _action_names(simulator: Adapter) -> list[str]:
-    names = simulator.actions
-    return [str(i) for i in range(names)] if isinstance(names, int) else names
-
-
 def _survey(simulator: Adapter, shared_actions: set[str], seconds: float) -> Survey:
     deadline = CLOCK.without_compiling() + seconds
     space = simulator.declared_space()
     layout = first = None
     is_real = is_continuous(space)
-    usable = [i for i, name in enumerate(_action_names(simulator)) if name in shared_actions]
+    usable = [i for i, name in enumerate(simulator.actions) if name in shared_actions]
     trial = simulator.trial_observations(usable)
     try:
         with blamed_on(simulator.name):
@@ -109,7 +104,7 @@ def agree_on_numbers(
     for each in simulators:
         if each.discretize is not None or each.shows_numbers is False:
             return _refuse_continuous_spaces(simulators, f"{each.name} shows only symbols")
-    shared = set.intersection(*(set(_action_names(each)) for each in simulators))
+    shared = set.intersection(*(set(each.actions) for each in simulators))
     # A subclass of the user's own is tried only if it asks, or if nothing else would do.
     surveys = {
         i: _survey(each, shared, seconds)

@@ -1,14 +1,10 @@
-#include "python/native/adapted.hpp"
-
+// An adapter that is read as symbols.
 #include <nanobind/stl/tuple.h>
 
-#include "python/native/numeric_simulator.hpp"
 #include "python/native/python_simulator.hpp"
 
 namespace tracegap::python {
 namespace {
-
-namespace nb = nanobind;
 
 /// An adapter numbers whole time steps, so that a step crosses the border as one small integer.
 class AdaptedSimulator final : public PythonSimulator {
@@ -103,11 +99,6 @@ class AdaptedSimulator final : public PythonSimulator {
 std::shared_ptr<Simulator> adapted(const nb::object& adapter, nb::object& raised) {
   if (!adapter.attr("observation_layout").is_none()) return adapted_as_numbers(adapter, raised);
   return std::make_shared<AdaptedSimulator>(adapter, raised);
-}
-
-nb::str python_text(std::string_view text) {
-  return nb::steal<nb::str>(
-      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
 }  // namespace tracegap::python

@@ -1,0 +1,243 @@
+#include "host/report/fields.hpp"
+
+#include <boost/preprocessor/seq/for_each.hpp>
+#include <boost/preprocessor/stringize.hpp>
+#include <boost/preprocessor/variadic/to_seq.hpp>
+#include <cmath>
+
+#include "host/io/results/finding_json.hpp"
+#include "host/report/labels.hpp"
+#include "host/report/recorded_output.hpp"
+#include "host/report/words.hpp"
+
+/// An object of these members, each under its own name.
+#define MEMBERS(owner, ...) \
+  Json::object({BOOST_PP_SEQ_FOR_EACH(MEMBER, owner, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))})
+#define MEMBER(unused, owner, name) {BOOST_PP_STRINGIZE(name), ToJson::of((owner).name)},
+
+namespace tracegap::report {
+namespace {
+
+using formats::number_json;
+
+Json interval_json(const auto& bounds) {
+  return Json::array({number_json(bounds.low), number_json(bounds.high)});
+}
+
+/// The members of all these objects.
+template <class... Objects>
+Json joined(Json first, const Objects&... others) {
+  (first.update(others), ...);
+  return first;
+}
+
+Json empty_as_null(Json object) {
+  for (Json& member : object) {
+    if (member.is_string() && member.get_ref<const std::string&>().empty()) member = nullptr;
+  }
+  return object;
+}
+
+/// The parts of results. They are members so that each can call the others, in any order.
+struct ToJson {
+  template <class Value>
+  static Json of(const Value& value) {
+    if constexpr (std::is_enum_v<Value>) {
+      return label(value);
+    } else if constexpr (requires { value.has_value(); }) {
+      return value ? of(*value) : Json();
+    } else if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
+      return value;
+    } else {
+      Json list = Json::array();
+      for (const auto& item : value) list.push_back(of(item));
+      return list;
+    }
+  }
+
+  static Json of(const Step& it) { return empty_as_null(MEMBERS(it, action, observation)); }
+  static Json of(const Details::Point& it) { return MEMBERS(it, episodes, value, spread); }
+  static Json of(const Details::Bet& it) { return MEMBERS(it, name, peak, last); }
+  static Json of(const Coverage::Range& it) { return MEMBERS(it, field, low, high, not_finite); }
+  static Json of(const BackendCheck& it) { return MEMBERS(it, backend, status, detail); }
+  static Json of(const TransitionFinding& it) { return formats::finding_json(it); }
+  static Json of(const Perturbed::Change& it) {
+    return MEMBERS(it, action, state, outcome, before, after);
+  }
+  static Json of(const ChangedEntry& it) {
+    return empty_as_null(
+        MEMBERS(it, table, action, state, next_state, observation, first, second, share));
+  }
+  static Json of(const TableChanges& it) {
+    return MEMBERS(it, ranked, ranked_count, harmless, harmless_count);
+  }
+  static Json of(const KlRate& it) {
+    return {
+        {"value", number_json(it.value)}, {"interval", interval_json(it)}, {"sampled", it.sampled}};
+  }
+
+  static Json of(const Witness& it) {
+    Json json = MEMBERS(it, trace, p_first, p_second);
+    if (it.sampled) json["sampled"] = true;
+    if (it.backing) json["backing"] = backing_json(*it.backing);
+    if (!it.instead.empty())
+      json.update({{"instead", it.instead}, {"instead_backing", backing_json(it.instead_backing)}});
+    return json;
+  }
+
+  static Json of(const Coverage& it) {
+    Json json = MEMBERS(it, pairs, longest_episode, episode_limit, fields);
+    constexpr std::array kEndings{"stopped", "terminated", "truncated"};
+    for (std::size_t i = 0; i < kEndings.size(); ++i)
+      json["endings"][kEndings[i]] = {it.endings[0][i], it.endings[1][i]};
+    return json;
+  }
+};
+
+/// What `compare`, `exact` and `diff` all give.
+template <class Result>
+Json verdict_fields(const Result& result, const std::optional<Estimate>& estimate,
+                    std::uint32_t horizon, double gamma) {
+  return joined(Json{{"verdict", label(result.verdict)},
+                     {"divergence", estimate ? number_json(estimate->divergence) : Json()},
+                     {"interval", estimate ? interval_json(*estimate) : Json()},
+                     {"horizon", horizon},
+                     {"gamma", gamma}},
+                empty_as_null(MEMBERS(result, witness, shortfall, stopped, rewards_left_out,
+                                      clipped, seconds, notes)));
+}
+
+template <class Result, class Options>
+Json ranking_fields(const std::vector<Candidate<Result>>& ranking, const Options& options) {
+  Json rows = Json::array();
+  for (const auto& [name, index, result] : ranking)
+    rows.push_back(joined(Json{{"second", name}}, fields_of(result, options)));
+  return {{"ranking", rows}};
+}
+
+}  // namespace
+
+Json trace_json(const std::vector<Step>& steps) {
+  return ToJson::of(steps);
+}
+
+Json curve_json(const std::vector<Details::Point>& curve) {
+  return ToJson::of(curve);
+}
+
+Json witness_json(const std::optional<Witness>& witness) {
+  return ToJson::of(witness);
+}
+
+Json fields_of(const Comparison& result, const CompareOptions& options, bool with_details) {
+  const bool has_tree = result.method != Method::kTransitions;
+  const bool is_paper = has_tree && options.method == Method::kPaper;
+  const std::uint32_t horizon =
+      has_tree || !result.coverage ? options.tree_horizon() : result.coverage->episode_limit;
+  Json json = joined(verdict_fields(result, result.estimate, horizon, options.gamma),
+                     MEMBERS(result, p_value, episodes, process_steps, steps, found_after,
+                             interrupted, device, device_detail, sampler, compile_seconds,
+                             upper_bound, variation_bound, coverage, finding),
+                     MEMBERS(result.search, histories, depth, first_step_bound, covered,
+                             covered_depth, memory_limited),
+                     MEMBERS(options, alpha, seed));
+  json["method"] = is_paper ? "paper" : has_tree ? "conditioned" : "transitions";
+  if (!has_tree) json["first_step_bound"] = 1.0;
+  if (!has_tree || is_paper || result.logs) json["covered"] = json["covered_depth"] = nullptr;
+  if (result.logs) json["logs"] = recorded_json(*result.logs);
+  if (const auto& runs = result.paper) {
+    json.update(MEMBERS(*runs, ratio, self_divergence, values, self_values, significant_from));
+    if (with_details) json.update(MEMBERS(*runs, self_curve));
+  }
+  if (with_details) json.update(MEMBERS(result.details, curve, visits, bets));
+  return json;
+}
+
+Json fields_of(const Bounds& result, const ExactOptions& options) {
+  return joined(verdict_fields(result, Estimate{result.divergence, result.low, result.high},
+                               options.horizon, options.gamma),
+                MEMBERS(result, proved, decided, histories, kl_rate),
+                MEMBERS(options, tolerance, measure));
+}
+
+Json fields_of(const Diff& result, const DiffOptions& options) {
+  const auto& [narrowing, comparing] = std::tie(options.narrowing, options.comparing);
+  const Json shared =
+      verdict_fields(result, result.estimate, comparing.tree_horizon(), comparing.gamma);
+  const Json searched{{"upper_bound", result.estimate ? shared["interval"][1] : Json()},
+                      {"p_value", nullptr},
+                      {"finding", nullptr}};
+  return joined(
+      result.comparison
+          ? fields_of(*result.comparison, comparing)
+          : joined(shared, searched, MEMBERS(result, episodes, histories, device, device_detail)),
+      MEMBERS(result, proved, decided, certain, methods, stopped, weightiest, explanation, kl_rate,
+              variation_bound, seconds, notes),
+      MEMBERS(narrowing, measure));
+}
+
+Json fields_of(const Equivalence& result, const EquivOptions& options) {
+  const auto& witness = result.witness;
+  return joined(MEMBERS(result, verdict, witness, proved, relative_difference, traces, seconds,
+                        notes, rewards_left_out),
+                Json{{"difference", witness ? std::abs(witness->p_first - witness->p_second) : 0},
+                     {"rtol", options.rtol}});
+}
+
+Json fields_of(const std::vector<Candidate<Comparison>>& ranking, CompareOptions options) {
+  options.alpha /= static_cast<double>(ranking.size());
+  return ranking_fields(ranking, options);
+}
+
+Json fields_of(const std::vector<Candidate<Bounds>>& ranking, const ExactOptions& options) {
+  return ranking_fields(ranking, options);
+}
+
+Json fields_of(const Replay& result) {
+  const auto rate = [](const auto& side) {
+    return side.reached > 0 ? Json(rate_of(side)) : Json();
+  };
+  return joined(empty_as_null(MEMBERS(result, verdict, p_value, shortfall)),
+                Json{{"p_first", rate(result.first)},
+                     {"p_second", rate(result.second)},
+                     {"reached", {result.first.reached, result.second.reached}},
+                     {"matched", {result.first.matched, result.second.matched}}});
+}
+
+Json fields_of(const BatchResult& result) {
+  using enum Verdict;
+  Json json;
+  for (const Verdict verdict : {kDifferent, kUndetected, kEquivalent, kClose, kUndecided})
+    json[label(verdict)] = rows_with(result, verdict);
+  json["failed"] = rows_with(result, std::nullopt);
+  return joined(json, MEMBERS(result, reused, interrupted, seconds, models, notes));
+}
+
+Json fields_of(const Psr& psr) {
+  return joined(Json{{"rank", psr.core_tests.size()}}, MEMBERS(psr, full_rank, core_tests));
+}
+
+Json fields_of(const Perturbed& result) {
+  return MEMBERS(result, rows, changes);
+}
+
+Json fields_of(const Model& model, const std::vector<std::string>& notes) {
+  return {{"states", model.states().size()},
+          {"actions", model.actions().size()},
+          {"observations", model.observations().size()},
+          {"action_names", names_of(model.actions())},
+          {"observation_names", names_of(model.observations())},
+          {"psr", model.is_psr()},
+          {"nondeterministic", model.is_nondeterministic()},
+          {"observed_at_reset", model.observed_at_reset()},
+          {"notes", notes}};
+}
+
+Json fields_of(const std::vector<BackendCheck>& checks) {
+  return {{"passed", none_failed(checks)}, {"checks", ToJson::of(checks)}};
+}
+
+}  // namespace tracegap::report
+
+#undef MEMBER
+#undef MEMBERS
