@@ -9,17 +9,17 @@ tracegap_compile_by_folder(_core ${native_sources})
 target_link_libraries(_core PRIVATE tracegap_commands)
 target_compile_options(nanobind-static PRIVATE -w)
 
-# The keywords' types come from the options' declarations.
+# The types of the keywords and of the engine's classes come from their declarations.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tracegap)
 file(MAKE_DIRECTORY ${package})
-set(writer ${CMAKE_CURRENT_SOURCE_DIR}/write_options.py)
+set(writer ${CMAKE_CURRENT_SOURCE_DIR}/write_types.py)
 set_property(TARGET _core APPEND PROPERTY LINK_DEPENDS ${writer})
 add_custom_command(TARGET _core POST_BUILD
-  COMMAND ${Python_EXECUTABLE} ${writer} $<TARGET_FILE:_core> ${package}/options.py)
+  COMMAND ${Python_EXECUTABLE} ${writer} $<TARGET_FILE:_core> ${package})
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION tracegap)
-  install(FILES ${package}/options.py DESTINATION tracegap)
+  install(FILES ${package}/options.py ${package}/_core.pyi DESTINATION tracegap)
   find_program(PATCHELF patchelf REQUIRED)
   install(CODE "set(patchelf \"${PATCHELF}\")")
   install(CODE "set(module \"\${CMAKE_INSTALL_PREFIX}/tracegap/$<TARGET_FILE_NAME:_core>\")")

@@ -19,8 +19,8 @@ void define_commands(nb::module_& module);
 /// Paths and users' names may hold bytes that are not UTF-8.
 std::string native_text(nb::handle text);
 nb::str python_text(std::string_view text);
-nb::list python_texts(const std::vector<std::string>& texts);
-nb::list symbol_names(const Symbols& symbols);
+nb::typed<nb::list, nb::str> python_texts(const std::vector<std::string>& texts);
+nb::typed<nb::list, nb::str> symbol_names(const Symbols& symbols);
 
 /// As dicts, lists, numbers and strings.
 nb::object python_value(const report::Json& value);

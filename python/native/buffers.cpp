@@ -42,30 +42,15 @@ bool Buffer::read_field(const Field& field, std::span<double> numbers) const {
   const std::span shape(view_.shape, static_cast<std::size_t>(view_.ndim));
   if (!std::ranges::equal(shape, field.shape, [](auto a, auto b) { return std::cmp_equal(a, b); }))
     return false;
-  switch (view_.format[0]) {
-    case 'f':
-      return convert<float>(view_, field.is_whole, numbers);
-    case 'd':
-      return convert<double>(view_, field.is_whole, numbers);
-    case '?':
-    case 'B':
-      return convert<std::uint8_t>(view_, field.is_whole, numbers);
-    case 'b':
-      return convert<std::int8_t>(view_, field.is_whole, numbers);
-    case 'h':
-      return convert<std::int16_t>(view_, field.is_whole, numbers);
-    case 'H':
-      return convert<std::uint16_t>(view_, field.is_whole, numbers);
-    case 'i':
-      return convert<std::int32_t>(view_, field.is_whole, numbers);
-    case 'I':
-      return convert<std::uint32_t>(view_, field.is_whole, numbers);
-    case 'l':
-    case 'q':
-      return convert<std::int64_t>(view_, field.is_whole, numbers);
-    default:
-      return false;
-  }
+  // Whole numbers of one sign differ in their codes only by their size.
+  const char code = view_.format[0];
+  const auto as_one_of = [&](std::string_view codes, auto... items) {
+    return codes.find(code) != std::string_view::npos &&
+           (convert<decltype(items)>(view_, field.is_whole, numbers) || ...);
+  };
+  return as_one_of("fd", float{}, double{}) ||
+         as_one_of("bhilq", std::int8_t{}, std::int16_t{}, std::int32_t{}, std::int64_t{}) ||
+         as_one_of("?BHI", std::uint8_t{}, std::uint16_t{}, std::uint32_t{});
 }
 
 }  // namespace tracegap::python

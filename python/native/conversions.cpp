@@ -24,13 +24,13 @@ nb::str python_text(std::string_view text) {
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
-nb::list python_texts(const std::vector<std::string>& texts) {
+nb::typed<nb::list, nb::str> python_texts(const std::vector<std::string>& texts) {
   nb::list list;
   for (const std::string& text : texts) list.append(python_text(text));
   return list;
 }
 
-nb::list symbol_names(const Symbols& symbols) {
+nb::typed<nb::list, nb::str> symbol_names(const Symbols& symbols) {
   nb::list list;
   for (std::size_t i = 0; i < symbols.size(); ++i) list.append(python_text(symbols.name(i)));
   return list;

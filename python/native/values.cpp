@@ -40,11 +40,11 @@ Model from_arrays(const std::vector<Coordinates>& transitions,
                             rewards, states, actions, observations, name});
 }
 
-nb::list outcome_tuples(const Model& model, std::size_t state, std::size_t action) {
-  nb::list list;
+auto outcome_tuples(const Model& model, std::size_t state, std::size_t action) {
+  std::vector<std::tuple<std::size_t, std::size_t, double, double>> all;
   for (const auto& [next, observation, reward, probability] : model.outcomes(state, action))
-    list.append(nb::make_tuple(next, observation, reward, probability));
-  return list;
+    all.emplace_back(next, observation, reward, probability);
+  return all;
 }
 
 Model parse_text(nb::handle text, nb::handle name, const nb::dict& keywords) {
@@ -74,7 +74,8 @@ void define_model(nb::module_& module) {
       .def_prop_ro("is_psr", &Model::is_psr)
       .def_prop_ro("has_rewards", &Model::has_rewards)
       .def_prop_ro("start", &Model::start)
-      .def("outcomes", outcome_tuples, nb::arg("state"), nb::arg("action"))
+      .def("outcomes", outcome_tuples, nb::arg("state"), nb::arg("action"),
+           "Each as the next state, the observation, the reward and the probability.")
       .def("__repr__", [](const Model& model) {
         return nb::str("<tracegap.Model {!r}: {} states, {} actions, {} observations>")
             .format(python_text(model.name()), model.states().size(), model.actions().size(),
@@ -120,11 +121,13 @@ void define_policy(nb::module_& module) {
       .def_prop_ro("actions", [](const Policy& policy) { return python_texts(policy.actions); })
       .def_prop_ro("observations",
                    [](const Policy& policy) { return python_texts(policy.observations); })
-      .def_prop_ro("nodes", node_records)
+      .def_prop_ro("nodes", node_records,
+                   nb::sig("def nodes(self) -> list[tracegap.results.PolicyNode]"))
       .def_ro("horizon", &Policy::horizon)
       .def_ro("gamma", &Policy::gamma)
       .def_ro("begins_at_reset", &Policy::begins_at_reset)
-      .def("action", action_after, nb::arg("observations") = nb::tuple())
+      .def("action", action_after, nb::arg("observations") = nb::tuple(),
+           "What it does after seeing these, or None if it has stopped.")
       .def(
           "save",
           [](const Policy& policy, nb::handle path) {

@@ -173,11 +173,11 @@ def _adapt_simulators(
             if isinstance(simulator, adapters.Sul) and isinstance(model, _core.Model):
                 simulator.spell_like(model.actions, model.observations)
 
-    workshop = adapters.Workshop(cleanup, actions, prepare)
+    maker = adapters.AdapterMaker(cleanup, actions, prepare)
     is_pair = isinstance(discretize, Sequence) and len(discretize) == 2
     for i in live:
         own = discretize[min(i, 1)] if is_pair else discretize
-        systems[i] = operands[i] = workshop.adapt(operands[i], own)
+        systems[i] = operands[i] = maker.adapt(operands[i], own)
     is_open = settings.get("observe_rewards") is None and not ignores_rewards
     if is_open and command != "refine" and set(map(_states_rewards, systems)) in ({True}, {False}):
         settings["observe_rewards"] = True

@@ -68,5 +68,5 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
         # JSON has NaN and the infinities as strings.
         return lambda value: float(value) if isinstance(value, str) else value
     if origin is None and issubclass(kind, Record | dict):
-        return typing.cast(Any, getattr(kind, "from_json", kind))
+        return kind.from_json if issubclass(kind, Record) else typing.cast(type, kind)
     return lambda value: value

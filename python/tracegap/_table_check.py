@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from tracegap.adapters.base import name_of
 from tracegap.adapters.layers import env_name, layers_of, reset_answer, step_answer
+from tracegap.adapters.names import name_of
 from tracegap.adapters.spaces import actions_of
 from tracegap.errors import Error
 

@@ -68,15 +68,17 @@ def model_from_arrays(
     `rewards[action, state]`. A single matrix serves every action. With no emissions the next state
     is shown, and with no start all states are as likely.
     """
-    names = [
-        [] if given is None else [name_of(each) for each in given]
-        for given in (states, actions, observations)
-    ]
+
+    def names(given: Sequence[Any] | None) -> list[str]:
+        return [] if given is None else [name_of(each) for each in given]
+
     return _core.model_from_arrays(
         _by_action(transitions, "transitions"),
         [] if emissions is None else _by_action(emissions, "emissions"),
         [] if start is None else _numbers(start, "start").ravel().tolist(),
         [] if rewards is None else _numbers(rewards, "rewards", 2).tolist(),
-        *names,
+        names(states),
+        names(actions),
+        names(observations),
         name,
     )

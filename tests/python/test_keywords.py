@@ -5,6 +5,7 @@ import pickle
 import tempfile
 import typing
 
+import numpy as np
 import pytest
 
 import tracegap
@@ -154,6 +155,51 @@ def test_a_result_can_be_stored(tigers):
     for stored in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
         assert (stored, stored.policy) == (result, result.policy)
     assert json.loads(json.dumps(dataclasses.asdict(result)))["verdict"] == "different"
+
+
+def test_a_page_is_made_only_when_it_is_read(tigers):
+    result = tracegap.exact(*tigers, horizon=2)
+    assert callable(vars(result)["html"])
+    assert pickle.loads(pickle.dumps(result)).html == result.html
+    assert "<html" in vars(result)["html"]
+    assert dataclasses.replace(result, seconds=0).text == result.text
+
+
+def test_numbers_reach_their_options_as_they_are(tigers):
+    gamma, seed = np.float32(0.9), np.uint64(2**64 - 1)
+    result = tracegap.compare(*tigers, gamma=gamma, seed=seed, episodes=1e2, early_stop=np.False_)
+    assert (result.gamma, result.seed, result.episodes) == (float(gamma), 2**64 - 1, 100)
+    for keyword, value, wanted in [
+        ("seed", 2**64, "a whole number"),
+        ("seed", "9" * 20, "a whole number"),
+        ("seed", -1, "a whole number"),
+        ("horizon", 2.5, "a whole number"),
+        ("horizon", 2**32 + 2, "a smaller number"),
+        ("horizon", True, "a whole number"),
+        ("gamma", float("nan"), "a number"),
+        ("early_stop", 2, "one of"),
+    ]:
+        with pytest.raises(tracegap.Error, match=f"^{keyword}= needs {wanted}"):
+            tracegap.compare(*tigers, **{keyword: value})
+
+
+@pytest.mark.parametrize("name", [name for name in CALLS if not name.endswith(("_log", "_model"))])
+def test_a_result_declares_every_field_of_the_engine(name, tigers, examples, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "graph.pg").write_text("0 0 0 0\n")
+    build, unknown = tracegap.results.Record.from_json.__func__, set()
+
+    def checking(kind, given):
+        unknown.update(given.keys() - {each.name for each in dataclasses.fields(kind)})
+        return build(kind, given)
+
+    monkeypatch.setattr(tracegap.results.Record, "from_json", classmethod(checking))
+    short = {"horizon": 2, "episodes": 2000, "details": True, "seeds": 1}
+    function = getattr(tracegap, name)
+    settings = {key: short[key] for key in short.keys() & keywords_of(function).keys()}
+    function(*CALLS[name](*tigers, examples), **settings)
+    # These are objects beside the fields.
+    assert unknown <= {"policy", "model"}
 
 
 def test_no_temporary_file_is_needed(tigers, tmp_path, monkeypatch):

@@ -7,14 +7,16 @@ from functools import partial
 from typing import Any
 
 from tracegap._types import Discretize
-from tracegap.adapters.base import Adapter, name_of, no_instance
-from tracegap.adapters.batched import Batched, EnvPool, VectorEnvironment, pool_in
+from tracegap.adapters.base import Adapter
+from tracegap.adapters.batched import EnvPool, VectorEnvironment, pool_in
 from tracegap.adapters.copies import steppables
 from tracegap.adapters.dm import DmEnv
 from tracegap.adapters.dm import require_same_discounts as require_same_discounts
 from tracegap.adapters.failures import blamed_on, close_later
 from tracegap.adapters.functional import Jax
 from tracegap.adapters.gymnax import Gymnax
+from tracegap.adapters.library import LibraryAdapter
+from tracegap.adapters.names import name_of
 from tracegap.adapters.numeric import agree_on_numbers as agree_on_numbers
 from tracegap.adapters.parallel import PettingZoo
 from tracegap.adapters.single import Environment
@@ -89,7 +91,7 @@ def _parts(system: Any) -> list[Any]:
     return steppables(system[0] if isinstance(system, tuple | list) and system else system)
 
 
-class Workshop:
+class AdapterMaker:
     """Makes the adapters of one call. A simulator that is made here is closed by `cleanup`."""
 
     def __init__(
@@ -110,7 +112,9 @@ class Workshop:
         with blamed_on(f"making a simulator with {getattr(system, '__name__', 'a function')}"):
             made = self._owned(system())
         adapter = self._adapted(made, discretize)
-        adapter._another_instance = partial(self._another, adapter, system, discretize)
+        vars(adapter)["_another_instance"] = partial(self._another, adapter, system, discretize)
+        # Its factory is not kept past the call.
+        self._cleanup.callback(vars(adapter).pop, "_another_instance", None)
         return adapter
 
     def _owned(self, system: Any) -> Any:
@@ -126,8 +130,6 @@ class Workshop:
             close_later(self._cleanup, adapter.name, adapter.close)
         adapter.read_as(None)
         adapter.values_by_name = None
-        # Its factory is not kept past the call.
-        self._cleanup.callback(setattr, adapter, "_another_instance", no_instance)
         self._prepare(adapter)
         return adapter
 
@@ -169,14 +171,8 @@ def agree_on_masks(
     """
     looks = actions_may_fit(simulators, common_actions) and (wanted is None or wanted)
     masked = [each for each in simulators if looks and _has_mask(each)]
-    # A subclass of the user's own may give masks without saying so.
-    maskless = [
-        each
-        for each in simulators
-        if each not in masked and isinstance(each, Environment | Batched | Sul)
-    ]
-    # These interfaces have no place for a mask, so a correct port to one has none.
-    is_missing = any(not isinstance(each, DmEnv | EnvPool | Jax | Sul) for each in maskless)
+    maskless = [each for each in simulators if each not in masked and not each._is_the_users]
+    is_missing = any(each._can_give_masks for each in maskless)
     if masked and (is_missing or (wanted and (maskless or not all_are_live))):
         raise Error(
             f"only {masked[0].name} gives an action mask, so the other side would take actions "
@@ -190,7 +186,7 @@ def agree_on_masks(
         )
     for simulator in simulators:
         simulator.uses_masks = used
-        if used and isinstance(simulator, Environment | Batched):
+        if used and isinstance(simulator, LibraryAdapter):
             simulator.masks.check()
     if not masked:
         return []

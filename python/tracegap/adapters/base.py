@@ -15,8 +15,7 @@ from tracegap.adapters.compiling import CompileClock
 from tracegap.adapters.continuous import ContinuousActions, actions_for
 from tracegap.adapters.layout import Layout, Misfit
 from tracegap.adapters.mutable import copied, protected
-from tracegap.adapters.names import IMMUTABLE, NEEDS_SYMBOLS, has_fractions, is_immutable
-from tracegap.adapters.names import name_of as name_of
+from tracegap.adapters.names import IMMUTABLE, NEEDS_SYMBOLS, has_fractions, is_immutable, name_of
 from tracegap.adapters.spaces import is_space
 from tracegap.errors import Error
 
@@ -70,10 +69,6 @@ def ending_of(terminated: Any, truncated: Any) -> Ending:
     return Ending.TERMINATED if terminated else Ending.TRUNCATED if truncated else Ending.NONE
 
 
-def no_instance() -> None:
-    """What a simulator offers that did not come from a factory."""
-
-
 class Adapter:
     """A simulator as the engine sees it.
 
@@ -97,7 +92,13 @@ class Adapter:
     shows_numbers: bool | None = None
     #: False for one that has no notion of a reward, as opposed to one that pays 0.
     states_rewards = True
+    #: Only to say which numbers are meant to be whole.
+    _observation_space: Any = None
     _compile_clock: CompileClock | None = None
+    #: If so, it needs a seed before any step, and it may give masks without saying so.
+    _is_the_users = True
+    #: Whether its interface has a place for a mask. If not, a correct port to it has none.
+    _can_give_masks = False
 
     def __init__(self, name: str, action_values: Any, discretize: Discretize | None = None) -> None:
         self.name = name
@@ -122,8 +123,6 @@ class Adapter:
         self._is_unobserved = False
         self._receipts = itertools.count(_FIRST_RECEIPT)
         self._unread: dict[int, tuple[Any, float, int, bytes]] = {}
-        #: For the engine: one more, made and read as this one was.
-        self._another_instance: Callable[[], Adapter | None] = no_instance
 
     def _name_actions(self) -> None:
         self.actions = [self._action_name(action) for action in self.action_values]
@@ -132,17 +131,6 @@ class Adapter:
 
     def _action_name(self, action: Any) -> str:
         return name_of(action)
-
-    @staticmethod
-    def checked_actions(
-        name: str,
-        observation_space: Any,
-        action_space: Any,
-        discretize: Discretize | None,
-        actions: Sequence[Any] | None,
-    ) -> Any:
-        """What to give as `action_values`."""
-        return actions_for(action_space) if actions is None else list(actions)
 
     def seed(self, seed: int) -> None:
         raise NotImplementedError
@@ -228,6 +216,10 @@ class Adapter:
 
     # The rest is for the package, which finds out how to read it, and for the engine.
 
+    def _another_instance(self) -> "Adapter | None":
+        """One more, made and read as this one was. Only one that came from a factory has any."""
+        return None
+
     def prepare_copies(self) -> None:
         """Refuses if its `step_copies` would not work."""
 
@@ -240,13 +232,6 @@ class Adapter:
         finally:
             vars(self).update(before)
 
-    def declared_space(self) -> Any:
-        return None
-
-    def may_be_tried(self) -> bool:
-        """Whether it may be run a little, just to see if it shows numbers."""
-        return bool(self.shows_numbers)
-
     def read_as(self, layout: Layout | None) -> None:
         """With no layout, it is read as symbols."""
         self.observation_layout = layout
@@ -257,14 +242,12 @@ class Adapter:
         self.uses_masks, self.values_by_name = other.uses_masks, other.values_by_name
         self.read_as(other.observation_layout)
 
-    def _begin_trial(self) -> None:
-        self.seed(0)
-
     def trial_observations(self, usable_actions: Sequence[int]) -> Generator[Any, None, None]:
         """Those of a few random steps. It must be closed."""
         draw = np.random.default_rng(0)
         count = 1 if hasattr(self, "step_one") else min(self.batch, _TRIAL_EPISODES)
-        self._begin_trial()
+        if self._is_the_users:
+            self.seed(0)
         self._is_on_trial = True
         try:
             is_over = True

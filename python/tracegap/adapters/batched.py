@@ -5,27 +5,18 @@ matter when a simulator would begin its next episode.
 """
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tracegap._types import Discretize
-from tracegap.adapters.base import BARRED, Actions, Adapter, Block, Ending
-from tracegap.adapters.continuous import actions_for
-from tracegap.adapters.copies import Copier
-from tracegap.adapters.layers import (
-    FINAL_KEYS,
-    LastObservation,
-    env_name,
-    layers_of,
-    reset_answer,
-    step_answer,
-)
+from tracegap.adapters.base import BARRED, Actions, Block, Ending
+from tracegap.adapters.layers import FINAL_KEYS, layers_of, reset_answer, step_answer
 from tracegap.adapters.layout import Layout, Misfit
-from tracegap.adapters.masks import Masks, mask_in, mask_method_of
+from tracegap.adapters.library import LibraryAdapter
+from tracegap.adapters.masks import mask_in
 from tracegap.adapters.spaces import is_a, picked, stacked, unstacked
 from tracegap.errors import Error
 
@@ -68,37 +59,10 @@ class Lanes(NamedTuple):
     truncated: Any
 
 
-class Batched(Adapter):
+class Batched(LibraryAdapter):
     """Keeps masked actions from being sent, and idle episodes from being read."""
 
-    def __init__(
-        self,
-        name: str,
-        observation_space: Any,
-        action_space: Any,
-        discretize: Discretize | None,
-        actions: Sequence[Any] | None,
-    ) -> None:
-        super().__init__(
-            name, actions_for(action_space) if actions is None else actions, discretize
-        )
-        self._observation_space = observation_space
-        self._action_space = action_space
-        self.masks = Masks(name, action_space, self.action_values)
-        self._offered: list[bytes | None] = []
-
-    def declared_space(self) -> Any:
-        return self._observation_space
-
-    def may_be_tried(self) -> bool:
-        return True
-
-    def _read_like(self, other: Any) -> None:
-        super()._read_like(other)
-        self.masks = other.masks
-
-    def _begin_trial(self) -> None:
-        """It needs no seed."""
+    _offered: Sequence[bytes | None] = ()
 
     def _reset_lanes(self) -> Rows:
         """The first observations."""
@@ -128,18 +92,11 @@ class Batched(Adapter):
         among = range(len(self.action_values))
         return self._batch_of(self._random_actions(draw, self.batch, among))
 
-    def _any_gives_mask(self) -> bool:
-        return any(map(self.masks.are_among, self._mask_candidates()))
-
-    def has_mask(self) -> bool:
+    def _probe_masks(self) -> Iterator[Sequence[Sequence[Any]]]:
         self._reset_lanes()
-        if self._any_gives_mask():
-            return True
-        # Some give their first mask after a step. If that fails, the run will too, and say so.
-        with suppress(Exception):
-            self._step_lanes(self._batch_of(b"" if self.continuous_actions else []))
-            return self._any_gives_mask()
-        return False
+        yield self._mask_candidates()
+        self._step_lanes(self._batch_of(b"" if self.continuous_actions else []))
+        yield self._mask_candidates()
 
     def _read_masks(self) -> None:
         self._offered = (
@@ -169,15 +126,13 @@ class Batched(Adapter):
     def step(self, actions: Actions) -> list[int]:
         (observations, *rest), barred = self._take(actions)
         rewards, terminated, truncated = (part.tolist() for part in rest)
-        idle = self._idle_among(actions)
-        numbers = [0] * len(idle)
-        for i, is_idle in enumerate(idle):
+        shown = (rewards, terminated, truncated, self._offered)
+        numbers = [0] * len(idle := self._idle_among(actions))
+        for i, (is_idle, reward, ends, is_cut, mask) in enumerate(zip(idle, *shown, strict=False)):
             if not is_idle and i in barred:
                 numbers[i] = self.unavailable()
             elif not is_idle:
-                numbers[i] = self.sighting(
-                    observations[i], rewards[i], terminated[i], truncated[i], self._offered[i]
-                )
+                numbers[i] = self.sighting(observations[i], reward, ends, is_cut, mask)
         return numbers
 
     def _step_numbers(self, actions: Actions) -> Any:
@@ -240,62 +195,22 @@ def _info_entries(info: Any, key: str, count: int) -> Sequence[Any]:
     return [entry if is_given else None for entry, is_given in zip(entries, given, strict=True)]
 
 
-def _batch_mask_method(env: Any) -> Callable[[], Any] | None:
-    method = mask_method_of(env)
-    inner = getattr(env, "unwrapped", env)
-    # Asking a worker process for what it lacks would end it.
-    if (
-        method is None
-        and all(hasattr(inner, field) for field in ("env_fns", "autoreset_mode"))
-        and all(inner.call("has_wrapper_attr", "action_masks"))
-    ):
-        return lambda: inner.call("action_masks")
-    return method
-
-
 class VectorEnvironment(Batched):
     """A Gymnasium vector environment with all its wrappers, in any autoreset mode."""
 
     def __init__(
         self, env: Any, discretize: Discretize | None = None, actions: Sequence[Any] | None = None
     ) -> None:
-        spaces = [
-            getattr(env, f"single_{kind}_space", None) or getattr(env, f"{kind}_space")
-            for kind in ("observation", "action")
-        ]
-        super().__init__(env_name(env), spaces[0], spaces[1], discretize, actions)
+        super().__init__(env, discretize, actions)
         self.batch = int(getattr(env, "num_envs", None) or len(env))
-        self._env = env
         inner = getattr(env, "unwrapped", env)
         # Environments of one class can share a `metadata`, so the attribute comes first.
         mode = getattr(inner, "autoreset_mode", None) or getattr(env, "metadata", {}).get(
             "autoreset_mode"
         )
         self._resets_by_hand = getattr(mode, "value", mode) == "Disabled"
-        self._mask_method = _batch_mask_method(env)
-        self._copier: Copier | None = None
-        self._last = LastObservation(self.name)
-        self._seed: int | None = None
         self._observations = Rows([], None)
         self._info_masks: list[Any] = []
-
-    def seed(self, seed: int) -> None:
-        self._seed = seed
-        if self._copier is not None:
-            self._copier.seed(seed)
-
-    def prepare_copies(self) -> None:
-        self._copier = Copier(self.name, self._env)
-
-    def step_copies(self, actions: list[int]) -> list[int]:
-        assert self._copier is not None
-        with self._copier.twin() as twin, self._undone():
-            self._env, self._mask_method = twin, self._mask_method and _batch_mask_method(twin)
-            return self.step(actions)
-
-    def _reset_all(self) -> Any:
-        seed, self._seed = self._seed, None
-        return self._env.reset() if seed is None else self._env.reset(seed=seed)
 
     def _rows(self, observations: Any) -> Rows:
         space = self._observation_space
@@ -314,7 +229,7 @@ class VectorEnvironment(Batched):
         return list(zip(asked, self._info_masks, shown, strict=True))
 
     def _reset_lanes(self) -> Rows:
-        self._keep(*reset_answer(self.name, self._reset_all()))
+        self._keep(*reset_answer(self.name, self._reset_env()))
         return self._observations
 
     def _step_lanes(self, actions: Any) -> Lanes:
@@ -349,6 +264,8 @@ def pool_in(env: Any) -> Any:
 class EnvPool(VectorEnvironment):
     """A synchronous pool, made with env_type="gymnasium"."""
 
+    _can_give_masks = False
+
     def __init__(
         self, env: Any, discretize: Discretize | None = None, actions: Sequence[Any] | None = None
     ) -> None:
@@ -362,7 +279,7 @@ class EnvPool(VectorEnvironment):
         super().__init__(env, discretize, actions)
         self.name = type(pool).__name__
 
-    def _reset_all(self) -> Any:
+    def _reset_env(self) -> Any:
         # A pool is seeded when it is made, and two with one seed would not be independent. Random
         # steps move each to its own place in its streams.
         if self._seed is not None:

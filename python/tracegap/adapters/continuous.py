@@ -1,58 +1,35 @@
 """Actions that are numbers in ranges, where there are too many to list."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tracegap.adapters.layout import Layout
-from tracegap.adapters.spaces import Unlisted, actions_of, is_a, parts_of
+from tracegap.adapters.spaces import Unlisted, actions_of, bounds_of, is_one_number, mapped
 from tracegap.errors import Error
 
 # Past this, a bound only says that there is none.
 _LARGEST_BOUND = 1e15
 
 
-def _bounds(space: Any) -> tuple[Any, Any]:
-    if hasattr(space, "nvec"):
-        low, high = getattr(space, "start", 0), getattr(space, "start", 0) + space.nvec - 1
-    elif is_a(space, "MultiBinary"):
-        low, high = 0, 1
-    elif hasattr(space, "n"):
-        low, high = getattr(space, "start", 0), getattr(space, "start", 0) + space.n - 1
-    elif hasattr(space, "low"):
-        low, high = space.low, space.high
-    else:
+def _zero(space: Any) -> Any:
+    if (bounds := bounds_of(space)) is None:
         raise Error(
             f"the action space {space} can be neither listed nor read as numbers. "
             "List the actions to try in actions=."
         )
-    shape = getattr(space, "shape", ())
-    return np.broadcast_to(low, shape).astype(float), np.broadcast_to(high, shape).astype(float)
-
-
-def _mapped(space: Any, of_leaf: Callable[[Any], Any]) -> Any:
-    if not parts_of(space) or is_a(space, "OneOf"):
-        return of_leaf(space)
-    if isinstance(space.spaces, Mapping):
-        return {key: _mapped(part, of_leaf) for key, part in space.spaces.items()}
-    return tuple(_mapped(part, of_leaf) for part in space.spaces)
-
-
-def _zero(space: Any) -> Any:
-    low, _ = _bounds(space)
-    is_one_number = hasattr(space, "n") and not is_a(space, "MultiBinary")
-    return 0 if is_one_number else np.zeros(low.shape, space.dtype)
+    return 0 if is_one_number(space) else np.zeros(bounds[0].shape, space.dtype)
 
 
 class ContinuousActions:
     """Turns the engine's numbers into actions of a space, in its own types and shapes."""
 
     def __init__(self, space: Any) -> None:
-        self.layout = layout = Layout(_mapped(space, _zero), space)
+        self.layout = layout = Layout(mapped(_zero, space), space)
 
         def ends(side: int) -> Any:
-            parts = layout.parts(_mapped(space, lambda leaf: _bounds(leaf)[side]))
+            parts = layout.parts(mapped(lambda leaf: bounds_of(leaf)[side].astype(float), space))
             return np.concatenate([np.ravel(part) for part in parts])
 
         low, high = ends(0), ends(1)

@@ -79,6 +79,8 @@ class DmEnv(Environment):
     that is set either way, two of these pass only if they give one and the same discount.
     """
 
+    _can_give_masks = False
+
     def __init__(
         self,
         env: Any,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from functools import cached_property
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class Jax(Batched):
     # A call into JAX costs about as much as reading this many episodes does.
     batch = 256
     _compile_clock = compiling.CLOCK
+    _can_give_masks = False
 
     def __init__(
         self,
@@ -47,7 +49,10 @@ class Jax(Batched):
 
         if isinstance(action_space, int):
             actions = range(action_space) if actions is None else actions
-        super().__init__(name, observation_space, action_space, discretize, actions)
+        spaces = {"observation_space": observation_space, "action_space": action_space}
+        super().__init__(
+            SimpleNamespace(spec=SimpleNamespace(id=name), **spaces), discretize, actions
+        )
         self._jax = jax
         self._own_reset = reset
         self._key = jax.random.key(0)
@@ -134,7 +139,7 @@ class Jax(Batched):
     def trial_observations(self, usable_actions: Sequence[int]) -> Generator[Any, None, None]:
         """Types are known without a run. Only floats that claim to be whole need one."""
         examples = self._examples()
-        space = self.declared_space()
+        space = self._observation_space
         leaves = Layout(examples[0], space).leaves
         floats = [leaf for leaf in leaves if leaf.dtype.kind not in "biu"]
         if space is None and floats:

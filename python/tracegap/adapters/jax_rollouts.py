@@ -54,6 +54,15 @@ def _zeros(like: Any) -> Any:
     return (np if isinstance(like.dtype, np.dtype) else jnp).zeros(like.shape, like.dtype)
 
 
+def _rows_taken(episodes: Any, steps: Steps) -> list[Any]:
+    """For each step that was taken: its episode, action, reward, ending and observation."""
+    was_taken = np.asarray(steps.was_taken)
+    places = np.flatnonzero(was_taken)
+    arrays = map(np.asarray, (steps.action, steps.reward, steps.ending, *steps.observation))
+    rows = (each.reshape(was_taken.size, -1).take(places, axis=0) for each in arrays)
+    return [episodes[places % len(episodes)], *rows]
+
+
 class Rollouts:
     def __init__(
         self,
@@ -115,10 +124,12 @@ class Rollouts:
         """Gives the next key, and the arrays of the engine's `Trajectories`."""
         layout = self.layout
         queue = Queue(words, weights, self._rows, layout.size)
-        record = _Record(len(queue.lengths), layout)
         testers = Testers.blank(self._lanes, self._rows, layout.size)
         lanes, is_running = self._blank, np.zeros(self._lanes, bool)
-        episodes, waiting = np.zeros(self._lanes, int), np.arange(len(queue.lengths))
+        # The narrowest type is the quickest to sort.
+        waiting = np.arange(queue.count, dtype=np.min_scalar_type(queue.count))
+        episodes = np.zeros(self._lanes, waiting.dtype)
+        resets, taken = [], []
         while len(waiting) or is_running.any():
             free = np.flatnonzero(~is_running)[: len(waiting)]
             episodes[free], waiting = waiting[: len(free)], waiting[len(free) :]
@@ -126,65 +137,27 @@ class Rollouts:
             testers.words[~is_running] = 0
             queue.load(testers, free, episodes[free])
             key, lanes, first, steps = self._stretch(key, lanes, testers)
-            record.add_resets([np.asarray(leaf)[free] for leaf in first])
-            record.add_steps(episodes, steps)
+            resets.append([np.asarray(leaf)[free] for leaf in first])
+            taken.append(_rows_taken(episodes, steps))
             is_running = np.asarray(lanes.is_running)
-        return key, record.arrays()
+        return key, self._by_episode(queue.count, resets, taken)
 
-
-class _Record:
-    """Puts steps, which come by stretch, in the order of their episodes."""
-
-    def __init__(self, count: int, layout: Layout) -> None:
-        self._layout = layout
-        self._lengths = np.zeros(count, np.int64)
-        self._resets: list[list[Any]] = []
-        #: Each step's episode and time, and then what it holds.
-        self._steps: list[list[Any]] = []
-
-    def add_resets(self, leaves: list[Any]) -> None:
-        self._resets.append(leaves)
-
-    def add_steps(self, episodes: Any, steps: Steps) -> None:
-        was_taken = np.asarray(steps.was_taken)
-        places = np.flatnonzero(was_taken)
-        times, lanes = np.divmod(places, len(episodes))
-        own = episodes[lanes]
-        arrays = map(np.asarray, (steps.action, steps.reward, steps.ending, *steps.observation))
-        taken = [each.reshape(was_taken.size, -1).take(places, axis=0) for each in arrays]
-        self._steps.append([own, self._lengths[own] + times, *taken])
-        self._lengths[episodes[was_taken[0]]] += was_taken.sum(axis=0)[was_taken[0]]
-
-    def _numbers(self, leaves: list[Any]) -> Any:
-        rows = len(leaves[0])
-        shaped = zip(leaves, self._layout.leaves, strict=True)
-        return self._layout.joined(
-            [each.reshape(rows, *leaf.shape) for each, leaf in shaped], (rows,)
-        )
-
-    def arrays(self) -> tuple[Any, ...]:
-        lengths = self._lengths
-        episodes, times, actions, rewards, endings, *leaves = map(
-            np.concatenate, zip(*self._steps, strict=True)
-        )
-        starts = np.cumsum(lengths) - lengths
-        order = np.empty(len(times), int)
-        order[starts[episodes] + times] = np.arange(len(times))
-        # Episodes begin in their order, and each reset goes before its episode's steps.
-        firsts = map(np.concatenate, zip(*self._resets, strict=True))
-        with_resets = np.insert(order, starts, len(order) + np.arange(len(lengths)))
-        observations = self._numbers(
-            [
-                np.concatenate([later, first.reshape(len(lengths), -1)]).take(with_resets, axis=0)
-                for later, first in zip(leaves, firsts, strict=True)
-            ]
-        )
-        last_endings = np.zeros(len(lengths), np.uint8)
-        last_endings[lengths > 0] = endings[order[(starts + lengths - 1)[lengths > 0]], 0]
-        return (
-            lengths.astype(np.uint32),
-            last_endings,
-            observations,
-            actions.take(order, axis=0).astype(float),
-            rewards.take(order, axis=0).astype(float),
-        )
+    def _by_episode(self, count: int, resets: list[Any], taken: list[Any]) -> tuple[Any, ...]:
+        """Puts the steps, which came by stretch, in the order of their episodes."""
+        episodes, actions, rewards, endings, *leaves = map(np.concatenate, zip(*taken, strict=True))
+        order = np.argsort(episodes, kind="stable")
+        lengths = np.bincount(episodes, minlength=count)
+        # Episodes began in their order, and each reset goes before its episode's steps.
+        with_resets = np.insert(order, np.cumsum(lengths) - lengths, len(order) + np.arange(count))
+        firsts = map(np.concatenate, zip(*resets, strict=True))
+        parts = [
+            np.concatenate([later, first.reshape(count, -1)])
+            .take(with_resets, axis=0)
+            .reshape(len(with_resets), *leaf.shape)
+            for later, first, leaf in zip(leaves, firsts, self.layout.leaves, strict=True)
+        ]
+        # Only an episode's last step can have an ending.
+        last_endings = np.bincount(episodes, endings[:, 0], count).astype(np.uint8)
+        observations = self.layout.joined(parts, (len(with_resets),))
+        in_order = (each.take(order, axis=0).astype(float) for each in (actions, rewards))
+        return lengths.astype(np.uint32), last_endings, observations, *in_order

@@ -1,4 +1,4 @@
-"""The engine's testers, in JAX. It must act as host/systems/live/tester.cpp does, to the last bit."""
+"""The engine's testers, in JAX. They must act as host/systems/live/tester.cpp does, bit for bit."""
 
 from typing import Any, NamedTuple
 
@@ -35,7 +35,7 @@ class Queue:
         self._weights = np.frombuffer(weights, np.float32).reshape(-1, rows, width + 1)
         self._has_weights = self._words[:, 1] > 0
         self._places = np.cumsum(self._has_weights) - 1
-        self.lengths = self._words[:, 0]
+        self.count = len(self._words)
 
     def load(self, testers: Testers, lanes: Any, indices: Any) -> None:
         testers.words[lanes] = self._words[indices]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tracegap.adapters.layers import layers_of
-from tracegap.adapters.spaces import is_a, parts_of, ranges_of
+from tracegap.adapters.spaces import by_part, is_a, is_product, parts_of, ranges_of
 from tracegap.errors import Error
 
 # Bounds the memory of a shortcut, for simulators whose masks seldom repeat.
@@ -24,30 +24,29 @@ def mask_in(holder: Any) -> Any:
 def mask_method_of(env: Any) -> Callable[[], Any] | None:
     """The outermost `action_masks`. Gymnasium's wrappers do not pass it on."""
     layer = next((each for each in layers_of(env) if hasattr(each, "action_masks")), None)
-    if layer is None:
-        return None
-    return layer.action_masks if callable(layer.action_masks) else lambda: layer.action_masks
+    if layer is not None:
+        return layer.action_masks if callable(layer.action_masks) else lambda: layer.action_masks
+    # A vector environment asks its workers. Asking one for what it lacks would end its process.
+    inner = getattr(env, "unwrapped", env)
+    has_workers = hasattr(inner, "env_fns") and hasattr(inner, "autoreset_mode")
+    if has_workers and all(inner.call("has_wrapper_attr", "action_masks")):
+        return lambda: inner.call("action_masks")
+    return None
 
 
 def _ranges(space: Any) -> list[range]:
     """Those of all the numbers in an action, end to end."""
     if (ranges := ranges_of(space)) is not None:
         return ranges
-    if not parts_of(space) or is_a(space, "OneOf"):
+    if not is_product(space):
         raise ValueError("the space is not made of whole numbers")
     return [each for part in parts_of(space) for each in _ranges(part)]
-
-
-def _by_part(space: Any, value: Any) -> list[tuple[Any, Any]]:
-    if isinstance(space.spaces, Mapping):
-        return [(part, value[key]) for key, part in space.spaces.items()]
-    return list(zip(space.spaces, value, strict=True))
 
 
 def _numbers(space: Any, action: Any) -> list[int]:
     if not parts_of(space):
         return [int(number) for number in np.ravel(action)]
-    return [number for part in _by_part(space, action) for number in _numbers(*part)]
+    return [number for part in by_part(space, action) for number in _numbers(*part)]
 
 
 def _flags(mask: Any) -> Any:
@@ -67,7 +66,7 @@ def _end_to_end(space: Any, mask: Any) -> Any:
     if mask is None:
         return np.ones(size, bool)
     if parts_of(space) and (isinstance(mask, Mapping) or len(mask) == len(space.spaces)):
-        return np.concatenate([_end_to_end(*part) for part in _by_part(space, mask)])
+        return np.concatenate([_end_to_end(*part) for part in by_part(space, mask)])
     flags = _flags(mask)
     if is_a(space, "MultiBinary") and len(flags) == len(ranges):
         # Gymnasium gives each bit the value that it must have, or 2 for either.

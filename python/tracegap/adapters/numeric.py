@@ -33,7 +33,7 @@ class Survey(NamedTuple):
 
 def _survey(simulator: Adapter, shared_actions: set[str], seconds: float) -> Survey:
     deadline = CLOCK.without_compiling() + seconds
-    space = simulator.declared_space()
+    space = simulator._observation_space
     layout = first = None
     is_real = is_continuous(space)
     usable = [i for i, name in enumerate(simulator.actions) if name in shared_actions]
@@ -66,7 +66,7 @@ def _prefers_numbers(simulator: Adapter, layout: Layout, beside_a_program: bool)
     if simulator.shows_numbers or layout.size > _MOST_IN_A_SYMBOL:
         return True
     has_array = any(leaf.size > 1 for leaf in layout.leaves)
-    is_declared = simulator.declared_space() is not None
+    is_declared = simulator._observation_space is not None
     pays_reals = len(simulator.trial_rewards) > _MOST_REWARDS_IN_SYMBOLS
     return simulator.continuous_actions is not None or (
         is_declared and (has_array or pays_reals or beside_a_program)
@@ -81,7 +81,7 @@ def _outline(layout: Layout) -> list[str]:
 
 def _refuse_continuous_spaces(simulators: Sequence[Adapter], reason: str) -> None:
     for each in simulators:
-        if each.discretize is None and is_continuous(each.declared_space()):
+        if each.discretize is None and is_continuous(each._observation_space):
             raise Error(
                 f"the observation space of {each.name} is continuous, and {reason}. {NEEDS_SYMBOLS}"
             )
@@ -109,7 +109,7 @@ def agree_on_numbers(
     surveys = {
         i: _survey(each, shared, seconds)
         for i, each in enumerate(simulators)
-        if each.may_be_tried()
+        if each.shows_numbers or not each._is_the_users
     }
     is_real = any(survey.is_real for survey in surveys.values())
     if not is_real and (wants_symbols or len(surveys) < len(simulators)):

@@ -1,70 +1,45 @@
 """A Gymnasium environment, which runs one episode at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
-from tracegap._types import Discretize
-from tracegap.adapters.base import MOST_REMEMBERED, Adapter, Block
-from tracegap.adapters.continuous import actions_for
-from tracegap.adapters.copies import Copier
-from tracegap.adapters.layers import LastObservation, env_name, reset_answer, step_answer
-from tracegap.adapters.masks import Masks, mask_in, mask_method_of
+from tracegap.adapters.base import MOST_REMEMBERED, Block
+from tracegap.adapters.layers import reset_answer, step_answer
+from tracegap.adapters.layout import Layout
+from tracegap.adapters.library import LibraryAdapter
+from tracegap.adapters.masks import mask_in
 from tracegap.adapters.names import is_immutable
 
 
-class Environment(Adapter):
+class Environment(LibraryAdapter):
     """A Gymnasium environment, with all its wrappers."""
 
-    def __init__(
-        self, env: Any, discretize: Discretize | None = None, actions: Sequence[Any] | None = None
-    ) -> None:
-        name = env_name(env)
-        chosen = actions_for(env.action_space) if actions is None else actions
-        super().__init__(name, chosen, discretize)
-        self._env = env
-        self.masks = Masks(name, env.action_space, self.action_values)
-        self._mask_method = mask_method_of(env)
-        self._last = LastObservation(name)
-        self._seed: int | None = None
-        self._offered: bytes | None = None
-        self._plain = False
-        self._copier: Copier | None = None
-        # Looked up before `sighting` is called, which would cost a good part of a quick step.
-        self._quick: dict[tuple[Any, ...], int] = {}
+    _offered: bytes | None = None
+    #: Whether `_quick` is in use.
+    _plain = False
+
+    @cached_property
+    def _quick(self) -> dict[tuple[Any, ...], int]:
+        """Looked up before `sighting` is called, which would cost a good part of a quick step."""
+        return {}
 
     def seed(self, seed: int) -> None:
-        self._seed = seed
+        super().seed(seed)
         self._plain = not (self.discretize or self.uses_masks or self.observation_layout)
         self._offered = None
         self._quick.clear()
-        if self._copier is not None:
-            self._copier.seed(seed)
 
-    def declared_space(self) -> Any:
-        return getattr(self._env, "observation_space", None)
-
-    def may_be_tried(self) -> bool:
-        return True
-
-    def _read_like(self, other: Any) -> None:
-        super()._read_like(other)
-        self.masks = other.masks
-
-    def _begin_trial(self) -> None:
+    def read_as(self, layout: Layout | None) -> None:
+        super().read_as(layout)
         self._plain, self._offered = False, None
 
-    def has_mask(self) -> bool:
-        answer = reset_answer(self.name, self._env.reset())
-        if self.masks.are_among(self._mask_candidates(*answer)):
-            return True
-        # Some give their first mask after a step. If that fails, the run will too, and say so.
-        with suppress(Exception):
-            continuous = self.continuous_actions
-            action = continuous.lowest() if continuous else self.action_values[0]
-            observation, *_, info = self._env.step(action)
-            return self.masks.are_among(self._mask_candidates(observation, info))
-        return False
+    def _probe_masks(self) -> Iterator[Sequence[Sequence[Any]]]:
+        yield [self._mask_candidates(*reset_answer(self.name, self._env.reset()))]
+        continuous = self.continuous_actions
+        action = continuous.lowest() if continuous else self.action_values[0]
+        observation, *_, info = self._env.step(action)
+        yield [self._mask_candidates(observation, info)]
 
     def _mask_candidates(self, observation: Any, info: Any) -> list[Any]:
         return [self._mask_method and self._mask_method(), mask_in(info), mask_in(observation)]
@@ -91,9 +66,7 @@ class Environment(Adapter):
         return number
 
     def reset_one(self) -> int:
-        seed, self._seed = self._seed, None
-        answer = self._env.reset() if seed is None else self._env.reset(seed=seed)
-        return self._see(*reset_answer(self.name, answer))
+        return self._see(*reset_answer(self.name, self._reset_env()))
 
     def step_one(self, action: Any) -> int:
         if self._offered is not None and not self._offered[action]:
@@ -105,15 +78,6 @@ class Environment(Adapter):
             except (KeyError, TypeError):
                 pass
         return self._see_step(answer)
-
-    def prepare_copies(self) -> None:
-        self._copier = Copier(self.name, self._env)
-
-    def step_copies(self, actions: list[int]) -> list[int]:
-        assert self._copier is not None
-        with self._copier.twin() as twin, self._undone("_plain"):
-            self._env, self._mask_method = twin, self._mask_method and mask_method_of(twin)
-            return [self.step_one(actions[0])]
 
     def _see_step(self, answer: Any) -> int:
         observation, reward, terminated, truncated, info = step_answer(self.name, answer)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,26 +64,53 @@ def is_continuous(space: Any) -> bool:
     return is_box or any(map(is_continuous, parts_of(space)))
 
 
-def _is_bounded(space: Any) -> bool:
-    return all(np.isfinite(np.asarray(end, float)).all() for end in (space.low, space.high))
+def is_product(space: Any) -> bool:
+    """Whether its values have a part for each of its own."""
+    return bool(parts_of(space)) and not is_a(space, "OneOf")
+
+
+def by_part(space: Any, *values: Any) -> list[tuple[Any, ...]]:
+    """Each part of a product, with what the values hold for it."""
+    keys = space.spaces if isinstance(space.spaces, Mapping) else range(len(space.spaces))
+    return [(space.spaces[key], *(value[key] for value in values)) for key in keys]
+
+
+def _packed(space: Any, parts: Iterable[Any]) -> Any:
+    is_keyed = isinstance(space.spaces, Mapping)
+    return dict(zip(space.spaces, parts, strict=True)) if is_keyed else tuple(parts)
+
+
+def mapped(of_leaf: Callable[..., Any], space: Any, *values: Any) -> Any:
+    """In the space's structure: `of_leaf` of each simple space, and of the values' parts there."""
+    if not is_product(space):
+        return of_leaf(space, *values)
+    return _packed(space, (mapped(of_leaf, *part) for part in by_part(space, *values)))
+
+
+def is_one_number(space: Any) -> bool:
+    return hasattr(space, "n") and not is_a(space, "MultiBinary")
+
+
+def bounds_of(space: Any) -> Any:
+    """The least and the greatest of each number, if it is one number or an array of them."""
+    start = getattr(space, "start", 0)
+    if is_a(space, "MultiBinary"):
+        ends = 0, 1
+    elif hasattr(space, "nvec") or hasattr(space, "n"):
+        ends = start, start + (space.nvec if hasattr(space, "nvec") else space.n) - 1
+    elif hasattr(space, "low"):
+        ends = space.low, space.high
+    else:
+        return None
+    return [np.broadcast_to(end, getattr(space, "shape", None) or np.shape(end)) for end in ends]
 
 
 def ranges_of(space: Any) -> list[range] | None:
-    """The values of each number in a space that is one whole number, or an array of them."""
-    if hasattr(space, "nvec"):
-        starts, sizes = getattr(space, "start", 0), space.nvec
-    elif is_a(space, "MultiBinary"):
-        starts, sizes = 0, np.full(space.shape, 2)
-    elif hasattr(space, "n"):
-        starts, sizes = getattr(space, "start", 0), space.n
-    elif hasattr(space, "low") and not is_continuous(space) and _is_bounded(space):
-        starts = np.broadcast_to(space.low, space.shape).astype(object)
-        sizes = np.asarray(space.high).astype(object) - starts + 1
-    else:
+    """The values of each of those numbers, if they are whole and bounded."""
+    bounds = bounds_of(space)
+    if bounds is None or is_continuous(space) or not np.isfinite(np.array(bounds, float)).all():
         return None
-    return [
-        range(int(start), int(start) + int(size)) for start, size in np.broadcast(starts, sizes)
-    ]
+    return [range(int(low), int(high) + 1) for low, high in np.broadcast(*bounds)]
 
 
 def _combined(choices: Sequence[Sequence[Any]]) -> list[Any]:
@@ -94,7 +121,7 @@ def _combined(choices: Sequence[Sequence[Any]]) -> list[Any]:
 
 def actions_of(space: Any) -> list[Any]:
     if (ranges := ranges_of(space)) is not None:
-        if hasattr(space, "n") and not is_a(space, "MultiBinary"):
+        if is_one_number(space):
             return [action for (action,) in _combined(ranges)]
         return [np.array(each, space.dtype).reshape(space.shape) for each in _combined(ranges)]
     parts = [actions_of(part) for part in parts_of(space)]
@@ -102,34 +129,23 @@ def actions_of(space: Any) -> list[Any]:
         raise Unlisted(f"the action space {space} cannot be listed.")
     if is_a(space, "OneOf"):
         return [(index, action) for index, part in enumerate(parts) for action in part]
-    if isinstance(space.spaces, Mapping):
-        return [dict(zip(space.spaces, each, strict=True)) for each in _combined(parts)]
-    return _combined(parts)
+    return [_packed(space, each) for each in _combined(parts)]
 
 
 def stacked(values: Sequence[Any], space: Any) -> Any:
     """One action for each episode, as a batch."""
-    if is_a(space, "OneOf"):
-        return tuple(values)
-    if not (parts := parts_of(space)):
-        return np.array(values)
-    if isinstance(space.spaces, Mapping):
-        return {
-            key: stacked([value[key] for value in values], part)
-            for key, part in space.spaces.items()
-        }
-    return tuple(stacked([value[i] for value in values], part) for i, part in enumerate(parts))
+    return mapped(lambda leaf, *own: own if is_a(leaf, "OneOf") else np.array(own), space, *values)
 
 
 def picked(batch: Any, indices: Any, space: Any) -> Any:
     """A new batch, of these members of another."""
-    if is_a(space, "OneOf"):
-        return tuple(copied(batch[i]) for i in indices)
-    if not (parts := parts_of(space)):
-        return copied(batch[indices]) if batch.dtype == object else batch[indices]
-    if isinstance(space.spaces, Mapping):
-        return {key: picked(batch[key], indices, part) for key, part in space.spaces.items()}
-    return tuple(picked(batch[i], indices, part) for i, part in enumerate(parts))
+
+    def of_leaf(_: Any, own: Any) -> Any:
+        if isinstance(own, tuple):
+            return tuple(copied(own[i]) for i in indices)
+        return copied(own[indices]) if own.dtype == object else own[indices]
+
+    return mapped(of_leaf, space, batch)
 
 
 def unstacked(batch: Any, space: Any = None) -> Sequence[Any]:

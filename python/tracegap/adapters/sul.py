@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from tracegap._types import Discretize
-from tracegap.adapters.base import UNAVAILABLE, Adapter, TimeStep, name_of
+from tracegap.adapters.base import UNAVAILABLE, Adapter, TimeStep
 from tracegap.adapters.copies import HOOK, REMEDY
+from tracegap.adapters.names import name_of
 from tracegap.adapters.spaces import is_a
 from tracegap.errors import Error
 
@@ -53,6 +54,7 @@ class Sul(Adapter):
     observed_at_reset = False
     shows_numbers = False
     states_rewards = False
+    _is_the_users = False
 
     def __init__(
         self, sul: Any, inputs: Sequence[Any] | None = None, discretize: Discretize | None = None

@@ -1,9 +1,11 @@
-"""Writes tracegap/options.py from the options that the engine declares: CORE_LIBRARY OUTPUT."""
+"""Writes the package's options.py and _core.pyi from the engine itself: CORE_LIBRARY FOLDER."""
 
 import importlib
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from nanobind.stubgen import StubGen
 
 HEADER = '''\
 """The keywords of each function, for type checkers. The build writes this file."""
@@ -77,13 +79,19 @@ def class_text(core: Any, name: str, keywords: Keywords) -> str:
     return "\n".join(lines)
 
 
-def main(library: Path, output: Path) -> None:
+def main(library: Path, folder: Path) -> None:
     # The package cannot be imported until this file exists, but its engine can.
     sys.path.append(str(library.parent))
     core = importlib.import_module("_core")
     classes = [class_text(core, name, keywords) for name, keywords in CLASSES.items()]
-    output.unlink(missing_ok=True)
-    output.write_text("\n\n\n".join([HEADER.rstrip(), *classes]) + "\n")
+    stubs: Any = StubGen(core)
+    stubs.put(core)
+    for name, text in (
+        ("options.py", "\n\n\n".join([HEADER.rstrip(), *classes]) + "\n"),
+        ("_core.pyi", "# mypy: ignore-errors\n" + stubs.get()),
+    ):
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).write_text(text)
 
 
 if __name__ == "__main__":
