@@ -13,7 +13,7 @@
 #include "host/methods/transitions/independence.hpp"
 #include "host/methods/transitions/transition_test.hpp"
 #include "host/stats/verdict.hpp"
-#include "host/systems/live/live_controller.hpp"
+#include "host/systems/policy/live_policy.hpp"
 
 namespace tracegap {
 namespace {

@@ -12,8 +12,6 @@
 #include "host/methods/transitions/replay.hpp"
 #include "host/stats/fisher.hpp"
 #include "host/stats/power.hpp"
-#include "host/systems/live/model_simulator.hpp"
-#include "host/systems/live/observation_text.hpp"
 
 namespace tracegap {
 namespace {
@@ -148,7 +146,7 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
   require(!options.within, kReplayBoundsNothing);
   require(!trace.empty() && trace.size() <= limits::kHorizon + 1,
           fmt::format("a witness to replay needs from 1 to {} steps.", limits::kHorizon));
-  const bool both_are_models = live::are_models(first, second);
+  const bool both_are_models = first.can(&Abilities::tables) && second.can(&Abilities::tables);
   transitions::Settings fitted = Request{options}.critic_settings();
   const u64 episodes = options.episodes.value_or(kDefaultEpisodes);
   // The episodes that found a witness must not be the ones that confirm it.

@@ -7,7 +7,8 @@
 #include "host/core/files.hpp"
 #include "host/core/plain_text.hpp"
 #include "host/io/results/policies.hpp"
-#include "host/systems/live/model_simulator.hpp"
+#include "host/systems/description.hpp"
+#include "host/systems/model/model_data.hpp"
 
 namespace tracegap {
 namespace {
@@ -50,8 +51,14 @@ std::vector<Candidate<Comparison>> ranked_by_sampling(const AnySystem& first,
 
 GivenPolicy read_policy(const std::filesystem::path& path, const AnySystem& system,
                         std::optional<std::size_t> start_node) {
-  const std::size_t width = live::description_of(system).action_ranges.size();
-  if (width == 0) return read_policy(path, live::outline_of(system), start_node);
+  if (system.can(&Abilities::tables)) return read_policy(path, *system.model(), start_node);
+  const Simulator::Description description = description_of(system);
+  const std::size_t width = description.action_ranges.size();
+  if (width == 0) {
+    // The readers take a model, of which they then need only the name and the actions.
+    const ModelData outline{system.name(), {}, description.actions, {}, {}, {}, {}};
+    return read_policy(path, Model(std::make_shared<ModelData>(outline)), start_node);
+  }
   require(!start_node, "`start_node` is for a policy graph, which needs listed actions.");
   const std::string name = path.string();
   return {formats::read_number_lines(plain_text(read_file(path), name), name, width), name};

@@ -11,8 +11,8 @@
 #include "host/methods/sources/live_pair.hpp"
 #include "host/methods/transitions/independence.hpp"
 #include "host/stats/verdict.hpp"
-#include "host/systems/live/live_controller.hpp"
 #include "host/systems/model/moments.hpp"
+#include "host/systems/policy/live_policy.hpp"
 
 namespace tracegap {
 namespace {

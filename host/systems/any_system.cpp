@@ -1,5 +1,5 @@
 #include "host/core/checks.hpp"
-#include "tracegap/abilities.hpp"
+#include "host/systems/description.hpp"
 #include "tracegap/log.hpp"
 
 namespace tracegap {
@@ -29,6 +29,20 @@ AnySystem::AnySystem(std::string name, DrawEpisodesWhile draw)
       abilities_{.kind = "a sampler"},
       sampler_(std::make_shared<DrawEpisodesWhile>(std::move(draw))) {
   require(static_cast<bool>(*sampler_), "a sampler needs a function to draw with.");
+}
+
+Simulator::Description description_of(const AnySystem& system) {
+  if (system.simulator()) return system.simulator()->describe();
+  if (const Model* model = system.model()) {
+    return {.name = system.name(),
+            .actions = model->actions(),
+            .observed_at_reset = model->observed_at_reset(),
+            .copies_state = system.can(&Abilities::restore),
+            .has_rewards = model->has_rewards()};
+  }
+  const Log* log = system.log();
+  return {system.name(), log != nullptr && log->actions().size() > 0 ? log->actions() : Symbols(1),
+          1, log != nullptr && log->observed_at_reset()};
 }
 
 AnySystem sampler_system(std::string name, DrawEpisodes draw) {

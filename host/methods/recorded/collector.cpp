@@ -8,7 +8,6 @@ namespace {
 /// From a sampler, with no budget; and with only a time limit.
 constexpr u64 kDefaultDraws = 10'000;
 constexpr u64 kMostDraws = 10'000'000;
-constexpr u32 kLargestDraw = 4096;
 /// A simulator plays at least so many, since the log's episodes are the scarce ones.
 constexpr u64 kLeastPlayed = 2000;
 constexpr u64 kDefaultPlayedSteps = 1'000'000;
@@ -81,7 +80,7 @@ bool Collector::can_grow(const Episodes& episodes) {
     stopped_ = Stop::kMemoryLimit;
   } else if (!context_.goes_on(kDrawingShareOfTime)) {
     stopped_ = context_.why_stopped(Stop::kTimeLimit);
-  } else if (runner_ && runner_->steps() >= most_steps) {
+  } else if (runner_ && context_.steps >= most_steps) {
     stopped_ = Stop::kSteps;
   }
   return stopped_ == Stop::kEpisodes;
@@ -89,8 +88,7 @@ bool Collector::can_grow(const Episodes& episodes) {
 
 void Collector::draw(EpisodeStore& stock, u64 wanted) {
   const double fitting = kDrawShareOfTimeLeft * context_.seconds_left() / stock.seconds_each();
-  stock.draw(static_cast<u32>(std::clamp(fitting, 1.0,
-                                         static_cast<double>(std::min<u64>(wanted, kLargestDraw)))),
+  stock.draw(static_cast<u64>(std::clamp(fitting, 1.0, static_cast<double>(wanted))),
              [&] { return context_.goes_on(); });
 }
 
@@ -100,8 +98,8 @@ void Collector::grow(u32 side, u64 wanted, u32 levels, Episodes& episodes,
     draw(*stock, wanted);
     if (!stock->is_continuous()) episodes.catch_up();
   } else if (runner_ && other) {
-    runner_->follow(*other, static_cast<u32>(std::min<u64>(wanted, runner_->description().batch)),
-                    levels, episodes);
+    runner_->follow(*other, static_cast<u32>(std::min<u64>(wanted, runner_->batch())), levels,
+                    episodes);
   }
 }
 

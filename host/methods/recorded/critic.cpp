@@ -6,8 +6,7 @@
 #include <cmath>
 #include <iterator>
 
-#include "host/core/text.hpp"
-#include "host/methods/recorded/takes.hpp"
+#include "host/core/checks.hpp"
 #include "host/methods/transitions/episode_statistics.hpp"
 #include "host/methods/transitions/transition_test.hpp"
 
@@ -25,45 +24,6 @@ constexpr u64 kMostCheckedEpisodes = 8192;
 /// The actions' ranges only scale features, so a log's first rows give them.
 constexpr u64 kRowsForRanges = 100'000;
 
-/// Shows a take, row by row, whatever action it is given.
-class Playback final : public Simulator {
- public:
-  Playback(Description description, const TokenEncoding& terms, std::size_t width)
-      : description_(std::move(description)), terms_(terms), width_(width) {}
-
-  void load(const Take& take) { take_ = &take; }
-
-  [[nodiscard]] Description describe() const override { return description_; }
-  void seed(std::uint64_t /*seed*/) override {}
-  void reset(std::span<Sighting> shown) override {
-    rows_shown_ = 0;
-    if (terms_.reset_step) show(shown[0]);
-  }
-  void step(std::span<const std::uint32_t> /*actions*/, std::span<Sighting> shown) override {
-    show(shown[0]);
-  }
-  std::string observation_name(std::uint64_t observation) override {
-    return terms_.observations.name(static_cast<u32>(observation));
-  }
-  std::span<const double> observed_numbers(std::size_t /*episode*/) override {
-    return std::span(take_->shown).subspan((rows_shown_ - 1) * width_, width_);
-  }
-
- private:
-  void show(Sighting& sighting) {
-    const u32 row = rows_shown_++;
-    const bool ends = take_->terminated && rows_shown_ == take_->rows();
-    sighting = {width_ == 0 ? static_cast<u64>(take_->shown[row]) : 0, take_->rewards[row],
-                ends ? Ending::kTerminated : Ending::kNone};
-  }
-
-  Description description_;
-  const TokenEncoding& terms_;
-  std::size_t width_;
-  const Take* take_ = nullptr;
-  u32 rows_shown_ = 0;
-};
-
 std::vector<ActionRange> ranges_in(const logs::Series& actions) {
   std::vector<ActionRange> ranges;
   for (const logs::PackedColumn& column : actions.numbers) {
@@ -76,60 +36,85 @@ std::vector<ActionRange> ranges_in(const logs::Series& actions) {
   return ranges;
 }
 
+/// The numbers that a series' symbols spell, end to end. Throws `Error` unless each has `width`.
+std::vector<double> spelled_numbers(const logs::Series& series, std::size_t width,
+                                    const std::string& whose) {
+  std::vector<double> numbers(series.numbers.size());
+  require(series.is_real() ||
+              (series.names.size() > 0 && logs::read_numbers(series.names.name(0), numbers)),
+          whose + " is a symbol, and the other parts are real numbers. Log numbers throughout.");
+  require(numbers.size() == width,
+          fmt::format("{} has {} number(s), and one on the other side has {}. Give both the same "
+                      "`columns`.",
+                      whose, numbers.size(), width));
+  std::vector<double> all;
+  for (const std::string& name : names_of(series.names)) {
+    if (!logs::read_numbers(name, numbers) || numbers.size() != width)
+      throw Error(fmt::format("{} is '{}', and not {} number(s).", whose, printable(name), width));
+    all.insert(all.end(), numbers.begin(), numbers.end());
+  }
+  return all;
+}
+
+/// A log's actions or observations, as numbers. With a width of 0, they are the shared symbols'.
+struct SeriesReader {
+  const logs::Series* series;
+  std::vector<double> by_symbol;
+
+  void read(u32 row, std::vector<double>& to) const {
+    for (std::size_t i = 0; i < to.size(); ++i) {
+      to[i] = series->is_real() ? series->numbers[i][row]
+                                : by_symbol[series->symbol(row) * to.size() + i];
+    }
+  }
+};
+
 class CriticRun {
  public:
   CriticRun(const Recordings& recordings, const CriticPlan& plan, Settings settings)
-      : stocks_(recordings.stocks),
+      : stores_(recordings.stocks),
         runner_(recordings.runner),
-        growth_(recordings.growth),
-        terms_(recordings.terms),
+        collector_(recordings.growth),
+        encoding_(recordings.terms),
         plan_(plan),
-        settings_(std::move(settings)) {
-    Simulator::Description shared = shared_description();
-    for (u32 side = 0; side < 2; ++side) {
-      const std::optional<EpisodeStore>& stock = stocks_[side];
-      shared.name = stock ? stock->front().name() : runner_->description().name;
-      playbacks_[side] = std::make_shared<Playback>(shared, terms_, widths_.observation);
-      if (stock) readers_[side].emplace(terms_, *stock, widths_);
-    }
+        settings_(std::move(settings)),
+        read_(std::nullopt, settings_.steps, {}) {
+    // Symbols come to the critic matched and pooled.
     settings_.matching = {
-        .observe_rewards = terms_.compares_rewards && settings_.matching.observe_rewards,
+        .observe_rewards = encoding_.compares_rewards && settings_.matching.observe_rewards,
         .reward_digits = settings_.matching.reward_digits};
-    settings_.time_limit.reset();
+    describe_both();
   }
 
   CriticReading run(RunContext& context, Comparison& result) && {
     const kernels::Workers workers(settings_.threads);
-    const std::array<AnySystem, 2> played{playbacks_[0], playbacks_[1]};
-    live::LiveSystems systems(played[0], played[1], settings_, {});
+    transitions::TransitionTest critic(make_recorder(), read_, settings_, {{}, plan_.alpha},
+                                       workers);
+    const u32 in_memory =
+        transitions::most_steps_in_memory(critic.recorder()->layout(), settings_.max_memory) / 2;
     const u32 longest = plan_.horizon.value_or(~u32{0});
-    transitions::TransitionTest critic(
-        systems, settings_,
-        {{longest, {}, false, settings_.seed, settings_.max_memory}, plan_.alpha}, workers);
     // A round has several pairs at once.
-    const u32 fitting =
-        transitions::most_steps_in_memory(critic.recorder()->layout(), settings_.max_memory) / 2 /
-        kLeastRoundPairs;
-    most_rows_ = std::min(longest, fitting) + (terms_.reset_step ? 1 : 0);
+    most_steps_ = std::min<u32>(longest, in_memory / kLeastRoundPairs);
 
     const double p_value_before = result.p_value;
     try {
-      while (has_more_to_read(systems.context()) && context.goes_on()) {
+      while (has_more_to_read() && context.goes_on()) {
         live::Recorder* recorder = critic.recorder();
         if (recorder == nullptr) break;
-        std::vector<live::EpisodePair> pairs = next_pairs(systems, *recorder);
+        std::vector<live::EpisodePair> pairs = next_pairs(*recorder);
         if (pairs.empty()) continue;
         recorder->complete(pairs);
         critic.read(std::move(pairs));
         result.p_value = std::min(p_value_before, critic.p_value());
       }
       if (critic.found_after() && plan_.checks_independence)
-        reading_.varies_within_both = varies_within_both(systems);
+        reading_.varies_within_both = varies_within_both();
     } catch (const Abandoned&) {
       if (!context.has_stopped()) throw;
     }
     result.p_value = p_value_before;
     critic.add_answer(result);
+    if (result.coverage) result.coverage->episode_limit = std::min(longest, in_memory);
     reading_.could_have_found = critic.could_have_found();
     reading_.stopped = context.why_stopped(critic.is_settled()         ? Stop::kVerdict
                                            : pairs_ < plan_.most_pairs ? Stop::kSteps
@@ -138,19 +123,16 @@ class CriticRun {
   }
 
  private:
-  /// Also settles the widths.
-  Simulator::Description shared_description() {
+  /// Both sides are read in the simulator's form, or else in that of a log with real numbers.
+  void describe_both() {
     Simulator::Description shared;
     if (runner_ != nullptr) shared = runner_->description();
-    shared.batch = 1;
-    shared.observed_at_reset = terms_.reset_step;
-    shared.has_rewards =
-        terms_.compares_rewards && (runner_ == nullptr || runner_->states_rewards());
+    shared.observed_at_reset = encoding_.reset_step;
     bool shows_reals = !std::ranges::all_of(shared.fields, &Field::is_whole);
-    for (const std::optional<EpisodeStore>& stock : stocks_) {
-      if (!stock) continue;
-      const auto real = std::ranges::find_if(stock->parts(), &Log::is_continuous);
-      const LogData& log = (real != stock->parts().end() ? *real : stock->front()).data();
+    for (const std::optional<EpisodeStore>& store : stores_) {
+      if (!store) continue;
+      const auto real = std::ranges::find_if(store->parts(), &Log::is_continuous);
+      const LogData& log = (real != store->parts().end() ? *real : store->front()).data();
       shows_reals = shows_reals || log.observations.is_real();
       if (runner_ != nullptr) continue;
       if (log.actions.is_real()) shared.action_ranges = ranges_in(log.actions);
@@ -159,142 +141,177 @@ class CriticRun {
         shared.fields = {{.shape = std::vector<std::size_t>(width > 1 ? 1 : 0, width)}};
     }
     if (!shows_reals) shared.fields.clear();
-    for (const Field& field : shared.fields) {
-      std::size_t size = 1;
-      for (const std::size_t length : field.shape) size *= length;
-      widths_.observation += size;
-    }
-    widths_.action = shared.action_ranges.size();
-    for (const std::optional<EpisodeStore>& stock : stocks_) {
-      if (stock && widths_.action == 0 && !stock->front().data().actions.is_real())
-        terms_.actions_of(stock->front());
+    action_width_ = shared.action_ranges.size();
+    observation_width_ = live::numbers_in(shared.fields);
+    for (u32 side = 0; side < 2; ++side) {
+      if (const std::optional<EpisodeStore>& store = stores_[side]) columns_of(side, *store, 0);
     }
     // The critic reads an action as a number, and a log's own numbers tell which side has it.
-    std::vector<std::string> names = terms_.actions.names();
+    std::vector<std::string> names = encoding_.actions.names();
     if (runner_ == nullptr) std::ranges::sort(names);
     const NameIndex places(names);
-    for (const std::string& name : terms_.actions.names())
+    for (const std::string& name : encoding_.actions.names())
       action_places_.push_back(places.find_exactly(name).value_or(0));
     shared.actions = Symbols(std::move(names));
-    return shared;
+    for (u32 side = 0; side < 2; ++side) {
+      const std::optional<EpisodeStore>& store = stores_[side];
+      both_[side] = shared;
+      if (store) both_[side].name = store->front().name();
+    }
   }
 
-  [[nodiscard]] bool has_more_to_read(const RunContext& own) const {
-    return pairs_ < plan_.most_pairs && own.steps_left() > 0 &&
-           (settings_.steps || own.steps < plan_.usual_steps || pairs_ < kPairsToLearnFrom);
+  live::Recorder make_recorder() {
+    std::vector<std::string> notes;
+    return {
+        both_,
+        {names_of(both_[0].actions), live::matched_ranges(both_, {}, notes)},
+        settings_,
+        [this] {
+          return settings_.matching.observe_rewards ||
+                 (encoding_.compares_rewards && (runner_ == nullptr || runner_->states_rewards()));
+        }};
+  }
+
+  /// The actions and the observations of one of a store's parts.
+  const std::array<SeriesReader, 2>& columns_of(u32 side, const EpisodeStore& store, u32 part) {
+    const auto as_numbers = [](const std::vector<u32>& symbols) {
+      return std::vector<double>(symbols.begin(), symbols.end());
+    };
+    while (columns_[side].size() <= part) {
+      const Log& log = store.parts()[columns_[side].size()];
+      const logs::Series& actions = log.data().actions;
+      const logs::Series& shown = log.data().observations;
+      require(action_width_ > 0 || !actions.is_real(),
+              log.name() + " has real numbers for actions, and the other side lists its actions.");
+      require(observation_width_ > 0 || !shown.is_real(),
+              log.name() + " has real numbers for observations, and the other side has symbols.");
+      auto& columns = columns_[side].emplace_back();
+      columns[0] = {&actions, action_width_ > 0 ? spelled_numbers(actions, action_width_,
+                                                                  "an action of " + log.name())
+                                                : as_numbers(encoding_.actions_of(log))};
+      columns[1] = {&shown, observation_width_ > 0
+                                ? spelled_numbers(shown, observation_width_,
+                                                  "an observation of " + log.name())
+                                : as_numbers(encoding_.observations.translate(log.observations()))};
+    }
+    return columns_[side][part];
+  }
+
+  /// Up to so many steps, or the first action that the simulator lacks. One with nothing to show is
+  /// left unplayed.
+  live::Episode read(u32 side, const EpisodeStore& store, u32 number, u32 most_steps,
+                     live::Recorder& recorder) {
+    const auto [part, index] = store[number];
+    const auto& [actions, observations] = columns_of(side, store, part);
+    const LogData& log = store.parts()[part].data();
+    const u32 end = log.starts[index + 1];
+    u32 row = log.starts[index] + (encoding_.skips_reset(store.front()) ? 1 : 0);
+    std::vector<double> action(std::max<std::size_t>(action_width_, 1));
+    std::vector<double> shown(std::max<std::size_t>(observation_width_, 1));
+    std::vector<double> earlier = shown;
+    live::Episode episode;
+    live::TimeStep step{{}, 0, encoding_.reset_step, Ending::kNone, action};
+    for (; row < end && step.step <= most_steps; ++step.step, step.is_shown = true) {
+      if (step.step > 0 && encoding_.has_actions) actions.read(row, action);
+      if (step.step > 0 && encoding_.has_actions && action_width_ == 0) {
+        const auto listed = static_cast<u32>(action[0]);
+        if (!encoding_.is_offered(listed)) break;
+        if (listed >= action_places_.size())
+          throw Error("a sampler took an action that none of its first episodes had.");
+        action[0] = action_places_[listed];
+      }
+      if (step.is_shown) {
+        shown.swap(earlier);
+        observations.read(row, shown);
+        step.earlier_numbers = std::exchange(step.numbers, shown);
+        if (observation_width_ == 0)
+          step.show(encoding_.observations.name(static_cast<u32>(shown[0])));
+        if (step.step > 0) step.reward = log.reward(row);
+        if (++row == end && encoding_.compares_endings && log.terminated[index])
+          step.ending = Ending::kTerminated;
+      }
+      recorder.record(step, episode);
+    }
+    return step.step > (encoding_.reset_step ? 0 : 1) ? std::move(episode) : live::Episode();
+  }
+
+  /// A side without a store replays the other's episodes.
+  std::vector<live::EpisodePair> pairs_of(const std::array<std::span<const u32>, 2>& episodes,
+                                          u32 most_steps, live::Recorder& recorder) {
+    std::vector<live::EpisodePair> pairs(std::max(episodes[0].size(), episodes[1].size()));
+    for (u32 side = 0; side < 2; ++side) {
+      const std::optional<EpisodeStore>& store = stores_[side];
+      for (std::size_t i = 0; store && i < episodes[side].size(); ++i)
+        pairs[i].sides[side] = read(side, *store, episodes[side][i], most_steps, recorder);
+    }
+    if (runner_ != nullptr) runner_->replay(pairs, stores_[0] ? 1 : 0, recorder);
+    return pairs;
+  }
+
+  [[nodiscard]] bool has_more_to_read() const {
+    return pairs_ < plan_.most_pairs && read_.steps_left() > 0 &&
+           (settings_.steps || read_.steps < plan_.usual_steps || pairs_ < kPairsToLearnFrom);
   }
 
   /// Draws what a sampler lacks for so many more pairs, and returns how many there are.
   u32 make_ready(u32 count) {
     for (u32 side = 0; side < 2; ++side) {
-      std::optional<EpisodeStore>& stock = stocks_[side];
-      if (!stock) continue;
-      if (stock->can_grow() && stock->size() < pairs_ + count)
-        growth_.draw(*stock, pairs_ + count - stock->size());
+      std::optional<EpisodeStore>& store = stores_[side];
+      if (!store) continue;
+      if (store->can_grow() && store->size() < pairs_ + count)
+        collector_.draw(*store, pairs_ + count - store->size());
       std::vector<u32>& order = orders_[side];
-      std::ranges::copy(stock->shuffled(static_cast<u32>(order.size())), std::back_inserter(order));
+      std::ranges::copy(store->shuffled(static_cast<u32>(order.size())), std::back_inserter(order));
       count = std::min(count, static_cast<u32>(order.size() - pairs_));
     }
     return count;
   }
 
-  /// Those of a side without a stock are replays of the other's.
-  std::array<std::vector<Take>, 2> takes_of(const std::array<std::span<const u32>, 2>& episodes,
-                                            u32 most_rows) {
-    std::array<std::vector<Take>, 2> takes;
-    for (u32 side = 0; side < 2; ++side) {
-      std::optional<TakeReader>& reader = readers_[side];
-      for (std::size_t i = 0; reader && i < episodes[side].size(); ++i)
-        takes[side].push_back(reader->read(episodes[side][i], most_rows));
-    }
-    if (runner_ == nullptr) return takes;
-    const u32 side = stocks_[0] ? 1 : 0;
-    const std::span<const Take> logged = takes[1 - side];
-    const std::size_t batch = runner_->description().batch;
-    for (std::size_t i = 0; i < logged.size(); i += batch) {
-      std::ranges::move(replay_on(*runner_, logged.subspan(i, std::min(batch, logged.size() - i)),
-                                  terms_, widths_),
-                        std::back_inserter(takes[side]));
-    }
-    return takes;
-  }
-
-  live::Episode episode_of(const Take& take, u32 rows, u32 side, live::LiveSystems& systems,
-                           live::Recorder& recorder) {
-    const std::size_t width = std::max<std::size_t>(widths_.action, 1);
-    const u32 any_action = 0;
-    live::Recorder::Lane lane;
-    playbacks_[side]->load(take);
-    systems.side(side).reset(1);
-    recorder.record(side, 0, {}, lane);
-    for (u32 row = terms_.reset_step ? 1 : 0; row < rows; ++row) {
-      auto action = std::span(take.actions).subspan(row * width, width);
-      if (widths_.action == 0) {
-        const auto listed = static_cast<std::size_t>(action[0]);
-        if (listed >= action_places_.size())
-          throw Error("a sampler took an action that none of its first episodes had.");
-        action = std::span(action_places_).subspan(listed, 1);
-      }
-      systems.side(side).step(std::span(&any_action, 1));
-      recorder.record(side, 0, action, lane);
-      ++systems.context().steps;
-    }
-    return std::move(lane.episode);
-  }
-
-  std::vector<live::EpisodePair> next_pairs(live::LiveSystems& systems, live::Recorder& recorder) {
-    const u64 mean_steps = systems.context().steps / std::max<u64>(pairs_, 1) + 1;
-    const u64 fitting = std::min(kMostRoundSteps, systems.context().steps_left()) / mean_steps + 1;
+  std::vector<live::EpisodePair> next_pairs(live::Recorder& recorder) {
+    const u64 mean_steps = read_.steps / std::max<u64>(pairs_, 1) + 1;
+    const u64 fitting = std::min(kMostRoundSteps, read_.steps_left()) / mean_steps + 1;
     const u32 count = make_ready(
         static_cast<u32>(std::min({std::max(pairs_ / kPairsPerRoundPair, kLeastRoundPairs), fitting,
                                    plan_.most_pairs - pairs_})));
     const auto next_of = [&](u32 side) {
-      return stocks_[side] ? std::span<const u32>(orders_[side]).subspan(pairs_, count)
+      return stores_[side] ? std::span<const u32>(orders_[side]).subspan(pairs_, count)
                            : std::span<const u32>();
     };
-    const std::array takes = takes_of({next_of(0), next_of(1)}, most_rows_);
+    std::vector<live::EpisodePair> pairs =
+        pairs_of({next_of(0), next_of(1)}, most_steps_, recorder);
     pairs_ += count;
-
-    std::vector<live::EpisodePair> pairs;
-    for (u32 i = 0; i < count; ++i) {
+    std::erase_if(pairs, [](const live::EpisodePair& pair) {
+      return pair.sides[0].transitions() == 0 || pair.sides[1].transitions() == 0;
+    });
+    for (live::EpisodePair& pair : pairs) {
       // Cutting both to the shorter keeps them exchangeable where one was recorded for longer.
-      const u32 rows = std::min(takes[0][i].rows(), takes[1][i].rows());
-      if (rows == 0) continue;
-      pairs.push_back({{episode_of(takes[0][i], rows, 0, systems, recorder),
-                        episode_of(takes[1][i], rows, 1, systems, recorder)}});
-      const u32 steps = rows - (terms_.reset_step ? 1 : 0);
-      if (rows == most_rows_ && plan_.horizon != steps) reading_.cut_at = steps;
+      const u32 steps = std::min(pair.sides[0].steps(), pair.sides[1].steps());
+      if (steps == most_steps_ && plan_.horizon != steps) reading_.cut_at = steps;
       for (u32 side = 0; side < 2; ++side) {
-        const std::optional<EpisodeStore>& stock = stocks_[side];
-        reading_.steps[side] += stock && !stock->front().observed_at_reset() ? rows : steps;
+        const std::optional<EpisodeStore>& store = stores_[side];
+        const bool counts_reset =
+            encoding_.reset_step && store && !store->front().observed_at_reset();
+        pair.sides[side].cut(steps);
+        reading_.steps[side] += steps + (counts_reset ? 1 : 0);
+        read_.steps += steps;
       }
     }
     return pairs;
   }
 
   /// It takes a random part of each side's episodes, with those that were read, in their own order.
-  bool varies_within_both(live::LiveSystems& systems) {
-    live::Recorder recorder(systems, settings_);
+  bool varies_within_both() {
+    live::Recorder recorder = make_recorder();
     const u64 room =
         transitions::most_transitions_to_sum_up(recorder.layout(), settings_.max_memory) / 2;
-    const u64 mean_rows = systems.context().steps / 2 / pairs_ + 1;
+    const u64 mean_rows = read_.steps / 2 / pairs_ + 1;
     const u64 wanted = std::clamp(room / mean_rows, kPairsToLearnFrom, kMostCheckedEpisodes);
-    std::array<std::vector<u32>, 2> episodes;
-    for (u32 side = 0; side < 2; ++side) {
-      episodes[side] = orders_[side];
-      episodes[side].resize(std::min<u64>(wanted, episodes[side].size()));
-      std::ranges::sort(episodes[side]);
+    for (std::vector<u32>& order : orders_) {
+      order.resize(std::min<u64>(wanted, order.size()));
+      std::ranges::sort(order);
     }
-    const std::array takes =
-        takes_of({episodes[0], episodes[1]}, static_cast<u32>(2 * room / wanted + 2));
-    std::vector<live::EpisodePair> pairs(std::max(takes[0].size(), takes[1].size()));
-    for (u32 side = 0; side < 2; ++side) {
-      for (std::size_t i = 0; i < takes[side].size(); ++i) {
-        const Take& take = takes[side][i];
-        if (take.rows() > 0)
-          pairs[i].sides[side] = episode_of(take, take.rows(), side, systems, recorder);
-      }
-    }
+    std::vector<live::EpisodePair> pairs =
+        pairs_of({orders_[0], orders_[1]}, static_cast<u32>(2 * room / wanted + 1), recorder);
     recorder.complete(pairs);
     std::vector<transitions::SharedPair> shared;
     shared.reserve(pairs.size());
@@ -307,19 +324,23 @@ class CriticRun {
                                              settings_.seed);
   }
 
-  std::array<std::optional<EpisodeStore>, 2>& stocks_;
+  std::array<std::optional<EpisodeStore>, 2>& stores_;
   Runner* runner_;
-  Collector& growth_;
-  TokenEncoding& terms_;
+  Collector& collector_;
+  TokenEncoding& encoding_;
   CriticPlan plan_;
   Settings settings_;
-  Widths widths_;
+  /// Counts the steps that the critic has read against its budget.
+  RunContext read_;
+  live::Descriptions both_;
+  /// The numbers in an action and in an observation. A symbol has 0.
+  std::size_t action_width_ = 0;
+  std::size_t observation_width_ = 0;
   std::vector<double> action_places_;
-  std::array<std::shared_ptr<Playback>, 2> playbacks_;
-  std::array<std::optional<TakeReader>, 2> readers_;
+  std::array<std::vector<std::array<SeriesReader, 2>>, 2> columns_;
   std::array<std::vector<u32>, 2> orders_;
   u64 pairs_ = 0;
-  u32 most_rows_ = 0;
+  u32 most_steps_ = 0;
   CriticReading reading_;
 };
 

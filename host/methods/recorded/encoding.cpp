@@ -7,8 +7,7 @@
 
 #include "host/core/checks.hpp"
 #include "host/core/text.hpp"
-#include "host/systems/live/model_simulator.hpp"
-#include "host/systems/live/observation_text.hpp"
+#include "host/systems/description.hpp"
 
 namespace tracegap::recorded {
 namespace {
@@ -26,80 +25,72 @@ TokenEncoding::TokenEncoding(const std::array<const AnySystem*, 2>& systems,
                              const std::array<std::optional<EpisodeStore>, 2>& stocks,
                              const Matching& matching)
     : matching_(matching) {
-  const AnySystem* runnable = nullptr;
   std::vector<const Log*> logs;
-  are_two_logs_ = true;
   for (u32 side = 0; side < 2; ++side) {
-    const std::optional<EpisodeStore>& stock = stocks[side];
-    are_two_logs_ = are_two_logs_ && stock && !stock->can_grow();
-    if (stock) {
-      logs.push_back(&stock->front());
-      is_continuous = is_continuous || stock->front().is_continuous();
+    const std::optional<EpisodeStore>& store = stocks[side];
+    are_two_logs_ = are_two_logs_ && store && !store->can_grow();
+    if (store) {
+      logs.push_back(&store->front());
     } else {
-      runnable = systems[side];
+      other_ = description_of(*systems[side]);
+      model_ = systems[side]->model();
     }
   }
-  if (runnable != nullptr) {
-    const Simulator::Description other = live::description_of(*runnable);
-    require(!is_continuous || !runnable->can(&Abilities::tables),
+  is_continuous = std::ranges::any_of(logs, &Log::is_continuous);
+  if (other_) {
+    require(!is_continuous || model_ == nullptr,
             fmt::format("{} holds real numbers, and {} has symbols. Log symbols, or compare it "
                         "with a log or a simulator.",
-                        logs[0]->name(), other.name));
-    is_continuous = is_continuous || !other.action_ranges.empty() ||
-                    !std::ranges::all_of(other.fields, &Field::is_whole);
+                        logs[0]->name(), other_->name));
+    is_continuous = is_continuous || !other_->action_ranges.empty() ||
+                    !std::ranges::all_of(other_->fields, &Field::is_whole);
   }
-  match_actions(runnable, logs);
-  if (!is_continuous) match_observations(runnable, logs);
-  choose_what_is_compared(runnable, logs);
+  match_actions(logs);
+  if (!is_continuous) match_observations(logs);
+  choose_what_is_compared(logs);
 }
 
-void TokenEncoding::match_actions(const AnySystem* runnable, const std::vector<const Log*>& logs) {
-  const Simulator::Description other =
-      runnable != nullptr ? live::description_of(*runnable) : Simulator::Description{};
-  std::vector<std::string> names =
-      names_of(runnable != nullptr ? other.actions : logs[0]->actions());
+void TokenEncoding::match_actions(const std::vector<const Log*>& logs) {
+  std::vector<std::string> names = names_of(other_ ? other_->actions : logs[0]->actions());
   const bool are_real =
-      !other.action_ranges.empty() ||
+      (other_ && !other_->action_ranges.empty()) ||
       std::ranges::any_of(logs, [](const Log* log) { return log->data().actions.is_real(); });
   has_actions = are_real || names.size() > 1 || logs.back()->actions().size() > 1 ||
-                (runnable == nullptr && !std::ranges::any_of(logs, lacks_actions) &&
+                (!other_ && !std::ranges::any_of(logs, lacks_actions) &&
                  (!are_two_logs_ || !same_but_for_case(names[0], logs[1]->actions().name(0))));
   for (const Log* log : logs) {
     require(!has_actions || !lacks_actions(log),
             log->name() + " has no actions, and the other side has a choice of them. Name its " +
                 "column, as in `columns=action=NAME`.");
   }
-  has_fixed_actions_ = runnable != nullptr;
   if (are_real) return;
   if (names.empty()) names = {"step"};
-  for (const u32 number : actions.declare(names, has_fixed_actions_)) {
+  for (const u32 number : actions.declare(names, other_.has_value())) {
     require(number == own_actions.size(), "two actions would be written alike in a log: " +
                                               actions.name(number) + ". Rename one.");
     own_actions.push_back(number);
   }
-  if (has_actions) actions.settle_on(logs.back()->actions(), matching_.match, notes);
+  if (has_actions) actions.settle_on(logs.back()->actions(), matching_.match);
 }
 
-void TokenEncoding::match_observations(const AnySystem* runnable,
-                                       const std::vector<const Log*>& logs) {
-  const Model* model = runnable != nullptr ? runnable->model() : nullptr;
+void TokenEncoding::match_observations(const std::vector<const Log*>& logs) {
   std::vector<live::Observation> shown;
   std::vector<std::string> names;
-  if (model != nullptr) {
-    const std::vector<std::string> whole = names_of(model->observations());
-    const NameIndex logged(names_of(logs[0]->observations()));
-    shown = live::observations_of(*model, false);
+  if (model_ != nullptr) {
+    names = names_of(model_->observations());
+    shown = live::observations_of(*model_);
     // A log that was written from a model has its names, marks and all.
+    const NameIndex logged(names_of(logs[0]->observations()));
     bool has_marks = false;
-    for (std::size_t i = 0; i < whole.size(); ++i)
-      has_marks = has_marks || (shown[i].symbol != whole[i] && logged.find_exactly(whole[i]));
-    if (has_marks) shown = live::observations_of(*model, true);
-    for (const live::Observation& each : shown) names.push_back(each.symbol);
-  } else if (are_two_logs_ || runnable != nullptr) {
+    for (std::size_t i = 0; i < names.size(); ++i)
+      has_marks = has_marks || (shown[i].symbol != names[i] && logged.find_exactly(names[i]));
+    if (has_marks) shown.assign(names.size(), {});
+    if (!has_marks) std::ranges::transform(shown, names.begin(), &live::Observation::symbol);
+  } else if (are_two_logs_ || other_) {
     names = names_of(logs[0]->observations());
   }
-  const std::vector<u32> numbers = observations.declare(names, model != nullptr);
-  observations.settle_on(logs.back()->observations(), matching_.match, notes);
+  const std::vector<u32>& numbers = observations.declare(names, model_ != nullptr);
+  observations.settle_on(logs.back()->observations(), matching_.match);
   observations.keep_only(matching_.observations);
   for (std::size_t i = 0; i < shown.size(); ++i) {
     const bool ends = shown[i].ending == Ending::kTerminated;
@@ -108,43 +99,35 @@ void TokenEncoding::match_observations(const AnySystem* runnable,
   }
 }
 
-void TokenEncoding::choose_what_is_compared(const AnySystem* runnable,
-                                            const std::vector<const Log*>& logs) {
-  const bool is_model = runnable != nullptr && runnable->can(&Abilities::tables);
-  const bool other_shows_reset =
-      runnable != nullptr && live::description_of(*runnable).observed_at_reset;
-  const auto all_have = [&](bool (Log::*part)() const) {
-    return std::ranges::all_of(logs, [&](const Log* log) { return (log->*part)(); });
-  };
-  const auto any_has = [&](bool (Log::*part)() const) {
-    return std::ranges::any_of(logs, [&](const Log* log) { return (log->*part)(); });
-  };
-
-  const bool any_shows_reset = other_shows_reset || any_has(&Log::observed_at_reset);
+void TokenEncoding::choose_what_is_compared(const std::vector<const Log*>& logs) {
+  const bool is_model = model_ != nullptr;
+  const bool other_shows_reset = other_ && other_->observed_at_reset;
+  const bool any_shows_reset =
+      other_shows_reset || std::ranges::any_of(logs, &Log::observed_at_reset);
   // With no actions, a log begins with whatever its system shows first.
-  reset_step =
-      (runnable == nullptr || other_shows_reset) && std::ranges::all_of(logs, [&](const Log* log) {
-        return log->observed_at_reset() ||
-               (lacks_actions(log) && (any_shows_reset || is_continuous));
-      });
+  reset_step = (!other_ || other_shows_reset) && std::ranges::all_of(logs, [&](const Log* log) {
+                 return log->observed_at_reset() ||
+                        (lacks_actions(log) && (any_shows_reset || is_continuous));
+               });
   if (any_shows_reset && !reset_step) {
     notes.emplace_back(
         "Only one side shows an observation at reset, so that is left out. The logged actions "
         "must not depend on it.");
   }
 
-  compares_endings = all_have(&Log::has_endings) && (!is_model || model_has_endings_);
-  if (!compares_endings && any_has(&Log::has_endings) && !is_model) {
+  compares_endings =
+      std::ranges::all_of(logs, &Log::has_endings) && (!is_model || model_has_endings_);
+  if (!compares_endings && std::ranges::any_of(logs, &Log::has_endings) && !is_model) {
     notes.emplace_back(
         "Only one log says which episodes ended, so endings are not compared. If every episode "
         "ran to its end, give `complete`.");
   }
 
   if (matching_.ignore_rewards) return;
-  const bool other_may_pay = !is_model || runnable->model()->has_rewards();
-  compares_rewards = all_have(&Log::has_rewards) && other_may_pay;
-  has_rewards_on_one_side =
-      !compares_rewards && (any_has(&Log::has_rewards) || (is_model && other_may_pay));
+  const bool other_may_pay = !is_model || model_->has_rewards();
+  compares_rewards = std::ranges::all_of(logs, &Log::has_rewards) && other_may_pay;
+  has_rewards_on_one_side = !compares_rewards && (std::ranges::any_of(logs, &Log::has_rewards) ||
+                                                  (is_model && other_may_pay));
   reads_rewards = compares_rewards && matching_.observe_rewards;
 }
 
@@ -160,13 +143,6 @@ std::vector<u32> TokenEncoding::actions_of(const Log& log) {
                       "up to the first of them.",
                       log.name(), list_names(foreign)));
   return numbers;
-}
-
-double TokenEncoding::rounded(double reward) const {
-  // At the default, the levels' tolerance does the work of rounding.
-  return matching_.reward_digits < kMostRewardDigits
-             ? live::rounded_reward(reward, matching_.reward_digits)
-             : reward;
 }
 
 Token TokenEncoding::reward_part(double reward) const {

@@ -1,4 +1,4 @@
-// What two sides have in common, where one is recorded.
+// What is compared where a side is recorded, and how an observation is packed into a token.
 #pragma once
 
 #include <array>
@@ -9,7 +9,8 @@
 
 #include "host/methods/recorded/episode_store.hpp"
 #include "host/methods/recorded/reward_levels.hpp"
-#include "host/methods/recorded/vocabulary.hpp"
+#include "host/systems/live/observation.hpp"
+#include "host/systems/model/symbol_table.hpp"
 
 namespace tracegap::recorded {
 
@@ -34,7 +35,9 @@ class TokenEncoding {
   /// The parts that are not compared are 0. A reset has no reward.
   [[nodiscard]] Token reward_part(double reward) const;
   /// To the digits that were asked for.
-  [[nodiscard]] double rounded(double reward) const;
+  [[nodiscard]] double rounded(double reward) const {
+    return live::coarsened_reward(reward, matching_.reward_digits);
+  }
   [[nodiscard]] Token ending_part(bool terminated) const {
     return compares_endings && terminated ? kTerminated : 0;
   }
@@ -51,12 +54,10 @@ class TokenEncoding {
   /// The number of each of a log's actions. Throws `Error` for one that the other side lacks.
   std::vector<u32> actions_of(const Log& log);
   /// Whether the side that is not recorded can take it.
-  [[nodiscard]] bool is_offered(u32 action) const {
-    return !has_fixed_actions_ || action < actions.declared();
-  }
+  [[nodiscard]] bool is_offered(u32 action) const { return !other_ || action < actions.declared(); }
 
-  Vocabulary actions{"actions"};
-  Vocabulary observations{"observations"};
+  SymbolTable actions{"actions", SymbolTable::Spelling::kLogged};
+  SymbolTable observations{"observations", SymbolTable::Spelling::kLogged};
   /// The model's or the simulator's own index of each action that it has.
   std::vector<u32> own_actions;
   /// For each of a model's observations, its symbol and its ending.
@@ -80,13 +81,15 @@ class TokenEncoding {
   std::vector<std::string> notes;
 
  private:
-  void match_actions(const AnySystem* runnable, const std::vector<const Log*>& logs);
-  void match_observations(const AnySystem* runnable, const std::vector<const Log*>& logs);
-  void choose_what_is_compared(const AnySystem* runnable, const std::vector<const Log*>& logs);
+  void match_actions(const std::vector<const Log*>& logs);
+  void match_observations(const std::vector<const Log*>& logs);
+  void choose_what_is_compared(const std::vector<const Log*>& logs);
 
   const Matching& matching_;
-  bool has_fixed_actions_ = false;
-  bool are_two_logs_ = false;
+  /// The side that is not recorded, if there is one, and its tables if it has those.
+  std::optional<Simulator::Description> other_;
+  const Model* model_ = nullptr;
+  bool are_two_logs_ = true;
   bool model_has_endings_ = false;
 };
 

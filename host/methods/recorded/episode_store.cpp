@@ -99,7 +99,7 @@ EpisodeStore::EpisodeStore(const AnySystem& system, std::optional<u64> most, u64
     : draw_(system.sampler()), seed_(seed) {
   const Log* log = system.log();
   if (log == nullptr) {
-    draw(static_cast<u32>(std::min<u64>(kFirstDraw, most.value_or(kFirstDraw))), goes_on);
+    draw(std::min<u64>(kFirstDraw, most.value_or(kFirstDraw)), goes_on);
     return;
   }
   add(*log);
@@ -121,7 +121,9 @@ void EpisodeStore::add(Log log) {
   parts_.push_back(std::move(log));
 }
 
-void EpisodeStore::draw(u32 count, const std::function<bool()>& goes_on) {
+void EpisodeStore::draw(u64 count, const std::function<bool()>& goes_on) {
+  constexpr u64 kLargestDraw = 4096;
+  count = std::min(count, kLargestDraw);
   const Stopwatch stopwatch;
   // 31 bits, which every generator takes.
   Log drawn = (*draw_)(count, hashed(seed_ + 1, parts_.size()) >> 33, goes_on);

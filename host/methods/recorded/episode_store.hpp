@@ -41,9 +41,9 @@ class EpisodeStore {
   /// A random word for each episode, by which to break ties.
   [[nodiscard]] u64 lot(u32 episode) const { return hashed(seed_, episode); }
 
-  /// It may draw fewer once `goes_on` is false. Throws `Error` if the sampler's answer does not
-  /// fit.
-  void draw(u32 count, const std::function<bool()>& goes_on);
+  /// It draws fewer if that is many, or once `goes_on` is false. Throws `Error` if the sampler's
+  /// answer does not fit.
+  void draw(u64 count, const std::function<bool()>& goes_on);
   /// What an episode took at the latest draw.
   [[nodiscard]] double seconds_each() const { return seconds_each_; }
   /// The episodes from this one on, in an order that says nothing of them.

@@ -1,14 +1,8 @@
 #include "host/methods/recorded/runner.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 #include <tuple>
-
-#include "host/core/checks.hpp"
-#include "host/core/hashing.hpp"
-#include "host/core/text.hpp"
 
 namespace tracegap::recorded {
 namespace {
@@ -22,42 +16,23 @@ std::tuple<bool, u32, Token> order_at(const Episodes& log, u32 episode, u32 leve
 
 }  // namespace
 
-Runner::Runner(std::shared_ptr<Simulator> simulator, TokenEncoding& terms, u64 seed,
-               RunContext& context)
-    : simulator_(std::move(simulator)),
-      description_(simulator_->describe()),
-      terms_(terms),
-      context_(context),
-      random_(seed) {
-  context.attend(simulator_);
-  require(description_.batch >= 1, description_.name + " must have a batch of at least 1.");
-  // 31 bits, which every simulator takes.
-  simulator_->seed(hashed(seed, 0) >> 33);
+void Runner::play(u32 episodes, const live::Sink& sink) {
+  if (!roll_out(episodes, sink)) throw Abandoned("the run has stopped.");
 }
 
-void Runner::charge(u64 episodes) {
-  if (!context_.goes_on()) throw Abandoned("the run has stopped.");
-  context_.steps += episodes;
-}
-
-u32 Runner::symbol_of(const Sighting& sighting) {
-  if (const auto known = symbols_.find(sighting.observation); known != symbols_.end())
+u32 Runner::symbol_of(const live::TimeStep& step) {
+  if (const auto known = symbols_.find(step.own_symbol); known != symbols_.end())
     return known->second;
-  const Symbols name(std::vector<std::string>{simulator_->observation_name(sighting.observation)});
-  return symbols_[sighting.observation] = terms_.observations.translate(name)[0];
+  const u32 symbol =
+      encoding_.observations.number_of(simulator().observation_name(step.own_symbol));
+  return symbols_[step.own_symbol] = symbol;
 }
 
 void Runner::require_common_symbols() const {
-  const Vocabulary& observations = terms_.observations;
-  const auto declared = std::span(observations.names()).first(observations.declared());
-  const bool any_is_common = std::ranges::any_of(
-      symbols_, [&](const auto& known) { return known.second < declared.size(); });
-  if (any_is_common || declared.empty() || symbols_.empty()) return;
-  throw Error(fmt::format(
-      "the two sides have no observations in common. {} shows: {}. The log has: {}. Rename them, "
-      "or choose other `columns`.",
-      description_.name, list_names(std::span(observations.names()).subspan(declared.size())),
-      list_names(declared)));
+  const SymbolTable& table = encoding_.observations;
+  const auto is_logged = [&](const auto& known) { return known.second < table.declared(); };
+  if (table.declared() > 0 && !symbols_.empty() && std::ranges::none_of(symbols_, is_logged))
+    table.refuse(std::span(table.names()).subspan(table.declared()));
 }
 
 void Runner::sort(const Episodes& log, u32 levels) {
@@ -73,50 +48,57 @@ void Runner::sort(const Episodes& log, u32 levels) {
   });
 }
 
-void Runner::record(const Episodes& log, const Sighting& sighting, Lane& lane) {
-  const auto level = static_cast<u32>(lane.moves.size());
-  const Token seen =
-      symbol_of(sighting) | terms_.ending_part(sighting.ending == Ending::kTerminated);
-  lane.rewards.push_back(terms_.is_reset(level) ? 0 : sighting.reward);
-  note_reward(lane.rewards.back());
-  lane.moves.push_back({lane.action, seen});
-  const auto same =
-      std::ranges::equal_range(lane.matches, std::tuple(true, lane.action, seen), {},
-                               [&](u32 episode) { return order_at(log, episode, level); });
-  lane.matches = sighting.ending == Ending::kNone ? std::span(same) : std::span<const u32>();
-}
-
-u32 Runner::choose(const Episodes& log, u32 levels, Lane& lane) {
-  const auto level = static_cast<u32>(lane.moves.size());
-  const auto going_on = std::ranges::partition_point(
-      lane.matches, [&](u32 episode) { return level >= log.length(episode); });
-  lane.matches = {going_on, lane.matches.end()};
-  if (!lane.matches.empty() && level < levels) {
-    lane.action = log.at(lane.matches[random_() % lane.matches.size()], level).action;
-    if (terms_.is_offered(lane.action)) return terms_.own_actions[lane.action];
-  }
-  lane.matches = {};
-  return Simulator::kIdle;
-}
-
 void Runner::follow(const Episodes& log, u32 count, u32 levels, Episodes& played) {
+  struct Lane {
+    /// The logged episodes that have its history.
+    std::span<const u32> matches;
+    std::vector<Move> moves{};
+    std::vector<double> rewards{};
+  };
   if (sorted_.size() != log.size()) sort(log, levels);
-  std::vector<Lane> lanes(count, {sorted_, {}});
-  std::vector<Sighting> shown(count);
-  std::vector<u32> actions(count);
-  simulator_->reset(shown);
-  for (u32 i = 0; i < count && terms_.reset_step; ++i) record(log, shown[i], lanes[i]);
-  while (true) {
-    for (u32 i = 0; i < count; ++i) actions[i] = choose(log, levels, lanes[i]);
-    const auto idle = static_cast<u32>(std::ranges::count(actions, Simulator::kIdle));
-    if (idle == count) break;
-    charge(count - idle);
-    simulator_->step(actions, shown);
-    for (u32 i = 0; i < count; ++i) {
-      if (actions[i] != Simulator::kIdle) record(log, shown[i], lanes[i]);
+  std::vector<Lane> lanes(count, {sorted_});
+  const auto see = [&](live::TimeStep& step) {
+    auto& [matches, moves, rewards] = lanes[step.episode];
+    auto level = static_cast<u32>(moves.size());
+    const auto order = [&](u32 episode) { return order_at(log, episode, level); };
+    if (step.is_shown) {
+      const Move move{static_cast<u32>(step.action[0]),
+                      symbol_of(step) | encoding_.ending_part(step.ending == Ending::kTerminated)};
+      moves.push_back(move);
+      rewards.push_back(step.reward);
+      matches =
+          std::ranges::equal_range(matches, std::tuple(true, move.action, move.seen), {}, order);
+      ++level;
     }
-  }
+    const auto has_stopped = [&](u32 episode) { return level >= log.length(episode); };
+    matches = {std::ranges::partition_point(matches, has_stopped), matches.end()};
+    if (step.ending != Ending::kNone || matches.empty() || level >= levels) return false;
+    const u32 action = log.at(matches[random_() % matches.size()], level).action;
+    step.action[0] = action;
+    return encoding_.is_offered(action);
+  };
+  play(count, {see});
   for (const Lane& lane : lanes) played.add_played(lane.moves, lane.rewards);
+}
+
+void Runner::replay(std::span<live::EpisodePair> pairs, u32 side, live::Recorder& recorder) {
+  const auto see = [&](live::TimeStep& step) {
+    const live::Episode& logged = pairs[step.episode].sides[1 - side];
+    if (logged.transitions() == 0) return false;
+    // A log has no masks, and does not tell being truncated from no longer being recorded.
+    live::TimeStep as_logged = step;
+    as_logged.mask = {};
+    if (encoding_.ending_part(step.ending == Ending::kTerminated) == 0)
+      as_logged.ending = Ending::kNone;
+    if (step.is_shown && recorder.raw_size() == 0)
+      as_logged.show(encoding_.observations.name(symbol_of(step)));
+    recorder.record(as_logged, pairs[step.episode].sides[side]);
+    if (step.step == logged.steps()) return false;
+    std::copy_n(logged[step.step + 1].after + live::RowLayout::kAction, step.action.size(),
+                step.action.begin());
+    return true;
+  };
+  play(static_cast<u32>(pairs.size()), {see, recorder.raw_size() > 0});
 }
 
 }  // namespace tracegap::recorded

@@ -15,9 +15,9 @@ constexpr u32 kShortestTurn = 64;
 constexpr u64 kLiveStepsPerLaunch = u64{1} << 20;
 /// Lets a lockstep run look well past a tree that has barely begun.
 constexpr u32 kSpareLockstepSteps = 6;
-/// A companion is due one of every so many pairs, and this many more so that it can get going.
-constexpr u64 kPairsPerCompanionPair = 4;
-constexpr u64 kCompanionHeadStart = 64;
+/// The critic is due one of every so many pairs, and this many more so that it can get going.
+constexpr u64 kPairsPerCriticPair = 4;
+constexpr u64 kCriticHeadStart = 64;
 
 /// A simulator cannot hold episodes open while another runs, so these are run beforehand.
 class RecordedLockstep final : public Lockstep {
@@ -42,46 +42,26 @@ TreeSpec LivePair::tree_spec(u32 horizon, u64 max_bytes) const {
   return spec;
 }
 
-void LivePair::play_batch(u32 side, u32 first, u32 count, const Choose& choose, const See& see) {
-  EpisodeBatch& batch = systems_.side(side);
-  ObservationEncoder& encoder = systems_.encoder();
-  taken_.assign(count, 0);
-  std::vector<double> chosen(count);
-  if (recorder_ != nullptr) lanes_.resize(std::max<std::size_t>(lanes_.size(), count));
-  batch.reset(count);
-  for (u32 step = 0, running = count;; ++step) {
-    for (u32 i = 0; i < count; ++i) {
-      if (taken_[i] == Simulator::kIdle) continue;
-      if (recorder_ != nullptr)
-        recorder_->record(side, i, std::span(&chosen[i], step == 0 ? 0 : 1), lanes_[i]);
-      bool goes_on = true;
-      if (step > 0 || alphabet().reset_step) {
-        const u32 observation = encoder.encode(side, batch.simulator(), batch.latest(i), step == 0);
-        goes_on = see(first + i, step, observation);
-        cuts_episodes_ = cuts_episodes_ || !(goes_on || encoder.ends(observation));
-        goes_on = goes_on && !encoder.ends(observation);
-      }
-      if (goes_on) {
-        const u32 action = choose(first + i, step + 1);
-        chosen[i] = action;
-        taken_[i] = systems_.actions().own[side][action];
-        continue;
-      }
-      taken_[i] = Simulator::kIdle;
-      --running;
-      if (recorder_ != nullptr) recorded_[first + i].sides[side] = std::move(lanes_[i].episode);
-    }
-    if (!systems_.goes_on() || running == 0) return;
-    systems_.context().steps += running;
-    batch.step(taken_);
-  }
-}
-
 void LivePair::play(u32 side, u32 processes, const Choose& choose, const See& see) {
-  const u32 batch = systems_.batch(side);
+  ObservationEncoder& encoder = systems_.encoder();
+  std::vector<std::vector<u32>> copies;
+  const auto see_copy = [&](TimeStep& copy) {
+    copies.resize(processes);
+    copies[copy.episode].push_back(encoder.encode(side, copy));
+  };
+  const auto see_step = [&](TimeStep& step) {
+    u32 observation = step.is_shown ? encoder.encode(side, step) : 0;
+    if (recorder_ != nullptr) recorder_->record(step, recorded_[step.episode].sides[side]);
+    if (!copies.empty() && !copies[step.episode].empty())
+      observation = encoder.joined(std::exchange(copies[step.episode], {}), observation);
+    const bool goes_on = !step.is_shown || see(step.episode, step.step, observation);
+    cuts_episodes_ = cuts_episodes_ || (!goes_on && step.ending == Ending::kNone);
+    return goes_on;
+  };
+  const bool reads_numbers = recorder_ != nullptr && recorder_->raw_size() > 0;
+  if (is_spent()) return;
   try {
-    for (u32 first = 0; first < processes && !is_spent(); first += batch)
-      play_batch(side, first, std::min(batch, processes - first), choose, see);
+    systems_.side(side).roll_out(processes, {see_step, reads_numbers, choose, see_copy});
   } catch (const TooManyObservations& error) {
     overflow_ = error.what();
   } catch (const std::exception& error) {
@@ -90,7 +70,7 @@ void LivePair::play(u32 side, u32 processes, const Choose& choose, const See& se
 }
 
 void LivePair::play_pairs(u32 pairs, const std::function<void(u32 side)>& play_side) {
-  Recorder* const recorder = companion_ != nullptr ? companion_->recorder() : nullptr;
+  Recorder* const recorder = critic_ != nullptr ? critic_->recorder() : nullptr;
   recorder_ = recorder;
   if (recorder != nullptr) recorded_.assign(pairs, {});
   for (u32 side = 0; side < 2; ++side) play_side(side);
@@ -99,7 +79,7 @@ void LivePair::play_pairs(u32 pairs, const std::function<void(u32 side)>& play_s
   pairs_ += pairs;
   if (recorder == nullptr) return;
   recorder->complete(recorded_);
-  companion_->read(std::exchange(recorded_, {}));
+  critic_->read(std::exchange(recorded_, {}));
 }
 
 void LivePair::freeze(const Tree& tree, const Round& round) {
@@ -149,13 +129,13 @@ void LivePair::run(u64 first, u64 count) {
   for (u64 next = first + repaid; next < end && !is_spent();) {
     const u64 fitting = systems_.context().steps_left() / (4 * levels_);
     out_of_steps_ = fitting == 0;
-    // At the start the companion goes first, and the tree keeps enough of the round to begin.
-    if (companion_ != nullptr && !out_of_steps_) {
-      const u64 due = kCompanionHeadStart + pairs_ / kPairsPerCompanionPair;
+    // At the start the critic goes first, and the tree keeps enough of the round to begin.
+    if (critic_ != nullptr && !out_of_steps_) {
+      const u64 due = kCriticHeadStart + pairs_ / kPairsPerCriticPair;
       const u64 spare = pairs_ == 0 ? end - next : 2 * (end - next);
-      const u64 played = companion_->take_turn(due - std::min(due, companion_pairs_), spare);
+      const u64 played = critic_->take_turn(due - std::min(due, critic_pairs_), spare);
       const u64 taken = (played + 1) / 2;
-      companion_pairs_ += 2 * taken;
+      critic_pairs_ += 2 * taken;
       pairs_ += 2 * taken;
       next += taken;
     }

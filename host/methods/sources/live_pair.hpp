@@ -16,11 +16,11 @@ namespace tracegap::live {
 class LivePair final : public SystemPair {
  public:
   /// All must outlive the pair. The controller is the one that a scripted tree follows.
-  LivePair(LiveSystems& systems, u64 seed, ConcurrentTest* companion = nullptr,
+  LivePair(LiveSystems& systems, u64 seed, ConcurrentTest* critic = nullptr,
            const Controller* controller = nullptr)
-      : systems_(systems), seed_(seed), companion_(companion), controller_(controller) {}
+      : systems_(systems), seed_(seed), critic_(critic), controller_(controller) {}
 
-  /// With the companion's own, at two pairs to an episode.
+  /// With the critic's own, at two pairs to an episode.
   [[nodiscard]] u64 episodes() const { return pairs_ / 2; }
   /// Episodes that were played elsewhere, which the next rounds go without.
   void charge(u64 episodes) {
@@ -58,18 +58,15 @@ class LivePair final : public SystemPair {
   const kernels::Counts& collect() override;
   [[nodiscard]] u64 steps_per_launch() const override;
 
-  void play_batch(u32 side, u32 first, u32 count, const Choose& choose, const See& see);
   void walk_tree(u32 side, u64 first_episode, u32 episodes);
-  /// Runs both sides, and shows the companion. A process's number is its pair's.
+  /// Runs both sides, and shows the critic. A process's number is its pair's.
   void play_pairs(u32 pairs, const std::function<void(u32 side)>& play_side);
 
   LiveSystems& systems_;
   u64 seed_;
-  ConcurrentTest* companion_;
+  ConcurrentTest* critic_;
   const Controller* controller_;
-  std::vector<u32> taken_;
   Recorder* recorder_ = nullptr;
-  std::vector<Recorder::Lane> lanes_;
   std::vector<EpisodePair> recorded_;
 
   kernels::TreeView tree_{};
@@ -77,7 +74,7 @@ class LivePair final : public SystemPair {
   kernels::Counts counts_;
   kernels::NovelLog novel_;
   u64 pairs_ = 0;
-  u64 companion_pairs_ = 0;
+  u64 critic_pairs_ = 0;
   u64 owed_ = 0;
   bool out_of_steps_ = false;
   bool cuts_episodes_ = false;

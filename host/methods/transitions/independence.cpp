@@ -73,7 +73,6 @@ class Check {
   u64 play(u32 side, Stretch& stretch, u64 size) {
     const std::shared_ptr<Simulator> own = systems_.side(side).shared_simulator();
     systems_.side(side).use(stretch.instance);
-    recorder_.forget_numbers();
     player_.play_only(side);
     const u64 before = systems_.context().steps;
     while (stretch.episodes.size() < size) {

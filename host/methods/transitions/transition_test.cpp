@@ -35,12 +35,17 @@ constexpr double kTellingStreak = 6;
 
 TransitionTest::TransitionTest(live::LiveSystems& systems, const Settings& settings, Plan plan,
                                const kernels::Workers& workers)
-    : systems_(systems),
+    : TransitionTest({systems, settings}, systems.context(), settings, std::move(plan), workers) {
+  rounds_ = std::make_unique<Rounds>(systems, recorder_, plan_.rounds);
+}
+
+TransitionTest::TransitionTest(live::Recorder recorder, const RunContext& context,
+                               const Settings& settings, Plan plan, const kernels::Workers& workers)
+    : context_(context),
       settings_(settings),
       plan_(std::move(plan)),
       workers_(workers),
-      recorder_(systems, settings),
-      rounds_(systems, recorder_, plan_.rounds) {}
+      recorder_(std::move(recorder)) {}
 
 const Explanation* TransitionTest::best_explanation() const {
   const bool is_bettered = pending_ && pending_->is_confirmed() && !pending_->is_tolerated();
@@ -82,7 +87,7 @@ void TransitionTest::explain() {
     has_given_up_ = attempts_ >= kMostAttempts;
     return;
   }
-  rounds_.search().suspect(explanation.testers(), kMostSuspectShare);
+  if (rounds_) rounds_->search().suspect(explanation.testers(), kMostSuspectShare);
   pending_.emplace(std::move(explanation));
 }
 
@@ -117,7 +122,7 @@ void TransitionTest::review(Explanation& explanation) {
     return;
   } else if (explanation.is_tolerated()) {
     forgive(explanation);
-  } else if (may_refine_ && systems_.context().spent_share() * 2 * kStepsToRefine < 1) {
+  } else if (may_refine_ && context_.spent_share() * 2 * kStepsToRefine < 1) {
     confirmed_ = std::exchange(pending_, std::nullopt);
     attempt_at_ = kStepsToRefine * steps_read_;
   }
@@ -130,8 +135,9 @@ void TransitionTest::aim_at_suspects() {
   }
   const double heat =
       std::clamp((panel_->streak() - kIdleStreak) / (kTellingStreak - kIdleStreak), 0.0, 1.0);
-  rounds_.search().suspect(std::move(suspects),
-                           std::lerp(kLeastSuspectShare, kMostSuspectShare, heat));
+  if (rounds_)
+    rounds_->search().suspect(std::move(suspects),
+                              std::lerp(kLeastSuspectShare, kMostSuspectShare, heat));
 }
 
 void TransitionTest::advance() {
@@ -140,7 +146,7 @@ void TransitionTest::advance() {
   } else if (won_after_) {
     if (steps_read_ >= attempt_at_ && !has_given_up_) explain();
   } else if (p_value() <= settings_.alpha) {
-    won_after_ = systems_.context().steps;
+    won_after_ = context_.steps;
     explain();
   }
   // A rule's residuals are those of one smooth model, so none is fitted while it is checked.
@@ -180,26 +186,26 @@ void TransitionTest::read(std::vector<EpisodePair> pairs) {
   panel_->judge(shared, [&](const Described& part, const Features& features) {
     for (const SharedPair& pair : part.pairs)
       cover(*pair, recorder_.layout(), recorder_.shows_resets(), coverage_);
-    rounds_.search().note_cells(part, features);
+    if (rounds_) rounds_->search().note_cells(part, features);
     if (pending_) pending_->read(part);
   });
   advance();
 }
 
 u64 TransitionTest::play_round(u64 most_pairs) {
-  std::vector<EpisodePair> pairs = rounds_.play(most_pairs);
+  std::vector<EpisodePair> pairs = rounds_->play(most_pairs);
   const u64 played = pairs.size();
   if (played > 0) read(std::move(pairs));
   return played;
 }
 
 u64 TransitionTest::take_turn(u64 fair, u64 spare) {
-  const u64 head_start = std::min(kHeadStart, systems_.context().most_steps / 4 * 3);
+  const u64 head_start = std::min(kHeadStart, context_.most_steps / 4 * 3);
   u64 played = 0;
   while (!is_resting()) {
     const bool is_keen = won_after_ || (panel_ && panel_->streak() > kTellingStreak);
-    const u64 trees_steps = systems_.context().steps - rounds_.steps();
-    if (!is_keen && rounds_.steps() >= head_start + trees_steps) break;
+    const u64 trees_steps = context_.steps - rounds_->steps();
+    if (!is_keen && rounds_->steps() >= head_start + trees_steps) break;
     const u64 most = is_keen ? spare : std::min(fair, spare);
     const u64 more = play_round(most - std::min(most, played));
     if (more == 0) break;
@@ -217,7 +223,7 @@ void TransitionTest::add_answer(Comparison& result) const {
   result.p_value = std::min(result.p_value, p_value());
   if (panel_) panel_->wealth().portfolio().list(result.details.bets);
   result.coverage = finished(coverage_, recorder_.layout(), recorder_.compares_rewards());
-  result.coverage->episode_limit = rounds_.episode_limit();
+  if (rounds_) result.coverage->episode_limit = rounds_->episode_limit();
   std::ranges::move(notes(), std::back_inserter(result.notes));
   const std::optional<u64> steps = found_after();
   if (!steps) return;

@@ -32,6 +32,10 @@ class TransitionTest final : public live::ConcurrentTest {
   TransitionTest(live::LiveSystems& systems, const Settings& settings, Plan plan,
                  const kernels::Workers& workers);
 
+  /// It only reads the pairs that it is given, and plays none.
+  TransitionTest(live::Recorder recorder, const RunContext& context, const Settings& settings,
+                 Plan plan, const kernels::Workers& workers);
+
   /// Plays a round, where it has the budget to itself. Returns its pairs, or 0 if none fits.
   u64 play_alone(u64 most_pairs);
 
@@ -47,7 +51,7 @@ class TransitionTest final : public live::ConcurrentTest {
   [[nodiscard]] std::optional<u64> found_after() const;
   /// Whether it has found a difference, and has done what it can to place it.
   [[nodiscard]] bool is_settled() const;
-  [[nodiscard]] bool cuts_longest_episodes() const { return rounds_.cuts_longest(); }
+  [[nodiscard]] bool cuts_longest_episodes() const { return rounds_ && rounds_->cuts_longest(); }
   [[nodiscard]] u64 pairs_read() const { return coverage_.pairs; }
 
   /// Adds its p-value, its bets, its coverage and its notes; and its verdict and finding, if any.
@@ -67,12 +71,13 @@ class TransitionTest final : public live::ConcurrentTest {
   void review(Explanation& explanation);
   void forgive(const Explanation& explanation);
 
-  live::LiveSystems& systems_;
+  const RunContext& context_;
   const Settings& settings_;
   Plan plan_;
   const kernels::Workers& workers_;
   live::Recorder recorder_;
-  Rounds rounds_;
+  /// Null where it plays no pairs of its own.
+  std::unique_ptr<Rounds> rounds_;
   /// Made at the first pairs, which fix how symbols are read.
   std::unique_ptr<Panel> panel_;
   Coverage coverage_;

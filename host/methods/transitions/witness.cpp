@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include "host/methods/transitions/finding.hpp"
-#include "host/systems/live/observation_text.hpp"
+#include "host/systems/live/observation.hpp"
 
 namespace tracegap::transitions {
 namespace {

@@ -50,7 +50,10 @@ struct Transition {
 class Episode {
  public:
   Episode() = default;
-  explicit Episode(std::size_t width) : width_(width), rows_((Transition::kRows - 1) * width) {}
+  Episode(std::size_t width, std::size_t likely_steps) : width_(width) {
+    rows_.reserve((likely_steps + Transition::kRows) * width);
+    rows_.resize((Transition::kRows - 1) * width);
+  }
 
   /// One more than its steps, as the reset has one. It is 0 if it was never played.
   [[nodiscard]] std::size_t transitions() const {
@@ -62,7 +65,6 @@ class Episode {
   }
   [[nodiscard]] Transition last() const { return (*this)[steps()]; }
 
-  void reserve(std::size_t steps) { rows_.reserve((steps + Transition::kRows) * width_); }
   /// Drops what came after so many steps.
   void cut(u32 most_steps) {
     if (most_steps < steps()) rows_.resize((most_steps + Transition::kRows) * width_);

@@ -87,6 +87,7 @@ std::string subscript(const std::vector<std::size_t>& shape, std::size_t cell,
   return fmt::format("[{}]", fmt::join(indices, ", "));
 }
 
+/// A count sketch: sums of the cells, with fixed pseudo-random signs.
 void sketch(std::span<const double> cells, bool is_whole, double* out) {
   // For each sum, what is added and then what is taken away.
   constexpr std::size_t kSlots = 2 * kSumsInARound;
@@ -108,6 +109,85 @@ void sketch(std::span<const double> cells, bool is_whole, double* out) {
   }
 }
 
+/// The first of the two neighbouring axes that are largest, which hold the picture.
+std::size_t picture_axis(const std::vector<std::size_t>& shape) {
+  std::size_t axis = 0;
+  for (std::size_t i = 1; i + 1 < shape.size(); ++i) {
+    if (shape[i] * shape[i + 1] > shape[axis] * shape[axis + 1]) axis = i;
+  }
+  return axis;
+}
+
+/// Its cells are laid out as [outer][row][column][inner], and a channel is an outer and an inner.
+struct Grid {
+  std::vector<std::size_t> shape;
+  Tolerance slack;
+  std::size_t axis = picture_axis(shape);
+  std::size_t spanned = std::min<std::size_t>(shape.size(), 2);
+  std::size_t rows = spanned == 2 ? shape[axis] : 1;
+  std::size_t columns = shape[axis + spanned - 1];
+  std::size_t outers = product(std::span(shape).first(axis));
+  std::size_t inners = product(shape) / rows / columns / outers;
+  /// Where there are very many, they share.
+  std::size_t channels = std::min(outers * inners, kMostChannels);
+  std::size_t across = std::clamp<std::size_t>(
+      static_cast<std::size_t>(std::sqrt(kPatchesInAGrid / static_cast<double>(channels))), 1,
+      kMostPatchesAcross);
+  std::size_t patch_rows = std::min(across, rows);
+  std::size_t patch_columns = std::min(across * across / patch_rows, columns);
+
+  void add_quantities(const std::string& field, Quantity::Kind kind,
+                      std::vector<Quantity>& to) const {
+    const double cells = static_cast<double>(product(shape)) / static_cast<double>(channels);
+    const auto span_of = [](std::size_t patch, std::size_t patches, std::size_t length) {
+      return fmt::format("{}-{}", (patch * length + patches - 1) / patches,
+                         ((patch + 1) * length + patches - 1) / patches - 1);
+    };
+    for (std::size_t channel = 0; channel < channels; ++channel) {
+      std::string name = field + subscript(shape, channel, axis, spanned);
+      if (channels < outers * inners)
+        name += fmt::format(" and every {}nd channel after", channels);
+      to.push_back({"sum of " + name, kind, cells});
+      to.push_back({"row-weighted sum of " + name, kind, cells * static_cast<double>(rows)});
+      to.push_back({"column-weighted sum of " + name, kind, cells * static_cast<double>(columns)});
+      to.push_back({"cells that rose in " + name, Quantity::Kind::kWhole});
+      to.push_back({"cells that fell in " + name, Quantity::Kind::kWhole});
+      for (std::size_t patch = 0; patch < patch_rows * patch_columns; ++patch) {
+        to.push_back({fmt::format("sum of {} in rows {}, columns {}", name,
+                                  span_of(patch / patch_columns, patch_rows, rows),
+                                  span_of(patch % patch_columns, patch_columns, columns)),
+                      kind, cells / static_cast<double>(patch_rows * patch_columns)});
+      }
+    }
+  }
+
+  void operator()(const double* cells, const double* before, double* out) const {
+    const std::size_t stride = kFirstPatch + patch_rows * patch_columns;
+    std::fill_n(out, channels * stride, 0.0);
+    for (std::size_t line = 0, cell = 0; line < outers * rows; ++line) {
+      const std::size_t row = line % rows;
+      const std::size_t first_channel = line / rows * inners;
+      const std::size_t first_patch = kFirstPatch + row * patch_rows / rows * patch_columns;
+      for (std::size_t column = 0; column < columns; ++column) {
+        const std::size_t patch = first_patch + column * patch_columns / columns;
+        for (std::size_t inner = 0; inner < inners; ++inner, ++cell) {
+          const double value = cells[cell];
+          const double change = before == nullptr ? 0 : value - before[cell];
+          if (value == 0 && change == 0) continue;
+          double* summaries = out + (first_channel + inner) % kMostChannels * stride;
+          summaries[kSum] += value;
+          summaries[kByRow] += value * static_cast<double>(row);
+          summaries[kByColumn] += value * static_cast<double>(column);
+          summaries[patch] += value;
+          // Either of the two values may be off by the tolerance.
+          if (std::abs(change) > 2 * (slack.absolute + slack.relative * std::abs(value)))
+            ++summaries[change > 0 ? kRisen : kFallen];
+        }
+      }
+    }
+  }
+};
+
 }  // namespace
 
 std::size_t numbers_in(const std::vector<Field>& fields) {
@@ -116,8 +196,8 @@ std::size_t numbers_in(const std::vector<Field>& fields) {
   return numbers;
 }
 
-FieldReader::FieldReader(const std::array<Simulator::Description, 2>& systems, Tolerance tolerance)
-    : tolerance_(tolerance) {
+FieldReader::FieldReader(const std::array<Simulator::Description, 2>& systems,
+                         Tolerance tolerance) {
   const auto& [first, second] = systems;
   require(numbers_in(first.fields) <= limits::kObservationNumbers,
           fmt::format("an observation of {} has more than the limit of {} numbers. Shrink it.",
@@ -140,7 +220,7 @@ FieldReader::FieldReader(const std::array<Simulator::Description, 2>& systems, T
   for (const Field& field : fields)
     lengths.insert(std::max(product(field.shape), kLargestKeptGrid));
   for (const std::size_t length : lengths) {
-    lay_out(fields, std::min(length, limits::kRecordedNumbers));
+    lay_out(fields, std::min(length, limits::kRecordedNumbers), tolerance);
     if (quantities_.size() <= limits::kRecordedNumbers) break;
   }
   require(!quantities_.empty() && quantities_.size() <= limits::kRecordedNumbers,
@@ -149,128 +229,47 @@ FieldReader::FieldReader(const std::array<Simulator::Description, 2>& systems, T
                       first.name, grouped(quantities_.size()), grouped(limits::kRecordedNumbers)));
 }
 
-void FieldReader::lay_out(const std::vector<Field>& fields, std::size_t longest_vector) {
+void FieldReader::lay_out(const std::vector<Field>& fields, std::size_t longest_vector,
+                          Tolerance tolerance) {
   raw_size_ = 0;
-  runs_.clear();
-  grids_.clear();
-  sketches_.clear();
+  parts_.clear();
   quantities_.clear();
+  const auto add = [&](Read read) {
+    parts_.push_back({raw_size_, quantities_.size(), std::move(read)});
+  };
   for (const Field& field : fields) {
     const std::size_t size = product(field.shape);
     const std::size_t axes = squeezed(field.shape).size();
+    const std::string name = "observation" + field.path;
+    const auto kind = field.is_whole ? Quantity::Kind::kWhole : Quantity::Kind::kReal;
     const bool is_grid = size > (axes >= 2 ? kLargestTable : longest_vector);
     const bool keeps_cells = !is_grid || size <= kLargestKeptGrid;
-    if (keeps_cells) add_run(field, size, is_grid ? axes == 2 : size <= kLongestSmoothVector);
-    if (is_grid) add_grid(field, size);
-    if (!keeps_cells) add_sketch(field, size);
-    raw_size_ += size;
-  }
-}
-
-void FieldReader::add_sketch(const Field& field, std::size_t size) {
-  sketches_.push_back({{raw_size_, quantities_.size(), size}, field.is_whole});
-  for (std::size_t i = 0; i < kSketchRounds * kSumsInARound; ++i) {
-    quantities_.push_back({fmt::format("scrambled sum {} of observation{}", i, field.path),
-                           field.is_whole ? Quantity::Kind::kWhole : Quantity::Kind::kReal,
-                           static_cast<double>(size) / kSumsInARound, false, true});
-  }
-}
-
-void FieldReader::add_run(const Field& field, std::size_t size, bool is_smooth) {
-  runs_.push_back({raw_size_, quantities_.size(), size});
-  for (std::size_t cell = 0; cell < size; ++cell) {
-    quantities_.push_back({"observation" + field.path + subscript(field.shape, cell),
-                           field.is_whole ? Quantity::Kind::kWhole : Quantity::Kind::kReal, 1,
-                           !field.is_whole && is_smooth});
-  }
-}
-
-void FieldReader::add_grid(const Field& field, std::size_t size) {
-  const std::vector<std::size_t>& shape = field.shape;
-  // The picture is in the two neighbouring axes that are largest.
-  std::size_t axis = 0;
-  for (std::size_t i = 1; i + 1 < shape.size(); ++i) {
-    if (shape[i] * shape[i + 1] > shape[axis] * shape[axis + 1]) axis = i;
-  }
-  const std::size_t spanned = std::min<std::size_t>(shape.size(), 2);
-  const std::size_t rows = spanned == 2 ? shape[axis] : 1;
-  const std::size_t columns = shape[axis + spanned - 1];
-  const std::size_t outer = product(std::span(shape).first(axis));
-  const std::size_t all_channels = size / rows / columns;
-  const std::size_t channels = std::min(all_channels, kMostChannels);
-  const auto across = std::clamp<std::size_t>(
-      static_cast<std::size_t>(std::sqrt(kPatchesInAGrid / static_cast<double>(channels))), 1,
-      kMostPatchesAcross);
-  const std::size_t patch_rows = std::min(across, rows);
-  const std::size_t patch_columns = std::min(across * across / patch_rows, columns);
-  grids_.push_back({raw_size_, quantities_.size(), outer, rows, columns, all_channels / outer,
-                    channels, patch_rows, patch_columns, field.is_whole});
-
-  const auto kind = field.is_whole ? Quantity::Kind::kWhole : Quantity::Kind::kReal;
-  const double cells = static_cast<double>(size) / static_cast<double>(channels);
-  const auto span_of = [](std::size_t patch, std::size_t patches, std::size_t length) {
-    return fmt::format("{}-{}", (patch * length + patches - 1) / patches,
-                       ((patch + 1) * length + patches - 1) / patches - 1);
-  };
-  for (std::size_t channel = 0; channel < channels; ++channel) {
-    const std::string name =
-        "observation" + field.path + subscript(shape, channel, axis, spanned) +
-        (channels < all_channels ? fmt::format(" and every {}nd channel after", channels) : "");
-    quantities_.push_back({"sum of " + name, kind, cells});
-    quantities_.push_back({"row-weighted sum of " + name, kind, cells * static_cast<double>(rows)});
-    quantities_.push_back(
-        {"column-weighted sum of " + name, kind, cells * static_cast<double>(columns)});
-    quantities_.push_back({"cells that rose in " + name, Quantity::Kind::kWhole});
-    quantities_.push_back({"cells that fell in " + name, Quantity::Kind::kWhole});
-    for (std::size_t patch = 0; patch < patch_rows * patch_columns; ++patch) {
-      quantities_.push_back({fmt::format("sum of {} in rows {}, columns {}", name,
-                                         span_of(patch / patch_columns, patch_rows, rows),
-                                         span_of(patch % patch_columns, patch_columns, columns)),
-                             kind, cells / static_cast<double>(patch_rows * patch_columns)});
+    if (keeps_cells) {
+      add([size](const double* cells, const double*, double* out) {
+        std::copy_n(cells, size, out);
+      });
+      const bool is_smooth =
+          !field.is_whole && (is_grid ? axes == 2 : size <= kLongestSmoothVector);
+      for (std::size_t cell = 0; cell < size; ++cell)
+        quantities_.push_back({name + subscript(field.shape, cell), kind, 1, is_smooth});
     }
-  }
-}
-
-void FieldReader::summarise(const Grid& grid, const double* cells, const double* before,
-                            double* out) const {
-  const std::size_t stride = kFirstPatch + grid.patch_rows * grid.patch_columns;
-  std::fill_n(out, grid.channels * stride, 0.0);
-  const Tolerance slack = grid.is_whole ? Tolerance{} : tolerance_;
-  std::size_t cell = 0;
-  for (std::size_t line = 0; line < grid.outer * grid.rows; ++line) {
-    const std::size_t row = line % grid.rows;
-    const std::size_t first_channel = line / grid.rows * grid.inner;
-    const std::size_t first_patch =
-        kFirstPatch + row * grid.patch_rows / grid.rows * grid.patch_columns;
-    for (std::size_t column = 0; column < grid.columns; ++column) {
-      const std::size_t patch = first_patch + column * grid.patch_columns / grid.columns;
-      for (std::size_t inner = 0; inner < grid.inner; ++inner, ++cell) {
-        const double value = cells[cell];
-        const double change = before == nullptr ? 0 : value - before[cell];
-        if (value == 0 && change == 0) continue;
-        double* summaries = out + (first_channel + inner) % kMostChannels * stride;
-        summaries[kSum] += value;
-        summaries[kByRow] += value * static_cast<double>(row);
-        summaries[kByColumn] += value * static_cast<double>(column);
-        summaries[patch] += value;
-        // Either of the two values may be off by the tolerance.
-        if (std::abs(change) > 2 * (slack.absolute + slack.relative * std::abs(value)))
-          ++summaries[change > 0 ? kRisen : kFallen];
+    if (is_grid) {
+      const Grid grid{field.shape, field.is_whole ? Tolerance{} : tolerance};
+      add(grid);
+      grid.add_quantities(name, kind, quantities_);
+      is_plain_ = false;
+    }
+    if (!keeps_cells) {
+      add([size, is_whole = field.is_whole](const double* cells, const double*, double* out) {
+        sketch({cells, size}, is_whole, out);
+      });
+      for (std::size_t i = 0; i < kSketchRounds * kSumsInARound; ++i) {
+        quantities_.push_back({fmt::format("scrambled sum {} of {}", i, name), kind,
+                               static_cast<double>(size) / kSumsInARound, false, true});
       }
     }
+    raw_size_ += size;
   }
-}
-
-void FieldReader::read(std::span<const double> raw, std::span<const double> before,
-                       std::span<double> quantities) const {
-  for (const auto& [from, to, size] : runs_)
-    std::copy_n(raw.data() + from, size, quantities.data() + to);
-  for (const Grid& grid : grids_) {
-    summarise(grid, &raw[grid.from], before.empty() ? nullptr : &before[grid.from],
-              &quantities[grid.to]);
-  }
-  for (const auto& [cells, is_whole] : sketches_)
-    sketch(raw.subspan(cells.from, cells.size), is_whole, &quantities[cells.to]);
 }
 
 }  // namespace tracegap::live

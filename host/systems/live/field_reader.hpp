@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -48,54 +49,31 @@ class FieldReader {
   [[nodiscard]] std::size_t raw_size() const { return raw_size_; }
   [[nodiscard]] const std::vector<Quantity>& quantities() const { return quantities_; }
   /// Whether the quantities are just the simulator's numbers.
-  [[nodiscard]] bool is_plain() const { return grids_.empty(); }
+  [[nodiscard]] bool is_plain() const { return is_plain_; }
   [[nodiscard]] bool is_whole() const { return is_whole_; }
 
   /// `before` is the episode's previous observation, or empty.
-  void read(std::span<const double> raw, std::span<const double> before,
-            std::span<double> quantities) const;
+  void read(std::span<const double> raw, std::span<const double> before, double* out) const {
+    for (const auto& [from, to, read] : parts_)
+      read(raw.data() + from, before.empty() ? nullptr : before.data() + from, out + to);
+  }
 
  private:
-  /// Numbers that are kept as they are.
-  struct Run {
+  /// Writes the quantities of a field's cells. `before` is null where there are none.
+  using Read = std::function<void(const double* cells, const double* before, double* out)>;
+  struct Part {
     std::size_t from;
     std::size_t to;
-    std::size_t size;
-  };
-  /// Its cells are laid out as [outer][row][column][inner], and a channel is an outer and an inner.
-  struct Grid {
-    std::size_t from;
-    std::size_t to;
-    std::size_t outer;
-    std::size_t rows;
-    std::size_t columns;
-    std::size_t inner;
-    /// Fewer than there are, if there are very many. They then share.
-    std::size_t channels;
-    std::size_t patch_rows;
-    std::size_t patch_columns;
-    bool is_whole;
-  };
-
-  /// A count sketch: sums of the cells, with fixed pseudo-random signs.
-  struct Sketch {
-    Run cells;
-    bool is_whole;
+    Read read;
   };
 
   /// Vectors of more numbers than `longest_vector` are summarised.
-  void lay_out(const std::vector<Field>& fields, std::size_t longest_vector);
-  void add_run(const Field& field, std::size_t size, bool is_smooth);
-  void add_sketch(const Field& field, std::size_t size);
-  void add_grid(const Field& field, std::size_t size);
-  void summarise(const Grid& grid, const double* cells, const double* before, double* out) const;
+  void lay_out(const std::vector<Field>& fields, std::size_t longest_vector, Tolerance tolerance);
 
-  Tolerance tolerance_;
   std::size_t raw_size_ = 0;
   bool is_whole_ = true;
-  std::vector<Run> runs_;
-  std::vector<Grid> grids_;
-  std::vector<Sketch> sketches_;
+  bool is_plain_ = true;
+  std::vector<Part> parts_;
   std::vector<Quantity> quantities_;
 };
 

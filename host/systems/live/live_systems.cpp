@@ -7,20 +7,15 @@
 #include <utility>
 
 #include "host/core/checks.hpp"
-#include "host/core/hashing.hpp"
 #include "host/core/limits.hpp"
-#include "host/systems/live/field_reader.hpp"
 #include "host/systems/live/model_simulator.hpp"
 #include "host/systems/model/moments.hpp"
+#include "host/systems/model/symbol_match.hpp"
 #include "kernels/random.hpp"
 
 namespace tracegap::live {
 namespace {
 
-using Descriptions = std::array<Simulator::Description, 2>;
-
-/// Bounds the memory of a batch, whatever a simulator says that it takes.
-constexpr u32 kLargestBatch = 1 << 16;
 /// A trial for rewards takes at most so many episodes, and this part of the budget.
 constexpr u32 kTrialEpisodes = 64;
 constexpr double kTrialShare = 0.05;
@@ -45,6 +40,8 @@ bool make_finite(ActionRange& range) {
   return !has_low || !has_high;
 }
 
+}  // namespace
+
 std::vector<ActionRange> matched_ranges(const Descriptions& both, const Matching& matching,
                                         std::vector<std::string>& notes) {
   const auto& [first, second] = both;
@@ -55,6 +52,11 @@ std::vector<ActionRange> matched_ranges(const Descriptions& both, const Matching
   require(first.action_ranges.size() == second.action_ranges.size(),
           fmt::format("an action of {} is {}, and one of {} is {}. Give both the same actions.",
                       first.name, kind(first), second.name, kind(second)));
+  for (const Simulator::Description& each : both) {
+    const std::size_t listed = each.actions.size();
+    require(!each.action_ranges.empty() || (listed >= 1 && listed <= limits::kActions),
+            fmt::format("{} must have from 1 to {} actions.", each.name, limits::kActions));
+  }
   require(first.action_ranges.size() <= limits::kActionNumbers,
           fmt::format("an action of {} has more than the limit of {} numbers.", first.name,
                       limits::kActionNumbers));
@@ -83,120 +85,68 @@ std::vector<ActionRange> matched_ranges(const Descriptions& both, const Matching
   return ranges;
 }
 
-MatchedActions checked_actions(const AnySystem& first, const AnySystem& second,
-                               const Descriptions& both, const Matching& matching,
-                               std::vector<std::string>& notes) {
-  for (const Simulator::Description& each : both) {
-    const bool has_actions = !each.action_ranges.empty() ||
-                             (each.actions.size() >= 1 && each.actions.size() <= limits::kActions);
-    require(has_actions && each.batch >= 1,
-            fmt::format("{} must have from 1 to {} actions, and a batch of at least 1.", each.name,
-                        limits::kActions));
-  }
-  if (!both[0].action_ranges.empty()) return {};
-  return match_actions(outline_of(first), outline_of(second), matching, notes);
-}
-
-bool is_rewardless_model(const AnySystem& system) {
-  const auto* model = system.model();
-  return model != nullptr && !model->has_rewards();
-}
-
-}  // namespace
-
 LiveSystems::LiveSystems(const AnySystem& first, const AnySystem& second,
                          const StepSettings& settings, std::function<bool()> keep_going)
-    : matching_(settings.matching),
-      has_model_(first.can(&Abilities::tables) || second.can(&Abilities::tables)),
-      has_rewardless_model_(is_rewardless_model(first) || is_rewardless_model(second)),
-      sides_{EpisodeBatch(as_simulator(first, second, matching_)),
-             EpisodeBatch(as_simulator(second, first, matching_))},
-      descriptions_{sides_[0].simulator().describe(), sides_[1].simulator().describe()},
-      action_ranges_(matched_ranges(descriptions_, settings.matching, notes_)),
-      actions_(checked_actions(first, second, descriptions_, settings.matching, notes_)),
-      moments_(settings.matching.moments),
-      with_copies_(actions_),
-      encoder_(alphabet_, {&first, &second}, actions_, matching_, settings),
-      context_(settings.time_limit, settings.steps, std::move(keep_going)) {
-  if (moments_ > 1) allow_copies({&first, &second});
-  alphabet_.actions = with_copies_.names;
+    : context_(settings.time_limit, settings.steps, std::move(keep_going)),
+      matching_(settings.matching),
+      encoder_(alphabet_.observations, first, second, matching_, settings) {
+  const auto simulators = as_simulators(first, second, matching_);
+  descriptions_ = {simulators[0]->describe(), simulators[1]->describe()};
+  action_ranges_ = matched_ranges(descriptions_, matching_, notes_);
+  const MatchedActions actions =
+      action_ranges_.empty() ? match_actions(first, second, matching_, notes_) : MatchedActions();
+  alphabet_.actions = actions.names;
   alphabet_.reset_step = descriptions_[0].observed_at_reset && descriptions_[1].observed_at_reset;
+  if (matching_.moments > 1) {
+    const std::string obstacle = obstacle_to_tree(true);
+    require(obstacle.empty(), obstacle + ", and `moments` needs symbols. Leave it out.");
+    alphabet_.actions = actions_with_copies(actions.names, matching_.moments);
+    notes_.push_back(moments_note(alphabet_.actions));
+  }
   for (u32 side = 0; side < 2; ++side) {
+    const AnySystem& system = side == 0 ? first : second;
+    if (matching_.moments > 1) require_ability(system, &Abilities::restore, "`moments`");
     if (descriptions_[side].observed_at_reset && !alphabet_.reset_step) {
       notes_.push_back(fmt::format("Only {} shows an observation at reset, so that is left out.",
-                                   descriptions_[side].name));
+                                   system.name()));
     }
-    context_.attend(sides_[side].shared_simulator());
-    // 31 bits, which every simulator takes.
-    sides_[side].simulator().seed(
-        kernels::random_block(settings.seed, 0, kernels::purpose_of(side), 0).word[0] / 2);
-  }
-}
-
-void LiveSystems::allow_copies(const std::array<const AnySystem*, 2>& systems) {
-  const std::string obstacle = obstacle_to_tree(true);
-  require(obstacle.empty(), obstacle + ", and `moments` needs symbols. Leave it out.");
-  with_copies_ = {actions_with_copies(actions_.names, moments_), {}};
-  for (u32 side = 0; side < 2; ++side) {
-    require_ability(*systems[side], &Abilities::restore, "`moments`");
-    for (const u32 own : actions_.own[side]) {
-      for (u32 copies = 0; copies < moments_; ++copies)
-        with_copies_.own[side].push_back(own * moments_ + copies);
+    if (system.can(&Abilities::tables)) {
+      has_model_ = true;
+      has_rewardless_model_ = has_rewardless_model_ || !descriptions_[side].has_rewards;
     }
-    sides_[side].allow_copies(moments_, [this, side](const TimeStep& step) {
-      return encoder_.encode(side, sides_[side].simulator(), step, false);
-    });
+    const u64 word = kernels::random_block(settings.seed, 0, kernels::purpose_of(side), 0).word[0];
+    sides_.emplace_back(simulators[side], context_, word << 32, alphabet_.reset_step,
+                        actions.own[side], matching_.moments);
   }
-  notes_.push_back(moments_note(with_copies_.names));
-}
-
-u32 LiveSystems::batch(u32 side) const {
-  return std::min(descriptions_[side].batch, kLargestBatch);
-}
-
-bool LiveSystems::states_rewards(u32 side) const {
-  return descriptions_[side].has_rewards || encoder_.has_paid(side) ||
-         sides_[side].simulator().describe().has_rewards;
 }
 
 bool LiveSystems::compares_rewards() const {
   return matching_.observe_rewards ||
-         (!matching_.ignore_rewards && states_rewards(0) && states_rewards(1));
+         (!matching_.ignore_rewards && std::ranges::all_of(sides_, &SteppedSystem::states_rewards));
 }
 
-void LiveSystems::try_for_rewards(u32 side, u32 horizon) {
-  const auto has_room = [&](u32 lanes) {
-    return !states_rewards(side) && context_.spent_share() < kTrialShare &&
-           context_.steps_left() >= lanes && goes_on();
+void LiveSystems::try_for_rewards(SteppedSystem& side, u32 horizon) {
+  const u32 lanes = std::min(side.batch(), kTrialEpisodes);
+  const auto has_room = [&] {
+    return !side.has_paid() && context_.spent_share() < kTrialShare &&
+           context_.steps_left() >= lanes;
   };
-  const std::vector<u32>& own = actions_.own[side];
-  std::vector<u32> taken;
-  for (u32 done = 0; done < kTrialEpisodes && has_room(1); done += taken.size()) {
-    taken.assign(std::min(batch(side), kTrialEpisodes - done), 0);
-    sides_[side].reset(taken.size());
-    for (u32 step = 0; step <= horizon; ++step) {
-      u32 running = 0;
-      for (u32 i = 0; i < taken.size(); ++i) {
-        if (taken[i] == Simulator::kIdle) continue;
-        const TimeStep shown = sides_[side].latest(i);
-        if (step > 0) encoder_.note_reward(side, shown.reward);
-        taken[i] = shown.ending == Ending::kNone
-                       ? own[hashed(context_.steps, running++) % own.size()] * moments_
-                       : Simulator::kIdle;
-      }
-      if (running == 0 || step == horizon || !has_room(running)) break;
-      context_.steps += running;
-      sides_[side].step(taken);
-    }
-  }
+  const auto act_at_random = [&](TimeStep& step) {
+    step.action[0] =
+        static_cast<double>(hashed(context_.steps, step.episode) % side.own_actions().size());
+    return step.step < horizon && has_room();
+  };
+  for (u32 done = 0; done < kTrialEpisodes && !side.states_rewards() && has_room() && goes_on();
+       done += lanes)
+    side.roll_out(std::min(lanes, kTrialEpisodes - done), {act_at_random});
 }
 
 void LiveSystems::observe_stated_rewards(u32 horizon) {
   is_without_critic_ = true;
   if (matching_.observe_rewards || matching_.ignore_rewards || has_rewardless_model_) return;
   try {
-    try_for_rewards(0, horizon);
-    if (states_rewards(0)) try_for_rewards(1, horizon);
+    try_for_rewards(sides_[0], horizon);
+    if (sides_[0].states_rewards()) try_for_rewards(sides_[1], horizon);
   } catch (const std::exception& error) {
     fail(error);
   }
@@ -213,8 +163,8 @@ void LiveSystems::describe(Comparison& result) {
   result.seconds = context_.elapsed();
   result.compile_seconds = context_.compile_seconds();
   if (result.witness) result.witness->sampled = true;
-  result.rewards_left_out =
-      !matching_.ignore_rewards && !compares_rewards() && states_rewards(0) != states_rewards(1);
+  result.rewards_left_out = !matching_.ignore_rewards && !compares_rewards() &&
+                            sides_[0].states_rewards() != sides_[1].states_rewards();
 
   const bool passes = result.verdict == Verdict::kUndetected || result.verdict == Verdict::kClose;
   if (passes && is_without_critic_ && compares_rewards() && !observes_rewards()) {

@@ -7,35 +7,32 @@
 #include <string>
 #include <vector>
 
-#include "host/core/run_context.hpp"
 #include "host/systems/live/observation_encoder.hpp"
-#include "host/systems/live/settings.hpp"
+#include "host/systems/model/align.hpp"
 
 namespace tracegap::live {
+
+using Descriptions = std::array<Simulator::Description, 2>;
+
+/// The continuous actions that both take, with finite ends. Throws `Error` if the actions differ in
+/// kind or range, or pass a limit.
+std::vector<ActionRange> matched_ranges(const Descriptions& both, const Matching& matching,
+                                        std::vector<std::string>& notes);
 
 /// Two systems that are run step by step, with their actions matched and their seeds set. Whatever
 /// plays episodes on them shares this budget, and stops when this does.
 class LiveSystems {
  public:
-  /// All must outlive this. `keep_going` is asked now and then. Throws `Error` if the actions do
-  /// not match.
+  /// `keep_going` is asked now and then. Throws `Error` if the actions do not match.
   LiveSystems(const AnySystem& first, const AnySystem& second, const StepSettings& settings,
               std::function<bool()> keep_going);
-  LiveSystems(const LiveSystems&) = delete;
-  LiveSystems& operator=(const LiveSystems&) = delete;
 
-  [[nodiscard]] EpisodeBatch& side(u32 index) { return sides_[index]; }
-  [[nodiscard]] const std::array<Simulator::Description, 2>& descriptions() const {
-    return descriptions_;
-  }
-  /// The most episodes that a side runs at once.
-  [[nodiscard]] u32 batch(u32 side) const;
-  /// Either these or the ranges are empty. With moments they include those that step copies, as
-  /// `EpisodeBatch::allow_copies` numbers them.
-  [[nodiscard]] const MatchedActions& actions() const { return with_copies_; }
-  [[nodiscard]] u32 moments() const { return moments_; }
-  [[nodiscard]] const std::vector<ActionRange>& action_ranges() const { return action_ranges_; }
+  [[nodiscard]] SteppedSystem& side(u32 index) { return sides_[index]; }
+  [[nodiscard]] const Descriptions& descriptions() const { return descriptions_; }
+  [[nodiscard]] u32 batch(u32 side) const { return sides_[side].batch(); }
+  /// Either its actions or the ranges are empty. With moments, they include those that step copies.
   [[nodiscard]] const Alphabet& alphabet() const { return alphabet_; }
+  [[nodiscard]] const std::vector<ActionRange>& action_ranges() const { return action_ranges_; }
   [[nodiscard]] ObservationEncoder& encoder() { return encoder_; }
   [[nodiscard]] const ObservationEncoder& encoder() const { return encoder_; }
   [[nodiscard]] RunContext& context() { return context_; }
@@ -64,24 +61,19 @@ class LiveSystems {
   void fail(const std::exception& error);
 
  private:
-  [[nodiscard]] bool states_rewards(u32 side) const;
-  void try_for_rewards(u32 side, u32 horizon);
-  void allow_copies(const std::array<const AnySystem*, 2>& systems);
+  void try_for_rewards(SteppedSystem& side, u32 horizon);
 
+  RunContext context_;
   Matching matching_;
-  bool has_model_;
-  bool has_rewardless_model_;
-  bool is_without_critic_ = false;
-  std::array<EpisodeBatch, 2> sides_;
-  std::array<Simulator::Description, 2> descriptions_;
-  std::vector<std::string> notes_;
-  std::vector<ActionRange> action_ranges_;
-  MatchedActions actions_;
-  u32 moments_;
-  MatchedActions with_copies_;
   Alphabet alphabet_;
   ObservationEncoder encoder_;
-  RunContext context_;
+  Descriptions descriptions_;
+  std::vector<ActionRange> action_ranges_;
+  std::vector<SteppedSystem> sides_;
+  std::vector<std::string> notes_;
+  bool has_model_ = false;
+  bool has_rewardless_model_ = false;
+  bool is_without_critic_ = false;
   std::optional<std::string> failure_;
 };
 

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "host/core/checks.hpp"
-#include "host/systems/live/observation_text.hpp"
+#include "host/systems/description.hpp"
+#include "host/systems/live/observation.hpp"
 #include "host/systems/model/model_data.hpp"
-#include "host/systems/model/names.hpp"
 #include "host/systems/model/predictor.hpp"
-#include "tracegap/log.hpp"
+#include "host/systems/model/symbol_match.hpp"
 
 namespace tracegap::live {
 namespace {
@@ -19,21 +19,18 @@ constexpr u32 kModelBatch = 256;
 /// It is stepped beside a far slower system, so it draws straight from the model's rows.
 class ModelSimulator final : public Simulator {
  public:
-  ModelSimulator(Model model, bool beside_a_model, bool observe_rewards)
+  ModelSimulator(Model model, std::vector<Observation> observations, bool may_pay)
       : model_(std::move(model)),
-        own_(own_system(model_, observe_rewards)),
+        own_(own_system(model_, may_pay && model_.has_rewards())),
         predictor_(make_predictor(own_.system)),
-        observations_(observations_of(model_, beside_a_model)) {
+        observations_(std::move(observations)) {
     require_probabilities(model_);
   }
 
   [[nodiscard]] Description describe() const override {
-    return {.name = model_.name(),
-            .actions = model_.actions(),
-            .batch = kModelBatch,
-            .observed_at_reset = model_.observed_at_reset(),
-            .copies_state = !model_.is_psr(),
-            .has_rewards = model_.has_rewards()};
+    Description description = description_of(model_);
+    description.batch = kModelBatch;
+    return description;
   }
   void seed(std::uint64_t seed) override { random_.seed(seed); }
   std::string observation_name(std::uint64_t observation) override {
@@ -114,41 +111,22 @@ class ModelSimulator final : public Simulator {
 
 }  // namespace
 
-bool are_models(const AnySystem& first, const AnySystem& second) {
-  return first.can(&Abilities::tables) && second.can(&Abilities::tables);
-}
-
-std::vector<Observation> observations_of(const Model& model, bool beside_a_model) {
-  std::vector<Observation> observations;
-  for (const std::string& name : names_of(model.observations()))
-    observations.push_back(beside_a_model ? Observation{name} : from_model_name(name));
-  return observations;
-}
-
-std::shared_ptr<Simulator> as_simulator(const AnySystem& system, const AnySystem& other,
-                                        const Matching& matching) {
-  require_ability(system, &Abilities::step, "this");
-  const Model* model = system.model();
-  if (model == nullptr) return system.simulator();
-  return std::make_shared<ModelSimulator>(*model, are_models(system, other),
-                                          model->has_rewards() && !matching.ignore_rewards);
-}
-
-Simulator::Description description_of(const AnySystem& system) {
-  if (system.simulator()) return system.simulator()->describe();
-  if (const Model* model = system.model())
-    return {model->name(), model->actions(), 1, model->observed_at_reset()};
-  const Log* log = system.log();
-  const bool has_actions = log != nullptr && log->actions().size() > 0;
-  return {system.name(), has_actions ? log->actions() : Symbols(1), 1,
-          log != nullptr && log->observed_at_reset()};
-}
-
-Model outline_of(const AnySystem& system, std::vector<std::string> observations) {
-  if (const auto* model = system.model()) return *model;
-  const Simulator::Description description = description_of(system);
-  return Model(std::make_shared<ModelData>(ModelData{
-      description.name, {}, description.actions, Symbols(std::move(observations)), {}, {}, {}}));
+std::array<std::shared_ptr<Simulator>, 2> as_simulators(const AnySystem& first,
+                                                        const AnySystem& second,
+                                                        const Matching& matching) {
+  std::optional<MatchedObservations> matched;
+  std::vector<std::string> notes;
+  if (first.can(&Abilities::tables) && second.can(&Abilities::tables))
+    matched = match_observations(*first.model(), *second.model(), matching, notes);
+  const auto simulator_of = [&](const AnySystem& system, u32 side) -> std::shared_ptr<Simulator> {
+    require_ability(system, &Abilities::step, "this");
+    if (!system.can(&Abilities::tables)) return system.simulator();
+    std::vector<Observation> shown = observations_of(*system.model());
+    for (std::size_t i = 0; matched && i < shown.size(); ++i)
+      shown[i] = {matched->names[matched->shared[side][i]]};
+    return std::make_shared<ModelSimulator>(*system.model(), shown, !matching.ignore_rewards);
+  };
+  return {simulator_of(first, 0), simulator_of(second, 1)};
 }
 
 }  // namespace tracegap::live

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,19 +23,18 @@ class Player {
   std::vector<EpisodePair> play(const Agent& agent, u32 pairs, u32 length);
 
  private:
-  /// `start` makes what acts in a pair's episode: as an `Actor`, but it writes a shared index.
-  template <class Start>
-  void step_through(u32 side, std::span<EpisodePair> pairs, Start start);
-  template <class PlaySide>
-  std::vector<EpisodePair> play_both(std::size_t count, PlaySide play_side);
-  /// Returns for how many of the first testers the simulator did so.
-  std::size_t roll_out(u32 side, std::span<const Tester> testers, std::span<EpisodePair> pairs);
+  /// What `make_actor` makes for a pair's episode writes a shared action's index.
+  std::vector<EpisodePair> play(std::size_t count, std::span<const Tester> testers,
+                                const std::function<Actor(std::size_t pair)>& make_actor);
+  /// Returns how many of the first testers the simulator has run by itself.
+  std::size_t hand_over(u32 side, std::span<const Tester> testers, std::span<EpisodePair> pairs);
+  void record(u32 side, std::span<const Tester> testers, Trajectories& rolled,
+              std::span<EpisodePair> pairs);
 
   LiveSystems& systems_;
   Recorder& recorder_;
   u64 max_bytes_;
   std::optional<u32> only_side_;
-  std::vector<Recorder::Lane> lanes_;
 };
 
 }  // namespace tracegap::live

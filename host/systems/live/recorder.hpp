@@ -7,36 +7,28 @@
 
 #include "host/systems/live/episode.hpp"
 #include "host/systems/live/live_systems.hpp"
-#include "host/systems/live/settings.hpp"
 
 namespace tracegap::live {
 
-/// Writes what either system shows into episodes, in terms that both share. It reads numbers if
-/// both have fields. Otherwise it reads symbols, and finds numbers in their names.
+/// Writes time steps into the critic's episodes, whether they are played or were logged. It reads
+/// numbers if both sides have fields. Otherwise it reads symbols, and finds numbers in their names.
 class Recorder {
  public:
-  /// The systems must outlive this. Throws `Error` if their observations do not match.
-  Recorder(LiveSystems& systems, const StepSettings& settings);
+  /// `actions` has only the shared actions. Throws `Error` if the observations do not match.
+  Recorder(const Descriptions& both, RowLayout actions, const StepSettings& settings,
+           std::function<bool()> compares_rewards);
+  /// The systems must outlive this.
+  Recorder(const LiveSystems& systems, const StepSettings& settings)
+      : Recorder(systems.descriptions(), {systems.alphabet().actions, systems.action_ranges()},
+                 settings, [&systems] { return systems.compares_rewards(); }) {}
 
   /// With symbols, it has no quantities until the first `complete`.
   [[nodiscard]] const RowLayout& layout() const { return layout_; }
-  /// The numbers that a simulator gives at each step.
+  /// The numbers that it takes at each step. With none, it takes a symbol.
   [[nodiscard]] std::size_t raw_size() const { return fields_ ? fields_->raw_size() : 0; }
 
-  /// An episode that is being played.
-  struct Lane {
-    Episode episode{};
-    Ending ending = Ending::kNone;
-    /// Its views last until the next `record`, of any lane.
-    Seen seen{};
-    std::vector<double> numbers{};
-  };
-
-  /// Takes the latest step of one of a side's episodes. The action is empty at reset.
-  void record(u32 side, u32 index, std::span<const double> action, Lane& lane);
-  /// Takes episodes that a simulator ran by itself. Throws `Error` if they do not fit the testers.
-  void record(u32 side, std::span<const Tester> testers, const Trajectories& rolled,
-              std::span<EpisodePair> pairs) const;
+  /// Step 0 begins the episode, with room for so many steps.
+  void record(const TimeStep& step, Episode& episode, std::size_t likely_steps = 12);
   /// Fills in the numbers of symbols. Pairs are ready to be read after this.
   void complete(std::span<EpisodePair> pairs);
 
@@ -46,11 +38,9 @@ class Recorder {
   [[nodiscard]] std::optional<std::string> name_of(double code) const;
   /// The flags of the mask that has this code.
   [[nodiscard]] std::string mask_text(double code) const;
-  /// For when a side has become another instance, with numbers of its own for its symbols.
-  void forget_numbers() { translations_ = {}; }
 
   [[nodiscard]] bool compares_rewards() const { return compares_rewards_; }
-  [[nodiscard]] bool shows_resets() const { return systems_.alphabet().reset_step; }
+  [[nodiscard]] bool shows_resets() const { return shows_resets_; }
 
  private:
   struct Symbol {
@@ -59,29 +49,19 @@ class Recorder {
     std::vector<double> numbers;
     double code;
   };
-  struct Translation {
-    double identity;
-    double mask;
-    Ending ending;
-    const Symbol* symbol;
-  };
 
-  const Translation& translated(u32 side, const TimeStep& step);
-  void read_numbers(std::span<const double> raw, std::span<const double> before,
-                    std::span<double> row) const;
-  [[nodiscard]] double compared_reward(double reward) const;
+  double identity_of(const TimeStep& step);
   void choose_quantities(std::span<const EpisodePair> pairs);
 
-  LiveSystems& systems_;
-  const Matching& matching_;
+  std::function<bool()> comes_to_compare_rewards_;
   /// It changes only between rounds, so that both episodes of a pair are read alike.
   bool compares_rewards_;
+  unsigned reward_digits_;
+  bool shows_resets_;
   std::size_t most_symbols_;
   std::optional<FieldReader> fields_;
   RowLayout layout_;
-  std::vector<std::uint8_t> mask_;
   std::unordered_map<double, Symbol> symbols_;
-  std::array<std::unordered_map<u64, Translation>, 2> translations_;
 };
 
 }  // namespace tracegap::live

@@ -7,46 +7,19 @@
 #include <optional>
 #include <utility>
 
-#include "host/systems/model/names.hpp"
+#include "host/core/checks.hpp"
+#include "host/systems/description.hpp"
 #include "host/systems/model/numbering.hpp"
-#include "tracegap/error.hpp"
+#include "host/systems/model/symbol_table.hpp"
 
 namespace tracegap {
 namespace {
 
-/// The union of two sets of symbols. The first set keeps its indices.
-struct Union {
-  std::vector<std::string> names;
-  std::vector<u32> of_second;
-  std::array<std::vector<std::string>, 2> only;
-  std::size_t common = 0;
+/// The union of two lists of symbols. The first keeps its indices.
+struct Union : MatchedObservations {
+  /// Says which symbols only one side has. Empty if there are none.
+  std::string unshared{};
 };
-
-Partners partners_by_index(std::size_t first, std::size_t second) {
-  Partners partners(second);
-  for (u32 i = 0; i < std::min(first, second); ++i) partners[i] = i;
-  return partners;
-}
-
-Partners partners_by_name(const std::vector<std::string>& first,
-                          const std::vector<std::string>& second, std::string_view kind,
-                          std::vector<std::string>& notes) {
-  const NameIndex in_first(first);
-  const NameIndex in_second(second);
-  Partners partners(second.size());
-  std::vector<std::string> recased;
-  for (u32 i = 0; i < second.size(); ++i) {
-    const auto partner = in_first.find(second[i]);
-    if (!partner || in_second.find(first[*partner]) != i) continue;
-    partners[i] = partner;
-    if (first[*partner] != second[i]) recased.push_back(second[i]);
-  }
-  if (!recased.empty()) {
-    notes.push_back(fmt::format("These {} were matched though their letter case differs: {}.", kind,
-                                list_names(recased)));
-  }
-  return partners;
-}
 
 /// Nothing unless the two models have the same variables, with the same values.
 std::optional<Partners> partners_by_key(const std::vector<std::string>& first,
@@ -59,120 +32,118 @@ std::optional<Partners> partners_by_key(const std::vector<std::string>& first,
   return partners;
 }
 
-/// `known` partners take the place of those by name.
-Union unite(const Symbols& first, const Symbols& second, Match match,
-            const std::optional<Partners>& known, std::string_view kind,
-            std::vector<std::string>& notes) {
-  Union united{.names = names_of(first), .of_second = {}, .only = {}};
-  const std::vector<std::string> second_names = names_of(second);
-  Partners partners = partners_by_index(first.size(), second.size());
-  if (match == Match::kNames && known) {
-    partners = *known;
-  } else if (match == Match::kNames) {
-    Partners by_name = partners_by_name(united.names, second_names, kind, notes);
-    const bool all_named = std::count(by_name.begin(), by_name.end(), std::nullopt) == 0;
-    if (first.numbered() != second.numbered() && first.size() == second.size() && !all_named) {
-      notes.push_back(fmt::format("One model only numbers its {}, so they match by index.", kind));
-    } else {
-      partners = std::move(by_name);
-    }
+Partners partners_of(const Symbols& first, const Symbols& second, Match match,
+                     const std::optional<Partners>& known, std::string_view kind,
+                     std::vector<std::string>& notes) {
+  SymbolTable table(kind);
+  table.declare(names_of(first), true);
+  Partners partners = match == Match::kIndex ? Partners(second.size())
+                      : known                ? *known
+                                             : table.find_each(names_of(second));
+  const bool only_numbers = match == Match::kNames && !known && first.size() == second.size() &&
+                            first.numbered() != second.numbered() &&
+                            std::count(partners.begin(), partners.end(), std::nullopt) > 0;
+  if (only_numbers) table.note_match_by_index();
+  if (only_numbers || match == Match::kIndex) {
+    for (u32 i = 0; i < std::min(first.size(), second.size()); ++i) partners[i] = i;
   }
+  if (std::count(partners.begin(), partners.end(), std::nullopt) == std::ssize(partners))
+    table.refuse(names_of(second));
+  table.add_notes(notes);
+  return partners;
+}
 
-  std::vector<bool> matched(first.size());
+/// `known` partners take the place of those by name.
+Union unite(const std::array<std::string, 2>& owners, const Symbols& first, const Symbols& second,
+            Match match, const std::optional<Partners>& known, std::string_view kind,
+            std::vector<std::string>& notes) {
+  const Partners partners = partners_of(first, second, match, known, kind, notes);
+  Union united{{names_of(first), {std::vector<u32>(first.size()), {}}}};
+  std::vector<std::string>& names = united.names;
+  std::iota(united.shared[0].begin(), united.shared[0].end(), 0);
+  std::vector<bool> is_matched(first.size());
   for (u32 i = 0; i < partners.size(); ++i) {
+    united.shared[1].push_back(partners[i].value_or(static_cast<u32>(names.size())));
     if (const auto partner = partners[i]) {
-      matched[*partner] = true;
-      ++united.common;
-      if (first.numbered() && !known) united.names[*partner] = second_names[i];
+      is_matched[*partner] = true;
+      if (first.numbered() && !known) names[*partner] = second.name(i);
     } else {
-      united.names.push_back(second_names[i]);
-      united.only[1].push_back(second_names[i]);
+      names.push_back(second.name(i));
     }
-    united.of_second.push_back(partners[i].value_or(static_cast<u32>(united.names.size() - 1)));
   }
-  for (u32 i = 0; i < first.size(); ++i) {
-    if (!matched[i]) united.only[0].push_back(united.names[i]);
-  }
+  std::array<std::vector<std::string>, 2> only;
   // Matching by index can give two symbols one name.
   NameIndex taken;
-  for (std::string& name : united.names) {
-    while (!taken.add(name)) name += '\'';
+  for (u32 i = 0; i < names.size(); ++i) {
+    if (i >= first.size() || !is_matched[i]) only[i < first.size() ? 0 : 1].push_back(names[i]);
+    while (!taken.add(names[i])) names[i] += '\'';
+  }
+  if (!only[0].empty() || !only[1].empty()) {
+    united.unshared = fmt::format("Only {} has: {}. Only {} has: {}.", owners[0],
+                                  list_names(only[0]), owners[1], list_names(only[1]));
   }
   return united;
 }
 
-std::string describe_unshared(const Union& united, const Model& first, const Model& second) {
-  return fmt::format("Only {} has: {}. Only {} has: {}.", first.name(), list_names(united.only[0]),
-                     second.name(), list_names(united.only[1]));
-}
-
+/// A kept observation may go by its shared name, or by either model's own.
 void pool_the_rest(MatchedObservations& matched, const Symbols& first, const Symbols& second,
-                   const std::vector<std::string>& kept) {
-  const NameIndex shared_names(matched.names);
-  const NameIndex first_names(names_of(first));
-  const NameIndex second_names(names_of(second));
-  std::vector<bool> is_kept(matched.names.size());
-  for (const std::string& name : kept) {
-    if (const auto shared = shared_names.find(name)) {
-      is_kept[*shared] = true;
-    } else if (const auto in_first = first_names.find(name)) {
-      is_kept[matched.shared[0][*in_first]] = true;
-    } else if (const auto own = second_names.find(name)) {
-      is_kept[matched.shared[1][*own]] = true;
-    } else {
+                   std::vector<std::string> kept) {
+  const NameIndex shared(matched.names);
+  const std::array own{NameIndex(names_of(first)), NameIndex(names_of(second))};
+  for (std::string& name : kept) {
+    std::optional<u32> number = shared.find(name);
+    for (u32 side = 0; side < 2 && !number; ++side) {
+      if (const auto index = own[side].find(name)) number = matched.shared[side][*index];
+    }
+    if (!number) {
       throw Error(
           fmt::format("`observations` names '{}', which neither model has. Choose from: {}.", name,
                       list_names(matched.names)));
     }
+    name = matched.names[*number];
   }
-  const auto pool = static_cast<u32>(std::count(is_kept.begin(), is_kept.end(), true));
-  std::vector<u32> renumbered(is_kept.size(), pool);
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < is_kept.size(); ++i) {
-    if (!is_kept[i]) continue;
-    renumbered[i] = static_cast<u32>(names.size());
-    names.push_back(matched.names[i]);
+  SymbolTable all("observations");
+  all.declare(matched.names, true);
+  all.keep_only(kept);
+  // The kept ones come first, in their order.
+  SymbolTable used("observations");
+  for (u32 i = 0; i < all.declared(); ++i) {
+    if (all.pooled(i) == i) used.number_of(all.name(i));
   }
-  if (pool < is_kept.size()) names.emplace_back("(any other)");
-  matched.names = std::move(names);
-  for (std::vector<u32>& indices : matched.shared) {
-    for (u32& index : indices) index = renumbered[index];
+  for (std::vector<u32>& numbers : matched.shared) {
+    for (u32& number : numbers) number = used.number_of(all.name(all.pooled(number)));
   }
+  matched.names = used.names();
 }
 
 }  // namespace
 
-MatchedActions match_actions(const Model& first, const Model& second, const Matching& matching,
-                             std::vector<std::string>& notes) {
-  const Union united =
-      unite(first.actions(), second.actions(), matching.match,
-            partners_by_key(first.data().action_keys, second.data().action_keys), "actions", notes);
-  if (united.common < united.names.size()) {
-    const std::string unshared = describe_unshared(united, first, second);
-    if (united.common == 0) {
-      throw Error(fmt::format(
-          "the models have no action in common. {} Use `match=index` to pair them by position.",
-          unshared));
-    }
-    if (!matching.common_actions) {
-      throw Error(fmt::format(
-          "the models have different actions. {} Use `common_actions` to test with the shared "
-          "ones{}.",
-          unshared,
-          matching.match == Match::kNames ? ", or `match=index` to pair them by position" : ""));
-    }
-    notes.push_back("Only the shared actions are used. " + unshared);
+MatchedActions match_actions(const AnySystem& first, const AnySystem& second,
+                             const Matching& matching, std::vector<std::string>& notes) {
+  const auto keys_of = [](const AnySystem& system) {
+    return system.can(&Abilities::tables) ? system.model()->data().action_keys
+                                          : std::vector<std::string>();
+  };
+  const Union united = unite({first.name(), second.name()}, description_of(first).actions,
+                             description_of(second).actions, matching.match,
+                             partners_by_key(keys_of(first), keys_of(second)), "actions", notes);
+  if (!united.unshared.empty()) {
+    require(
+        matching.common_actions,
+        fmt::format(
+            "the two sides have different actions. {} Use `common_actions` to test "
+            "with the shared ones{}.",
+            united.unshared,
+            matching.match == Match::kNames ? ", or `match=index` to pair them by position" : ""));
+    notes.push_back("Only the shared actions are used. " + united.unshared);
   }
-
-  Partners in_second(first.actions().size());
-  for (u32 i = 0; i < united.of_second.size(); ++i) {
-    if (united.of_second[i] < in_second.size()) in_second[united.of_second[i]] = i;
-  }
+  Partners in_second(united.names.size());
+  for (u32 i = 0; i < united.shared[1].size(); ++i) in_second[united.shared[1][i]] = i;
   MatchedActions matched;
-  for (u32 i = 0; i < in_second.size(); ++i) {
-    if (const auto partner = in_second[i]) {
-      matched.names.push_back(united.names[i]);
-      matched.own[0].push_back(i);
+  for (const u32 own : united.shared[0]) {
+    if (const auto partner = in_second[own]) {
+      matched.names.push_back(united.names[own]);
+      matched.own[0].push_back(own);
       matched.own[1].push_back(*partner);
     }
   }
@@ -190,25 +161,13 @@ MatchedObservations match_observations(const Model& first, const Model& second,
                                  match_actions(first, second, matching, repeated_notes),
                                  matching.observe_rewards, notes);
   }
-  Union united = unite(first.observations(), second.observations(), matching.match, known,
-                       "observations", notes);
-  if (united.common == 0) {
-    throw Error(fmt::format(
-        "the models have no observation in common. {} Use `match=index` to pair them by position.",
-        describe_unshared(united, first, second)));
-  }
-  if (united.common < united.names.size()) {
-    notes.push_back("Some observations belong to one model alone. " +
-                    describe_unshared(united, first, second));
-  }
-  MatchedObservations matched{
-      std::move(united.names),
-      {std::vector<u32>(first.observations().size()), std::move(united.of_second)}};
-  std::iota(matched.shared[0].begin(), matched.shared[0].end(), 0);
-  if (!matching.observations.empty()) {
-    pool_the_rest(matched, first.observations(), second.observations(), matching.observations);
-  }
-  return matched;
+  Union united = unite({first.name(), second.name()}, first.observations(), second.observations(),
+                       matching.match, known, "observations", notes);
+  if (!united.unshared.empty())
+    notes.push_back("Some observations belong to one model alone. " + united.unshared);
+  if (!matching.observations.empty())
+    pool_the_rest(united, first.observations(), second.observations(), matching.observations);
+  return {std::move(united.names), std::move(united.shared)};
 }
 
 }  // namespace tracegap

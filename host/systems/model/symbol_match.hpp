@@ -1,4 +1,4 @@
-// Decides which symbols of two models are the same symbol.
+// Pairs the symbols of two systems that both list theirs.
 #pragma once
 
 #include <array>
@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "kernels/portability.hpp"
+#include "tracegap/abilities.hpp"
 #include "tracegap/compare.hpp"
 
 namespace tracegap {
 
 struct MatchedActions {
   std::vector<std::string> names;
-  /// For each model, its own index of each shared action.
+  /// For each side, its own index of each shared action.
   std::array<std::vector<u32>, 2> own;
 };
 
@@ -22,8 +23,8 @@ struct MatchedObservations {
   std::array<std::vector<u32>, 2> shared;
 };
 
-MatchedActions match_actions(const Model& first, const Model& second, const Matching& matching,
-                             std::vector<std::string>& notes);
+MatchedActions match_actions(const AnySystem& first, const AnySystem& second,
+                             const Matching& matching, std::vector<std::string>& notes);
 
 /// Takes the union, then pools what `matching.observations` leaves out.
 MatchedObservations match_observations(const Model& first, const Model& second,

@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "host/stats/fisher.hpp"
-#include "host/systems/live/observation_text.hpp"
+#include "host/systems/live/observation.hpp"
 #include "tests/support/models.hpp"
 
 namespace tracegap::test {

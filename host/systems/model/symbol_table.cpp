@@ -1,0 +1,116 @@
+#include "host/systems/model/symbol_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "host/core/plain_text.hpp"
+#include "host/systems/logs/spelling.hpp"
+#include "tracegap/error.hpp"
+
+namespace tracegap {
+
+std::string SymbolTable::key_of(std::string_view name) const {
+  return spelling_ == Spelling::kLogged ? logs::matching_key(name) : std::string(name);
+}
+
+const std::vector<u32>& SymbolTable::declare(std::span<const std::string> names, bool has_order) {
+  has_order_ = has_order;
+  for (const std::string& name : names) {
+    const std::string key = key_of(name);
+    by_index_.push_back(declared_.find_exactly(key).value_or(declared()));
+    if (declared_.add(key)) names_.push_back(name);
+  }
+  return by_index_;
+}
+
+void SymbolTable::settle_on(const Symbols& logged, Match match) {
+  const std::vector<std::string> names = names_of(logged);
+  if (declared() == 0 || names.empty()) return;
+  const auto is_index = [&](const std::string& name) {
+    return has_order_ && to_count(name).value_or(~u64{0}) < by_index_.size();
+  };
+  const bool has_known_name = std::ranges::any_of(
+      names, [&](const std::string& name) { return declared_.find(key_of(name)).has_value(); });
+  if ((match == Match::kIndex || !has_known_name) && std::ranges::all_of(names, is_index)) {
+    allow_indices(match);
+  } else if (!has_known_name) {
+    refuse(names);
+  }
+}
+
+void SymbolTable::keep_only(std::span<const std::string> kept) {
+  for (const std::string& name : kept) kept_.insert(or_added(find(name), name));
+  if (!kept.empty()) any_other_ = or_added(find(kAnyOther), kAnyOther);
+}
+
+std::optional<u32> SymbolTable::find(std::string_view name, bool in_any_case) {
+  if (declared() == 0) return std::nullopt;
+  const std::string key = key_of(name);
+  const std::optional<u32> exact = declared_.find_exactly(key);
+  const std::optional<u32> named = exact || !in_any_case ? exact : declared_.find(key);
+  const u64 index = to_count(name).value_or(~u64{0});
+  if (indices_ && index < by_index_.size() && (indices_ == Match::kIndex || !named)) {
+    if (indices_ != Match::kIndex) note_match_by_index();
+    return by_index_[index];
+  }
+  if (named != exact) recased_.emplace(name);
+  return named;
+}
+
+std::vector<std::optional<u32>> SymbolTable::find_each(std::span<const std::string> names) {
+  std::vector<std::optional<u32>> found(names.size());
+  if (declared() == 0) return found;
+  std::unordered_map<std::string, u32> spellings;
+  for (const std::string& name : names) ++spellings[lowercase(name)];
+  for (std::size_t i = 0; i < names.size(); ++i)
+    found[i] = find(names[i], spellings[lowercase(names[i])] == 1);
+  return found;
+}
+
+u32 SymbolTable::or_added(std::optional<u32> found, std::string_view name) {
+  if (found) return *found;
+  const auto [entry, is_new] = added_.try_emplace(key_of(name), names_.size());
+  if (is_new) names_.emplace_back(name);
+  return entry->second;
+}
+
+std::vector<u32> SymbolTable::translate(const Symbols& symbols) {
+  const std::vector<std::string> names = names_of(symbols);
+  // Beside a model's list, which is complete, two spellings are one symbol.
+  const auto found = find_each(std::span(names).first(has_order_ ? 0 : names.size()));
+  std::vector<u32> numbers(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i)
+    numbers[i] = has_order_ ? number_of(names[i]) : pooled(or_added(found[i], names[i]));
+  return numbers;
+}
+
+void SymbolTable::refuse(std::span<const std::string> others) const {
+  throw Error(fmt::format(
+      "the two sides have no {} in common. One has: {}. The other has: {}. Rename them, or {}.",
+      kind_, list_names(std::span(names_).first(declared())), list_names(others),
+      spelling_ == Spelling::kLogged ? "choose other `columns`"
+                                     : "use `match=index` to pair them by position"));
+}
+
+void SymbolTable::add_notes(std::vector<std::string>& notes) const {
+  if (has_matched_by_index_)
+    notes.push_back(fmt::format("One side only numbers its {}, so they match by index.", kind_));
+  if (!recased_.empty()) {
+    notes.push_back(fmt::format("These {} were matched though their letter case differs: {}.",
+                                kind_, list_names(std::vector(recased_.begin(), recased_.end()))));
+  }
+  // Among the many tokens of a text, names that look alike are the rule.
+  constexpr std::size_t kMostNamesToCheck = 500;
+  if (spelling_ != Spelling::kLogged || names_.size() > kMostNamesToCheck) return;
+  std::unordered_map<std::string, std::string_view> outlines;
+  for (u32 i = 0; i < names_.size(); ++i) {
+    const auto [known, is_new] = outlines.try_emplace(logs::outline_of(names_[i]), names_[i]);
+    if (is_new || known->first.empty() || (has_order_ && i < declared())) continue;
+    notes.push_back(fmt::format("'{}' and '{}' count as two {}. If they are one, spell them alike.",
+                                printable(known->second), printable(names_[i]), kind_));
+    return;
+  }
+}
+
+}  // namespace tracegap

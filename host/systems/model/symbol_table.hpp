@@ -1,0 +1,79 @@
+// Decides which symbols of two systems are the same, whatever their kinds.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "host/systems/model/names.hpp"
+
+namespace tracegap {
+
+/// Stands for the observations that `observations` leaves out.
+inline constexpr std::string_view kAnyOther = "(any other)";
+
+/// Numbers the actions, or the observations, of both sides alike. One side declares its symbols.
+/// The other's are matched to those by name, letter case or index, or else get new numbers.
+class SymbolTable {
+ public:
+  /// A log may write one number or accent in several ways.
+  enum class Spelling { kExact, kLogged };
+
+  /// `kind` is "actions" or "observations".
+  explicit SymbolTable(std::string_view kind, Spelling spelling = Spelling::kExact)
+      : kind_(kind), spelling_(spelling) {}
+
+  /// Comes first, and returns the number of each. A model's or a simulator's symbols have an order,
+  /// and a log's only came in one.
+  const std::vector<u32>& declare(std::span<const std::string> names, bool has_order);
+  /// From now on a whole number may be the index of a declared symbol. With `Match::kNames`, that
+  /// is tried after the names.
+  void allow_indices(Match match) { indices_ = match; }
+  /// Allows indices if a log's symbols are such. Throws `Error` if none of them matches.
+  void settle_on(const Symbols& logged, Match match);
+  /// From now on, all other symbols are one.
+  void keep_only(std::span<const std::string> kept);
+
+  /// The declared symbol that it stands for.
+  std::optional<u32> find(std::string_view name, bool in_any_case = true);
+  /// A list that has both "The" and "the" means two things by them, so those match only exactly.
+  std::vector<std::optional<u32>> find_each(std::span<const std::string> names);
+  /// These number any symbol that is new, and pool it unless it is kept.
+  u32 number_of(std::string_view name) { return pooled(or_added(find(name), name)); }
+  std::vector<u32> translate(const Symbols& symbols);
+  [[nodiscard]] u32 pooled(u32 number) const {
+    return kept_.empty() || kept_.contains(number) ? number : any_other_;
+  }
+
+  [[nodiscard]] const std::string& name(u32 number) const { return names_[number]; }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  /// Those below this number were declared.
+  [[nodiscard]] u32 declared() const { return static_cast<u32>(names_.size() - added_.size()); }
+
+  void note_match_by_index() { has_matched_by_index_ = true; }
+  void add_notes(std::vector<std::string>& notes) const;
+  /// For sides with no symbol in common. `others` are the undeclared side's.
+  [[noreturn]] void refuse(std::span<const std::string> others) const;
+
+ private:
+  [[nodiscard]] std::string key_of(std::string_view name) const;
+  u32 or_added(std::optional<u32> found, std::string_view name);
+
+  std::string_view kind_;
+  Spelling spelling_;
+  bool has_order_ = false;
+  std::vector<std::string> names_;
+  NameIndex declared_;
+  std::vector<u32> by_index_;
+  std::optional<Match> indices_;
+  std::unordered_map<std::string, u32> added_;
+  std::set<u32> kept_;
+  u32 any_other_ = 0;
+  bool has_matched_by_index_ = false;
+  std::set<std::string> recased_;
+};
+
+}  // namespace tracegap
