@@ -24,7 +24,8 @@ std::string chart_key(const std::vector<std::string>& names) {
 std::string curve_chart(const std::vector<Curve>& curves) {
   const std::vector<Details::Point>& first = curves.front().points;
   if (first.empty()) return "<p>The run was too short to learn anything.</p>";
-  const double begin = std::pow(10, std::floor(std::log10(first.front().episodes)));
+  const double begin =
+      std::pow(10, std::floor(std::log10(std::max(first.front().episodes, std::uint64_t{1}))));
   const double end = std::max(static_cast<double>(first.back().episodes), 10 * begin);
   PlotAxis up{"", 0, 1e-12};
   for (const auto& [name, points] : curves) {

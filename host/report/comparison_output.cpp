@@ -307,12 +307,10 @@ std::string html_report(const Comparison& result, const Subjects& subjects,
       !options.within)
     summary.measured.push_back(difference_not_placed());
   if (result.logs) summary.run.push_back(ran_fact(result));
-  summary.run.push_back({"Method",
-                         {fmt::format("{}, with seed {}",
-                                      result.method == Method::kTransitions
-                                          ? "the critic of transitions"
-                                          : "the tree of histories, " + tree_setting(options),
-                                      options.seed)}});
+  std::string method = result.paper ? "the paper's loop, " : "the tree of histories, ";
+  method += tree_setting(options);
+  if (result.method == Method::kTransitions) method = "the critic of transitions";
+  summary.run.push_back({"Method", {fmt::format("{}, with seed {}", method, options.seed)}});
   return page_of(summary, subjects, sections_of(result, subjects, options), result.notes);
 }
 

@@ -2,36 +2,32 @@
 #include "host/core/text.hpp"
 #include "host/report/fields.hpp"
 
-#define AS_JSON(Result)                       \
-  std::string as_json(const Result& result) { \
-    return json_line(fields_of(result));      \
-  }
-#define AS_JSON_WITH(Result, Options)                                 \
-  std::string as_json(const Result& result, const Options& options) { \
-    return json_line(fields_of(result, options));                     \
+#define AS_JSON(parameters, ...)              \
+  std::string as_json parameters {            \
+    return json_line(fields_of(__VA_ARGS__)); \
   }
 
 namespace tracegap::report {
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-AS_JSON_WITH(Bounds, ExactOptions)
-AS_JSON_WITH(Diff, DiffOptions)
-AS_JSON_WITH(Equivalence, EquivOptions)
-AS_JSON_WITH(std::vector<Candidate<Comparison>>, CompareOptions)
-AS_JSON_WITH(std::vector<Candidate<Bounds>>, ExactOptions)
-AS_JSON_WITH(Refinement, RefineOptions)
-AS_JSON_WITH(Model, std::vector<std::string>)
-AS_JSON_WITH(Log, std::vector<std::string>)
-AS_JSON(Replay)
-AS_JSON(Psr)
-AS_JSON(Perturbed)
-AS_JSON(std::vector<BackendCheck>)
-AS_JSON(Predictions)
-AS_JSON(StateEquivalence)
-AS_JSON(Machine)
-AS_JSON(Minimal)
-AS_JSON(Homing)
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+AS_JSON((const Bounds& result, const ExactOptions& options), result, options)
+AS_JSON((const Diff& result, const DiffOptions& options), result, options)
+AS_JSON((const Equivalence& result, const EquivOptions& options), result, options)
+AS_JSON((const std::vector<Candidate<Comparison>>& ranking, const CompareOptions& options), ranking,
+        options)
+AS_JSON((const std::vector<Candidate<Bounds>>& ranking, const ExactOptions& options), ranking,
+        options)
+AS_JSON((const Refinement& result, const RefineOptions& options), result, options)
+AS_JSON((const Model& model, const std::vector<std::string>& notes), model, notes)
+AS_JSON((const Log& log, const std::vector<std::string>& notes), log, notes)
+AS_JSON((const Replay& result), result)
+AS_JSON((const Psr& psr), psr)
+AS_JSON((const Perturbed& result), result)
+AS_JSON((const std::vector<BackendCheck>& checks), checks)
+AS_JSON((const Predictions& matrix), matrix)
+AS_JSON((const StateEquivalence& result), result)
+AS_JSON((const Machine& machine), machine)
+AS_JSON((const Minimal& minimal), minimal)
+AS_JSON((const Homing& homing), homing)
 
 std::string as_json(const Comparison& result, const CompareOptions& options, bool with_details) {
   return json_line(fields_of(result, options, with_details));

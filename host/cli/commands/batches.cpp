@@ -51,7 +51,7 @@ ExitStatus run_matrix(Command& command) {
 
 ExitStatus run_sweep(Command& command) {
   SweepOptions options;
-  command.take({.operands = {kModelOperand},
+  command.take({.operands = {model_operand()},
                 .options = without_simulator_options(options_of(options)),
                 .unlisted = {"diff"}});
   const ModelSource model = model_source(command.call.operands[0]);

@@ -46,7 +46,9 @@ struct Operand {
   Role role = Role::kInput;
 };
 
-inline const Operand kModelOperand{"model", "A model file"};
+inline Operand model_operand() {
+  return {"model", "A model file"};
+}
 
 struct Syntax {
   std::vector<Operand> operands;

@@ -157,7 +157,8 @@ ExitStatus run_diff(Command& command) {
   TesterOptions tester;
   command.take({pair_of(kAnySystem), command.for_systems(options, tester, command.files)});
   check_policy_out(command, options.comparing);
-  const auto starting = start_gpu_for(options.comparing, are_large_models(command.call.operands));
+  [[maybe_unused]] const auto starting =
+      start_gpu_for(options.comparing, are_large_models(command.call.operands));
   Diff result;
   result.comparison = open_in_time(command);
   if (result.comparison) {
@@ -182,7 +183,7 @@ ExitStatus run_compare(Command& command) {
   DetailOptions detail;
   command.take({pair_of(kAnySystem), command.for_systems(options, tester, command.files, detail)});
   check_policy_out(command, options);
-  const auto starting = start_gpu_for(options);
+  [[maybe_unused]] const auto starting = start_gpu_for(options);
   if (const auto unopened = open_in_time(command)) return finish(command, *unopened, options);
   const auto run = [&] {
     return compare(command.systems[0], command.systems[1], prepared(command, options, tester));
@@ -299,7 +300,7 @@ class Evaluation {
     }
     Output output =
         command_.output_of(std::make_shared<decltype(ranking)>(std::move(ranking)), options);
-    output.notes = notes;
+    output.notes = std::move(notes);
     command_.deliver(output);
     return status;
   }

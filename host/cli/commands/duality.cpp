@@ -34,7 +34,7 @@ void add_steps(Experiment& experiment, const Argument& operand, std::string_view
 
 ExitStatus run_predict(Command& command) {
   PredictOptions options;
-  command.take({{kModelOperand,
+  command.take({{model_operand(),
                  {"steps", "Each ACTION or ACTION=OBSERVATION", Operand::Count::kSome,
                   Operand::Role::kOther}},
                 command.for_models(options)});
@@ -55,7 +55,7 @@ ExitStatus run_predict(Command& command) {
 ExitStatus run_experiments(Command& command) {
   DualityOptions options;
   command.take(
-      {{kModelOperand,
+      {{model_operand(),
         {"experiments",
          "Each as its steps, between blanks and in quotes (all within --depth, or of 1 action)",
          Operand::Count::kAny, Operand::Role::kOther}},
@@ -77,7 +77,7 @@ ExitStatus run_experiments(Command& command) {
 
 ExitStatus run_separate(Command& command) {
   DualityOptions options;
-  command.take({{kModelOperand,
+  command.take({{model_operand(),
                  {.name = "first", .help = "A state", .role = Operand::Role::kOther},
                  {.name = "second", .help = "Another", .role = Operand::Role::kOther}},
                 without(command.for_models(options), {"depth", "tests", "epsilon"})});
@@ -91,7 +91,7 @@ ExitStatus run_separate(Command& command) {
 template <Machine (*kBuild)(const Model&, const DualityOptions&)>
 ExitStatus run_machine(Command& command) {
   DualityOptions options;
-  command.take({{kModelOperand},
+  command.take({{model_operand()},
                 command.for_models(options),
                 "Write it, as .dot or .json",
                 {".dot", ".gv", ".json"}});
@@ -108,7 +108,7 @@ ExitStatus run_minimize(Command& command) {
   DualityOptions options;
   // The cost of an `epsilon` is an aside, so it gets little time and few digits.
   ExactOptions cost{.tolerance = 1e-3, .time_limit = 10};
-  command.take({{kModelOperand},
+  command.take({{model_operand()},
                 without(command.for_models(options, cost),
                         {"depth", "tests", "tolerance", "match", "common_actions", "observations"}),
                 "Write the smaller model"});
@@ -122,7 +122,8 @@ ExitStatus run_homing(Command& command) {
   // Its search keeps sets of states, which are far smaller than a machine's nodes.
   DualityOptions options{.max_states = 100'000};
   HomingOptions own;
-  command.take({{kModelOperand}, without(command.for_models(options, own), {"tests", "epsilon"})});
+  command.take(
+      {{model_operand()}, without(command.for_models(options, own), {"tests", "epsilon"})});
   const Model model = command.open_model();
   return command.show(homing(model, watched(options, command), own.blind));
 }

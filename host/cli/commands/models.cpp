@@ -32,7 +32,7 @@ ExitStatus run_convert(Command& command) {
 
 ExitStatus run_perturb(Command& command) {
   PerturbOptions options;
-  command.take({.operands = {kModelOperand},
+  command.take({.operands = {model_operand()},
                 .options = command.for_models(options),
                 .output = "Write the changed model",
                 .required = "kind"});
@@ -43,7 +43,7 @@ ExitStatus run_perturb(Command& command) {
 
 ExitStatus run_psr(Command& command) {
   PsrOptions options;
-  command.take({{kModelOperand},
+  command.take({{model_operand()},
                 command.for_models(options),
                 "Write it, as .json or .safetensors",
                 {".json", ".safetensors"}});
