@@ -47,7 +47,7 @@ CLASSES = {
     "LogReading": Keywords("info", only="columns complete max_memory"),
     "Horizon": Keywords("exact", only="horizon gamma"),
     "Limits": Keywords("psr", "drop output"),
-    "Matching": Keywords("equiv", "tolerance"),
+    "Matching": Keywords("equiv", "rtol"),
     "Sampling": Keywords("batch", "output csv jobs diff time_limit tolerance measure histories"),
     "Diff": Keywords("diff", "policy", base="Testing"),
     "Compare": Keywords("compare", "policy", base="Testing"),
