@@ -31,9 +31,10 @@ include(cmake/Dependencies.cmake)
 # What the project's own targets need in order to include its inner headers.
 add_library(tracegap_inner INTERFACE)
 target_include_directories(tracegap_inner INTERFACE ${PROJECT_SOURCE_DIR})
-target_include_directories(tracegap_inner SYSTEM INTERFACE ${RANDOM123_INCLUDE_DIR} ${XGBOOST_INCLUDE_DIR})
+target_include_directories(tracegap_inner SYSTEM INTERFACE
+  ${DATE_INCLUDE_DIR} ${RANDOM123_INCLUDE_DIR} ${XGBOOST_INCLUDE_DIR})
 target_link_libraries(tracegap_inner INTERFACE
-  Boost::headers Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json)
+  absl::flat_hash_set Boost::headers Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} host/*.cpp kernels/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "^host/cli/|/no_cuda\\.cpp$")
@@ -46,10 +47,13 @@ target_include_directories(tracegap_library PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(tracegap_library PRIVATE
-  $<BUILD_INTERFACE:tracegap_inner> fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml
-  Threads::Threads ${CMAKE_DL_LIBS} ZLIB::ZLIB EXPAT::EXPAT ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
+  $<BUILD_INTERFACE:tracegap_inner> absl::flat_hash_set fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml
+  Threads::Threads ${CMAKE_DL_LIBS} ZLIB::ZLIB EXPAT::EXPAT ${ARCHIVE_LIBRARY} ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
 set_source_files_properties(host/methods/transitions/xgboost_api.cpp PROPERTIES
   COMPILE_DEFINITIONS TRACEGAP_XGBOOST_FILES=${XGBOOST_FILES} SKIP_UNITY_BUILD_INCLUSION ON)
+# GCC sees unset seconds in the date library, under a format that is never used here.
+set_source_files_properties(host/io/logs/times.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> SKIP_UNITY_BUILD_INCLUSION ON)
 # Vectors are kept in structs here, which needs their size to be known when compiling. The
 # file's scalar loops are scalar on purpose.
 set_source_files_properties(kernels/cpu/dealer.cpp kernels/cpu/dense_rows.cpp kernels/cpu/wavefront.cpp

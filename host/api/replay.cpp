@@ -26,9 +26,8 @@ constexpr const char* kReplayBoundsNothing =
 /// A witness's steps, where the reset is step 0, and which observations are the ones that it names.
 class Target {
  public:
-  /// `by_unquoted_text` is for a witness whose symbols have no quotes, whatever they end in.
-  Target(const std::vector<Step>& trace, const live::LiveSystems& systems, bool by_unquoted_text)
-      : encoder_(systems.encoder()), by_unquoted_text_(by_unquoted_text) {
+  Target(const std::vector<Step>& trace, const live::LiveSystems& systems, bool both_are_models)
+      : encoder_(systems.encoder()), both_are_models_(both_are_models) {
     const Alphabet& alphabet = systems.alphabet();
     const bool has_reset = trace[0].action.empty();
     require(
@@ -49,46 +48,39 @@ class Target {
   [[nodiscard]] u32 action(u32 step) const { return actions_[step]; }
   [[nodiscard]] bool is_last(u32 step) const { return step + 1 == texts_.size(); }
 
-  bool matches(u32 step, u32 observation) {
-    const auto [entry, fresh] = known_.try_emplace({step, observation});
-    if (fresh) entry->second = is_named(step, encoder_.observation(observation));
-    return entry->second;
-  }
+  /// A witness of two models has no quotes, nor has one of release 0.1. Only the systems can tell
+  /// whether its `x (terminated)` is a symbol or an ending.
+  enum Fit { kNone, kButForQuotes, kExact };
 
-  /// Whether an observation was passed over that the witness names but for its quotes.
-  [[nodiscard]] bool has_missed_quotes() const {
-    return std::ranges::any_of(known_, [&](const auto& entry) {
-      const auto [step, observation] = entry.first;
-      return !entry.second && is_named_unquoted(step, encoder_.observation(observation));
-    });
+  Fit fit(u32 step, u32 observation) {
+    const auto [entry, fresh] = known_.try_emplace({step, observation});
+    if (fresh) entry->second = find_fit(step, encoder_.observation(observation));
+    return entry->second;
   }
 
  private:
   // Between two models a reset is written with a reward of 0. Here it has none.
-
-  [[nodiscard]] bool is_named_unquoted(u32 step, const live::Observation& observation) const {
-    const std::string text = to_unquoted_text(observation, encoder_.reward_digits());
-    return text == texts_[step] || (step == 0 && text == live::without_reward(texts_[0]));
-  }
-
-  [[nodiscard]] bool is_named(u32 step, const live::Observation& observation) const {
-    if (texts_[step].empty()) return true;
-    if (by_unquoted_text_) return is_named_unquoted(step, observation);
+  [[nodiscard]] Fit find_fit(u32 step, const live::Observation& observation) const {
+    if (texts_[step].empty()) return kExact;
     live::Observation named = live::from_text(texts_[step]);
     if (step == 0) named.reward.reset();
     if (named.reward) named.reward = live::rounded_reward(*named.reward, encoder_.reward_digits());
     if (named.reward && observation.reward &&
         encoder_.are_alike(*named.reward, *observation.reward))
       named.reward = observation.reward;
-    return named == observation;
+    if (!both_are_models_ && named == observation) return kExact;
+    const std::string text = to_unquoted_text(observation, encoder_.reward_digits());
+    const bool is_named =
+        text == texts_[step] || (step == 0 && text == live::without_reward(texts_[0]));
+    return is_named ? kButForQuotes : kNone;
   }
 
   const live::ObservationEncoder& encoder_;
-  bool by_unquoted_text_;
+  bool both_are_models_;
   std::vector<u32> actions_{0};
   /// An empty one takes any observation.
   std::vector<std::string> texts_{""};
-  std::map<std::pair<u32, u32>, bool> known_;
+  std::map<std::pair<u32, u32>, Fit> known_;
 };
 
 /// The trace itself shows whether rewards were observed.
@@ -104,6 +96,7 @@ bool shows_rewards(const std::vector<Step>& trace, const std::array<const AnySys
 /// `done` follows the episodes that each side has run.
 Replay try_target(live::LivePair& pair, Target& target, u64 episodes, u64& done) {
   Replay result;
+  std::array<u64, 2> but_for_quotes{};
   for (done = 0; done < episodes && !pair.is_spent(); done += kReplayTurn) {
     for (u32 side = 0; side < 2; ++side) {
       Replay::Side& tally = side == 0 ? result.first : result.second;
@@ -111,13 +104,19 @@ Replay try_target(live::LivePair& pair, Target& target, u64 episodes, u64& done)
           side, static_cast<u32>(std::min(kReplayTurn, episodes - done)),
           [&](u32, u32 step) { return target.action(step); },
           [&](u32, u32 step, u32 observation) {
-            const bool matches = target.matches(step, observation);
-            if (!target.is_last(step)) return matches;
+            const Target::Fit fit = target.fit(step, observation);
+            if (!target.is_last(step)) return fit != Target::kNone;
             ++tally.reached;
-            tally.matched += matches ? 1 : 0;
+            tally.matched += fit == Target::kExact ? 1 : 0;
+            but_for_quotes[side] += fit == Target::kButForQuotes ? 1 : 0;
             return false;
           });
     }
+  }
+  // Fisher's test is conditional on the number of matches, so this choice spends no alpha.
+  if (result.first.matched + result.second.matched == 0) {
+    result.first.matched = but_for_quotes[0];
+    result.second.matched = but_for_quotes[1];
   }
   return result;
 }
@@ -164,12 +163,6 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
 
   Target target(trace, systems, both_are_models);
   Replay result = try_target(pair, target, episodes, done);
-  // A stored witness may lack its quotes. Fisher's test is conditional on the number of matches, so
-  // a first try that had none has spent no alpha.
-  if (result.first.matched + result.second.matched == 0 && target.has_missed_quotes()) {
-    Target unquoted(trace, systems, true);
-    result = try_target(pair, unquoted, episodes, done);
-  }
   if (const auto& failure = systems.failure()) throw Error(*failure);
   if (const auto& overflow = pair.overflow()) throw Error(*overflow + ".");
   result.p_value = stats::fisher_p_value(result.first, result.second);

@@ -1,6 +1,5 @@
 #include "host/core/files.hpp"
 
-#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,8 +12,7 @@
 #include <system_error>
 
 #include "host/core/limits.hpp"
-#include "host/core/text.hpp"
-#include "tracegap/error.hpp"
+#include "host/core/location.hpp"
 
 namespace tracegap {
 namespace {
@@ -67,9 +65,8 @@ std::string read_file(const fs::path& path) {
   const File file(std::fopen(path.c_str(), "rb"));
   if (!file) throw unreadable(path);
   const auto check_size = [&](std::size_t bytes) {
-    if (bytes <= limits::kFileBytes) return;
-    throw InputError(path.string(), 0,
-                     "it is larger than the limit of 1 GiB. Use a smaller model.");
+    Location{path.native()}.check(bytes <= limits::kFileBytes,
+                                  "it is larger than the limit of 1 GiB. Use a smaller model.");
   };
   std::string contents;
   if (fs::is_regular_file(path)) {

@@ -27,12 +27,6 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (!text.empty()) lines.push_back(take_line(text));
-  return lines;
-}
-
 std::optional<std::size_t> find_opening(std::string_view text,
                                         bool (*opens)(std::string_view line)) {
   constexpr int kTitleLines = 10;

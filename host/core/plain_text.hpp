@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "host/core/text.hpp"
 #include "kernels/portability.hpp"
@@ -16,7 +15,6 @@ std::string_view plain_text(std::string_view bytes, const std::string& name);
 
 /// Takes a line off the text, and returns it without its end, which may be LF, CRLF or CR.
 std::string_view take_line(std::string_view& text);
-std::vector<std::string_view> lines_of(std::string_view text);
 
 /// Where the first line that `opens` a format begins, if only comments and a short title come
 /// before it.

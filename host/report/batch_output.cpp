@@ -6,13 +6,13 @@
 #include <map>
 
 #include "host/core/text.hpp"
-#include "host/io/models/machine.hpp"
 #include "host/io/results/finding_json.hpp"
 #include "host/io/text/json.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/sweep_output.hpp"
 #include "host/report/words.hpp"
+#include "host/systems/logs/dictionary.hpp"
 #include "tracegap/report.hpp"
 
 namespace tracegap {
@@ -52,11 +52,11 @@ std::string divergence_text(const BatchRow& row) {
 struct Grid {
   explicit Grid(const BatchResult& result) {
     for (const std::string& model : result.models) {
-      down.index(model);
-      across.index(model);
+      down.intern(model);
+      across.intern(model);
     }
     for (const BatchRow& row : result.rows) {
-      const std::pair place{down.index(row.first), across.index(row.second)};
+      const std::pair place{down.intern(row.first), across.intern(row.second)};
       cells[place] = &row;
       if (!result.models.empty()) cells[{place.second, place.first}] = &row;
     }
@@ -67,8 +67,8 @@ struct Grid {
     return cell != cells.end() ? cell->second : nullptr;
   }
 
-  formats::NameList down;
-  formats::NameList across;
+  logs::Dictionary down;
+  logs::Dictionary across;
   std::map<std::pair<u32, u32>, const BatchRow*> cells;
 };
 
@@ -84,7 +84,7 @@ std::string matrix_text(const BatchResult& result) {
                       : row->verdict == Verdict::kDifferent ? divergence_text(*row)
                                                             : verdict_of(*row));
     }
-    cells.push_back(grid.down.names()[i]);
+    cells.emplace_back(grid.down[static_cast<u32>(i)]);
   }
   table[0].emplace_back();
   return columns_of(table) +
@@ -205,12 +205,12 @@ std::string csv_table(const BatchResult& result) {
       "horizon", "gamma",      "alpha",   "seed",    "device",     "seconds",  "error"};
   if (result.swept) fields.insert(std::ranges::find(fields, "verdict"), {"kind", "strength"});
   std::vector<Json> rows;
-  formats::NameList extras;
+  logs::Dictionary extras;
   for (const BatchRow& row : result.rows) {
     Json& json = rows.emplace_back(Json::parse(row.json));
     // It has no column, and is most of the row.
     json.erase("explanation");
-    for (const auto& [column, cell] : json["extra"].items()) extras.index(column);
+    for (const auto& [column, cell] : json["extra"].items()) extras.intern(column);
     if (const std::optional<Estimate> estimate = row.estimate) {
       json["low"] = formats::number_json(estimate->low);
       json["high"] = formats::number_json(estimate->high);

@@ -22,9 +22,6 @@ inline std::string name_of(const AnySystem& system) {
 GivenPolicy read_policy(const std::filesystem::path& path, const AnySystem& system,
                         std::optional<std::size_t> start_node = {});
 
-/// The trace in the JSON of a result, or of just its witness. Throws `InputError`.
-std::vector<Step> read_witness(const std::filesystem::path& path);
-
 /// The rule in the JSON of a result, or of just its finding. Throws `InputError`.
 TransitionRule read_rule(const std::filesystem::path& path);
 TransitionRule parse_rule(std::string_view text, const std::string& name = "<text>");

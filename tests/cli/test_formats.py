@@ -1,10 +1,12 @@
 """What each format's files mean. tests/host/io/formats_test.cpp has what holds for all of them."""
 
 import gzip
+import io
 import json
 import os
 import re
 import resource
+import tarfile
 
 import pytest
 from harness import EXAMPLES, TIGERS, assert_refused, result_of, run
@@ -35,6 +37,25 @@ def test_gzip(saved):
     packed = gzip.compress(LAMP.encode())
     assert chance(saved(packed), "press=1") == 0.9
     assert_refused(run("info", saved(packed[:-20])), "cut")
+    assert_refused(run("info", saved(packed[:-8] + bytes(4) + packed[-4:])), "damaged")
+
+
+@pytest.mark.parametrize("form", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_tar(saved, form):
+    def archive(*names):
+        packed = io.BytesIO()
+        with tarfile.open(fileobj=packed, mode="w", format=form) as tar:
+            for name in names:
+                member = tarfile.TarInfo(name)
+                member.type = tarfile.DIRTYPE if name.endswith("/") else tarfile.REGTYPE
+                member.size = len(LAMP) if member.isfile() else 0
+                tar.addfile(member, io.BytesIO(LAMP.encode()))
+        return packed.getvalue()
+
+    alone = archive("a/", "a/._lampé.drn", "a/lampé.drn")
+    assert chance(saved(alone), "press=1") == chance(saved(gzip.compress(alone)), "press=1") == 0.9
+    assert_refused(run("info", saved(archive("one", "two"))), "2 files (one, two)")
+    assert_refused(run("info", saved(archive("one")[:600])), "cut off")
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ void check_model(const Model& model) {
       sum += outcome.probability;
     if (std::abs(sum - 1) > 1e-6 || std::isnan(sum)) throw std::logic_error("a row is not whole");
   }
-  for (const formats::Format& format : formats::registry()) {
+  for (const formats::ModelFormat& format : formats::registry()) {
     std::string text;
     std::vector<std::string> notes;
     if (format.write != nullptr) allowing_refusal([&] { text = format.write(model, notes); });
@@ -50,15 +50,13 @@ void feed_policy(std::string_view text) {
   static const Model model = parse_model(
       "states: 2\nactions: listen open-left open-right\nobservations: 2\nT: * uniform\nO: * "
       "uniform");
-  const std::string name = "policy";
-  allowing_refusal([&] { formats::read_json_policy(text, name); });
-  allowing_refusal([&] { formats::read_sarsop_policy(text, name, model); });
-  allowing_refusal([&] { formats::read_action_list(text, name, model); });
-  allowing_refusal([&] { formats::read_policy_graph(text, name, model); });
-  allowing_refusal([&] { formats::read_alpha_vectors(text, name, model); });
-  allowing_refusal([&] { formats::read_number_lines(text, name, 2); });
-  formats::looks_like_policy_graph(text, model);
-  formats::looks_like_alpha_vectors(text);
+  for (const char* name : {"policy", "policy.pg", "policy.alpha"})
+    allowing_refusal([&] {
+      formats::parse_given_policy(
+          text, name, model,
+          std::string_view(name).ends_with("pg") ? std::optional(0) : std::nullopt);
+    });
+  allowing_refusal([&] { formats::read_number_lines(text, "policy", 2); });
 }
 
 /// A finding that was read must be written so that its rule reads back the same.
@@ -96,7 +94,7 @@ void feed(std::string_view target, std::string_view text) {
   if (target == "finding") return feed_finding(text);
   if (target == "manifest")
     return allowing_refusal([&] { batching::parse_manifest(text, "manifest", {}); });
-  const auto format = std::ranges::find(formats::registry(), target, &formats::Format::name);
+  const auto format = std::ranges::find(formats::registry(), target, &formats::ModelFormat::name);
   if (format == formats::registry().end()) throw std::logic_error("there is no such target");
   if (!format->recognises(text)) return;
   allowing_refusal([&] { check_model(parse_model(text)); });

@@ -1,17 +1,14 @@
 #include "host/io/exec/child.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <cstring>
-#include <utility>
 
-#include "host/core/plain_text.hpp"
+#include "host/core/text.hpp"
 
 namespace tracegap::live {
 namespace {
@@ -33,25 +30,14 @@ constexpr std::size_t kLongestLine = std::size_t{64} << 20;
 
 }  // namespace
 
-Child::Pipe::Pipe() {
-  if (pipe2(ends_.data(), O_CLOEXEC) != 0)
-    throw Error(fmt::format("could not be given a pipe ({}).", std::strerror(errno)));
-}
-
-Child::Pipe::~Pipe() {
-  close(ends_[0]);
-  close_writer();
-}
-
-void Child::Pipe::close_writer() {
-  if (ends_[1] >= 0) close(std::exchange(ends_[1], -1));
-}
-
-Child::Child(const std::string& command, ProcessOptions options) : options_(std::move(options)) {
+Child::Child(const std::string& command, ProcessOptions options)
+    : name_("exec:" + command), options_(std::move(options)) {
+  if (pipe2(input_.ends.data(), O_CLOEXEC) != 0 || pipe2(output_.ends.data(), O_CLOEXEC) != 0)
+    fail("could not be given a pipe ({}).", std::strerror(errno));
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, input_.reader(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&files, output_.writer(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&files, input_.ends[0], STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, output_.ends[1], STDOUT_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -60,9 +46,9 @@ Child::Child(const std::string& command, ProcessOptions options) : options_(std:
   const int error = posix_spawn(&id_, "/bin/sh", &files, &attributes, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&files);
   posix_spawnattr_destroy(&attributes);
-  if (error != 0) throw Error(fmt::format("could not be started ({}).", std::strerror(error)));
+  if (error != 0) fail("could not be started ({}).", std::strerror(error));
   output_.close_writer();
-  fcntl(input_.writer(), F_SETFL, O_NONBLOCK);
+  fcntl(input_.ends[1], F_SETFL, O_NONBLOCK);
 }
 
 Child::~Child() {
@@ -89,30 +75,28 @@ std::string Child::ending_within(double seconds) const {
 void Child::check_patience(double waited) {
   if (waited * 1000 < kMillisecondsBetweenAsking) return;
   is_abandoned_ = true;
-  if (waited > options_.timeout) {
-    throw Error(fmt::format(
-        "gave no answer within {:g} s. Flush its output after each answer, or raise `timeout`.",
-        options_.timeout));
-  }
-  if (options_.keep_waiting && !options_.keep_waiting()) throw Abandoned("was interrupted.");
+  if (waited > options_.timeout)
+    fail("gave no answer within {:g} s. Flush its output after each answer, or raise `timeout`.",
+         options_.timeout);
+  if (options_.keep_waiting && !options_.keep_waiting()) fail<Abandoned>("was interrupted.");
   if (run_goes_on_ && !run_goes_on_() && waited > kSecondsOfGrace) {
-    if (waited < kStuckFactor * longest_wait_) throw Abandoned("was still at work.");
-    throw Error(fmt::format(
+    if (waited < kStuckFactor * longest_wait_) fail<Abandoned>("was still at work.");
+    fail(
         "had given no answer for {:.1f} s when the `time_limit` came. Flush its output after each "
         "answer, or raise that limit.",
-        waited));
+        waited);
   }
   is_abandoned_ = false;
 }
 
 void Child::transfer(std::string_view& unsent, const Stopwatch& waited) {
-  const auto fail_as_gone = [](const std::string& ending) {
-    throw Error(fmt::format("{} before it answered. Run it by hand to see why.",
-                            ending.empty() ? "closed its output" : ending));
+  const auto fail_as_gone = [&](const std::string& ending) {
+    fail("{} before it answered. Run it by hand to see why.",
+         ending.empty() ? "closed its output" : ending);
   };
   check_patience(waited.seconds());
   std::array<pollfd, 2> ends{
-      {{output_.reader(), POLLIN, 0}, {unsent.empty() ? -1 : input_.writer(), POLLOUT, 0}}};
+      {{output_.ends[0], POLLIN, 0}, {unsent.empty() ? -1 : input_.ends[1], POLLOUT, 0}}};
   if (poll(ends.data(), ends.size(), kMillisecondsBetweenAsking) <= 0) {
     // Something that it started may keep its output open.
     if (const std::string ending = ending_within(0);
@@ -121,17 +105,16 @@ void Child::transfer(std::string_view& unsent, const Stopwatch& waited) {
     return;
   }
   if (ends[1].revents != 0)
-    unsent.remove_prefix(
-        std::max<ssize_t>(write(input_.writer(), unsent.data(), unsent.size()), 0));
+    unsent.remove_prefix(std::max<ssize_t>(write(input_.ends[1], unsent.data(), unsent.size()), 0));
   if (ends[0].revents == 0) return;
   std::array<char, kPipeBytes> buffer;
-  const ssize_t size = read(output_.reader(), buffer.data(), buffer.size());
+  const ssize_t size = read(output_.ends[0], buffer.data(), buffer.size());
   if (size == 0) fail_as_gone(ending_within(kSecondsToExit));
   if (size > 0) received_.append(buffer.data(), size);
 }
 
 std::string Child::exchange(std::string_view text) {
-  if (is_abandoned_) throw Abandoned("still owes an answer to an earlier run.");
+  if (is_abandoned_) fail<Abandoned>("still owes an answer to an earlier run.");
   const Stopwatch waited;
   for (std::size_t searched = 0;;) {
     if (const std::size_t end = received_.find('\n', searched);
@@ -146,7 +129,7 @@ std::string Child::exchange(std::string_view text) {
     }
     if (text.empty()) searched = received_.size();
     if (received_.size() > kLongestLine)
-      throw Error("wrote more than 64 MiB for one answer. End each answer with a newline.");
+      fail("wrote more than 64 MiB for one answer. End each answer with a newline.");
     transfer(text, waited);
   }
 }

@@ -1,15 +1,14 @@
 // The protocol of `exec:` systems.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <utility>
 
 #include "host/core/checks.hpp"
 #include "host/io/exec/child.hpp"
-#include "host/io/exec/exec_greeting.hpp"
-#include "host/io/models/machine.hpp"
+#include "host/io/exec/observed_arrays.hpp"
+#include "host/systems/logs/dictionary.hpp"
 #include "tracegap/open.hpp"
 
 namespace tracegap {
@@ -18,6 +17,8 @@ namespace {
 
 using formats::JsonValue;
 
+/// A batch is cut so that one message holds no more. As lists, they just fit the longest line.
+constexpr std::size_t kMostNumbersInAMessage = std::size_t{1} << 21;
 /// Enough of a faulty answer to recognise it by, on one line.
 constexpr std::size_t kQuotedCharacters = 100;
 
@@ -32,47 +33,52 @@ std::string symbol_of(const JsonValue& value, const JsonValue& observation) {
   if (value.is_list()) {
     std::vector<std::string> parts;
     for (const JsonValue& item : value.items()) parts.push_back(symbol_of(item, observation));
-    return parts.size() == 1 ? parts[0] : fmt::format("({})", fmt::join(parts, ", "));
+    return as_tuple(parts);
   }
   if (!value.is_number()) return value.name();
   if (value.number() != std::floor(value.number())) {
-    value.fail(fmt::format(
+    value.fail(
         R"(the observation {} is continuous. Declare that in the greeting, with "protocol": 2, )"
         R"("arrays": "lists", "fields": [{{"shape": {}, "dtype": "float64"}}].)",
-        value.number(), shape_to_declare(observation)));
+        value.number(), shape_to_declare(observation));
   }
   return std::abs(value.number()) < 0x1p53 ? fmt::format("{:.0f}", value.number() + 0.0)
                                            : value.name();
 }
 
+ActionRange declared_range(const JsonValue& item) {
+  constexpr double kUnbounded = std::numeric_limits<double>::infinity();
+  item.allow_only({"low", "high", "whole"});
+  const ActionRange range{item["low"].is_null() ? -kUnbounded : item["low"].any_number(),
+                          item["high"].is_null() ? kUnbounded : item["high"].any_number(),
+                          item.is_set("whole")};
+  item.check(range.low <= range.high, "an action's 'low' must be at most its 'high'.");
+  return range;
+}
+
 class ProcessSimulator final : public Simulator {
  public:
   ProcessSimulator(const std::string& command, const ProcessOptions& options)
-      : name_("exec:" + command) {
-    talk(
-        [&] {
-          child_ = std::make_unique<Child>(command, options);
-          return with_quoted_non_finite(child_->exchange(""));
-        },
-        [&](const JsonValue& hello) { greeting_ = read_greeting(hello); });
-    greeting_.description.name = name_;
-    if (!greeting_.types.empty()) arrays_.emplace(greeting_.description.fields, greeting_.types);
+      : child_(command, options) {
+    description_.name = child_.name();
+    talk("", [&](const JsonValue& hello) { read_greeting(hello); });
   }
 
-  [[nodiscard]] Description describe() const override { return greeting_.description; }
+  [[nodiscard]] Description describe() const override { return description_; }
   void wait_while(const std::function<bool()>& run_goes_on) override {
-    child_->wait_while(run_goes_on);
+    child_.wait_while(run_goes_on);
   }
   void seed(std::uint64_t seed) override { seed_ = fmt::format(", \"seed\": {}", seed); }
   std::string observation_name(std::uint64_t observation) override {
-    return arrays_ ? arrays_->name_of(observation) : symbols_.names()[observation];
+    return arrays_ ? arrays_->name_of(observation)
+                   : std::string(symbols_[static_cast<u32>(observation)]);
   }
   std::span<const double> observed_numbers(std::size_t episode) override {
     return arrays_ ? arrays_->numbers(episode) : std::span<const double>();
   }
 
   void reset(std::span<Sighting> shown) override {
-    running_.assign(greeting_.description.observed_at_reset ? shown.size() : 0, true);
+    running_.assign(description_.observed_at_reset ? shown.size() : 0, true);
     ask(fmt::format("{{\"reset\": {}{}}}\n", shown.size(), std::exchange(seed_, "")), shown);
   }
 
@@ -85,11 +91,11 @@ class ProcessSimulator final : public Simulator {
   }
 
   void step_continuous(std::span<const double> actions, std::span<Sighting> shown) override {
-    const std::size_t width = greeting_.description.action_ranges.size();
+    const std::size_t width = description_.action_ranges.size();
     running_.clear();
     for (std::size_t i = 0; i < shown.size(); ++i)
       running_.push_back(!std::isnan(actions[i * width]));
-    if (greeting_.uses_buffers) {
+    if (uses_buffers_) {
       return ask(
           fmt::format("{{\"step\": {}, \"bytes\": {}}}\n", shown.size(), actions.size_bytes())
               .append(reinterpret_cast<const char*>(actions.data()), actions.size_bytes()),
@@ -104,6 +110,38 @@ class ProcessSimulator final : public Simulator {
   }
 
  private:
+  void read_greeting(const JsonValue& hello) {
+    const double protocol = hello["protocol"].number();
+    hello.check(protocol == 1 || protocol == 2, "this release speaks protocols 1 and 2.");
+    is_protocol_1_ = protocol == 1;
+    for (const char* later : {"fields", "action_ranges", "arrays"})
+      hello.check(!is_protocol_1_ || !hello.find(later), R"('{}' needs "protocol": 2.)", later);
+    hello.allow_only({"protocol", "actions", "action_ranges", "fields", "arrays", "batch",
+                      "observed_at_reset", "copies_state"});
+    if (const auto batch = hello.find("batch")) description_.batch = batch->count<u32>();
+    if (const auto observed = hello.find("observed_at_reset"))
+      description_.observed_at_reset = observed->flag();
+    description_.copies_state = hello.is_set("copies_state");
+    const std::string arrays = hello.find("arrays") ? hello["arrays"].name() : "buffers";
+    uses_buffers_ = arrays == "buffers";
+    hello.check(uses_buffers_ || arrays == "lists", R"('arrays' must be "buffers" or "lists".)");
+    if (const auto ranges = hello.find("action_ranges")) {
+      hello.check(!hello.find("actions"), "give 'actions' or 'action_ranges', not both.");
+      for (const JsonValue& item : ranges->items(1, limits::kActionNumbers, "action ranges"))
+        description_.action_ranges.push_back(declared_range(item));
+    } else {
+      description_.actions =
+          formats::JsonSymbols(hello["actions"], "action", limits::kActions).symbols();
+    }
+    if (const auto fields = hello.find("fields"))
+      description_.fields = arrays_.emplace(*fields).fields();
+    const std::size_t widest =
+        std::max(arrays_ ? arrays_->width() : 1, description_.action_ranges.size());
+    if (!is_protocol_1_)
+      description_.batch =
+          std::min(description_.batch, static_cast<u32>(kMostNumbersInAMessage / widest));
+  }
+
   void send_actions(std::string request, std::span<const u32> actions, std::span<Sighting> shown) {
     running_.clear();
     for (const u32 action : actions) {
@@ -114,33 +152,24 @@ class ProcessSimulator final : public Simulator {
     ask(request + "]}\n", shown);
   }
 
-  template <class Exchange, class Read>
-  void talk(Exchange exchange, Read read) {
-    std::string line;
+  template <class Read>
+  void talk(std::string_view request, Read read) {
+    const std::string line = child_.exchange(request);
     try {
-      line = exchange();
-      const formats::JsonDocument document(line, "its answer");
+      const formats::JsonDocument document(
+          is_protocol_1_ ? line : formats::with_quoted_non_finite(line), "its answer");
       read(document.root());
     } catch (const InputError& error) {
       const std::string_view fault = error.what();
       throw Error(fmt::format(
           "{} broke the protocol:{} It wrote: {} (Its own messages belong on standard error.)",
-          name_, fault.substr(fault.find(": ") + 1),
+          description_.name, fault.substr(fault.find(": ") + 1),
           formats::json_string(line.substr(0, kQuotedCharacters))));
-    } catch (const Abandoned& error) {
-      throw Abandoned(fmt::format("{} {}", name_, error.what()));
-    } catch (const Error& error) {
-      throw Error(fmt::format("{} {}", name_, error.what()));
     }
   }
 
   void ask(const std::string& request, std::span<Sighting> shown) {
-    talk(
-        [&] {
-          std::string line = child_->exchange(request);
-          return greeting_.protocol == 1 ? line : with_quoted_non_finite(std::move(line));
-        },
-        [&](const JsonValue& answer) { read_answer(answer, shown); });
+    talk(request, [&](const JsonValue& answer) { read_answer(answer, shown); });
   }
 
   /// Passes over the items of idle episodes.
@@ -148,16 +177,15 @@ class ProcessSimulator final : public Simulator {
   void for_each_item(const std::optional<JsonValue>& list, Take take) const {
     if (!list) return;
     const std::vector<JsonValue> items = list->items();
-    if (items.size() != running_.size())
-      list->fail(
-          fmt::format("a list has {} items for {} episodes.", items.size(), running_.size()));
+    list->check(items.size() == running_.size(), "a list has {} items for {} episodes.",
+                items.size(), running_.size());
     for (std::size_t i = 0; i < items.size(); ++i) {
       if (running_[i]) take(i, items[i]);
     }
   }
 
   void read_answer(const JsonValue& answer, std::span<Sighting> shown) {
-    const bool has_buffer = arrays_ && greeting_.uses_buffers;
+    const bool has_buffer = arrays_ && uses_buffers_;
     if (has_buffer && answer.find("observations"))
       answer.fail(R"(observations in the line need "arrays": "lists" in the greeting.)");
     answer.allow_only(
@@ -167,12 +195,12 @@ class ProcessSimulator final : public Simulator {
       read_arrays(*arrays_, answer, shown);
     } else {
       for_each_item(answer["observations"], [&](std::size_t i, const JsonValue& item) {
-        shown[i] = {symbols_.index(symbol_of(item, item))};
+        shown[i] = {symbols_.intern(symbol_of(item, item))};
       });
     }
     for_each_item(answer.find("rewards"), [&](std::size_t i, const JsonValue& item) {
-      greeting_.description.has_rewards = true;
-      shown[i].reward = greeting_.protocol == 1 ? item.number() : any_number(item);
+      description_.has_rewards = true;
+      shown[i].reward = is_protocol_1_ ? item.number() : item.any_number();
     });
     for_each_item(answer.find("truncated"), [&](std::size_t i, const JsonValue& item) {
       if (item.flag()) shown[i].ending = Ending::kTruncated;
@@ -183,16 +211,13 @@ class ProcessSimulator final : public Simulator {
   }
 
   void read_arrays(ObservedArrays& arrays, const JsonValue& answer, std::span<Sighting> shown) {
-    arrays.expect(running_.size());
-    if (greeting_.uses_buffers) {
-      const std::size_t bytes = arrays.buffer_bytes();
-      if (answer["bytes"].number() != static_cast<double>(bytes)) {
-        answer.fail(
-            fmt::format("'bytes' is {}, and the fields of {} episodes take {}. Check each "
-                        "dtype, and send idle episodes too.",
-                        answer["bytes"].number(), running_.size(), bytes));
-      }
-      arrays.read_buffer(child_->receive(bytes));
+    const std::size_t bytes = arrays.expect(running_.size());
+    if (uses_buffers_) {
+      answer.check(answer["bytes"].number() == static_cast<double>(bytes),
+                   "'bytes' is {}, and the fields of {} episodes take {}. Check each dtype, and "
+                   "send idle episodes too.",
+                   answer["bytes"].number(), running_.size(), bytes);
+      arrays.read_buffer(child_.receive(bytes).data());
     } else {
       for_each_item(answer["observations"],
                     [&](std::size_t i, const JsonValue& item) { arrays.read_list(i, item); });
@@ -202,13 +227,15 @@ class ProcessSimulator final : public Simulator {
     }
   }
 
-  std::string name_;
-  Greeting greeting_;
-  std::unique_ptr<Child> child_;
+  Description description_{};
+  bool is_protocol_1_ = false;
+  /// Whether arrays follow a message's line as bytes. If not, they are lists in it.
+  bool uses_buffers_ = false;
+  Child child_;
   std::string seed_;
   /// For each episode that the latest request wants an answer for, whether it is not idle.
   std::vector<bool> running_;
-  formats::NameList symbols_;
+  logs::Dictionary symbols_;
   std::optional<ObservedArrays> arrays_;
 };
 

@@ -1,14 +1,13 @@
 #include "host/io/logs/builder.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
+#include "host/core/hashing.hpp"
 #include "host/core/limits.hpp"
 #include "host/core/options.hpp"
-#include "host/core/text.hpp"
 #include "host/systems/logs/spelling.hpp"
 
 namespace tracegap::logs {
@@ -29,12 +28,11 @@ LogBuilder::LogBuilder(std::string name, LogOptions options) : options_(std::mov
 }
 
 bool LogBuilder::is_kept(std::string_view id) const {
-  return halvings_ == 0 || hash_of_text(id) >> (64 - halvings_) == 0;
+  return halvings_ == 0 || hashed(std::hash<std::string_view>()(id), 0) >> (64 - halvings_) == 0;
 }
 
 void LogBuilder::enter(std::string_view id) {
-  if (has_entered_ && id == id_) return;
-  has_entered_ = true;
+  if (id == id_) return;
   id_ = id;
   std::string plain;
   if (std::ranges::any_of(id, [](unsigned char c) { return c >= 0x80; }))
@@ -55,40 +53,36 @@ void LogBuilder::begin(std::string_view id) {
   if (++calls_ % kCallsBetweenChecks == 0) fit_in_memory();
 }
 
-void LogBuilder::add(const Row& row, u64 line) {
+void LogBuilder::add(const StepText& row, u64 line) {
   if (++calls_ % kCallsBetweenChecks == 0) fit_in_memory();
   if (!episode_) return;
-  const u32 episode = *episode_;
-  try {
-    if (row.observation.empty())
-      throw RowFault("this step has no observation. Fill it in, or remove the row.");
-    if (episodes_.size() == 0) has_times_ = !row.time.empty();
-    if (has_times_ == row.time.empty())
-      throw RowFault(
-          "only some steps have a time. Fill it in, or leave it out with `columns=time=`.");
-    const double time = has_times_ ? time_reader_.read(row.time) : 0;
-    if (!row.before.empty()) imply_reset(episode, row, time, line);
-    store(episode, row, time, row.terminated ? kTerminated : kStep, line);
-  } catch (const RowFault& fault) {
-    throw InputError(log_.name, line, fault.what());
-  }
+  const Location where = at(line);
+  where.check(!row.observation.empty(),
+              "this step has no observation. Fill it in, or remove the row.");
+  if (episodes_.size() == 0) has_times_ = !row.time.empty();
+  where.check(has_times_ != row.time.empty(),
+              "only some steps have a time. Fill it in, or leave it out with `columns=time=`.");
+  const double time = has_times_ ? time_reader_.read(row.time, where) : 0;
+  if (!row.before.empty()) imply_reset(*episode_, row, time, where);
+  store(*episode_, row, time, row.terminated ? kLastStep : kStep, where);
 }
 
 // Only the earliest row's is kept in the end.
-void LogBuilder::imply_reset(u32 episode, const Row& row, double time, u64 line) {
+void LogBuilder::imply_reset(u32 episode, const StepText& row, double time, const Location& where) {
   earliest_.resize(log_.ids.size(), std::numeric_limits<double>::infinity());
   if (time < earliest_[episode] || time_reader_.may_be_month_first()) {
     earliest_[episode] = time;
-    store(episode, {.observation = row.before}, time, kImpliedReset, line);
+    store(episode, {.observation = row.before}, time, kImpliedReset, where);
   } else if (!has_times_ && episode == last_episode_ && row.before != last_observation_) {
-    throw RowFault(
+    where.fail(
         "this step does not begin with the observation that the one above it ended with. Put the "
         "rows in order, or name the column that orders them with `columns=time=NAME`.");
   }
   last_observation_ = row.observation;
 }
 
-void LogBuilder::store(u32 episode, const Row& row, double time, Mark mark, u64 line) {
+void LogBuilder::store(u32 episode, const StepText& row, double time, Mark mark,
+                       const Location& where) {
   const bool goes_on = episode == last_episode_ && episodes_.size() > 0;
   const bool is_late = goes_on && (time < last_time_ || mark == kImpliedReset);
   if (episode < last_episode_ || is_late) is_in_order_ = false;
@@ -97,10 +91,10 @@ void LogBuilder::store(u32 episode, const Row& row, double time, Mark mark, u64 
   episodes_.add(episode);
   if (has_times_) times_.add(time);
   marks_.add(mark);
-  lines_.add(static_cast<double>(line));
-  actions_.add(row.action);
-  observations_.add(row.observation);
-  rewards_.add(row.reward);
+  lines_.add(static_cast<double>(where.line));
+  actions_.add(row.action, where);
+  observations_.add(row.observation, where);
+  rewards_.add(row.reward, where);
 }
 
 u64 LogBuilder::bytes() const {
@@ -120,11 +114,9 @@ void LogBuilder::fit_in_memory() {
   check_in();
   const auto room = static_cast<u64>(kShareOfMemory * static_cast<double>(options_.max_memory));
   while (bytes() > room || episodes_.size() > limits::kLogRows) {
-    if (log_.ids.size() < kFewestEpisodesToHalve) {
-      throw InputError(log_.name, 0,
-                       "even a few of its episodes, or the names of its symbols, take more than "
-                       "their share of `max_memory`. Raise that.");
-    }
+    at(0).check(log_.ids.size() >= kFewestEpisodesToHalve,
+                "even a few of its episodes, or the names of its symbols, take more than "
+                "their share of `max_memory`. Raise that.");
     halve();
   }
 }
@@ -172,22 +164,142 @@ void LogBuilder::select(const PackedColumn& rows) {
   lines_.select(rows);
 }
 
+void LogBuilder::sort_by_time(std::span<u32> rows) const {
+  const auto day_first = [&](u32 row) { return std::pair(times_[row], row); };
+  const auto month_first = [&](u32 row) {
+    return std::pair(TimeReader::with_month_first(times_[row]), row);
+  };
+  if (!time_reader_.may_be_day_first()) {
+    std::ranges::sort(rows, {}, month_first);
+    return;
+  }
+  // Rows that are in order as they stand say which way their dates are meant.
+  const bool is_unsure = time_reader_.may_be_month_first();
+  if (std::ranges::is_sorted(rows, {}, day_first) ||
+      (is_unsure && std::ranges::is_sorted(rows, {}, month_first))) {
+    return;
+  }
+  std::ranges::sort(rows, {}, day_first);
+  if (!is_unsure) return;
+  if (const auto odd = std::ranges::is_sorted_until(rows, {}, month_first); odd != rows.end()) {
+    at_row(*odd).fail(
+        "this date may have its day or its month first, and the order of the steps depends on "
+        "which. Write dates as 2024-01-31.");
+  }
+}
+
+void LogBuilder::put_in_order() {
+  std::vector<u32>& starts = log_.starts;
+  starts.assign(log_.ids.size() + 1, 0);
+  for (u64 row = 0; row < episodes_.size(); ++row) ++starts[episodes_.index_at(row) + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  if (is_in_order_ && time_reader_.may_be_day_first()) return;
+  if (!has_times_) {
+    note(fmt::format(
+        "In {}, an episode's rows are not all together. They were joined in the order of the file.",
+        log_.name));
+  }
+
+  PackedColumn kept;
+  std::vector<u32> order(episodes_.size());
+  std::vector<u32> next = starts;
+  for (u32 row = 0; row < order.size(); ++row) order[next[episodes_.index_at(row)]++] = row;
+  episodes_ = {};
+  for (u32 episode = 0, begin = 0; episode < log_.ids.size(); begin = next[episode++]) {
+    const std::span<u32> rows = std::span(order).subspan(begin, next[episode] - begin);
+    if (has_times_) sort_by_time(rows);
+    for (const u32 row : rows) {
+      if (row == rows[0] || marks_.index_at(row) != kImpliedReset) kept.add(row);
+    }
+    starts[episode + 1] = static_cast<u32>(kept.size());
+  }
+  order = std::vector<u32>();
+  select(kept);
+}
+
+void LogBuilder::find_endings() {
+  log_.terminated.assign(log_.episodes(), options_.complete);
+  for (u32 episode = 0; episode < log_.episodes(); ++episode) {
+    const u32 end = log_.starts[episode + 1];
+    for (u32 row = log_.starts[episode]; row < end; ++row) {
+      const u32 mark = marks_.index_at(row);
+      if (mark == kLastStep) log_.terminated[episode] = true;
+      if (row + 1 == end || mark == kImpliedReset) continue;
+      const bool is_repeated = times_count_steps_ && has_times_ && times_[row] == times_[row + 1] &&
+                               actions_.is_blank(row) == actions_.is_blank(row + 1);
+      // A last row with no action may only hold what the step before it showed.
+      const bool is_over = mark == kLastStep && (row + 2 != end || actions_.is_blank(row) ||
+                                                 !actions_.is_blank(row + 1));
+      if (!is_repeated && !is_over) continue;
+      at_row(row + 1).fail(
+          "episode '{}' {}. Give each episode an id of its own, and each step one row.",
+          printable(log_.ids[episode]),
+          is_over ? "goes on here, after it has terminated" : "has this step twice");
+    }
+  }
+}
+
+// Each row's action and reward belong to the observation in the row under it.
+void LogBuilder::move_actions_down() {
+  PackedColumn rows;
+  for (u32 episode = 0; episode < log_.episodes(); ++episode) {
+    const u32 begin = log_.starts[episode];
+    const u32 end = log_.starts[episode + 1];
+    for (u32 row = begin; row < end; ++row) rows.add(row == begin ? end - 1 : row - 1);
+  }
+  log_.actions.select(rows);
+  log_.rewards.select(rows);
+  lines_.select(rows);
+}
+
+void LogBuilder::find_resets() {
+  if (log_.starts.back() == 0) return;
+  const Series& actions = log_.actions;
+  log_.observed_at_reset = marks_.index_at(0) == kImpliedReset;
+  if (!actions.is_absent()) {
+    bool all_end_blank = true;
+    bool any_opens_blank = false;
+    bool any_opens_with_action = false;
+    for (u32 episode = 0; episode < log_.episodes(); ++episode) {
+      const u32 begin = log_.starts[episode];
+      const u32 end = log_.starts[episode + 1];
+      if (begin == end) continue;
+      all_end_blank = all_end_blank && actions.is_blank(end - 1);
+      (actions.is_blank(begin) ? any_opens_blank : any_opens_with_action) = true;
+    }
+    const bool observes_first = all_end_blank && any_opens_with_action;
+    if (observes_first) move_actions_down();
+    log_.observed_at_reset = observes_first || (any_opens_blank && actions.is_blank(0));
+  }
+  for (u32 episode = 0; episode < log_.episodes(); ++episode) {
+    const u32 begin = log_.starts[episode];
+    const u32 end = log_.starts[episode + 1];
+    if (log_.observed_at_reset && (begin == end || !actions.is_blank(begin))) {
+      at_row(std::min(begin, log_.starts.back() - 1))
+          .fail(
+              "episode '{}' has no observation at reset, and the first one has. Begin "
+              "every episode with a row that has no action, or none.",
+              printable(log_.ids[episode]));
+    }
+    for (u32 row = begin + (log_.observed_at_reset ? 1 : 0); row < end && !actions.is_absent();
+         ++row) {
+      if (actions.is_blank(row))
+        at_row(row).fail("this step has no action. Fill it in: only a reset may lack one.");
+    }
+  }
+}
+
 Log LogBuilder::finish() && {
-  if (log_.ids.size() == 0)
-    throw InputError(log_.name, 1, "it has no episode. Check that it was saved in full.");
+  at(1).check(log_.ids.size() > 0, "it has no episode. Check that it was saved in full.");
   fit_in_memory();
   log_.ids.close();
   earliest_ = std::vector<double>();
   put_in_order();
   check_in();
   find_endings();
-  try {
-    log_.actions = std::move(actions_).finish();
-    log_.observations = std::move(observations_).finish();
-    log_.rewards = std::move(rewards_).finish();
-  } catch (const RowFault& fault) {
-    throw InputError(log_.name, 0, fault.what());
-  }
+  log_.actions = std::move(actions_).finish(at(0));
+  log_.observations = std::move(observations_).finish(at(0));
+  log_.rewards = std::move(rewards_).finish(at(0));
   find_resets();
   std::vector<double> numbers;
   for (std::size_t i = 0; i < log_.rewards.names.size(); ++i) {

@@ -5,13 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "host/io/logs/series_writer.hpp"
 #include "host/io/logs/times.hpp"
-#include "host/systems/logs/log_data.hpp"
 
 namespace tracegap::logs {
 
 /// A step, as text. A part that is empty is absent. With no action, it may be a reset.
-struct Row {
+struct StepText {
   std::string_view action{};
   std::string_view observation{};
   /// The observation before the action, where a row has both.
@@ -21,21 +21,22 @@ struct Row {
   bool terminated = false;
 };
 
-/// Gathers rows, which may come in any order, into episodes.
+/// Gathers rows, which may come in any order, into episodes. Faults throw `InputError`.
 class LogBuilder {
  public:
   LogBuilder(std::string name, LogOptions options);
 
-  [[nodiscard]] const std::string& name() const { return log_.name; }
-  [[nodiscard]] const LogOptions& options() const { return options_; }
+  /// With 0, the file as a whole.
+  [[nodiscard]] Location at(u64 line) const { return {log_.name, line}; }
 
-  /// The rows that follow are this episode's. `begin` makes a new one even if the id is taken.
+  /// The rows that follow are this episode's, whose id is not empty. `begin` makes a new one even
+  /// if the id is taken.
   void enter(std::string_view id);
   void begin(std::string_view id);
-  /// Throws `InputError`.
-  void add(const Row& row, u64 line);
+  void add(const StepText& row, u64 line);
 
-  /// Throws `Abandoned` if reading is to be given up.
+  /// Throws `Abandoned` if reading is to be given up. Call it for each piece of text, since one may
+  /// hold no row.
   void check_in() const;
 
   void note(std::string text) { log_.notes.push_back(std::move(text)); }
@@ -43,27 +44,24 @@ class LogBuilder {
   /// No two rows of an episode may then have the same time.
   void note_that_times_count_steps() { times_count_steps_ = true; }
 
-  /// Throws `InputError`.
   Log finish() &&;
 
  private:
-  enum Mark : u32 { kStep, kTerminated, kImpliedReset };
+  enum Mark : u32 { kStep, kLastStep, kImpliedReset };
 
-  void store(u32 episode, const Row& row, double time, Mark mark, u64 line);
-  void imply_reset(u32 episode, const Row& row, double time, u64 line);
+  void store(u32 episode, const StepText& row, double time, Mark mark, const Location& where);
+  void imply_reset(u32 episode, const StepText& row, double time, const Location& where);
   [[nodiscard]] bool is_kept(std::string_view id) const;
   [[nodiscard]] u64 bytes() const;
   void fit_in_memory();
   void halve();
   void select(const PackedColumn& rows);
-
-  // In ordering.cpp.
   void put_in_order();
   void sort_by_time(std::span<u32> rows) const;
   void find_endings();
   void find_resets();
   void move_actions_down();
-  [[noreturn]] void fail_at(u64 row, const std::string& message) const;
+  [[nodiscard]] Location at_row(u64 row) const { return at(static_cast<u64>(lines_[row])); }
 
   LogOptions options_;
   LogData log_;
@@ -78,7 +76,6 @@ class LogBuilder {
   PackedColumn lines_;
 
   std::string id_;
-  bool has_entered_ = false;
   /// Empty while the episode is one that is left out.
   std::optional<u32> episode_;
   /// By episode, where rows imply a reset: the time of the earliest.

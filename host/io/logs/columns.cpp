@@ -1,21 +1,16 @@
 #include "host/io/logs/columns.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 
 #include "host/core/checks.hpp"
 #include "host/core/plain_text.hpp"
-#include "host/core/text.hpp"
 
 namespace tracegap::logs {
 namespace {
-
-constexpr std::array<std::string_view, kRoles> kRoleNames{
-    "episode", "action", "observation", "next_observation",
-    "reward",  "time",   "terminated",  "truncated"};
 
 constexpr std::string_view kStepNames = "step steps timestep stepid stepindex stepnumber position";
 
@@ -55,21 +50,27 @@ std::vector<u32> find_column(std::span<const std::string> header, std::string_vi
       numbered.emplace_back(*number, i);
   }
   std::ranges::sort(numbered);
+  const auto columns = std::views::values(numbered);
+  return {columns.begin(), columns.end()};
+}
+
+/// Nothing unless all of them are there.
+std::vector<u32> find_each(std::span<const std::string> header,
+                           const std::vector<std::string_view>& names) {
   std::vector<u32> columns;
-  columns.reserve(numbered.size());
-  for (const auto& [number, column] : numbered) columns.push_back(column);
+  for (const std::string_view name : names) {
+    const std::vector<u32> found = find_column(header, trimmed(name), true);
+    if (found.empty()) return {};
+    columns.insert(columns.end(), found.begin(), found.end());
+  }
   return columns;
 }
 
-bool may_be_several(Role role) {
+bool may_be_several(std::size_t role) {
   return role == kAction || role == kObservation || role == kNextObservation;
 }
 
 }  // namespace
-
-std::string_view name_of_role(Role role) {
-  return kRoleNames[role];
-}
 
 bool counts_steps(std::string_view name) {
   return std::ranges::count(split(kStepNames), bare(name)) > 0;
@@ -86,22 +87,14 @@ ColumnNames::ColumnNames(const std::vector<std::string>& columns) {
   }
 }
 
-std::vector<u32> ColumnNames::find_given(std::span<const std::string> header, Role role) const {
+std::vector<u32> ColumnNames::find_given(std::span<const std::string> header,
+                                         std::size_t role) const {
   for (const std::string& name : given_[role]) {
     std::vector<u32> columns = find_column(header, name, may_be_several(role));
     const bool is_whole_name = columns.size() == 1 && header[columns[0]] == name;
     if (!is_whole_name && name.find('+') != std::string::npos &&
-        (may_be_several(role) || role == kEpisode)) {
-      columns.clear();
-      for (const std::string_view part : split(name, "+")) {
-        const std::vector<u32> found = find_column(header, trimmed(part), true);
-        if (found.empty()) {
-          columns.clear();
-          break;
-        }
-        columns.insert(columns.end(), found.begin(), found.end());
-      }
-    }
+        (may_be_several(role) || role == kEpisode))
+      columns = find_each(header, split(name, "+"));
     if (!columns.empty()) return columns;
   }
   return {};
@@ -111,7 +104,7 @@ Roles ColumnNames::find_in(std::span<const std::string> header) const {
   Roles roles;
   std::vector<std::string> free(header.begin(), header.end());
   for (std::size_t role = 0; role < kRoles; ++role) {
-    roles[role] = find_given(header, static_cast<Role>(role));
+    roles[role] = find_given(header, role);
     for (const u32 column : roles[role]) free[column].clear();
   }
   for (std::size_t role = 0; role < kRoles; ++role) {
@@ -121,14 +114,14 @@ Roles ColumnNames::find_in(std::span<const std::string> header) const {
         (role == kNextObservation && !find_given(header, kObservation).empty());
     for (const std::string_view name : split(kUsualNames[role])) {
       if (is_left_out || !roles[role].empty()) break;
-      roles[role] = find_column(free, name, may_be_several(static_cast<Role>(role)));
+      roles[role] = find_column(free, name, may_be_several(role));
     }
   }
   if (roles[kObservation].empty()) std::swap(roles[kObservation], roles[kNextObservation]);
   return roles;
 }
 
-std::string ColumnNames::missing_from(std::span<const std::string> header, Role role) const {
+std::string ColumnNames::missing_from(std::span<const std::string> header, std::size_t role) const {
   const bool is_missing = was_given(role) && std::ranges::count(given_[role], "") == 0 &&
                           find_given(header, role).empty();
   return is_missing ? given_[role][0] : "";

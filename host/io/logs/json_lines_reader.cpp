@@ -1,40 +1,16 @@
 // JSON Lines, with an episode or a step on each line.
-#include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "host/core/limits.hpp"
-#include "host/core/text.hpp"
-#include "host/io/logs/readers.hpp"
+#include "host/io/logs/rows.hpp"
+#include "host/io/text/json_document.hpp"
 
 namespace tracegap::logs {
 namespace {
 
 using Value = nlohmann::json;
-
-/// Python writes these, and JSON has no words for them.
-std::string with_non_finite_numbers_quoted(std::string_view line) {
-  std::string text;
-  bool in_string = false;
-  while (!line.empty()) {
-    std::size_t size = line[0] == '\\' ? 2 : 1;
-    in_string = in_string != (line[0] == '"');
-    std::string_view part = line.substr(0, size);
-    for (const auto& [word, quoted] :
-         {std::pair<std::string_view, std::string_view>{"NaN", "\"nan\""},
-          {"Infinity", "\"inf\""},
-          {"-Infinity", "\"-inf\""}}) {
-      if (in_string || !line.starts_with(word)) continue;
-      size = word.size();
-      part = quoted;
-    }
-    text += part;
-    line.remove_prefix(std::min(size, line.size()));
-  }
-  return text;
-}
 
 class JsonLinesReader {
  public:
@@ -46,9 +22,10 @@ class JsonLinesReader {
     if (text.empty()) return;
     Value value = Value::parse(text, nullptr, false);
     if (value.is_discarded())
-      value = Value::parse(with_non_finite_numbers_quoted(text), nullptr, false);
-    if (!value.is_structured())
-      fail("this line is not a whole JSON object or list, in UTF-8. Put each episode on one line.");
+      value = Value::parse(formats::with_quoted_non_finite(std::string(text)), nullptr, false);
+    here().check(
+        value.is_structured(),
+        "this line is not a whole JSON object or list, in UTF-8. Put each episode on one line.");
     if (value.is_array()) {
       read_steps(value, Value::object());
     } else if (const Value* steps = steps_in(value)) {
@@ -58,9 +35,7 @@ class JsonLinesReader {
     }
   }
 
-  [[noreturn]] void fail(const std::string& message) const {
-    throw InputError(rows_.name(), line_, message);
-  }
+  [[nodiscard]] Location here() const { return rows_.at(line_); }
 
  private:
   struct Entry {
@@ -80,8 +55,7 @@ class JsonLinesReader {
   }
 
   void append(std::string& text, const Value& value, std::size_t depth) const {
-    if (depth > limits::kNesting)
-      fail(fmt::format("this passes the limit of {} nested lists. Flatten it.", limits::kNesting));
+    here().check_limit(depth, limits::kNesting, "nested lists", "Flatten it");
     if (value.is_string()) {
       text += value.get_ref<const std::string&>();
     } else if (value.is_number_unsigned()) {
@@ -138,7 +112,7 @@ class JsonLinesReader {
     std::string id;
     if (const Value* named = find(entries, rows_.column_for(kEpisode))) append(id, *named, 0);
     if (id.empty() && episode.contains("id")) append(id, episode["id"], 0);
-    rows_.begin_episode(id.empty() ? std::to_string(episodes_) : id);
+    rows_.begin(id.empty() ? std::to_string(episodes_) : id);
     ++episodes_;
   }
 
@@ -206,9 +180,9 @@ class JsonLinesReader {
         continue;
       }
       lists.push_back(entry);
-      if (count == entry.value->size() || count == entry.value->size() + 1) continue;
-      fail(fmt::format("this episode has {} observations, and {} of '{}'. Give one for each step.",
-                       count, entry.value->size(), rows_.header()[entry.column]));
+      here().check(count == entry.value->size() || count == entry.value->size() + 1,
+                   "this episode has {} observations, and {} of '{}'. Give one for each step.",
+                   count, entry.value->size(), rows_.header()[entry.column]);
     }
     for (std::size_t step = 0; step < count; ++step) {
       for (const auto& [column, list] : lists) {
@@ -243,7 +217,8 @@ void read_json_lines(std::string_view first, const NextPiece& next, RowReader& r
       piece.remove_prefix(end + 1);
     }
     if (line.append(piece).size() > limits::kLogLineBytes)
-      reader.fail("the next line passes the limit of 256 MiB. Put each episode on its own line.");
+      reader.here().fail(
+          "the next line passes the limit of 256 MiB. Put each episode on its own line.");
   }
   reader.read(line);
 }

@@ -18,29 +18,24 @@ void read_ahead(Make make, HandOver hand_over, Use use) {
   bool has_more = true;
   std::exception_ptr failure;
   const std::jthread maker([&](const std::stop_token& stop) {
-    for (bool goes_on = true; goes_on;) {
-      std::unique_lock lock(mutex, std::defer_lock);
-      const auto await_turn = [&] {
-        if (!lock) lock.lock();
-        return changed.wait(lock, stop, [&] { return !is_ready; });
-      };
-      try {
+    try {
+      for (bool goes_on = true; goes_on; changed.notify_all()) {
         goes_on = make();
-        if (!await_turn()) return;
+        std::unique_lock lock(mutex);
+        if (!changed.wait(lock, stop, [&] { return !is_ready; })) return;
         hand_over();
-      } catch (...) {
-        if (!await_turn()) return;
-        failure = std::current_exception();
-        goes_on = false;
+        has_more = goes_on;
+        is_ready = true;
       }
-      has_more = goes_on;
-      is_ready = true;
+    } catch (...) {
+      const std::scoped_lock lock(mutex);
+      failure = std::current_exception();
       changed.notify_all();
     }
   });
   for (std::unique_lock lock(mutex);;) {
-    changed.wait(lock, [&] { return is_ready; });
-    if (failure) std::rethrow_exception(failure);
+    changed.wait(lock, [&] { return is_ready || failure; });
+    if (!is_ready) std::rethrow_exception(failure);
     lock.unlock();
     use();
     lock.lock();

@@ -1,5 +1,4 @@
 // Opens a log, and tells its format.
-#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -10,9 +9,8 @@
 #include <system_error>
 #include <utility>
 
-#include "host/core/plain_text.hpp"
-#include "host/core/text.hpp"
-#include "host/io/logs/readers.hpp"
+#include "host/io/logs/rows.hpp"
+#include "host/io/text/unpack.hpp"
 #include "tracegap/open.hpp"
 
 namespace tracegap {
@@ -21,59 +19,41 @@ namespace {
 
 constexpr std::size_t kPieceBytes = std::size_t{1} << 19;
 
-/// A file, gzipped or not, in pieces.
-class FilePieces {
- public:
-  explicit FilePieces(const std::filesystem::path& path)
-      : name_(path.string()), file_(gzopen(path.c_str(), "rbe"), gzclose) {
-    if (!file_) fail_to_read();
-    gzbuffer(file_.get(), kPieceBytes / 8);
-  }
-
-  std::string_view next() {
-    const int size = gzread(file_.get(), piece_.data(), kPieceBytes);
+/// The file may be gzipped.
+NextPiece pieces_of_file(const std::string& name) {
+  const auto check_readable = [name](bool is_readable) {
+    if (!is_readable)
+      Location{name}.fail("cannot read it ({}). Check the path.",
+                          std::generic_category().message(errno));
+  };
+  const std::shared_ptr<gzFile_s> file(gzopen(name.c_str(), "rbe"), gzclose);
+  check_readable(file != nullptr);
+  gzbuffer(file.get(), kPieceBytes / 8);
+  return [=, piece = std::string(kPieceBytes, '\0')]() mutable {
+    const int size = gzread(file.get(), piece.data(), kPieceBytes);
     int status = Z_OK;
-    gzerror(file_.get(), &status);
-    if (status == Z_ERRNO) fail_to_read();
-    if (status != Z_OK) {
-      throw InputError(name_, 0,
-                       "this gzip file is damaged or cut off. Fetch or compress it again.");
-    }
-    return {piece_.data(), static_cast<std::size_t>(size)};
-  }
-
- private:
-  [[noreturn]] void fail_to_read() const {
-    throw InputError(name_, 0,
-                     fmt::format("cannot read it ({}). Check the path.",
-                                 std::generic_category().message(errno)));
-  }
-
-  std::string name_;
-  std::string piece_ = std::string(kPieceBytes, '\0');
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
-};
-
-std::string extension_under_gzip(std::filesystem::path path) {
-  if (lowercase(path.extension().string()) == ".gz") path = path.stem();
-  return lowercase(path.extension().string());
-}
-
-bool is_among(const std::string& extension, std::string_view extensions) {
-  return std::ranges::count(split(extensions), extension) > 0;
+    gzerror(file.get(), &status);
+    check_readable(status != Z_ERRNO);
+    Location{name}.check(status == Z_OK, formats::kDamagedGzip);
+    return std::string_view(piece.data(), size);
+  };
 }
 
 constexpr std::string_view kTableExtensions = ".csv .tsv .tab";
 constexpr std::string_view kJsonExtensions = ".jsonl .ndjson";
 
+/// Under any ".gz".
+bool has_extension(std::filesystem::path path, std::string_view extensions) {
+  if (lowercase(path.extension().string()) == ".gz") path = path.stem();
+  return std::ranges::count(split(extensions), lowercase(path.extension().string())) > 0;
+}
+
 Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions& options) {
   RowReader rows(name, options);
   const std::string_view first = plain_text(next(), name);
   const std::string_view opening = trimmed(first);
-  if (opening.empty())
-    throw InputError(name, 1, "the file is empty. Check that it was saved in full.");
-  const std::string extension = extension_under_gzip(name);
-  const bool is_table = is_among(extension, kTableExtensions);
+  rows.at(1).check(!opening.empty(), "the file is empty. Check that it was saved in full.");
+  const bool is_table = has_extension(name, kTableExtensions);
   // A table's pieces are read on another thread, so its reader checks in by itself.
   const NextPiece checked_next = [&] {
     rows.check_in();
@@ -81,7 +61,7 @@ Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions
   };
   if (!is_table && opening.starts_with('<')) {
     read_xes(first.substr(opening.data() - first.data()), checked_next, rows);
-  } else if (!is_table && (is_among(extension, kJsonExtensions) || opening.starts_with('{') ||
+  } else if (!is_table && (has_extension(name, kJsonExtensions) || opening.starts_with('{') ||
                            opening.starts_with('['))) {
     read_json_lines(first, checked_next, rows);
   } else {
@@ -95,17 +75,16 @@ Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions
 
 bool is_log_file(const std::filesystem::path& path, const LogOptions& options) {
   using namespace logs;
-  const std::string extension = extension_under_gzip(path);
-  if (is_among(extension, kTableExtensions) || is_among(extension, kJsonExtensions) ||
-      extension == ".xes")
+  if (has_extension(path, kTableExtensions) || has_extension(path, kJsonExtensions) ||
+      has_extension(path, ".xes"))
     return true;
-  if (is_among(extension, ".pomdp .pomdpx .dot .drn .json .safetensors")) return false;
+  if (has_extension(path, ".pomdp .pomdpx .dot .drn .json .safetensors")) return false;
   std::error_code ignored;
   // A pipe can be read only once.
   if (!is_regular_file(path, ignored)) return !options.columns.empty();
   try {
-    FilePieces file(path);
-    const std::string_view opening = file.next().substr(0, 1 << 16);
+    const NextPiece next = pieces_of_file(path);
+    const std::string_view opening = next().substr(0, 1 << 16);
     return opening.find("<log") < opening.find("<pomdpx") ||
            has_log_header(opening, ColumnNames(options.columns));
   } catch (const InputError&) {
@@ -114,8 +93,7 @@ bool is_log_file(const std::filesystem::path& path, const LogOptions& options) {
 }
 
 Log read_log(const std::filesystem::path& path, const LogOptions& options) {
-  logs::FilePieces file(path);
-  return logs::read_pieces([&] { return file.next(); }, path.string(), options);
+  return logs::read_pieces(logs::pieces_of_file(path), path, options);
 }
 
 Log parse_log(std::string_view text, const std::string& name, const LogOptions& options) {
@@ -135,8 +113,8 @@ Log log_from_columns(const std::vector<LogColumn>& columns, const std::string& n
   std::vector<std::string> header;
   for (const LogColumn& column : columns) {
     header.push_back(column.name);
-    if (column.values.size() != count)
-      throw InputError(name, 0, "its columns differ in length. Give each a value for every row.");
+    rows.at(0).check(column.values.size() == count,
+                     "its columns differ in length. Give each a value for every row.");
   }
   rows.set_header(std::move(header), 0);
   std::vector<u32> used;
@@ -159,8 +137,7 @@ Log log_from_columns(const std::vector<LogColumn>& columns, const std::string& n
       } else if (value >= 0 && value < static_cast<double>(names.size())) {
         cells[i] = names[static_cast<std::size_t>(value)];
       } else {
-        throw InputError(name, row + 1,
-                         fmt::format("'{}' has no name {}.", columns[i].name, value));
+        rows.at(row + 1).fail("'{}' has no name {}.", columns[i].name, value);
       }
     }
     rows.take_row(cells, row + 1);

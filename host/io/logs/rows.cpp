@@ -1,12 +1,9 @@
 #include "host/io/logs/rows.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "host/core/limits.hpp"
-#include "host/core/text.hpp"
 
 namespace tracegap::logs {
 namespace {
@@ -32,57 +29,44 @@ bool is_missing(std::string_view id) {
 
 }  // namespace
 
-RowReader::RowReader(const std::string& name, const LogOptions& options)
-    : names_(options.columns), builder_(name, options) {}
-
 void RowReader::set_header(std::vector<std::string> header, u64 line) {
   header_ = std::move(header);
   header_line_ = line;
   settle_roles();
   for (u32 column = 0; column < header_.size(); ++column) {
-    if (is_used_[column] && std::ranges::count(header_, header_[column]) > 1) {
-      throw InputError(name(), line,
-                       fmt::format("two columns are named '{}'. Rename one.", header_[column]));
-    }
+    at(line).check(!is_used_[column] || std::ranges::count(header_, header_[column]) == 1,
+                   "two columns are named '{}'. Rename one.", header_[column]);
   }
   check_names();
 }
 
 u32 RowReader::column_of(const std::string& key, u64 line) {
-  const auto [entry, is_new] = columns_.try_emplace(key, static_cast<u32>(header_.size()));
-  if (!is_new) return entry->second;
-  if (header_.size() == limits::kFields) {
-    throw InputError(name(), line,
-                     fmt::format("this passes the limit of {} different keys. Put a step's "
-                                 "numbers in a list.",
-                                 limits::kFields));
-  }
+  const u32 column = keys_.intern(key);
+  if (column < header_.size()) return column;
+  at(header_line_ = line)
+      .check_limit(column + 1, limits::kFields, "different keys", "Put a step's numbers in a list");
   header_.push_back(key);
-  header_line_ = line;
-  return entry->second;
+  return column;
 }
 
 void RowReader::find_roles() {
-  if (header_.size() > kMostColumns) {
-    throw InputError(name(), header_line_,
-                     fmt::format("this passes the limit of {} columns. Log fewer.", kMostColumns));
-  }
+  at(header_line_).check_limit(header_.size(), kMostColumns, "columns", "Log fewer");
   const Roles found = names_.find_in(header_);
   is_used_.assign(header_.size(), false);
   for (std::size_t role = 0; role < kRoles; ++role) {
     if (has_steps_ && !roles_[role].empty() && found[role] != roles_[role]) {
-      throw InputError(name(), header_line_,
-                       fmt::format("both '{}' and '{}' could be the {}. Use one key throughout, or "
-                                   "choose with `columns`.",
-                                   header_[roles_[role][0]], header_.back(),
-                                   name_of_role(static_cast<Role>(role))));
+      at(header_line_)
+          .fail(
+              "both '{}' and '{}' could be the {}. Use one key throughout, or choose with "
+              "`columns`.",
+              header_[roles_[role][0]], header_.back(), kRoleNames[role]);
     }
     for (const u32 column : found[role]) is_used_[column] = true;
   }
   roles_ = found;
-  if (!roles_[kTerminated].empty()) builder_.note_endings();
+  if (!roles_[kTerminated].empty()) note_endings();
   if (!roles_[kTime].empty() && counts_steps(header_[roles_[kTime][0]]))
-    builder_.note_that_times_count_steps();
+    note_that_times_count_steps();
 }
 
 bool RowReader::is_used(u32 column) {
@@ -96,22 +80,19 @@ std::optional<u32> RowReader::column_for(Role role) {
 }
 
 void RowReader::fail_for_want_of(Role role) const {
-  const std::string_view what = name_of_role(role);
-  const std::string given = names_.missing_from(header_, role);
-  throw InputError(
-      name(), header_line_,
-      given.empty() ? fmt::format("nothing here is named as the {0}. Say which it is with "
-                                  "`columns={0}=NAME`, from: {1}.",
-                                  what, list_names(header_))
-                    : fmt::format("`columns` names '{}' as the {}, and there is none. Choose from: "
-                                  "{}.",
-                                  given, what, list_names(header_)));
+  check_names();
+  at(header_line_)
+      .fail("nothing here is named as the {0}. Say which it is with `columns={0}=NAME`, from: {1}.",
+            kRoleNames[role], list_names(header_));
 }
 
 void RowReader::check_names() const {
-  for (std::size_t each = 0; each < kRoles; ++each) {
-    const auto role = static_cast<Role>(each);
-    if (roles_[role].empty() && !names_.missing_from(header_, role).empty()) fail_for_want_of(role);
+  for (std::size_t role = 0; role < kRoles; ++role) {
+    const std::string given = names_.missing_from(header_, role);
+    at(header_line_)
+        .check(given.empty() || !roles_[role].empty(),
+               "`columns` names '{}' as the {}, and there is none. Choose from: {}.", given,
+               kRoleNames[role], list_names(header_));
   }
 }
 
@@ -133,9 +114,8 @@ bool RowReader::is_true(std::string_view text, Role role, u64 line) const {
   };
   if (is_one_of({"1", "true", "1.0", "1,0", "yes", "y", "t"})) return true;
   if (is_one_of({"false", "0.0", "0,0", "no", "n", "f"})) return false;
-  throw InputError(name(), line,
-                   fmt::format("'{}' under '{}' is neither true nor false. Write one, or 1 or 0.",
-                               printable(text.substr(0, 40)), header_[roles_[role][0]]));
+  at(line).fail("'{}' under '{}' is neither true nor false. Write one, or 1 or 0.",
+                printable(text.substr(0, 40)), header_[roles_[role][0]]);
 }
 
 void RowReader::take_row(formats::Cells cells, u64 line) {
@@ -143,14 +123,13 @@ void RowReader::take_row(formats::Cells cells, u64 line) {
   if (roles_[kObservation].empty()) fail_for_want_of(kObservation);
   if (!roles_[kEpisode].empty()) {
     const std::string_view id = value(cells, kEpisode);
-    if (is_missing(id))
-      throw InputError(name(), line, "this row names no episode. Fill it in, or remove the row.");
-    builder_.enter(id);
+    at(line).check(!is_missing(id), "this row names no episode. Fill it in, or remove the row.");
+    enter(id);
     return take_step(cells, line);
   }
   if (roles_[kTerminated].empty() && roles_[kTruncated].empty()) fail_for_want_of(kEpisode);
   counts_endings_ = true;
-  builder_.enter(fmt::format_int(episodes_ended_).c_str());
+  enter(fmt::format_int(episodes_ended_).c_str());
   take_step(cells, line);
   if (flag(cells, kTerminated, line) || flag(cells, kTruncated, line)) ++episodes_ended_;
 }
@@ -164,37 +143,37 @@ void RowReader::take_step(formats::Cells cells, u64 line) {
   const bool terminated = flag(cells, kTerminated, line) &&
                           !(flag(cells, kTruncated, line) &&
                             lowercase(header_[roles_[kTerminated][0]]).starts_with("done"));
-  Row row{value(cells, kAction),
-          value(cells, has_both ? kNextObservation : kObservation),
-          has_both ? value(cells, kObservation) : "",
-          value(cells, kReward),
-          value(cells, kTime),
-          terminated};
+  StepText row{value(cells, kAction),
+               value(cells, has_both ? kNextObservation : kObservation),
+               has_both ? value(cells, kObservation) : "",
+               value(cells, kReward),
+               value(cells, kTime),
+               terminated};
   if (has_both && row.before.empty()) row.observation = "";
-  builder_.add(row, line);
+  add(row, line);
 }
 
 Log RowReader::finish() && {
   settle_roles();
   if (has_steps_) check_names();
+  const std::string_view name = at(0).file;
   std::vector<std::string> unused;
   for (u32 column = 0; column < header_.size(); ++column) {
     if (!is_used_[column] && !header_[column].empty()) unused.push_back(header_[column]);
   }
   if (!unused.empty()) {
-    builder_.note(fmt::format("{} also has {}, which `columns` does not name. That is not read.",
-                              name(), list_names(unused)));
+    note(fmt::format("{} also has {}, which `columns` does not name. That is not read.", name,
+                     list_names(unused)));
   }
-  for (std::size_t each = 0; each < kRoles && has_steps_; ++each) {
-    const auto role = static_cast<Role>(each);
+  for (std::size_t role = 0; role < kRoles && has_steps_; ++role) {
     if (const std::string given = names_.missing_from(header_, role); !given.empty()) {
-      builder_.note(fmt::format("{} has no '{}', so '{}' is its {}.", name(), given,
-                                header_[roles_[role][0]], name_of_role(role)));
+      note(fmt::format("{} has no '{}', so '{}' is its {}.", name, given, header_[roles_[role][0]],
+                       kRoleNames[role]));
     }
   }
   if (counts_endings_)
-    builder_.note(name() + " names no episodes, so a new one begins after each ending.");
-  return std::move(builder_).finish();
+    note(fmt::format("{} names no episodes, so a new one begins after each ending.", name));
+  return std::move(*this).LogBuilder::finish();
 }
 
 }  // namespace tracegap::logs

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "host/io/logs/builder.hpp"
@@ -12,14 +12,13 @@
 namespace tracegap::logs {
 
 /// Reads rows of cells under a header. In JSON and XES, the header grows as keys turn up.
-class RowReader {
+class RowReader : private LogBuilder {
  public:
-  RowReader(const std::string& name, const LogOptions& options);
+  RowReader(const std::string& name, const LogOptions& options)
+      : LogBuilder(name, options), names_(options.columns) {}
 
-  /// For each piece of text, since one may hold no row. Throws `Abandoned`.
-  void check_in() const { builder_.check_in(); }
+  using LogBuilder::at, LogBuilder::begin, LogBuilder::check_in, LogBuilder::note;
 
-  [[nodiscard]] const std::string& name() const { return builder_.name(); }
   [[nodiscard]] const ColumnNames& names() const { return names_; }
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
 
@@ -33,11 +32,9 @@ class RowReader {
 
   /// A row that says which episode it is in. Missing cells at its end are empty.
   void take_row(formats::Cells cells, u64 line);
-  /// For formats that hold whole episodes.
-  void begin_episode(std::string_view id) { builder_.begin(id); }
+  /// A row of the episode that was begun last.
   void take_step(formats::Cells cells, u64 line);
 
-  void note(std::string text) { builder_.note(std::move(text)); }
   Log finish() &&;
 
  private:
@@ -60,9 +57,8 @@ class RowReader {
   [[noreturn]] void fail_for_want_of(Role role) const;
 
   ColumnNames names_;
-  LogBuilder builder_;
   std::vector<std::string> header_;
-  std::unordered_map<std::string, u32> columns_;
+  Dictionary keys_;
   u64 header_line_ = 1;
   Roles roles_;
   std::vector<bool> is_used_;
@@ -72,5 +68,17 @@ class RowReader {
   u64 episodes_ended_ = 0;
   bool counts_endings_ = false;
 };
+
+/// Text in pieces, each valid until the next is asked for. The first is large enough to hold any
+/// header, and an empty one is the end.
+using NextPiece = std::function<std::string_view()>;
+
+/// Whether a line near the top of the text names a log's episodes and observations.
+bool has_log_header(std::string_view text, const ColumnNames& names);
+
+/// A reader for each format. Each throws `InputError`.
+void read_table(std::string_view first, const NextPiece& next, RowReader& rows);
+void read_json_lines(std::string_view first, const NextPiece& next, RowReader& rows);
+void read_xes(std::string_view first, const NextPiece& next, RowReader& rows);
 
 }  // namespace tracegap::logs

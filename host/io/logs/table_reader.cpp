@@ -1,19 +1,17 @@
 // CSV and TSV, with a row for each step.
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "host/core/plain_text.hpp"
 #include "host/io/logs/read_ahead.hpp"
-#include "host/io/logs/readers.hpp"
+#include "host/io/logs/rows.hpp"
 
 namespace tracegap::logs {
 namespace {
 
 constexpr u64 kMostTitleLines = 40;
 
-struct Header {
+struct TableHeader {
   std::vector<std::string> cells;
   char separator = ',';
   u64 line = 1;
@@ -33,12 +31,12 @@ struct Header {
   }
 };
 
-Header find_header(std::string_view text, const ColumnNames& names) {
-  Header best;
+TableHeader find_header(std::string_view text, const ColumnNames& names) {
+  TableHeader best;
   for (u64 line = 1; line <= kMostTitleLines && !text.empty() && !best.is_whole(); ++line) {
     const std::string_view row = take_line(text);
     for (const char separator : {',', '\t', ';', '|'}) {
-      Header header{formats::cells_of(row, separator), separator, line, text, 0, {}};
+      TableHeader header{formats::cells_of(row, separator), separator, line, text, 0, {}};
       header.unnamed = row.size() - (row.find_last_not_of(separator) + 1);
       for (std::string& cell : header.cells) cell = std::string(trimmed(cell));
       header.roles = names.find_in(header.cells);
@@ -55,7 +53,7 @@ bool has_log_header(std::string_view text, const ColumnNames& names) {
 }
 
 void read_table(std::string_view first, const NextPiece& next, RowReader& rows) {
-  const Header header = find_header(first, rows.names());
+  const TableHeader header = find_header(first, rows.names());
   rows.set_header(header.cells, header.line);
   const std::size_t width = header.cells.size();
   const auto swallowed_rows = [&](formats::Cells cells) {
@@ -69,41 +67,33 @@ void read_table(std::string_view first, const NextPiece& next, RowReader& rows) 
     }
     return false;
   };
-  bool has_quotes = false;
+  formats::CsvRows ready;
   bool has_unnamed_cells = false;
   const auto take = [&](formats::Cells cells, u64 line) {
     const bool is_comment = cells.size() == 1 && cells[0].starts_with('#');
     if (is_comment || std::ranges::equal(cells, header.cells)) return;
-    if (has_quotes && swallowed_rows(cells))
-      throw InputError(rows.name(), line, "a quote in this row is never closed. Close it.");
+    if (ready.has_line_in_quotes && swallowed_rows(cells))
+      rows.at(line).fail("a quote in this row is never closed. Close it.");
     if (cells.size() > width && !std::exchange(has_unnamed_cells, true))
-      rows.note(fmt::format("{}:{}: a column with no name is not read.", rows.name(), line));
-    if (cells.size() > width + header.unnamed) {
-      throw InputError(rows.name(), line,
-                       fmt::format("this row has {} cells, and the header has {}. Put quotes round "
-                                   "a value that has a separator in it.",
-                                   cells.size(), width));
-    }
+      rows.note(rows.at(line).note("a column with no name is not read."));
+    rows.at(line).check(cells.size() <= width + header.unnamed,
+                        "this row has {} cells, and the header has {}. Put quotes round a value "
+                        "that has a separator in it.",
+                        cells.size(), width);
     rows.take_row(cells, line);
   };
 
-  formats::CsvSplitter splitter(rows.name(), header.separator);
-  bool has_split_quotes = false;
+  formats::CsvSplitter splitter(rows.at(0).file, header.separator);
   // Returns whether there was any.
   const auto split = [&](std::string_view piece) {
-    has_split_quotes = has_split_quotes || piece.find('"') != std::string_view::npos;
     piece.empty() ? splitter.finish() : splitter.feed(piece);
     return !piece.empty();
   };
   splitter.feed(std::string(header.line, '\n'));
   std::string_view rest = header.rest;
-  formats::CsvRows ready;
   // Splitting takes longer than all the rest.
   read_ahead([&] { return split(rest.empty() ? next() : std::exchange(rest, {})); },
-             [&] {
-               splitter.hand_over(ready);
-               has_quotes = has_split_quotes;
-             },
+             [&] { splitter.hand_over(ready); },
              [&] {
                rows.check_in();
                ready.for_each(take);

@@ -1,6 +1,5 @@
 // XES (IEEE 1849), the format of process mining's event logs.
 #include <expat.h>
-#include <fmt/format.h>
 
 #include <exception>
 #include <memory>
@@ -8,8 +7,7 @@
 #include <utility>
 
 #include "host/core/limits.hpp"
-#include "host/core/text.hpp"
-#include "host/io/logs/readers.hpp"
+#include "host/io/logs/rows.hpp"
 
 namespace tracegap::logs {
 namespace {
@@ -35,17 +33,14 @@ class XesReader {
     const XML_Status status = XML_Parse(parser_.get(), piece.data(), static_cast<int>(piece.size()),
                                         piece.empty() ? 1 : 0);
     if (failure_) std::rethrow_exception(failure_);
-    if (status != XML_STATUS_OK) {
-      fail(fmt::format("this is not well-formed XML: {}. Export the log again.",
-                       XML_ErrorString(XML_GetErrorCode(parser_.get()))));
-    }
+    if (status != XML_STATUS_OK)
+      here().fail("this is not well-formed XML: {}. Export the log again.",
+                  XML_ErrorString(XML_GetErrorCode(parser_.get())));
   }
 
  private:
-  struct Attribute {
-    u32 column;
-    std::string value;
-  };
+  /// A column and its value.
+  using Attribute = std::pair<u32, std::string>;
   struct Event {
     u64 line;
     std::vector<Attribute> attributes;
@@ -63,23 +58,20 @@ class XesReader {
     }
   }
 
-  [[nodiscard]] u64 line() const { return XML_GetCurrentLineNumber(parser_.get()); }
-  [[noreturn]] void fail(const std::string& message) const {
-    throw InputError(rows_.name(), line(), message);
-  }
+  [[nodiscard]] Location here() const { return rows_.at(XML_GetCurrentLineNumber(parser_.get())); }
 
   void open(std::string_view name, const char** attributes) {
     name.remove_prefix(name.find(':') + 1);
     const auto is = [&](std::string_view word) { return same_but_for_case(name, word); };
-    if (++depth_ > limits::kNesting)
-      fail(fmt::format("this passes the limit of {} nested elements.", limits::kNesting));
-    if (depth_ == 1 && !is("log")) fail("this XML is not an XES log: its root is not <log>.");
+    here().check_limit(++depth_, limits::kNesting, "nested elements", "Export the log again");
+    if (depth_ == 1 && !is("log"))
+      here().fail("this XML is not an XES log: its root is not <log>.");
     if (depth_ == 2 && is("event"))
-      fail("this event is in no trace. Export the log with its events grouped by case.");
+      here().fail("this event is in no trace. Export the log with its events grouped by case.");
     if (depth_ == 2) in_trace_ = is("trace");
     if (depth_ == 3) in_event_ = in_trace_ && is("event");
     if (depth_ == 3 && in_event_) {
-      events_.push_back({line(), {}});
+      events_.push_back({here().line, {}});
     } else if (depth_ == 3 && in_trace_) {
       keep("case:", attributes, of_trace_);
     } else if (depth_ == 4 && in_event_) {
@@ -93,7 +85,7 @@ class XesReader {
       if (same_but_for_case(attributes[0], "key")) key += attributes[1];
       if (same_but_for_case(attributes[0], "value")) value = attributes[1];
     }
-    if (value != nullptr) kept.push_back({rows_.column_of(key, line()), value});
+    if (value != nullptr) kept.emplace_back(rows_.column_of(key, here().line), value);
   }
 
   void close() {
@@ -104,8 +96,7 @@ class XesReader {
     std::vector<std::string_view> shared(rows_.header().size());
     for (const auto& [column, value] : of_trace_) shared[column] = trimmed(value);
     const std::optional<u32> id = rows_.column_for(kEpisode);
-    rows_.begin_episode(id && !shared[*id].empty() ? std::string(shared[*id])
-                                                   : std::to_string(traces_));
+    rows_.begin(id && !shared[*id].empty() ? std::string(shared[*id]) : std::to_string(traces_));
     ++traces_;
     // A trace lists its events in their order.
     const std::optional<u32> time = rows_.column_for(kTime);

@@ -1,12 +1,13 @@
-// Automata in Graphviz's dot, as AALpy, LearnLib and FlexFringe write them.
+// Automata in Graphviz's dot, as AALpy, LearnLib and FlexFringe write them. Faults throw
+// `InputError`.
 #pragma once
 
-#include <set>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "host/systems/model/model_data.hpp"
+#include "host/io/models/machine.hpp"
 
 namespace tracegap::formats {
 
@@ -20,7 +21,8 @@ struct DotGraph {
     bool is_record = false;
     bool has_double_shape = false;
     bool has_two_rims = false;
-    bool accepting = false;  ///< For either of those.
+
+    [[nodiscard]] bool accepts() const { return has_double_shape || has_two_rims; }
   };
 
   struct Edge {
@@ -31,28 +33,64 @@ struct DotGraph {
     u32 line;
   };
 
-  std::vector<Node> nodes;
-  std::vector<Edge> edges;
-  std::string kind;  ///< The graph's `kind` attribute.
-  /// Attributes that tools use for behaviour, and that are not read.
-  std::set<std::string> unread;
-  u32 first_line = 0;
+  Location opening;
   u32 last_line = 0;
+  std::vector<Node> states{};
+  std::vector<Edge> edges{};
+  std::vector<Edge> starts{};
+  std::string kind{};  ///< The graph's `kind` attribute.
 };
 
 /// In the order of `DotKind`.
-inline std::vector<std::string> dot_kind_names() {
-  return {"auto", "dfa", "moore", "mealy", "mdp", "stochastic-mealy", "markov-chain"};
-}
+inline constexpr std::array<std::string_view, 7> kDotKinds{
+    "auto", "dfa", "moore", "mealy", "mdp", "stochastic-mealy", "markov-chain"};
 
+// dot_parser.cpp
 bool looks_like_dot(std::string_view text);
-
-/// Graphviz's own parser keeps global state and no line numbers. Both throw `InputError`.
 DotGraph parse_dot(std::string_view text, const std::string& name);
-ModelData read_dot(std::string_view text, const std::string& name, const ReadOptions& options);
 
-/// For the inside of a quoted string: it stays text for Graphviz and for `read_dot`.
+// dot_labels.cpp
+struct LabelHalves {
+  std::string_view before;
+  std::string_view after;
+};
+
+/// Cuts at the first, or the last, separator that has no backslash before it.
+std::optional<LabelHalves> cut(std::string_view label, std::string_view separator,
+                               bool last = false);
+/// Without blanks round it, or escapes in it.
+std::string symbol_in(std::string_view part);
+/// For the inside of a quoted string: it stays text for Graphviz and for our reader.
 std::string dot_escaped(std::string_view text);
-std::string dot_text(const ModelData& model, std::vector<std::string>& notes);
+/// With the start markers' edges as `starts`, plain labels, and one input on each edge.
+DotGraph as_machine(DotGraph graph);
+/// From the nodes' ids, and all different.
+std::vector<std::string> state_names(const DotGraph& graph);
+
+// dot_kind.cpp
+/// Where `input/output` is parted.
+struct LabelSlash {
+  std::string_view text = "/";
+  bool last = false;
+};
+
+/// Asks for `dot_kind` where the file leaves it open.
+DotKind evident_kind(const DotGraph& graph);
+LabelSlash evident_slash(const DotGraph& graph, DotKind kind);
+/// Each state's output, if the labels give it after the state's name: `s0|on` or `0 / on`.
+std::optional<std::vector<std::string_view>> outputs_after_names(const DotGraph& graph);
+/// Whether the states' labels say no more than which state it is.
+bool labels_are_names(const DotGraph& graph);
+void refuse_stacks(const DotGraph& graph);
+
+// flexfringe.cpp
+bool is_flexfringe(const DotGraph& graph);
+/// The counts become probabilities.
+ModelData read_flexfringe(DotGraph& graph, MachineFile file);
+/// Leaves the DFA, or the Moore machine, that only tells which types of trace stop where.
+void drop_flexfringe_counts(DotGraph& graph, DotKind kind);
+
+// dot_writer.cpp
+std::string write_dot(const Model& model, std::vector<std::string>& notes);
 
 }  // namespace tracegap::formats

@@ -1,27 +1,16 @@
-#include "host/io/models/dot_kind.hpp"
-
-#include <fmt/format.h>
-
+// A dot file does not say what machine it draws. Any one label may mislead, since symbols may hold
+// the signs that part a label, so each question here is put to the whole file.
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "host/core/plain_text.hpp"
-#include "host/io/text/row_sums.hpp"
-#include "tracegap/error.hpp"
+#include "host/io/models/dot.hpp"
 
 namespace tracegap::formats {
 namespace {
 
 using Node = DotGraph::Node;
 using Edge = DotGraph::Edge;
-
-[[noreturn]] void ask_for_kind(const Drawing& drawing, std::string_view doubt) {
-  throw InputError(drawing.name, drawing.first_line,
-                   fmt::format("{}. Name its kind with `dot_kind`: dfa, moore, mealy, mdp, "
-                               "stochastic-mealy or markov-chain.",
-                               doubt));
-}
 
 /// A mistyped one counts too, so that it is reported and does not change the kind.
 std::optional<double> chance_like(std::string_view word) {
@@ -33,19 +22,19 @@ std::optional<double> chance_like(std::string_view word) {
 }
 
 /// A label as its input and its probability.
-std::optional<Halves> with_chance(std::string_view label, bool is_chain) {
-  const auto halves = is_chain ? Halves{"", label} : cut(label, ":", true);
+std::optional<LabelHalves> with_chance(std::string_view label, bool is_chain) {
+  const auto halves = is_chain ? LabelHalves{"", label} : cut(label, ":", true);
   return halves && chance_like(halves->after) ? halves : std::nullopt;
 }
 
 /// Whether, read in this way, each input of each state has one edge, or edges that sum to 1.
-bool rows_are_whole(const Drawing& drawing, DotKind kind, Slash slash = {}) {
+bool rows_are_whole(const DotGraph& graph, DotKind kind, LabelSlash slash = {}) {
   std::map<std::pair<u32, std::string_view>, std::pair<std::vector<Weighted>, Digits>> rows;
-  for (const Edge& edge : drawing.edges) {
-    std::optional<Halves> weighted = Halves{edge.label, "1"};
+  for (const Edge& edge : graph.edges) {
+    std::optional<LabelHalves> weighted = LabelHalves{edge.label, "1"};
     if (kind >= DotKind::kMdp) weighted = with_chance(edge.label, kind == DotKind::kMarkovChain);
     if (!weighted) return false;
-    std::optional<Halves> parts = weighted;
+    std::optional<LabelHalves> parts = weighted;
     if (kind == DotKind::kMealy || kind == DotKind::kStochasticMealy) {
       parts = cut(weighted->before, slash.text, slash.last);
       if (!parts || trimmed(parts->before).empty()) return false;
@@ -60,48 +49,47 @@ bool rows_are_whole(const Drawing& drawing, DotKind kind, Slash slash = {}) {
 }
 
 template <class Holds>
-std::size_t count_labels(const Drawing& drawing, Holds holds) {
-  return static_cast<std::size_t>(std::ranges::count_if(drawing.edges, holds, &Edge::label));
+std::size_t count_labels(const DotGraph& graph, Holds holds) {
+  return static_cast<std::size_t>(std::ranges::count_if(graph.edges, holds, &Edge::label));
 }
 
-std::size_t count_cut_by(const Drawing& drawing, std::string_view separator) {
-  return count_labels(drawing, [&](std::string_view label) { return !!cut(label, separator); });
+std::size_t count_cut_by(const DotGraph& graph, std::string_view separator) {
+  return count_labels(graph, [&](std::string_view label) { return !!cut(label, separator); });
 }
 
 std::string_view without_number(std::string_view name) {
   return name.substr(0, name.find_last_not_of("0123456789") + 1);
 }
 
-bool labels_repeat(const Drawing& drawing) {
+bool labels_repeat(const DotGraph& graph) {
   std::set<std::string_view> labels;
-  for (const Node& node : drawing.states) labels.insert(node.label);
-  return labels.size() < drawing.states.size();
+  for (const Node& node : graph.states) labels.insert(node.label);
+  return labels.size() < graph.states.size();
 }
 
-bool labels_are_ids(const Drawing& drawing) {
-  return std::ranges::all_of(drawing.states,
-                             [](const Node& node) { return node.label == node.id; });
+bool labels_are_ids(const DotGraph& graph) {
+  return std::ranges::all_of(graph.states, [](auto& node) { return node.label == node.id; });
 }
 
-bool labels_are_blank(const Drawing& drawing) {
-  return std::ranges::all_of(drawing.states,
-                             [](const Node& node) { return trimmed(node.label).empty(); });
+bool labels_say_nothing(const DotGraph& graph) {
+  return labels_are_ids(graph) ||
+         std::ranges::all_of(graph.states, [](auto& node) { return trimmed(node.label).empty(); });
 }
 
 /// Whether every node has a bar, and what comes before it is a name of its own or says nothing.
-bool bars_end_names(const Drawing& drawing) {
+bool bars_end_names(const DotGraph& graph) {
   std::set<std::string_view> names;
-  for (const Node& node : drawing.states) {
+  for (const Node& node : graph.states) {
     const auto halves = cut(node.label, "|");
     if (!halves || node.label == node.id) return false;
     names.insert(halves->before);
   }
-  return names.size() == 1 || names.size() == drawing.states.size();
+  return names.size() == 1 || names.size() == graph.states.size();
 }
 
 /// Whether, as in "GET /home", a slash seems to begin a word and not to part two.
-bool has_paths(const Drawing& drawing) {
-  return count_labels(drawing, [](std::string_view label) {
+bool has_paths(const DotGraph& graph) {
+  return count_labels(graph, [](std::string_view label) {
            const auto halves = cut(label, "/");
            return halves && halves->before.ends_with(' ') && !halves->after.starts_with(' ') &&
                   !cut(label, " / ");
@@ -115,9 +103,9 @@ struct Chances {
   bool has_fraction = false;  ///< One between 0 and 1.
   bool all_one = true;
 
-  Chances(const Drawing& drawing, bool is_chain) {
+  Chances(const DotGraph& graph, bool is_chain) {
     std::size_t count = 0;
-    for (const Edge& edge : drawing.edges) {
+    for (const Edge& edge : graph.edges) {
       const auto halves = with_chance(edge.label, is_chain);
       if (!halves) continue;
       const double value = chance_like(halves->after).value_or(0);
@@ -127,23 +115,17 @@ struct Chances {
       all_one = all_one && trimmed(halves->after) == "1";
       ++count;
     }
-    mostly = 2 * count > drawing.edges.size();
+    mostly = 2 * count > graph.edges.size();
   }
 };
 
 class KindFinder {
  public:
-  explicit KindFinder(const Drawing& drawing)
-      : drawing_(drawing),
-        slashes_(count_cut_by(drawing, "/")),
-        all_slashed_(slashes_ == drawing.edges.size() && slashes_ > 0),
-        named_(labels_are_names(drawing)),
-        accepts_(std::ranges::any_of(drawing.states, &Node::accepting)),
-        is_moore_(outputs_after_names(drawing).has_value()) {}
+  explicit KindFinder(const DotGraph& graph) : graph_(graph) {}
 
   [[nodiscard]] DotKind find() const {
     for (const bool is_chain : {false, true}) {
-      const Chances chances(drawing_, is_chain);
+      const Chances chances(graph_, is_chain);
       if (!chances.mostly) continue;
       const DotKind kind = is_chain ? DotKind::kMarkovChain : mdp_or_mealy();
       if (are_probabilities(chances, kind)) return kind;
@@ -152,24 +134,28 @@ class KindFinder {
   }
 
  private:
+  [[noreturn]] void ask_for_kind(std::string_view doubt) const {
+    graph_.opening.fail(
+        "{}. Name its kind with `dot_kind`: dfa, moore, mealy, mdp, stochastic-mealy or "
+        "markov-chain.",
+        doubt);
+  }
+
   [[nodiscard]] bool is_whole(DotKind kind) const {
-    return rows_are_whole(drawing_, kind, evident_slash(drawing_, kind));
+    return rows_are_whole(graph_, kind, evident_slash(graph_, kind));
   }
 
   [[nodiscard]] DotKind mdp_or_mealy() const {
-    const std::size_t slashes = count_labels(drawing_, [](std::string_view label) {
+    const std::size_t slashes = count_labels(graph_, [](std::string_view label) {
       const auto halves = cut(label, ":", true);
       return halves && cut(halves->before, "/");
     });
-    if (2 * slashes <= drawing_.edges.size()) return DotKind::kMdp;
+    if (2 * slashes <= graph_.edges.size()) return DotKind::kMdp;
     // Labels that only name the states would make an MDP that shows its state.
-    const bool may_be_mealy =
-        slashes == drawing_.edges.size() && is_whole(DotKind::kStochasticMealy);
+    const bool may_be_mealy = slashes == graph_.edges.size() && is_whole(DotKind::kStochasticMealy);
     if (!is_whole(DotKind::kMdp))
       return may_be_mealy || named_ ? DotKind::kStochasticMealy : DotKind::kMdp;
-    return may_be_mealy && (labels_are_ids(drawing_) || labels_are_blank(drawing_))
-               ? DotKind::kStochasticMealy
-               : DotKind::kMdp;
+    return may_be_mealy && labels_say_nothing(graph_) ? DotKind::kStochasticMealy : DotKind::kMdp;
   }
 
   [[nodiscard]] bool are_probabilities(const Chances& chances, DotKind kind) const {
@@ -177,99 +163,97 @@ class KindFinder {
     const bool sums = is_whole(kind);
     if (accepts_ || is_moore_) {
       if (sums && (chances.has_decimal || chances.has_fraction))
-        ask_for_kind(drawing_,
-                     "its nodes are those of a machine without probabilities, but its edges seem "
-                     "to have them");
+        ask_for_kind(
+            "its nodes are those of a machine without probabilities, but its edges seem "
+            "to have them");
       return false;
     }
     const bool may_be_mealy = all_slashed_ && named_ && is_whole(DotKind::kMealy);
     if (chances.has_fraction) {
       if (sums && may_be_mealy)
-        ask_for_kind(drawing_, "a slash on its edges could part a fraction, or input and output");
+        ask_for_kind("a slash on its edges could part a fraction, or input and output");
       // A non-deterministic Mealy machine over digits, or else a mistyped fraction.
       const bool over_digits = named_ && all_slashed_ && kind == DotKind::kMarkovChain;
       return sums || (!may_be_mealy && !over_digits);
     }
     if (!sums || kind == DotKind::kMarkovChain) return false;
     if (!chances.all_one && !all_slashed_)
-      ask_for_kind(drawing_,
-                   "the 0 and 1 on its edges could be probabilities, or part of the inputs");
+      ask_for_kind("the 0 and 1 on its edges could be probabilities, or part of the inputs");
     return chances.all_one;
   }
 
   [[nodiscard]] DotKind kind_without_probabilities() const {
-    const bool all_spaced = all_slashed_ && count_cut_by(drawing_, " / ") == slashes_;
+    const bool all_spaced = all_slashed_ && count_cut_by(graph_, " / ") == slashes_;
     if ((is_moore_ && all_spaced) || (accepts_ && all_slashed_ && !is_moore_))
-      ask_for_kind(drawing_, "both its edges and its nodes seem to have outputs");
+      ask_for_kind("both its edges and its nodes seem to have outputs");
     if (is_moore_) return DotKind::kMoore;
     if (accepts_) return DotKind::kDfa;
-    const bool has_bars = std::ranges::any_of(
-        drawing_.states, [](const Node& node) { return !!cut(node.label, "|"); });
+    const bool has_bars =
+        std::ranges::any_of(graph_.states, [](const Node& node) { return !!cut(node.label, "|"); });
     if (all_slashed_) {
-      if ((!named_ && (labels_repeat(drawing_) || has_bars)) ||
-          (has_paths(drawing_) && !labels_are_ids(drawing_) && !labels_are_blank(drawing_)))
-        ask_for_kind(drawing_, "both its edges and its nodes seem to have outputs");
+      if ((!named_ && (labels_repeat(graph_) || has_bars)) ||
+          (has_paths(graph_) && !labels_say_nothing(graph_)))
+        ask_for_kind("both its edges and its nodes seem to have outputs");
       return DotKind::kMealy;
     }
     // Reading it as a Mealy machine reports the edge that lacks its output.
-    if (named_ && 2 * slashes_ > drawing_.edges.size()) return DotKind::kMealy;
-    if (bars_end_names(drawing_)) return DotKind::kMoore;
-    if (!named_ && labels_repeat(drawing_)) {
-      if (has_bars)
-        ask_for_kind(drawing_, "a bar on its nodes could end a name, or be part of an output");
+    if (named_ && 2 * slashes_ > graph_.edges.size()) return DotKind::kMealy;
+    if (bars_end_names(graph_)) return DotKind::kMoore;
+    if (!named_ && labels_repeat(graph_)) {
+      if (has_bars) ask_for_kind("a bar on its nodes could end a name, or be part of an output");
       return DotKind::kMoore;
     }
-    if (slashes_ > 0) ask_for_kind(drawing_, "only some of its edges seem to have outputs");
-    if (labels_are_ids(drawing_)) return DotKind::kDfa;
-    ask_for_kind(drawing_, "its nodes' labels could be names or outputs");
+    if (slashes_ > 0) ask_for_kind("only some of its edges seem to have outputs");
+    if (labels_are_ids(graph_)) return DotKind::kDfa;
+    ask_for_kind("its nodes' labels could be names or outputs");
   }
 
-  const Drawing& drawing_;
-  std::size_t slashes_;
-  bool all_slashed_;
-  bool named_;
-  bool accepts_;
-  bool is_moore_;
+  const DotGraph& graph_;
+  std::size_t slashes_ = count_cut_by(graph_, "/");
+  bool all_slashed_ = slashes_ == graph_.edges.size() && slashes_ > 0;
+  bool named_ = labels_are_names(graph_);
+  bool accepts_ = std::ranges::any_of(graph_.states, &Node::accepts);
+  bool is_moore_ = outputs_after_names(graph_).has_value();
 };
 
 }  // namespace
 
-DotKind evident_kind(const Drawing& drawing) {
-  return KindFinder(drawing).find();
+DotKind evident_kind(const DotGraph& graph) {
+  return KindFinder(graph).find();
 }
 
-Slash evident_slash(const Drawing& drawing, DotKind kind) {
+LabelSlash evident_slash(const DotGraph& graph, DotKind kind) {
   if (kind != DotKind::kMealy && kind != DotKind::kStochasticMealy) return {};
-  const std::string_view text = count_cut_by(drawing, " / ") == drawing.edges.size() ? " / " : "/";
-  const Slash first{text, false};
-  const Slash last{text, true};
-  const bool has_several = count_labels(drawing, [&](std::string_view label) {
+  const std::string_view text = count_cut_by(graph, " / ") == graph.edges.size() ? " / " : "/";
+  const LabelSlash first{text, false};
+  const LabelSlash last{text, true};
+  const bool has_several = count_labels(graph, [&](std::string_view label) {
                              const auto halves = cut(label, text);
                              return halves && cut(halves->after, text);
                            }) > 0;
-  if (!has_several || (rows_are_whole(drawing, kind, first) && !has_paths(drawing))) return first;
-  if (!rows_are_whole(drawing, kind, last)) return first;
+  if (!has_several || (rows_are_whole(graph, kind, first) && !has_paths(graph))) return first;
+  if (!rows_are_whole(graph, kind, last)) return first;
   // A non-deterministic machine would seem to have inputs that only some states offer.
   std::set<std::pair<u32, std::string_view>> rows;
   std::set<std::string_view> inputs;
-  for (const Edge& edge : drawing.edges) {
-    const std::string_view input = cut(edge.label, text, true).value_or(Halves{}).before;
+  for (const Edge& edge : graph.edges) {
+    const std::string_view input = cut(edge.label, text, true).value_or(LabelHalves{}).before;
     rows.emplace(edge.from, input);
     inputs.insert(input);
   }
-  return kind != DotKind::kMealy || rows.size() == inputs.size() * drawing.states.size() ? last
-                                                                                         : first;
+  return kind != DotKind::kMealy || rows.size() == inputs.size() * graph.states.size() ? last
+                                                                                       : first;
 }
 
-std::optional<std::vector<std::string_view>> outputs_after_names(const Drawing& drawing) {
-  if (labels_are_ids(drawing)) return std::nullopt;
+std::optional<std::vector<std::string_view>> outputs_after_names(const DotGraph& graph) {
+  if (labels_are_ids(graph)) return std::nullopt;
   for (const std::string_view separator : {"|", " / ", "/"}) {
     std::vector<std::string_view> outputs;
     std::set<std::string_view> names;
     std::set<std::string_view> stems;
     bool names_are_ids = true;
     bool all_records = separator == "|";
-    for (const Node& node : drawing.states) {
+    for (const Node& node : graph.states) {
       std::string_view label = node.label;
       if (const auto braced = cut(label, "}", true);
           separator == "|" && braced && trimmed(label).starts_with('{'))
@@ -285,7 +269,7 @@ std::optional<std::vector<std::string_view>> outputs_after_names(const Drawing& 
       names_are_ids = names_are_ids && name == node.id;
       all_records = all_records && node.is_record;
     }
-    if (outputs.size() < drawing.states.size()) continue;
+    if (outputs.size() < graph.states.size()) continue;
     const bool distinct = names.size() == outputs.size();
     const bool numbered = distinct && stems.size() == 1 && !names.contains(*stems.begin());
     if (names_are_ids || all_records || (numbered && separator != "/") ||
@@ -295,28 +279,27 @@ std::optional<std::vector<std::string_view>> outputs_after_names(const Drawing& 
   return std::nullopt;
 }
 
-bool labels_are_names(const Drawing& drawing) {
-  if (labels_are_ids(drawing) || labels_are_blank(drawing)) return true;
-  const std::string_view stem = without_number(drawing.states[0].label);
-  return !labels_repeat(drawing) && std::ranges::all_of(drawing.states, [&](const Node& node) {
+bool labels_are_names(const DotGraph& graph) {
+  if (labels_say_nothing(graph)) return true;
+  const std::string_view stem = without_number(graph.states[0].label);
+  return !labels_repeat(graph) && std::ranges::all_of(graph.states, [&](const Node& node) {
     return node.label != stem && without_number(node.label) == stem;
   });
 }
 
-void refuse_stacks(const Drawing& drawing) {
+void refuse_stacks(const DotGraph& graph) {
   // A Mealy machine may well answer "pop(x)", but then it answers on every edge.
-  const bool may_be_mealy = count_cut_by(drawing, "/") == drawing.edges.size() &&
-                            std::ranges::none_of(drawing.states, &Node::accepting);
-  for (const Edge& edge : drawing.edges) {
+  const bool may_be_mealy = count_cut_by(graph, "/") == graph.edges.size() &&
+                            std::ranges::none_of(graph.states, &Node::accepts);
+  for (const Edge& edge : graph.edges) {
     const auto halves = cut(edge.label, "/", true);
     if (may_be_mealy || !halves) continue;
     const std::string effect = lowercase(symbol_in(halves->after));
-    if (!effect.starts_with("push(") && !effect.starts_with("pop(") &&
-        !halves->after.starts_with(" ('"))
-      continue;
-    throw InputError(
-        drawing.name, edge.line,
-        "this edge uses a stack, so this is a pushdown automaton. Only finite machines are read.");
+    if (effect.starts_with("push(") || effect.starts_with("pop(") ||
+        halves->after.starts_with(" ('"))
+      graph.opening.at(edge.line).fail(
+          "this edge uses a stack, so this is a pushdown automaton. Only finite machines are "
+          "read.");
   }
 }
 

@@ -1,10 +1,8 @@
-#include <fmt/format.h>
-
 #include <iterator>
 
 #include "host/io/models/dot.hpp"
+#include "host/io/models/listing.hpp"
 #include "host/systems/model/builder.hpp"
-#include "host/systems/model/names.hpp"
 
 namespace tracegap::formats {
 namespace {
@@ -27,20 +25,10 @@ std::vector<std::string> escaped_names(const Symbols& symbols) {
 
 }  // namespace
 
-std::string dot_escaped(std::string_view text) {
-  std::string escaped;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    const bool at_an_end = at == 0 || at + 1 == text.size();
-    if (std::string_view("\\\"/:|{}<>\n\r").find(c) != std::string_view::npos ||
-        (at_an_end && static_cast<unsigned char>(c) <= ' '))
-      escaped += '\\';
-    escaped += c == '\n' ? 'n' : c == '\r' ? 'r' : c;
-  }
-  return escaped;
-}
-
-std::string dot_text(const ModelData& model, std::vector<std::string>& notes) {
+std::string write_dot(const Model& given, std::vector<std::string>& notes) {
+  require_states(given, "dot");
+  const Model scaled = for_text_format(given, notes);
+  const ModelData& model = scaled.data();
   const Dynamics& dynamics = model.dynamics;
   const std::vector<u32> outputs = state_outputs(model);
   const DotKind kind = kind_for(model, outputs);
@@ -57,8 +45,8 @@ std::string dot_text(const ModelData& model, std::vector<std::string>& notes) {
   const std::vector<std::string> actions = escaped_names(model.actions);
   const std::vector<std::string> observations = escaped_names(model.observations);
 
-  std::string text = fmt::format("digraph model {{\nkind=\"{}\";\n",
-                                 dot_kind_names()[static_cast<std::size_t>(kind)]);
+  std::string text =
+      fmt::format("digraph model {{\nkind=\"{}\";\n", kDotKinds[static_cast<std::size_t>(kind)]);
   const auto out = std::back_inserter(text);
   for (u32 state = 0; state < dynamics.states; ++state) {
     const std::string& name = states[state];

@@ -1,24 +1,41 @@
-// Our own formats for systems. The readers throw `InputError`.
+// What our own formats for systems share. The readers throw `InputError`.
 #pragma once
 
 #include <functional>
 #include <string>
 
+#include "host/core/limits.hpp"
 #include "host/io/text/json_document.hpp"
 #include "host/systems/model/model_data.hpp"
 
 namespace tracegap::formats {
 
-ModelData read_json_model(const JsonDocument& document);
-ModelData read_json_psr(const JsonDocument& document);
-ModelData read_json_markov(const JsonDocument& document);
+/// Products of a PSR's numbers must stay finite.
+inline constexpr double kLargestInPsr = 1e100;
 
-std::string json_model_text(const ModelData& model);
+/// The actions and observations that a file declares.
+struct JsonAlphabets {
+  explicit JsonAlphabets(const JsonValue& root)
+      : file(root.file),
+        actions(root["actions"], "action", limits::kActions),
+        observations(root["observations"], "observation", limits::kObservations) {}
+
+  /// With no tables yet.
+  [[nodiscard]] ModelData model_with(Symbols states) const {
+    return {file, std::move(states), actions.symbols(), observations.symbols(), {}, {}, {}};
+  }
+
+  std::string file;
+  JsonSymbols actions;
+  JsonSymbols observations;
+};
+
+ModelData read_json_psr(const JsonValue& root);
 std::string json_psr_text(const ModelData& model, const PsrData& psr);
+/// Of a PSR's core test.
+double read_scale(const JsonValue& scale);
 
-/// The tables of a large model. Reading needs the model's symbols and sizes.
-void read_packed_tables(const JsonValue& root, ModelData& model);
-void add_packed_tables(const ModelData& model, std::string& text);
+ModelData read_json_markov(const JsonValue& root);
 
 /// Reads a "reset" list, if there is one. `read_state` reads the "start" of an item.
 std::vector<Opening> read_openings(

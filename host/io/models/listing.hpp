@@ -9,12 +9,13 @@
 
 namespace tracegap::formats {
 
+/// Notes what no text format holds. Rows that sum to 1 only within their digits are scaled, since a
+/// writer does not keep those digits.
+Model for_text_format(const Model& model, std::vector<std::string>& notes);
+
 /// The emission at each next state and action, if it depends on nothing else. Where nothing
 /// arrives, any valid one stands in.
 std::optional<std::vector<u32>> emissions_on_arrival(const ModelData& model);
-
-/// The same behaviour, with a copy of a state for each emission that it is arrived at with.
-ModelData with_emissions_on_arrival(const ModelData& model);
 
 /// A field that is empty stands for every value.
 struct RewardRule {

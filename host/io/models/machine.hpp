@@ -5,26 +5,15 @@
 #include <string_view>
 #include <vector>
 
-#include "host/io/text/row_sums.hpp"
-#include "host/systems/model/model_data.hpp"
+#include "host/core/location.hpp"
+#include "host/io/text/rounding.hpp"
+#include "host/systems/logs/dictionary.hpp"
 #include "host/systems/model/names.hpp"
 
 namespace tracegap::formats {
 
 /// The one action of a Markov chain.
 inline constexpr std::string_view kOnlyAction = "step";
-
-/// Numbers names in the order of their first use.
-class NameList {
- public:
-  u32 index(std::string_view name);
-  [[nodiscard]] std::size_t size() const { return names_.size(); }
-  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-
- private:
-  NameIndex index_;
-  std::vector<std::string> names_;
-};
 
 struct MachineEdge {
   u32 state;
@@ -38,22 +27,35 @@ struct MachineEdge {
 };
 
 struct MachineFile {
-  std::string name;
+  template <class... Args>
+  void note(fmt::format_string<Args...> text, Args&&... args) {
+    notes.push_back(end.at(0).note(text, std::forward<Args>(args)...));
+  }
+
+  Location end;  ///< Its last line.
   Symbols states;
-  NameList actions;
-  NameList observations;
+  logs::Dictionary actions;
+  logs::Dictionary observations;
   std::vector<u32> outputs;  ///< By state; or empty, where the edges have them.
   std::vector<Weighted> start;
   std::vector<MachineEdge> edges;
   /// If not, several edges for one action make the machine non-deterministic.
   bool has_probabilities = true;
   bool nondeterministic_start = false;
-  u32 last_line = 0;
+  /// If so, it rejects a word that it has no path for, and its output 0 says that.
+  bool is_acceptor = false;
   std::string sum_remedy;  ///< Ends the message for a row that does not sum to 1.
   std::vector<std::string> notes;
 };
 
-/// An action that a state has no edge for shows `kUnavailable`. Throws `InputError`.
+/// Where a state has no edge for an action, that shows `kUnavailable`, or rejects. Throws
+/// `InputError`.
 ModelData build_machine(MachineFile file);
+
+/// Adds a state that the file does not have, with underscores if its name is taken.
+u32 add_state(MachineFile& file, std::string name);
+
+/// Keeps just that one of a DRN file's reward models, or all if `chosen` is empty, and notes it.
+void choose_reward_model(ModelData& model, const std::string& chosen);
 
 }  // namespace tracegap::formats

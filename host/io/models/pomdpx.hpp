@@ -4,16 +4,15 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "host/io/text/row_sums.hpp"
-#include "host/systems/model/model_data.hpp"
+#include "host/core/location.hpp"
+#include "host/io/text/rounding.hpp"
 #include "host/systems/model/names.hpp"
 
 namespace tracegap::formats {
 
-struct Variable {
+struct PomdpxVariable {
   enum class Role { kBefore, kAfter, kAction, kObservation, kReward };
 
   std::string name;
@@ -23,7 +22,7 @@ struct Variable {
 };
 
 /// The distribution of one variable, or one term of the reward, for each setting of its parents.
-struct Factor {
+struct PomdpxFactor {
   struct Parent {
     u32 variable;
     u32 stride;
@@ -44,21 +43,22 @@ struct Factor {
 };
 
 struct PomdpxFile {
-  std::string name;
+  [[nodiscard]] u32 size_of(u32 variable) const {
+    return static_cast<u32>(variables[variable].values.size());
+  }
+
+  Location declarations;
   /// A state variable comes twice in a row: before the step, and after it.
-  std::vector<Variable> variables;
-  std::vector<Factor> start;
-  std::vector<Factor> transitions;
-  std::vector<Factor> emissions;
-  std::vector<Factor> rewards;
+  std::vector<PomdpxVariable> variables;
+  std::vector<PomdpxFactor> start;
+  std::vector<PomdpxFactor> transitions;
+  std::vector<PomdpxFactor> emissions;
+  std::vector<PomdpxFactor> rewards;
   bool has_terminal_rewards = false;
   std::optional<double> discount;
-  u32 variables_line = 0;
-  std::vector<std::string> notes;
 };
 
-/// Both throw `InputError`.
-PomdpxFile parse_pomdpx(std::string_view text, const std::string& name);
+/// Throws `InputError`.
 ModelData flatten(const PomdpxFile& file);
 
 }  // namespace tracegap::formats

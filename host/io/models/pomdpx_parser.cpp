@@ -1,55 +1,68 @@
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <memory>
 #include <utility>
 
 #include "host/core/limits.hpp"
-#include "host/core/plain_text.hpp"
 #include "host/io/models/pomdpx.hpp"
-#include "host/io/models/pomdpx_write_log.hpp"
+#include "host/io/models/registry.hpp"
+#include "host/io/models/rule_table.hpp"
 #include "host/io/text/xml.hpp"
 
 namespace tracegap::formats {
 namespace {
 
-using Role = Variable::Role;
+using Role = PomdpxVariable::Role;
+
+/// It may be a misspelt part of the model.
+void refuse_element(const XmlNode& node) {
+  node.check(
+      node.name().empty() || node.is("Description"),
+      "<{:.80}> has no meaning here, or comes once too often. Check its spelling, or remove it.",
+      node.name());
+}
+
+/// For an element that has one child of each of these names.
+void refuse_others(const XmlNode& node, std::vector<std::string_view> names) {
+  for (const XmlNode& child : node.children()) {
+    if (std::erase_if(names, [&](auto name) { return child.is(name); }) == 0) refuse_element(child);
+  }
+}
+
+std::vector<XmlNode> only_children(const XmlNode& node, std::string_view name) {
+  std::vector<XmlNode> children = node.children();
+  std::erase_if(children, [&](const XmlNode& child) {
+    if (!child.is(name)) refuse_element(child);
+    return !child.is(name);
+  });
+  return children;
+}
 
 class PomdpxParser {
  public:
-  PomdpxParser(std::string_view text, const std::string& name) : xml_(text, name) {
-    file_.name = name;
-  }
-
-  PomdpxFile parse() && {
-    const pugi::xml_node root = xml_.root();
-    if (!is_named(root, "pomdpx"))
-      xml_.fail(root, fmt::format("this XML is <{}>, not a <pomdpx> model. Is it the right file?",
-                                  root.name()));
-    const pugi::xml_node variables = xml_.child(root, "Variable");
-    read_variables(variables);
-    for (const pugi::xml_node& section : root.children()) {
-      if (is_named(section, "Discount")) {
-        file_.discount = probability(section, trimmed(text_of(section)));
-      } else if (is_named(section, "InitialStateBelief")) {
+  PomdpxFile parse(const XmlNode& root) && {
+    root.check(root.is("pomdpx"), "this XML is <{}>, not a <pomdpx> model. Is it the right file?",
+               root.name());
+    read_variables(root.child("Variable"));
+    bool has_passed_variables = false;
+    for (const XmlNode& section : root.children()) {
+      if (section.is("Discount")) {
+        file_.discount = section.as_probability(section.read_number(section.text()));
+      } else if (section.is("InitialStateBelief")) {
         read_factors(section, Role::kBefore, {Role::kBefore}, file_.start);
-      } else if (is_named(section, "StateTransitionFunction")) {
+      } else if (section.is("StateTransitionFunction")) {
         read_factors(section, Role::kAfter, {Role::kAction, Role::kBefore, Role::kAfter},
                      file_.transitions);
-      } else if (is_named(section, "ObsFunction")) {
+      } else if (section.is("ObsFunction")) {
         read_factors(section, Role::kObservation, {Role::kAction, Role::kAfter}, file_.emissions);
-      } else if (is_named(section, "RewardFunction")) {
+      } else if (section.is("RewardFunction")) {
         read_factors(section, Role::kReward,
                      {Role::kAction, Role::kBefore, Role::kAfter, Role::kObservation},
                      file_.rewards);
-      } else if (is_named(section, "TerminalStateRewardFunction")) {
-        file_.has_terminal_rewards = file_.has_terminal_rewards || !section.first_child().empty();
-      } else if (section != variables) {
+      } else if (section.is("TerminalStateRewardFunction")) {
+        file_.has_terminal_rewards = file_.has_terminal_rewards || !section.children().empty();
+      } else if (!section.is("Variable") || std::exchange(has_passed_variables, true)) {
         refuse_element(section);
       }
     }
-    if (file_.start.empty())
-      file_.notes.push_back(file_.name + ": it has no initial belief, so the start is uniform.");
     return std::move(file_);
   }
 
@@ -57,148 +70,104 @@ class PomdpxParser {
   static constexpr u32 kEach = ~u32{0};        ///< `*`
   static constexpr u32 kInTurn = ~u32{0} - 1;  ///< `-`
 
-  /// It may be a misspelt part of the model.
-  void refuse_element(const pugi::xml_node& node) const {
-    if (node.type() != pugi::node_element || is_named(node, "Description")) return;
-    xml_.fail(node, fmt::format("<{}> has no meaning here, or comes once too often. Check its "
-                                "spelling, or remove it.",
-                                std::string_view(node.name()).substr(0, 80)));
-  }
+  /// A setting of a table's parents holds its last write, which links to the one before, so that
+  /// settings with the same history share it. Write 0 stands for none.
+  struct Write {
+    u32 previous;
+    u32 line;
+    Digits digits;
+    u32 cells;  ///< A row of `cells_`.
+  };
 
-  /// For an element that has one child of each of these names.
-  void refuse_others(const pugi::xml_node& node,
-                     std::initializer_list<std::string_view> names) const {
-    for (const pugi::xml_node& child : node.children()) {
-      const auto is_read = [&](std::string_view name) { return child == xml_.child(node, name); };
-      if (std::ranges::none_of(names, is_read)) refuse_element(child);
-    }
-  }
-
-  [[nodiscard]] u32 size_of(u32 variable) const {
-    return static_cast<u32>(file_.variables[variable].values.size());
-  }
-
-  [[nodiscard]] double probability(const pugi::xml_node& where, std::string_view word) const {
-    const double value = xml_.number(where, word);
-    if (!is_probability(value))
-      xml_.fail(where, fmt::format("{} is not from 0 to 1. Correct it.", value));
-    return std::max(value, 0.0);
-  }
-
-  /// Counts work or memory that a few words can ask for.
-  void spend(const pugi::xml_node& where, u64& spent, u64 amount, u64 limit,
-             std::string_view what) const {
-    spent += amount;
-    if (spent > limit)
-      xml_.fail(where,
-                fmt::format("this passes the limit of {} {}. Use a smaller model.", limit, what));
-  }
-
-  std::vector<std::string> declared_values(const pugi::xml_node& declared, char prefix) {
+  std::vector<std::string> declared_values(const XmlNode& declared, char prefix) {
     std::vector<std::string> values;
-    for (const pugi::xml_node& child : declared.children()) {
-      const std::string text = text_of(child);
-      if (is_named(child, "ValueEnum")) {
+    for (const XmlNode& child : declared.children()) {
+      const std::string text = child.text();
+      if (child.is("ValueEnum")) {
         for (const std::string_view word : split(text)) values.emplace_back(word);
-      } else if (is_named(child, "NumValues")) {
-        const u64 count = std::min<u64>(xml_.count(child, trimmed(text)), ~u32{0});
-        spend(child, values_, count, limits::kVariableValues, "values of variables");
+      } else if (child.is("NumValues")) {
+        const u64 count = std::min<u64>(child.read_count(text), ~u32{0});
+        child.check_limit(values_ += count, limits::kVariableValues, "values of variables");
         for (u64 i = 0; i < count; ++i) values.push_back(fmt::format("{}{}", prefix, i));
       }
     }
-    if (values.empty())
-      xml_.fail(declared, "this variable has no values. Add <ValueEnum> or <NumValues>.");
+    declared.check(!values.empty(), "this variable has no values. Add <ValueEnum> or <NumValues>.");
     return values;
   }
 
-  void declare(const pugi::xml_node& node, std::string_view attribute, Role role,
+  void declare(const XmlNode& node, std::string_view attribute, Role role,
                std::vector<std::string> values) {
-    const std::string name(xml_.attribute(node, attribute));
-    if (!variable_index_.add(name))
-      xml_.fail(node, fmt::format("'{}' names two variables. Rename one.", name));
-    if (file_.variables.size() == limits::kVariables)
-      xml_.fail(node, fmt::format("this passes the limit of {} variables.", limits::kVariables));
-    const bool is_second = role == Role::kAfter;
-    value_index_.push_back(is_second ? value_index_.back() : std::make_shared<NameIndex>());
-    for (const std::string& value : std::span(values).first(is_second ? 0 : values.size())) {
-      if (!value_index_.back()->add(value))
-        xml_.fail(node, fmt::format("'{}' has the value '{}' twice. Rename one.", name, value));
-    }
-    const std::string observed = lowercase(attribute_of(node, "fullyObs"));
+    const std::string name(node.attribute(attribute));
+    node.check(variable_index_.add(name), "'{}' names two variables. Rename one.", name);
+    node.check_limit(file_.variables.size() + 1, limits::kVariables, "variables");
+    NameIndex& index = value_index_.emplace_back();
+    for (const std::string& value :
+         std::span(values).first(role == Role::kAfter ? 0 : values.size()))
+      node.check(index.add(value), "'{}' has the value '{}' twice. Rename one.", name, value);
+    const std::string observed = lowercase(node.attribute("fullyObs", false));
     const bool is_observed = observed == "true" || observed == "1";
-    if (!is_observed && !observed.empty() && observed != "false" && observed != "0")
-      xml_.fail(node, fmt::format("fullyObs is '{}'. Write true or false.", observed));
+    node.check(is_observed || observed.empty() || observed == "false" || observed == "0",
+               "fullyObs is '{}'. Write true or false.", observed);
     file_.variables.push_back({name, role, std::move(values), is_observed});
   }
 
-  void read_variables(const pugi::xml_node& section) {
-    file_.variables_line = xml_.line_of(section);
-    for (const pugi::xml_node& node : section.children()) {
-      if (is_named(node, "StateVar")) {
+  void read_variables(const XmlNode& section) {
+    file_.declarations = section.at(section.line);
+    for (const XmlNode& node : section.children()) {
+      if (node.is("StateVar")) {
         declare(node, "vnamePrev", Role::kBefore, declared_values(node, 's'));
         declare(node, "vnameCurr", Role::kAfter, file_.variables.back().values);
-      } else if (is_named(node, "ObsVar")) {
+      } else if (node.is("ObsVar")) {
         declare(node, "vname", Role::kObservation, declared_values(node, 'o'));
-      } else if (is_named(node, "ActionVar")) {
+      } else if (node.is("ActionVar")) {
         declare(node, "vname", Role::kAction, declared_values(node, 'a'));
-      } else if (is_named(node, "RewardVar")) {
+      } else if (node.is("RewardVar")) {
         declare(node, "vname", Role::kReward, {""});
-      } else if (!is_named(node, "TerminalStateRewardVar")) {
+      } else if (!node.is("TerminalStateRewardVar")) {
         refuse_element(node);
       }
     }
   }
 
-  [[nodiscard]] u32 variable(const pugi::xml_node& where, std::string_view name,
+  [[nodiscard]] u32 variable(const Location& where, std::string_view name,
                              const std::vector<Role>& roles) const {
     const auto index = variable_index_.find(name);
     if (index && std::ranges::count(roles, file_.variables[*index].role) != 0) return *index;
     std::vector<std::string> allowed;
-    for (const Variable& each : file_.variables) {
+    for (const PomdpxVariable& each : file_.variables) {
       if (std::ranges::count(roles, each.role) != 0) allowed.push_back(each.name);
     }
-    xml_.fail(where, fmt::format("'{}' is not a variable that can stand here. Use one of: {}.",
-                                 name.substr(0, 80), list_names(allowed)));
+    where.fail("'{:.80}' is not a variable that can stand here. Use one of: {}.", name,
+               list_names(allowed));
   }
 
-  void read_factors(const pugi::xml_node& section, Role role, const std::vector<Role>& parent_roles,
-                    std::vector<Factor>& factors) {
-    for (const pugi::xml_node& node : section.children()) {
-      if (!is_named(node, role == Role::kReward ? "Func" : "CondProb")) {
-        refuse_element(node);
-        continue;
-      }
+  void read_factors(const XmlNode& section, Role role, const std::vector<Role>& parent_roles,
+                    std::vector<PomdpxFactor>& factors) {
+    const bool is_reward = role == Role::kReward;
+    for (const XmlNode& node : only_children(section, is_reward ? "Func" : "CondProb")) {
+      const XmlNode own = node.child("Var");
+      const XmlNode parameter = node.child("Parameter");
       refuse_others(node, {"Var", "Parent", "Parameter"});
-      const pugi::xml_node parameter = xml_.child(node, "Parameter");
-      const std::string_view type = attribute_of(parameter, "type");
-      if (!type.empty() && !same_but_for_case(type, "TBL")) {
-        xml_.fail(parameter, fmt::format("type '{}' is not read: the decision-diagram form (DD) is "
-                                         "not supported. Write it as a table (TBL).",
-                                         type));
-      }
-      const pugi::xml_node own = xml_.child(node, "Var");
-      Factor factor{variable(own, trimmed(text_of(own)), {role}), {}, {}, {}};
-      if (role != Role::kReward &&
-          std::ranges::count(factors, factor.variable, &Factor::variable) != 0) {
-        xml_.fail(own, "this variable has a table already. Keep only one.");
-      }
-      if (factors.size() == limits::kVariables)
-        xml_.fail(node, fmt::format("this passes the limit of {} tables.", limits::kVariables));
-      read_parents(xml_.child(node, "Parent"), parent_roles, factor);
-      WriteLog log;
-      for (const pugi::xml_node& entry : parameter.children()) {
-        if (is_named(entry, "Entry")) {
-          read_entry(entry, factor, log);
-        } else {
-          refuse_element(entry);
-        }
-      }
-      std::vector<u32> row_for(log.size() + 1, kEach);
+      const std::string_view type = parameter.attribute("type", false);
+      parameter.check(type.empty() || same_but_for_case(type, "TBL"),
+                      "type '{}' is not read: the decision-diagram form (DD) is not supported. "
+                      "Write it as a table (TBL).",
+                      type);
+      PomdpxFactor factor{variable(own, own.text(), {role}), {}, {}, {}};
+      own.check(
+          is_reward || std::ranges::count(factors, factor.variable, &PomdpxFactor::variable) == 0,
+          "this variable has a table already. Keep only one.");
+      node.check_limit(factors.size() + 1, limits::kVariables, "tables");
+      read_parents(node.child("Parent"), parent_roles, factor);
+      writes_ = {{0, static_cast<u32>(node.line), {}, 0}};
+      cells_ = {};
+      for (const XmlNode& entry : only_children(parameter, "Entry"))
+        read_entry(entry, factor, is_reward);
+      std::vector<u32> row_for(writes_.size(), kEach);
       for (u32& write : factor.row_of) {
         if (row_for[write] == kEach) {
           row_for[write] = static_cast<u32>(factor.rows.size());
-          factor.rows.push_back(log.resolve(write, xml_.line_of(node), resolved_));
-          spend(node, resolved_, 1, limits::kTableEntries, "table entries");
+          factor.rows.push_back(resolve(write, node));
         }
         write = row_for[write];
       }
@@ -206,177 +175,165 @@ class PomdpxParser {
     }
   }
 
-  void read_parents(const pugi::xml_node& list, const std::vector<Role>& roles, Factor& factor) {
-    const std::string text = text_of(list);
-    const Variable& own = file_.variables[factor.variable];
+  PomdpxFactor::Row resolve(u32 write, const Location& where) {
+    PomdpxFactor::Row row{{}, writes_[write].line, {}, false};
+    for (; write != 0; write = writes_[write].previous) {
+      const std::span<const Weighted> cells = cells_[writes_[write].cells];
+      row.entries.insert(row.entries.end(), cells.begin(), cells.end());
+      row.digits.add(writes_[write].digits);
+    }
+    where.check_limit(resolved_ += 1 + row.entries.size(), limits::kTableEntries, "table entries");
+    keep_first_writes(row.entries);
+    std::erase_if(row.entries, [](const Weighted& entry) { return entry.weight == 0; });
+    row.is_distribution = !sum_fault(row.entries, row.digits);
+    return row;
+  }
+
+  void read_parents(const XmlNode& list, const std::vector<Role>& roles, PomdpxFactor& factor) {
+    const std::string text = list.text();
+    const PomdpxVariable& own = file_.variables[factor.variable];
     for (const std::string_view name : split(text)) {
       if (same_but_for_case(name, "null")) continue;
       const u32 parent = variable(list, name, roles);
-      if (std::ranges::count(factor.parents, parent, &Factor::Parent::variable) != 0)
-        xml_.fail(list, fmt::format("'{}' is a parent twice. List it once.", name));
-      if (file_.variables[parent].role == own.role &&
-          (own.observed || !file_.variables[parent].observed)) {
-        xml_.fail(list, fmt::format("'{}' cannot depend on '{}'. At one time, only a hidden "
-                                    "variable may depend on a fully observed one.",
-                                    own.name, name));
-      }
+      list.check(std::ranges::count(factor.parents, parent, &PomdpxFactor::Parent::variable) == 0,
+                 "'{}' is a parent twice. List it once.", name);
+      list.check(file_.variables[parent].role != own.role ||
+                     (!own.observed && file_.variables[parent].observed),
+                 "'{}' cannot depend on '{}'. At one time, only a hidden variable may depend on a "
+                 "fully observed one.",
+                 own.name, name);
       factor.parents.push_back({parent, 0});
     }
     u64 settings = 1;
     for (auto parent = factor.parents.rbegin();
          parent != factor.parents.rend() && settings <= limits::kFactorRows; ++parent) {
       parent->stride = static_cast<u32>(settings);
-      settings *= size_of(parent->variable);
+      settings *= file_.size_of(parent->variable);
     }
-    spend(list, settings_, settings, limits::kFactorRows, "settings of parents");
+    list.check_limit(settings_ += settings, limits::kFactorRows, "settings of parents");
     factor.row_of.resize(settings);
   }
 
   /// A value, `kEach` or `kInTurn` for each parent, and then for the variable itself.
-  std::vector<u32> read_instance(const pugi::xml_node& node, const Factor& factor,
-                                 bool is_reward) const {
-    const std::string text = text_of(node);
+  [[nodiscard]] std::vector<u32> read_instance(const XmlNode& node, const PomdpxFactor& factor,
+                                               bool is_reward) const {
+    const std::string text = node.text();
     const std::vector<std::string_view> words = split(text);
     const std::size_t wanted = factor.parents.size() + (is_reward ? 0 : 1);
-    if (words.size() != wanted) {
-      xml_.fail(node,
-                fmt::format("this instance has {} words, and needs {}: one for each parent{}.",
-                            words.size(), wanted, is_reward ? "" : ", then one for the variable"));
+    node.check(words.size() == wanted,
+               "this instance has {} words, and needs {}: one for each parent{}.", words.size(),
+               wanted, is_reward ? "" : ", then one for the variable");
+    std::vector<u32> instance(factor.parents.size() + 1, kEach);
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      const u32 owner = i < factor.parents.size() ? factor.parents[i].variable : factor.variable;
+      const auto& [name, role, values, observed] = file_.variables[owner];
+      const NameIndex& index = value_index_[role == Role::kAfter ? owner - 1 : owner];
+      const auto value = words[i] == "*" ? kEach : words[i] == "-" ? kInTurn : index.find(words[i]);
+      if (!value)
+        node.fail("'{:.80}' is not a value of {}. Use one of: {}.", words[i], name,
+                  list_names(values));
+      instance[i] = *value;
     }
-    std::vector<u32> instance;
-    for (const std::string_view word : words) {
-      const u32 owner = instance.size() < factor.parents.size()
-                            ? factor.parents[instance.size()].variable
-                            : factor.variable;
-      const auto value = word == "*"   ? kEach
-                         : word == "-" ? kInTurn
-                                       : value_index_[owner]->find(word);
-      if (!value) {
-        xml_.fail(node, fmt::format("'{}' is not a value of {}. Use one of: {}.",
-                                    word.substr(0, 80), file_.variables[owner].name,
-                                    list_names(file_.variables[owner].values)));
-      }
-      instance.push_back(*value);
-    }
-    if (is_reward) instance.push_back(kEach);
     return instance;
   }
 
-  /// What an entry gives, for each setting of its dashed parents.
-  struct EntryTable {
-    Rows<Weighted> cells;
-    std::vector<Digits> digits;
-  };
-
-  EntryTable read_table(const pugi::xml_node& node, const Factor& factor,
-                        const std::vector<u32>& instance, bool is_reward) {
-    const u32 own = instance.back();
-    const u32 size = size_of(factor.variable);
-    u64 turns = 1;
-    for (std::size_t i = 0; i < factor.parents.size(); ++i)
-      turns *= instance[i] == kInTurn ? size_of(factor.parents[i].variable) : 1;
-    const std::string text = text_of(node);
-    const std::vector<std::string_view> words = split(text);
-    const auto says = [&](std::string_view keyword) {
-      return !is_reward && words.size() == 1 && same_but_for_case(words[0], keyword);
-    };
-    const bool identity = says("identity");
-    const bool uniform = says("uniform");
+  /// Adds a row to `cells_` for each setting of the dashed parents, and returns those rows' digits.
+  /// `own` is what the instance says of the variable itself.
+  std::vector<Digits> read_table(const XmlNode& node, u32 own, u32 size, u64 turns,
+                                 bool is_reward) {
+    const std::string text = node.text();
+    const bool identity = !is_reward && same_but_for_case(text, "identity");
+    const bool uniform = !is_reward && same_but_for_case(text, "uniform");
     const u64 each = own == kInTurn ? size : 1;
-    if (identity && (own != kInTurn || turns != size)) {
-      xml_.fail(
-          node,
-          "'identity' needs a dash for the variable, and for one parent with as many values.");
-    }
+    node.check(!identity || (own == kInTurn && turns == size),
+               "'identity' needs a dash for the variable, and for one parent with as many values.");
+    const std::vector<std::string_view> words =
+        split(identity || uniform ? std::string_view() : text);
     std::vector<double> numbers;
-    for (const std::string_view word :
-         std::span(words).first(identity || uniform ? 0 : words.size())) {
-      numbers.push_back(is_reward ? xml_.number(node, word) : probability(node, word));
-    }
-    if (!identity && !uniform && numbers.size() != turns * each) {
-      xml_.fail(node,
-                fmt::format("this table has {} numbers, but the dashes of its instance ask for {}.",
-                            numbers.size(), turns * each));
-    }
-    spend(node, written_, turns * (own >= kInTurn && !identity ? size : 1), limits::kTableEntries,
-          "table entries");
-    Rows<Weighted> cells;
+    for (const std::string_view word : words)
+      numbers.push_back(is_reward ? node.read_number(word)
+                                  : node.as_probability(node.read_number(word)));
+    node.check(identity || uniform || numbers.size() == turns * each,
+               "this table has {} numbers, but the dashes of its instance ask for {}.",
+               numbers.size(), turns * each);
+    node.check_limit(written_ += turns * (own >= kInTurn && !identity ? size : 1),
+                     limits::kTableEntries, "table entries");
     std::vector<Digits> digits(turns, numbers.empty() ? kUnrounded : Digits{});
     for (std::size_t i = 0; i < numbers.size(); ++i) digits[i / each].add(digits_of(words[i]));
-    for (u64 turn = 0; turn < turns; ++turn) {
+    for (u32 turn = 0; turn < turns; ++turn, cells_.end_row()) {
       const auto number = [&](u32 column) {
         return uniform ? 1.0 / size : numbers[turn * each + (own == kInTurn ? column : 0)];
       };
-      if (identity) {
-        cells.push({static_cast<u32>(turn), 1});
-      } else if (own < kInTurn) {
-        cells.push({own, number(own)});
-      } else {
-        for (u32 column = 0; column < size; ++column) {
-          if (number(column) != 0) cells.push({column, number(column)});
-        }
+      if (identity || own < kInTurn) {
+        cells_.push(identity ? Weighted{turn, 1} : Weighted{own, number(own)});
+        continue;
       }
-      cells.end_row();
+      for (u32 column = 0; column < size; ++column) {
+        if (number(column) != 0) cells_.push({column, number(column)});
+      }
     }
-    return {std::move(cells), std::move(digits)};
+    return digits;
   }
 
-  void read_entry(const pugi::xml_node& entry, Factor& factor, WriteLog& log) {
-    const bool is_reward = file_.variables[factor.variable].role == Role::kReward;
-    const std::vector<u32> instance =
-        read_instance(xml_.child(entry, "Instance"), factor, is_reward);
-    const std::string_view table = is_reward ? "ValueTable" : "ProbTable";
-    const auto [cells, digits] = read_table(xml_.child(entry, table), factor, instance, is_reward);
-    refuse_others(entry, {"Instance", table});
-    const bool replaces = instance.back() >= kInTurn;
-
-    struct Wheel {
+  void read_entry(const XmlNode& entry, PomdpxFactor& factor, bool is_reward) {
+    const std::vector<u32> instance = read_instance(entry.child("Instance"), factor, is_reward);
+    // The parents with a star or a dash run through their values like the digits of a counter.
+    struct CounterDigit {
       u32 size;
       u32 stride;
       u32 turn_stride;
       u32 value = 0;
     };
-    std::vector<Wheel> wheels;
+    std::vector<CounterDigit> counter;
     u32 setting = 0;
+    u32 turns = 1;
     u64 count = 1;
-    for (u32 i = static_cast<u32>(factor.parents.size()), turns = 1; i-- > 0;) {
+    for (std::size_t i = factor.parents.size(); i-- > 0;) {
       const auto [parent, stride] = factor.parents[i];
       if (instance[i] < kInTurn) {
         setting += instance[i] * stride;
-      } else if (size_of(parent) > 1) {
-        wheels.push_back({size_of(parent), stride, instance[i] == kInTurn ? turns : 0});
-        if (instance[i] == kInTurn) turns *= size_of(parent);
-        count *= size_of(parent);
+      } else if (file_.size_of(parent) > 1) {
+        counter.push_back({file_.size_of(parent), stride, instance[i] == kInTurn ? turns : 0});
+        if (instance[i] == kInTurn) turns *= file_.size_of(parent);
+        count *= file_.size_of(parent);
       }
     }
-    spend(entry, visited_, count, 16 * limits::kTableEntries, "cells written through '*'");
-    // By turn: the write that came before last time, and the one that was made on top of it.
-    std::vector<std::pair<u32, u32>> latest(cells.size());
-    const u32 line = xml_.line_of(entry);
+    const std::string_view table = is_reward ? "ValueTable" : "ProbTable";
+    const auto first_row = static_cast<u32>(cells_.size());
+    const std::vector<Digits> digits = read_table(entry.child(table), instance.back(),
+                                                  file_.size_of(factor.variable), turns, is_reward);
+    refuse_others(entry, {"Instance", table});
+    entry.check_limit(visited_ += count, 16 * limits::kTableEntries, "cells written through '*'");
+    const bool gives_whole_row = instance.back() >= kInTurn;
+    std::vector<u32> latest(turns);
     for (u32 turn = 0; count > 0; --count) {
-      u32& write = factor.row_of[setting];
-      auto& [before, made] = latest[turn];
-      if (made == 0 || (!replaces && before != write)) {
-        if (made != 0) spend(entry, written_, 1, limits::kTableEntries, "table entries");
-        before = write;
-        made = log.add(write, cells[turn], digits[turn], replaces, line);
+      const u32 previous = gives_whole_row ? 0 : factor.row_of[setting];
+      u32& made = latest[turn];
+      if (made == 0 || writes_[made].previous != previous) {
+        if (made != 0) entry.check_limit(++written_, limits::kTableEntries, "table entries");
+        made = static_cast<u32>(writes_.size());
+        writes_.push_back({previous, static_cast<u32>(entry.line), digits[turn], first_row + turn});
       }
-      write = made;
-      for (Wheel& wheel : wheels) {
-        setting += wheel.stride;
-        turn += wheel.turn_stride;
-        if (++wheel.value < wheel.size) break;
-        setting -= wheel.stride * wheel.size;
-        turn -= wheel.turn_stride * wheel.size;
-        wheel.value = 0;
+      factor.row_of[setting] = made;
+      for (CounterDigit& digit : counter) {
+        setting += digit.stride;
+        turn += digit.turn_stride;
+        if (++digit.value < digit.size) break;
+        setting -= digit.stride * digit.size;
+        turn -= digit.turn_stride * digit.size;
+        digit.value = 0;
       }
     }
   }
 
-  XmlFile xml_;
   PomdpxFile file_;
   NameIndex variable_index_;
-  std::vector<std::shared_ptr<NameIndex>> value_index_;
+  /// By variable. A state variable has it only before the step.
+  std::vector<NameIndex> value_index_;
+  /// Of the table that is being read.
+  std::vector<Write> writes_;
+  Rows<Weighted> cells_;
+  /// Work and memory that a few words can ask for.
   u64 values_ = 0;
   u64 settings_ = 0;
   u64 written_ = 0;
@@ -384,10 +341,18 @@ class PomdpxParser {
   u64 resolved_ = 0;
 };
 
+ModelData read_pomdpx(const FileBytes& file, const std::string& name,
+                      const ReadOptions& /*options*/) {
+  // The XML is freed first.
+  const PomdpxFile factored = PomdpxParser().parse({file.bytes, name});
+  return flatten(factored);
+}
+
 }  // namespace
 
-PomdpxFile parse_pomdpx(std::string_view text, const std::string& name) {
-  return PomdpxParser(text, name).parse();
+ModelFormat pomdpx_format() {
+  return {"pomdpx", ".pomdpx", [](auto text) { return trimmed(text).starts_with('<'); },
+          read_pomdpx};
 }
 
 }  // namespace tracegap::formats

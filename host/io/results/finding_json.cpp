@@ -1,16 +1,17 @@
 #include "host/io/results/finding_json.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 
+#include "host/core/files.hpp"
 #include "host/core/limits.hpp"
+#include "host/io/text/json_document.hpp"
+#include "tracegap/systems.hpp"
 
-namespace tracegap::formats {
+namespace tracegap {
+namespace formats {
 namespace {
 
 constexpr std::string_view kFindingFormat = "tracegap-finding";
@@ -62,35 +63,21 @@ Json examples_json(const std::vector<ExampleTransition>& examples) {
   return list;
 }
 
-std::vector<JsonValue> from_to_many(const JsonValue& list, std::size_t least, std::size_t most,
-                                    std::string_view what) {
-  std::vector<JsonValue> items = list.items();
-  if (items.size() < least || items.size() > most) {
-    list.fail(least == most ? fmt::format("there must be {} {}, not {}.", most, what, items.size())
-                            : fmt::format("there must be from {} to {} {}, not {}.", least, most,
-                                          what, items.size()));
-  }
-  return items;
-}
-
 Interval read_interval(const JsonValue& low, const JsonValue& high) {
   Interval interval;
   if (!low.is_null()) interval.low = low.number();
   if (!high.is_null()) interval.high = high.number();
-  if (interval.low > interval.high)
-    low.fail(fmt::format("nothing lies from {} to {}. Put the low end first.", interval.low,
-                         interval.high));
+  low.check(interval.low <= interval.high, "nothing lies from {} to {}. Put the low end first.",
+            interval.low, interval.high);
   return interval;
 }
 
 Tester read_tester(const JsonValue& value) {
-  constexpr u64 kWord = std::numeric_limits<u32>::max();
   value.allow_only({"length", "phases", "weights"});
-  Tester tester{static_cast<u32>(value["length"].count(limits::kHorizon))};
-  for (const JsonValue& phase : from_to_many(value["phases"], 1, Tester::kMostPhases, "phases")) {
+  Tester tester{value["length"].count<u32>(limits::kHorizon)};
+  for (const JsonValue& phase : value["phases"].items(1, Tester::kMostPhases, "phases")) {
     phase.allow_only({"until", "seed", "redraw", "random"});
-    tester.phases.push_back({static_cast<u32>(phase["until"].count(kWord)),
-                             static_cast<u32>(phase["seed"].count(kWord)),
+    tester.phases.push_back({phase["until"].count<u32>(), phase["seed"].count<u32>(),
                              static_cast<float>(phase["redraw"].probability()),
                              static_cast<float>(phase["random"].probability())});
   }
@@ -98,19 +85,65 @@ Tester read_tester(const JsonValue& value) {
     // The largest float's shortest digits lie just past it.
     constexpr double kLargest = std::numeric_limits<float>::max();
     if (std::abs(weight.number()) > kLargest * (1 + 1e-7))
-      weight.fail(fmt::format("the weight {} is too large for 32 bits.", weight.number()));
+      weight.fail("the weight {} is too large for 32 bits.", weight.number());
     tester.weights.push_back(static_cast<float>(std::clamp(weight.number(), -kLargest, kLargest)));
   }
   return tester;
 }
 
-Measure read_measure(const JsonValue& value) {
-  const auto found = std::ranges::find(kMeasureNames, value.name());
-  if (found == kMeasureNames.end()) {
-    value.fail(fmt::format("'{}' is not a measure. Use one of: {}.", value.name().substr(0, 40),
-                           fmt::join(kMeasureNames, ", ")));
+/// Only what a replay needs: the rule and its texts.
+TransitionFinding read_finding(const JsonValue& value) {
+  value.check(value.format() == kFindingFormat, "this is a {:.40} file, not a finding.",
+              value.format());
+  value.allow_only({"format", "version", "field", "measure", "event", "event_text", "where",
+                    "where_text", "favours_first", "confirmed", "p_value", "fresh_pairs", "reached",
+                    "matched", "means", "deviations", "size", "examples", "testers"});
+  const std::vector<JsonValue> event = value["event"].items(2, 2, "ends of the event");
+  TransitionRule rule{
+      .field = value["field"].name(),
+      .measure = static_cast<Measure>(value["measure"].choice(kMeasureNames, "a measure")),
+      .event = read_interval(event[0], event[1]),
+      .favours_first = value["favours_first"].flag()};
+  for (const JsonValue& item : value["where"].items(0, limits::kConditions, "conditions")) {
+    item.allow_only({"quantity", "low", "high"});
+    rule.where.push_back({item["quantity"].name(), read_interval(item["low"], item["high"])});
   }
-  return static_cast<Measure>(found - kMeasureNames.begin());
+  for (const JsonValue& item : value["testers"].items(0, limits::kTesters, "testers"))
+    rule.testers.push_back(read_tester(item));
+  TransitionFinding finding;
+  finding.rule = std::move(rule);
+  finding.where_text = value["where_text"].name();
+  finding.event_text = value["event_text"].name();
+  return finding;
+}
+
+std::vector<Step> witness_in(const JsonValue& root) {
+  const JsonValue witness = root.find("witness").value_or(root);
+  if (witness.is_null()) {
+    const auto verdict = root.find("verdict");
+    witness.fail("this result has no witness. {}",
+                 verdict && verdict->name() == "different"
+                     ? "Run 'compare' again, with a larger budget."
+                     : "Give one whose verdict is 'different'.");
+  }
+  const auto name_or_empty = [](const JsonValue& part) {
+    return part.is_null() ? "" : part.name();
+  };
+  std::vector<Step> trace;
+  const std::vector<JsonValue> steps = witness["trace"].items();
+  for (const JsonValue& step : steps) {
+    if (&step == &steps.back() && step["observation"].is_null())
+      step.fail("the last step of a witness needs an observation.");
+    trace.push_back({name_or_empty(step["action"]), name_or_empty(step["observation"])});
+  }
+  return trace;
+}
+
+/// A witness has no "format".
+std::optional<JsonValue> finding_in(const JsonValue& root) {
+  const std::optional<JsonValue> finding = root.find("finding");
+  if (finding) return finding->is_null() ? std::nullopt : finding;
+  return root.find("format") && !root.find("witness") ? std::optional(root) : std::nullopt;
 }
 
 }  // namespace
@@ -130,53 +163,56 @@ Json finding_json(const TransitionFinding& finding) {
   }
   Json testers = Json::array();
   for (const Tester& tester : rule.testers) testers.push_back(tester_json(tester));
-  const auto pair = [](const auto& first, const auto& second) {
-    return Json::array({first, second});
-  };
-  return {
-      {"format", kFindingFormat},
-      {"version", 1},
-      {"field", rule.field},
-      {"measure", kMeasureNames[static_cast<std::size_t>(rule.measure)]},
-      {"event", pair(end_json(rule.event.low), end_json(rule.event.high))},
-      {"event_text", finding.event_text},
-      {"where", where},
-      {"where_text", finding.where_text},
-      {"favours_first", rule.favours_first},
-      {"confirmed", finding.confirmed},
-      {"p_value", finding.p_value},
-      {"fresh_pairs", finding.fresh_pairs},
-      {"reached", finding.reached},
-      {"matched", finding.matched},
-      {"means", finding.means},
-      {"deviations", finding.deviations},
-      {"size", finding.means[0] - finding.means[1]},
-      {"examples", pair(examples_json(finding.examples[0]), examples_json(finding.examples[1]))},
-      {"testers", testers}};
+  return {{"format", kFindingFormat},
+          {"version", 1},
+          {"field", rule.field},
+          {"measure", kMeasureNames[static_cast<std::size_t>(rule.measure)]},
+          {"event", Json::array({end_json(rule.event.low), end_json(rule.event.high)})},
+          {"event_text", finding.event_text},
+          {"where", where},
+          {"where_text", finding.where_text},
+          {"favours_first", rule.favours_first},
+          {"confirmed", finding.confirmed},
+          {"p_value", finding.p_value},
+          {"fresh_pairs", finding.fresh_pairs},
+          {"reached", finding.reached},
+          {"matched", finding.matched},
+          {"means", finding.means},
+          {"deviations", finding.deviations},
+          {"size", finding.means[0] - finding.means[1]},
+          {"examples",
+           Json::array({examples_json(finding.examples[0]), examples_json(finding.examples[1])})},
+          {"testers", testers}};
 }
 
-TransitionFinding read_finding(const JsonValue& value) {
-  if (const std::string format = value.format(); format != kFindingFormat)
-    value.fail(fmt::format("this is a {} file, not a finding.", format.substr(0, 40)));
-  value.allow_only({"format", "version", "field", "measure", "event", "event_text", "where",
-                    "where_text", "favours_first", "confirmed", "p_value", "fresh_pairs", "reached",
-                    "matched", "means", "deviations", "size", "examples", "testers"});
-  const std::vector<JsonValue> event = from_to_many(value["event"], 2, 2, "ends of the event");
-  TransitionRule rule{.field = value["field"].name(),
-                      .measure = read_measure(value["measure"]),
-                      .event = read_interval(event[0], event[1]),
-                      .favours_first = value["favours_first"].flag()};
-  for (const JsonValue& item : from_to_many(value["where"], 0, limits::kConditions, "conditions")) {
-    item.allow_only({"quantity", "low", "high"});
-    rule.where.push_back({item["quantity"].name(), read_interval(item["low"], item["high"])});
+}  // namespace formats
+
+TransitionRule parse_rule(std::string_view text, const std::string& name) {
+  const formats::JsonDocument document(plain_text(text, name), name);
+  if (const auto finding = formats::finding_in(document.root()))
+    return formats::read_finding(*finding).rule;
+  document.root().fail("this has no finding. Give a result whose critic found a difference.");
+}
+
+TransitionRule read_rule(const std::filesystem::path& path) {
+  return parse_rule(read_file(path), path.string());
+}
+
+Replayable parse_replayable(std::string_view text, const std::string& name) {
+  const formats::JsonDocument document(plain_text(text, name), name);
+  using namespace formats;
+  const JsonValue root = document.root();
+  const std::optional<JsonValue> finding = finding_in(root);
+  if (!finding) return witness_in(root);
+  if (const auto witness = root.find("witness"); witness && !witness->is_null()) {
+    std::vector<Step> trace = witness_in(root);
+    if (std::ranges::count(trace, "", &Step::observation) == 0) return trace;
   }
-  for (const JsonValue& item : from_to_many(value["testers"], 0, limits::kTesters, "testers"))
-    rule.testers.push_back(read_tester(item));
-  TransitionFinding finding;
-  finding.rule = std::move(rule);
-  finding.where_text = value["where_text"].name();
-  finding.event_text = value["event_text"].name();
-  return finding;
+  return formats::read_finding(*finding);
 }
 
-}  // namespace tracegap::formats
+Replayable read_replayable(const std::filesystem::path& path) {
+  return parse_replayable(read_file(path), path.string());
+}
+
+}  // namespace tracegap

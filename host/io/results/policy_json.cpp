@@ -1,38 +1,31 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
+// The "tracegap-policy" format.
 #include <algorithm>
 
 #include "host/core/files.hpp"
 #include "host/core/limits.hpp"
-#include "host/io/results/policies.hpp"
 #include "host/io/text/json_document.hpp"
+#include "tracegap/evaluate.hpp"
 
 namespace tracegap {
 
 std::string policy_text(const Policy& policy) {
-  using formats::json_string;
+  const std::vector<std::string> actions = formats::json_strings(policy.actions);
+  const std::vector<std::string> observations = formats::json_strings(policy.observations);
   std::vector<std::string> nodes;
   for (const Policy::Node& node : policy.nodes) {
-    std::vector<std::string> next;
-    next.reserve(node.next.size());
-    for (const auto& [observation, child] : node.next) {
-      next.push_back(
-          fmt::format("{}: {}", json_string(policy.observations.at(observation)), child));
-    }
-    const bool is_reset = policy.begins_at_reset && nodes.empty();
+    std::string next;
+    for (const auto& [observation, child] : node.next)
+      next +=
+          fmt::format("{}{}: {}", next.empty() ? "" : ", ", observations.at(observation), child);
     nodes.push_back(fmt::format(
         R"({{"action": {}, "next": {{{}}}{}}})",
-        is_reset ? "null" : json_string(policy.actions.at(node.action)), fmt::join(next, ", "),
+        policy.begins_at_reset && nodes.empty() ? "null" : actions.at(node.action), next,
         node.otherwise ? fmt::format(R"(, "otherwise": {})", node.otherwise.value_or(0)) : ""));
   }
-  const auto list = [](const std::vector<std::string>& names) {
-    return names.empty() ? "[]" : formats::json_symbols(Symbols(names));
-  };
   return fmt::format(
       "{{\"format\": \"tracegap-policy\", \"version\": 1, \"horizon\": {}, "
-      "\"gamma\": {},\n \"actions\": {},\n \"observations\": {}{}}}\n",
-      policy.horizon, policy.gamma, list(policy.actions), list(policy.observations),
+      "\"gamma\": {},\n \"actions\": [{}],\n \"observations\": [{}]{}}}\n",
+      policy.horizon, policy.gamma, fmt::join(actions, ", "), fmt::join(observations, ", "),
       formats::json_rows("nodes", nodes));
 }
 
@@ -41,22 +34,12 @@ void write_policy(const Policy& policy, const std::filesystem::path& path) {
 }
 
 Policy parse_policy(std::string_view text, const std::string& name) {
-  return formats::read_json_policy(text, name);
-}
-
-namespace formats {
-
-Policy read_json_policy(std::string_view text, const std::string& name) {
+  using namespace formats;
   const JsonDocument document(text, name);
   const JsonValue root = document.root();
-  if (root.is_list()) {
-    std::vector<std::string> actions;
-    for (const JsonValue& action : root.items()) actions.push_back(action.name());
-    return action_sequence(actions);
-  }
-  if (document.format() != "tracegap-policy") {
-    root["format"].fail(fmt::format("this is a {} file, not a policy.", document.format()));
-  }
+  if (root.is_list()) return action_sequence(root.names());
+  root["format"].check(root.format() == "tracegap-policy", "this is a {} file, not a policy.",
+                       root.format());
   root.allow_only({"format", "version", "horizon", "gamma", "actions", "observations", "nodes"});
   Policy policy;
   const JsonSymbols actions(root["actions"], "action", limits::kActions);
@@ -66,9 +49,8 @@ Policy read_json_policy(std::string_view text, const std::string& name) {
     observations.emplace(root["observations"], "observation", limits::kObservations);
     policy.observations = names_of(observations->symbols());
   }
-  if (const auto horizon = root.find("horizon")) {
-    policy.horizon = static_cast<u32>(horizon->count(limits::kHorizon));
-  }
+  if (const auto horizon = root.find("horizon"))
+    policy.horizon = horizon->count<u32>(limits::kHorizon);
   if (const auto gamma = root.find("gamma")) policy.gamma = gamma->probability();
 
   const std::vector<JsonValue> nodes = root["nodes"].items();
@@ -89,5 +71,4 @@ Policy read_json_policy(std::string_view text, const std::string& name) {
   return policy;
 }
 
-}  // namespace formats
 }  // namespace tracegap

@@ -5,11 +5,10 @@
 #include <utility>
 
 #include "host/core/limits.hpp"
-#include "tracegap/error.hpp"
 
 namespace tracegap::formats {
 
-CsvSplitter::CsvSplitter(std::string name, char separator) : name_(std::move(name)) {
+CsvSplitter::CsvSplitter(std::string_view name, char separator) : row_{name, 1} {
   csv_init(&parser_, CSV_REPALL_NL);
   csv_set_delim(&parser_, static_cast<unsigned char>(separator));
   // A cell's buffer grows by this much at a time.
@@ -40,8 +39,9 @@ void CsvSplitter::end_row(int terminator, void* self) {
   splitter.after_return_ = terminator == '\r';
   if (ends_crlf) return;
   while (width() > 0 && bounds.back() == bounds[bounds.size() - 2]) bounds.pop_back();
-  if (width() > 0) splitter.held_.rows_.push_back({width(), splitter.line_});
-  splitter.line_ += 1 + std::exchange(splitter.lines_in_quotes_, 0);
+  if (width() > 0) splitter.held_.rows_.push_back({width(), splitter.row_.line});
+  if (splitter.lines_in_quotes_ > 0) splitter.held_.has_line_in_quotes = true;
+  splitter.row_.line += 1 + std::exchange(splitter.lines_in_quotes_, 0);
   splitter.open_row_ = bounds.size() - 1;
 }
 
@@ -56,22 +56,18 @@ void CsvSplitter::hand_over(CsvRows& rows) {
   held_.text_.replace(0, size, rows.text_, open.front(), size);
 }
 
-void CsvSplitter::fail_on_quote() const {
-  throw InputError(name_, line_, "a quote in this row is never closed. Close it, or remove it.");
-}
-
 void CsvSplitter::feed(std::string_view text) {
   const std::size_t taken = csv_parse(&parser_, text.data(), text.size(), end_cell, end_row, this);
   if (taken < text.size()) throw std::bad_alloc();
-  if (csv_get_buffer_size(&parser_) > limits::kLogLineBytes / 16) fail_on_quote();
+  row_.check(csv_get_buffer_size(&parser_) <= limits::kLogLineBytes / 16, kOpenQuote);
   const auto open = std::span(held_.bounds_).subspan(open_row_);
   if (open.back() - open.front() + open.size() * sizeof(std::string_view) > limits::kLogLineBytes)
-    throw InputError(name_, line_, "this row passes the limit of 256 MiB. Check its line ends.");
+    row_.fail("this row passes the limit of 256 MiB. Check its line ends.");
 }
 
 void CsvSplitter::finish() {
   csv_set_opts(&parser_, CSV_STRICT | CSV_STRICT_FINI);
-  if (csv_fini(&parser_, end_cell, end_row, this) != 0) fail_on_quote();
+  row_.check(csv_fini(&parser_, end_cell, end_row, this) == 0, kOpenQuote);
 }
 
 std::vector<std::string> cells_of(std::string_view line, char separator) {

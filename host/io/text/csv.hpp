@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/portability.hpp"
+#include "host/core/location.hpp"
 
 namespace tracegap::formats {
 
@@ -33,6 +33,9 @@ class alignas(64) CsvRows {
     }
   }
 
+  /// If not, no cell spans lines.
+  bool has_line_in_quotes = false;
+
  private:
   friend class CsvSplitter;
 
@@ -50,7 +53,7 @@ class alignas(64) CsvRows {
 /// Splits text into rows as it comes, with libcsv.
 class CsvSplitter {
  public:
-  CsvSplitter(std::string name, char separator);
+  CsvSplitter(std::string_view name, char separator);
   CsvSplitter(const CsvSplitter&) = delete;
   CsvSplitter& operator=(const CsvSplitter&) = delete;
   ~CsvSplitter();
@@ -62,19 +65,20 @@ class CsvSplitter {
   void hand_over(CsvRows& rows);
 
   /// Whether the lines that were fed end inside a row, as they do inside quotes.
-  [[nodiscard]] bool is_in_a_row(u64 lines_fed) const { return line_ <= lines_fed; }
+  [[nodiscard]] bool is_in_a_row(u64 lines_fed) const { return row_.line <= lines_fed; }
 
  private:
+  static constexpr std::string_view kOpenQuote =
+      "a quote in this row is never closed. Close it, or remove it.";
+
   static void end_cell(void* text, std::size_t size, void* self);
   static void end_row(int terminator, void* self);
-  [[noreturn]] void fail_on_quote() const;
 
   CsvRows held_;
   /// Among the bounds, where the row that has not ended begins.
   std::size_t open_row_ = 0;
-  std::string name_;
+  Location row_;
   csv_parser parser_{};
-  u64 line_ = 1;
   u64 lines_in_quotes_ = 0;
   bool after_return_ = false;
 };

@@ -1,24 +1,17 @@
 #include "host/io/text/json_document.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <cmath>
-#include <map>
-#include <nlohmann/json.hpp>
+#include <array>
+#include <limits>
 
 #include "host/core/limits.hpp"
-#include "host/core/plain_text.hpp"
-#include "host/io/text/row_sums.hpp"
-#include "tracegap/error.hpp"
+#include "host/io/text/rounding.hpp"
 
 namespace tracegap::formats {
 namespace {
 
-/// The first quote from `begin` that no backslash escapes.
+/// The quote that closes the one at `begin`.
 std::size_t string_end(std::string_view text, std::size_t begin) {
-  std::size_t at = text.find('"', begin);
+  std::size_t at = text.find('"', begin + 1);
   while (at < text.size() && (at - text.find_last_not_of('\\', at - 1)) % 2 == 0)
     at = text.find('"', at + 1);
   return std::min(at, text.size());
@@ -34,122 +27,72 @@ std::string_view remedy(std::string_view text, std::size_t read) {
   return splits_number ? "Write a decimal point, not a decimal comma." : "Correct it there.";
 }
 
-}  // namespace
-
-struct JsonDocument::Parsed {
-  struct Lines {
-    u32 field;
-    std::vector<u32> items;
-  };
-
-  nlohmann::json root;
-  /// Of the top-level fields, and of the lists and objects right inside them.
-  std::map<std::string, Lines, std::less<>> lines;
-
-  /// nlohmann keeps no positions, and has no limit on nesting.
-  void survey(std::string_view text, const std::string& name) {
-    u32 line = 1;
-    std::size_t depth = 0;
-    std::string_view last_string;
-    Lines* current = nullptr;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-      const char c = text[at];
-      if (c == '"') {
-        const std::size_t begin = ++at;
-        at = string_end(text, begin);
-        last_string = text.substr(begin, at - begin);
-      } else if (c == '\n') {
-        ++line;
-      } else if (c == ':' && depth == 1) {
-        // nlohmann would keep only the last.
-        if (last_string != "comment" && lines.contains(last_string)) {
-          throw InputError(
-              name, line,
-              fmt::format("the field '{}' comes twice. Join the two.", last_string.substr(0, 40)));
-        }
-        current = &(lines[std::string(last_string)] = {line, {}});
-      } else if (c == '[' || c == '{') {
-        if (depth == 2 && current != nullptr) current->items.push_back(line);
-        if (++depth > limits::kNesting) {
-          throw InputError(name, line,
-                           fmt::format("this is nested more than {} deep. Is it the right file?",
-                                       limits::kNesting));
-        }
-      } else if ((c == ']' || c == '}') && depth > 0) {
-        --depth;
-      }
+/// Also refuses what nlohmann would not: deep nesting, and a field that comes twice.
+JsonLines find_lines(std::string_view text, Location where) {
+  JsonLines lines;
+  JsonLines* field = nullptr;
+  std::string_view key;
+  for (std::size_t at = 0, depth = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') {
+      key = text.substr(at + 1, string_end(text, at) - at - 1);
+      at += key.size() + 1;
+    } else if (c == '\n') {
+      ++where.line;
+    } else if (c == ':' && depth == 1) {
+      where.check(key == "comment" || !lines.fields.contains(key),
+                  "the field '{:.40}' comes twice. Join the two.", key);
+      field = &(lines.fields[std::string(key)] = {where.line});
+    } else if (c == '[' || c == '{') {
+      if (depth == 2 && field != nullptr) field->items.push_back(where.line);
+      where.check_limit(++depth, limits::kNesting, "nested lists",
+                        "Check that it is the right file");
+    } else if ((c == ']' || c == '}') && depth > 0) {
+      --depth;
     }
   }
-};
+  return lines;
+}
 
-JsonDocument::JsonDocument(std::string_view text, std::string name)
-    : name_(std::move(name)), parsed_(std::make_unique<Parsed>()) {
-  parsed_->survey(text, name_);
+}  // namespace
+
+JsonDocument::JsonDocument(std::string_view text, std::string_view name)
+    : name_(name), lines_(find_lines(text, {name, 1})) {
   try {
-    parsed_->root = nlohmann::json::parse(text);
+    root_ = nlohmann::json::parse(text);
   } catch (const nlohmann::json::parse_error& error) {
     const std::string_view what = error.what();
-    throw InputError(name_, line_at(text, error.byte - 1),
-                     fmt::format("this is not valid JSON ({}). {}",
-                                 what.substr(what.find(": ") + 2, 160), remedy(text, error.byte)));
+    Location{name, line_at(text, error.byte - 1)}.fail("this is not valid JSON ({:.160}). {}",
+                                                       what.substr(what.find(": ") + 2),
+                                                       remedy(text, error.byte));
   } catch (const nlohmann::json::out_of_range& error) {
     // It has no position, but ends with the number in quotes.
     const std::string_view number = split(error.what(), "'").back();
-    throw InputError(name_, line_at(text, text.find(number)),
-                     fmt::format("{} is too large a number. Correct it.", number.substr(0, 40)));
+    Location{name, line_at(text, text.find(number))}.fail(
+        "{:.40} is too large a number. Correct it.", number);
   }
-}
-
-JsonDocument::~JsonDocument() = default;
-
-JsonValue JsonDocument::root() const {
-  return {*this, parsed_->root, "the file", 1, 0};
 }
 
 std::string JsonValue::format() const {
   std::string format = (*this)["format"].name();
   const JsonValue version = (*this)["version"];
-  if (version.number() != 1) {
-    version.fail(
-        fmt::format("this is version {} of its format, and this release reads version 1. "
-                    "Use a newer tracegap.",
-                    version.number()));
-  }
+  version.check(
+      version.number() == 1,
+      "this is version {} of its format, and this release reads version 1. Use a newer tracegap.",
+      version.number());
   return format;
-}
-
-void JsonValue::fail(const std::string& message) const {
-  throw InputError(document_->name(), line_, message);
 }
 
 void JsonValue::expect(bool holds, std::string_view wanted) const {
   if (holds) return;
-  const std::string found = value_->is_structured() ? (value_->is_array() ? "a list" : "an object")
-                                                    : value_->dump().substr(0, 40);
-  fail(fmt::format("'{}' needs {} here, not {}.", field_, wanted, found));
-}
-
-bool JsonValue::is_null() const {
-  return value_->is_null();
-}
-bool JsonValue::is_number() const {
-  return value_->is_number();
-}
-bool JsonValue::is_flag() const {
-  return value_->is_boolean();
-}
-bool JsonValue::is_text() const {
-  return value_->is_string();
-}
-bool JsonValue::is_list() const {
-  return value_->is_array();
-}
-bool JsonValue::is_object() const {
-  return value_->is_object();
+  fail("'{}' needs {} here, not {:.40}.", field_, wanted,
+       is_list()     ? "a list"
+       : is_object() ? "an object"
+                     : value_->dump());
 }
 
 bool JsonValue::flag() const {
-  expect(value_->is_boolean(), "true or false");
+  expect(is_flag(), "true or false");
   return value_->get<bool>();
 }
 
@@ -158,53 +101,58 @@ double JsonValue::number() const {
   return value_->get<double>();
 }
 
+double JsonValue::any_number() const {
+  const std::string word = is_text() ? name() : "";
+  return word == "nan" || word == "inf" || word == "-inf" ? std::stod(word) : number();
+}
+
 double JsonValue::probability() const {
   // In a list, 0,85 is valid JSON for two numbers.
-  const bool may_be_decimals = value_->is_number_unsigned();
-  expect(is_probability(number()), may_be_decimals
+  expect(is_probability(number()), value_->is_number_unsigned()
                                        ? "a probability from 0 to 1, with no decimal comma,"
                                        : "a probability from 0 to 1");
   return std::max(number(), 0.0);
 }
 
-u64 JsonValue::count(u64 most) const {
-  const double value = number();
-  expect(value >= 0 && value <= static_cast<double>(most) && value == std::floor(value),
-         fmt::format("a whole number up to {}", most));
-  return static_cast<u64>(value);
-}
-
 std::string JsonValue::name() const {
-  expect(value_->is_string() || value_->is_number_integer(), "a name");
-  return value_->is_string() ? value_->get<std::string>() : value_->dump();
+  expect(is_text() || value_->is_number_integer(), "a name");
+  return is_text() ? value_->get<std::string>() : value_->dump();
 }
 
 std::vector<JsonValue> JsonValue::items() const {
   expect(is_list(), "a list");
-  const auto& lines = document_->parsed_->lines;
-  const auto known = depth_ == 1 ? lines.find(field_) : lines.end();
-  const bool has_lines = known != lines.end() && known->second.items.size() == value_->size();
+  const bool has_lines = lines_ != nullptr && lines_->items.size() == value_->size();
   std::vector<JsonValue> items;
   items.reserve(value_->size());
-  for (const nlohmann::json& item : *value_) {
-    items.emplace_back(*document_, item, field_,
-                       has_lines ? known->second.items[items.size()] : line_, depth_ + 1);
-  }
+  for (const nlohmann::json& item : *value_)
+    items.emplace_back(at(has_lines ? lines_->items[items.size()] : line), item, field_);
   return items;
 }
 
+std::vector<JsonValue> JsonValue::items(u64 least, u64 most, std::string_view what) const {
+  std::vector<JsonValue> all = items();
+  if (all.size() >= least && all.size() <= most) return all;
+  fail("there must be {}{} {}, not {}.", least < most ? fmt::format("from {} to ", least) : "",
+       grouped(most), what, all.size());
+}
+
+std::vector<std::string> JsonValue::names() const {
+  std::vector<std::string> names;
+  for (const JsonValue& item : items()) names.push_back(item.name());
+  return names;
+}
+
 JsonValue JsonValue::member(std::string_view key, const nlohmann::json& value) const {
-  const auto& lines = document_->parsed_->lines;
-  const auto known = depth_ == 0 ? lines.find(key) : lines.end();
-  return {*document_, value, key, known != lines.end() ? known->second.field : line_, depth_ + 1};
+  if (lines_ == nullptr || !lines_->fields.contains(key)) return {at(line), value, key};
+  const JsonLines& own = lines_->fields.find(key)->second;
+  return {at(own.line), value, key, &own};
 }
 
 std::vector<std::pair<std::string_view, JsonValue>> JsonValue::members() const {
   expect(is_object(), "an object");
   std::vector<std::pair<std::string_view, JsonValue>> members;
-  for (const auto& [key, value] : value_->get_ref<const nlohmann::json::object_t&>()) {
+  for (const auto& [key, value] : value_->get_ref<const nlohmann::json::object_t&>())
     members.emplace_back(key, member(key, value));
-  }
   return members;
 }
 
@@ -217,53 +165,48 @@ std::optional<JsonValue> JsonValue::find(std::string_view key) const {
 
 JsonValue JsonValue::operator[](std::string_view key) const {
   if (const auto found = find(key)) return *found;
-  fail(fmt::format("the field '{}' is missing here. Add it.", key));
+  fail("the field '{}' is missing here. Add it.", key);
+}
+
+JsonValue JsonValue::list_or_empty(std::string_view key) const {
+  static const nlohmann::json empty = nlohmann::json::array();
+  return find(key).value_or(member(key, empty));
 }
 
 void JsonValue::allow_only(std::initializer_list<std::string_view> keys) const {
   for (const auto& [key, value] : members()) {
-    if (key == "comment" || std::ranges::count(keys, key) != 0) continue;
-    value.fail(fmt::format("'{}' is not a field here. Use: {}.", key, fmt::join(keys, ", ")));
+    value.check(key == "comment" || std::ranges::count(keys, key) != 0,
+                "'{}' is not a field here. Use: {}.", key, fmt::join(keys, ", "));
   }
 }
 
 JsonSymbols::JsonSymbols(const JsonValue& declared, std::string_view singular, std::size_t limit)
-    : singular_(singular) {
-  std::vector<std::string> names;
-  for (const JsonValue& item : declared.is_number() ? std::vector<JsonValue>() : declared.items()) {
-    names.push_back(item.name());
-    if (names.back().empty() || !index_.add(names.back())) {
-      item.fail(fmt::format("'{}' cannot name another {}. Give each its own name.", names.back(),
-                            singular));
-    }
-  }
-  symbols_ = declared.is_number() ? Symbols(declared.count(limit)) : Symbols(std::move(names));
-  if (size() == 0 || size() > limit) {
-    declared.fail(fmt::format("there must be from 1 to {} {}s.", limit, singular));
+    : singular_(singular),
+      symbols_(declared.is_number() ? Symbols(declared.count(limit)) : Symbols(declared.names())) {
+  declared.check(size() > 0 && size() <= limit, "there must be from 1 to {} {}s.", limit, singular);
+  for (u32 i = 0; declared.is_list() && i < size(); ++i) {
+    const std::string name = symbols_.name(i);
+    declared.check(!name.empty() && index_.add(name),
+                   "'{}' cannot name another {}. Give each its own name.", name, singular);
   }
 }
 
-u32 JsonSymbols::index(std::string_view name, const JsonValue& where) const {
+u32 JsonSymbols::index(std::string_view name, const Location& where) const {
   if (const auto found = find_symbol(symbols_, index_, name)) return *found;
-  where.fail(fmt::format("'{}' is not a declared {}. Use {}.", name.substr(0, 80), singular_,
-                         describe_choices(symbols_)));
+  where.fail("'{:.80}' is not a declared {}. Use {}.", name, singular_, describe_choices(symbols_));
 }
 
 std::vector<Weighted> JsonSymbols::distribution(const JsonValue& value) const {
   std::vector<Weighted> entries;
   if (value.is_list()) {
-    for (const JsonValue& item : value.items()) {
+    for (const JsonValue& item : value.items())
       entries.push_back({static_cast<u32>(entries.size()), item.probability()});
-    }
-    if (entries.size() != size()) {
-      value.fail(
-          fmt::format("this list has {} probabilities, but there are {} {}s. Give one for each.",
-                      entries.size(), size(), singular_));
-    }
+    value.check(entries.size() == size(),
+                "this list has {} probabilities, but there are {} {}s. Give one for each.",
+                entries.size(), size(), singular_);
   } else {
-    for (const auto& [name, item] : value.members()) {
+    for (const auto& [name, item] : value.members())
       entries.push_back({index(name, value), item.probability()});
-    }
     consolidate(entries);
   }
   require_distribution(value, entries);
@@ -271,23 +214,43 @@ std::vector<Weighted> JsonSymbols::distribution(const JsonValue& value) const {
   return entries;
 }
 
-void require_distribution(const JsonValue& where, std::span<const Weighted> row) {
+void require_distribution(const Location& where, std::span<const Weighted> row) {
   if (!sum_fault(row, kUnrounded)) return;
+  // The numbers' texts are gone, so their shortest spellings stand in.
   Digits digits;
-  for (const Weighted& entry : row) digits.add(digits_of(entry.weight));
-  if (const auto fault = sum_fault(row, digits))
-    where.fail(fmt::format("this distribution sums {}.", *fault));
+  for (const Weighted& entry : row) digits.add(digits_of(fmt::format("{:#}", entry.weight)));
+  if (const auto fault = sum_fault(row, digits)) where.fail("this distribution sums {}.", *fault);
+}
+
+std::string with_quoted_non_finite(std::string line) {
+  if (line.find_first_of("NI") == std::string::npos) return line;
+  constexpr std::array<std::array<std::string_view, 2>, 3> kWords{
+      {{"NaN", R"("nan")"}, {"Infinity", R"("inf")"}, {"-Infinity", R"("-inf")"}}};
+  std::string quoted;
+  for (std::string_view rest = line; !rest.empty();) {
+    const auto word =
+        std::ranges::find_if(kWords, [&](const auto& each) { return rest.starts_with(each[0]); });
+    const std::string_view piece =
+        word != kWords.end() ? (*word)[0]
+                             : rest.substr(0, rest[0] == '"' ? string_end(rest, 0) + 1 : 1);
+    quoted += word != kWords.end() ? (*word)[1] : piece;
+    rest.remove_prefix(piece.size());
+  }
+  return quoted;
 }
 
 std::string json_string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+std::vector<std::string> json_strings(std::vector<std::string> texts) {
+  for (std::string& text : texts) text = json_string(text);
+  return texts;
+}
+
 std::string json_symbols(const Symbols& symbols) {
-  if (symbols.numbered()) return std::to_string(symbols.size());
-  std::vector<std::string> names = names_of(symbols);
-  for (std::string& name : names) name = json_string(name);
-  return fmt::format("[{}]", fmt::join(names, ", "));
+  return symbols.numbered() ? std::to_string(symbols.size())
+                            : fmt::format("[{}]", fmt::join(json_strings(names_of(symbols)), ", "));
 }
 
 std::string json_rows(std::string_view key, const std::vector<std::string>& rows) {

@@ -1,42 +1,83 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
 #include <pugixml.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "kernels/portability.hpp"
+#include "host/core/location.hpp"
 
 namespace tracegap::formats {
 
-/// An XML document whose errors name a line.
-class XmlFile {
+/// A node of an XML document, with its line. Names match in any letter case.
+class XmlNode : public Location {
  public:
-  /// Throws `InputError`.
-  XmlFile(std::string_view text, std::string name);
+  /// The root element of the text.
+  XmlNode(std::string_view text, std::string_view name) : Location{name} {
+    for (std::string_view rest = text; !rest.empty();)
+      document_->line_starts.push_back(take_line(rest).data() - text.data());
+    // Files say ISO-8859-1 whatever they hold, and names must stay the bytes that other formats
+    // have.
+    const pugi::xml_parse_result parsed = document_->tree.load_buffer(
+        text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
+    if (parsed.status != pugi::status_ok) {
+      at(line_at(text, parsed.offset))
+          .fail(
+              "this is not valid XML ({}). Correct it there, or check whether the file is cut off.",
+              parsed.description());
+    }
+    move_to(document_->tree.document_element());
+  }
 
-  [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] pugi::xml_node root() const { return document_.document_element(); }
+  /// Empty for a node of text.
+  [[nodiscard]] std::string_view name() const { return node_.name(); }
+  [[nodiscard]] bool is(std::string_view wanted) const { return same_but_for_case(name(), wanted); }
 
-  [[nodiscard]] u32 line_of(const pugi::xml_node& node) const;
-  [[noreturn]] void fail(const pugi::xml_node& where, const std::string& message) const;
+  [[nodiscard]] std::vector<XmlNode> children() const {
+    std::vector<XmlNode> nodes;
+    for (const pugi::xml_node& each : node_) nodes.emplace_back(*this).move_to(each);
+    return nodes;
+  }
 
-  /// These fail if it is missing. Names match in any letter case.
-  [[nodiscard]] pugi::xml_node child(const pugi::xml_node& parent, std::string_view name) const;
-  [[nodiscard]] std::string_view attribute(const pugi::xml_node& node, std::string_view name) const;
-  [[nodiscard]] double number(const pugi::xml_node& where, std::string_view word) const;
-  [[nodiscard]] u64 count(const pugi::xml_node& where, std::string_view word) const;
+  [[nodiscard]] XmlNode child(std::string_view wanted) const {
+    for (const XmlNode& each : children()) {
+      if (each.is(wanted)) return each;
+    }
+    fail("<{}> has no <{}>. Add one.", name(), wanted);
+  }
+
+  /// Empty if it is missing and need not be there.
+  [[nodiscard]] std::string_view attribute(std::string_view key, bool is_needed = true) const {
+    const std::string_view value =
+        trimmed(node_.find_attribute([&](auto each) { return same_but_for_case(each.name(), key); })
+                    .value());
+    check(!value.empty() || !is_needed, "<{}> has no '{}'. Add it.", name(), key);
+    return value;
+  }
+
+  /// All the text right inside it, even where comments break it up, without blanks round it.
+  [[nodiscard]] std::string text() const {
+    std::string all;
+    for (const pugi::xml_node& piece : node_) all.append(piece.value()).push_back(' ');
+    return std::string(trimmed(all));
+  }
 
  private:
-  std::string name_;
-  pugi::xml_document document_;
-  std::vector<std::size_t> line_starts_;
-};
+  struct Document {
+    pugi::xml_document tree;
+    std::vector<std::ptrdiff_t> line_starts;
+  };
 
-bool is_named(const pugi::xml_node& node, std::string_view name);
-/// Empty if it is missing.
-std::string_view attribute_of(const pugi::xml_node& node, std::string_view name);
-/// All the text right inside an element, even where comments break it up.
-std::string text_of(const pugi::xml_node& node);
+  void move_to(pugi::xml_node node) {
+    node_ = node;
+    line = std::ranges::upper_bound(document_->line_starts, node.offset_debug()) -
+           document_->line_starts.begin();
+  }
+
+  std::shared_ptr<Document> document_ = std::make_shared<Document>();
+  pugi::xml_node node_;
+};
 
 }  // namespace tracegap::formats

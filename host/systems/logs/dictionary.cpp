@@ -1,68 +1,40 @@
 #include "host/systems/logs/dictionary.hpp"
 
-#include <bit>
 #include <utility>
 
-#include "host/core/hashing.hpp"
-
 namespace tracegap::logs {
-namespace {
 
-u32 short_hash(std::string_view text) {
-  return static_cast<u32>(std::hash<std::string_view>()(text));
+struct Dictionary::Query {
+  const Dictionary& dictionary;
+  std::string_view text;
+  u32 hash = static_cast<u32>(absl::Hash<absl::string_view>()({text.data(), text.size()}));
+};
+
+inline bool Dictionary::HashAndEquality::operator()(const Entry& entry, const Query& query) const {
+  return entry.hash == query.hash && query.dictionary[entry.index] == query.text;
 }
 
-}  // namespace
-
-u64 hash_of_text(std::string_view text) {
-  return hashed(std::hash<std::string_view>()(text), 0);
+std::vector<std::string> Dictionary::names() const {
+  std::vector<std::string> all(size());
+  for (u32 i = 0; i < size(); ++i) all[i] = (*this)[i];
+  return all;
 }
 
 u32 Dictionary::append(std::string_view text) {
-  letters_ += text;
-  ends_.push_back(letters_.size());
+  ends_.push_back(letters_.append(text).size());
   return size() - 1;
 }
 
 u32 Dictionary::intern(std::string_view text) {
-  if (slots_.empty()) {
+  if (index_.empty()) {
     // Most logs number their episodes upwards, and texts that only ever rise need no index.
     const auto rank = [](std::string_view each) { return std::pair(each.size(), each); };
     if (size() == 0 || rank(text) > rank((*this)[size() - 1])) return append(text);
-    index_all();
+    for (u32 i = 0; i < size(); ++i) index_.insert({Query{*this, (*this)[i]}.hash, i});
   }
-  const auto hash = short_hash(text);
-  const std::size_t mask = slots_.size() - 1;
-  std::size_t place = hash & mask;
-  for (; slots_[place].index_after != 0; place = (place + 1) & mask) {
-    const Slot& slot = slots_[place];
-    if (slot.hash == hash && (*this)[slot.index_after - 1] == text) return slot.index_after - 1;
-  }
-  slots_[place] = {hash, append(text) + 1};
-  if (ends_.size() * 4 > slots_.size() * 3) grow();
-  return size() - 1;
-}
-
-void Dictionary::put(Slot slot) {
-  const std::size_t mask = slots_.size() - 1;
-  std::size_t place = slot.hash & mask;
-  while (slots_[place].index_after != 0) place = (place + 1) & mask;
-  slots_[place] = slot;
-}
-
-void Dictionary::index_all() {
-  slots_.resize(std::bit_ceil(ends_.size() * 4 / 3 + 64));
-  for (u32 i = 0; i < size(); ++i) put({short_hash((*this)[i]), i + 1});
-}
-
-void Dictionary::grow() {
-  for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
-    if (slot.index_after != 0) put(slot);
-  }
-}
-
-u64 Dictionary::bytes() const {
-  return letters_.capacity() + ends_.capacity() * sizeof(u64) + slots_.size() * sizeof(Slot);
+  const Query query{*this, text};
+  return index_.lazy_emplace(query, [&](const auto& add) { add(Entry{query.hash, append(text)}); })
+      ->index;
 }
 
 }  // namespace tracegap::logs

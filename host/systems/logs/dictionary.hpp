@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,26 +20,35 @@ class Dictionary {
     const u64 begin = index == 0 ? 0 : ends_[index - 1];
     return {letters_.data() + begin, ends_[index] - begin};
   }
-  [[nodiscard]] u64 bytes() const;
+  [[nodiscard]] std::vector<std::string> names() const;
+  [[nodiscard]] u64 bytes() const {
+    return letters_.capacity() + ends_.capacity() * sizeof(u64) +
+           index_.capacity() * (sizeof(Entry) + 1);
+  }
   /// Frees what only `intern` needs, which may not be called again.
-  void close() { slots_ = std::vector<Slot>(); }
+  void close() { index_ = decltype(index_)(); }
 
  private:
-  struct Slot {
-    u32 hash = 0;
-    u32 index_after = 0;  ///< One more than the index, or 0.
+  struct Entry {
+    u32 hash;
+    u32 index;
+  };
+  /// A text that is looked up among the entries, which hold no letters.
+  struct Query;
+  struct HashAndEquality {
+    using is_transparent = void;
+    std::size_t operator()(const auto& key) const { return key.hash * 0x9e3779b97f4a7c15; }
+    bool operator()(const Entry& entry, const Entry& other) const {
+      return entry.index == other.index;
+    }
+    bool operator()(const Entry& entry, const Query& query) const;
   };
 
   u32 append(std::string_view text);
-  void put(Slot slot);
-  void index_all();
-  void grow();
 
   std::string letters_;
   std::vector<u64> ends_;
-  std::vector<Slot> slots_;
+  absl::flat_hash_set<Entry, HashAndEquality, HashAndEquality> index_;
 };
-
-u64 hash_of_text(std::string_view text);
 
 }  // namespace tracegap::logs

@@ -1,11 +1,54 @@
 #include "tracegap/log.hpp"
 
+#include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "host/systems/logs/log_data.hpp"
 
 namespace tracegap {
 namespace logs {
+namespace {
+
+bool read_number(std::string_view word, std::vector<double>& numbers) {
+  if (word.starts_with('+')) word.remove_prefix(1);
+  double value = 0;
+  const auto [stop, error] = std::from_chars(word.begin(), word.end(), value);
+  numbers.push_back(value);
+  return error == std::errc() && stop == word.end();
+}
+
+}  // namespace
+
+bool read_numbers(std::string_view text, std::vector<double>& numbers) {
+  numbers.clear();
+  if (!text.starts_with('(') && !text.starts_with('[')) {
+    if (text.find(',') == std::string_view::npos) return read_number(text, numbers);
+    std::string pointed(text);
+    std::ranges::replace(pointed, ',', '.');
+    return read_number(pointed, numbers);
+  }
+  const auto is_between = [](char c) {
+    return c == ',' || c == ' ' || c == '(' || c == ')' || c == '[' || c == ']' || c == '\n';
+  };
+  for (const auto* at = text.begin(); at != text.end();) {
+    const auto* end = std::find_if(at, text.end(), is_between);
+    if (end != at && !read_number({at, end}, numbers)) return false;
+    at = end == text.end() ? end : end + 1;
+  }
+  return !numbers.empty();
+}
+
+u64 Series::bytes() const {
+  u64 total = codes.bytes();
+  for (const PackedColumn& column : numbers) total += column.bytes();
+  return total;
+}
+
+void Series::select(const PackedColumn& rows) {
+  codes.select(rows);
+  for (PackedColumn& column : numbers) column.select(rows);
+}
 
 Log part_of(const Log& log, std::span<const u32> episodes) {
   const LogData& whole = log.data();

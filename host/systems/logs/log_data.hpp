@@ -3,10 +3,35 @@
 #include <string>
 #include <vector>
 
-#include "host/systems/logs/series.hpp"
+#include "host/systems/logs/dictionary.hpp"
+#include "host/systems/logs/packed_column.hpp"
 #include "tracegap/log.hpp"
 
 namespace tracegap {
+namespace logs {
+
+/// The actions, observations or rewards of a log. Each row has a symbol, or real numbers.
+struct Series {
+  [[nodiscard]] bool is_real() const { return !numbers.empty(); }
+  [[nodiscard]] bool is_absent() const { return !is_real() && names.size() == 0; }
+  [[nodiscard]] u32 symbol(u64 row) const { return codes.index_at(row) - 1; }
+  [[nodiscard]] bool is_blank(u64 row) const { return codes[row] == 0; }
+  [[nodiscard]] u64 bytes() const;
+  void select(const PackedColumn& rows);
+
+  Symbols names;
+  /// One more than the symbol, or 1 for numbers; 0 is an empty cell.
+  PackedColumn codes;
+  std::vector<PackedColumn> numbers;
+};
+
+/// Reads "1.5", "1,5" or a list such as "[1.5, 2]". False if the text is anything else.
+bool read_numbers(std::string_view text, std::vector<double>& numbers);
+
+/// A log of these episodes, in this order.
+Log part_of(const Log& log, std::span<const u32> episodes);
+
+}  // namespace logs
 
 /// Rows, an episode after another. An episode's first row is its reset, if the log shows those.
 struct LogData {
@@ -30,10 +55,4 @@ struct LogData {
   bool observed_at_reset = false;
 };
 
-namespace logs {
-
-/// A log of these episodes, in this order.
-Log part_of(const Log& log, std::span<const u32> episodes);
-
-}  // namespace logs
 }  // namespace tracegap

@@ -8,13 +8,11 @@
 namespace tracegap::logs {
 
 template <class Stored>
-void PackedColumn::seal_as(Form form, double base) {
-  std::vector<std::uint8_t> bytes(kChunk * sizeof(Stored));
-  for (u64 i = 0; i < kChunk; ++i) {
-    const auto stored = static_cast<Stored>(open_[i] - base);
-    std::memcpy(&bytes[i * sizeof(Stored)], &stored, sizeof(Stored));
-  }
-  chunks_.push_back({form, base, std::move(bytes)});
+[[gnu::noinline]] void PackedColumn::seal_as(double base) {
+  std::vector<Stored> offsets(kChunk);
+  for (u64 i = 0; i < kChunk; ++i) offsets[i] = static_cast<Stored>(open_[i] - base);
+  chunks_.push_back({base, std::move(offsets)});
+  sealed_bytes_ += kChunk * sizeof(Stored);
 }
 
 void PackedColumn::seal() {
@@ -38,19 +36,15 @@ void PackedColumn::seal() {
   }
   const double range = are_whole ? high - low : kLargestWhole;
   if (range == 0) {
-    chunks_.push_back({Form::kConstant, low, {}});
-  } else if (range < 0x1p8) {
-    seal_as<std::uint8_t>(Form::kByte, low);
+    chunks_.push_back({low, Zeros{}});
   } else if (range < 0x1p16) {
-    seal_as<std::uint16_t>(Form::kShort, low);
+    range < 0x1p8 ? seal_as<std::uint8_t>(low) : seal_as<std::uint16_t>(low);
   } else if (range < 0x1p32) {
-    seal_as<u32>(Form::kWord, low);
-  } else if (std::ranges::all_of(open_, is_float)) {
-    seal_as<float>(Form::kFloat, 0);
+    seal_as<u32>(low);
   } else {
-    seal_as<double>(Form::kDouble, 0);
+    std::ranges::all_of(open_, is_float) ? seal_as<float>(0) : seal_as<double>(0);
   }
-  sealed_bytes_ += 2 * sizeof(Chunk) + chunks_.back().bytes.size();
+  sealed_bytes_ += 2 * sizeof(Chunk);
   open_.clear();
 }
 

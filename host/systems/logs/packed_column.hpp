@@ -1,6 +1,7 @@
 #pragma once
 
-#include <cstring>
+#include <cstdint>
+#include <variant>
 #include <vector>
 
 #include "kernels/portability.hpp"
@@ -20,20 +21,8 @@ class PackedColumn {
     const u64 place = index % kChunk;
     if (index / kChunk == chunks_.size()) return open_[place];
     const Chunk& chunk = chunks_[index / kChunk];
-    switch (chunk.form) {
-      case Form::kConstant:
-        return chunk.base;
-      case Form::kByte:
-        return chunk.base + chunk.bytes[place];
-      case Form::kShort:
-        return chunk.base + chunk.load<std::uint16_t>(place);
-      case Form::kWord:
-        return chunk.base + chunk.load<u32>(place);
-      case Form::kFloat:
-        return chunk.load<float>(place);
-      default:
-        return chunk.load<double>(place);
-    }
+    return std::visit([&](const auto& offsets) { return chunk.base + offsets[place]; },
+                      chunk.offsets);
   }
   /// For a column of indices.
   [[nodiscard]] u32 index_at(u64 index) const { return static_cast<u32>((*this)[index]); }
@@ -47,23 +36,19 @@ class PackedColumn {
  private:
   static constexpr u64 kChunk = 2048;
 
-  enum class Form : std::uint8_t { kConstant, kByte, kShort, kWord, kFloat, kDouble };
+  struct Zeros {
+    double operator[](u64 /*place*/) const { return 0; }
+  };
 
   struct Chunk {
-    template <class Stored>
-    [[nodiscard]] Stored load(u64 place) const {
-      Stored value{};
-      std::memcpy(&value, &bytes[place * sizeof(Stored)], sizeof(Stored));
-      return value;
-    }
-
-    Form form;
     double base;
-    std::vector<std::uint8_t> bytes;
+    std::variant<Zeros, std::vector<std::uint8_t>, std::vector<std::uint16_t>, std::vector<u32>,
+                 std::vector<float>, std::vector<double>>
+        offsets;
   };
 
   template <class Stored>
-  void seal_as(Form form, double base);
+  void seal_as(double base);
   void seal();
 
   std::vector<Chunk> chunks_;

@@ -3,11 +3,16 @@
 #include <filesystem>
 #include <tuple>
 
-#include "host/io/models/binary_model.hpp"
+#include "host/io/models/registry.hpp"
 #include "tests/support/models.hpp"
 
 namespace tracegap::test {
 namespace {
+
+std::string binary_bytes(const Model& model) {
+  std::vector<std::string> notes;
+  return formats::format_to_write("m.safetensors").write(model, notes);
+}
 
 /// Between them they use every field of a model.
 std::vector<Model> models_of_every_kind() {
@@ -89,13 +94,12 @@ TEST(BinaryModel, KeepsEveryField) {
   ASSERT_GE(models.size(), 16U);
   for (const Model& model : models) {
     SCOPED_TRACE(model.name());
-    expect_equal_fields(parse_model(formats::binary_model_bytes(model.data())).data(),
-                        model.data());
+    expect_equal_fields(parse_model(binary_bytes(model)).data(), model.data());
   }
 }
 
 TEST(BinaryModel, IsRefusedWhereverItIsCutOff) {
-  const std::string bytes = formats::binary_model_bytes(example("tiger-85").data());
+  const std::string bytes = binary_bytes(example("tiger-85"));
   for (std::size_t size = 9; size < bytes.size(); ++size) {
     ASSERT_THAT(error_of([&] { parse_model(bytes.substr(0, size), "m"); }),
                 testing::StartsWith("m: this safetensors file is cut off"));
@@ -104,7 +108,7 @@ TEST(BinaryModel, IsRefusedWhereverItIsCutOff) {
 
 TEST(BinaryModel, NoFlippedBitGivesAnotherModel) {
   const Model model = example("tiger-85");
-  const std::string clean = formats::binary_model_bytes(model.data());
+  const std::string clean = binary_bytes(model);
   for (std::size_t place = 0; place < clean.size(); ++place) {
     std::string bytes = clean;
     bytes[place] = static_cast<char>(bytes[place] ^ 1 << place % 8);
@@ -114,7 +118,7 @@ TEST(BinaryModel, NoFlippedBitGivesAnotherModel) {
 
 TEST(FullBinaryModel, WithoutItsChecksumDamageGivesAWholeModelOrAnError) {
   for (const Model& model : models_of_every_kind()) {
-    std::string clean = formats::binary_model_bytes(model.data());
+    std::string clean = binary_bytes(model);
     clean.replace(clean.find("crc32"), 5, "other");
     for (std::size_t place = 0; place < clean.size(); ++place) {
       std::string bytes = clean;

@@ -56,7 +56,7 @@ TEST_P(EveryTextFormat, ReadsFilesAsPeopleSaveThem) {
 }
 
 TEST_P(EveryFormat, SurvivesEveryWriter) {
-  for (const formats::Format& writer : formats::registry()) {
+  for (const formats::ModelFormat& writer : formats::registry()) {
     std::vector<std::string> notes;
     if (writer.write == nullptr) continue;
     SCOPED_TRACE(writer.name);
@@ -115,7 +115,7 @@ TEST(Writers, KeepNamesThatTheirFormatForbids) {
   const Model model = parse_model(R"json({"format": "tracegap-model", "version": 1, "states": 1,
       "actions": ["go(1)", "go_1_", "reset"], "observations": ["a|b", "a \"b\" #", "7", "ok"],
       "transitions": [{"next": [1]}], "emissions": [{"observation": [0.1, 0.2, 0.3, 0.4]}]})json");
-  for (const formats::Format& writer : formats::registry()) {
+  for (const formats::ModelFormat& writer : formats::registry()) {
     std::vector<std::string> notes;
     if (writer.write == nullptr) continue;
     const std::string text = writer.write(model, notes);
@@ -133,7 +133,7 @@ TEST(Writers, RealNamesMayNotCollide) {
 
 std::vector<std::string_view> format_names(bool only_text) {
   std::vector<std::string_view> names;
-  for (const formats::Format& format : formats::registry()) {
+  for (const formats::ModelFormat& format : formats::registry()) {
     if (format.is_text || !only_text) names.push_back(format.name);
   }
   return names;

@@ -1,4 +1,5 @@
-// How far from 1 a row of probabilities may sum, which depends on how it was printed.
+// What the printing of a model's numbers has lost: how far from 1 a row may sum, and which digits a
+// double does not keep.
 #pragma once
 
 #include <algorithm>
@@ -28,8 +29,13 @@ struct Digits {
 inline constexpr Digits kUnrounded{255, 255, 0};
 
 Digits digits_of(std::string_view number);
-/// For a number whose text is gone: those of its shortest spelling.
-Digits digits_of(double number);
+
+template <class Entry = Weighted>
+double sum_of(std::span<const Entry> row, double Entry::* weight = &Weighted::weight) {
+  double sum = 0;
+  for (const Entry& entry : row) sum += entry.*weight;
+  return sum;
+}
 
 /// The tolerance of Cassandra's format, and a little for the rounding of the sum. It is granted
 /// whatever the digits.
@@ -47,8 +53,10 @@ double worst_sum(const ModelData& model);
 /// Models keep their numbers as printed, so this notes the rows that `sums_to_one` would refuse.
 void note_rounded_rows(ModelData& model);
 
-/// A copy with such rows scaled to 1, since a writer does not keep their digits. Nothing if there
-/// are none.
-std::optional<ModelData> with_rounded_rows_scaled(const ModelData& model);
+/// With such rows scaled to 1.
+ModelData with_rounded_rows_scaled(ModelData model);
+
+/// `ModelData::lost_digits` of a text in any format.
+u64 lost_digits(std::string_view text);
 
 }  // namespace tracegap::formats

@@ -1,8 +1,11 @@
-#include "host/io/text/row_sums.hpp"
+#include "host/io/text/rounding.hpp"
 
-#include <fmt/format.h>
+#include <array>
+#include <boost/container_hash/hash.hpp>
+#include <charconv>
+#include <limits>
 
-#include "host/core/text.hpp"
+#include "host/core/location.hpp"
 
 namespace tracegap::formats {
 namespace {
@@ -16,13 +19,6 @@ constexpr double kMostError = 0.25;
 
 std::uint8_t clamped_count(double count) {
   return static_cast<std::uint8_t>(std::clamp(count, 0.0, 255.0));
-}
-
-template <class Entry>
-double sum_of(std::span<const Entry> row, double Entry::* weight) {
-  double sum = 0;
-  for (const Entry& entry : row) sum += entry.*weight;
-  return sum;
 }
 
 // Writers keep so many decimals, or so many significant digits, and drop zeros at the end. Each
@@ -61,6 +57,16 @@ Rows<Entry> scaled_rows(const Rows<Entry>& rows, double Entry::* weight) {
   return scaled;
 }
 
+constexpr auto is_in_mantissa = [](char c) { return (c >= '0' && c <= '9') || c == '.'; };
+
+/// Without the point, and the zeros at either end.
+std::string significant_digits(std::string_view number) {
+  std::string digits(number.begin(), std::ranges::find_if_not(number, is_in_mantissa));
+  std::erase(digits, '.');
+  digits.erase(digits.find_last_not_of('0') + 1);
+  return digits.erase(0, digits.find_first_not_of('0'));
+}
+
 }  // namespace
 
 void Digits::add(Digits other) {
@@ -87,10 +93,6 @@ Digits digits_of(std::string_view number) {
   }
   if (significant == 0) return {.rounded_zeros = clamped_count(after_point ? 1 : 0)};
   return {clamped_count(decimals), clamped_count(significant)};
-}
-
-Digits digits_of(double number) {
-  return digits_of(fmt::format("{:#}", number));
 }
 
 std::optional<std::string> sum_fault(std::span<const Weighted> row, Digits digits) {
@@ -124,23 +126,39 @@ void note_rounded_rows(ModelData& model) {
   const double worst = worst_sum(model);
   if (sums_to_one(worst)) return;
   model.notes.push_back(
-      fmt::format("{}: some rows sum to 1 only within the rounding of their digits, the worst to "
-                  "{:.9g}. Each is scaled to 1.",
-                  model.name, worst));
+      Location{model.name}.note("some rows sum to 1 only within the rounding of their digits, the "
+                                "worst to {:.9g}. Each is scaled to 1.",
+                                worst));
   // Unlike the tables, these are used as they stand.
-  if (!model.openings.empty()) scale_if_rounded(model.openings, &Opening::probability);
+  scale_if_rounded(model.openings, &Opening::probability);
   if (model.psr) return;
   for (Opening& opening : model.openings) scale_if_rounded(opening.state, &Weighted::weight);
 }
 
-std::optional<ModelData> with_rounded_rows_scaled(const ModelData& model) {
-  if (model.psr || sums_to_one(worst_sum(model))) return std::nullopt;
-  ModelData scaled = model;
-  Dynamics& dynamics = scaled.dynamics;
+ModelData with_rounded_rows_scaled(ModelData model) {
+  Dynamics& dynamics = model.dynamics;
   scale_if_rounded(dynamics.start, &Weighted::weight);
   dynamics.transitions = scaled_rows(dynamics.transitions, &Transition::probability);
   dynamics.emissions = scaled_rows(dynamics.emissions, &Weighted::weight);
-  return scaled;
+  return model;
+}
+
+u64 lost_digits(std::string_view text) {
+  std::size_t checksum = 0;
+  for (auto at = text.begin(); (at = std::find_if(at, text.end(), is_in_mantissa)) != text.end();) {
+    const std::string_view mantissa(at, std::find_if_not(at, text.end(), is_in_mantissa));
+    at = mantissa.end();
+    if (mantissa.size() <= std::numeric_limits<double>::digits10) continue;
+    double value = 0;
+    std::from_chars(mantissa.begin(), text.end(), value);
+    std::array<char, 32> kept{};
+    const char* end =
+        std::to_chars(kept.begin(), kept.end(), value, std::chars_format::general).ptr;
+    if (std::string_view(kept.data(), end) == mantissa) continue;
+    const std::string digits = significant_digits(mantissa);
+    if (digits != significant_digits(kept.data())) boost::hash_combine(checksum, digits);
+  }
+  return checksum;
 }
 
 }  // namespace tracegap::formats
