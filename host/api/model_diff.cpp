@@ -36,17 +36,12 @@ class GroupDiff {
       member.question = member.diff->prove();
     });
     const bool has_episodes = options_.narrowing.measure == TraceMeasure::kDivergence;
-    const Narrowed values = answer(has_episodes ? std::optional(kEpisodesBegin) : std::nullopt);
+    answer(has_episodes ? std::optional(kEpisodesBegin) : std::nullopt);
     for_each([&](Member& member, const Model&) {
-      if (member.question)
-        member.diff->take_value(std::move(member.answer), values.is_slow, values.seconds);
-      member.question = member.diff->ask_variation();
+      member.question = member.diff->take_value(std::exchange(member.answer, {}));
     });
-    const Narrowed variations = answer(std::nullopt);
-    for_each([&](Member& member, const Model& rival) {
-      if (member.question) member.diff->take_variation(member.answer, variations.seconds);
-      member.outcome = finish(member, rival);
-    });
+    answer(std::nullopt);
+    for_each([&](Member& member, const Model& rival) { member.outcome = finish(member, rival); });
     std::vector<DiffOutcome> outcomes;
     outcomes.reserve(members_.size());
     for (Member& member : members_) outcomes.push_back(std::move(member.outcome));
@@ -58,7 +53,7 @@ class GroupDiff {
     RewardStages stages{};
     std::unique_ptr<PairDiff> diff{};
     std::optional<ValueQuestion> question{};
-    ValueAnswer answer{};
+    std::optional<ValueAnswer> answer{};
     DiffOutcome outcome{};
   };
 
@@ -75,6 +70,7 @@ class GroupDiff {
       Member& member = members_[place];
       try {
         if (std::holds_alternative<Diff>(member.outcome)) step(member, rivals_[place]);
+        if (member.diff) member.diff->pause();
       } catch (const Error&) {
         member = {.outcome = std::current_exception()};
       }
@@ -89,8 +85,8 @@ class GroupDiff {
     return !interrupted_;
   }
 
-  /// Answers the members' questions. Under a budget, that takes none of their time.
-  Narrowed answer(std::optional<double> slow_end) {
+  /// Answers the members' questions.
+  void answer(std::optional<double> slow_end) {
     std::vector<Member*> asking;
     std::vector<ValueQuestion> questions;
     double seconds = 0;
@@ -105,33 +101,30 @@ class GroupDiff {
       return watch(asking.size() == 1 ? asking[0]->diff->progress(share)
                                       : DiffProgress{Verdict::kUndetected, 0, kInfinite, share});
     };
-    const std::optional<u64> budget = options_.narrowing.histories;
-    Narrowed narrowed =
-        narrow(questions, {seconds, budget, slow_end, keep_going}, devices_, workers_);
-    for (std::size_t i = 0; i < asking.size(); ++i)
-      asking[i]->answer = std::move(narrowed.answers[i]);
-    unclocked_seconds_ += budget ? std::exchange(narrowed.seconds, 0) : 0;
-    return narrowed;
+    std::vector<ValueAnswer> answers =
+        narrow(questions, {seconds, options_.narrowing.histories, slow_end, keep_going}, devices_,
+               workers_);
+    for (std::size_t i = 0; i < asking.size(); ++i) asking[i]->answer = std::move(answers[i]);
   }
 
   /// Where rewards are still to be compared, the pair goes through again alone.
   Diff finish(Member& member, const Model& rival) {
     const auto threads =
         static_cast<unsigned>(std::max<std::size_t>(workers_.size() / members_.size(), 1));
-    std::optional<Diff> first_stage = member.diff->finish(threads);
+    std::optional<Diff> first_stage = member.diff->finish(member.answer, threads);
     if (first_stage->device_detail.empty()) devices_.describe(*first_stage, workers_.size());
-    const double spent = member.diff->seconds_spent();
-    member.diff.reset();
+    const double spent = first_stage->seconds;
+    const double seconds = std::exchange(member.diff, {})->seconds_left();
     const Stopwatch stopwatch;
     Diff result =
-        run_stages_for(seconds_ - spent, member.stages, [&](const Matching& matching, double left) {
+        run_stages_for(seconds, member.stages, [&](const Matching& matching, double left) {
           if (first_stage) return *std::exchange(first_stage, std::nullopt);
           DiffOptions options = with(matching);
           options.comparing.threads = threads;
           options.on_progress = watcher_;
           return diff_models(first_, rival, options, left);
         });
-    result.seconds = spent + unclocked_seconds_ + stopwatch.seconds();
+    result.seconds = spent + stopwatch.seconds();
     return result;
   }
 
@@ -145,7 +138,6 @@ class GroupDiff {
   std::atomic<bool> interrupted_ = false;
   PairDiff::Watcher watcher_ = [this](const DiffProgress& progress) { return watch(progress); };
   std::vector<Member> members_;
-  double unclocked_seconds_ = 0;
 };
 
 }  // namespace

@@ -6,11 +6,7 @@
 #include "host/api/timed_compare.hpp"
 #include "host/belief/bounds/far_witness.hpp"
 #include "host/belief/bounds/kl_rate.hpp"
-#include "host/belief/proof/footprint.hpp"
-#include "host/belief/proof/precise.hpp"
-#include "host/belief/proof/trace_search.hpp"
 #include "host/methods/causes/table_changes.hpp"
-#include "host/systems/model/model_data.hpp"
 
 namespace tracegap {
 namespace {
@@ -24,8 +20,6 @@ constexpr double kRateShare = 0.2;
 /// A way to a far change is sought over this many times the steps that are known to be equal.
 constexpr u32 kFarStepsPerEqualStep = 4;
 constexpr u32 kMostFarSteps = 1000;
-constexpr const char* kMayBeShorter =
-    "The search was cut short, so there may be a shorter witness.";
 /// People wait for no more of an explanation than this. Under a budget it gets a few hundredths of
 /// what the histories take a core, beyond enough for a small model.
 constexpr double kMostExplainingSeconds = 1;
@@ -34,44 +28,24 @@ constexpr double kExplainingSecondsPerHistory = 3e-8;
 
 }  // namespace
 
-/// Charges a step to the pair's clock.
-class PairDiff::Timed {
- public:
-  explicit Timed(PairDiff& diff) : diff_(diff) { diff.step_ = {}; }
-  Timed(const Timed&) = delete;
-  Timed& operator=(const Timed&) = delete;
-  ~Timed() { diff_.spent_ += diff_.step_.seconds(); }
-
- private:
-  PairDiff& diff_;
-};
-
 PairDiff::PairDiff(const Model& first, const Model& second, DiffOptions options, double seconds,
                    const Watcher& watcher)
     : first_(first),
       second_(second),
       options_(std::move(options)),
-      comparing_(options_.comparing),
       seconds_(seconds),
-      watcher_(watcher),
-      memory_(memory_left(comparing_.max_memory, resident_bytes(first) + resident_bytes(second))),
-      pair_(align(first, second, comparing_.matching, Keep::kWritten, comparing_.max_memory)),
-      systems_(pair_),
-      scoring_(pair_, options_.narrowing.measure, comparing_.gamma),
-      steps_(comparing_.tree_horizon() + (pair_.reset_step ? 1 : 0)),
-      spent_(step_.seconds()),
-      bounds_{0, 0, scoring_.most()} {
-  result_.notes = pair_.notes;
+      watcher_(watcher) {
+  result_.policy = pair_.policy({Policy::Node{0, {}}}, comparing_.tree_horizon(), comparing_.gamma);
+  result_.notes = pair_.aligned.notes;
   result_.certain = true;
 }
 
 std::optional<ValueQuestion> PairDiff::prove() {
-  const Timed timed(*this);
   agree_ = settle_verdict();
-  if (has_kl_rate(pair_, scoring_.measure())) {
+  if (has_kl_rate(pair_.aligned, scoring_.measure())) {
     result_.kl_rate = result_.verdict == Verdict::kEquivalent
                           ? KlRate{0, 0, 0, false}
-                          : kl_rate(systems_, memory_, until(share_spent() + kRateShare));
+                          : kl_rate(pair_.systems, pair_.memory, until(share_spent() + kRateShare));
   }
   if (agree_) return {};
   const auto is_answered = [this](double lower, double upper, const Estimate& widened) {
@@ -81,28 +55,45 @@ std::optional<ValueQuestion> PairDiff::prove() {
     return widened.high < *within || widened.low > *within || are_close(lower, upper, 0);
   };
   const bool has_verdict = comparing_.early_stop && result_.decided && !comparing_.within;
-  return ValueQuestion{&systems_, steps_,   comparing_.gamma, scoring_.measure(),
-                       memory_,   witness_, is_answered,      has_verdict};
+  return ValueQuestion{&pair_.systems, steps_,   comparing_.gamma, scoring_.measure(),
+                       pair_.memory,   witness_, is_answered,      has_verdict};
 }
 
-void PairDiff::take_value(ValueAnswer answer, bool is_slow, double seconds) {
-  spent_ += seconds;
-  const Timed timed(*this);
-  bounds_ = answer.bounds;
-  tester_ = std::move(answer.tests.policy);
-  wants_episodes_ = is_slow && answer.stopped == Stop::kTimeLimit;
-  result_.stopped = answer.stopped;
-  result_.histories = answer.histories;
-  if (answer.was_cut) {
-    result_.notes.emplace_back(
-        "The search's last pass outgrew `histories` and was cut, so its lower bound may not "
-        "repeat.");
+/// Under a budget, answers take none of the time limit.
+void PairDiff::resume(const std::optional<ValueAnswer>& answer) {
+  step_ = {};
+  if (!answer) return;
+  (options_.narrowing.histories ? result_.seconds : spent_) += answer->seconds;
+  result_.histories += answer->histories;
+}
+
+std::optional<ValueQuestion> PairDiff::take_value(std::optional<ValueAnswer> value) {
+  resume(value);
+  if (value) {
+    bounds_ = value->bounds;
+    wants_episodes_ = value->is_slow && value->stopped == Stop::kTimeLimit;
+    result_.policy.nodes = std::move(value->tests.policy);
+    result_.stopped = value->stopped;
+    if (value->was_cut) {
+      result_.notes.emplace_back(
+          "The search's last pass outgrew `histories` and was cut, so its lower bound may not "
+          "repeat.");
+    }
+    result_.methods.push_back(DiffMethod::kBeliefSearch);
+    if (value->search_leads) result_.methods.push_back(DiffMethod::kTrials);
+    if (value->tests.weightiest) take_weightiest(*value->tests.weightiest);
+    // With no confirmed witness, what was found may be rounding.
+    if (!result_.witness) bounds_.low = 0;
   }
-  result_.methods.push_back(DiffMethod::kBeliefSearch);
-  if (answer.search_leads) result_.methods.push_back(DiffMethod::kTrials);
-  if (answer.tests.weightiest) take_weightiest(*answer.tests.weightiest);
-  // With no confirmed witness, what was found may be rounding.
-  if (!result_.witness) bounds_.low = 0;
+  if (!needs_variation() || wants_episodes_) return {};
+  if (agree_) variation_.high = bounds_.high == 0 ? 0 : kTraceTolerance;
+  if (agree_ || bounds_.low > comparing_.within || !until(kNarrowingEnds)()) return {};
+  const auto is_answered = [this](double lower, double upper, const Estimate& widened) {
+    variation_ = {widened.low, widened.high};
+    return !is_variation_open() || are_close(lower, upper, 0);
+  };
+  return ValueQuestion{&pair_.systems, steps_,   1,          TraceMeasure::kTotalVariation,
+                       pair_.memory,   witness_, is_answered};
 }
 
 /// The other measures bound the total variation themselves.
@@ -115,33 +106,15 @@ bool PairDiff::is_variation_open() const {
          Verdict::kUndecided;
 }
 
-std::optional<ValueQuestion> PairDiff::ask_variation() {
-  const Timed timed(*this);
-  if (!needs_variation() || wants_episodes_) return {};
-  if (agree_) variation_.high = bounds_.high == 0 ? 0 : kTraceTolerance;
-  if (agree_ || bounds_.low > comparing_.within || !until(kNarrowingEnds)()) return {};
-  const auto is_answered = [this](double lower, double upper, const Estimate& widened) {
-    variation_ = {widened.low, widened.high};
-    return !is_variation_open() || are_close(lower, upper, 0);
-  };
-  return ValueQuestion{&systems_, steps_,   1,          TraceMeasure::kTotalVariation,
-                       memory_,   witness_, is_answered};
-}
-
-void PairDiff::take_variation(const ValueAnswer& answer, double seconds) {
-  spent_ += seconds;
-  variation_ = {answer.bounds.low, answer.bounds.high};
-  result_.histories += answer.histories;
-  if (is_variation_open() && answer.stopped != Stop::kTolerance) result_.stopped = answer.stopped;
-}
-
-Diff PairDiff::finish(unsigned threads) {
-  const Timed timed(*this);
+Diff PairDiff::finish(const std::optional<ValueAnswer>& variation, unsigned threads) {
+  resume(variation);
+  if (variation) {
+    variation_ = {variation->bounds.low, variation->bounds.high};
+    if (is_variation_open() && variation->stopped != Stop::kTolerance)
+      result_.stopped = variation->stopped;
+  }
   result_.estimate = bounds_;
-  result_.policy = {pair_.actions,      pair_.observations,
-                    std::move(tester_), comparing_.tree_horizon(),
-                    comparing_.gamma,   pair_.reset_step};
-  result_.clipped = systems_.report_clipping(result_.notes);
+  result_.clipped = pair_.systems.report_clipping(result_.notes);
   if (result_.decided) explain();
   if (wants_episodes_) draw_episodes(threads);
   if (comparing_.within) judge_closeness(*comparing_.within);
@@ -150,6 +123,8 @@ Diff PairDiff::finish(unsigned threads) {
     result_.verdict = Verdict::kUndecided;
     result_.shortfall = why_undecided();
   }
+  pause();
+  result_.seconds += spent_;
   return std::move(result_);
 }
 
@@ -166,82 +141,53 @@ DiffProgress PairDiff::progress(double share_of_narrowing) const {
 /// Returns whether the systems agree within the horizon.
 bool PairDiff::settle_verdict() {
   const auto search_up_to = [&](u32 longest, double end) {
-    return find_separating_trace(systems_, {kTraceTolerance, memory_, longest, until(end),
-                                            Question::kShortestWitness, true});
-  };
-  const auto agrees = [](const TraceSearch& search) {
-    return !search.found && search.end == TraceSearch::End::kFinished;
-  };
-  const auto is_proof = [&](const TraceSearch& search) {
-    return search.proved_equal && first_.data().lost_digits == second_.data().lost_digits;
+    TraceSearch search = find_separating_trace(
+        pair_.systems,
+        {kTraceTolerance, pair_.memory, longest, until(end), Question::kShortestWitness, true});
+    if (search.found) take_witness(search.found->steps, pair_.spell(*search.found), true);
+    if (search.agrees()) bounds_.high = scoring_.most_if_agreeing(pair_.is_proof(search));
+    return search;
   };
   const TraceSearch search = search_up_to(~u32{0}, kProofEnds);
-  result_.decided = search.found || agrees(search);
-  if (result_.decided) result_.methods.push_back(DiffMethod::kProof);
-  if (agrees(search)) {
+  if (search.agrees()) {
     result_.verdict = Verdict::kEquivalent;
-    result_.proved = is_proof(search);
-    bounds_.high = result_.proved ? 0 : scoring_.most_if_agreeing(false);
-    return true;
+    result_.proved = pair_.is_proof(search);
+    if (result_.proved) bounds_.high = 0;
+  } else if (!search.found && search.complete_length >= steps_ && until(kNarrowingEnds)()) {
+    const u32 steps = std::min(kFarStepsPerEqualStep * search.complete_length, kMostFarSteps);
+    if (const auto trace =
+            far_witness(pair_.systems, scoring_, steps, pair_.memory, until(kNarrowingEnds)))
+      take_witness(*trace, pair_.confirm(*trace, until(1)), true);
   }
-  if (search.found) take_witness(search.found->steps, search.found->last_step);
-  if (search.found && search.end != TraceSearch::End::kFinished)
-    result_.notes.emplace_back(kMayBeShorter);
-  if (search.found && witness_.size() <= steps_) return false;
-  if (!result_.decided && search.complete_length >= steps_)
-    seek_far_witness(search.complete_length);
-  if (search.complete_length >= steps_) {
-    bounds_.high = scoring_.most_if_agreeing(false);
-    return true;
-  }
-  const TraceSearch near = search_up_to(steps_, (share_spent() + kNarrowingEnds) / 2);
-  if (near.found) take_witness(near.found->steps, near.found->last_step);
-  if (agrees(near)) bounds_.high = scoring_.most_if_agreeing(is_proof(near));
-  return agrees(near);
+  result_.decided = result_.witness || search.agrees();
+  if (result_.decided) result_.methods.push_back(DiffMethod::kProof);
+  if (result_.witness && search.end != TraceSearch::End::kFinished)
+    result_.notes.emplace_back("The search was cut short, so there may be a shorter witness.");
+  if (search.agrees() || (search.found && witness_.size() <= steps_)) return search.agrees();
+  if (search.complete_length < steps_)
+    return search_up_to(steps_, (share_spent() + kNarrowingEnds) / 2).agrees();
+  bounds_.high = scoring_.most_if_agreeing(false);
+  return true;
 }
 
-/// No trace of up to `equal_length` steps differs.
-void PairDiff::seek_far_witness(u32 equal_length) {
-  const u32 steps = std::min(kFarStepsPerEqualStep * equal_length, kMostFarSteps);
-  if (!until(kNarrowingEnds)()) return;
-  if (const auto trace = far_witness(systems_, scoring_, steps, memory_, until(kNarrowingEnds)))
-    confirm(*trace);
-  if (!result_.witness) return;
-  result_.methods.push_back(DiffMethod::kProof);
-  result_.notes.emplace_back(kMayBeShorter);
-}
-
-/// Takes the trace for the witness if it differs in high precision too.
-void PairDiff::confirm(const std::vector<IndexedStep>& trace) {
-  Budget budget(memory_, until(std::max(1.0, share_spent() + kSecondsToConfirm / seconds_)));
-  try {
-    const TraceChances chances = precise_chances(pair_, trace, budget);
-    const auto allowances = static_cast<u32>((trace.size() - 1) / kStepsPerTolerance + 1);
-    if (std::abs(chances.gap) > allowances * kTraceTolerance)
-      take_witness(trace, chances.last_step);
-  } catch (const Budget::Stopped&) {
-    return;
-  }
-}
-
-void PairDiff::take_witness(const std::vector<IndexedStep>& trace,
-                            const std::array<double, 2>& last_step) {
-  // A PSR's sum of terms can pass 1 by rounding.
-  const auto tidy = [](double p) { return p > 1 && p < 1 + kFinest ? 1 : p; };
+void PairDiff::take_witness(const std::vector<IndexedStep>& trace, std::optional<Witness> witness,
+                            bool proved) {
+  if (!witness) return;
   witness_ = trace;
-  result_.witness = {pair_.spell(trace), tidy(last_step[0]), tidy(last_step[1])};
+  result_.witness = std::move(witness);
   result_.verdict = Verdict::kDifferent;
-  result_.proved = result_.decided = true;
+  result_.decided = true;
+  result_.proved = proved;
 }
 
 void PairDiff::take_weightiest(const std::vector<IndexedStep>& trace) {
-  if (!result_.witness) confirm(trace);
+  if (!result_.witness) take_witness(trace, pair_.confirm(trace, until(1)), !pair_.has_psr());
   if (!result_.witness) return;
   if (std::isinf(bounds_.divergence)) {
-    require_forbidden(pair_, trace);
-    result_.witness = systems_.witness(trace);
+    require_forbidden(pair_.aligned, trace);
+    result_.witness = pair_.systems.witness(trace);
   } else if (trace != witness_) {
-    result_.weightiest = systems_.witness(trace);
+    result_.weightiest = pair_.systems.witness(trace);
   }
 }
 
@@ -255,10 +201,10 @@ void PairDiff::explain() {
   }
   const bool is_divergence = narrowing.measure == TraceMeasure::kDivergence;
   result_.explanation = explanation::table_changes(
-      first_, second_, pair_, comparing_.matching, comparing_.gamma,
+      first_, second_, pair_.aligned, comparing_.matching, comparing_.gamma,
       {result_.verdict == Verdict::kEquivalent, result_.policy.nodes,
        is_divergence ? std::optional(bounds_.divergence) : std::nullopt, witness_},
-      seconds, memory_, until(kInfinite));
+      seconds, pair_.memory, until(kInfinite));
 }
 
 void PairDiff::draw_episodes(unsigned threads) {
@@ -306,7 +252,7 @@ void PairDiff::judge_closeness(double within) {
 std::string PairDiff::why_undecided() const {
   const std::optional<double> within = comparing_.within;
   std::string text =
-      !within ? "The run stopped before it found a difference or ruled one out."
+      !within ? kNoVerdictYet
       : bounds_.high < *within
           ? "The divergence is below `within`, but the total variation was not shown to be below "
             "its square root."

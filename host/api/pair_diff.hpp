@@ -1,18 +1,16 @@
 // One pair of models on its way through `diff`.
 #pragma once
 
-#include <functional>
-#include <optional>
-
 #include "host/belief/bounds/narrower.hpp"
+#include "host/belief/proof/written_pair.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/methods/closeness/certifier.hpp"
 #include "tracegap/diff.hpp"
 
 namespace tracegap {
 
-/// Its steps are called in the order below. Each question's answer must be given before the next
-/// step. Its clock runs during its own steps, and by what the answers took.
+/// Its steps are called in the order below, and each takes the answer to the question of the one
+/// before, if that asked one. Its clock runs during its own steps, and by what the answers took.
 class PairDiff {
  public:
   /// Takes the progress so far. Any thread may call it.
@@ -21,31 +19,26 @@ class PairDiff {
   /// The models and the watcher must outlive it.
   PairDiff(const Model& first, const Model& second, DiffOptions options, double seconds,
            const Watcher& watcher);
-  PairDiff(const PairDiff&) = delete;
-  PairDiff& operator=(const PairDiff&) = delete;
 
   /// Seeks the verdict. Asks for the value unless the models agree within the horizon.
   std::optional<ValueQuestion> prove();
-  void take_value(ValueAnswer answer, bool is_slow, double seconds);
-  /// Closeness needs the total variation too.
-  std::optional<ValueQuestion> ask_variation();
-  void take_variation(const ValueAnswer& answer, double seconds);
+  /// Asks for the total variation, if closeness needs it.
+  std::optional<ValueQuestion> take_value(std::optional<ValueAnswer> value);
   /// Episodes may have this many threads.
-  Diff finish(unsigned threads);
+  Diff finish(const std::optional<ValueAnswer>& variation, unsigned threads);
 
-  [[nodiscard]] double seconds_spent() const { return spent_; }
-  /// Those that are left for narrowing.
+  /// Stops the clock until the next step.
+  void pause() { spent_ += std::exchange(step_, {}).seconds(); }
+  [[nodiscard]] double seconds_left() const { return seconds_ - spent_; }
   [[nodiscard]] double seconds_to_narrow() const;
   /// While a question is being answered.
   [[nodiscard]] DiffProgress progress(double share_of_narrowing) const;
 
  private:
-  class Timed;
-
+  void resume(const std::optional<ValueAnswer>& answer);
   bool settle_verdict();
-  void seek_far_witness(u32 equal_length);
-  void confirm(const std::vector<IndexedStep>& trace);
-  void take_witness(const std::vector<IndexedStep>& trace, const std::array<double, 2>& last_step);
+  void take_witness(const std::vector<IndexedStep>& trace, std::optional<Witness> witness,
+                    bool proved);
   void take_weightiest(const std::vector<IndexedStep>& trace);
   [[nodiscard]] bool needs_variation() const;
   [[nodiscard]] bool is_variation_open() const;
@@ -58,22 +51,19 @@ class PairDiff {
   std::function<bool()> until(double end);
 
   Stopwatch step_;
+  double spent_ = 0;
   const Model& first_;
   const Model& second_;
   DiffOptions options_;
-  const CompareOptions& comparing_;
+  const CompareOptions& comparing_ = options_.comparing;
   double seconds_;
   const Watcher& watcher_;
-  u64 memory_;
-  AlignedPair pair_;
-  Predictors systems_;
-  Scoring scoring_;
-  u32 steps_;
-  double spent_;
-  Estimate bounds_;
+  WrittenPair pair_{first_, second_, comparing_.matching, comparing_.max_memory};
+  Scoring scoring_{pair_.aligned, options_.narrowing.measure, comparing_.gamma};
+  u32 steps_ = pair_.steps(comparing_.tree_horizon());
+  Estimate bounds_{0, 0, scoring_.most()};
   closeness::Interval variation_{0, 1};
   std::vector<IndexedStep> witness_;
-  std::vector<Policy::Node> tester_{Policy::Node{0, {}}};
   bool agree_ = false;
   bool wants_episodes_ = false;
   Diff result_;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "host/belief/bounds/scoring.hpp"
-#include "host/belief/proof/budget.hpp"
+#include "host/belief/proof/work_budget.hpp"
 #include "host/systems/model/predictor.hpp"
 
 namespace tracegap {
@@ -21,16 +21,16 @@ class Affinity {
            const std::function<bool()>& keep_going);
 
   [[nodiscard]] bool helps(u32 steps_left) const { return steps_left < by_steps_left_.size(); }
+  /// Infinite unless it `helps`.
   [[nodiscard]] double bound(BeliefView first, BeliefView second, double odds,
                              u32 steps_left) const;
   [[nodiscard]] u64 bytes() const;
 
  private:
-  void work_out(const Dynamics& first, const Dynamics& second, u32 steps, Budget& budget);
-  void work_out_kl(const Dynamics& first, const Dynamics& second, u32 steps, Budget& budget);
+  void work_out(const Dynamics& first, const Dynamics& second, u32 steps, WorkBudget& budget);
 
   TraceMeasure measure_;
-  /// The least B from each state, or the most KL.
+  /// From each state, the most KL, or the most of -B.
   std::vector<std::vector<double>> by_steps_left_;
 };
 

@@ -4,12 +4,17 @@
 #include <bit>
 #include <tuple>
 
+#include "host/core/heuristic.hpp"
 #include "host/systems/model/accumulator.hpp"
 
 namespace tracegap {
 namespace {
 
 using Situation = BeliefGraph::Situation;
+
+Heuristic bounding_collisions{"bounds", "collision-bound"};
+Heuristic favouring_leaders{"bounds", "leading-action"};
+Heuristic repeating_passes{"bounds", "repeated-passes"};
 
 /// A thread takes this many at once, so that handing them out costs little beside them.
 constexpr std::size_t kTaskRequests = 8;
@@ -24,10 +29,10 @@ constexpr u64 kStepWork = 8;
 /// The bounds on unexpanded nodes get this part of the memory, and as much for the beliefs that
 /// they are taken from.
 constexpr u64 kBoundShare = 4;
-/// An action's doubt is spread over its branches, so theirs counts at this part of the threshold.
+/// An action's gap is spread over its branches, so theirs counts at this part of the threshold.
 constexpr double kBranchShare = 0.25;
-/// Only the action with the greatest upper bound can lower its node's. One that leaves less doubt
-/// counts for less, and for the least once it is about a tenth behind.
+/// Only the action with the greatest upper bound can lower its node's. One that leaves a smaller
+/// gap counts for less, and for the least once it is about a tenth behind.
 constexpr double kRunnerUpSlope = 10;
 constexpr double kLeastRunnerUpShare = 0.125;
 /// A pass hands the lead to other actions. It is repeated while it adds this share of histories.
@@ -59,9 +64,9 @@ bool alike(const Situation& a, const Situation& b) {
 }
 
 /// Capped, so that where KL has no bound the heavier histories still come first.
-double doubt_between(double low, double high) {
-  constexpr double kMostDoubtOfANode = 2;
-  return high > low ? std::min(high - low, kMostDoubtOfANode) : 0;
+double gap_between(double low, double high) {
+  constexpr double kWidestGapOfANode = 2;
+  return high > low ? std::min(high - low, kWidestGapOfANode) : 0;
 }
 
 u64 entries_of(const Situation& situation) {
@@ -82,37 +87,21 @@ BeliefGraph::BeliefGraph(const Predictors& systems, const Setting& setting,
     : systems_(systems),
       setting_(setting),
       workers_(workers),
-      row_work_(
-          std::max(mean_row_entries(systems.pair().systems[0], systems.pair().actions.size()),
-                   mean_row_entries(systems.pair().systems[1], systems.pair().actions.size()))),
-      successor_bytes_(workers.size() * (most_successor_bytes(systems.pair().systems[0]) +
-                                         most_successor_bytes(systems.pair().systems[1]))),
       scoring_(systems.pair(), setting.measure, setting.gamma),
       most_a_step_(setting.measure == TraceMeasure::kKullbackLeibler
                        ? most_kl_of_a_step(systems.pair())
                        : scoring_.most()),
-      affinity_(systems.pair(), setting.measure, setting.steps, bound_bytes(), keep_going),
-      collisions_(systems.pair(), setting.measure == TraceMeasure::kDivergence ? setting.steps : 0,
-                  setting.gamma, bound_bytes() - affinity_.bytes(), workers, keep_going),
+      affinity_(systems.pair(), setting.measure, setting.steps, setting.max_bytes / kBoundShare,
+                keep_going),
+      collisions_(
+          systems.pair(),
+          bounding_collisions && setting.measure == TraceMeasure::kDivergence ? setting.steps : 0,
+          setting.gamma, setting.max_bytes / kBoundShare - affinity_.bytes(), workers, keep_going),
       bytes_(affinity_.bytes() + collisions_.bytes()) {
   Node& root = levels_.emplace_back().nodes.emplace_back();
-  for (std::size_t side = 0; side < 2; ++side) {
-    root.situation[side].assign(systems[side].start().begin(), systems[side].start().end());
-  }
+  std::ranges::copy(systems.starts(), root.situation.beliefs.begin());
   if (setting.controller != nullptr) root.situation[2] = setting.controller->start();
   expand(root, 0);
-}
-
-u64 BeliefGraph::bound_bytes() const {
-  const u64 share = setting_.max_bytes / kBoundShare;
-  return successor_bytes_ > share ? 0 : share;
-}
-
-double BeliefGraph::ceiling(BeliefView first, BeliefView second, double odds,
-                            u32 steps_left) const {
-  return std::min(
-      affinity_.helps(steps_left) ? affinity_.bound(first, second, odds, steps_left) : kInfinite,
-      collisions_.helps(steps_left) ? collisions_.bound(first, second, steps_left) : kInfinite);
 }
 
 Situation BeliefGraph::follow(const Request& request) const {
@@ -142,7 +131,7 @@ void BeliefGraph::expand(Node& node, u32 depth) const {
   const Controller* controller = setting_.controller;
   const bool at_reset = depth == 0 && systems_.pair().reset_step;
   const u32 steps_left = setting_.steps - depth - 1;
-  const bool bounded =
+  const bool wants_beliefs =
       steps_left > 0 && (affinity_.helps(steps_left) || collisions_.helps(steps_left));
   const double most = steps_left > 0 ? std::min(scoring_.most(), steps_left * most_a_step_) : 0;
   const double odds = node.situation.odds;
@@ -152,31 +141,34 @@ void BeliefGraph::expand(Node& node, u32 depth) const {
   node.edges.reserve(choices);
   for (u32 choice = 0; choice < choices; ++choice) {
     const u32 action = controller != nullptr ? controller->action(node.situation[2]) : choice;
+    bool has_beliefs = wants_beliefs;
     for (std::size_t side = 0; side < 2; ++side) {
-      if (bounded) {
-        systems_[side].split(node.situation[side], action, successors[side]);
+      Successors& next = successors[side];
+      next.room = setting_.max_bytes / kBoundShare / workers_.size() / (2 * sizeof(Weighted));
+      if (has_beliefs) {
+        systems_[side].split(node.situation[side], action, next);
+        has_beliefs = next.entries <= next.room;
       } else {
-        systems_[side].predict(node.situation[side], action, successors[side].chances);
+        systems_[side].predict(node.situation[side], action, next.chances);
       }
     }
     double reward = 0;
-    std::array<std::size_t, 2> places{};
-    for_each_of_either(
-        successors[0].chances, successors[1].chances, [&](u32 observation, double p1, double p2) {
-          const Scoring::Term term = scoring_.term(p1, p2, odds, depth);
-          reward += term.reward;
-          if (steps_left > 0 && term.weight > 0 &&
-              (controller == nullptr || controller->goes_on(node.situation[2], observation))) {
-            const double upper = bounded ? ceiling(successors[0].beliefs[places[0]],
-                                                   successors[1].beliefs[places[1]],
-                                                   scoring_.odds_after(odds, p1, p2), steps_left)
-                                         : most;
-            branches.push_back(
-                {observation, Branch::kUnexpanded, term.weight, std::min(upper, most)});
-          }
-          places[0] += p1 != 0 ? 1 : 0;
-          places[1] += p2 != 0 ? 1 : 0;
-        });
+    const auto add_branch = [&](u32 observation, double p1, double p2) {
+      const Scoring::Term term = scoring_.term(p1, p2, odds, depth);
+      reward += term.reward;
+      if (steps_left == 0 || term.weight <= 0 ||
+          (controller != nullptr && !controller->goes_on(node.situation[2], observation)))
+        return;
+      Branch& branch =
+          branches.emplace_back(Branch{observation, Branch::kUnexpanded, term.weight, most});
+      if (!has_beliefs) return;
+      const BeliefView first = successors[0].after(observation);
+      const BeliefView second = successors[1].after(observation);
+      branch.upper =
+          std::min({most, collisions_.bound(first, second, steps_left),
+                    affinity_.bound(first, second, scoring_.odds_after(odds, p1, p2), steps_left)});
+    };
+    for_each_of_either(successors[0].chances, successors[1].chances, add_branch);
     node.edges.push_back({action, static_cast<u32>(branches.size()), reward});
   }
   node.branches = branches;
@@ -255,11 +247,11 @@ void BeliefGraph::serve(std::span<const Request> requests, u32 depth) {
   expanded_ += level.nodes.size() - known;
 }
 
-bool BeliefGraph::refine_level(u32 depth, double threshold,
-                               const std::function<bool()>& keep_going) {
+bool BeliefGraph::refine_level(u32 depth, const std::function<bool()>& keep_going) {
   const u64 batch_entries = std::min(kBatchEntries, setting_.max_bytes / kMemoryPerBatchEntry);
   const Predictor& larger = systems_[systems_[0].dimension() < systems_[1].dimension() ? 1 : 0];
   const u64 choices = setting_.controller != nullptr ? 1 : systems_.pair().actions.size();
+  const u64 row_work = std::max(systems_.row_entries(0), systems_.row_entries(1));
   std::vector<Request> requests;
   u64 work = 0;
   u64 entries = 0;
@@ -272,25 +264,26 @@ bool BeliefGraph::refine_level(u32 depth, double threshold,
   for (const u32 index : levels_[depth].reached) {
     Node& node = levels_[depth].nodes[index];
     const u64 child_entries =
-        std::min<u64>(entries_of(node.situation) * row_work_, u64{2} * larger.dimension());
+        std::min<u64>(entries_of(node.situation) * row_work, u64{2} * larger.dimension());
     work += node.branches.size() + kStepWork;
     if (work >= kBatchWork && !flush()) return false;
     for (u32 e = 0; e < node.edges.size(); ++e) {
-      const double doubt = doubt_between(node.lower, node.edges[e].upper);
-      if (node.reach * doubt <= threshold) continue;
-      const double behind = 1 - doubt / doubt_between(node.lower, node.upper);
-      const double share = std::max(1 - kRunnerUpSlope * behind, kLeastRunnerUpShare);
+      const double gap = gap_between(node.lower, node.edges[e].upper);
+      if (node.reach * gap <= threshold_) continue;
+      const double behind = 1 - gap / gap_between(node.lower, node.upper);
+      const double share =
+          !favouring_leaders ? 1 : std::max(1 - kRunnerUpSlope * behind, kLeastRunnerUpShare);
       for (const Branch& branch : node.branches_of(e)) {
         const double weight = share * node.reach * branch.weight;
         const auto [low, high] = bounds(branch, depth);
-        if (weight * doubt_between(low, high) <= threshold * kBranchShare) continue;
+        if (weight * gap_between(low, high) <= threshold_ * kBranchShare) continue;
         if (branch.child != Branch::kUnexpanded) {
           reach(depth + 1, branch.child, weight);
           continue;
         }
         requests.push_back({&node, node.edges[e].action,
                             static_cast<u32>(&branch - node.branches.data()), weight});
-        work += choices * child_entries * row_work_;
+        work += choices * child_entries * row_work;
         entries += child_entries + choices * kStepWork + node.branches.size();
         if ((work >= kBatchWork || entries >= batch_entries) && !flush()) return false;
       }
@@ -299,19 +292,21 @@ bool BeliefGraph::refine_level(u32 depth, double threshold,
   return flush();
 }
 
-bool BeliefGraph::refine(double threshold, const std::function<bool()>& keep_going) {
+bool BeliefGraph::refine(const std::function<bool()>& keep_going) {
   for (;;) {
     const auto before = static_cast<double>(expanded_);
-    if (!pass(threshold, keep_going)) return false;
-    if (static_cast<double>(expanded_) <= before * (1 + kLeastGrowth)) return true;
+    if (!pass(keep_going)) return false;
+    if (!repeating_passes || static_cast<double>(expanded_) <= before * (1 + kLeastGrowth)) break;
   }
+  threshold_ /= 2;
+  return true;
 }
 
-bool BeliefGraph::pass(double threshold, const std::function<bool()>& keep_going) {
+bool BeliefGraph::pass(const std::function<bool()>& keep_going) {
   reach(0, 0, 1);
   bool finished = true;
   for (u32 depth = 0; finished && depth < levels_.size(); ++depth) {
-    finished = refine_level(depth, threshold, keep_going);
+    finished = refine_level(depth, keep_going);
   }
   for (u32 depth = this->depth(); depth-- > 0;) {
     Level& level = levels_[depth];

@@ -68,17 +68,16 @@ class BeliefGraph {
     TraceMeasure measure = TraceMeasure::kDivergence;
   };
 
-  /// Halving the threshold of `refine` any further would underflow.
-  static constexpr double kLeastThreshold = 1e-290;
-
   /// If `keep_going` cuts the preparations short, unexpanded nodes have looser bounds.
   BeliefGraph(const Predictors& systems, const Setting& setting, const kernels::Workers& workers,
               const std::function<bool()>& keep_going);
 
-  /// Expands each history that leaves more than `threshold` of doubt in the root's value,
-  /// counting for less those whose actions do not set the upper bound. Returns false if memory or
-  /// `keep_going` cut it short. The bounds hold either way.
-  bool refine(double threshold, const std::function<bool()>& keep_going);
+  /// Expands each history that leaves a gap of more than a threshold between the root's bounds, and
+  /// then halves that threshold. Returns false if memory or `keep_going` cut it short. The bounds
+  /// hold either way.
+  bool refine(const std::function<bool()>& keep_going);
+  /// Halving the threshold much further would underflow.
+  [[nodiscard]] bool can_refine() const { return threshold_ > 1e-290 && !out_of_memory(); }
 
   /// Brings every node's bounds up to date, which makes `lower` the value of the `best` edges.
   void settle();
@@ -107,27 +106,23 @@ class BeliefGraph {
   };
 
   [[nodiscard]] Situation follow(const Request& request) const;
-  [[nodiscard]] u64 bound_bytes() const;
-  [[nodiscard]] double ceiling(BeliefView first, BeliefView second, double odds,
-                               u32 steps_left) const;
   void expand(Node& node, u32 depth) const;
   void back_up(Node& node, u32 depth) const;
   [[nodiscard]] std::pair<double, double> bounds(const Branch& branch, u32 depth) const;
   void reach(u32 depth, u32 index, double weight);
   void serve(std::span<const Request> requests, u32 depth);
-  bool pass(double threshold, const std::function<bool()>& keep_going);
-  bool refine_level(u32 depth, double threshold, const std::function<bool()>& keep_going);
+  bool pass(const std::function<bool()>& keep_going);
+  bool refine_level(u32 depth, const std::function<bool()>& keep_going);
 
   const Predictors& systems_;
   Setting setting_;
   const kernels::Workers& workers_;
-  u64 row_work_;         ///< The entries that a step reads for each entry of a belief.
-  u64 successor_bytes_;  ///< What the threads may hold of beliefs that are only looked at.
   Scoring scoring_;
   double most_a_step_;
   Affinity affinity_;
   CollisionBound collisions_;
   std::deque<Level> levels_;
+  double threshold_ = 1;
   u64 bytes_ = 0;
   u64 expanded_ = 1;
 };

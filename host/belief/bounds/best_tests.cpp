@@ -36,7 +36,8 @@ std::vector<IndexedStep> completed(std::vector<IndexedStep> steps, u32 action,
   return steps;
 }
 
-BestTests best_tests(const BeliefGraph& graph, const Predictors& systems) {
+BestTests best_tests(BeliefGraph& graph, const Predictors& systems) {
+  graph.settle();
   BestTests tests;
   std::vector<Visit> visits{{0, 0, 1, 0, 0}};
   std::unordered_map<u64, std::size_t> known;

@@ -15,7 +15,8 @@ struct BestTests {
   std::optional<std::vector<IndexedStep>> weightiest;
 };
 
-BestTests best_tests(const BeliefGraph& graph, const Predictors& systems);
+/// It first settles the graph.
+BestTests best_tests(BeliefGraph& graph, const Predictors& systems);
 
 /// Ends the steps with the action, and the observation that tells the systems apart best.
 std::vector<IndexedStep> completed(std::vector<IndexedStep> steps, u32 action,

@@ -6,7 +6,8 @@
 #include <limits>
 #include <tuple>
 
-#include "host/systems/model/accumulator.hpp"
+#include "host/belief/bounds/scoring.hpp"
+#include "host/systems/model/row_pairs.hpp"
 
 namespace tracegap {
 namespace {
@@ -39,23 +40,16 @@ template <class Visit>
 void for_each_flow(const PairedDynamics& models, u32 state, u32 action, Visit visit) {
   const Dynamics& first = models.owner(0, state);
   const Dynamics& second = models.owner(1, state);
-  std::span<const Transition> own = first.from(state, action);
-  std::span<const Transition> others = second.from(state, action);
-  while (!own.empty() || !others.empty()) {
-    const u32 next =
-        std::min(own.empty() ? ~0U : own[0].next, others.empty() ? ~0U : others[0].next);
-    const auto take = [next](const Dynamics& model, std::span<const Transition>& row) {
-      if (row.empty() || row[0].next != next) return std::pair(0.0, BeliefView());
-      const Transition& step = row[0];
-      row = row.subspan(1);
-      return std::pair(step.probability, model.emissions[step.emission]);
-    };
-    const auto a = take(first, own);
-    const auto b = take(second, others);
-    for_each_of_either(a.second, b.second, [&](u32 observation, double p, double q) {
-      visit(next, observation, BySide{a.first * p, b.first * q});
-    });
-  }
+  const auto shown = [](const Dynamics& model, const Transition& step) {
+    return step.probability > 0 ? model.emissions[step.emission] : BeliefView();
+  };
+  for_each_next(first.from(state, action), second.from(state, action),
+                [&](u32 next, const Transition& a, const Transition& b) {
+                  for_each_of_either(
+                      shown(first, a), shown(second, b), [&](u32 observation, double p, double q) {
+                        visit(next, observation, BySide{a.probability * p, b.probability * q});
+                      });
+                });
 }
 
 /// Works out one level's costs from the next's, a block and an action at a time.
@@ -74,6 +68,7 @@ class alignas(64) CostBackUp {
   /// Returns the work done.
   u64 raise(std::span<const u32> states, u32 action, const Level& later, double price,
             Level& level) {
+    if (states.empty()) return 0;
     work_ = 0;
     rows_.clear();
     outcomes_.clear();
@@ -127,7 +122,7 @@ class alignas(64) CostBackUp {
     if (models_.observations * (sizeof(std::size_t) + sizeof(BySide)) +
             2 * (rows_.size() * sizeof(Row) + outcomes_.size() * sizeof(Outcome)) >
         max_bytes_)
-      throw Budget::OutOfMemory();
+      throw WorkBudget::OutOfMemory();
   }
 
   const Row& read_row(u32 state, u32 action, const Level& later) {
@@ -220,26 +215,6 @@ class alignas(64) CostBackUp {
   std::vector<BySide> likeliest_;    ///< By observation: its greatest chance from the block.
 };
 
-/// By thread, the states of some blocks.
-using Batch = std::vector<std::vector<std::span<const u32>>>;
-
-std::vector<Batch> batches_of(const StateBlocks& blocks, u32 depth, std::size_t threads) {
-  std::vector<Batch> batches;
-  std::size_t in_task = kTaskStates;
-  for (std::size_t block = 0; block < blocks.size(); ++block) {
-    const std::span<const u32> states = blocks.states(block, depth);
-    if (states.empty()) continue;
-    if (in_task >= kTaskStates) {
-      if (batches.empty() || batches.back().size() == threads) batches.emplace_back();
-      batches.back().emplace_back();
-      in_task = 0;
-    }
-    batches.back().back().push_back(states);
-    in_task += states.size();
-  }
-  return batches;
-}
-
 }  // namespace
 
 CollisionBound::CollisionBound(const AlignedPair& pair, u32 steps, double gamma, u64 max_bytes,
@@ -249,20 +224,25 @@ CollisionBound::CollisionBound(const AlignedPair& pair, u32 steps, double gamma,
       {std::get_if<Dynamics>(&pair.systems.front()), std::get_if<Dynamics>(&pair.systems.back())},
       pair.observations.size()};
   if (models.sides[0] == nullptr || models.sides[1] == nullptr || steps < 2) return;
-  Budget budget(max_bytes, keep_going);
-  try {
-    work_out(models, steps, gamma, workers, budget);
-  } catch (const Budget::Stopped&) {
-    by_steps_left_.clear();
-  } catch (const Budget::OutOfMemory&) {
-    by_steps_left_.shrink_to_fit();
-  }
+  WorkBudget budget(max_bytes, keep_going);
+  WorkBudget::attempt([&] { work_out(models, steps, gamma, workers, budget); });
 }
 
 void CollisionBound::work_out(const PairedDynamics& models, u32 steps, double gamma,
-                              const kernels::Workers& workers, Budget& budget) {
-  const StateBlocks blocks(models, steps - 1, budget);
-  Budget::Claim memory(budget);
+                              const kernels::Workers& workers, WorkBudget& budget) {
+  const StateBlocks reached = state_blocks(models, steps - 1, budget);
+  const Rows<u32>& blocks = reached.blocks;
+  WorkBudget::Claim memory(budget);
+  memory.add((models.states() + blocks.entries()) * sizeof(u32) +
+             blocks.size() * sizeof(std::size_t));
+  // Where each task's blocks begin.
+  std::vector<std::size_t> tasks{0};
+  for (std::size_t block = 0, states = 0; block < blocks.size(); ++block) {
+    states += blocks[block].size();
+    if (states < kTaskStates && block + 1 < blocks.size()) continue;
+    tasks.push_back(block + 1);
+    states = 0;
+  }
   const u64 scratch_bytes = budget.free_bytes() / 2;
   memory.add(scratch_bytes);
   std::vector<CostBackUp> back_ups;
@@ -280,13 +260,16 @@ void CollisionBound::work_out(const PairedDynamics& models, u32 steps, double ga
     const Level& later = by_steps_left_.back();
     const double price = std::max(2 + kLeastSurplus, gamma * later.scale);
     Level level = new_level(price * (1 + margin));
-    for (const Batch& batch : batches_of(blocks, depth, threads)) {
+    for (std::size_t first = 0; first + 1 < tasks.size(); first += threads) {
       for (u32 action = 0; action < models.actions(); ++action) {
         std::atomic<u64> work = 0;
-        workers.for_ranges(batch.size(), 1, [&](std::size_t task, std::size_t, std::size_t) {
-          for (const std::span<const u32> states : batch[task])
-            work += back_ups[task].raise(states, action, later, price, level);
-        });
+        workers.for_ranges(
+            std::min(threads, tasks.size() - 1 - first), 1,
+            [&](std::size_t i, std::size_t, std::size_t) {
+              for (std::size_t block = tasks[first + i]; block < tasks[first + i + 1]; ++block)
+                work +=
+                    back_ups[i].raise(reached.states(block, depth), action, later, price, level);
+            });
         budget.spend(work);
       }
     }
@@ -302,6 +285,7 @@ u64 CollisionBound::bytes() const {
 }
 
 double CollisionBound::bound(BeliefView first, BeliefView second, u32 steps_left) const {
+  if (!helps(steps_left)) return kInfinite;
   const Level& level = by_steps_left_[steps_left];
   double overlap = 0;
   double cost = 0;

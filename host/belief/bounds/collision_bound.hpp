@@ -24,7 +24,8 @@ class CollisionBound {
                  const kernels::Workers& workers, const std::function<bool()>& keep_going);
 
   [[nodiscard]] bool helps(u32 steps_left) const { return steps_left < by_steps_left_.size(); }
-  /// The history must have at least one step, and `steps_left` be the rest of the steps.
+  /// The history must have at least one step, and `steps_left` be the rest of the steps. It is
+  /// infinite unless it `helps`.
   [[nodiscard]] double bound(BeliefView first, BeliefView second, u32 steps_left) const;
   [[nodiscard]] u64 bytes() const;
 
@@ -37,7 +38,7 @@ class CollisionBound {
 
  private:
   void work_out(const PairedDynamics& models, u32 steps, double gamma,
-                const kernels::Workers& workers, Budget& budget);
+                const kernels::Workers& workers, WorkBudget& budget);
 
   std::vector<Level> by_steps_left_;
 };

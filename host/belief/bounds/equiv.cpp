@@ -1,11 +1,6 @@
-#include <algorithm>
-
-#include "host/belief/proof/budget.hpp"
-#include "host/belief/proof/footprint.hpp"
-#include "host/belief/proof/trace_search.hpp"
+#include "host/belief/proof/written_pair.hpp"
 #include "host/core/checks.hpp"
 #include "host/core/stopwatch.hpp"
-#include "host/systems/model/model_data.hpp"
 #include "host/systems/model/moments.hpp"
 #include "host/systems/model/reward_stages.hpp"
 #include "tracegap/exact.hpp"
@@ -15,24 +10,20 @@ namespace {
 
 Equivalence decide_equivalence(const Model& first, const Model& second,
                                const EquivOptions& options) {
-  const u64 memory =
-      memory_left(options.max_memory, resident_bytes(first) + resident_bytes(second));
-  const AlignedPair pair =
-      align(first, second, options.matching, Keep::kWritten, options.max_memory);
+  const WrittenPair pair(first, second, options.matching, options.max_memory);
   const TraceSearch search =
-      find_separating_trace(Predictors(pair), {.tolerance = options.rtol,
-                                               .max_bytes = memory,
-                                               .keep_going = reporting_to(options.on_progress)});
-  require(search.found || search.end == TraceSearch::End::kFinished,
+      find_separating_trace(pair.systems, {.tolerance = options.rtol,
+                                           .max_bytes = pair.memory,
+                                           .keep_going = reporting_to(options.on_progress)});
+  require(search.found || search.agrees(),
           "deciding this needs more memory than `max_memory` allows. Raise it, or use 'exact' or "
           "'compare', which look only as far as a horizon.");
 
   Equivalence result;
   result.relative_difference = search.largest_passed;
   result.traces = search.checked;
-  result.notes = pair.notes;
-  const bool same_digits = first.data().lost_digits == second.data().lost_digits;
-  result.proved = search.found || (search.proved_equal && same_digits);
+  result.notes = pair.aligned.notes;
+  result.proved = search.found || pair.is_proof(search);
   if (search.proved_equal && !result.proved) {
     result.notes.emplace_back(
         "The models are exactly equivalent once their entries are rounded to doubles, but their "
@@ -41,15 +32,11 @@ Equivalence decide_equivalence(const Model& first, const Model& second,
   result.complete_length = search.complete_length;
   result.longest_trace = search.longest_checked;
   if (search.found) {
-    const auto& [steps, last_step, relative_difference] = *search.found;
-    // A PSR's sum of terms can pass 1 by rounding.
-    constexpr double kRoundedOne = 1 + 1e-12;
-    const auto tidy = [](double p) { return p > 1 && p < kRoundedOne ? 1 : p; };
     result.verdict = Verdict::kDifferent;
-    result.witness = {pair.spell(steps), tidy(last_step[0]), tidy(last_step[1])};
-    result.relative_difference = relative_difference;
+    result.witness = pair.spell(*search.found);
+    result.relative_difference = search.found->relative_difference;
   }
-  if (first.is_psr() || second.is_psr()) {
+  if (pair.has_psr()) {
     result.notes.emplace_back(
         "A PSR's predictions are compared as they are, not clipped to probabilities.");
   }

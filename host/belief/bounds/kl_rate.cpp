@@ -1,6 +1,7 @@
 #include "host/belief/bounds/kl_rate.hpp"
 
 #include <bit>
+#include <boost/math/statistics/univariate_statistics.hpp>
 #include <map>
 #include <numeric>
 #include <random>
@@ -132,8 +133,7 @@ std::optional<KlRate> sampled_rate(const Predictors& systems, const Scoring& sco
                                    const std::function<bool()>& keep_going) {
   std::optional<KlRate> rate;
   for (u64 length = kShortestRateRun; length <= kLongestRateRun; length *= 2) {
-    double sum = 0;
-    double squares = 0;
+    std::array<double, kRateRuns> means{};
     for (std::size_t run = 0; run < kRateRuns; ++run) {
       std::mt19937_64 random(run);
       BeliefPair beliefs = systems.starts();
@@ -144,14 +144,10 @@ std::optional<KlRate> sampled_rate(const Predictors& systems, const Scoring& sco
         half += draw_step(systems, scoring, beliefs, random);
         if (std::isinf(half)) return KlRate{kInfinite, kInfinite, kInfinite, false};
       }
-      const double mean = 2 * halves[1] / static_cast<double>(length);
-      sum += mean;
-      squares += mean * mean;
+      means[run] = 2 * halves[1] / static_cast<double>(length);
     }
-    const double mean = sum / kRateRuns;
-    const double margin =
-        kRateQuantile *
-        std::sqrt(std::max(squares / kRateRuns - mean * mean, 0.0) / (kRateRuns - 1));
+    const auto [mean, variance] = boost::math::statistics::mean_and_sample_variance(means);
+    const double margin = kRateQuantile * std::sqrt(variance / kRateRuns);
     rate = {mean, std::max(mean - margin, 0.0), mean + margin, true};
   }
   return rate;

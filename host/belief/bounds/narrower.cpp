@@ -42,7 +42,6 @@ struct Inquiry {
   std::unique_ptr<Predictors> systems{};
   u64 spare_bytes = 0;
   std::unique_ptr<BeliefGraph> graph{};
-  double threshold = 1;
   /// The search's, as of its last turn, so that the graph can look while a GPU is at work.
   double found = 0;
   bool favours_search = true;
@@ -78,7 +77,7 @@ class Narrower {
     }
   }
 
-  Narrowed run() && {
+  std::vector<ValueAnswer> run() && {
     tabulate();
     belief::Search search(subjects(), search_bytes_, allowance_.histories, workers_);
     search_ = &search;
@@ -104,7 +103,7 @@ class Narrower {
 
  private:
   void tabulate() {
-    const auto make = [&](Inquiry& inquiry, const Predictors* kin) {
+    const auto make = [&](Inquiry& inquiry, const Predictors* earlier) {
       const ValueQuestion& question = inquiry.question;
       u64 bytes = question.max_bytes / kMemoryPerTableByte;
       if (!allowance_.histories) {
@@ -113,12 +112,12 @@ class Narrower {
             static_cast<u64>(std::min(seconds * kTableBytesPerSecond, static_cast<double>(bytes)));
       }
       inquiry.systems =
-          std::make_unique<Predictors>(question.systems->tabulated(bytes, workers_, kin));
+          std::make_unique<Predictors>(question.systems->tabulated(bytes, workers_, earlier));
       inquiry.spare_bytes = question.max_bytes - inquiry.systems->bytes();
       return inquiry.systems.get();
     };
-    const Predictors* kin = make(inquiries_.front(), nullptr);
-    for_each(std::span(open_).subspan(1), [&](Inquiry& inquiry) { make(inquiry, kin); });
+    const Predictors* earlier = make(inquiries_.front(), nullptr);
+    for_each(std::span(open_).subspan(1), [&](Inquiry& inquiry) { make(inquiry, earlier); });
     for (const Inquiry& inquiry : inquiries_) {
       search_bytes_ += inquiry.spare_bytes / 2;
       table_bytes_ += inquiry.question.max_bytes - inquiry.spare_bytes;
@@ -159,9 +158,7 @@ class Narrower {
   }
 
   [[nodiscard]] bool graph_can_go_on(const Inquiry& inquiry) const {
-    if (!inquiry.graph) return true;
-    return !inquiry.graph->out_of_memory() && inquiry.threshold > BeliefGraph::kLeastThreshold &&
-           !has_spent_budget(*inquiry.graph);
+    return !inquiry.graph || (inquiry.graph->can_refine() && !has_spent_budget(*inquiry.graph));
   }
 
   [[nodiscard]] bool has_spent_budget(const BeliefGraph& graph) const {
@@ -185,8 +182,7 @@ class Narrower {
       const auto goes_on = [&] {
         return !inquiry.check() && !has_spent_budget(graph) && in_turn();
       };
-      while (graph_can_go_on(inquiry) && goes_on() && graph.refine(inquiry.threshold, goes_on))
-        inquiry.threshold /= 2;
+      while (graph.can_refine() && goes_on() && graph.refine(goes_on)) continue;
     });
   }
 
@@ -298,29 +294,30 @@ class Narrower {
     return has_spent_budget(graph) ? Stop::kHistories : Stop::kTolerance;
   }
 
-  Narrowed conclude() {
-    Narrowed narrowed{std::vector<ValueAnswer>(inquiries_.size()), is_slow(), seconds()};
+  std::vector<ValueAnswer> conclude() {
+    std::vector<ValueAnswer> answers(inquiries_.size());
+    const bool was_slow = is_slow();
+    const double spent = seconds();
     std::vector<belief::Tester> testers;
     while (testers.empty()) on_either_device([&] { testers = search_->best_testers(); });
     workers_.for_ranges(inquiries_.size(), 1, [&](std::size_t place, std::size_t, std::size_t) {
       const auto pair = static_cast<u32>(place);
       Inquiry& inquiry = inquiries_[pair];
-      BeliefGraph& graph = *inquiry.graph;
       inquiry.found = search_->lower(pair);
       const bool search_leads = inquiry.search_leads();
       BestTests tests{std::move(testers[pair].policy), {}};
       if (!search_leads) {
-        graph.settle();
-        tests = best_tests(graph, *inquiry.systems);
+        tests = best_tests(*inquiry.graph, *inquiry.systems);
       } else if (auto& weightiest = testers[pair].weightiest) {
         tests.weightiest = completed(std::move(weightiest->first), weightiest->second,
                                      *inquiry.systems, inquiry.scoring);
       }
-      narrowed.answers[pair] = {inquiry.bounds(),         std::move(tests), why_stopped(pair),
-                                search_->histories(pair), search_leads,     search_->was_cut(pair)};
+      answers[pair] = {
+          inquiry.bounds(), std::move(tests),       why_stopped(pair), search_->histories(pair),
+          search_leads,     search_->was_cut(pair), was_slow,          spent};
       inquiry.graph.reset();
     });
-    return narrowed;
+    return answers;
   }
 
   const Allowance& allowance_;
@@ -342,8 +339,9 @@ class Narrower {
 
 }  // namespace
 
-Narrowed narrow(std::span<const ValueQuestion> questions, const Allowance& allowance,
-                GpuBroker& broker, const kernels::Workers& workers) {
+std::vector<ValueAnswer> narrow(std::span<const ValueQuestion> questions,
+                                const Allowance& allowance, GpuBroker& broker,
+                                const kernels::Workers& workers) {
   if (questions.empty()) return {};
   return Narrower(questions, allowance, broker, workers).run();
 }

@@ -36,6 +36,10 @@ struct ValueAnswer {
   bool search_leads;
   /// Whether the budget cut a pass short, where the order of its work decides what is found.
   bool was_cut;
+  /// Whether it ended early, since episodes would see more.
+  bool is_slow;
+  /// Of the allowance.
+  double seconds;
 };
 
 /// Decides whether the search leaves the CPU, and hears what came of it.
@@ -73,14 +77,8 @@ struct Allowance {
   std::function<bool(double share)> keep_going;
 };
 
-struct Narrowed {
-  std::vector<ValueAnswer> answers;
-  bool is_slow = false;
-  /// Of the allowance.
-  double seconds = 0;
-};
-
-Narrowed narrow(std::span<const ValueQuestion> questions, const Allowance& allowance,
-                GpuBroker& broker, const kernels::Workers& workers);
+std::vector<ValueAnswer> narrow(std::span<const ValueQuestion> questions,
+                                const Allowance& allowance, GpuBroker& broker,
+                                const kernels::Workers& workers);
 
 }  // namespace tracegap

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -10,8 +11,8 @@
 #include "host/belief/proof/test_basis.hpp"
 #include "host/core/checks.hpp"
 #include "host/core/limits.hpp"
-#include "host/systems/model/align.hpp"
 #include "host/systems/model/model_data.hpp"
+#include "host/systems/model/predictor.hpp"
 
 namespace tracegap {
 namespace {
@@ -26,78 +27,69 @@ constexpr u64 kZeroBytes = 3 * 2;
 /// Writes prediction vectors in terms of the core tests', as closely as can be done. It solves for
 /// each by substitution, which leaves a small residual even where the tests are nearly dependent.
 /// Multiplying by an inverse would not.
-class Fit {
+class CoreTestFit {
  public:
-  Fit(std::span<const BasisTest> core, std::span<const std::vector<double>> directions,
-      Budget& budget)
-      : core_(core),
-        states_(static_cast<u32>(directions[0].size())),
-        size_(std::min(core.size(), directions.size())),
-        budget_(budget),
-        memory_(budget) {
-    memory_.add((states_ + size_) * size_ * sizeof(double));
-    by_state_.resize(states_ * size_);
-    for (std::size_t i = 0; i < size_; ++i) {
-      for (u32 state = 0; state < states_; ++state)
-        by_state_[state * size_ + i] = directions[i][state];
-    }
-    for (const BasisTest& test : core.first(size_))
-      triangle_.push_back(along_directions(test.predictions));
+  /// Only the tests that have a direction get a coefficient.
+  CoreTestFit(std::span<const BasisTest> core, std::span<const std::vector<double>> directions,
+              WorkBudget& budget)
+      : budget_(budget), memory_(budget) {
+    const Eigen::Index states = std::ssize(directions[0]);
+    const Eigen::Index size = std::min(std::ssize(core), std::ssize(directions));
+    memory_.add((states + size) * size * sizeof(double));
+    directions_.resize(size, states);
+    triangle_.resize(size, size);
+    for (Eigen::Index i = 0; i < size; ++i)
+      directions_.row(i) = Eigen::RowVectorXd::Map(directions[i].data(), states);
+    for (Eigen::Index i = 0; i < size; ++i)
+      triangle_.col(i) = along_directions(core[i].predictions);
   }
 
   [[nodiscard]] std::vector<Weighted> coefficients(std::span<const Weighted> predictions) const {
     std::vector<Weighted> entries;
     if (predictions.empty()) return entries;
-    std::vector<double> left = along_directions(predictions);
-    double largest = 0;
-    for (const double along : left) largest = std::max(largest, std::abs(along));
-    for (auto i = static_cast<u32>(size_); i-- > 0;) {
+    Eigen::VectorXd left = along_directions(predictions);
+    const double largest = left.cwiseAbs().maxCoeff();
+    for (auto i = static_cast<u32>(left.size()); i-- > 0;) {
       if (std::abs(left[i]) <= kZeroCoefficient * largest) continue;
-      const double coefficient = left[i] / triangle_[i][i];
+      entries.push_back({i, left[i] / triangle_(i, i)});
       budget_.spend(i / 4 + 1);
-      for (u32 j = 0; j < i; ++j) left[j] -= coefficient * triangle_[i][j];
-      entries.push_back({i, coefficient});
+      left.head(i) -= entries.back().weight * triangle_.col(i).head(i);
     }
     std::ranges::reverse(entries);
     return entries;
   }
 
-  /// The core tests' predictions from a belief.
-  [[nodiscard]] std::vector<Weighted> state(std::span<const Weighted> belief) const {
-    const std::vector<double> weights = to_dense(belief, states_);
-    std::vector<Weighted> entries;
-    for (u32 i = 0; i < core_.size(); ++i) {
-      double sum = 0;
-      for (const auto& [state, weight] : core_[i].predictions) sum += weights[state] * weight;
-      if (sum != 0) entries.push_back({i, sum});
-    }
-    return entries;
-  }
-
  private:
-  [[nodiscard]] std::vector<double> along_directions(std::span<const Weighted> predictions) const {
-    std::vector<double> along(size_);
-    budget_.spend(predictions.size() * size_ / 4 + 1);
-    for (const auto& [state, weight] : predictions) {
-      for (std::size_t i = 0; i < size_; ++i) along[i] += weight * by_state_[state * size_ + i];
-    }
+  [[nodiscard]] Eigen::VectorXd along_directions(std::span<const Weighted> predictions) const {
+    Eigen::VectorXd along = Eigen::VectorXd::Zero(directions_.rows());
+    budget_.spend(predictions.size() * along.size() / 4 + 1);
+    for (const auto& [state, weight] : predictions) along += weight * directions_.col(state);
     return along;
   }
 
-  std::span<const BasisTest> core_;
-  u32 states_;
-  std::size_t size_;  ///< The tests that have a direction. The others get no coefficient.
-  Budget& budget_;
-  Budget::Claim memory_;
-  std::vector<double> by_state_;               ///< The directions' entries.
-  std::vector<std::vector<double>> triangle_;  ///< Each test along the directions.
+  WorkBudget& budget_;
+  WorkBudget::Claim memory_;
+  Eigen::MatrixXd directions_;  ///< One in each row.
+  Eigen::MatrixXd triangle_;    ///< In each column, a test along the directions.
 };
 
-LinearDynamics refit(const LinearDynamics& system, std::span<const BasisTest> core, const Fit& fit,
-                     const OwnSystem& own, Budget& budget) {
-  Budget::Claim memory(budget);
+/// The core tests' predictions from a belief.
+std::vector<Weighted> psr_state(std::span<const BasisTest> core, BeliefView belief) {
+  std::vector<Weighted> entries;
+  for (u32 i = 0; i < core.size(); ++i) {
+    double sum = 0;
+    for (const auto& [state, weight] : core[i].predictions)
+      sum += weight_of(belief, state) * weight;
+    if (sum != 0) entries.push_back({i, sum});
+  }
+  return entries;
+}
+
+LinearDynamics refit(const LinearDynamics& system, std::span<const BasisTest> core,
+                     const CoreTestFit& fit, const OwnSystem& own, WorkBudget& budget) {
+  WorkBudget::Claim memory(budget);
   memory.add(core.size() * system.states * sizeof(double));
-  LinearDynamics psr{static_cast<u32>(core.size()), fit.state(system.start), {}};
+  LinearDynamics psr{static_cast<u32>(core.size()), psr_state(core, system.start), {}};
   std::vector<std::vector<double>> predictions;
   for (const BasisTest& test : core)
     predictions.push_back(to_dense(test.predictions, system.states));
@@ -130,17 +122,17 @@ LinearDynamics refit(const LinearDynamics& system, std::span<const BasisTest> co
 Psr psr(const Model& model, const PsrOptions& options) {
   check_ranges(options);
   require_probabilities(model);
-  Budget budget(memory_left(options.max_memory, resident_bytes(model)),
-                reporting_to(options.on_progress));
+  WorkBudget budget(memory_left(options.max_memory, resident_bytes(model)),
+                    reporting_to(options.on_progress));
   const OwnSystem own = own_system(model, options.observe_rewards, Keep::kWritten);
-  Budget::Claim memory(budget);
+  WorkBudget::Claim memory(budget);
   const LinearDynamics system = matrices_of(own, memory);
   const auto [basis, directions] = test_basis(own, system, budget, memory);
   require(options.drop < basis.size(),
           fmt::format("`drop={}` would leave nothing of {}'s {} core tests. Drop fewer.",
                       options.drop, model.name(), basis.size()));
   const auto core = std::span(basis).first(basis.size() - options.drop);
-  const Fit fit(core, directions, budget);
+  const CoreTestFit fit(core, directions, budget);
   require(std::ranges::min(core, {}, &BasisTest::exponent).exponent > kLeastTestExponent,
           fmt::format("{} needs a core test whose probability is below 1e-60, too small to store.",
                       model.name()));
@@ -165,7 +157,7 @@ Psr psr(const Model& model, const PsrOptions& options) {
                  {},
                  std::move(psr),
                  model.data().openings};
-  for (Opening& opening : data.openings) opening.state = fit.state(opening.state);
+  for (Opening& opening : data.openings) opening.state = psr_state(core, opening.state);
   return {Model(std::make_shared<ModelData>(std::move(data))), std::move(spelled), basis.size()};
 }
 

@@ -15,9 +15,6 @@ namespace tracegap {
 inline constexpr double kInfinite = std::numeric_limits<double>::infinity();
 /// Equivalent models leave rewards near 1e-32, and real differences go down to about this.
 inline constexpr double kFinest = 1e-12;
-/// How far rounding and merging move a probability in a step, as a share of it or, in a PSR, of its
-/// largest term.
-inline constexpr double kStepError = 1e-13;
 
 class Scoring : public kernels::beliefs::Scorer {
  public:

@@ -1,11 +1,11 @@
-// The hidden states that one history can leave in doubt together.
+// The hidden states that one history can leave possible together.
 #pragma once
 
 #include <array>
 #include <span>
 #include <vector>
 
-#include "host/belief/proof/budget.hpp"
+#include "host/belief/proof/work_budget.hpp"
 #include "host/systems/model/dynamics.hpp"
 
 namespace tracegap {
@@ -25,18 +25,17 @@ struct PairedDynamics {
 
 /// After any history of 1 to `deepest` steps that both models can show, their two beliefs lie
 /// within one block. Where part of the state is visible, there is a block for each of its values.
-class StateBlocks {
- public:
-  StateBlocks(const PairedDynamics& models, u32 deepest, Budget& budget);
+struct StateBlocks {
+  std::vector<u32> first_depth;  ///< By state.
+  Rows<u32> blocks;              ///< Each in the order of `first_depth`.
 
-  [[nodiscard]] std::size_t size() const { return blocks_.size(); }
   /// Those that a history of this length may reach.
-  [[nodiscard]] std::span<const u32> states(std::size_t block, u32 depth) const;
-
- private:
-  Budget::Claim memory_;
-  std::vector<u32> first_depth_;
-  Rows<u32> blocks_;  ///< Each in the order of `first_depth_`.
+  [[nodiscard]] std::span<const u32> states(std::size_t block, u32 depth) const {
+    const auto is_reached = [&](u32 state) { return first_depth[state] <= depth; };
+    return {blocks[block].begin(), std::ranges::partition_point(blocks[block], is_reached)};
+  }
 };
+
+StateBlocks state_blocks(const PairedDynamics& models, u32 deepest, WorkBudget& budget);
 
 }  // namespace tracegap

@@ -6,7 +6,7 @@
 
 namespace tracegap {
 
-Echelon::Echelon(u32 dimension, Budget& budget) : budget_(budget), memory_(budget) {
+Echelon::Echelon(u32 dimension, WorkBudget& budget) : budget_(budget), memory_(budget) {
   memory_.add(dimension * sizeof(Coordinate));
   coordinates_.resize(dimension);
   for (u32 i = 0; i < dimension; ++i) coordinates_[i].normal = Residue::random(i);
@@ -32,7 +32,7 @@ void Echelon::renew_normal() {
   wasted_ = 0;
 }
 
-bool Echelon::insert(std::span<const Term<Residue>> vector) {
+bool Echelon::insert(std::span<const SparseEntry<Residue>> vector) {
   budget_.spend(vector.size() + 1);
   Residue along;
   for (const auto& [index, weight] : vector) along += weight * coordinates_[index].normal;
@@ -65,7 +65,7 @@ bool Echelon::insert(std::span<const Term<Residue>> vector) {
   }
   if (pivot != nullptr) {
     stored_ += pivot->rest.size();
-    memory_.add(pivot->rest.capacity() * sizeof(Term<Residue>));
+    memory_.add(pivot->rest.capacity() * sizeof(SparseEntry<Residue>));
     return true;
   }
   wasted_ += budget_.work() - work_before;

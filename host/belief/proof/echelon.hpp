@@ -3,22 +3,22 @@
 #include <span>
 #include <vector>
 
-#include "host/belief/proof/budget.hpp"
 #include "host/belief/proof/exact_system.hpp"
 #include "host/belief/proof/residue.hpp"
+#include "host/belief/proof/work_budget.hpp"
 
 namespace tracegap {
 
-using Residues = std::vector<Term<Residue>>;
+using Residues = std::vector<SparseEntry<Residue>>;
 
 /// The span of sparse vectors, decided without rounding.
 class Echelon {
  public:
-  Echelon(u32 dimension, Budget& budget);
+  Echelon(u32 dimension, WorkBudget& budget);
 
   /// Adds the vector unless it is in the span already, and returns whether it did. Its terms may be
   /// in any order, and share an index.
-  bool insert(std::span<const Term<Residue>> vector);
+  bool insert(std::span<const SparseEntry<Residue>> vector);
 
  private:
   struct Coordinate {
@@ -35,8 +35,8 @@ class Echelon {
   void add(u32 index, const Residue& weight);
   void renew_normal();
 
-  Budget& budget_;
-  Budget::Claim memory_;
+  WorkBudget& budget_;
+  WorkBudget::Claim memory_;
   std::vector<Coordinate> coordinates_;
   std::vector<u32> waiting_;  ///< A heap of the coordinates that have `work`, least first.
   u64 stored_ = 0;

@@ -1,7 +1,8 @@
-#include "host/belief/proof/edits.hpp"
-
 #include <algorithm>
-#include <unordered_map>
+#include <cmath>
+
+#include "host/belief/proof/trace_walk.hpp"
+#include "host/systems/model/row_pairs.hpp"
 
 namespace tracegap {
 namespace {
@@ -11,127 +12,84 @@ constexpr double kScalingError = 1e-13;
 /// Nearer rows are found at once by trying every trace, which also gives the widest gap.
 constexpr u32 kLeastDistance = 2;
 
-bool is_unedited(double first, double second) {
-  return std::abs(first - second) <= kScalingError * first;
+bool is_unedited(const Weighted& a, const Weighted& b) {
+  return a.index == b.index && std::abs(a.weight - b.weight) <= kScalingError * a.weight;
 }
 
-bool are_unedited(std::span<const Weighted> first, std::span<const Weighted> second) {
-  return std::ranges::equal(first, second, [](const Weighted& a, const Weighted& b) {
-    return a.index == b.index && is_unedited(a.weight, b.weight);
-  });
-}
+struct WayToState {
+  u32 distance = ~u32{0};
+  TraceTree::Link link{};
+  double log_chance = 0;
+};
 
-/// Breadth first from the start, keeping the likeliest of the shortest ways to each state.
-class EditFinder {
- public:
-  EditFinder(const Dynamics& first, const Dynamics& second, Budget& budget)
-      : first_(first), second_(second), budget_(budget), memory_(budget) {
-    memory_.add(first.states * (sizeof(Way) + 2 * sizeof(u32)));
-    ways_.resize(first.states);
-  }
-
-  /// The nearest states that have an edited row, the likeliest first.
-  std::vector<u32> nearest(u32 furthest) {
-    std::vector<u32> level;
-    for (const auto& [state, chance] : first_.start) {
-      ways_[state] = {0, 0, {}, std::log(chance)};
-      level.push_back(state);
-    }
-    for (u32 distance = 1; !level.empty() && distance <= furthest; ++distance) {
-      std::vector<u32> edited;
-      std::ranges::copy_if(level, std::back_inserter(edited),
-                           [&](u32 state) { return is_edited(state); });
-      std::ranges::stable_sort(edited, std::greater(),
-                               [&](u32 state) { return ways_[state].log_chance; });
-      if (!edited.empty()) return edited;
-      level = level_after(level, distance);
-    }
-    return {};
-  }
-
-  [[nodiscard]] std::vector<IndexedStep> way_to(u32 state) const {
-    std::vector<IndexedStep> steps;
-    for (; ways_[state].distance > 0; state = ways_[state].from) steps.push_back(ways_[state].step);
-    std::ranges::reverse(steps);
-    return steps;
-  }
-
- private:
-  static constexpr u32 kUnreached = ~u32{0};
-
-  struct Way {
-    u32 distance = kUnreached;
-    u32 from = 0;
-    IndexedStep step{};
-    double log_chance = 0;
+/// Goes breadth first from the start, and keeps the likeliest of the shortest ways to each state.
+/// Returns those to the nearest states that have an edited row, the likeliest first.
+std::vector<WayToState> ways_to_edits(const Dynamics& first, const Dynamics& second,
+                                      double furthest, TraceTree& tree, WorkBudget& budget) {
+  WorkBudget::Claim memory(budget);
+  memory.add(first.states * (sizeof(WayToState) + 2 * sizeof(TraceTree::Link) + 2 * sizeof(u32)));
+  std::vector<WayToState> ways(first.states);
+  EmissionPairCache same_emissions(first.emissions.size());
+  const auto is_same = [&](const Transition& a, const Transition& b) {
+    return is_unedited({a.next, a.probability}, {b.next, b.probability}) &&
+           same_emissions.get(a.emission, b.emission, [&] {
+             return std::ranges::equal(first.emissions[a.emission], second.emissions[b.emission],
+                                       is_unedited);
+           }) != 0;
   };
-
-  bool is_edited(u32 state) {
-    const auto is_same = [&](const Transition& a, const Transition& b) {
-      const auto [entry, fresh] = same_emissions_.try_emplace(u64{a.emission} << 32 | b.emission);
-      if (fresh)
-        entry->second = are_unedited(first_.emissions[a.emission], second_.emissions[b.emission]);
-      return a.next == b.next && is_unedited(a.probability, b.probability) && entry->second;
-    };
-    for (u32 action = 0; action < first_.actions; ++action) {
-      budget_.spend(first_.from(state, action).size());
-      if (!std::ranges::equal(first_.from(state, action), second_.from(state, action), is_same))
-        return true;
-    }
-    return false;
+  std::vector<u32> level;
+  for (const auto& [state, chance] : first.start) {
+    ways[state] = {0, {}, std::log(chance)};
+    level.push_back(state);
   }
-
-  std::vector<u32> level_after(const std::vector<u32>& level, u32 distance) {
-    std::vector<u32> next;
-    for (const u32 state : level) {
-      for (u32 action = 0; action < first_.actions; ++action) {
-        for (const Transition& step : first_.from(state, action)) {
-          Way& way = ways_[step.next];
-          if (way.distance < distance) continue;
-          budget_.spend(first_.emissions[step.emission].size());
-          const Weighted seen =
-              std::ranges::max(first_.emissions[step.emission], {}, &Weighted::weight);
-          const double log_chance =
-              ways_[state].log_chance + std::log(step.probability * seen.weight);
-          if (way.distance == kUnreached) next.push_back(step.next);
-          if (way.distance == kUnreached || log_chance > way.log_chance)
-            way = {distance, state, {action, seen.index}, log_chance};
+  std::vector<WayToState> found;
+  for (u32 distance = 0; !level.empty() && distance < furthest && found.empty(); ++distance) {
+    for (const u32 state : std::exchange(level, {})) {
+      const u32 node = distance == 0 ? 0 : tree.add(ways[state].link);
+      bool is_edited = false;
+      for (u32 action = 0; action < first.actions; ++action) {
+        const std::span<const Transition> row = first.from(state, action);
+        budget.spend(row.size());
+        is_edited = is_edited || !std::ranges::equal(row, second.from(state, action), is_same);
+        if (is_edited && distance < kLeastDistance) return {};
+        for (const auto& [next, emission, reward, probability] : row) {
+          WayToState& way = ways[next];
+          if (way.distance <= distance) continue;
+          budget.spend(first.emissions[emission].size());
+          const Weighted seen = std::ranges::max(first.emissions[emission], {}, &Weighted::weight);
+          const double log_chance = ways[state].log_chance + std::log(probability * seen.weight);
+          const bool is_new = way.distance > distance + 1;
+          if (is_new) level.push_back(next);
+          if (is_new || log_chance > way.log_chance)
+            way = {distance + 1, {node, {action, seen.index}}, log_chance};
         }
       }
+      if (is_edited) found.push_back(ways[state]);
     }
-    return next;
   }
-
-  const Dynamics& first_;
-  const Dynamics& second_;
-  Budget& budget_;
-  Budget::Claim memory_;
-  std::vector<Way> ways_;
-  std::unordered_map<u64, bool> same_emissions_;
-};
+  std::ranges::stable_sort(found, std::greater(), &WayToState::log_chance);
+  return found;
+}
 
 }  // namespace
 
 void follow_edits(TraceWalk& walk, double tolerance, u64 most_work) {
-  const AlignedPair& pair = walk.systems().pair();
-  const auto* first = std::get_if<Dynamics>(&pair.systems.front());
-  const auto* second = std::get_if<Dynamics>(&pair.systems.back());
-  if (first == nullptr || second == nullptr || first->states != second->states ||
-      !are_unedited(first->start, second->start))
+  if (walk.is_psr(0) || walk.is_psr(1)) return;
+  const auto& first = std::get<Dynamics>(walk.systems().pair().systems[0]);
+  const auto& second = std::get<Dynamics>(walk.systems().pair().systems[1]);
+  if (first.states != second.states || !std::ranges::equal(first.start, second.start, is_unedited))
     return;
-  EditFinder finder(*first, *second, walk.budget());
   // Any further, and the rows that pass for unedited could add up to a difference.
   const double furthest = std::min<double>(tolerance / (2 * kScalingError), walk.longest_wanted());
-  const std::vector<u32> edited = finder.nearest(static_cast<u32>(furthest));
-  const auto distance = static_cast<u32>(edited.empty() ? 0 : finder.way_to(edited[0]).size());
-  if (distance < kLeastDistance) return;
-  walk.completed(distance);
+  TraceTree tree;
+  const auto ways = ways_to_edits(first, second, std::floor(furthest), tree, walk.budget());
+  // The first way is followed to its end whatever it costs.
   const u64 end = walk.budget().work() + most_work;
-  for (const u32 state : edited) {
-    if (const auto there = walk.follow(walk.begin(), finder.way_to(state)))
-      walk.extend(*there, [](const Extension&) {});
-    walk.finish();
-    if (walk.witness() || walk.budget().work() > end) return;
+  walk.allow(TraceWalk::kUnlimitedWork);
+  for (const WayToState& way : ways) {
+    walk.completed(way.distance);
+    walk.finish(walk.follow(walk.begin(), tree.steps(way.link)));
+    if (walk.has_witness() || walk.budget().work() > end) return;
   }
 }
 

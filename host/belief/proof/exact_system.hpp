@@ -13,35 +13,9 @@
 namespace tracegap {
 
 template <class Number>
-struct Term {
+struct SparseEntry {
   u32 index;
   Number weight;
-};
-
-/// Adds up a sparse vector in time that follows its entries, not its length.
-template <class Number>
-class TermSums {
- public:
-  void add(u32 index, const Number& weight) {
-    if (index >= places_.size()) places_.resize(index + 1);
-    if (u32& place = places_[index]; place != 0) {
-      terms_[place - 1].weight += weight;
-    } else {
-      terms_.push_back({index, weight});
-      place = static_cast<u32>(terms_.size());
-    }
-  }
-
-  /// In the order of their first additions.
-  void drain(std::vector<Term<Number>>& out) {
-    for (const Term<Number>& term : terms_) places_[term.index] = 0;
-    out.swap(terms_);
-    terms_.clear();
-  }
-
- private:
-  std::vector<u32> places_;  ///< One more than the position in `terms_`, or 0.
-  std::vector<Term<Number>> terms_;
 };
 
 /// Rows are converted when they are asked for, and those of tables are divided by their sums.
@@ -59,20 +33,20 @@ class ExactSystem {
 
   [[nodiscard]] u32 states() const { return written_.states; }
   [[nodiscard]] u32 actions() const { return static_cast<u32>(written_.actions.size()); }
-  [[nodiscard]] std::size_t emissions() const {
-    return written_.emissions.size() + written_.copies.products.size();
+  [[nodiscard]] u32 emissions() const {
+    return static_cast<u32>(written_.emissions.size() + written_.copies.products.size());
   }
   /// A trace's probability is the sum of the weights that it leaves in the states that count.
   [[nodiscard]] bool counts(u32 state) const { return !written_.is_psr || state + 1 == states(); }
 
-  std::vector<Term<Number>> start() {
-    std::vector<Term<Number>> terms;
+  std::vector<SparseEntry<Number>> start() {
+    std::vector<SparseEntry<Number>> terms;
     convert(written_.start, terms);
     return terms;
   }
 
   /// Valid until the next call. An observation may have several terms.
-  std::span<const Term<Number>> emission(u32 index) {
+  std::span<const SparseEntry<Number>> emission(u32 index) {
     if (index < written_.emissions.size()) {
       convert(written_.emissions[index], emission_);
     } else {
@@ -82,7 +56,7 @@ class ExactSystem {
   }
 
   /// Valid until the next call.
-  std::span<const Arc> arcs(u32 state, u32 action) {
+  std::span<Arc> arcs(u32 state, u32 action) {
     arcs_.clear();
     if (written_.is_psr || state == written_.reset_state) {
       for (const Written::Arc& arc :
@@ -105,14 +79,14 @@ class ExactSystem {
   /// Models use few different numbers, and this many fit in the nearest cache.
   static constexpr int kCacheBits = 9;
 
-  void convert(std::span<const Weighted> row, std::vector<Term<Number>>& terms) {
+  void convert(std::span<const Weighted> row, std::vector<SparseEntry<Number>>& terms) {
     terms.clear();
     for (const auto& [index, weight] : row) terms.push_back({index, number(weight)});
     divide_by_sum(terms);
   }
 
   std::unordered_map<u32, Number> law_of(std::span<const Weighted> mixture) {
-    std::vector<Term<Number>> shares;
+    std::vector<SparseEntry<Number>> shares;
     convert(mixture, shares);
     std::unordered_map<u32, Number> law;
     for (const auto& [row, share] : shares) {
@@ -175,12 +149,7 @@ class ExactSystem {
   Number last_sum_ = one_;
   Number last_inverse_ = one_;
   std::vector<Arc> arcs_;
-  std::vector<Term<Number>> emission_;
+  std::vector<SparseEntry<Number>> emission_;
 };
-
-template <class Number>
-std::array<ExactSystem<Number>, 2> exact_sides(const AlignedPair& pair) {
-  return {{{pair.systems[0], pair.written[0]}, {pair.systems[1], pair.written[1]}}};
-}
 
 }  // namespace tracegap

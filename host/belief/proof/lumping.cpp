@@ -6,11 +6,10 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
-#include <unordered_map>
 #include <utility>
 
 #include "host/belief/proof/partition.hpp"
-#include "host/systems/model/accumulator.hpp"
+#include "host/systems/model/row_pairs.hpp"
 
 namespace tracegap {
 namespace {
@@ -29,12 +28,13 @@ double largest_gap(std::span<const Weighted> first, std::span<const Weighted> se
 /// The second model's states and emissions are numbered after the first's.
 class Lumper {
  public:
-  Lumper(const Dynamics& first, const Dynamics& second, double tolerance, Budget& budget)
+  Lumper(const Dynamics& first, const Dynamics& second, double tolerance, WorkBudget& budget)
       : sides_{&first, &second},
         tolerance_(tolerance),
         budget_(budget),
         memory_(budget),
-        partition_(0) {
+        partition_(0),
+        emission_gaps_(first.emissions.size() + second.emissions.size()) {
     // The partition, and the arrays here that go by state.
     constexpr u64 kStateBytes = 56;
     const u32 states = first.states + second.states;
@@ -53,9 +53,9 @@ class Lumper {
         [&](u32 a, u32 b) { return given[a] != given[b]; });
   }
 
-  /// Returns the largest gap within a group, or nothing once `is_hopeless` says so.
-  template <class Hopeless>
-  std::optional<double> refine(Hopeless is_hopeless) {
+  /// Returns the largest gap within a group, or nothing once two models' starts disagree on them.
+  std::optional<double> refine() {
+    const auto is_hopeless = [&] { return sides_[1]->states > 0 && start_gap() > tolerance_; };
     for (u64 used = 1;;) {
       for (; const auto splitter = partition_.next_splitter(); ++used) {
         split_by(*splitter);
@@ -218,32 +218,23 @@ class Lumper {
   }
 
   double emission_gap(u32 first, u32 second) {
-    // Shorter rows are compared faster than they are looked up.
-    constexpr std::size_t kShortestRemembered = 16;
-    constexpr u64 kMapEntryBytes = 48;
-    if (first == second) return 0;
-    if (emission(first).size() < kShortestRemembered)
-      return largest_gap(emission(first), emission(second));
-    const auto [entry, fresh] = emission_gaps_.try_emplace(u64{first} << 32 | second);
-    if (fresh) {
-      memory_.add(kMapEntryBytes);
+    return first == second ? 0 : emission_gaps_.get(first, second, [&] {
       budget_.spend(emission(first).size());
-      entry->second = largest_gap(emission(first), emission(second));
-    }
-    return entry->second;
+      return largest_gap(emission(first), emission(second));
+    });
   }
 
   std::array<const Dynamics*, 2> sides_;
   double tolerance_;
-  Budget& budget_;
-  Budget::Claim memory_;
+  WorkBudget& budget_;
+  WorkBudget::Claim memory_;
   Partition partition_;
   std::vector<u32> arrivals_begin_;  ///< By next state, into `sources_` and `marks_`.
   std::vector<u32> sources_;
   std::vector<double> marks_;
   std::vector<double> weights_;  ///< By state, its marks into the splitter.
   std::vector<u32> touched_;
-  std::unordered_map<u64, double> emission_gaps_;
+  EmissionPairCache emission_gaps_;
   Accumulator sums_;
   std::array<std::vector<Weighted>, 2> expanded_;
 };
@@ -251,23 +242,22 @@ class Lumper {
 }  // namespace
 
 double scatter(u64 key) {
-  for (int round = 0; round < 3; ++round) key = (key ^ key >> 31) * 0x9e3779b97f4a7c15 + 1;
-  return static_cast<double>(key >> 11) * 0x1p-53;
+  return static_cast<double>(hashed(0, key) >> 11) * 0x1p-53;
 }
 
 std::vector<u32> lump_states(const Dynamics& dynamics, const std::vector<u32>& groups,
-                             double tolerance, Budget& budget) {
+                             double tolerance, WorkBudget& budget) {
   const Dynamics none;
   Lumper lumper(dynamics, none, tolerance, budget);
   lumper.separate(groups);
-  lumper.refine([] { return false; });
+  lumper.refine();
   return lumper.groups();
 }
 
 std::optional<Lumping> lump_together(const Dynamics& first, const Dynamics& second,
-                                     double tolerance, Budget& budget) {
+                                     double tolerance, WorkBudget& budget) {
   Lumper lumper(first, second, tolerance, budget);
-  const auto gap = lumper.refine([&] { return lumper.start_gap() > tolerance; });
+  const auto gap = lumper.refine();
   if (!gap) return std::nullopt;
   return Lumping{lumper.groups(), std::max(*gap, lumper.start_gap())};
 }

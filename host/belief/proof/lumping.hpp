@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/belief/proof/budget.hpp"
+#include "host/belief/proof/work_budget.hpp"
 #include "host/systems/model/dynamics.hpp"
 
 namespace tracegap {
@@ -20,11 +20,11 @@ struct Lumping {
 /// Such groups of both models' states, if the starts agree on them. Empty proves nothing:
 /// equivalent models need not have such groups.
 std::optional<Lumping> lump_together(const Dynamics& first, const Dynamics& second,
-                                     double tolerance, Budget& budget);
+                                     double tolerance, WorkBudget& budget);
 
 /// Such groups for the states of one model, each within one of the given groups.
 std::vector<u32> lump_states(const Dynamics& dynamics, const std::vector<u32>& groups,
-                             double tolerance, Budget& budget);
+                             double tolerance, WorkBudget& budget);
 
 /// A fixed number in [0, 1) that looks unrelated to its key.
 double scatter(u64 key);

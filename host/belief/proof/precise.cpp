@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "host/belief/proof/exact_system.hpp"
+#include "host/systems/model/accumulator.hpp"
 
 namespace tracegap {
 namespace {
@@ -17,11 +18,12 @@ using Precise = boost::multiprecision::number<
 constexpr u64 kPreciseWork = 32;
 
 /// The probabilities of the trace without its last step, and with it.
-std::array<Precise, 2> last_probabilities(ExactSystem<Precise>& system,
-                                          std::span<const IndexedStep> trace, Budget& budget) {
+std::array<Precise, 2> last_probabilities(const AlignedPair& pair, std::size_t side,
+                                          std::span<const IndexedStep> trace, WorkBudget& budget) {
+  ExactSystem<Precise> system(pair.systems[side], pair.written[side]);
   std::array<Precise, 2> probabilities{1, 1};
-  std::vector<Term<Precise>> weights = system.start();
-  TermSums<Precise> sums;
+  std::vector<SparseEntry<Precise>> weights = system.start();
+  SparseSums<SparseEntry<Precise>> sums;
   std::unordered_map<u64, Precise> emitted;
   for (const IndexedStep& step : trace) {
     for (const auto& [state, weight] : weights) {
@@ -31,7 +33,7 @@ std::array<Precise, 2> last_probabilities(ExactSystem<Precise>& system,
         const auto [chance, fresh] =
             emitted.try_emplace(u64{arc.emission} << 32 | step.observation);
         for (const auto& seen :
-             fresh ? system.emission(arc.emission) : std::span<const Term<Precise>>()) {
+             fresh ? system.emission(arc.emission) : std::span<const SparseEntry<Precise>>()) {
           budget.spend(kPreciseWork);
           if (seen.index == step.observation) chance->second += seen.weight;
         }
@@ -49,18 +51,16 @@ std::array<Precise, 2> last_probabilities(ExactSystem<Precise>& system,
 
 }  // namespace
 
-TraceChances precise_chances(const AlignedPair& pair, std::span<const IndexedStep> trace,
-                             Budget& budget) {
-  auto sides = exact_sides<Precise>(pair);
-  const auto [first_before, first] = last_probabilities(sides[0], trace, budget);
-  const auto [second_before, second] = last_probabilities(sides[1], trace, budget);
+SeparatingTrace measure_precisely(const AlignedPair& pair, std::span<const IndexedStep> trace,
+                                  WorkBudget& budget) {
+  const auto [first_before, first] = last_probabilities(pair, 0, trace, budget);
+  const auto [second_before, second] = last_probabilities(pair, 1, trace, budget);
   const auto quotient = [](const Precise& part, const Precise& whole) {
     return whole.is_zero() ? 0 : static_cast<double>(part / whole);
   };
-  const Precise size = abs(first) + abs(second);
-  return {{quotient(first, size), quotient(second, size)},
-          quotient(abs(first - second), size),
-          {quotient(first, first_before), quotient(second, second_before)}};
+  return {{trace.begin(), trace.end()},
+          {quotient(first, first_before), quotient(second, second_before)},
+          quotient(abs(first - second), abs(first) + abs(second))};
 }
 
 }  // namespace tracegap

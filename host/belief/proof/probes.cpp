@@ -1,12 +1,13 @@
-#include "host/belief/proof/probes.hpp"
-
+// Searches for a difference that is tiny on the traces of a basis, and grows on longer ones. Such
+// a difference lies on a rare path, and shows once a trace has made that path likely.
 #include <algorithm>
 #include <bit>
 #include <queue>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
+#include "host/belief/proof/trace_walk.hpp"
+#include "host/core/hashing.hpp"
 #include "host/systems/model/accumulator.hpp"
 
 namespace tracegap {
@@ -16,15 +17,11 @@ namespace {
 constexpr double kRareWeight = 1e-3;
 /// Growth by less than this a step could not be followed to its end in any budget.
 constexpr double kLeastGrowth = 1 + 1e-5;
-/// Past this doubt, a PSR's own rounding is what grows.
-constexpr double kMostProbedDoubt = 1e-3;
+/// Past this error, a PSR's own rounding is what grows.
+constexpr double kMostProbedError = 1e-3;
 /// An entry of a hash table, in work and in bytes.
 constexpr u64 kLookUpWork = 8;
 constexpr u64 kLookUpBytes = 56;
-
-u64 mixed(u64 hash, u64 value) {
-  return (std::rotl(hash, 23) ^ value) * 0x9e3779b97f4a7c15 + 1;
-}
 
 class WideProbe {
  public:
@@ -32,27 +29,43 @@ class WideProbe {
       : walk_(walk),
         budget_(walk.budget()),
         memory_(budget_),
-        end_(budget_.work() + most_work),
+        level_began_(budget_.work()),
         whole_end_(budget_.work() + most_work / 2),
         least_free_bytes_(budget_.free_bytes() / 2) {}
 
-  void run() {
-    std::vector<Kept> level;
-    level.push_back({walk_.begin(), true});
-    for (u32 length = 1; !level.empty() && length <= walk_.longest_wanted(); ++length) {
-      const bool was_whole = is_whole_;
-      const u64 began = budget_.work();
-      for (const Kept& kept : level) {
-        if (budget_.work() >= end_) return walk_.finish();
-        walk_.extend(kept.prefix, [&](const Extension& extension) { offer(extension); });
-        walk_.drop(kept.prefix);
-      }
-      if (was_whole) walk_.completed(length);
-      const u64 next_work = (budget_.work() - began) / level.size() * next_.size();
-      is_whole_ = is_whole_ && budget_.work() + next_work < whole_end_;
-      level = select(length);
+  bool keeps(const Extension& extension) {
+    if (extension.error > kMostProbedError || is_repeat(extension)) return false;
+    is_whole_ = is_whole_ && budget_.free_bytes() > least_free_bytes_;
+    const bool raises = raises_rare_state(extension);
+    const bool is_wide = widest_.size() < kBeam || extension.gap() > widest_.top();
+    if (is_wide) widest_.push(extension.gap());
+    if (widest_.size() > kBeam) widest_.pop();
+    steepest_ =
+        std::max(steepest_, (extension.gap() - extension.error) / extension.length - kGapRounding);
+    if (!is_whole_ && !raises && !is_wide) return false;
+    raises_.push_back(raises);
+    return true;
+  }
+
+  void end_level(u32 length, std::vector<Prefix>& kept) {
+    if (was_whole_) walk_.completed(length);
+    const u64 next_work = (budget_.work() - level_began_) / level_size_ * kept.size();
+    was_whole_ = is_whole_ = is_whole_ && budget_.work() + next_work < whole_end_;
+    if (steepest_ > steepest_before_ * kLeastSteepening) {
+      steepest_before_ = steepest_;
+      steepened_at_ = length;
     }
-    walk_.finish();
+    std::size_t room = length < steepened_at_ + kStepsPerTolerance ? kBeam : 0;
+    std::size_t place = 0;
+    for (Prefix& prefix : std::exchange(kept, {})) {
+      const bool is_wide = room > 0 && prefix.gap() >= widest_.top();
+      if (is_wide && prefix.gap() == widest_.top()) --room;
+      if (raises_[place++] || is_whole_ || is_wide) kept.push_back(std::move(prefix));
+    }
+    raises_.clear();
+    widest_ = {};
+    level_began_ = budget_.work();
+    level_size_ = kept.size();
   }
 
  private:
@@ -65,30 +78,13 @@ class WideProbe {
   /// Weights within 2^32 of each other are of one order.
   static constexpr int kOrderBits = 32;
 
-  struct Kept {
-    Prefix prefix;
-    bool raises_rare_state;
-  };
-
-  void offer(const Extension& extension) {
-    if (extension.doubt > kMostProbedDoubt || is_repeat(extension)) return;
-    is_whole_ = is_whole_ && budget_.free_bytes() > least_free_bytes_;
-    const bool raises = raises_rare_state(extension);
-    const bool is_wide = widest_.size() < kBeam || extension.gap() > widest_.top();
-    if (is_wide) widest_.push(extension.gap());
-    if (widest_.size() > kBeam) widest_.pop();
-    steepest_ =
-        std::max(steepest_, (extension.gap() - extension.doubt) / extension.length - kGapRounding);
-    if (is_whole_ || raises || is_wide) next_.push_back({walk_.keep(extension), raises});
-  }
-
   /// Whether an earlier trace left the same beliefs, with a gap at least as wide either way.
   bool is_repeat(const Extension& extension) {
     u64 hash = 0;
     for (const BeliefView belief : extension.beliefs) {
       for (const auto& [index, weight] : belief)
-        hash = mixed(mixed(hash, index), std::bit_cast<u64>(weight));
-      hash = mixed(hash, belief.size());
+        hash = hashed(hash + index, std::bit_cast<u64>(weight));
+      hash = hashed(hash, belief.size());
     }
     const double gap = extension.shares[0] - extension.shares[1];
     const auto known = gaps_.find(hash);
@@ -105,59 +101,39 @@ class WideProbe {
     return false;
   }
 
-  /// Records are kept apart by the likeliest state, since that is what a rare one must outgrow. A
-  /// weight of a new order also counts, since what is known of a larger one says nothing of it.
+  /// Records are kept apart by the likeliest state, since that is what a rare one must outgrow; and
+  /// by the weight's order, since what is known of a larger one says nothing of it.
   bool raises_rare_state(const Extension& extension) {
     bool raises = false;
     for (std::size_t side = 0; side < 2; ++side) {
       const BeliefView belief = extension.beliefs[side];
       if (walk_.is_psr(side) || belief.empty()) continue;
-      const u64 context = mixed(side, std::ranges::max(belief, {}, &Weighted::weight).index);
+      const u64 context = hashed(side, std::ranges::max(belief, {}, &Weighted::weight).index);
       for (const auto& [state, weight] : belief) {
         if (weight >= kRareWeight || weight == 0) continue;
-        budget_.spend(2 * kLookUpWork);
-        const u64 key = mixed(context, state);
-        const auto [record, is_first] = records_.try_emplace(key, 0);
-        const bool is_new_order =
-            orders_.insert(mixed(key, -std::ilogb(weight) / kOrderBits)).second;
-        memory_.add((is_first ? kLookUpBytes : 0) + (is_new_order ? kLookUpBytes : 0));
-        const bool is_record = weight > record->second * kLeastGrowth;
-        if (is_record) record->second = weight;
-        raises = raises || is_record || is_new_order;
+        budget_.spend(kLookUpWork);
+        const auto [record, is_first] =
+            records_.try_emplace(hashed(context + state, -std::ilogb(weight) / kOrderBits), 0);
+        if (is_first) memory_.add(kLookUpBytes);
+        if (weight <= record->second * kLeastGrowth) continue;
+        record->second = weight;
+        raises = true;
       }
     }
     return raises;
   }
 
-  std::vector<Kept> select(u32 length) {
-    if (steepest_ > steepest_before_ * kLeastSteepening) {
-      steepest_before_ = steepest_;
-      steepened_at_ = length;
-    }
-    std::size_t room = length < steepened_at_ + kStepsPerTolerance ? kBeam : 0;
-    std::vector<Kept> level;
-    for (Kept& kept : std::exchange(next_, {})) {
-      const bool is_wide = room > 0 && kept.prefix.gap() >= widest_.top();
-      if (is_wide && kept.prefix.gap() == widest_.top()) --room;
-      if (is_whole_ || kept.raises_rare_state || is_wide) {
-        level.push_back(std::move(kept));
-      } else {
-        walk_.drop(kept.prefix);
-      }
-    }
-    widest_ = {};
-    return level;
-  }
-
   TraceWalk& walk_;
-  Budget& budget_;
-  Budget::Claim memory_;
-  u64 end_;
+  WorkBudget& budget_;
+  WorkBudget::Claim memory_;
+  u64 level_began_;
+  std::size_t level_size_ = 1;
   /// Keeping every trace may take half of the work and half of the memory.
   u64 whole_end_;
   u64 least_free_bytes_;
   bool is_whole_ = true;
-  std::vector<Kept> next_;
+  bool was_whole_ = true;
+  std::vector<bool> raises_;  ///< For each trace that is kept of this length.
   std::priority_queue<double, std::vector<double>, std::greater<>> widest_;
   /// The widest gap for each step: so far, and when it last grew.
   double steepest_ = 0;
@@ -165,7 +141,6 @@ class WideProbe {
   u32 steepened_at_ = 0;
   std::unordered_map<u64, std::pair<double, double>> gaps_;
   std::unordered_map<u64, double> records_;
-  std::unordered_set<u64> orders_;
 };
 
 bool any_weight_grew(const TraceWalk& walk, const std::array<Belief, 2>& before,
@@ -180,66 +155,48 @@ bool any_weight_grew(const TraceWalk& walk, const std::array<Belief, 2>& before,
   return grew;
 }
 
-void repeat_ending(TraceWalk& walk, std::span<const IndexedStep> trace, std::size_t period,
-                   u64 end) {
+void repeat_ending(TraceWalk& walk, std::span<const IndexedStep> trace, std::size_t period) {
   // Enough to raise 1e-30 to 1 at 2% a step, and no one cycle takes all the work.
   constexpr u32 kLongestRepetition = 4096;
   std::optional<Prefix> prefix = walk.follow(walk.begin(), trace);
-  while (prefix && prefix->doubt <= kMostProbedDoubt && walk.budget().work() < end) {
+  while (prefix && prefix->error <= kMostProbedError && prefix->length <= kLongestRepetition) {
     const std::array<Belief, 2> before = prefix->beliefs;
     prefix = walk.follow(std::move(*prefix), trace.last(period));
-    if (prefix &&
-        (prefix->length > kLongestRepetition || !any_weight_grew(walk, before, *prefix))) {
-      walk.extend(*prefix, [](const Extension&) {});
-      break;
-    }
+    if (prefix && !any_weight_grew(walk, before, *prefix)) break;
   }
-  walk.finish();
+  walk.finish(prefix);
+}
+
+void repeat_endings(TraceWalk& walk, std::span<const IndexedStep> trace) {
+  // Longer cycles are left to the wide probe, which follows any that sets records.
+  constexpr std::size_t kLongestPeriod = 6;
+  const std::size_t steps = trace.size() - (walk.systems().pair().reset_step ? 1 : 0);
+  walk.budget().spend(trace.size());
+  for (std::size_t period = 1; period <= std::min(steps, kLongestPeriod); ++period) {
+    // A trace that ends with its cycle twice has been followed already, from a shorter one.
+    const bool is_known =
+        steps >= 2 * period &&
+        std::ranges::equal(trace.last(period), trace.last(2 * period).first(period));
+    if (!is_known && walk.has_work()) repeat_ending(walk, trace, period);
+  }
 }
 
 }  // namespace
 
-TraceTree probe_widely(TraceWalk& walk, u64 most_work) {
-  WideProbe(walk, most_work).run();
-  return walk.tree();
+void probe_widely(TraceWalk& walk, u64 most_work) {
+  WideProbe probe(walk, most_work);
+  walk.allow(most_work);
+  walk.breadth_first(std::bind_front(&WideProbe::keeps, &probe),
+                     std::bind_front(&WideProbe::end_level, &probe));
 }
 
 void probe_cycles(TraceWalk& walk, const std::vector<std::vector<IndexedStep>>& first,
-                  const TraceTree& others, u64 most_work) {
-  // Longer cycles are left to the wide probe, which follows any that sets records.
-  constexpr std::size_t kLongestPeriod = 6;
-  const u64 end = walk.budget().work() + most_work;
-  const std::size_t reset_steps = walk.systems().pair().reset_step ? 1 : 0;
-  const auto repeat = [&](const std::vector<IndexedStep>& trace) {
-    for (std::size_t period = 1; period <= std::min(trace.size() - reset_steps, kLongestPeriod);
-         ++period) {
-      // A trace that ends with its cycle twice has been followed already, from a shorter one.
-      const auto steps = std::span(trace);
-      const bool is_known =
-          trace.size() >= 2 * period + reset_steps &&
-          std::ranges::equal(steps.last(period), steps.last(2 * period).first(period));
-      if (!is_known && walk.budget().work() < end) repeat_ending(walk, trace, period, end);
-    }
-  };
-  for (const std::vector<IndexedStep>& trace : first) repeat(trace);
-  for (std::size_t i = 1; i < others.links.size() && walk.budget().work() < end; ++i) {
-    const std::vector<IndexedStep> trace = others.steps(others.links[i]);
-    walk.budget().spend(trace.size());
-    repeat(trace);
-  }
-}
-
-void shorten_witness(TraceWalk& walk, u64 most_work) {
-  const u64 end = walk.budget().work() + most_work;
-  const std::optional<SeparatingTrace>& witness = walk.witness();
-  for (std::size_t place = 0; witness && walk.budget().work() < end;) {
-    std::vector<IndexedStep> steps = witness->steps;
-    if (place >= steps.size() || steps.size() == 1) return;
-    steps.erase(steps.begin() + static_cast<std::ptrdiff_t>(place));
-    walk.follow(walk.begin(), steps);
-    walk.finish();
-    if (walk.longest_wanted() == steps.size()) ++place;
-  }
+                  u64 most_work) {
+  const TraceTree others = walk.tree();
+  walk.allow(most_work);
+  for (const std::vector<IndexedStep>& trace : first) repeat_endings(walk, trace);
+  for (std::size_t i = 1; i < others.links.size() && walk.has_work(); ++i)
+    repeat_endings(walk, others.steps(others.links[i]));
 }
 
 }  // namespace tracegap

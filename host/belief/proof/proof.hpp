@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/belief/proof/budget.hpp"
-#include "host/belief/proof/trace_tree.hpp"
+#include "host/belief/proof/work_budget.hpp"
 #include "host/systems/model/align.hpp"
 
 namespace tracegap {
@@ -13,27 +12,18 @@ namespace tracegap {
 /// Whether the states fall into groups that match exactly (probabilistic bisimulation). `groups`
 /// is a guess, with the second system's states after the first's, or is empty. False proves
 /// nothing: equivalent systems need not have such groups.
-bool states_match_exactly(const AlignedPair& pair, std::vector<u32> groups, Budget& budget);
+bool states_match_exactly(const AlignedPair& pair, std::vector<u32> groups, WorkBudget& budget);
 
 struct ExactSearch {
-  /// Every trace is a linear combination of these, if the search finished.
-  TraceTree basis;
-  /// Some traces whose probabilities are not equal, by however little. The first is a shortest.
+  /// A few traces whose probabilities are not equal, by however little. The first is a shortest.
   std::vector<std::vector<IndexedStep>> unequal;
   u64 checked = 0;
-  bool finished = false;
+  bool are_equal = false;
 };
 
-struct ExactSearchLimits {
-  u32 longest;
-  /// It gives up after this much work; and once it knows of a difference, after this much more.
-  u64 work;
-  u64 work_after_difference;
-};
-
-/// Goes breadth first through the traces, and extends only those whose weights on the states are
-/// linearly independent of earlier ones (Schützenberger, Tzeng), modulo large primes.
-ExactSearch search_exactly(const AlignedPair& pair, const ExactSearchLimits& limits,
-                           Budget& budget);
+/// Goes breadth first through the traces of up to `longest` steps, and extends only those whose
+/// weights on the states are linearly independent of earlier ones (Schützenberger, Tzeng), modulo
+/// large primes. It gives up after `most_work`, or where memory runs out.
+ExactSearch search_exactly(const AlignedPair& pair, u32 longest, u64 most_work, WorkBudget& budget);
 
 }  // namespace tracegap

@@ -4,6 +4,7 @@
 #include <array>
 #include <compare>
 
+#include "host/core/hashing.hpp"
 #include "kernels/portability.hpp"
 
 namespace tracegap {
@@ -19,12 +20,8 @@ class Residue {
 
   /// A fixed number that looks unrelated to its key.
   static Residue random(u64 key) {
-    Residue result;
-    for (std::size_t i = 0; i < 2; ++i) {
-      for (int round = 0; round < 3; ++round) key = (key ^ key >> 31) * 0x9e3779b97f4a7c15 + 1;
-      result.lanes_[i] = key % kPrimes[i];
-    }
-    return result;
+    return Residue(
+        std::array{hashed(kPrimes[0], key) % kPrimes[0], hashed(kPrimes[1], key) % kPrimes[1]});
   }
 
   Residue& operator+=(const Residue& other) {

@@ -23,7 +23,7 @@ constexpr u64 kCoordinateBytes = 160;
 
 }  // namespace
 
-void Span::load(std::span<const Weighted> vector) {
+void ApproximateSpan::load(std::span<const Weighted> vector) {
   for (const auto& [index, weight] : vector) {
     const auto [entry, fresh] = coordinates_.try_emplace(index, rows_.size());
     if (fresh) {
@@ -39,7 +39,7 @@ void Span::load(std::span<const Weighted> vector) {
 }
 
 template <class Visit>
-void Span::consume(Visit visit) {
+void ApproximateSpan::consume(Visit visit) {
   for (u32 word = 0; word < touched_.size(); ++word) {
     while (touched_[word] != 0) {
       const u32 tile = 64 * word + std::countr_zero(touched_[word]);
@@ -51,7 +51,7 @@ void Span::consume(Visit visit) {
   }
 }
 
-bool Span::insert(std::span<const Weighted> vector) {
+bool ApproximateSpan::insert(std::span<const Weighted> vector) {
   budget_.spend(vector.size() + touched_.size());
   load(vector);
   if (covers()) return false;
@@ -61,7 +61,7 @@ bool Span::insert(std::span<const Weighted> vector) {
 }
 
 // Solves Rᵀy = vector. The length of y is that of the smallest coefficients.
-bool Span::covers() {
+bool ApproximateSpan::covers() {
   double leverage = 0;
   consume([&](u32 coordinate, double value) {
     const double y = value / rows_[coordinate].pivot;
@@ -80,7 +80,7 @@ bool Span::covers() {
 }
 
 /// Gives the row and `work_` the same tiles.
-void Span::widen(Row& row, u32 first_tile) {
+void ApproximateSpan::widen(Row& row, u32 first_tile) {
   for (const Tile& tile : row.rest) touch(tile.index);
   std::size_t count = 0;
   for (const u64 word : std::span(touched_).subspan(first_tile / 64)) count += std::popcount(word);
@@ -99,7 +99,7 @@ void Span::widen(Row& row, u32 first_tile) {
 }
 
 // Givens rotations. Rows fill in only among coordinates that some vectors link.
-void Span::rotate_in() {
+void ApproximateSpan::rotate_in() {
   consume([&](u32 coordinate, double value) {
     Row& row = rows_[coordinate];
     if (std::abs(value) <= kNegligible * row.noise) return;

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "host/belief/proof/budget.hpp"
+#include "host/belief/proof/work_budget.hpp"
 #include "host/systems/model/dynamics.hpp"
 
 namespace tracegap {
@@ -15,10 +15,10 @@ namespace tracegap {
 /// The vectors that a set of sparse vectors can make with *small* coefficients. Plain linear
 /// independence is not enough: a vector that barely touches a direction would stand in for one that
 /// lies along it, and a large difference there would be seen scaled down to nothing.
-class Span {
+class ApproximateSpan {
  public:
   /// `noise` gives, by index, the size below which an entry means nothing.
-  Span(std::function<double(u32)> noise, Budget& budget)
+  ApproximateSpan(std::function<double(u32)> noise, WorkBudget& budget)
       : noise_(std::move(noise)), budget_(budget), memory_(budget) {}
 
   /// Adds the vector unless it is covered already. Returns whether it was added.
@@ -50,8 +50,8 @@ class Span {
   void rotate_in();
 
   std::function<double(u32)> noise_;
-  Budget& budget_;
-  Budget::Claim memory_;
+  WorkBudget& budget_;
+  WorkBudget::Claim memory_;
   /// Coordinates are numbered as they turn up, so those that go together share tiles.
   std::unordered_map<u32, u32> coordinates_;
   std::vector<Row> rows_;

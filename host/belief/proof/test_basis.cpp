@@ -5,8 +5,9 @@
 #include <numeric>
 #include <optional>
 #include <random>
+#include <ranges>
 
-#include "host/belief/proof/exact_tests.hpp"
+#include "host/belief/proof/echelon.hpp"
 #include "host/systems/model/accumulator.hpp"
 #include "host/systems/model/predictor.hpp"
 
@@ -38,10 +39,99 @@ double dot(const Dense& a, const Dense& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
+/// Whether any number has so many digits that it was probably rounded to a double.
+bool has_rounded_numbers(const Written& written) {
+  // Most doubles take 16 or 17 digits, and nine in ten of the rest take 15.
+  constexpr u64 kFifteenDigits = 100'000'000'000'000;
+  const auto any_is_rounded = [](const auto& rows, auto number) {
+    const auto is_rounded = [](double value) {
+      return rational_of(value).numerator >= kFifteenDigits;
+    };
+    return std::ranges::any_of(std::views::iota(std::size_t{0}, rows.size()), [&](std::size_t row) {
+      return std::ranges::any_of(rows[row], is_rounded, number);
+    });
+  };
+  return written.is_psr || any_is_rounded(written.tables->transitions, &Transition::probability) ||
+         any_is_rounded(written.tables->emissions, &Weighted::weight);
+}
+
+/// The search backwards without rounding, on a system's written numbers.
+class ExactTests {
+ public:
+  ExactTests(const OwnSystem& own, WorkBudget& budget)
+      : budget_(budget),
+        memory_(budget),
+        span_(own.written.states, budget),
+        actions_(own.actions.size()) {
+    ExactSystem<Residue> system(own.system, own.written);
+    memory_.add(system.states() * actions_ * sizeof(sources_[0]));
+    sources_.resize(system.states() * actions_);
+    for (u32 state = 0; state < system.states(); ++state) {
+      if (system.counts(state)) empty_test_.push_back({state, Residue(1)});
+      for (u32 action = 0; action < actions_; ++action) {
+        for (const auto& [next, emission, weight] : system.arcs(state, action)) {
+          budget.spend(1);
+          memory_.add(2 * sizeof(Source));
+          sources_[next * actions_ + action].push_back({state, emission, weight});
+        }
+      }
+    }
+    for (u32 row = 0; row < system.emissions(); ++row) {
+      const auto emission = system.emission(row);
+      budget.spend(emission.size());
+      memory_.add(sizeof(Residues) + emission.size_bytes());
+      std::ranges::sort(emissions_.emplace_back(emission.begin(), emission.end()), {},
+                        &SparseEntry<Residue>::index);
+    }
+  }
+
+  /// Whether the test's predictions are linearly independent of those of the basis. If so, the test
+  /// must join the basis before the next call.
+  bool is_independent(const BasisTest& test, std::span<const BasisTest> basis) {
+    while (tests_.size() < basis.size()) add(basis[tests_.size()], true);
+    return add(test, false);
+  }
+
+ private:
+  struct Source {
+    u32 state;
+    u32 emission;
+    Residue weight;
+  };
+
+  bool add(const BasisTest& test, bool anyway) {
+    for (const auto& [next, prediction] :
+         test.rest == BasisTest::kNoRest ? empty_test_ : tests_[test.rest]) {
+      for (const auto& [state, emission, weight] : sources_[next * actions_ + test.first.action]) {
+        budget_.spend(1);
+        for (const SparseEntry<Residue>& seen : std::ranges::equal_range(
+                 emissions_[emission], test.first.observation, {}, &SparseEntry<Residue>::index))
+          sums_.add(state, weight * seen.weight * prediction);
+      }
+    }
+    Residues predictions;
+    sums_.drain(predictions);
+    if (!span_.insert(predictions) && !anyway) return false;
+    memory_.add(predictions.capacity() * sizeof(SparseEntry<Residue>));
+    tests_.push_back(std::move(predictions));
+    return true;
+  }
+
+  WorkBudget& budget_;
+  WorkBudget::Claim memory_;
+  Echelon span_;
+  std::size_t actions_;
+  std::vector<std::vector<Source>> sources_;  ///< By next state, then action.
+  std::vector<Residues> emissions_;           ///< Each is sorted.
+  Residues empty_test_;
+  std::vector<Residues> tests_;
+  SparseSums<SparseEntry<Residue>> sums_;
+};
+
 class BasisSearch {
  public:
-  BasisSearch(const OwnSystem& own, const LinearDynamics& system, Budget& budget,
-              Budget::Claim& kept)
+  BasisSearch(const OwnSystem& own, const LinearDynamics& system, WorkBudget& budget,
+              WorkBudget::Claim& kept)
       : own_(own), system_(system), budget_(budget), kept_(kept), memory_(budget) {}
 
   TestBasis run() && {
@@ -61,7 +151,7 @@ class BasisSearch {
     double length_squared;
     double distance_squared = 1;  ///< From the span, if it had length 1.
 
-    void come_closer(const Dense& direction, Budget& budget) {
+    void come_closer(const Dense& direction, WorkBudget& budget) {
       if (distance_squared < kTrustedDistanceSquared) return;
       budget.spend(test.predictions.size());
       const double along = dot(test.predictions, direction);
@@ -107,13 +197,8 @@ class BasisSearch {
 
   /// If so, the test must be taken next.
   bool is_exactly_independent(const BasisTest& test) {
-    static_assert(ExactTests::kNoRest == BasisTest::kNoRest);
     if (!exact_) exact_.emplace(own_, budget_);
-    for (; exact_tests_ < basis_.size(); ++exact_tests_)
-      exact_->add(basis_[exact_tests_].first, basis_[exact_tests_].rest, true);
-    const bool is_independent = exact_->add(test.first, test.rest);
-    if (is_independent) ++exact_tests_;
-    return is_independent;
+    return exact_->is_independent(test, basis_);
   }
 
   void extend(u32 rest) {
@@ -196,9 +281,9 @@ class BasisSearch {
 
   const OwnSystem& own_;
   const LinearDynamics& system_;
-  Budget& budget_;
-  Budget::Claim& kept_;
-  Budget::Claim memory_;
+  WorkBudget& budget_;
+  WorkBudget::Claim& kept_;
+  WorkBudget::Claim memory_;
   std::vector<BasisTest> basis_;
   std::vector<Dense> directions_;  ///< Orthonormal, with the span of the basis.
   std::vector<Candidate> candidates_;
@@ -206,7 +291,6 @@ class BasisSearch {
   std::vector<Candidate> unlikely_;
   bool takes_unlikely_ = false;
   std::optional<ExactTests> exact_;
-  std::size_t exact_tests_ = 0;  ///< How much of the basis it has.
   std::mt19937 random_{1};
 };
 
@@ -239,7 +323,7 @@ std::vector<IndexedStep> steps_of(const std::vector<BasisTest>& basis, u32 test)
   return steps;
 }
 
-LinearDynamics matrices_of(const OwnSystem& own, Budget::Claim& memory) {
+LinearDynamics matrices_of(const OwnSystem& own, WorkBudget::Claim& memory) {
   const auto* tables = std::get_if<Dynamics>(&own.system);
   if (tables == nullptr) {
     memory.add(entries_of(own.system) * sizeof(MatrixEntry));
@@ -255,8 +339,8 @@ LinearDynamics matrices_of(const OwnSystem& own, Budget::Claim& memory) {
   return as_linear(*tables);
 }
 
-TestBasis test_basis(const OwnSystem& own, const LinearDynamics& matrices, Budget& budget,
-                     Budget::Claim& memory) {
+TestBasis test_basis(const OwnSystem& own, const LinearDynamics& matrices, WorkBudget& budget,
+                     WorkBudget::Claim& memory) {
   return BasisSearch(own, matrices, budget, memory).run();
 }
 

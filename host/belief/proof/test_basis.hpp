@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "host/belief/proof/budget.hpp"
+#include "host/belief/proof/work_budget.hpp"
 #include "host/systems/model/align.hpp"
 
 namespace tracegap {
@@ -30,13 +30,13 @@ struct TestBasis {
 };
 
 /// The system as matrices. Throws as the claim does.
-LinearDynamics matrices_of(const OwnSystem& own, Budget::Claim& memory);
+LinearDynamics matrices_of(const OwnSystem& own, WorkBudget::Claim& memory);
 
 /// Always takes the one-step extension that is furthest from those it has, which keeps the basis
 /// well conditioned. Where that is too close to call, it asks the system's written numbers. The
 /// claim takes on the result's memory.
-TestBasis test_basis(const OwnSystem& own, const LinearDynamics& matrices, Budget& budget,
-                     Budget::Claim& memory);
+TestBasis test_basis(const OwnSystem& own, const LinearDynamics& matrices, WorkBudget& budget,
+                     WorkBudget::Claim& memory);
 
 std::vector<IndexedStep> steps_of(const std::vector<BasisTest>& basis, u32 test);
 

@@ -3,18 +3,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/belief/proof/basis_walks.hpp"
-#include "host/belief/proof/edits.hpp"
-#include "host/belief/proof/first_steps.hpp"
 #include "host/belief/proof/lumping.hpp"
-#include "host/belief/proof/probes.hpp"
 #include "host/belief/proof/proof.hpp"
+#include "host/belief/proof/span.hpp"
 #include "host/belief/proof/trace_walk.hpp"
+#include "host/core/heuristic.hpp"
 
 namespace tracegap {
 namespace {
 
-constexpr u64 kUnlimited = ~u64{0};
+Heuristic trying_first_steps{"proof", "first-steps"};
+Heuristic following_edits{"proof", "edits"};
 
 /// Errors add up along a trace, so matched states get this part of the tolerance for a step; but
 /// never less than a few roundings.
@@ -22,15 +21,15 @@ constexpr double kStepShare = 1e-3;
 constexpr double kLeastStepTolerance = 1e-15;
 
 /// The work of a stage that could go on for ever: a fixed part, and a part for each entry.
-struct Effort {
+struct StageWork {
   u64 fixed;
   u64 per_entry;
 };
 /// Where the verdict is known, and only a proof or a shorter witness is at stake: milliseconds, or
 /// about what reading the files took.
-constexpr Effort kPolishing{400'000, 8};
+constexpr StageWork kPolishing{400'000, 8};
 /// Where the verdict is at stake: enough to follow a few dozen traces for a hundred steps.
-constexpr Effort kDeciding{20'000'000, 2'000};
+constexpr StageWork kDeciding{20'000'000, 2'000};
 /// The first steps are tried while that reads this small a part of the tables.
 constexpr u64 kEntriesPerFirstStepWork = 8;
 /// With more, the span takes seconds to reach an edit some steps away, if it fits at all.
@@ -38,50 +37,37 @@ constexpr u64 kMostEntriesToSpanFirst = 200'000;
 /// About a second.
 constexpr u64 kMostEffort = 300'000'000;
 
-class Stages {
+class ProofStages {
  public:
-  Stages(const Predictors& systems, const TraceSearchLimits& limits, TraceSearch& result)
+  ProofStages(const Predictors& systems, const TraceSearchLimits& limits, WorkBudget& budget,
+              TraceSearch& result)
       : pair_(systems.pair()),
         limits_(limits),
         result_(result),
-        budget_(limits.max_bytes, limits.keep_going),
-        walk_(systems, limits, budget_, result) {}
+        budget_(budget),
+        walk_(systems, limits, budget, result),
+        entries_(entries_of(pair_.systems[0]) + entries_of(pair_.systems[1])) {}
 
   void run() {
     const bool wants_shortest = limits_.question == Question::kShortestWitness;
-    if (wants_shortest && differs_at_once()) return;
-    if (limits_.takes_short_cut || (wants_shortest && entries() > kMostEntriesToSpanFirst))
-      fits([&] { follow_edits(walk_, limits_.tolerance, work(kPolishing)); });
-    if (is_settled()) return;
-    if (wants_shortest && match_states()) return;
-    const bool spanned = fits([&] { walk_span(walk_); });
+    if (trying_first_steps && wants_shortest && differs_at_once()) return;
+    if (following_edits &&
+        (limits_.takes_short_cut || (wants_shortest && entries_ > kMostEntriesToSpanFirst)))
+      WorkBudget::fits([&] { follow_edits(walk_, limits_.tolerance, work(kPolishing)); });
+    if (is_settled() || (wants_shortest && match_states())) return;
+    const bool spanned = WorkBudget::fits([&] { walk_span(); });
     if (limits_.question != Question::kRoundedBeliefs && !is_settled()) {
-      const ExactSearch exact = search(result_.found ? work(kPolishing) : kUnlimited, stake());
+      const ExactSearch exact = search(result_.found ? work(kPolishing) : ~u64{0});
       if (is_settled() || result_.proved_equal) return;
       probe(exact);
     }
-    if (!spanned && !result_.found) throw Budget::OutOfMemory();
+    if (!spanned && !result_.found) throw WorkBudget::OutOfMemory();
   }
 
  private:
-  /// Another stage may manage in the memory that this one could not.
-  template <class Stage>
-  static bool fits(Stage stage) {
-    try {
-      stage();
-      return true;
-    } catch (const Budget::OutOfMemory&) {
-      return false;
-    }
+  [[nodiscard]] u64 work(const StageWork& effort) const {
+    return std::min(effort.fixed + effort.per_entry * entries_, kMostEffort);
   }
-
-  [[nodiscard]] u64 entries() const {
-    return entries_of(pair_.systems[0]) + entries_of(pair_.systems[1]);
-  }
-  [[nodiscard]] u64 work(const Effort& effort) const {
-    return std::min(effort.fixed + effort.per_entry * entries(), kMostEffort);
-  }
-  [[nodiscard]] u64 stake() const { return work(result_.found ? kPolishing : kDeciding); }
 
   /// Whether there is a witness, and none shorter is possible or wanted.
   [[nodiscard]] bool is_settled() const {
@@ -89,49 +75,70 @@ class Stages {
                              result_.found->steps.size() <= result_.complete_length + 1);
   }
 
+  /// Large models that differ early show it long before their states could be matched.
   bool differs_at_once() {
-    fits([&] { try_first_steps(walk_, entries() / kEntriesPerFirstStepWork); });
+    walk_.allow(entries_ / kEntriesPerFirstStepWork);
+    WorkBudget::fits([&] {
+      walk_.breadth_first([](const Extension&) { return true; },
+                          [&](u32 length, auto& /*kept*/) { walk_.completed(length); });
+    });
     // The later stages check those traces again, or need none.
     if (!result_.found) result_ = {};
     return result_.found.has_value();
   }
 
-  /// Returns whether that settled it.
+  /// Returns whether that settled it. Hidden states are not matched with a PSR's core tests.
   bool match_states() {
-    const auto* first = std::get_if<Dynamics>(&pair_.systems.front());
-    const auto* second = std::get_if<Dynamics>(&pair_.systems.back());
+    if (walk_.is_psr(0) != walk_.is_psr(1)) return false;
     std::optional<Lumping> lumping;
-    fits([&] {
-      if (first != nullptr && second != nullptr) {
-        const double tolerance = std::max(limits_.tolerance * kStepShare, kLeastStepTolerance);
-        lumping = lump_together(*first, *second, tolerance, budget_);
+    WorkBudget::fits([&] {
+      if (!walk_.is_psr(0)) {
+        lumping = lump_together(
+            std::get<Dynamics>(pair_.systems[0]), std::get<Dynamics>(pair_.systems[1]),
+            std::max(limits_.tolerance * kStepShare, kLeastStepTolerance), budget_);
         if (!lumping) return;
-      } else if (first != nullptr || second != nullptr) {
-        // Hidden states are not core tests.
-        return;
       }
       result_.proved_equal = states_match_exactly(
           pair_, lumping ? std::move(lumping->groups) : std::vector<u32>(), budget_);
     });
-    if (lumping && !result_.proved_equal) search(work(kPolishing), 0);
+    if (lumping && !result_.proved_equal) search(work(kPolishing));
     if (lumping && !result_.proved_equal) result_.largest_passed = lumping->gap;
     return lumping || result_.proved_equal;
   }
 
-  ExactSearch search(u64 most_work, u64 work_after_difference) {
-    ExactSearch exact;
-    fits([&] {
-      exact = search_exactly(pair_, {walk_.longest_wanted(), most_work, work_after_difference},
-                             budget_);
-    });
-    const bool equal = exact.finished && exact.unequal.empty();
-    if (equal && result_.found) {
-      result_.complete_length = walk_.longest_wanted();
-    } else if (equal) {
+  /// A trace's probability is linear in the beliefs, so this extends only the pairs of beliefs that
+  /// earlier ones do not make with small coefficients. Unlike exact independence, that is not used
+  /// up on rounding in the files.
+  void walk_span() {
+    const u32 offset = walk_.systems()[0].dimension();
+    const auto noise = [&](u32 index) {
+      return walk_.is_psr(index < offset ? 0 : 1) ? walk_.psr_error() : 0;
+    };
+    ApproximateSpan span(noise, budget_);
+    std::vector<Weighted> joined;
+    const auto is_new = [&](const Extension& extension) {
+      joined.clear();
+      for (u32 side = 0; side < 2; ++side) {
+        for (const auto& [index, weight] : extension.beliefs[side]) {
+          const double value = weight * extension.shares[side];
+          if (!std::isfinite(value)) return false;
+          if (value != 0) joined.push_back({index + side * offset, value});
+        }
+      }
+      return span.insert(joined);
+    };
+    walk_.allow(TraceWalk::kUnlimitedWork);
+    walk_.breadth_first(is_new, [&](u32, auto& /*kept*/) { walk_.completed(1); });
+  }
+
+  ExactSearch search(u64 most_work) {
+    ExactSearch exact = search_exactly(pair_, walk_.longest_wanted(), most_work, budget_);
+    if (!exact.unequal.empty()) {
+      walk_.completed(static_cast<u32>(exact.unequal[0].size() - 1));
+    } else if (exact.are_equal && result_.found) {
+      walk_.completed(walk_.longest_wanted());
+    } else if (exact.are_equal) {
       result_ = {.found = {}, .proved_equal = true, .checked = exact.checked};
-    } else if (!exact.unequal.empty()) {
-      result_.complete_length =
-          std::max(result_.complete_length, static_cast<u32>(exact.unequal[0].size() - 1));
     }
     return exact;
   }
@@ -141,38 +148,34 @@ class Stages {
     const bool was_found = result_.found.has_value();
     const auto seek = [&] {
       // A witness that took long to find is worth as long to shorten.
-      const u64 effort = was_found ? work(kPolishing) : work(kDeciding);
-      walk_basis(walk_, exact, effort);
-      if (is_settled()) return;
-      const TraceTree tried = probe_widely(walk_, effort);
-      if (!is_settled()) probe_cycles(walk_, exact.unequal, tried, effort);
-      if (result_.found && !is_settled()) shorten_witness(walk_, effort);
+      const u64 effort = work(was_found ? kPolishing : kDeciding);
+      walk_.allow(effort);
+      for (const std::vector<IndexedStep>& trace : exact.unequal) walk_.check_precisely(trace);
+      if (!is_settled()) probe_widely(walk_, effort);
+      if (!is_settled()) probe_cycles(walk_, exact.unequal, effort);
     };
     walk_.allow_drift(!was_found);
-    if (!fits(seek) && !result_.found) throw Budget::OutOfMemory();
-    if (!result_.found || was_found || is_settled() || !walk_.forgave_drift()) return;
+    if (!WorkBudget::fits(seek) && !result_.found) throw WorkBudget::OutOfMemory();
+    if (!result_.found || was_found || is_settled() || !walk_.ignored_drift()) return;
     walk_.allow_drift(false);
-    fits(seek);
+    WorkBudget::fits(seek);
   }
 
   const AlignedPair& pair_;
   const TraceSearchLimits& limits_;
   TraceSearch& result_;
-  Budget budget_;
+  WorkBudget& budget_;
   TraceWalk walk_;
+  u64 entries_;
 };
 
 }  // namespace
 
 TraceSearch find_separating_trace(const Predictors& systems, const TraceSearchLimits& limits) {
   TraceSearch result;
-  try {
-    Stages(systems, limits, result).run();
-  } catch (const Budget::Stopped&) {
-    result.end = TraceSearch::End::kStopped;
-  } catch (const Budget::OutOfMemory&) {
-    result.end = TraceSearch::End::kOutOfMemory;
-  }
+  WorkBudget budget(limits.max_bytes, limits.keep_going);
+  result.end = WorkBudget::attempt([&] { ProofStages(systems, limits, budget, result).run(); });
+  result.work = budget.work();
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/belief/proof/work_budget.hpp"
 #include "host/systems/model/predictor.hpp"
 
 namespace tracegap {
@@ -15,6 +16,9 @@ inline constexpr double kTraceTolerance = 1e-9;
 /// Any rounding of an entry passes any tolerance on a trace that uses it often enough. So a long
 /// trace that is sought out for its gap is allowed the tolerance once for this many steps.
 inline constexpr u32 kStepsPerTolerance = 32;
+/// How far rounding, and the merging of beliefs, move a probability in a step: as a share of it or,
+/// in a PSR, of its largest term.
+inline constexpr double kStepError = 1e-13;
 
 enum class Question {
   kShortestWitness,
@@ -44,7 +48,7 @@ struct SeparatingTrace {
 };
 
 struct TraceSearch {
-  enum class End { kFinished, kOutOfMemory, kStopped };
+  using End = WorkBudget::End;
 
   End end = End::kFinished;
   /// Of the shortest that were checked, the one whose last step differs most. It has been confirmed
@@ -59,6 +63,9 @@ struct TraceSearch {
   u32 longest_checked = 0;
   /// The largest relative difference that was within the tolerance.
   double largest_passed = 0;
+  u64 work = 0;  ///< As `WorkBudget` counts it.
+
+  [[nodiscard]] bool agrees() const { return !found && end == End::kFinished; }
 };
 
 /// The pair must have kept its written numbers. docs/method.md describes the stages.

@@ -23,10 +23,8 @@ constexpr double kWider = 1 + 1e-9;
 constexpr u64 kExtensionWork = 64;
 constexpr u64 kAllocatorBytes = 32;
 
-u64 prefix_bytes(const Prefix& prefix) {
-  return 2 * sizeof(Prefix) + kAllocatorBytes +
-         (prefix.beliefs[0].size() + prefix.beliefs[1].size()) * sizeof(Weighted);
-}
+/// With room for its vector to double.
+constexpr u64 kSuccessorEntryBytes = 2 * sizeof(Weighted);
 
 double distance(const std::array<double, 2>& pair) {
   return std::abs(pair[0] - pair[1]);
@@ -34,7 +32,7 @@ double distance(const std::array<double, 2>& pair) {
 
 }  // namespace
 
-TraceWalk::TraceWalk(const Predictors& systems, const TraceSearchLimits& limits, Budget& budget,
+TraceWalk::TraceWalk(const Predictors& systems, const TraceSearchLimits& limits, WorkBudget& budget,
                      TraceSearch& result)
     : systems_(systems),
       limits_(limits),
@@ -57,95 +55,73 @@ double TraceWalk::allowed_gap(std::size_t length) const {
 }
 
 Prefix TraceWalk::begin() {
-  if (successor_bytes_ == 0) {
-    for (const System& system : systems_.pair().systems)
-      successor_bytes_ += most_successor_bytes(system);
-  }
-  Prefix empty = begin_without_room();
-  memory_.add(successor_bytes_);
-  return empty;
-}
-
-Prefix TraceWalk::begin_without_room() {
-  for (std::size_t side = 0; side < 2 && row_work_[side] == 0; ++side) {
-    row_work_[side] =
-        mean_row_entries(systems_.pair().systems[side], systems_.pair().actions.size());
-  }
   tree_ = {};
+  memory_.set(0);
+  claimed_entries_ = {};
   better_.reset();
   longest_ = longest_wanted();
-  memory_.set(0);
-  const auto start = [&](std::size_t side) {
-    return Belief(systems_[side].start().begin(), systems_[side].start().end());
-  };
-  Prefix empty{{}, 0, {start(0), start(1)}, {0.5, 0.5}, 0};
-  memory_.add(prefix_bytes(empty));
-  return empty;
+  return keep({{0, {systems_[0].start(), systems_[1].start()}, {0.5, 0.5}, 0}, {}}, 0);
 }
 
-void TraceWalk::finish() {
+void TraceWalk::finish(const std::optional<Prefix>& last) {
+  if (last) extend(*last, [](const Extension&) {});
   if (better_) confirm(*better_);
   better_.reset();
   memory_.set(0);
 }
 
-Prefix TraceWalk::keep(const Extension& extension) {
+Prefix TraceWalk::keep(const Extension& extension, u32 node) {
   const auto& [first, second] = extension.beliefs;
-  Prefix prefix{extension.link,
-                extension.length,
-                {Belief(first.begin(), first.end()), Belief(second.begin(), second.end())},
-                extension.shares,
-                extension.doubt,
-                tree_.add(extension.link)};
+  WorkBudget::Claim memory(budget_);
+  memory.add(2 * sizeof(Prefix) + kAllocatorBytes + first.size_bytes() + second.size_bytes());
+  memory_.add(2 * sizeof(TraceTree::Link));
   budget_.spend(kExtensionWork + first.size() + second.size());
-  memory_.add(prefix_bytes(prefix) + 2 * sizeof(TraceTree::Link));
-  return prefix;
+  std::array beliefs{Belief(first.begin(), first.end()), Belief(second.begin(), second.end())};
+  return {{extension.length, std::move(beliefs), extension.shares, extension.error},
+          node,
+          std::move(memory)};
 }
 
-void TraceWalk::drop(const Prefix& prefix) {
-  memory_.release(prefix_bytes(prefix));
-}
-
-void TraceWalk::completed(u32 length) {
-  result_.complete_length = std::max(result_.complete_length, length);
-}
-
-void TraceWalk::split(const Prefix& prefix, u32 action) {
-  for (std::size_t side = 0; side < 2; ++side) {
+/// Returns false if too little work is left. The length of a witness is finished regardless, for
+/// the sake of the widest last step.
+bool TraceWalk::split(const Prefix& prefix, u32 action) {
+  const u64 work_left = prefix.length == longest_wanted() ? ~u64{0}
+                        : has_work()                      ? work_end_ - budget_.work()
+                                                          : 0;
+  for (std::size_t side = 0; side < 2 && work_left > 0; ++side) {
     Successors& successors = successors_[side];
+    u64& claimed = claimed_entries_[side];
+    successors.room = std::min(work_left, claimed + budget_.free_bytes() / kSuccessorEntryBytes);
     systems_[side].split(prefix.beliefs[side], action, successors);
-    u64 work = kExtensionWork + 2 * prefix.beliefs[side].size() * row_work_[side];
-    for (std::size_t i = 0; i < successors.chances.size(); ++i)
-      work += successors.beliefs[i].size();
-    budget_.spend(work);
+    if (successors.entries > work_left) {
+      work_end_ = 0;
+      return false;
+    }
+    if (successors.entries > claimed)
+      memory_.add((successors.entries - claimed) * kSuccessorEntryBytes);
+    claimed = std::max(claimed, successors.entries);
+    budget_.spend(kExtensionWork + successors.entries +
+                  2 * prefix.beliefs[side].size() * systems_.row_entries(side));
   }
+  return work_left > 0;
 }
 
 void TraceWalk::extend(const Prefix& prefix, u32 action, const Offer& offer) {
-  if (prefix.length >= ceiling()) return;
-  split(prefix, action);
+  if (prefix.length >= ceiling() || !split(prefix, action)) return;
   result_.longest_checked = std::max(result_.longest_checked, prefix.length + 1);
-  std::array<std::size_t, 2> places{};
-  for_each_of_either(successors_[0].chances, successors_[1].chances,
-                     [&](u32 observation, double p1, double p2) {
-                       const double first = prefix.shares[0] * p1;
-                       const double second = prefix.shares[1] * p2;
-                       const double size = std::abs(first) + std::abs(second);
-                       Extension extension{{prefix.node, {action, observation}},
-                                           prefix.length + 1,
-                                           {},
-                                           {first / size, second / size},
-                                           prefix.doubt};
-                       if (size > 0) check(prefix, extension, {p1, p2});
-                       if (extension.length < ceiling() && first != 0 && second != 0 &&
-                           extension.gap() < kWidestFollowedGap) {
-                         extension.beliefs = {successors_[0].beliefs[places[0]],
-                                              successors_[1].beliefs[places[1]]};
-                         offer(extension);
-                       }
-                       places[0] += p1 != 0 ? 1 : 0;
-                       places[1] += p2 != 0 ? 1 : 0;
-                     });
+  const auto visit = [&](u32 observation, double p1, double p2) {
+    const double first = prefix.shares[0] * p1;
+    const double second = prefix.shares[1] * p2;
+    const double size = std::abs(first) + std::abs(second);
+    Extension next{{prefix.length + 1, {}, {first / size, second / size}, prefix.error},
+                   {prefix.node, {action, observation}}};
+    if (size > 0) check(prefix, next, {p1, p2});
+    if (next.length < ceiling() && first != 0 && second != 0 && next.gap() < kWidestFollowedGap) {
+      next.beliefs = {successors_[0].after(observation), successors_[1].after(observation)};
+      offer(next);
+    }
+  };
+  for_each_of_either(successors_[0].chances, successors_[1].chances, visit);
 }
 
 void TraceWalk::extend(const Prefix& prefix, const Offer& offer) {
@@ -154,13 +130,29 @@ void TraceWalk::extend(const Prefix& prefix, const Offer& offer) {
     extend(prefix, action, offer);
 }
 
+void TraceWalk::breadth_first(const std::function<bool(const Extension&)>& keeps,
+                              const EndOfLevel& end_of_level) {
+  std::vector<Prefix> level;
+  level.push_back(begin());
+  for (u32 length = 1; !level.empty(); ++length) {
+    for (Prefix& prefix : std::exchange(level, {})) {
+      // Its memory is free again once it has been extended.
+      extend(Prefix(std::move(prefix)), [&](const Extension& next) {
+        if (keeps(next)) level.push_back(keep(next, tree_.add(next.link)));
+      });
+    }
+    if (!has_work() || length > longest_wanted()) break;
+    end_of_level(length, level);
+  }
+  finish();
+}
+
 std::optional<Prefix> TraceWalk::follow(Prefix prefix, std::span<const IndexedStep> steps) {
   for (const IndexedStep& step : steps) {
     std::optional<Prefix> next;
     extend(prefix, step.action, [&](const Extension& extension) {
-      if (extension.link.step == step) next = keep(extension);
+      if (extension.link.step == step) next = keep(extension, tree_.add(extension.link));
     });
-    drop(prefix);
     if (!next) return std::nullopt;
     prefix = std::move(*next);
   }
@@ -174,66 +166,56 @@ void TraceWalk::check(const Prefix& prefix, Extension& extension, std::array<dou
     result_.largest_passed = std::max(result_.largest_passed, gap);
     return;
   }
+  bool may_be_lost = false;
   for (std::size_t side = 0; side < 2; ++side) {
-    if (last_step[side] == 0) continue;
-    extension.doubt += psr_error_ * std::abs(extension.shares[side] / last_step[side]) *
-                       systems_[side].largest_term(prefix.beliefs[side], extension.link.step);
+    if (last_step[side] != 0) {
+      extension.error += psr_error_ * std::abs(extension.shares[side] / last_step[side]) *
+                         systems_[side].largest_term(prefix.beliefs[side], extension.link.step);
+    } else if (is_psr(side)) {
+      may_be_lost = distance(last_step) < kErrorsInALostChance * psr_error_;
+    }
   }
-  if (gap > allowed_gap(extension.length) + extension.doubt) {
-    consider(prefix, extension, last_step);
-  } else if (gap > limits_.tolerance + extension.doubt) {
-    forgave_drift_ = true;
+  if (!(gap > allowed_gap(extension.length) + extension.error)) {
+    ignored_drift_ = ignored_drift_ || gap > limits_.tolerance + extension.error;
+    return;
   }
-}
-
-/// Replaces the extension's rough doubt with one that is worked out.
-void TraceWalk::consider(const Prefix& prefix, Extension& extension,
-                         std::array<double, 2> last_step) {
   const bool is_shorter = extension.length <= longest_wanted();
   if (!is_shorter && result_.found) {
     const SeparatingTrace& best = better_ ? better_->trace : *result_.found;
     if (distance(last_step) <= kWider * distance(best.last_step)) return;
   }
-  for (std::size_t side = 0; side < 2; ++side) {
-    if (is_psr(side) && last_step[side] == 0 &&
-        distance(last_step) < kErrorsInALostChance * psr_error_)
-      return;
-  }
-  Candidate candidate{{tree_.steps(extension.link), last_step, extension.gap()}, 0};
+  if (may_be_lost) return;
+  Candidate candidate{{tree_.steps(extension.link), last_step, gap}, 0};
   budget_.spend(extension.length);
   const double size =
       std::abs(prefix.shares[0] * last_step[0]) + std::abs(prefix.shares[1] * last_step[1]);
-  // A PSR's terms cancel, so it cannot give a rare trace's probability to many digits.
+  // A PSR's terms cancel, so it cannot give a rare trace's probability to many digits. The rough
+  // error so far is replaced by one that is worked out.
   for (std::size_t side = 0; side < 2; ++side) {
     if (!is_psr(side)) continue;
     budget_.spend(extension.length *
-                  (kExtensionWork + systems_[side].dimension() * row_work_[side]));
-    candidate.doubt += std::abs(prefix.shares[side]) / size *
+                  (kExtensionWork + systems_[side].dimension() * systems_.row_entries(side)));
+    candidate.error += std::abs(prefix.shares[side]) / size *
                        systems_[side].sensitivity(candidate.trace.steps, psr_error_);
   }
-  extension.doubt = candidate.doubt;
-  if (!(extension.gap() > allowed_gap(extension.length) + candidate.doubt)) return;
-  if (is_shorter) {
-    confirm(std::move(candidate));
-  } else {
-    better_ = std::move(candidate);
-  }
+  extension.error = candidate.error;
+  if (!(gap > allowed_gap(extension.length) + candidate.error)) return;
+  if (is_shorter) return confirm(candidate);
+  better_ = std::move(candidate);
 }
 
-void TraceWalk::confirm(Candidate candidate) {
-  SeparatingTrace& trace = candidate.trace;
-  const TraceChances precise = precise_chances(systems_.pair(), trace.steps, budget_);
-  if (precise.gap <= allowed_gap(trace.steps.size()) + candidate.doubt) return;
-  trace.relative_difference = precise.gap;
+void TraceWalk::confirm(const Candidate& candidate) {
+  SeparatingTrace precise = measure_precisely(systems_.pair(), candidate.trace.steps, budget_);
+  if (precise.relative_difference <= allowed_gap(precise.steps.size()) + candidate.error) return;
   for (std::size_t side = 0; side < 2; ++side) {
-    if (!is_psr(side)) trace.last_step[side] = precise.last_step[side];
+    if (is_psr(side)) precise.last_step[side] = candidate.trace.last_step[side];
   }
+  result_.found = std::move(precise);
   better_.reset();
-  result_.found = std::move(trace);
 }
 
 void TraceWalk::check_precisely(std::span<const IndexedStep> steps) {
-  if (is_psr(0) || is_psr(1) || steps.size() > longest_wanted()) return;
+  if (is_psr(0) || is_psr(1) || steps.size() > longest_wanted() || !has_work()) return;
   confirm({{{steps.begin(), steps.end()}, {}, 0}, 0});
 }
 

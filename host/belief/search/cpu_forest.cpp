@@ -38,8 +38,8 @@ class CpuForest::SharedLevels {
 
  private:
   void visit_piece(u32 depth) {
-    Level& level = levels_[depth];
-    Level& next = levels_[depth + 1];
+    TaskLevel& level = levels_[depth];
+    TaskLevel& next = levels_[depth + 1];
     if (level.taken == 0) std::ranges::stable_sort(level.tasks, std::greater(), &Task::effort);
     std::atomic<std::size_t> taken = level.taken;
     std::atomic<bool> is_next_full = false;
@@ -54,7 +54,7 @@ class CpuForest::SharedLevels {
           walker.work_off(task, level, depth);
           continue;
         }
-        Level& children = walker.visit_alone(task, level, depth);
+        TaskLevel& children = walker.visit_alone(task, level, depth);
         const std::scoped_lock lock(next_mutex);
         next.take_over(children);
         if (!next.has_room(kSharedPieceTasks, forest_.level_bytes_)) is_next_full = true;
@@ -64,7 +64,7 @@ class CpuForest::SharedLevels {
   }
 
   CpuForest& forest_;
-  std::vector<Level>& levels_;
+  std::vector<TaskLevel>& levels_;
   std::size_t threads_;
   float light_share_;
 };

@@ -44,7 +44,7 @@ class CpuForest final : public Forest {
   kernels::PagedArray<Cell> cells_;
   PassState state_;
   std::deque<Walker> walkers_;
-  std::vector<Level> levels_;
+  std::vector<TaskLevel> levels_;
 };
 
 }  // namespace tracegap::belief

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "host/belief/search/gpu_tables.hpp"
 #include "host/systems/model/filter.hpp"
@@ -32,46 +31,18 @@ std::vector<const Predictors*> systems_of(std::span<const Subject> subjects) {
   return systems;
 }
 
-std::vector<Pair> pairs_of(std::span<const Subject> subjects, std::optional<u64> budget) {
-  std::vector<Pair> pairs;
-  for (const auto& [systems, scorer, steps] : subjects) {
-    pairs.push_back({scorer, static_cast<u32>(systems->pair().actions.size()),
-                     static_cast<u32>(systems->pair().observations.size()),
-                     std::min(steps, kDeepestSearch), 1, 1, 0,
-                     budget ? kMostOverrun * *budget + kOverrunHistories : ~u64{0}});
-  }
-  return pairs;
-}
-
-/// The places of each test's children, by observation.
-class Offspring {
- public:
-  Offspring(std::span<const Test> tests, std::size_t roots)
-      : bounds_(tests.size() + 2), places_(tests.size() - roots) {
-    for (const Test& test : tests.subspan(roots)) ++bounds_[test.parent + 2];
-    std::partial_sum(bounds_.begin(), bounds_.end(), bounds_.begin());
-    for (auto place = static_cast<u32>(roots); place < tests.size(); ++place)
-      places_[bounds_[tests[place].parent + 1]++] = place;
-    for (u32 place = 0; place < tests.size(); ++place) {
-      std::ranges::sort(places_.begin() + bounds_[place], places_.begin() + bounds_[place + 1], {},
-                        [&](u32 child) { return tests[child].observation; });
-    }
-  }
-
-  [[nodiscard]] std::span<const u32> of(u32 place) const {
-    return std::span(places_).subspan(bounds_[place], bounds_[place + 1] - bounds_[place]);
-  }
-
- private:
-  std::vector<u32> bounds_;
-  std::vector<u32> places_;
+/// Each test's children, as a list through their places that ends with 0.
+struct Children {
+  std::vector<u32> first;
+  std::vector<u32> next;
 };
 
-Tester tester_from(std::span<const Test> tests, const Offspring& offspring, u32 root) {
+Tester tester_from(std::span<const Test> tests, const Children& children, u32 root) {
   // By more than rounding, so that the first of equals is kept.
   constexpr double kWeightier = 1 + 1e-6;
   Tester tester;
   std::vector<u32> places{root};
+  std::vector<Policy::Branch> branches;
   u32 top = root;
   double top_worth = 0;
   for (std::size_t i = 0; i < places.size(); ++i) {
@@ -80,12 +51,13 @@ Tester tester_from(std::span<const Test> tests, const Offspring& offspring, u32 
       top = places[i];
       top_worth = test.weight * test.reward;
     }
-    Policy::Node& step = tester.policy.emplace_back(Policy::Node{test.action, {}});
-    step.next.reserve(offspring.of(places[i]).size());
-    for (const u32 child : offspring.of(places[i])) {
-      step.next.push_back({tests[child].observation, places.size()});
-      places.push_back(child);
-    }
+    branches.clear();
+    for (u32 child = children.first[places[i]]; child != 0; child = children.next[child])
+      branches.push_back({tests[child].observation, child});
+    std::ranges::sort(branches, {}, &Policy::Branch::observation);
+    for (auto& [observation, node] : branches)
+      places.push_back(static_cast<u32>(std::exchange(node, places.size())));
+    tester.policy.push_back({test.action, branches});
   }
   if (top_worth == 0) return tester;
   std::vector<IndexedStep> history;
@@ -111,9 +83,17 @@ Search::Search(std::span<const Subject> subjects, u64 max_bytes, std::optional<u
       max_bytes_(max_bytes),
       budget_(budget),
       workers_(workers),
-      pairs_(pairs_of(subjects, budget)),
       records_(subjects.size()),
-      on_cpu_(systems_, std::ranges::max(pairs_, {}, &Pair::steps).steps, max_bytes, workers) {}
+      on_cpu_(systems_,
+              std::min(std::ranges::max(subjects, {}, &Subject::steps).steps, kDeepestSearch),
+              max_bytes, workers) {
+  for (const auto& [systems, scorer, steps] : subjects) {
+    pairs_.push_back({scorer, static_cast<u32>(systems->pair().actions.size()),
+                      static_cast<u32>(systems->pair().observations.size()),
+                      std::min(steps, kDeepestSearch), 1, 1, 0,
+                      budget ? kMostOverrun * *budget + kOverrunHistories : ~u64{0}});
+  }
+}
 
 void Search::rescale(u32 pair) {
   pairs_[pair].scale = static_cast<float>(std::max(lower(pair), kLeastReward));
@@ -202,10 +182,12 @@ std::vector<Tester> Search::best_testers() {
   const bool may_overflow = is_on_gpu() && histories > most_tests;
   const std::vector<Test> tests = in_use_->best_tests(
       may_overflow ? static_cast<double>(levels) / static_cast<double>(most_tests) : 0);
-  const Offspring offspring(tests, pairs_.size());
+  Children children{std::vector<u32>(tests.size()), std::vector<u32>(tests.size())};
+  for (auto place = static_cast<u32>(pairs_.size()); place < tests.size(); ++place)
+    children.next[place] = std::exchange(children.first[tests[place].parent], place);
   std::vector<Tester> testers(pairs_.size());
   workers_.for_ranges(testers.size(), 1, [&](std::size_t pair, std::size_t, std::size_t) {
-    testers[pair] = tester_from(tests, offspring, static_cast<u32>(pair));
+    testers[pair] = tester_from(tests, children, static_cast<u32>(pair));
   });
   return testers;
 }

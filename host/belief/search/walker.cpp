@@ -20,7 +20,7 @@ constexpr u64 kWorkBetweenPolls = 500'000;
 
 }  // namespace
 
-void Level::take_over(Level& other) {
+void TaskLevel::take_over(TaskLevel& other) {
   for (Task task : other.tasks) {
     task.beliefs += beliefs.size();
     tasks.push_back(task);
@@ -29,7 +29,7 @@ void Level::take_over(Level& other) {
   other.clear();
 }
 
-void Level::back_up(const PassState& state, u32 depth) {
+void TaskLevel::back_up(const PassState& state, u32 depth) {
   for (const Task& task : tasks) {
     if (task.has_branched != 0)
       Visit(state.cells, state.pairs[task.pair], task, depth).back_up(Alone{});
@@ -37,7 +37,7 @@ void Level::back_up(const PassState& state, u32 depth) {
   clear();
 }
 
-void Level::clear() {
+void TaskLevel::clear() {
   tasks.clear();
   beliefs.clear();
   taken = 0;
@@ -46,9 +46,9 @@ void Level::clear() {
 Walker::Walker(PassState& state, u32 most_steps, u64 level_bytes)
     : state_(state), level_bytes_(std::min(level_bytes, kPieceBytes)), levels_(most_steps + 1) {}
 
-void Walker::work_off(const Task& task, const Level& level, u32 depth) {
+void Walker::work_off(const Task& task, const TaskLevel& level, u32 depth) {
   if (has_spent(task.pair)) return;
-  Level& own = levels_[depth];
+  TaskLevel& own = levels_[depth];
   visit(own.tasks.emplace_back(task), level, depth);
   own.taken = 1;
   kernels::beliefs::work_off(*this, depth + 1, [&] {
@@ -59,7 +59,7 @@ void Walker::work_off(const Task& task, const Level& level, u32 depth) {
   report(task.pair);
 }
 
-Level& Walker::visit_alone(Task& task, const Level& level, u32 depth) {
+TaskLevel& Walker::visit_alone(Task& task, const TaskLevel& level, u32 depth) {
   if (!has_spent(task.pair)) visit(task, level, depth);
   report(task.pair);
   return levels_[depth + 1];
@@ -98,7 +98,7 @@ bool Walker::may_go_on() {
 u32 Walker::descend(u32 from) {
   u32 depth = from;
   for (; !is_exhausted(depth); ++depth) {
-    Level& level = levels_[depth];
+    TaskLevel& level = levels_[depth];
     while (!level.is_exhausted() && levels_[depth + 1].has_room(kPieceTasks, level_bytes_) &&
            (level.taken == 0 || work_ < kWorkBetweenReports))
       visit(level.tasks[level.taken++], level, depth);
@@ -133,7 +133,7 @@ void Walker::queue(Task task) {
   next_->tasks.push_back(task);
 }
 
-void Walker::update(const Task& task, const Level& level, u32 depth) {
+void Walker::update(const Task& task, const TaskLevel& level, u32 depth) {
   const Predictors& systems = *state_.systems[task.pair];
   for (std::size_t side = 0; side < 2; ++side) {
     if (depth == 0) {
@@ -146,7 +146,7 @@ void Walker::update(const Task& task, const Level& level, u32 depth) {
   }
 }
 
-void Walker::visit(Task& task, const Level& level, u32 depth, const IndexedStep* wanted) {
+void Walker::visit(Task& task, const TaskLevel& level, u32 depth, const IndexedStep* wanted) {
   const Pair& pair = state_.pairs[task.pair];
   const Predictors& systems = *state_.systems[task.pair];
   const Visit visit(state_.cells, pair, task, depth);

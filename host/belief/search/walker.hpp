@@ -31,7 +31,7 @@ struct PassState {
 };
 
 /// Tasks of one depth, with their parents' beliefs.
-struct Level {
+struct TaskLevel {
   std::vector<Task> tasks;
   std::vector<Weighted> beliefs;
   std::size_t taken = 0;
@@ -41,7 +41,7 @@ struct Level {
   [[nodiscard]] bool has_room(std::size_t most_tasks, u64 most_bytes) const {
     return tasks.size() < most_tasks && beliefs.size() * sizeof(Weighted) <= most_bytes;
   }
-  void take_over(Level& other);
+  void take_over(TaskLevel& other);
   void back_up(const PassState& state, u32 depth);
   void clear();
 };
@@ -51,9 +51,9 @@ class alignas(64) Walker {
   Walker(PassState& state, u32 most_steps, u64 level_bytes);
 
   /// Visits a task of `level` and all that is due below it, and backs their values up.
-  void work_off(const Task& task, const Level& level, u32 depth);
+  void work_off(const Task& task, const TaskLevel& level, u32 depth);
   /// Visits the task and no more. The caller must take its children over.
-  Level& visit_alone(Task& task, const Level& level, u32 depth);
+  TaskLevel& visit_alone(Task& task, const TaskLevel& level, u32 depth);
   /// Values a history and those on the way to it, whatever the effort.
   void plant(u32 pair, std::span<const IndexedStep> trace);
 
@@ -72,8 +72,8 @@ class alignas(64) Walker {
   void queue(Task task);
 
  private:
-  void visit(Task& task, const Level& level, u32 depth, const IndexedStep* wanted = nullptr);
-  void update(const Task& task, const Level& level, u32 depth);
+  void visit(Task& task, const TaskLevel& level, u32 depth, const IndexedStep* wanted = nullptr);
+  void update(const Task& task, const TaskLevel& level, u32 depth);
   void branch(const kernels::beliefs::Visit& visit, u32 action,
               const kernels::beliefs::Forecast& forecast, u32 wanted);
   void report(u32 pair);
@@ -81,7 +81,7 @@ class alignas(64) Walker {
 
   PassState& state_;
   u64 level_bytes_;
-  std::vector<Level> levels_;
+  std::vector<TaskLevel> levels_;
   u32 next_cell_ = 0;
   u32 cells_left_ = 0;
   u64 histories_ = 0;
@@ -94,7 +94,7 @@ class alignas(64) Walker {
   std::vector<Edge> scored_;
   std::vector<float> efforts_;
   std::vector<u32> children_;  ///< By observation, for one edge. Otherwise it is all 0.
-  Level* next_ = nullptr;
+  TaskLevel* next_ = nullptr;
   std::optional<u64> beliefs_in_next_;
 };
 

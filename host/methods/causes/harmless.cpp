@@ -26,7 +26,7 @@ Model bare_model(Dynamics tables, std::size_t observations) {
 
 }  // namespace
 
-Reach::Reach(const PairedTables& tables)
+ReachableRows::ReachableRows(const PairedTables& tables)
     : actions_(tables[0].actions),
       states_(tables[0].states),
       arrivals_(tables[0].transitions.size()) {
@@ -56,7 +56,7 @@ Reach::Reach(const PairedTables& tables)
   }
 }
 
-bool Reach::has(const TableRow& row) const {
+bool ReachableRows::has(const TableRow& row) const {
   if (row.table == ChangedEntry::Table::kStart) return true;
   return row.state != TableRow::kEvery ? states_[row.state]
                                        : arrivals_[std::size_t{row.next} * actions_ + row.action];
@@ -74,7 +74,7 @@ bool can_be_swapped(const PairedTables& tables, const TableRow& row, u64 max_byt
     const TraceSearch search = find_separating_trace(
         Predictors(pair),
         {.tolerance = kTraceTolerance, .max_bytes = max_bytes / 2, .keep_going = keep_going});
-    if (search.found || search.end != TraceSearch::End::kFinished) return false;
+    if (!search.agrees()) return false;
   }
   return true;
 }

@@ -8,9 +8,9 @@
 namespace tracegap::explanation {
 
 /// Knows the rows that some episode of either model draws from.
-class Reach {
+class ReachableRows {
  public:
-  explicit Reach(const PairedTables& tables);
+  explicit ReachableRows(const PairedTables& tables);
 
   [[nodiscard]] bool has(const TableRow& row) const;
 

@@ -4,7 +4,6 @@
 #include <map>
 #include <numeric>
 
-#include "host/systems/model/accumulator.hpp"
 #include "host/systems/model/model_data.hpp"
 #include "host/systems/model/names.hpp"
 #include "host/systems/model/symbol_match.hpp"
@@ -17,6 +16,11 @@ using Table = ChangedEntry::Table;
 /// Scaling a row to sum to 1 moves its entries by less than this share.
 bool is_changed(double first, double second) {
   return std::abs(first - second) > 1e-12 * (first + second);
+}
+
+const Transition* transition_to(std::span<const Transition> row, u32 next) {
+  const auto found = std::ranges::lower_bound(row, next, {}, &Transition::next);
+  return found != row.end() && found->next == next ? &*found : nullptr;
 }
 
 Dynamics reordered(const Dynamics& own, std::vector<u32> as_first) {
@@ -41,11 +45,6 @@ Dynamics reordered(const Dynamics& own, std::vector<u32> as_first) {
 
 }  // namespace
 
-const Transition* transition_to(std::span<const Transition> row, u32 next) {
-  const auto found = std::ranges::lower_bound(row, next, {}, &Transition::next);
-  return found != row.end() && found->next == next ? &*found : nullptr;
-}
-
 std::optional<std::vector<u32>> pair_states(const Model& first, const Model& second) {
   if (first.is_psr() || second.is_psr() || first.states().size() != second.states().size())
     return {};
@@ -68,7 +67,8 @@ PairedTables::PairedTables(const Model& first, const Model& second, const Aligne
     : states_(first.states().numbered() && std::ranges::is_sorted(as_first) ? second.states()
                                                                             : first.states()),
       pair_(pair),
-      sides_{&std::get<Dynamics>(pair.systems[0]), &std::get<Dynamics>(pair.systems[1])} {
+      sides_{&std::get<Dynamics>(pair.systems[0]), &std::get<Dynamics>(pair.systems[1])},
+      emissions_differ_(sides_[0]->emissions.size() + sides_[1]->emissions.size()) {
   if (!std::ranges::is_sorted(as_first)) {
     reordered_ = reordered(*sides_[1], as_first);
     sides_[1] = &reordered_;
@@ -120,18 +120,12 @@ std::span<const Weighted> PairedTables::emission(std::size_t side, const TableRo
 }
 
 bool PairedTables::emissions_differ(u32 first, u32 second) const {
-  // Shorter rows are compared faster than they are looked up.
-  constexpr std::size_t kShortestRemembered = 16;
-  const auto differ = [&] {
-    return !std::ranges::equal(emission(0, first), emission(1, second),
-                               [](const Weighted& a, const Weighted& b) {
-                                 return a.index == b.index && !is_changed(a.weight, b.weight);
-                               });
+  const auto is_same = [](const Weighted& a, const Weighted& b) {
+    return a.index == b.index && !is_changed(a.weight, b.weight);
   };
-  if (emission(0, first).size() < kShortestRemembered) return differ();
-  const auto [entry, fresh] = emissions_differ_.try_emplace(u64{first} << 32 | second);
-  if (fresh) entry->second = differ();
-  return entry->second;
+  return emissions_differ_.get(first, second, [&] {
+    return !std::ranges::equal(emission(0, first), emission(1, second), is_same);
+  }) != 0;
 }
 
 bool PairedTables::goes_by_arrival(u32 next, u32 action) const {
@@ -147,15 +141,10 @@ void PairedTables::for_each_change(const TableRow& row, Visit visit) const {
   if (row.table == Table::kObservation) {
     for_each_of_either(emission(0, row), emission(1, row), if_changed);
   } else if (row.table == Table::kTransition) {
-    const std::array rows{sides_[0]->from(row.state, row.action),
-                          sides_[1]->from(row.state, row.action)};
-    for (const Transition& step : rows[0]) {
-      const Transition* other = transition_to(rows[1], step.next);
-      if_changed(step.next, step.probability, other != nullptr ? other->probability : 0);
-    }
-    for (const Transition& step : rows[1]) {
-      if (transition_to(rows[0], step.next) == nullptr) if_changed(step.next, 0, step.probability);
-    }
+    for_each_next(sides_[0]->from(row.state, row.action), sides_[1]->from(row.state, row.action),
+                  [&](u32 next, const Transition& a, const Transition& b) {
+                    if_changed(next, a.probability, b.probability);
+                  });
   } else if (!pair_.reset_step) {
     for_each_of_either(sides_[0]->start, sides_[1]->start, if_changed);
   } else {
@@ -217,12 +206,12 @@ void PairedTables::find_changes() {
       if (goes_by_arrival(state, action) &&
           emissions_differ(arrivals_[0][place], arrivals_[1][place]))
         changed_.push_back({Table::kObservation, TableRow::kEvery, action, state});
-      for (const Transition& step : sides_[0]->transitions[place]) {
-        if (goes_by_arrival(step.next, action)) continue;
-        const Transition* other = transition_to(sides_[1]->transitions[place], step.next);
-        if (other != nullptr && emissions_differ(step.emission, other->emission))
-          changed_.push_back({Table::kObservation, state, action, step.next});
-      }
+      for_each_next(
+          sides_[0]->transitions[place], sides_[1]->transitions[place],
+          [&](u32 next, const Transition& a, const Transition& b) {
+            if (!goes_by_arrival(next, action) && changed_observations(state, action, a, b))
+              changed_.push_back({Table::kObservation, state, action, next});
+          });
     }
   }
 }
@@ -235,7 +224,9 @@ std::optional<TableRow> PairedTables::changed_transitions(u32 state, u32 action)
 std::optional<TableRow> PairedTables::changed_observations(u32 state, u32 action,
                                                            const Transition& first,
                                                            const Transition& second) const {
-  if (is_reset(state) || !emissions_differ(first.emission, second.emission)) return {};
+  if (is_reset(state) || first.probability == 0 || second.probability == 0 ||
+      !emissions_differ(first.emission, second.emission))
+    return {};
   return TableRow{Table::kObservation,
                   goes_by_arrival(first.next, action) ? TableRow::kEvery : state, action,
                   first.next};

@@ -3,9 +3,9 @@
 
 #include <compare>
 #include <optional>
-#include <unordered_map>
 
 #include "host/systems/model/align.hpp"
+#include "host/systems/model/row_pairs.hpp"
 #include "tracegap/diff.hpp"
 
 namespace tracegap::explanation {
@@ -79,10 +79,7 @@ class PairedTables {
   std::array<std::vector<u32>, 2> arrivals_;
   std::vector<TableRow> changed_;
   std::vector<bool> transitions_differ_;
-  mutable std::unordered_map<u64, bool> emissions_differ_;
+  mutable EmissionPairCache emissions_differ_;
 };
-
-/// The row's transition to a state, or null.
-const Transition* transition_to(std::span<const Transition> row, u32 next);
 
 }  // namespace tracegap::explanation

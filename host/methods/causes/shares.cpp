@@ -2,8 +2,7 @@
 
 #include <deque>
 
-#include "host/systems/model/accumulator.hpp"
-#include "host/systems/model/predictor.hpp"
+#include "host/systems/model/filter.hpp"
 
 namespace tracegap::explanation {
 namespace {
@@ -16,14 +15,12 @@ constexpr u64 kLookUpWork = 8;
 class BackwardPass {
  public:
   BackwardPass(const PairedTables& tables, std::span<const Policy::Node> policy,
-               std::optional<double> gamma, double least_weight, Budget& budget)
+               std::optional<double> gamma, double least_weight, WorkBudget& budget)
       : tables_(tables),
-        predictors_{make_predictor(tables[0]), make_predictor(tables[1])},
         policy_(policy),
         gamma_(gamma),
         least_weight_(least_weight),
-        budget_(budget),
-        memory_(budget) {}
+        budget_(budget) {}
 
   Shares run() && {
     enter(0, {tables_[0].start, tables_[1].start}, 1, 0, 1);
@@ -41,7 +38,6 @@ class BackwardPass {
         mean += weight * weight_of(worth, state);
       for (Weighted& entry : worth) entry.weight = (entry.weight - mean) / history.first_chance;
       path_[path_.size() - 2].later[history.observation] = std::move(worth);
-      memory_.release(history.bytes);
       path_.pop_back();
     }
   }
@@ -53,11 +49,11 @@ class BackwardPass {
     double weight;
     u32 observation;      ///< Its last.
     double first_chance;  ///< Of that, in the first system.
+    WorkBudget::Claim memory;
     std::array<Successors, 2> next{};
     std::size_t branch = 0;
     /// By observation: what more chance of it, with each state, adds to later steps' value.
     std::map<u32, Belief> later{};
-    u64 bytes = 0;
   };
 
   [[nodiscard]] u32 action_at(const History& history) const {
@@ -66,14 +62,12 @@ class BackwardPass {
 
   void enter(std::size_t node, std::array<Belief, 2> beliefs, double weight, u32 observation,
              double first_chance) {
-    History& history =
-        path_.emplace_back(History{node, std::move(beliefs), weight, observation, first_chance});
+    History& history = path_.emplace_back(History{node, std::move(beliefs), weight, observation,
+                                                  first_chance, WorkBudget::Claim(budget_)});
     for (std::size_t side = 0; side < 2; ++side) {
-      predictors_[side]->split(history.beliefs[side], action_at(history), history.next[side]);
-      for (const Belief& belief : history.next[side].beliefs)
-        history.bytes += 3 * belief.capacity() * sizeof(Weighted);
+      Filter(tables_[side]).split(history.beliefs[side], action_at(history), history.next[side]);
+      history.memory.add(4 * history.next[side].entries * sizeof(Weighted));
     }
-    memory_.add(history.bytes);
   }
 
   void follow(const History& history, const Policy::Branch& branch) {
@@ -81,11 +75,9 @@ class BackwardPass {
     std::array<Belief, 2> beliefs;
     std::array<double, 2> chances{};
     for (std::size_t side = 0; side < 2; ++side) {
-      const auto& [shown, after] = history.next[side];
-      const auto found = std::ranges::lower_bound(shown, observation, {}, &Weighted::index);
-      if (found == shown.end() || found->index != observation) return;
-      chances[side] = found->weight;
-      beliefs[side] = after[found - shown.begin()];
+      chances[side] = weight_of(history.next[side].chances, observation);
+      if (chances[side] == 0) return;
+      beliefs[side] = history.next[side].after(observation);
     }
     const bool at_reset = path_.size() == 1 && tables_.pair().reset_step;
     const double weight =
@@ -119,28 +111,25 @@ class BackwardPass {
     };
     const u32 action = action_at(history);
     Belief worth;
-    for_each_of_either(
-        history.beliefs[0], history.beliefs[1], [&](u32 state, double, double belief) {
-          const std::span<const Transition> own = tables_[0].from(state, action);
-          double in_first = 0;
-          for (const Transition& step : own) in_first += step.probability * on_arrival(0, step);
-          worth.push_back({state, in_first});
-          if (belief == 0) return;
-          // The second's transitions, with the first's observations where it has them.
-          double halfway = 0;
-          for (const Transition& step : tables_[1].from(state, action)) {
-            const Transition* same = transition_to(own, step.next);
-            const auto row = same != nullptr
-                                 ? tables_.changed_observations(state, action, *same, step)
-                                 : std::nullopt;
-            const double in_second = on_arrival(1, step);
-            const double gain = row ? on_arrival(0, *same) - in_second : 0;
-            if (row) shares_.by_row[*row] += belief * step.probability * gain;
-            halfway += step.probability * (in_second + gain);
-          }
-          if (const auto row = tables_.changed_transitions(state, action))
-            shares_.by_row[*row] += belief * (in_first - halfway);
-        });
+    const auto credit = [&](u32 state, double, double belief) {
+      double in_first = 0;
+      // The second's transitions, with the first's observations where it has them.
+      double halfway = 0;
+      const auto add = [&](u32, const Transition& a, const Transition& b) {
+        const double first = a.probability > 0 ? on_arrival(0, a) : 0;
+        in_first += a.probability * first;
+        if (belief == 0 || b.probability == 0) return;
+        const double second = on_arrival(1, b);
+        const auto row = tables_.changed_observations(state, action, a, b);
+        if (row) shares_.by_row[*row] += belief * b.probability * (first - second);
+        halfway += b.probability * (row ? first : second);
+      };
+      for_each_next(tables_[0].from(state, action), tables_[1].from(state, action), add);
+      worth.push_back({state, in_first});
+      if (const auto row = tables_.changed_transitions(state, action))
+        shares_.by_row[*row] += belief * (in_first - halfway);
+    };
+    for_each_of_either(history.beliefs[0], history.beliefs[1], credit);
     return worth;
   }
 
@@ -152,12 +141,10 @@ class BackwardPass {
   }
 
   const PairedTables& tables_;
-  std::array<std::unique_ptr<Predictor>, 2> predictors_;
   std::span<const Policy::Node> policy_;
   std::optional<double> gamma_;
   double least_weight_;
-  Budget& budget_;
-  Budget::Claim memory_;
+  WorkBudget& budget_;
   std::deque<History> path_;
   Shares shares_;
 };
@@ -165,7 +152,7 @@ class BackwardPass {
 }  // namespace
 
 Shares shares_under(const PairedTables& tables, std::span<const Policy::Node> policy,
-                    std::optional<double> gamma, double least_weight, Budget& budget) {
+                    std::optional<double> gamma, double least_weight, WorkBudget& budget) {
   return BackwardPass(tables, policy, gamma, least_weight, budget).run();
 }
 

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "host/belief/proof/budget.hpp"
+#include "host/belief/proof/work_budget.hpp"
 #include "host/methods/causes/paired_tables.hpp"
 
 namespace tracegap::explanation {
@@ -19,6 +19,6 @@ struct Shares {
 /// Leaves out the histories that are lighter than `least_weight`. With no `gamma`, every history
 /// weighs 1, which suits a single long test. Throws as the budget does.
 Shares shares_under(const PairedTables& tables, std::span<const Policy::Node> policy,
-                    std::optional<double> gamma, double least_weight, Budget& budget);
+                    std::optional<double> gamma, double least_weight, WorkBudget& budget);
 
 }  // namespace tracegap::explanation

@@ -26,7 +26,7 @@ struct CreditedRow {
 };
 
 Shares shares_of_trace(const PairedTables& tables, std::span<const IndexedStep> trace,
-                       Budget& budget) {
+                       WorkBudget& budget) {
   std::vector<Policy::Node> chain;
   for (const auto& [action, observation] : trace)
     chain.push_back({action, {{observation, chain.size() + 1}}});
@@ -35,24 +35,20 @@ Shares shares_of_trace(const PairedTables& tables, std::span<const IndexedStep> 
 }
 
 /// As many histories as there is time for.
-Shares best_shares(const PairedTables& tables, const Evidence& evidence, double gamma,
-                   Budget budget) {
+Shares best_shares(const PairedTables& tables, const KnownDifference& known, double gamma,
+                   WorkBudget budget) {
   Shares shares;
   const double enough =
-      kEnoughOfTheValue * evidence.divergence.value_or(std::numeric_limits<double>::infinity());
-  try {
-    if (!evidence.witness.empty()) shares = shares_of_trace(tables, evidence.witness, budget);
-    for (double least = 1; !evidence.policy.empty(); least *= kLighterByPass) {
-      Shares pass = shares_under(tables, evidence.policy, gamma, least, budget);
+      kEnoughOfTheValue * known.divergence.value_or(std::numeric_limits<double>::infinity());
+  WorkBudget::attempt([&] {
+    if (!known.witness.empty()) shares = shares_of_trace(tables, known.witness, budget);
+    for (double least = 1; !known.policy.empty(); least *= kLighterByPass) {
+      Shares pass = shares_under(tables, known.policy, gamma, least, budget);
       const bool is_last = pass.is_whole || pass.value >= enough;
       if (pass.value > kLeastSharedValue) shares = std::move(pass);
       if (is_last) break;
     }
-  } catch (const Budget::Stopped&) {
-    return shares;
-  } catch (const Budget::OutOfMemory&) {
-    return shares;
-  }
+  });
   return shares;
 }
 
@@ -71,17 +67,14 @@ std::vector<CreditedRow> by_credit(const PairedTables& tables, const Shares& sha
   };
   std::vector<CreditedRow> rows;
   reserve_large(rows, tables.changed_rows().size());
-  std::vector<bool> has_credit;
   for (const TableRow& row : tables.changed_rows()) {
-    const double credit = credit_of(row);
-    has_credit.push_back(credit != 0);
-    if (credit != 0) rows.push_back({row, credit, is_harmless(row)});
+    if (const double credit = credit_of(row); credit != 0)
+      rows.push_back({row, credit, is_harmless(row)});
   }
   std::ranges::stable_sort(rows, std::greater(),
                            [](const CreditedRow& each) { return std::abs(each.credit); });
-  for (std::size_t i = 0; i < has_credit.size(); ++i) {
-    const TableRow& row = tables.changed_rows()[i];
-    if (!has_credit[i]) rows.push_back({row, 0, is_harmless(row)});
+  for (const TableRow& row : tables.changed_rows()) {
+    if (credit_of(row) == 0) rows.push_back({row, 0, is_harmless(row)});
   }
   return rows;
 }
@@ -119,8 +112,9 @@ TableChanges listed(const PairedTables& tables, std::span<const CreditedRow> row
 
 std::optional<TableChanges> table_changes(const Model& first, const Model& second,
                                           const AlignedPair& pair, const Matching& matching,
-                                          double gamma, const Evidence& evidence, double seconds,
-                                          u64 max_bytes, const std::function<bool()>& keep_going) {
+                                          double gamma, const KnownDifference& known,
+                                          double seconds, u64 max_bytes,
+                                          const std::function<bool()>& keep_going) {
   const auto as_first = matching.moments == 1 ? pair_states(first, second) : std::nullopt;
   if (!as_first) return {};
   const PairedTables tables(first, second, pair, matching, *as_first);
@@ -128,11 +122,12 @@ std::optional<TableChanges> table_changes(const Model& first, const Model& secon
   const auto until = [&](double end) {
     return [&, end] { return keep_going() && stopwatch.seconds() < end; };
   };
-  if (evidence.are_equivalent)
+  if (known.are_equivalent)
     return listed(tables, by_credit(tables, {}, [](const TableRow&) { return true; }));
 
-  const Shares shares = best_shares(tables, evidence, gamma, Budget(max_bytes, until(seconds / 2)));
-  const Reach reach(tables);
+  const Shares shares =
+      best_shares(tables, known, gamma, WorkBudget(max_bytes, until(seconds / 2)));
+  const ReachableRows reach(tables);
   std::vector<CreditedRow> rows =
       by_credit(tables, shares, [&](const TableRow& row) { return !reach.has(row); });
   const auto in_time = until(seconds);

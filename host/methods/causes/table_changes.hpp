@@ -8,7 +8,8 @@
 
 namespace tracegap::explanation {
 
-struct Evidence {
+/// What the proof and the search have found.
+struct KnownDifference {
   bool are_equivalent;
   /// The best tester, and its divergence if that is known.
   std::span<const Policy::Node> policy;
@@ -21,7 +22,8 @@ struct Evidence {
 /// search for harmless rows the rest.
 std::optional<TableChanges> table_changes(const Model& first, const Model& second,
                                           const AlignedPair& pair, const Matching& matching,
-                                          double gamma, const Evidence& evidence, double seconds,
-                                          u64 max_bytes, const std::function<bool()>& keep_going);
+                                          double gamma, const KnownDifference& known,
+                                          double seconds, u64 max_bytes,
+                                          const std::function<bool()>& keep_going);
 
 }  // namespace tracegap::explanation

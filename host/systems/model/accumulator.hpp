@@ -8,21 +8,22 @@
 namespace tracegap {
 
 /// Adds up a sparse vector in time that follows its entries, not its length.
-class Accumulator {
+template <class Entry>
+class SparseSums {
  public:
-  void add(u32 index, double weight) {
+  void add(u32 index, decltype(Entry::weight) weight) {
     if (index >= places_.size()) places_.resize(index + 1);
     u32& place = places_[index];
     if (place == 0) {
-      entries_.push_back({index, 0});
+      entries_.push_back({index, {}});
       place = static_cast<u32>(entries_.size());
     }
     entries_[place - 1].weight += weight;
   }
 
   /// Moves the sums to `out`, in the order of their first additions.
-  void drain(std::vector<Weighted>& out) {
-    for (const Weighted& entry : entries_) places_[entry.index] = 0;
+  void drain(std::vector<Entry>& out) {
+    for (const Entry& entry : entries_) places_[entry.index] = 0;
     out.swap(entries_);
     entries_.clear();
   }
@@ -38,8 +39,9 @@ class Accumulator {
 
  private:
   std::vector<u32> places_;  ///< One more than the position in `entries_`, or 0.
-  std::vector<Weighted> entries_;
+  std::vector<Entry> entries_;
 };
+using Accumulator = SparseSums<Weighted>;
 
 /// Calls `visit(index, a, b)` in order for each index that either sorted vector has.
 template <class Visit>

@@ -16,7 +16,6 @@
 #include "host/systems/model/model_data.hpp"
 #include "host/systems/model/moments.hpp"
 #include "host/systems/model/names.hpp"
-#include "host/systems/model/reward_models.hpp"
 #include "host/systems/model/rewards.hpp"
 #include "host/systems/model/symbol_match.hpp"
 #include "tracegap/error.hpp"
@@ -100,11 +99,10 @@ Rows<Weighted> normalised_emissions(const Rows<Weighted>& written) {
   return rows;
 }
 
-bool keeps_order(const std::vector<u32>& indices) {
-  for (u32 i = 0; i < indices.size(); ++i) {
-    if (indices[i] != i) return false;
-  }
-  return true;
+std::vector<u32> in_order(std::size_t count) {
+  std::vector<u32> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
 }
 
 /// Puts one model into the symbols of a run. A reset step leaves an extra state, which comes last.
@@ -124,6 +122,10 @@ struct Translation {
           "{} has terminal rewards, which no step pays, so its rewards cannot be compared or kept. "
           "Move them into <RewardFunction>, or give `ignore_rewards`.",
           model.name));
+    }
+    if (written != nullptr) {
+      written->tables = {std::make_shared<Model>(source), &model.dynamics};
+      written->actions = actions;
     }
     if (!model.psr) return tables();
     LinearDynamics shared = psr(*model.psr);
@@ -176,11 +178,11 @@ struct Translation {
   Rows<Weighted> translate_plainly(Dynamics& shared) const {
     const Dynamics& own = model.dynamics;
     const auto owner = std::make_shared<const Model>(source);
-    shared.transitions = actions.size() == own.actions && keeps_order(actions) &&
+    shared.transitions = actions == in_order(own.actions) &&
                                  are_normalised(own.transitions, &Transition::probability)
                              ? own.transitions.shared(owner)
                              : rebuilt_transitions(std::mem_fn(&Transition::emission));
-    const bool keeps_observations = keeps_order(observations);
+    const bool keeps_observations = observations == in_order(observations.size());
     Rows<Weighted> emissions = keeps_observations ? own.emissions.shared(owner) : Rows<Weighted>();
     for (std::size_t row = emissions.size(); row < own.emissions.size(); ++row) {
       for (const auto& [observation, weight] : own.emissions[row])
@@ -293,20 +295,6 @@ struct Translation {
   }
 };
 
-Written* if_wanted(Written& written, Keep keep, const Model& model,
-                   const std::vector<u32>& actions) {
-  if (keep != Keep::kWritten) return nullptr;
-  written.tables = {std::make_shared<Model>(model), &model.data().dynamics};
-  written.actions = actions;
-  return &written;
-}
-
-std::vector<u32> in_order(std::size_t count) {
-  std::vector<u32> indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
-}
-
 /// For each shared observation, the first model's own one, unless it has none or several.
 std::vector<std::optional<u32>> first_models_own(const MatchedObservations& matched) {
   std::vector<std::optional<u32>> own(matched.names.size());
@@ -368,7 +356,7 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   const auto translate = [&](const Model& model, std::size_t side) {
     return Translation{
         model,    actions.own[side], observations.shared[side],
-        outcomes, pair.reset_step,   if_wanted(pair.written[side], keep, model, actions.own[side])}
+        outcomes, pair.reset_step,   keep == Keep::kWritten ? &pair.written[side] : nullptr}
         .system();
   };
   // Pairs with a reward are numbered as they turn up, which leaves the sides no freedom of order.
@@ -395,7 +383,7 @@ OwnSystem own_system(const Model& model, bool observe_rewards, Keep keep) {
   const std::vector<u32> actions = in_order(model.actions().size());
   Written written;
   System system = Translation{model,    actions, in_order(plain.size()),
-                              outcomes, false,   if_wanted(written, keep, model, actions)}
+                              outcomes, false,   keep == Keep::kWritten ? &written : nullptr}
                       .system();
   return {{names_of(model.actions()), std::move(outcomes.names)},
           std::move(system),

@@ -20,7 +20,6 @@ ModelBuilder::ModelBuilder(std::string name, Symbols states, Symbols actions, Sy
 }
 
 u32 ModelBuilder::copy_of(u32 state, u32 number) {
-  if (number == 0) return state;
   const auto [entry, fresh] =
       copies_.try_emplace({state, number}, model_.dynamics.states + copied_.size());
   if (fresh) copied_.push_back(state);
@@ -32,19 +31,13 @@ void ModelBuilder::add_row(std::vector<Outcome> outcomes, std::span<const Whole>
     return std::tuple{outcome.next_state, outcome.observation, outcome.reward};
   };
   std::erase_if(outcomes, [](const Outcome& outcome) { return outcome.probability <= 0; });
-  std::ranges::stable_sort(outcomes, {}, key);
-  std::vector<Outcome> placed;
-  u32 number = 0;
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    const Outcome& outcome = outcomes[i];
-    if (i > 0 && key(outcome) == key(outcomes[i - 1])) {
-      placed.back().probability += outcome.probability;
-      continue;
-    }
-    const bool clashes = i > 0 && outcome.next_state == outcomes[i - 1].next_state &&
-                         outcome.observation == outcomes[i - 1].observation;
+  consolidate(outcomes, key, &Outcome::probability);
+  std::vector<Outcome> placed = outcomes;
+  for (u32 i = 1, number = 0; i < outcomes.size(); ++i) {
+    const bool clashes = outcomes[i].next_state == outcomes[i - 1].next_state &&
+                         outcomes[i].observation == outcomes[i - 1].observation;
     number = clashes ? number + 1 : 0;
-    placed.emplace_back(outcome).next_state = copy_of(static_cast<u32>(outcome.next_state), number);
+    if (clashes) placed[i].next_state = copy_of(static_cast<u32>(outcomes[i].next_state), number);
   }
   std::ranges::sort(placed, {}, key);
 

@@ -23,9 +23,10 @@ constexpr double kSparseEntryWork = 0.5;
 /// Smaller sums have no reciprocal.
 constexpr double kLeastInvertible = 1e-300;
 
+/// The entry is made in place, since copying one from the stack stalls the loop.
 void add_in_order(Belief& belief, u32 state, double weight) {
   if (weight == 0) return;
-  if (belief.empty() || belief.back().index != state) belief.push_back({state, 0});
+  if (belief.empty() || belief.back().index != state) belief.emplace_back().index = state;
   belief.back().weight += weight;
 }
 
@@ -319,16 +320,20 @@ void Filter::advance(BeliefView belief, u32 action, u32 observation, Belief& nex
 void Filter::split(BeliefView belief, u32 action, Successors& successors) const {
   thread_local std::vector<u32> scratch;
   std::vector<u32>& places = scratch;
-  auto& [chances, beliefs] = successors;
+  auto& [chances, beliefs, entries, room] = successors;
   predict(belief, action, chances);
-  if (chances.empty()) return;
+  const std::span<const WeightedArrival> arrivals = arrivals_from(dynamics_, belief, action);
+  entries = 0;
+  for (const WeightedArrival& each : arrivals) entries += dynamics_.emissions[each.emission].size();
+  entries = std::min<u64>(entries, chances.size() * dynamics_.states);
+  if (chances.empty() || entries > room) return;
   if (beliefs.size() < chances.size()) beliefs.resize(chances.size());
   if (places.size() <= chances.back().index) places.resize(chances.back().index + 1);
   for (u32 i = 0; i < chances.size(); ++i) {
     places[chances[i].index] = i;
     beliefs[i].clear();
   }
-  for (const WeightedArrival& arrival : arrivals_from(dynamics_, belief, action)) {
+  for (const WeightedArrival& arrival : arrivals) {
     for (const auto& [observation, weight] : dynamics_.emissions[arrival.emission]) {
       // An observation whose chance underflowed has no place.
       const u32 place = observation < places.size() ? places[observation] : 0;

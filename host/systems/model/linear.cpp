@@ -44,9 +44,8 @@ LinearDynamics as_linear(const Dynamics& dynamics) {
           Update& update = by_observation[observation];
           update.observation = observation;
           update.matrix.push_back({state, transition.next, transition.probability * weight});
-          if (update.weights.empty() || update.weights.back().index != state) {
+          if (update.weights.empty() || update.weights.back().index != state)
             update.weights.push_back({state, 0});
-          }
           update.weights.back().weight += update.matrix.back().value;
         }
       }

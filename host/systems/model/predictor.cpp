@@ -54,62 +54,27 @@ u64 entries_of(const System& system) {
   return entries;
 }
 
-u64 mean_row_entries(const System& system, std::size_t actions) {
-  const u32 states = std::visit([](const auto& dynamics) { return dynamics.states; }, system);
-  return std::max<u64>(entries_of(system) / (states * actions), 1);
-}
-
-u64 most_successor_bytes(const System& system) {
-  const auto* tables = std::get_if<Dynamics>(&system);
-  if (tables == nullptr) {
-    const auto& psr = std::get<LinearDynamics>(system);
-    u64 most = 0;
-    for (const std::vector<Update>& updates : psr.updates)
-      most = std::max<u64>(most, updates.size());
-    return most * psr.states * sizeof(Weighted);
-  }
-  std::vector<u32> latest;
-  u64 observations = 0;
-  for (std::size_t row = 0; row < tables->emissions.size(); ++row)
-    observations = std::max<u64>(observations, tables->emissions[row].back().index + 1);
-  u64 most = 0;
-  for (u32 action = 0; action < tables->actions; ++action) {
-    latest.assign(tables->states, ~u32{0});
-    u64 arrivals = 0;
-    u64 entries = 0;
-    for (u32 state = 0; state < tables->states; ++state) {
-      for (const Transition& transition : tables->from(state, action)) {
-        if (std::exchange(latest[transition.next], transition.emission) == transition.emission)
-          continue;
-        ++arrivals;
-        entries += tables->emissions[transition.emission].size();
-      }
-    }
-    most = std::max(most, arrivals + std::min(entries, observations * tables->states));
-  }
-  return most * sizeof(Weighted);
-}
-
 Predictors::Predictors(const AlignedPair& pair) : pair_(pair) {
   for (std::size_t side = 0; side < 2; ++side) {
     sides_[side] = make_predictor(pair.systems[side]);
     filters_[side] = dynamic_cast<const Filter*>(sides_[side].get());
-    row_entries_[side] = mean_row_entries(pair.systems[side], pair.actions.size());
+    row_entries_[side] = std::max<u64>(
+        entries_of(pair.systems[side]) / sides_[side]->dimension() / pair.actions.size(), 1);
   }
 }
 
 Predictors Predictors::tabulated(u64 max_bytes, const kernels::Workers& workers,
-                                 const Predictors* kin) const {
+                                 const Predictors* earlier) const {
   Predictors result = *this;
   const auto observations = static_cast<u32>(pair_.observations.size());
   workers.for_ranges(2, 1, [&](std::size_t side, std::size_t, std::size_t) {
     if (filters_[side] == nullptr || filters_[side]->shown() != nullptr) return;
     const Dynamics& dynamics = filters_[side]->dynamics();
-    if (side == 0 && kin != nullptr && kin->filters_[0] != nullptr &&
-        kin->pair_.observations.size() == observations &&
-        same_tables(dynamics, kin->filters_[0]->dynamics())) {
-      result.sides_[0] = kin->sides_[0];
-      result.filters_[0] = kin->filters_[0];
+    if (side == 0 && earlier != nullptr && earlier->filters_[0] != nullptr &&
+        earlier->pair_.observations.size() == observations &&
+        same_tables(dynamics, earlier->filters_[0]->dynamics())) {
+      result.sides_[0] = earlier->sides_[0];
+      result.filters_[0] = earlier->filters_[0];
       return;
     }
     const auto filter = std::make_shared<Filter>(dynamics, observations, max_bytes / 2);

@@ -19,6 +19,15 @@ using BeliefView = std::span<const Weighted>;
 struct Successors {
   std::vector<Weighted> chances;  ///< By observation.
   std::vector<Belief> beliefs;    ///< One for each of `chances`. Spare ones may follow.
+  /// The entries that the beliefs need. If they pass `room`, only the chances are worked out.
+  u64 entries = 0;
+  u64 room = ~u64{0};
+
+  /// The observation must be among the chances.
+  [[nodiscard]] const Belief& after(u32 observation) const {
+    return beliefs[std::ranges::lower_bound(chances, observation, {}, &Weighted::index) -
+                   chances.begin()];
+  }
 };
 
 /// Threads may share one.
@@ -75,11 +84,8 @@ std::unique_ptr<Predictor> make_predictor(const Dynamics& dynamics);
 std::unique_ptr<Predictor> make_predictor(const LinearDynamics& dynamics);
 std::unique_ptr<Predictor> make_predictor(const System& system);
 
-/// What working with a system costs: its nonzero numbers; those that a state has for one action,
-/// on average and at least 1; and the most memory that `Predictor::split` can take.
+/// Its nonzero numbers.
 u64 entries_of(const System& system);
-u64 mean_row_entries(const System& system, std::size_t actions);
-u64 most_successor_bytes(const System& system);
 
 /// Each system's chances of an action's observations.
 using ChancePair = std::array<std::vector<Weighted>, 2>;
@@ -92,16 +98,16 @@ class Predictors {
   explicit Predictors(const AlignedPair& pair);
 
   /// The same with tables, in at most `max_bytes`, which make them quicker. The first side is
-  /// `kin`'s if that has the same model, which must then outlive the result too.
+  /// that of `earlier` if it has the same model, which must then outlive the result too.
   [[nodiscard]] Predictors tabulated(u64 max_bytes, const kernels::Workers& workers,
-                                     const Predictors* kin = nullptr) const;
+                                     const Predictors* earlier = nullptr) const;
 
   [[nodiscard]] const AlignedPair& pair() const { return pair_; }
   [[nodiscard]] const Predictor& operator[](std::size_t side) const { return *sides_[side]; }
   [[nodiscard]] std::array<Belief, 2> starts() const;
   /// Null for a PSR.
   [[nodiscard]] const Filter* filter(std::size_t side) const { return filters_[side]; }
-  /// The side's `mean_row_entries`.
+  /// The numbers that a state has for one action, on average and at least 1.
   [[nodiscard]] u64 row_entries(std::size_t side) const { return row_entries_[side]; }
   /// Of the tables.
   [[nodiscard]] u64 bytes() const;

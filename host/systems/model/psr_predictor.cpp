@@ -83,9 +83,11 @@ class PsrPredictor final : public Predictor {
   }
 
   void split(BeliefView belief, u32 action, Successors& successors) const override {
-    auto& [chances, beliefs] = successors;
+    auto& [chances, beliefs, entries, room] = successors;
     const Dense& state = dense(belief);
     unclipped(state, action, chances);
+    entries = chances.size() * dynamics_.states;
+    if (entries > room) return;
     if (beliefs.size() < chances.size()) beliefs.resize(chances.size());
     for (std::size_t i = 0; i < chances.size(); ++i) {
       apply(state, *find({action, chances[i].index}), chances[i].weight, beliefs[i]);

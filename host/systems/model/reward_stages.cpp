@@ -1,12 +1,13 @@
 #include "host/systems/model/reward_stages.hpp"
 
+#include <set>
 #include <tuple>
 
 #include "host/core/checks.hpp"
 #include "host/systems/model/builder.hpp"
 #include "host/systems/model/names.hpp"
-#include "host/systems/model/reward_models.hpp"
 #include "host/systems/model/rewards.hpp"
+#include "host/systems/model/symbol_match.hpp"
 
 namespace tracegap {
 namespace {
@@ -39,7 +40,49 @@ bool looks_at_rewards(const GivenPolicy* policy, const Model& model) {
   });
 }
 
+/// The rewards that an action can pay in some states.
+std::set<double> payable(const ModelData& model, u32 begin_state, u32 end_state, u32 action) {
+  std::set<double> rewards;
+  for (u32 state = begin_state; state < end_state; ++state) {
+    for (const Transition& step : model.dynamics.from(state, action)) {
+      for (const Weighted& seen : model.dynamics.emissions[step.emission]) {
+        rewards.insert(model.reward(step, seen.index));
+        if (model.rewards[step.reward].size() == 1) break;
+      }
+    }
+  }
+  return rewards;
+}
+
+std::set<std::string> reward_texts(const std::set<double>& rewards) {
+  std::set<std::string> texts;
+  for (const double reward : rewards) texts.insert(reward_text(reward));
+  return texts;
+}
+
 }  // namespace
+
+bool list_other_rewards(const Model& first, const Model& second, const Matching& matching) {
+  if (first.is_psr() || second.is_psr()) return true;
+  const auto numbered = match_reward_models(first, second);
+  const std::array models = numbered ? numbered->models : std::array{first, second};
+  std::vector<std::string> notes;
+  const MatchedActions actions = match_actions(first, second, matching, notes);
+  // States can be paired only where both models name them alike. Otherwise all are taken together.
+  const bool paired = first.states() == second.states();
+  for (u32 state = 0; state < (paired ? first.states().size() : 1); ++state) {
+    for (std::size_t action = 0; action < actions.names.size(); ++action) {
+      std::array<std::set<double>, 2> paid;
+      for (std::size_t side = 0; side < 2; ++side) {
+        const ModelData& model = models[side].data();
+        paid[side] = payable(model, state, paired ? state + 1 : model.dynamics.states,
+                             actions.own[side][action]);
+      }
+      if (paid[0] != paid[1] && reward_texts(paid[0]) != reward_texts(paid[1])) return true;
+    }
+  }
+  return false;
+}
 
 RewardStages reward_stages(const Model& first, const Model& second, const Matching& matching,
                            const GivenPolicy* policy) {

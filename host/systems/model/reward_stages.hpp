@@ -24,6 +24,10 @@ struct RewardStages {
 RewardStages reward_stages(const Model& first, const Model& second, const Matching& matching,
                            const GivenPolicy* policy = nullptr);
 
+/// Whether the tables list other rewards for some state and action. Models that list the same may
+/// still pay otherwise, by coming to other states.
+bool list_other_rewards(const Model& first, const Model& second, const Matching& matching);
+
 /// The result so far, where time or patience ended before the second stage could begin.
 template <class Result>
 Result with_rewards_unchecked(Result result) {

@@ -4,78 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
-#include <unordered_map>
+#include <map>
 
 #include "host/core/text.hpp"
-#include "host/systems/model/reward_models.hpp"
-#include "host/systems/model/symbol_match.hpp"
+#include "host/systems/model/names.hpp"
+#include "tracegap/error.hpp"
 
 namespace tracegap {
-namespace {
-
-/// The rewards that a model's actions can pay.
-class Payable {
- public:
-  explicit Payable(const ModelData& model) : model_(model) {}
-
-  std::set<std::string> in(u32 begin_state, u32 end_state, u32 action) {
-    std::set<u64> kinds;
-    for (u32 state = begin_state; state < end_state; ++state) {
-      for (const Transition& transition : model_.dynamics.from(state, action)) {
-        const bool constant = model_.rewards[transition.reward].size() == 1;
-        const u64 kind = u64{transition.reward} << 32 | (constant ? 0 : transition.emission);
-        if (kinds.insert(kind).second && !by_kind_.contains(kind)) work_out(kind, transition);
-      }
-    }
-    std::set<std::string> texts;
-    for (const u64 kind : kinds) texts.insert(by_kind_[kind].begin(), by_kind_[kind].end());
-    return texts;
-  }
-
- private:
-  void work_out(u64 kind, const Transition& transition) {
-    std::set<double> rewards;
-    for (const Weighted& seen : model_.dynamics.emissions[transition.emission]) {
-      rewards.insert(model_.reward(transition, seen.index));
-    }
-    for (const double reward : rewards) by_kind_[kind].push_back(reward_text(reward));
-  }
-
-  const ModelData& model_;
-  std::unordered_map<u64, std::vector<std::string>> by_kind_;
-};
-
-// States can be paired only where both models name them alike; otherwise all are taken together.
-bool rewards_differ(const ModelData& first, const ModelData& second,
-                    const MatchedActions& actions) {
-  const bool paired = first.states == second.states;
-  // Most rows pay one amount whatever comes of them, and need no sets.
-  const auto sure_reward = [&](const ModelData& model, u32 state, u32 action) {
-    const auto row = model.dynamics.from(state, action);
-    const auto rewards = model.rewards[row[0].reward];
-    const bool sure =
-        rewards.size() == 1 &&
-        std::ranges::count(row, row[0].reward, &Transition::reward) == std::ssize(row);
-    return sure ? rewards[0].weight : std::nan("");
-  };
-  std::array payable{Payable(first), Payable(second)};
-  for (u32 state = 0; state < (paired ? first.dynamics.states : 1); ++state) {
-    for (std::size_t action = 0; action < actions.names.size(); ++action) {
-      if (paired && sure_reward(first, state, actions.own[0][action]) ==
-                        sure_reward(second, state, actions.own[1][action]))
-        continue;
-      const auto rewards = [&](const ModelData& model, std::size_t side) {
-        return payable[side].in(state, paired ? state + 1 : model.dynamics.states,
-                                actions.own[side][action]);
-      };
-      if (rewards(first, 0) != rewards(second, 1)) return true;
-    }
-  }
-  return false;
-}
-
-}  // namespace
 
 std::string reward_text(double reward) {
   return fmt::format("{:.12g}", std::abs(reward) < kRoundingResidue ? 0 : reward);
@@ -102,13 +37,89 @@ std::string without_rewards(std::string name) {
   return name;
 }
 
-bool list_other_rewards(const Model& first, const Model& second, const Matching& matching) {
-  if (first.is_psr() || second.is_psr()) return true;
-  const auto numbered = match_reward_models(first, second);
-  const std::array models = numbered ? numbered->models : std::array{first, second};
-  std::vector<std::string> notes;
-  return rewards_differ(models[0].data(), models[1].data(),
-                        match_actions(first, second, matching, notes));
+void NumberedRewards::spell(std::vector<std::string>& observations) const {
+  for (std::string& name : observations) {
+    const std::size_t number = name.rfind(' ') + 1;
+    name = name.substr(0, number) + texts[std::stoul(name.substr(number))] + ")";
+  }
+}
+
+void NumberedRewards::restore(ModelData& model) const {
+  // Each of such a model's choices pays the same whatever comes of it.
+  Rows<Weighted> rewards;
+  for (std::size_t row = 0; row < model.rewards.size(); ++row) {
+    const auto& paid = first_pays[static_cast<std::size_t>(model.rewards[row].back().weight)];
+    rewards.add_row(std::array{Weighted{kAnyObservation, paid[0]}});
+    model.reward_models.values.push_back(paid);
+  }
+  model.rewards = std::move(rewards);
+}
+
+std::array<std::vector<std::string>, 2> unshared_reward_models(const Model& first,
+                                                               const Model& second) {
+  const std::array own{&first.data().reward_models, &second.data().reward_models};
+  std::array<std::vector<std::string>, 2> unshared;
+  if (own[0]->values.empty() && own[1]->values.empty()) return unshared;
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (const std::string& name : own[side]->names) {
+      if (std::ranges::count(own[1 - side]->names, name) == 0) unshared[side].push_back(name);
+    }
+  }
+  return unshared;
+}
+
+std::optional<NumberedRewards> match_reward_models(const Model& first, const Model& second) {
+  const std::array own{&first.data().reward_models, &second.data().reward_models};
+  if (own[0]->values.empty() && own[1]->values.empty()) return std::nullopt;
+  std::map<std::string, std::array<std::optional<std::size_t>, 2>> places;
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (std::size_t i = 0; i < own[side]->names.size(); ++i) places[own[side]->names[i]][side] = i;
+  }
+  std::erase_if(places, [](const auto& entry) { return !entry.second[0] || !entry.second[1]; });
+  const auto unshared = unshared_reward_models(first, second);
+  // Where each has one of its own, that may be the same one under another name.
+  if (places.empty() || (!unshared[0].empty() && !unshared[1].empty())) {
+    throw Error(fmt::format(
+        "it is open which rewards to compare. {} has the reward models: {}. {} has: {}. Choose one "
+        "with `reward_model`, name them alike, or give `ignore_rewards`.",
+        first.name(), list_names(own[0]->names), second.name(), list_names(own[1]->names)));
+  }
+
+  NumberedRewards numbered{{first, second}, {}, {}, {}};
+  std::map<std::string, std::size_t> numbers;
+  const auto number_of = [&](auto reward_at) {
+    std::string text;
+    for (const auto& [name, place] : places)
+      text += fmt::format("{}{}={}", text.empty() ? "" : ", ", name, reward_text(reward_at(place)));
+    const auto [entry, fresh] = numbers.try_emplace(text, numbers.size());
+    if (fresh) numbered.texts.push_back(text);
+    return static_cast<double>(entry->second);
+  };
+  // The reset pays 0.
+  number_of([](const auto& /*place*/) { return 0.0; });
+  numbered.first_pays.emplace_back(own[0]->names.size());
+  for (std::size_t side = 0; side < 2; ++side) {
+    auto model = std::make_shared<ModelData>(numbered.models[side].data());
+    Rows<Weighted> rewards;
+    for (std::size_t row = 0; row < model->rewards.size(); ++row) {
+      const double number = number_of([&](const auto& place) {
+        return own[side]->values.empty() ? model->rewards[row].back().weight
+                                         : own[side]->values[row][place[side].value_or(0)];
+      });
+      rewards.add_row(std::array{Weighted{kAnyObservation, number}});
+      if (side == 0 && !own[0]->values.empty() &&
+          numbered.first_pays.size() < numbered.texts.size())
+        numbered.first_pays.push_back(own[0]->values[row]);
+    }
+    model->rewards = std::move(rewards);
+    model->reward_models = {};
+    numbered.models[side] = Model(std::move(model));
+  }
+  if (const auto& alone = unshared[unshared[0].empty() ? 1 : 0]; !alone.empty()) {
+    numbered.notes.push_back(fmt::format(
+        "These reward models belong to one model alone, and are left out: {}.", list_names(alone)));
+  }
+  return numbered;
 }
 
 }  // namespace tracegap

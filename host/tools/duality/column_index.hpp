@@ -50,7 +50,7 @@ class ColumnIndex {
   }
 
   double epsilon_;
-  Budget& budget_;
+  WorkBudget& budget_;
   std::deque<Column> columns_;
   std::multimap<double, u32> by_mean_;
 };

@@ -45,7 +45,7 @@ std::vector<Steps> all_experiments(const duality::Subject& subject) {
   std::vector<Steps> all;
   for (const IndexedStep& test : subject.output_tests()) all.push_back({test});
   std::vector<Steps> stems{{}};
-  Budget::Claim memory(subject.budget);
+  WorkBudget::Claim memory(subject.budget);
   for (u32 length = 0; length < options.depth.value_or(1); ++length) {
     std::vector<Steps> longer;
     for (const Steps& stem : stems) {

@@ -30,9 +30,9 @@ Doubt doubt_after(const Doubt& doubt, u32 action, const Subject& subject,
                   const std::vector<u32>& classes, bool blind) {
   const Dynamics& dynamics = subject.dynamics();
   Doubt after;
-  Budget::Claim memory(subject.budget);
+  WorkBudget::Claim memory(subject.budget);
   for (const std::vector<u32>& states : doubt) {
-    Budget::Claim working(subject.budget);
+    WorkBudget::Claim working(subject.budget);
     std::map<u32, std::vector<u32>> by_observation;
     for (const auto& [next, emission] : subject.arrivals(states, action)) {
       const auto shown =

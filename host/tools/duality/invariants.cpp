@@ -36,7 +36,7 @@ void for_each_mixed(const Subject& subject, u64 seed, Visit visit) {
 std::vector<Column> fingerprints(const Subject& subject) {
   // Enough for the states of most models. The rest are left to a search.
   constexpr u64 kSteps = 12;
-  Budget::Claim memory(subject.budget);
+  WorkBudget::Claim memory(subject.budget);
   memory.add((kSteps + 1) * subject.states() * sizeof(double));
   std::vector<Column> prints{Column(subject.states(), 1)};
   for (std::size_t state = 0; state < subject.outputs.size(); ++state)
@@ -58,7 +58,7 @@ Deviations first_deviations(const Subject& subject) {
   constexpr double kCancelled = 1e-6;
   constexpr u64 kListBytes = 96;
   const u32 states = subject.states();
-  Budget::Claim memory(subject.budget);
+  WorkBudget::Claim memory(subject.budget);
   memory.add(states * kListBytes + 2 * subject.dynamics().transitions.entries() * sizeof(Weighted));
   std::vector<std::vector<Weighted>> sources(states);
   Column first_step(states);

@@ -69,7 +69,7 @@ std::vector<u32> within_epsilon(const Subject& subject, std::vector<u32> classes
 /// The outcome (next class, observation) is drawn jointly, since equivalent states may still show
 /// different things on arrival.
 void add_merged_row(ModelBuilder& builder, const Subject& subject, const std::vector<u32>& classes,
-                    std::span<const u32> states, u32 action, Budget::Claim& memory) {
+                    std::span<const u32> states, u32 action, WorkBudget::Claim& memory) {
   const ModelData& model = subject.model.data();
   std::map<u32, std::vector<Transition>> by_class;
   for (const u32 state : states) {
@@ -117,7 +117,7 @@ ModelData merged(const Subject& subject, const std::vector<u32>& classes) {
   const ModelData& model = subject.model.data();
   // A state's name, in the new model, in its class and in the output.
   constexpr u64 kNameBytes = 256;
-  Budget::Claim memory(subject.budget);
+  WorkBudget::Claim memory(subject.budget);
   memory.add(resident_bytes(subject.model) + classes.size() * kNameBytes);
   const std::vector<std::vector<u32>> members = members_of(classes);
   std::vector<std::string> names;

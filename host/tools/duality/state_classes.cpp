@@ -154,7 +154,7 @@ TraceSearch Separator::between(BeliefView first, BeliefView second, Question que
 std::vector<Column> yardsticks(const Subject& subject) {
   // Their users hold each number up to three more times.
   constexpr u64 kCopies = 4;
-  Budget::Claim memory(subject.budget);
+  WorkBudget::Claim memory(subject.budget);
   std::vector<Column> columns;
   const auto add = [&](Column column) {
     subject.budget.spend(column.size());
@@ -191,7 +191,7 @@ std::vector<u32> state_classes(const Subject& subject) {
   }
   // The lists of members and the arrays by lump.
   constexpr u64 kStateBytes = 128;
-  Budget::Claim memory(subject.budget);
+  WorkBudget::Claim memory(subject.budget);
   std::vector<u32> lumps =
       lump_states(subject.dynamics(), subject.outputs.empty() ? classes : subject.outputs,
                   kTraceTolerance / kStepsPerTolerance, subject.budget);

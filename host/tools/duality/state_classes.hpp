@@ -19,7 +19,7 @@ class Separator {
 
  private:
   const Subject& subject_;
-  Budget::Claim memory_;
+  WorkBudget::Claim memory_;
   std::optional<AlignedPair> pair_;  ///< Made when it is first needed.
 };
 

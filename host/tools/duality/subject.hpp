@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "host/belief/proof/budget.hpp"
+#include "host/belief/proof/work_budget.hpp"
 #include "host/systems/model/align.hpp"
 #include "host/systems/model/model_data.hpp"
-#include "host/systems/model/reward_models.hpp"
+#include "host/systems/model/rewards.hpp"
 #include "tracegap/duality.hpp"
 
 namespace tracegap::duality {
@@ -51,7 +51,7 @@ struct Subject {
   const Model& model;
   const DualityOptions& options;
   /// It also calls `on_progress`.
-  mutable Budget budget;
+  mutable WorkBudget budget;
   /// The bytes at which a machine or a search is cut.
   u64 room;
   OwnSystem own;

@@ -111,7 +111,7 @@ std::optional<Steps> SubsetMachine::separate(u32 first, u32 second) const {
     IndexedStep step;
   };
   std::vector<Visit> visits{{{first, second}, 0, {}}};
-  Budget::Claim memory(subject_.budget);
+  WorkBudget::Claim memory(subject_.budget);
   std::set<std::pair<u32, u32>> seen;
   const auto ending_in = [&](std::size_t visit, const IndexedStep& last) {
     Steps steps{last};

@@ -268,8 +268,9 @@ double check_bounds(u64 seed, TraceMeasure measure) {
 
   const Predictors systems(pair);
   BeliefGraph graph(systems, setting, workers, always);
-  for (const double threshold : {1.0, 1e-2, 1e-4, BeliefGraph::kLeastThreshold}) {
-    EXPECT_TRUE(graph.refine(threshold, always));
+  // Each refinement halves the threshold, and a history that is lighter than this adds nothing.
+  for (int halvings = 0; halvings < 60; ++halvings) {
+    EXPECT_TRUE(graph.refine(always));
     const Estimate bounds =
         graph.scoring().widened(graph.root().lower, graph.root().upper, setting.steps);
     EXPECT_LE(bounds.low, value + slack);

@@ -12,8 +12,9 @@ namespace tracegap {
 
 /// Work is counted in table entries read, at a few nanoseconds each. Searches that give up do so by
 /// work, never by the clock, so that every machine gives the same answer.
-class Budget {
+class WorkBudget {
  public:
+  enum class End { kFinished, kOutOfMemory, kStopped };
   struct Stopped : std::exception {};
   struct OutOfMemory : Error {
     OutOfMemory()
@@ -25,19 +26,24 @@ class Budget {
   /// Memory that counts against the budget while this lives.
   class Claim {
    public:
-    explicit Claim(Budget& budget) : budget_(budget) {}
-    Claim(const Claim&) = delete;
-    Claim& operator=(const Claim&) = delete;
+    explicit Claim(WorkBudget& budget) : budget_(&budget) {}
+    Claim(Claim&& other) noexcept
+        : budget_(other.budget_), bytes_(std::exchange(other.bytes_, 0)) {}
+    /// Both must be of one budget.
+    Claim& operator=(Claim&& other) noexcept {
+      std::swap(bytes_, other.bytes_);
+      return *this;
+    }
     ~Claim() { release(bytes_); }
 
     /// Throws `OutOfMemory`.
     void add(u64 bytes) {
-      if (bytes > budget_.free_bytes_) throw OutOfMemory();
-      budget_.free_bytes_ -= bytes;
+      if (bytes > budget_->free_bytes_) throw OutOfMemory();
+      budget_->free_bytes_ -= bytes;
       bytes_ += bytes;
     }
     void release(u64 bytes) {
-      budget_.free_bytes_ += bytes;
+      budget_->free_bytes_ += bytes;
       bytes_ -= bytes;
     }
     void set(u64 bytes) {
@@ -46,11 +52,11 @@ class Budget {
     }
 
    private:
-    Budget& budget_;
+    WorkBudget* budget_;
     u64 bytes_ = 0;
   };
 
-  Budget(u64 max_bytes, std::function<bool()> keep_going)
+  WorkBudget(u64 max_bytes, std::function<bool()> keep_going)
       : free_bytes_(max_bytes), keep_going_(std::move(keep_going)) {}
 
   /// Throws `Stopped` if `keep_going` says so.
@@ -59,6 +65,25 @@ class Budget {
     if (work_ < next_poll_) return;
     next_poll_ = work_ + kWorkBetweenPolls;
     if (keep_going_ && !keep_going_()) throw Stopped();
+  }
+
+  /// Says which limit ended the work, if any did.
+  template <class Work>
+  static End attempt(Work work) try {
+    work();
+    return End::kFinished;
+  } catch (const Stopped&) {
+    return End::kStopped;
+  } catch (const OutOfMemory&) {
+    return End::kOutOfMemory;
+  }
+
+  /// Returns false if the work ran out of memory, where other work may still fit.
+  template <class Work>
+  static bool fits(Work work) {
+    const End end = attempt(work);
+    if (end == End::kStopped) throw Stopped();
+    return end == End::kFinished;
   }
 
   [[nodiscard]] u64 work() const { return work_; }
