@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "host/api/runs.hpp"
 #include "host/core/checks.hpp"
@@ -24,13 +23,8 @@ constexpr double kUnfairCriticsShare = 0.2;
 constexpr double kShareThatNeedsHelp = 0.5;
 /// Under this share, the tree alone gives no pass.
 constexpr double kLeastShareToPass = 0.01;
-/// What the walk needs for an episode at worst: its span, its cell, its node and their indices.
+/// What the walk needs for an episode at worst: its span, its outcome, and a history of its own.
 constexpr u64 kBytesPerEpisode = 232;
-constexpr std::string_view kIndependent = "Episodes are independent";
-constexpr std::string_view kDependent =
-    "What tells the sides apart varies as much between stretches of each side's own episodes, as "
-    "when they are gathered over days or hold copies. Record episodes of more such stretches and "
-    "keep one from each, or give `independent` if their order means nothing.";
 
 class Run {
  public:
@@ -103,31 +97,40 @@ class Run {
     if (terms.is_continuous) plan_.rule_out(Method::kConditioned, kRealNumbers);
     if (const std::string obstacle = obstacle_to_pairing(terms); !obstacle.empty())
       plan_.rule_out(Method::kTransitions, obstacle);
-    const bool is_paired = plan_.has(Method::kTransitions);
+    std::optional<TreeReading> tree;
     if (plan_.has(Method::kConditioned)) {
-      const u32 levels = limit_ ? *limit_ + (terms.reset_step ? 1 : 0) : kStop;
-      tree_ = run_tree(recordings,
-                       {model_, levels, ~options_.seed, plan_.alpha_for(Method::kConditioned),
-                        checks_independence()},
-                       settings_, context_, result_, logs_);
+      tree = run_tree(recordings,
+                      {model_, plan_.alpha_for(Method::kConditioned), checks_independence()},
+                      settings_, context_, result_, logs_);
     }
-    if (tree_) {
+    if (tree) {
+      tree_ = *tree;
       result_.method = Method::kConditioned;
-      result_.stopped = tree_->stopped;
-      logs_.assumption =
-          fmt::format("{}, and {} saw nothing that the comparison does not.", kIndependent,
-                      terms.has_actions ? "what chose their actions and stopped them"
-                                        : "what stopped their recording");
-      if (result_.verdict != Verdict::kDifferent && !growth_.failure())
-        read_on(*tree_, recordings, is_paired);
+      assume(fmt::format("{} saw nothing that the comparison does not",
+                         terms.has_actions ? "what chose their actions and stopped them"
+                                           : "what stopped their recording"));
+      if (result_.verdict != Verdict::kDifferent && !growth_.failure()) read_on(recordings);
     } else {
       plan_.rule_out(Method::kConditioned, kRealNumbers);
-      count_whole_logs(read_by_critic(recordings));
+      read_by_critic(recordings);
+      for (u32 side = 0; side < 2; ++side) {
+        const std::optional<EpisodeStore>& store = stocks_[side];
+        logs_.episodes[side] = store ? store->size() : result_.coverage.value_or(Coverage()).pairs;
+        logs_.steps[side] =
+            std::max(store ? store->steps(settings_.episode_limit) : 0, critic_.steps[side]);
+      }
     }
+    for (u32 side = 0; side < 2; ++side)
+      logs_.steps_compared[side] = std::max(logs_.steps_compared[side], critic_.steps[side]);
     if (runner_ && options_.matching.observations.empty()) runner_->require_common_symbols();
-    if (const std::string doubt = doubt_of_verdict(); !doubt.empty())
-      stats::withdraw_verdict(result_, doubt);
+    const std::string doubt =
+        result_.verdict == Verdict::kDifferent ? doubt_of_difference() : doubt_of_pass();
+    if (!doubt.empty()) stats::withdraw_verdict(result_, doubt);
     add_notes(terms);
+  }
+
+  void assume(std::string_view more) {
+    logs_.assumption = fmt::format("Episodes are independent, and {}.", more);
   }
 
   /// Why the critic's pairs of episodes would not be exchangeable. Empty if they are.
@@ -150,120 +153,109 @@ class Run {
     return !options_.independent && model_ == nullptr;
   }
 
+  [[nodiscard]] bool grows() const { return growth_.grows(0) || growth_.grows(1); }
+  [[nodiscard]] bool has_tree() const { return result_.method == Method::kConditioned; }
+
   [[nodiscard]] CriticPlan critic_plan(const stats::Ledger& alpha, bool checks) const {
-    u64 pairs = growth_.grows(0) || growth_.grows(1) ? growth_.full_size() : most_episodes_;
+    u64 pairs = grows() ? growth_.full_size() : most_episodes_;
     for (const std::optional<EpisodeStore>& stock : stocks_) {
-      if (stock && (tree_ || !stock->can_grow())) pairs = std::min<u64>(pairs, stock->size());
+      if (stock && (has_tree() || !stock->can_grow())) pairs = std::min<u64>(pairs, stock->size());
     }
-    return {tree_ ? kDefaultCriticStepsOnSymbols : kDefaultCriticSteps, pairs, limit_, alpha,
-            checks};
+    return {has_tree() ? kDefaultCriticStepsOnSymbols : kDefaultCriticSteps, pairs,
+            settings_.episode_limit, alpha, checks};
   }
 
-  const CriticReading& read_by_critic(const Recordings& recordings) {
-    const CriticReading& read = critic_.emplace(run_critic(
-        recordings, critic_plan(plan_.alpha_for(Method::kTransitions), checks_independence()),
-        settings_, context_, result_));
-    const bool has_read_all = read.stopped == Stop::kEpisodes;
-    if (!tree_ || !has_read_all)
-      result_.stopped =
-          has_read_all && !growth_.grows(0) && !growth_.grows(1) ? Stop::kEndOfLog : read.stopped;
-    logs_.assumption = fmt::format(
-        "{}, and {}.", kIndependent,
-        runner_ ? "neither the logged actions nor where the log stops depends on what was seen"
-        : recordings.terms.has_actions ? "one policy chose the actions and the stops on both sides"
-                                       : "both sides stop recording by one rule");
-    for (u32 side = 0; side < 2; ++side)
-      logs_.steps_compared[side] = std::max(logs_.steps_compared[side], read.steps[side]);
-    return read;
+  void read_by_critic(const Recordings& recordings) {
+    critic_ = run_critic(recordings,
+                         critic_plan(plan_.alpha_for(Method::kTransitions), checks_independence()),
+                         settings_, context_, result_);
+    if (critic_.stopped != Stop::kEpisodes) {
+      result_.stopped = critic_.stopped;
+    } else if (!has_tree()) {
+      result_.stopped = grows() ? Stop::kEpisodes : Stop::kEndOfLog;
+    }
+    assume(runner_ ? "neither the logged actions nor where the log stops depends on what was seen"
+           : recordings.terms.has_actions
+               ? "one policy chose the actions and the stops on both sides"
+               : "both sides stop recording by one rule");
   }
 
   /// Where the critic's pairing may not be fair, it cannot show a difference. It can still show
   /// that the steps which the tree left hold none.
-  void read_on(const TreeReading& tree, const Recordings& recordings, bool is_paired) {
+  void read_on(const Recordings& recordings) {
+    const bool is_paired = plan_.has(Method::kTransitions);
     const bool is_plainly_unfair =
-        (logs_.actions && logs_.actions->witness) || (tree.reacts && !is_paired);
+        (logs_.actions && logs_.actions->witness) || (tree_.reacts && !is_paired);
     if (model_ != nullptr || options_.method == Method::kConditioned || is_plainly_unfair ||
-        tree.least_share >= kShareThatNeedsHelp)
+        tree_.least_share >= kShareThatNeedsHelp)
       return;
-    if (is_paired && !tree.stop_apart) {
-      read_by_critic(recordings);
-      return;
-    }
+    if (is_paired && !tree_.stop_apart) return read_by_critic(recordings);
     Comparison apart;
     critic_ = run_critic(
         recordings, critic_plan(stats::Ledger(options_.alpha).take(kUnfairCriticsShare), false),
         settings_, context_, apart);
     has_unfair_win_ = apart.verdict == Verdict::kDifferent;
-    for (u32 side = 0; side < 2 && !has_unfair_win_; ++side)
-      logs_.steps_compared[side] = std::max(logs_.steps_compared[side], critic_->steps[side]);
-  }
-
-  void count_whole_logs(const CriticReading& read) {
-    for (u32 side = 0; side < 2; ++side) {
-      const std::optional<EpisodeStore>& stock = stocks_[side];
-      logs_.episodes[side] = stock ? stock->size() : result_.coverage.value_or(Coverage()).pairs;
-      logs_.steps[side] =
-          stock ? std::max(stock->steps(limit_), read.steps[side]) : read.steps[side];
-    }
+    if (has_unfair_win_) critic_ = {.cut_at = critic_.cut_at};
   }
 
   [[nodiscard]] std::string why_untested() const {
-    const bool is_timed = result_.stopped == Stop::kTimeLimit;
-    return fmt::format("Too few episodes were compared to find even a gross difference{}.",
-                       is_timed ? ", as the `time_limit` came first"
-                       : logs_.steps_compared[0] + logs_.steps_compared[1] == 0 &&
-                               logs_.episodes[0] + logs_.episodes[1] > 0
-                           ? ". The sides have no history and action in common: check the `columns`"
-                           : ". The steps of one episode may depend on each other, so it takes "
-                             "some tens of episodes on each side");
+    return fmt::format(
+        "Too few episodes were compared to find even a gross difference{}.",
+        result_.stopped == Stop::kTimeLimit ? ", as the `time_limit` came first"
+        : logs_.steps_compared[0] + logs_.steps_compared[1] == 0 &&
+                logs_.episodes[0] + logs_.episodes[1] > 0
+            ? ". The sides have no history and action in common: check the `columns`"
+            : ". The steps of one episode may depend on each other, so it takes some tens of "
+              "episodes on each side");
   }
 
-  /// Empty if the verdict stands.
-  [[nodiscard]] std::string doubt_of_verdict() const {
-    if (result_.verdict == Verdict::kDifferent) {
-      if (tree_ && tree_->may_rest_on_rewards) {
-        return "The observations differ, but not once the rewards before them are allowed for. "
-               "Give `observe_rewards` if the policy saw the rewards, or else `ignore_rewards`.";
-      }
-      const auto has_copies = [](const std::optional<EpisodeStore>& stock) {
-        return stock && stock->is_made_of_copies();
-      };
-      if (checks_independence() && std::ranges::all_of(stocks_, has_copies)) {
-        return "On both sides every episode has copies, which count as further evidence and are "
-               "none. Keep one of each, or give `independent`.";
-      }
-      const bool varies =
-          (tree_ && tree_->varies_within_both) || (critic_ && critic_->varies_within_both);
-      const auto is_sorted = [](const std::optional<EpisodeStore>& stock) {
-        return stock && stock->is_sorted();
-      };
-      return varies && std::ranges::none_of(stocks_, is_sorted) ? std::string(kDependent) : "";
+  /// Each is empty if the verdict stands.
+  [[nodiscard]] std::string doubt_of_difference() const {
+    const auto count = [&](bool (EpisodeStore::*is)() const) {
+      return std::ranges::count_if(stocks_,
+                                   [&](const auto& each) { return each && (*each.*is)(); });
+    };
+    if (tree_.may_rest_on_rewards) {
+      return "The observations differ, but not once the rewards before them are allowed for. "
+             "Give `observe_rewards` if the policy saw the rewards, or else `ignore_rewards`.";
     }
-    const bool has_critic_tested = critic_ && critic_->could_have_found && !has_unfair_win_;
-    if (tree_ && tree_->is_cut_short)
+    if (checks_independence() && count(&EpisodeStore::is_made_of_copies) == 2) {
+      return "On both sides every episode has copies, which count as further evidence and are "
+             "none. Keep one of each, or give `independent`.";
+    }
+    const bool varies = tree_.varies_within_both || critic_.varies_within_both;
+    if (!varies || count(&EpisodeStore::is_sorted) > 0) return "";
+    return "What tells the sides apart varies as much between stretches of each side's own "
+           "episodes, as when they are gathered over days or hold copies. Record episodes of more "
+           "such stretches and keep one from each, or give `independent` if their order means "
+           "nothing.";
+  }
+
+  [[nodiscard]] std::string doubt_of_pass() const {
+    if (tree_.is_cut_short)
       return context_.interrupted() ? "The run was interrupted before all steps were read."
                                     : "The `time_limit` came before all steps were read.";
-    if (!has_critic_tested && !(tree_ && tree_->could_have_found)) return why_untested();
-    if (critic_ && critic_->cut_at) {
+    if (!critic_.could_have_found && !tree_.could_have_found) return why_untested();
+    if (critic_.cut_at) {
       return fmt::format(
           "Steps after the first {} of an episode were not read. Raise `max_memory`, or give a "
           "`horizon`.",
-          grouped(*critic_->cut_at));
+          grouped(*critic_.cut_at));
     }
-    if (has_critic_tested || !tree_ || model_ != nullptr) return "";
     if (has_unfair_win_) {
       return fmt::format(
           "The sides differ after their histories have parted, which may come of the systems or of "
           "how the episodes were made. {}give a `horizon` to compare their first steps alone.",
           runner_ ? "If the logged actions did not react to observations, give `open_loop`. Or "
-          : tree_->stop_apart ? "If every episode ran to its end, give `complete`. Or "
-                              : "If one policy chose the actions in both, give `same_policy`. Or ");
+          : tree_.stop_apart ? "If every episode ran to its end, give `complete`. Or "
+                             : "If one policy chose the actions in both, give `same_policy`. Or ");
     }
-    if (tree_->share_compared >= kLeastShareToPass) return "";
+    if (critic_.could_have_found || model_ != nullptr || tree_.share_compared >= kLeastShareToPass)
+      return "";
     return fmt::format(
         "Only {:.2g}% of the steps could be compared, since the histories soon part. Give a "
         "`horizon` to compare the first steps alone, or more episodes under one policy.",
-        100 * tree_->share_compared);
+        100 * tree_.share_compared);
   }
 
   void add_notes(TokenEncoding& terms) {
@@ -293,7 +285,6 @@ class Run {
   Plan& plan_;
   const CompareOptions& options_;
   const Settings settings_;
-  const std::optional<u32> limit_ = settings_.episode_limit;
   std::array<u64, 2> seeds_;
   RunContext context_;
   u64 most_episodes_;
@@ -302,8 +293,9 @@ class Run {
   const Model* model_ = nullptr;
   std::optional<Runner> runner_;
   Collector growth_{stocks_, runner_, options_.episodes, most_episodes_, settings_, context_};
-  std::optional<TreeReading> tree_;
-  std::optional<CriticReading> critic_;
+  /// As they are by default where the test did not run.
+  TreeReading tree_;
+  CriticReading critic_;
   bool has_unfair_win_ = false;
   LogComparison logs_;
   Comparison result_;

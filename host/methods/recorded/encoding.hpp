@@ -20,6 +20,8 @@ using Token = u64;
 struct Move {
   u32 action;
   Token seen;
+
+  bool operator==(const Move&) const = default;
 };
 
 class TokenEncoding {

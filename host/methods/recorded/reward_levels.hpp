@@ -13,7 +13,8 @@ class RewardLevels {
  public:
   struct Level {
     double low;
-    double high;
+    double high = 0;
+    double count = 0;
   };
 
   /// `sample` holds rewards of both sides, pooled. `others` came too, or can. With `is_exact`
@@ -21,8 +22,7 @@ class RewardLevels {
   RewardLevels(std::vector<double> sample, const std::vector<double>& others, bool is_exact,
                live::Tolerance tolerance);
 
-  [[nodiscard]] std::size_t size() const { return levels_.size(); }
-  /// The lowest reward of its level. One that is not finite is a level of its own.
+  /// The lowest reward of the nearest level. One that is not finite is a level of its own.
   [[nodiscard]] double level_of(double reward) const;
   /// A few levels that part the common rewards from the higher ones.
   [[nodiscard]] const std::vector<float>& thresholds() const { return thresholds_; }
@@ -30,13 +30,10 @@ class RewardLevels {
   [[nodiscard]] std::optional<Level> band_of(double reward) const;
 
  private:
-  [[nodiscard]] const Level& find(double reward) const;
   [[nodiscard]] bool are_alike(double low, double high) const;
 
   live::Tolerance tolerance_;
   std::vector<Level> levels_;
-  /// Midway between neighbours.
-  std::vector<double> cuts_;
   std::vector<float> thresholds_;
 };
 

@@ -4,27 +4,22 @@
 #include <optional>
 
 #include "host/methods/recorded/critic.hpp"
-#include "host/methods/recorded/settings.hpp"
-#include "host/methods/recorded/walk.hpp"
 
 namespace tracegap::recorded {
 
 struct TreePlan {
   /// Null unless a side is one.
   const Model* model;
-  /// The levels that are bet on.
-  u32 levels;
-  /// For a simulator's lots.
-  u64 seed;
   stats::Ledger alpha;
   /// Whether a difference is to be held against each side's own variation.
   bool checks_independence;
 };
 
+/// By default, that of a tree which did not run.
 struct TreeReading {
   bool could_have_found = false;
   /// The greatest share of a recording's steps that was compared.
-  double share_compared = 0;
+  double share_compared = 1;
   /// No more than that; nor than the share of its episodes that were compared to their ends; nor
   /// than either with rewards.
   double least_share = 1;
@@ -37,11 +32,9 @@ struct TreeReading {
   bool varies_within_both = false;
   /// Whether the difference is gone once the rewards that a policy may have seen are allowed for.
   bool may_rest_on_rewards = false;
-  Stop stopped = Stop::kEndOfLog;
 };
 
-/// Fills in the verdict, the witness, the estimate and `logs`. It gives nothing if a sampler turns
-/// out to give real numbers.
+/// Fills in the result and `logs`. It gives nothing if a sampler turns out to give real numbers.
 std::optional<TreeReading> run_tree(const Recordings& recordings, const TreePlan& plan,
                                     const Settings& settings, RunContext& context,
                                     Comparison& result, LogComparison& logs);

@@ -1,395 +1,280 @@
 #include "host/methods/recorded/walk.hpp"
 
 #include <algorithm>
-#include <numeric>
-#include <tuple>
+#include <boost/sort/pdqsort/pdqsort.hpp>
+#include <map>
+#include <queue>
 
-#include "host/methods/recorded/loners.hpp"
+#include "host/methods/recorded/likelihood.hpp"
 #include "host/stats/power.hpp"
 
 namespace tracegap::recorded {
 namespace {
 
-constexpr u32 kNone = ~u32{0};
-/// Against a model, the episodes of a history with fewer go on one by one.
-constexpr u32 kLeastShared = 64;
+/// Against a model, the episodes of a history with fewer are read one by one.
+constexpr std::size_t kLeastShared = 64;
 /// The divergence counts an edge that each log took this often, and in this share of its episodes.
 constexpr double kLeastSupport = 8;
 constexpr double kLeastSupportShare = 2e-5;
-constexpr u64 kWorkBetweenAsking = 4096;
-constexpr std::size_t kBlock = 32;
+/// Histories are taken commonest first, by so many grades. Within a grade the walk is depth first,
+/// which keeps the episodes of a rare history in cache.
+constexpr double kGrades = 1024;
 
 /// In a process, what comes next depends on what has been done, in whatever order.
-Gamblers::Kind kind_of(const Sides& sides) {
-  if (sides.forecaster != nullptr) return Gamblers::Kind::kModel;
-  return !sides.terms.has_actions && sides.terms.observations.names().size() <= kSymbolsInASet
-             ? Gamblers::Kind::kTwoLogsWithSets
-             : Gamblers::Kind::kTwoLogs;
-}
-
-std::vector<float> reward_thresholds_of(const TokenEncoding& terms) {
-  return terms.reads_rewards && terms.reward_levels ? terms.reward_levels->thresholds()
-                                                    : std::vector<float>();
+bool is_a_process(const Sides& sides) {
+  return sides.forecaster == nullptr && !sides.encoding.has_actions &&
+         sides.encoding.observations.names().size() <= kSymbolsInASet;
 }
 
 class Walk {
  public:
   Walk(const Sides& sides, const WalkPlan& plan, const std::function<bool()>& goes_on)
-      : sides_(sides),
-        plan_(plan),
-        goes_on_(goes_on),
-        model_side_(sides.model_side()),
-        result_{{size(0) + size(1), plan.max_bytes / 2, kind_of(sides),
-                 reward_thresholds_of(sides.terms)},
-                {size(0) + size(1), plan.max_bytes / 8, Gamblers::Kind::kTwoLogs},
-                {size(0) + size(1), plan.max_bytes / 8, kind_of(sides)},
-                {model_side_, plan.gamma, sides.terms.reset_step}} {}
-
-  Walked run() && {
-    nodes_.push_back({{}, 0, static_cast<u32>(size(0) + size(1)), 0});
-    if (model_side_) {
-      beliefs_.push_back(sides_.forecaster->start());
-      loners_.emplace(*sides_.forecaster, result_.systems, sides_.terms, plan_.max_bytes / 8);
-    }
+      : sides_(sides), encoding_(sides.encoding), plan_(plan), goes_on_(goes_on) {
+    if (model_side_)
+      likelihood_.emplace(*sides.forecaster, systems_, plan.max_bytes / 8,
+                          [&] { return may_go_on(); });
+    members_.reserve(std::size_t{sides.size(0)} + sides.size(1));
     for (u32 side = 0; side < 2; ++side) {
-      members_[side].reserve(size(side));
-      for (u32 episode = 0; episode < size(side); ++episode) members_[side].push_back({episode, 0});
+      for (u32 episode = 0; episode < sides.size(side); ++episode)
+        members_.push_back({0, 0, 2 * episode + side});
     }
-    for (; level_ < plan_.levels && !nodes_.empty() && goes_on(); ++level_) {
-      result_.histories += nodes_.size();
-      if (loners_ && model_side_) let_loners_go(*loners_, 1 - *model_side_);
-      gather();
-      visit_nodes();
-      move_on();
+  }
+
+  WalkResult run() && {
+    add_node(members_, 0, {}, 0);
+    while (!pending_.empty() && may_go_on()) {
+      const Node node = pending_.top();
+      pending_.pop();
+      visit(node);
     }
-    if (loners_) loners_->settle();
+    if (likelihood_) likelihood_->settle();
+    result_.systems = std::move(systems_).conclude();
+    result_.actions = std::move(actions_).conclude();
+    result_.stops = std::move(stops_).conclude();
     return std::move(result_);
   }
 
  private:
+  /// An episode, with the move that it makes at its history.
   struct Member {
-    u32 episode;
-    /// Its node; and once its level is gathered, its cell.
-    u32 place;
+    Token seen;
+    u32 action;
+    u32 id;
+
+    [[nodiscard]] u32 side() const { return id % 2; }
+    [[nodiscard]] u32 episode() const { return id / 2; }
   };
 
+  /// A history that is yet to be visited.
   struct Node {
-    Recent recent;
+    std::span<Member> members;
+    u32 level;
+    /// Its node in the support.
     u32 supported;
-    u32 episodes;
-    /// Absent where there was no room for it.
-    u32 belief;
+    HistoryContext context;
+    /// The count of histories when its parent was visited.
+    u64 parent;
+    /// Its grade, and then its place among all nodes.
+    std::pair<u32, u64> priority;
+
+    bool operator<(const Node& other) const { return priority < other.priority; }
   };
 
-  /// The episodes that make one move from one history.
-  struct Cell {
-    u32 node;
-    Move move;
-    /// By half and side.
-    std::array<std::array<u32, 2>, 2> counts{};
-    u32 side = 0;
-    u32 episode = 0;
-    u32 child = kNone;
-    bool is_compared = false;
+  /// The members that took one action, or that then showed one observation.
+  struct Part {
+    u64 outcome = 0;
+    std::span<Member> members{};
+    std::array<SideCounts, 2> by_half{};
     /// The least of its episodes' lots.
     u64 lot = ~u64{0};
 
-    [[nodiscard]] u32 count(u32 of) const { return counts[0][of] + counts[1][of]; }
-    [[nodiscard]] u32 total() const { return count(0) + count(1); }
-  };
-
-  /// The cells of one action from one history.
-  struct Edge {
-    std::span<Cell*> cells;
-    Column choice;
-    u64 lot;
-  };
-
-  [[nodiscard]] u64 size(u32 side) const {
-    return sides_.episodes[side] != nullptr ? sides_.episodes[side]->size() : 0;
-  }
-
-  bool goes_on(u64 work = kWorkBetweenAsking) {
-    work_ += work;
-    if (work_ >= kWorkBetweenAsking && !result_.is_cut_short) {
-      work_ = 0;
-      result_.is_cut_short = !goes_on_();
+    [[nodiscard]] SideCounts counts() const {
+      return {by_half[0][0] + by_half[1][0], by_half[0][1] + by_half[1][1]};
     }
+  };
+
+  bool may_go_on() {
+    result_.is_cut_short = result_.is_cut_short || !goes_on_();
     return !result_.is_cut_short;
   }
-
-  void count_steps(u32 side, u32 level, u64 steps) {
-    if (!sides_.terms.is_reset(level)) result_.steps_compared[side] += steps;
-    result_.depth = std::max(result_.depth, level + (sides_.terms.reset_step ? 0 : 1));
+  [[nodiscard]] const Episodes& episodes_of(const Member& member) const {
+    return *sides_.episodes[member.side()];
+  }
+  [[nodiscard]] u64 lot_of(const Member& member) const {
+    return episodes_of(member).lot(member.episode());
+  }
+  [[nodiscard]] u32 end_of(const Member& member) const {
+    return std::min(episodes_of(member).length(member.episode()), plan_.levels);
+  }
+  [[nodiscard]] double share_of(std::span<const Member> members) const {
+    return static_cast<double>(members.size()) / static_cast<double>(members_.size());
+  }
+  static Continuation history_of(const Member& member, u32 level) {
+    return {member.side(), member.episode(), level};
+  }
+  [[nodiscard]] bool is_read_singly(std::span<const Member> members) const {
+    return model_side_ && members.size() < kLeastShared;
   }
 
-  void gather() {
-    // A level seldom has fewer cells than nodes, and growing the index costs as much as filling it.
-    KeyIndex index(nodes_.size());
-    cells_.clear();
-    for (u32 side = 0; side < 2; ++side) {
-      const std::span<Member> members = members_[side];
-      for (std::size_t i = 0; i < members.size(); i += kBlock)
-        gather_block(side, members.subspan(i, std::min(kBlock, members.size() - i)), index);
-    }
+  void add_node(std::span<Member> members, u32 level, HistoryContext context, u32 supported) {
+    if (members.empty() || level >= plan_.levels) return;
+    // The bets on episodes that are read singly are placed late, so no others may come between.
+    const u32 grade =
+        is_read_singly(members) ? 0 : 1 + static_cast<u32>(kGrades * share_of(members));
+    pending_.push({members, level, supported, context, result_.histories, {grade, added_++}});
   }
 
-  /// In passes, each of which fetches from memory what the next needs.
-  void gather_block(u32 side, std::span<Member> members, KeyIndex& index) {
-    const Episodes& episodes = *sides_.episodes[side];
-    std::array<Move, kBlock> moves{};
-    std::array<u64, kBlock> keys{};
-    for (std::size_t i = 0; i < members.size(); ++i) {
-      const auto [episode, node] = members[i];
-      moves[i] = level_ < episodes.length(episode) ? episodes.at(episode, level_) : Move{kStop, 0};
-      keys[i] = hashed(hashed(0, moves[i].seen), u64{node} << 32 | moves[i].action);
-      index.prefetch(keys[i]);
+  /// Symbols are numbered as they turn up, so an order by number would tell the side. The parts
+  /// come by lot instead, which tends to put the largest first.
+  template <auto kKey>
+  [[nodiscard]] std::vector<Part> split(std::span<Member> members) const {
+    boost::sort::pdqsort_branchless(
+        members.begin(), members.end(),
+        [](const Member& a, const Member& b) { return a.*kKey < b.*kKey; });
+    std::vector<Part> parts;
+    for (Member& member : members) {
+      if (parts.empty() || parts.back().outcome != member.*kKey)
+        parts.push_back({member.*kKey, {&member, 0}});
+      Part& part = parts.back();
+      const u64 lot = lot_of(member);
+      part.members = {part.members.data(), part.members.size() + 1};
+      part.lot = std::min(part.lot, lot);
+      ++part.by_half[lot % 2][member.side()];
     }
-    for (std::size_t i = 0; i < members.size(); ++i) {
-      const auto [episode, node] = members[i];
-      const u32 cell = members[i].place = index.intern(keys[i]);
-      if (cell == cells_.size()) cells_.push_back({node, moves[i], {}, side, episode});
-      __builtin_prefetch(&cells_[cell].counts);
-    }
-    for (const auto [episode, cell] : members) {
-      const u64 lot = episodes.lot(episode);
-      ++cells_[cell].counts[lot % 2][side];
-      cells_[cell].lot = std::min(cells_[cell].lot, lot);
-    }
+    std::ranges::sort(parts, {}, &Part::lot);
+    return parts;
   }
 
-  /// In the order of their lots, since the clock may stop it partway through a sorted file.
-  void let_loners_go(Loners& loners, u32 side) {
-    std::vector<std::pair<u64, Member>> going;
-    std::erase_if(members_[side], [&](const Member& member) {
-      const bool is_alone = nodes_[member.place].episodes < kLeastShared;
-      if (is_alone) going.emplace_back(sides_.episodes[side]->lot(member.episode), member);
-      return is_alone;
-    });
-    std::ranges::sort(going, {}, &std::pair<u64, Member>::first);
-    for (const auto& [lot, member] : going)
-      go_on_alone(loners, side, member.episode, nodes_[member.place]);
+  void count_compared(const Member& member, u32 from, u32 to) {
+    if (to <= from) return;
+    const u32 resets = encoding_.reset_step ? 1 : 0;
+    result_.depth = std::max(result_.depth, to - resets);
+    if (member.seen != TokenEncoding::kEnd)
+      result_.steps_compared[member.side()] += to - std::max(from, resets);
+    if (to == end_of(member)) ++result_.ends_compared[member.side()];
   }
 
-  void visit_nodes() {
-    std::vector<u32> ends(nodes_.size() + 1);
-    for (const Cell& cell : cells_) ++ends[cell.node + 1];
-    std::partial_sum(ends.begin(), ends.end(), ends.begin());
-    std::vector<Cell*> order(cells_.size());
-    for (Cell& cell : cells_) order[ends[cell.node]++] = &cell;
-    belief_bytes_ = 0;
-    for (u32 node = 0, begin = 0; node < nodes_.size(); begin = ends[node++]) {
-      const std::span<Cell*> cells(order.data() + begin, ends[node] - begin);
-      for (u32 i = begin + kBlock; i < std::min<u64>(ends[node] + kBlock, order.size()); ++i)
-        __builtin_prefetch(order[i]);
-      if (cells.empty() || !goes_on(cells.size() + 1)) continue;
-      // Symbols are numbered as they turn up, so ties that went by number would tell the side.
-      std::ranges::sort(cells, {}, [](const Cell* cell) {
-        return std::tuple(cell->move.action, ~cell->total(), cell->lot);
-      });
-      visit(nodes_[node], cells);
+  void visit(const Node& node) {
+    const Continuation history = history_of(node.members[0], node.level);
+    const bool follows_parent = node.level > 0 && node.parent == result_.histories;
+    ++result_.histories;
+    if (model_side_) {
+      sides_.forecaster->replay(episodes_of(node.members[0]), history,
+                                follows_parent ? node.level - 1 : 0, belief_);
     }
-  }
+    if (likelihood_ && is_read_singly(node.members)) return read_singly(node, *likelihood_);
 
-  void visit(const Node& node, std::span<Cell*> cells) {
-    edges_.clear();
-    for (Cell*& cell : cells) {
-      if (edges_.empty() || edges_.back().choice.outcome != cell->move.action)
-        edges_.push_back({{&cell, 0}, {cell->move.action, {}}, cell->lot});
-      Edge& edge = edges_.back();
-      edge.cells = {edge.cells.data(), edge.cells.size() + 1};
-      edge.lot = std::min(edge.lot, cell->lot);
-      for (u32 side = 0; side < 2; ++side) edge.choice.shown[side] += cell->count(side);
+    for (Member& member : node.members) {
+      const Move move = sides_.move(member.side(), member.episode(), node.level);
+      member = {move.seen, move.action, member.id};
     }
-    std::ranges::sort(edges_, {}, [](const Edge& edge) {
-      const auto& [action, shown] = edge.choice;
-      return std::tuple(action == kStop, -shown[0] - shown[1], edge.lot);
-    });
-
     choices_.clear();
-    for (const Edge& edge : edges_) {
-      const Column& choice = choices_.emplace_back(edge.choice);
-      const auto action = static_cast<u32>(choice.outcome);
-      const bool is_shared = model_side_ ? sides_.terms.is_offered(action)
-                                         : choice.shown[0] > 0 && choice.shown[1] > 0;
-      if (action != kStop && is_shared) take_edge(node, edge.cells, choice.shown);
+    std::array stopping{OutcomeCounts{0, {}}, OutcomeCounts{kStop, {}}};
+    for (const Part& edge : split<&Member::action>(node.members)) {
+      const auto action = static_cast<u32>(edge.outcome);
+      const SideCounts draws = edge.counts();
+      for (u32 side = 0; side < 2; ++side)
+        stopping[action == kStop ? 1 : 0].shown[side] += draws[side];
+      if (action == kStop) continue;
+      choices_.push_back({action, draws});
+      if (model_side_ ? sides_.forecaster->offers(action) : draws[0] > 0 && draws[1] > 0)
+        take_edge(node, action, edge.members, draws);
     }
-    if (plan_.tests_habits) bet_on_habits(node, place_of(*cells[0]));
+    if (!plan_.tests_recording) return;
+    actions_.bet(node.context, 0, choices_, history, share_of(node.members));
+    if (stopping[1].shown != SideCounts{})
+      stops_.bet(node.context, 0, stopping, history, share_of(node.members));
   }
 
-  [[nodiscard]] Place place_of(const Cell& cell) const { return {cell.side, cell.episode, level_}; }
-
-  void bet_on_habits(const Node& node, const Place& place) {
-    std::array<Column, 2> stopping{Column{0, {}}, Column{kStop, {}}};
-    if (choices_.back().outcome == kStop) {
-      stopping[1] = choices_.back();
-      choices_.pop_back();
+  void read_singly(const Node& node, LikelihoodBets& likelihood) {
+    // The file may be sorted, and the clock may stop this partway.
+    std::ranges::sort(node.members, {}, [&](const Member& member) { return lot_of(member); });
+    for (const Member& member : node.members) {
+      if (result_.is_cut_short) return;
+      const u32 reached = likelihood.read(episodes_of(member), history_of(member, node.level),
+                                          end_of(member), belief_, node.context);
+      count_compared(member, node.level, reached);
+      result_.gross_evidence += stats::gross_evidence(reached - node.level);
     }
-    for (const Column& choice : choices_) {
-      for (u32 side = 0; side < 2; ++side) stopping[0].shown[side] += choice.shown[side];
-    }
-    const Contexts contexts = node.recent.contexts(0);
-    result_.actions.bet_on_two_logs(contexts, choices_, place);
-    if (stopping[1].shown[0] + stopping[1].shown[1] > 0)
-      result_.stops.bet_on_two_logs(contexts, stopping, place);
   }
 
-  [[nodiscard]] bool has_support(const Node& node, const std::array<double, 2>& draws) const {
+  /// Adds the outcomes that only the model has, and its chances. They come in the model's order.
+  void add_forecast(u32 side, u32 level, u32 action, std::vector<Part>& parts) const {
+    std::map<Token, Part> all;
+    for (const Part& part : parts) all[part.outcome] = part;
+    for (const auto& [token, shown] : sides_.forecaster->predict(belief_, level, action)) {
+      Part& part = all.try_emplace(token, Part{token}).first->second;
+      part.by_half[0][side] = part.by_half[1][side] = shown[1];
+    }
+    parts.clear();
+    for (const auto& [token, part] : all) parts.push_back(part);
+  }
+
+  [[nodiscard]] bool has_support(const Node& node, SideCounts draws) const {
     const auto is_enough = [&](u32 side) {
       return side == model_side_ ||
-             draws[side] >=
-                 std::max(kLeastSupport, kLeastSupportShare * static_cast<double>(size(side)));
+             draws[side] >= std::max(kLeastSupport, kLeastSupportShare * sides_.size(side));
     };
     return node.supported != Support::kNoNode && is_enough(0) && is_enough(1) &&
            result_.support.bytes() < plan_.max_bytes / 8;
   }
 
-  /// Lists the outcomes as columns: a model's in its order, and then those that it forbids.
-  void list_outcomes(const Node& node, std::span<Cell*> cells) {
-    columns_.clear();
-    cell_of_column_.clear();
-    if (!model_side_) {
-      for (Cell* cell : cells) {
-        columns_.push_back({cell->move.seen, {1.0 * cell->count(0), 1.0 * cell->count(1)}});
-        cell_of_column_.push_back(cell);
-      }
-      return;
-    }
-    restore_belief(node, cells[0]->side, cells[0]->episode);
-    KeyIndex listed;
-    for (const auto& [token, chance] :
-         sides_.forecaster->predict(belief_, level_, cells[0]->move.action)) {
-      listed.intern(hashed(0, token));
-      columns_.push_back({token, {0, chance}});
-    }
-    cell_of_column_.resize(columns_.size() + cells.size());
-    for (Cell* cell : cells) {
-      const u32 column = listed.intern(hashed(0, cell->move.seen));
-      if (column == columns_.size()) columns_.push_back({cell->move.seen, {}});
-      columns_[column].shown[0] = cell->total();
-      cell_of_column_[column] = cell;
-    }
-  }
-
-  void take_edge(const Node& node, std::span<Cell*> cells, const std::array<double, 2>& draws) {
-    const u32 action = cells[0]->move.action;
-    const auto end =
-        std::ranges::find(cells, TokenEncoding::kEnd, [](Cell* cell) { return cell->move.seen; });
-    for (u32 side = 0; side < 2; ++side) {
-      const u32 ends = end == cells.end() ? 0 : (*end)->count(side);
-      count_steps(side, level_, static_cast<u64>(draws[side]) - ends);
-    }
+  void take_edge(const Node& node, u32 action, std::span<Member> members, SideCounts draws) {
+    for (const Member& member : members) count_compared(member, node.level, node.level + 1);
     result_.gross_evidence += model_side_ ? stats::gross_evidence(draws[1 - *model_side_])
                                           : stats::gross_evidence(draws[0], draws[1]);
-    list_outcomes(node, cells);
-    const Contexts contexts = node.recent.contexts(action);
-    model_side_ ? result_.systems.bet_on_a_model(contexts, columns_, place_of(*cells[0]))
-                : result_.systems.bet_on_two_logs(contexts, columns_, place_of(*cells[0]));
-
+    std::vector<Part> parts = split<&Member::seen>(members);
+    if (model_side_) add_forecast(*model_side_, node.level, action, parts);
+    Continuation at = history_of(members[0], node.level);
     const bool is_supported = has_support(node, draws);
+    outcomes_.clear();
     branches_.clear();
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const auto& [seen, shown] = columns_[i];
-      Cell* cell = cell_of_column_[i];
-      if (cell != nullptr) cell->is_compared = true;
-      Support::Branch& branch = branches_.emplace_back(Support::Branch{seen, {}});
-      for (u32 half = 0; half < 2 && is_supported; ++half) {
-        if (cell != nullptr) std::ranges::copy(cell->counts[half], branch.shown[half].begin());
-        if (model_side_) branch.shown[half][*model_side_] = shown[1];
-      }
-      if (shown[0] == 0 || shown[1] == 0 || (seen & TokenEncoding::kTerminated) != 0) continue;
-      if (is_supported && level_ + 1 < plan_.valued_levels && cell->total() >= kLeastSupport)
+    for (const Part& part : parts) {
+      const auto size = static_cast<double>(part.members.size());
+      const SideCounts shown =
+          model_side_ ? SideCounts{size, part.by_half[0][*model_side_]} : part.counts();
+      at.outcome = part.outcome;
+      if (model_side_ && shown[1] == 0) systems_.refute(at);
+      outcomes_.push_back({part.outcome, shown});
+      Support::Branch& branch = branches_.emplace_back(Support::Branch{part.outcome, part.by_half});
+      if (shown[0] == 0 || shown[1] == 0 || (part.outcome & TokenEncoding::kTerminated) != 0)
+        continue;
+      if (is_supported && node.level + 1 < plan_.valued_levels && size >= kLeastSupport)
         branch.child = result_.support.add_node();
-      cell->child = static_cast<u32>(children_.size());
-      children_.push_back(
-          {node.recent.after(cell->move), branch.child, cell->total(), belief_after(cell->move)});
+      add_node(part.members, node.level + 1, node.context.after({action, part.outcome}),
+               branch.child);
     }
-    if (is_supported) result_.support.add_edge(node.supported, level_, action, branches_);
-  }
-
-  u32 belief_after(Move move) {
-    if (!model_side_ || belief_bytes_ > plan_.max_bytes / 8) return kNone;
-    Belief& next = next_beliefs_.emplace_back();
-    sides_.forecaster->advance(belief_, level_, move, next);
-    belief_bytes_ += 2 * sizeof(Belief) + next.capacity() * sizeof(Weighted);
-    return static_cast<u32>(next_beliefs_.size() - 1);
-  }
-
-  void restore_belief(const Node& node, u32 side, u32 episode) {
-    if (node.belief != kNone) {
-      belief_ = beliefs_[node.belief];
-      return;
-    }
-    belief_ = sides_.forecaster->start();
-    for (u32 level = 0; level < level_; ++level) {
-      const Move move = sides_.episodes[side]->at(episode, level);
-      sides_.forecaster->predict(belief_, level, move.action);
-      sides_.forecaster->advance(belief_, level, move, next_belief_);
-      std::swap(belief_, next_belief_);
-    }
-  }
-
-  void go_on_alone(Loners& loners, u32 side, u32 episode, const Node& node) {
-    const Episodes& episodes = *sides_.episodes[side];
-    const u32 end = std::min(episodes.length(episode), plan_.levels);
-    if (level_ >= end || !goes_on(1)) return;
-    restore_belief(node, side, episode);
-    loners.begin(belief_, node.recent);
-    for (u32 level = level_; level < end && goes_on(1 + std::exchange(loners.work, 0)); ++level) {
-      const Move move = episodes.at(episode, level);
-      if (!sides_.terms.is_offered(move.action)) return;
-      count_steps(side, level, 1);
-      result_.gross_evidence += stats::gross_evidence(1);
-      if (!loners.step(move, {side, episode, level})) return;
-    }
-  }
-
-  void move_on() {
-    std::vector<std::pair<u32, bool>> fates;
-    fates.reserve(cells_.size());
-    for (const Cell& cell : cells_) fates.emplace_back(cell.child, cell.is_compared);
-    for (u32 side = 0; side < 2; ++side) {
-      for (auto& [episode, place] : members_[side]) {
-        const auto [child, is_compared] = fates[place];
-        place = child;
-        if (is_compared &&
-            level_ + 1 == std::min(sides_.episodes[side]->length(episode), plan_.levels))
-          ++result_.ends_compared[side];
-      }
-      std::erase_if(members_[side], [](const Member& member) { return member.place == kNone; });
-    }
-    nodes_ = std::exchange(children_, {});
-    beliefs_ = std::exchange(next_beliefs_, {});
+    systems_.bet(node.context, action, outcomes_, at, share_of(members));
+    if (is_supported) result_.support.add_edge(node.supported, node.level, action, branches_);
   }
 
   const Sides& sides_;
+  const TokenEncoding& encoding_;
   const WalkPlan& plan_;
   const std::function<bool()>& goes_on_;
-  std::optional<u32> model_side_;
-  Walked result_;
-  std::optional<Loners> loners_;
-  u32 level_ = 0;
-  u64 work_ = 0;
-  /// In the order of the logs, which reads their rows nearly in turn.
-  std::array<std::vector<Member>, 2> members_;
-  std::vector<Node> nodes_;
-  std::vector<Node> children_;
-  std::vector<Cell> cells_;
-  std::vector<Belief> beliefs_;
-  std::vector<Belief> next_beliefs_;
-  u64 belief_bytes_ = 0;
+  const std::optional<u32> model_side_ = sides_.model_side();
+  WalkResult result_{{model_side_, plan_.gamma, encoding_.reset_step}};
+  HistoryBets systems_{
+      model_side_ ? kLikelihoodLaw : kTwoSampleLaw, plan_.max_bytes / 2, is_a_process(sides_),
+      encoding_.reads_rewards&& encoding_.reward_levels ? encoding_.reward_levels->thresholds()
+                                                        : std::vector<float>()};
+  HistoryBets actions_{kTwoSampleLaw, plan_.max_bytes / 8};
+  HistoryBets stops_{kTwoSampleLaw, plan_.max_bytes / 8, is_a_process(sides_)};
+  std::optional<LikelihoodBets> likelihood_;
+  /// Each node's are side by side.
+  std::vector<Member> members_;
+  std::priority_queue<Node> pending_;
+  u64 added_ = 0;
+  /// At the history that is being visited.
   Belief belief_;
-  Belief next_belief_;
-  std::vector<Edge> edges_;
-  std::vector<Column> choices_;
-  std::vector<Column> columns_;
-  std::vector<Cell*> cell_of_column_;
+  std::vector<OutcomeCounts> choices_;
+  std::vector<OutcomeCounts> outcomes_;
   std::vector<Support::Branch> branches_;
 };
 
 }  // namespace
 
-Walked walk(const Sides& sides, const WalkPlan& plan, const std::function<bool()>& goes_on) {
+WalkResult walk(const Sides& sides, const WalkPlan& plan, const std::function<bool()>& goes_on) {
   return Walk(sides, plan, goes_on).run();
 }
 

@@ -1,7 +1,6 @@
 #include "host/methods/recorded/witness.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <map>
 
 namespace tracegap::recorded {
@@ -12,53 +11,81 @@ constexpr std::size_t kMostListedEpisodes = 1000;
 /// The episodes that have one history, by what each did or showed next.
 class Junction {
  public:
-  /// Gives nothing for an episode that does not count. The move is empty where it stops.
-  using OutcomeOf = std::function<std::optional<u64>(const std::optional<Move>& move)>;
-
-  Junction(const Sides& sides, const Place& place, const OutcomeOf& outcome_of) : sides_(sides) {
-    for (u32 level = 0; level < place.level; ++level)
-      history_.push_back(sides.episodes[place.side]->at(place.episode, level));
+  /// `outcome_of` takes a move, whose action may be `kStop`, and gives nothing if it does not
+  /// count.
+  Junction(const Sides& sides, const Continuation& at, auto outcome_of)
+      : sides_(sides), level_(at.level) {
+    std::vector<Move> history;
+    for (u32 level = 0; level < level_; ++level) {
+      history.push_back(sides.episodes[at.side]->at(at.episode, level));
+      trace_.push_back(sides.encoding.step(history.back(), level));
+    }
     for (u32 side = 0; side < 2; ++side) {
-      const Episodes* episodes = sides.episodes[side];
-      for (u32 episode = 0; episodes != nullptr && episode < episodes->size(); ++episode) {
-        if (!has_history(*episodes, episode)) continue;
-        const bool stops = episodes->length(episode) == place.level;
-        const std::optional<u64> outcome =
-            outcome_of(stops ? std::nullopt : std::optional(episodes->at(episode, place.level)));
+      for (u32 episode = 0; episode < sides.size(side); ++episode) {
+        u32 level = 0;
+        while (level < level_ && sides.move(side, episode, level) == history[level]) ++level;
+        if (level < level_) continue;
+        const std::optional<u64> outcome = outcome_of(sides.move(side, episode, level));
         if (!outcome) continue;
         ++reached_[side];
         outcomes_[*outcome].episodes[side].push_back(episode);
       }
-    }
-    for (auto& [outcome, seen] : outcomes_) {
-      for (u32 side = 0; side < 2; ++side) {
-        seen.rates[side] = static_cast<double>(seen.episodes[side].size()) /
-                           static_cast<double>(std::max<u64>(reached_[side], 1));
-      }
+      for (auto& [outcome, seen] : outcomes_)
+        seen.rates[side] = rate(seen.episodes[side].size(), side);
     }
   }
 
-  void add_forecast(u32 side, u32 action) {
-    Forecaster& model = *sides_.forecaster;
-    Belief belief = model.start();
-    Belief next;
-    u32 level = 0;
-    for (const Move move : history_) {
-      model.predict(belief, level, move.action);
-      model.advance(belief, level++, move, next);
-      std::swap(belief, next);
-    }
-    for (const auto& [token, chance] : model.predict(belief, level, action))
-      outcomes_[token].rates[side] = chance;
+  void add_forecast(u32 side, std::span<const OutcomeCounts> forecast) {
+    for (const auto& [token, shown] : forecast) outcomes_[token].rates[side] = shown[1];
   }
 
   /// Without its last step.
-  Witness witness(u64 outcome) {
+  Witness witness(u64 outcome, std::optional<u64> instead = {}) {
     const auto [first, second] = outcomes_[outcome].rates;
-    Witness witness{{}, first, second, true, backing(outcome)};
-    for (u32 level = 0; level < history_.size(); ++level)
-      witness.trace.push_back(sides_.terms.step(history_[level], level));
-    return witness;
+    if (!instead) return {trace_, first, second, true, backing(outcome)};
+    return {trace_,           first,
+            second,           true,
+            backing(outcome), sides_.encoding.name(*instead, level_),
+            backing(*instead)};
+  }
+
+  /// What the side that lacks the outcome shows in its place, and whether that is a step which the
+  /// other side skips. Such a step is known by being followed by the outcome.
+  std::pair<std::optional<u64>, bool> instead_of(u64 outcome) {
+    const SideCounts rates = outcomes_[outcome].rates;
+    const u32 lacking = rates[0] < rates[1] ? 0 : 1;
+    const bool comes_early = 2 * rates[lacking] < rates[1 - lacking];
+    std::pair<std::optional<u64>, bool> best;
+    double best_score = 0;
+    for (const auto& [other, seen] : outcomes_) {
+      const std::size_t followed = std::ranges::count_if(seen.episodes[lacking], [&](u32 episode) {
+        const Move next = sides_.move(lacking, episode, level_ + 1);
+        return comes_early && next.action != kStop && next.seen == outcome;
+      });
+      const double gap = seen.rates[lacking] - seen.rates[1 - lacking];
+      const double score = std::max(gap, 0.0) + rate(followed, lacking);
+      if (other == outcome || score <= best_score) continue;
+      best = {other,
+              comes_early && gap > 0 &&
+                  (outcome == TokenEncoding::kEnd || 2 * followed > seen.episodes[lacking].size())};
+      best_score = score;
+    }
+    return best;
+  }
+
+  void list(std::vector<Details::Chance>& chances) const {
+    for (const auto& [token, seen] : outcomes_)
+      chances.push_back({sides_.encoding.name(token, level_), seen.rates[0], seen.rates[1]});
+  }
+
+ private:
+  struct Seen {
+    std::array<std::vector<u32>, 2> episodes;
+    SideCounts rates{};
+  };
+
+  [[nodiscard]] double rate(std::size_t count, u32 side) const {
+    return static_cast<double>(count) / static_cast<double>(std::max<u64>(reached_[side], 1));
   }
 
   Backing backing(u64 outcome) {
@@ -72,128 +99,52 @@ class Junction {
     return backing;
   }
 
-  /// What the side that lacks the outcome shows in its place. A step that the other side skips is
-  /// known by being followed by the outcome.
-  std::optional<u64> instead_of(u64 outcome) {
-    const u32 lacking = lacking_side(outcome);
-    std::optional<u64> best;
-    double best_score = 0;
-    for (const auto& [other, seen] : outcomes_) {
-      const double gap = seen.rates[lacking] - seen.rates[1 - lacking];
-      const double skipped = static_cast<double>(followed(seen, lacking, outcome)) /
-                             static_cast<double>(std::max<u64>(reached_[lacking], 1));
-      const double score = std::max(gap, 0.0) + (is_foreign(outcome, lacking) ? skipped : 0);
-      if (other == outcome || score <= best_score) continue;
-      best = other;
-      best_score = score;
-    }
-    return best;
-  }
-
-  void add_instead(std::optional<u64> other, Witness& witness) {
-    if (!other) return;
-    witness.instead = sides_.terms.name(*other, static_cast<u32>(history_.size()));
-    witness.instead_backing = backing(*other);
-  }
-
-  /// Whether the side that shows the outcome leaves out the other, which the other side does first.
-  bool skips(u64 outcome, u64 other) {
-    const u32 lacking = lacking_side(outcome);
-    const Seen& seen = outcomes_[other];
-    return is_foreign(outcome, lacking) && seen.rates[lacking] > seen.rates[1 - lacking] &&
-           (outcome == TokenEncoding::kEnd ||
-            2 * followed(seen, lacking, outcome) > seen.episodes[lacking].size());
-  }
-
-  [[nodiscard]] std::vector<Details::Chance> chances() const {
-    std::vector<Details::Chance> all;
-    all.reserve(outcomes_.size());
-    for (const auto& [token, seen] : outcomes_) {
-      all.push_back({sides_.terms.name(token, static_cast<u32>(history_.size())), seen.rates[0],
-                     seen.rates[1]});
-    }
-    return all;
-  }
-
- private:
-  struct Seen {
-    std::array<std::vector<u32>, 2> episodes;
-    std::array<double, 2> rates{};
-  };
-
-  u32 lacking_side(u64 outcome) {
-    const auto [first, second] = outcomes_[outcome].rates;
-    return first < second ? 0 : 1;
-  }
-
-  /// How many of the side's episodes show the outcome one step later.
-  [[nodiscard]] std::size_t followed(const Seen& seen, u32 side, u64 outcome) const {
-    const auto level = static_cast<u32>(history_.size() + 1);
-    return std::ranges::count_if(seen.episodes[side], [&](u32 episode) {
-      const Episodes& episodes = *sides_.episodes[side];
-      return level < episodes.length(episode) && episodes.at(episode, level).seen == outcome;
-    });
-  }
-
-  /// Whether the side shows it under half as often as the other.
-  bool is_foreign(u64 outcome, u32 side) {
-    return 2 * outcomes_[outcome].rates[side] < outcomes_[outcome].rates[1 - side];
-  }
-
-  [[nodiscard]] bool has_history(const Episodes& episodes, u32 episode) const {
-    if (episodes.length(episode) < history_.size()) return false;
-    for (u32 level = 0; level < history_.size(); ++level) {
-      const Move move = episodes.at(episode, level);
-      if (move.action != history_[level].action || move.seen != history_[level].seen) return false;
-    }
-    return true;
-  }
-
   const Sides& sides_;
-  std::vector<Move> history_;
+  u32 level_;
+  std::vector<Step> trace_;
   std::array<u64, 2> reached_{};
   std::map<u64, Seen> outcomes_;
 };
 
 }  // namespace
 
-Witness witness_of_systems(const Sides& sides, const Place& place, Details& details) {
-  const u32 action = sides.episodes[place.side]->at(place.episode, place.level).action;
-  Junction junction(sides, place, [&](const std::optional<Move>& move) {
-    return move && move->action == action ? std::optional(move->seen) : std::nullopt;
+Witness witness_of_systems(const Sides& sides, const Continuation& at, Details& details) {
+  const u32 action = sides.move(at.side, at.episode, at.level).action;
+  Junction junction(sides, at, [&](Move move) {
+    return move.action == action ? std::optional(move.seen) : std::nullopt;
   });
-  if (const auto side = sides.model_side()) junction.add_forecast(*side, action);
-  u64 outcome = place.outcome;
-  std::optional<u64> other = junction.instead_of(outcome);
+  if (const auto side = sides.model_side()) {
+    Belief belief;
+    sides.forecaster->replay(*sides.episodes[at.side], at, 0, belief);
+    junction.add_forecast(*side, sides.forecaster->predict(belief, at.level, action));
+  }
+  u64 outcome = at.outcome;
+  auto [instead, is_skipped] = junction.instead_of(outcome);
   // The step that is left out is the news, and not the one that comes early.
-  if (other && junction.skips(outcome, *other)) std::swap(outcome, *other);
-  Witness witness = junction.witness(outcome);
-  witness.trace.push_back(sides.terms.step({action, outcome}, place.level));
-  junction.add_instead(other, witness);
+  if (instead && is_skipped) std::swap(outcome, *instead);
+  Witness witness = junction.witness(outcome, instead);
+  witness.trace.push_back(sides.encoding.step({action, outcome}, at.level));
   details.test = witness.trace;
   details.test.back().observation.clear();
-  details.chances = junction.chances();
+  junction.list(details.chances);
   return witness;
 }
 
-Witness witness_of_actions(const Sides& sides, const Place& place) {
-  Junction junction(sides, place, [](const std::optional<Move>& move) {
-    return move ? std::optional<u64>(move->action) : std::nullopt;
+Witness witness_of_actions(const Sides& sides, const Continuation& at) {
+  Junction junction(sides, at, [](Move move) {
+    return move.action != kStop ? std::optional<u64>(move.action) : std::nullopt;
   });
-  Witness witness = junction.witness(place.outcome);
-  witness.trace.push_back({sides.terms.actions.name(static_cast<u32>(place.outcome)), ""});
+  Witness witness = junction.witness(at.outcome);
+  witness.trace.push_back({sides.encoding.actions.name(static_cast<u32>(at.outcome)), ""});
   return witness;
 }
 
-Witness witness_of_stops(const Sides& sides, const Place& place) {
-  const bool has_actions = sides.terms.has_actions;
-  Junction junction(sides, place, [&](const std::optional<Move>& move) -> u64 {
-    if (!move) return kStop;
-    return has_actions ? 0 : move->seen;
+Witness witness_of_stops(const Sides& sides, const Continuation& at) {
+  const bool has_actions = sides.encoding.has_actions;
+  Junction junction(sides, at, [&](Move move) -> u64 {
+    return move.action == kStop ? kStop : has_actions ? 0 : move.seen;
   });
-  Witness witness = junction.witness(kStop);
-  if (!has_actions) junction.add_instead(junction.instead_of(kStop), witness);
-  return witness;
+  return junction.witness(kStop, has_actions ? std::nullopt : junction.instead_of(kStop).first);
 }
 
 }  // namespace tracegap::recorded

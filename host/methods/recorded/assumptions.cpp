@@ -1,0 +1,92 @@
+#include "host/methods/recorded/assumptions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+
+#include "host/stats/dependence.hpp"
+
+namespace tracegap::recorded {
+namespace {
+
+constexpr u64 kStepsReadForReactions = 100'000;
+/// A Bayes factor of about 1,000.
+constexpr double kPlainEvidence = 7;
+/// A history's four contexts, and the whole of it.
+constexpr std::size_t kContexts = 5;
+using ContextKeys = std::array<u64, kContexts>;
+
+void for_each_step(const Episodes& episodes, u32 episode, u32 levels, auto visit) {
+  HistoryContext context;
+  u64 history = 0;
+  for (u32 level = 0; level < std::min(episodes.length(episode), levels); ++level) {
+    const Move move = episodes.at(episode, level);
+    const auto [alone, observation, two_steps, set] = context.keys(move.action);
+    history = hashed(history, move.action);
+    visit(ContextKeys{alone, observation, two_steps, set, history}, move.seen);
+    history = hashed(history, move.seen);
+    context = context.after(move);
+  }
+}
+
+/// In each of the example's contexts, how much more often than usual an episode shows its outcome.
+void add_contrasts(const Sides& sides, const Continuation& at, u32 levels,
+                   std::vector<stats::Contrast>& contrasts) {
+  ContextKeys own{};
+  for_each_step(*sides.episodes[at.side], at.episode, at.level + 1,
+                [&](const ContextKeys& keys, Token) { own = keys; });
+  // By context, for the first side's episodes and then the second's.
+  std::vector visits(kContexts, std::vector<float>(sides.size(0) + sides.size(1)));
+  std::vector shown = visits;
+  for (u32 side = 0, row = 0; side < 2; ++side) {
+    for (u32 episode = 0; episode < sides.size(side); ++episode, ++row) {
+      for_each_step(*sides.episodes[side], episode, levels,
+                    [&](const ContextKeys& keys, Token seen) {
+                      for (std::size_t i = 0; i < kContexts; ++i) {
+                        if (keys[i] == own[i]) ++visits[i][row];
+                        if (keys[i] == own[i] && seen == at.outcome) ++shown[i][row];
+                      }
+                    });
+    }
+  }
+  for (std::size_t i = 0; i < kContexts; ++i) {
+    const double usual = std::accumulate(shown[i].begin(), shown[i].end(), 0.0) /
+                         std::accumulate(visits[i].begin(), visits[i].end(), 0.0);
+    auto& [first, second] = contrasts.emplace_back();
+    for (std::size_t row = 0; row < shown[i].size(); ++row)
+      (row < sides.size(0) ? first : second).push_back(shown[i][row] - usual * visits[i][row]);
+  }
+}
+
+}  // namespace
+
+// Two Dirichlet processes forecast the actions. The one that sees falls back on the blind one.
+bool actions_react(const Episodes& episodes) {
+  std::unordered_map<u64, double> counts;
+  const auto forecast_and_learn = [&](u64 context, u32 action, double base) {
+    return (counts[hashed(context, action)]++ + base) / (counts[context]++ + 1);
+  };
+  double evidence = 0;
+  for (u32 episode = 0, steps = 0; episode < episodes.size(); ++episode) {
+    for (u32 level = 1; level < episodes.length(episode) && steps < kStepsReadForReactions;
+         ++level, ++steps) {
+      const Move last = episodes.at(episode, level - 1);
+      const u32 action = episodes.at(episode, level).action;
+      const u64 context = hashed(level == 1 ? 0 : 1, last.action);
+      const double blind = forecast_and_learn(context, action, 0.5);
+      evidence += std::log(forecast_and_learn(hashed(~context, last.seen), action, blind) / blind);
+    }
+  }
+  return evidence > kPlainEvidence;
+}
+
+bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners, u32 levels,
+                        double alpha, u64 seed) {
+  std::vector<stats::Contrast> contrasts;
+  for (const auto& winner : winners) add_contrasts(sides, winner.example, levels, contrasts);
+  return !winners.empty() && stats::is_explained_by_dependence(
+                                 std::move(contrasts), kContexts / winners[0].share, alpha, seed);
+}
+
+}  // namespace tracegap::recorded

@@ -1,0 +1,19 @@
+// Checks of what the tests of recorded episodes take for granted.
+#pragma once
+
+#include <span>
+
+#include "host/methods/recorded/walk.hpp"
+
+namespace tracegap::recorded {
+
+/// Whether the last observation plainly helps to foretell the next action. A replay of such actions
+/// would tell a simulator from its own log.
+bool actions_react(const Episodes& episodes);
+
+/// Whether what the winners bet on varies between stretches of each side's episodes by enough to
+/// explain the gap. Both sides must have episodes.
+bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners, u32 levels,
+                        double alpha, u64 seed);
+
+}  // namespace tracegap::recorded
