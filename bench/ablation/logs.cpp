@@ -203,7 +203,8 @@ struct Pomdp {
       std::size_t first_row = 0;
       for (int step = 0; step < length; ++step) {
         const std::size_t action = (uniform(dice) < reacting ? shown : dice()) % actions;
-        if (step == 0 || uniform(dice) >= sticking) first_row = action * start.size();
+        if (step == 0 || sticking == 0 || uniform(dice) >= sticking)
+          first_row = action * start.size();
         const double reward = pays[first_row + state] - (uniform(dice) < fined ? 10 : 0) +
                               noise * std::normal_distribution()(dice);
         state = draw(dice, moves[first_row + state]);

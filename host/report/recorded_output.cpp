@@ -42,29 +42,30 @@ std::string place_text(const std::vector<Step>& history) {
                      in_one_line({history.end() - kept, history.end()}));
 }
 
-std::string habit_rows(std::string_view label, const LogComparison::Habit& habit, bool of_actions) {
-  if (!habit.witness)
+std::string recording_rows(std::string_view label, const LogComparison::Habit& test,
+                           bool of_actions) {
+  if (!test.witness)
     return of_actions ? row(label, "No difference was found in how they were chosen") : "";
-  std::vector<Step> history = habit.witness->trace;
+  std::vector<Step> history = test.witness->trace;
   std::string deed = "the record stops";
-  if (!habit.witness->instead.empty()) deed += " short of " + habit.witness->instead;
+  if (!test.witness->instead.empty()) deed += " short of " + test.witness->instead;
   if (of_actions) {
     deed = history.back().action + " is chosen";
     history.pop_back();
   }
   return row(label, fmt::format("The logs differ in {} ({}). That is no part of the verdict.",
                                 of_actions ? "their policies" : "where they stop",
-                                p_value_text(habit.p_value))) +
+                                p_value_text(test.p_value))) +
          row("", fmt::format("{}, {} at the rates {:.3g} and {:.3g}", place_text(history), deed,
-                             habit.witness->p_first, habit.witness->p_second)) +
+                             test.witness->p_first, test.witness->p_second)) +
          (of_actions ? "" : row("", "If every episode ran to its end, `complete` compares that"));
 }
 
-Json habit_json(const std::optional<LogComparison::Habit>& habit) {
-  if (!habit) return {};
-  return {{"differ", habit->witness.has_value()},
-          {"p_value", habit->p_value},
-          {"witness", witness_json(habit->witness)}};
+Json recording_json(const std::optional<LogComparison::Habit>& test) {
+  if (!test) return {};
+  return {{"differ", test->witness.has_value()},
+          {"p_value", test->p_value},
+          {"witness", witness_json(test->witness)}};
 }
 
 }  // namespace
@@ -87,8 +88,8 @@ std::string recorded_rows(const LogComparison& logs, const Subjects& subjects) {
                             counted(logs.episodes[side], "episode", "episodes"),
                             name_of_side(subjects, side)));
   }
-  if (logs.actions) text += habit_rows("Actions", *logs.actions, true);
-  if (logs.stops) text += habit_rows("Stops", *logs.stops, false);
+  if (logs.actions) text += recording_rows("Actions", *logs.actions, true);
+  if (logs.stops) text += recording_rows("Stops", *logs.stops, false);
   return logs.assumption.empty() ? text : text + row("Assumes", logs.assumption);
 }
 
@@ -102,8 +103,8 @@ Json recorded_json(const LogComparison& logs) {
   return {{"episodes", logs.episodes},
           {"steps", logs.steps},
           {"steps_compared", logs.steps_compared},
-          {"actions", habit_json(logs.actions)},
-          {"stops", habit_json(logs.stops)},
+          {"actions", recording_json(logs.actions)},
+          {"stops", recording_json(logs.stops)},
           {"assumption", logs.assumption}};
 }
 

@@ -31,7 +31,7 @@ void for_each_step(const Episodes& episodes, u32 episode, u32 levels, auto visit
 }
 
 /// In each of the example's contexts, how much more often than usual an episode shows its outcome.
-void add_contrasts(const Sides& sides, const Continuation& at, u32 levels,
+void add_contrasts(const Sides& sides, const Continuation& at,
                    std::vector<stats::Contrast>& contrasts) {
   ContextKeys own{};
   for_each_step(*sides.episodes[at.side], at.episode, at.level + 1,
@@ -41,7 +41,7 @@ void add_contrasts(const Sides& sides, const Continuation& at, u32 levels,
   std::vector shown = visits;
   for (u32 side = 0, row = 0; side < 2; ++side) {
     for (u32 episode = 0; episode < sides.size(side); ++episode, ++row) {
-      for_each_step(*sides.episodes[side], episode, levels,
+      for_each_step(*sides.episodes[side], episode, sides.levels,
                     [&](const ContextKeys& keys, Token seen) {
                       for (std::size_t i = 0; i < kContexts; ++i) {
                         if (keys[i] == own[i]) ++visits[i][row];
@@ -81,12 +81,13 @@ bool actions_react(const Episodes& episodes) {
   return evidence > kPlainEvidence;
 }
 
-bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners, u32 levels,
-                        double alpha, u64 seed) {
+bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners,
+                        const Settings& settings) {
   std::vector<stats::Contrast> contrasts;
-  for (const auto& winner : winners) add_contrasts(sides, winner.example, levels, contrasts);
-  return !winners.empty() && stats::is_explained_by_dependence(
-                                 std::move(contrasts), kContexts / winners[0].share, alpha, seed);
+  for (const auto& winner : winners) add_contrasts(sides, winner.example, contrasts);
+  return !winners.empty() &&
+         stats::is_explained_by_dependence(std::move(contrasts), kContexts / winners[0].share,
+                                           settings.alpha, settings.seed);
 }
 
 }  // namespace tracegap::recorded

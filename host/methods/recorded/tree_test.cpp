@@ -10,23 +10,18 @@ namespace {
 
 /// Of alpha, where rewards get a walk of their own.
 constexpr double kObservationsShare = 0.7;
-/// About what spreading the wealth over families, groups and stakes takes from its log.
-constexpr double kCostOfSpreading = 7;
 /// A second look at a difference that is already found need only pass at this level.
 constexpr double kCorroboration = 0.2;
 /// The rewards that levels are made from.
 constexpr u64 kSampledRewards = 200'000;
-
-/// A walk, with its p-value held against the whole run's alpha.
-struct Look : WalkResult {
-  TreeReading reading{};
-};
 
 class TreeTest {
  public:
   TreeTest(const Recordings& recordings, const TreePlan& plan, const Settings& settings,
            RunContext& context)
       : in_(recordings), plan_(plan), settings_(settings), context_(context) {
+    if (settings.episode_limit)
+      sides_.levels = *settings.episode_limit + (encoding_.reset_step ? 1 : 0);
     encoding_.ends_by_a_step =
         !encoding_.has_actions && std::ranges::all_of(in_.stocks, [](const auto& store) {
           return store && store->front().data().is_complete;
@@ -49,7 +44,7 @@ class TreeTest {
     u64 reached = 0;
     for (const u64 size : sizes) {
       encoding_.reads_rewards = false;
-      if (!in_.growth.grow_to(size, levels_, episodes_)) {
+      if (!in_.growth.grow_to(size, sides_.levels, episodes_)) {
         result.stopped = in_.growth.stopped();
         break;
       }
@@ -57,11 +52,11 @@ class TreeTest {
       const bool is_full = size == sizes.back();
       alpha = plan_.alpha.take(is_full ? 0.5 : 0.5 / static_cast<double>(sizes.size()));
       if (!settings_.early_stop || size < EpisodeStore::kFirstDraw || is_full) continue;
-      Look early = look(alpha);
+      const WalkResult early = look(alpha);
       result.p_value = early.systems.p_value;
       if (!rejects(early.systems)) continue;
       result.stopped = Stop::kVerdict;
-      return conclude(std::move(early), result, logs);
+      return conclude(early, result, logs);
     }
     result.p_value = 1;
     for (u32 side = 0; side < 2; ++side) {
@@ -77,16 +72,20 @@ class TreeTest {
   [[nodiscard]] bool rejects(const BetResult& bets) const {
     return bets.p_value <= settings_.alpha;
   }
-  [[nodiscard]] u64 steps_of(u32 side) const {
-    return sides_.episodes[side] != nullptr ? sides_.episodes[side]->steps(levels_) : 0;
+  [[nodiscard]] bool has_rewards() const {
+    return encoding_.compares_rewards &&
+           (in_.runner == nullptr || settings_.matching.observe_rewards ||
+            in_.runner->states_rewards());
   }
 
   [[nodiscard]] RewardLevels reward_levels() const {
-    const u64 one_in = (steps_of(0) + steps_of(1)) / kSampledRewards + 1;
+    u64 steps = 0;
+    for (const Episodes* episodes : sides_.episodes)
+      steps += episodes != nullptr ? episodes->steps(sides_.levels) : 0;
     std::vector<double> sample;
     std::vector<double> others;
     for (const std::optional<Episodes>& episodes : episodes_) {
-      if (episodes) episodes->list_rewards(one_in, sample, others);
+      if (episodes) episodes->list_rewards(steps / kSampledRewards + 1, sample, others);
     }
     if (plan_.model != nullptr) {
       for (const auto& [observation, reward] : own_system(*plan_.model, true).parts)
@@ -100,58 +99,42 @@ class TreeTest {
     if (plan_.model != nullptr) sides_.forecaster = &forecaster_.emplace(*plan_.model, encoding_);
   }
 
-  Look walk_with(bool rewards, const stats::Ledger& alpha) {
+  WalkResult walk_with(bool rewards, const stats::Ledger& alpha) {
     read_rewards(rewards);
     // What was drawn within the time limit is read whole.
-    Look look{walk(sides_,
-                   {levels_, settings_.horizon + resets_, settings_.gamma, settings_.max_memory / 4,
-                    are_recordings_},
-                   [&] { return grows_ || context_.goes_on(); })};
-    look.systems.p_value = alpha.adjusted(look.systems.p_value);
-    look.reading.could_have_found = look.gross_evidence >= alpha.log_goal() + kCostOfSpreading;
-    SideCounts steps{};
-    SideCounts ends{};
-    for (u32 side = 0; side < 2; ++side) {
-      if (!in_.stocks[side]) continue;
-      const auto all = static_cast<double>(steps_of(side));
-      steps[side] = all > 0 ? static_cast<double>(look.steps_compared[side]) / all : 1;
-      ends[side] = static_cast<double>(look.ends_compared[side]) / in_.stocks[side]->size();
-    }
-    look.reading.share_compared = std::ranges::max(steps);
-    look.reading.least_share = std::min(look.reading.share_compared, std::ranges::max(ends));
-    return look;
+    return walk(sides_, settings_, alpha, [&] { return grows_ || context_.goes_on(); });
   }
 
   /// Observations alone come first, so that rewards leave their divergence as it is. The encoding
   /// is left as it was for the walk that this returns.
-  Look look(stats::Ledger alpha) {
-    const bool are_observed = settings_.matching.observe_rewards;
-    const bool has_rewards = encoding_.compares_rewards && (in_.runner == nullptr || are_observed ||
-                                                            in_.runner->states_rewards());
-    if (has_rewards) encoding_.reward_levels = reward_levels();
-    if (!has_rewards || are_observed) return walk_with(has_rewards, alpha);
+  WalkResult look(stats::Ledger alpha) {
+    if (has_rewards()) encoding_.reward_levels = reward_levels();
+    if (!has_rewards() || settings_.matching.observe_rewards)
+      return walk_with(has_rewards(), alpha);
 
-    Look plain = walk_with(false, alpha.take(kObservationsShare));
-    if (rejects(plain.systems)) {
-      if (!encoding_.has_actions || settings_.open_loop || settings_.same_policy) return plain;
-      // A policy that reacts to rewards can make observations differ after one history of
-      // observations. Such a difference goes once the histories hold the rewards too.
-      const Look paid = walk_with(true, plan_.alpha);
-      plain.reading.may_rest_on_rewards =
-          (!are_recordings_ || rejects(paid.actions)) && paid.systems.p_value > kCorroboration &&
-          2 * paid.reading.share_compared >= plain.reading.share_compared;
-    } else {
-      Look paid = walk_with(true, alpha.take_rest());
-      if (rejects(paid.systems)) return paid;
-      plain.systems.p_value = std::min(plain.systems.p_value, paid.systems.p_value);
-      std::ranges::copy(paid.systems.families, std::back_inserter(plain.systems.families));
-      plain.reading.least_share = std::min(plain.reading.least_share, paid.reading.least_share);
-      plain.reading.could_have_found =
-          plain.reading.could_have_found && paid.reading.could_have_found;
-      plain.is_cut_short = paid.is_cut_short;
-    }
+    WalkResult plain = walk_with(false, alpha.take(kObservationsShare));
+    if (rejects(plain.systems)) return plain;
+    WalkResult paid = walk_with(true, alpha.take_rest());
+    if (rejects(paid.systems)) return paid;
     read_rewards(false);
+    plain.systems.p_value = std::min(plain.systems.p_value, paid.systems.p_value);
+    std::ranges::copy(paid.systems.families, std::back_inserter(plain.systems.families));
+    plain.least_share = std::min(plain.least_share, paid.least_share);
+    plain.could_have_found = plain.could_have_found && paid.could_have_found;
+    plain.is_cut_short = paid.is_cut_short;
     return plain;
+  }
+
+  /// A policy that reacts to rewards can make observations differ after one history of
+  /// observations. Such a difference goes once the histories hold the rewards too.
+  bool may_rest_on_rewards(const WalkResult& plain) {
+    if (!has_rewards() || encoding_.reads_rewards || !encoding_.has_actions ||
+        settings_.open_loop || settings_.same_policy)
+      return false;
+    const WalkResult paid = walk_with(true, plan_.alpha);
+    read_rewards(false);
+    return (!are_recordings_ || rejects(paid.actions)) && paid.systems.p_value > kCorroboration &&
+           2 * paid.share_compared >= plain.share_compared;
   }
 
   [[nodiscard]] LogComparison::Habit answer_of(const BetResult& bets, auto witness_of) const {
@@ -166,33 +149,34 @@ class TreeTest {
     return true;
   }
 
-  TreeReading conclude(Look look, Comparison& result, LogComparison& logs) {
-    const auto& [p_value, families, winners, is_memory_limited] = look.systems;
+  TreeReading conclude(const WalkResult& walked, Comparison& result, LogComparison& logs) {
+    const auto& [p_value, families, winners, is_memory_limited] = walked.systems;
+    TreeReading reading{walked.could_have_found, walked.share_compared, walked.least_share};
     result.p_value = p_value;
     result.details.bets = families;
-    if (rejects(look.systems)) {
+    if (rejects(walked.systems)) {
       result.verdict = Verdict::kDifferent;
       if (!winners.empty())
         result.witness = witness_of_systems(sides_, winners[0].example, result.details);
-      look.reading.varies_within_both =
-          plan_.checks_independence &&
-          varies_within_both(sides_, winners, levels_, settings_.alpha, settings_.seed);
+      reading.may_rest_on_rewards = may_rest_on_rewards(walked);
+      reading.varies_within_both =
+          plan_.checks_independence && varies_within_both(sides_, winners, settings_);
     } else if (in_.runner != nullptr) {
-      look.reading.reacts = actions_react(*sides_.episodes[in_.stocks[0] ? 0 : 1]);
+      reading.reacts = actions_react(*sides_.episodes[in_.stocks[0] ? 0 : 1]);
     }
-    look.support.conclude(encoding_, settings_, result);
-    result.search = {look.histories, look.depth, 1,
+    walked.support.conclude(encoding_, settings_, result);
+    result.search = {walked.histories, walked.depth, 1,
                      result.stopped == Stop::kMemoryLimit || is_memory_limited};
     result.clipped = forecaster_ ? forecaster_->clipped() : 0;
-    look.reading.is_cut_short = look.is_cut_short;
-    if (look.is_cut_short) result.stopped = context_.why_stopped(Stop::kTimeLimit);
-    logs = {{sides_.size(0), sides_.size(1)}, {steps_of(0), steps_of(1)}, look.steps_compared};
+    reading.is_cut_short = walked.is_cut_short;
+    if (walked.is_cut_short) result.stopped = context_.why_stopped(Stop::kTimeLimit);
+    logs = {{sides_.size(0), sides_.size(1)}, walked.steps, walked.steps_compared};
     if (are_recordings_) {
-      if (encoding_.has_actions) logs.actions = answer_of(look.actions, witness_of_actions);
-      logs.stops = answer_of(look.stops, witness_of_stops);
-      look.reading.stop_apart = logs.stops->witness && !(has_one_length(0) && has_one_length(1));
+      if (encoding_.has_actions) logs.actions = answer_of(walked.actions, witness_of_actions);
+      logs.stops = answer_of(walked.stops, witness_of_stops);
+      reading.stop_apart = logs.stops->witness && !(has_one_length(0) && has_one_length(1));
     }
-    return look.reading;
+    return reading;
   }
 
   const Recordings& in_;
@@ -202,11 +186,9 @@ class TreeTest {
   TokenEncoding& encoding_ = in_.terms;
   const bool grows_ = in_.growth.grows(0) || in_.growth.grows(1);
   const bool are_recordings_ = in_.stocks[0] && in_.stocks[1];
-  const u32 resets_ = encoding_.reset_step ? 1 : 0;
-  const u32 levels_ = settings_.episode_limit ? *settings_.episode_limit + resets_ : ~u32{0};
   std::optional<Forecaster> forecaster_;
   std::array<std::optional<Episodes>, 2> episodes_;
-  Sides sides_{encoding_, {}, nullptr};
+  Sides sides_{encoding_, {}};
 };
 
 }  // namespace

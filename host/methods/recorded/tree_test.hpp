@@ -18,10 +18,8 @@ struct TreePlan {
 /// By default, that of a tree which did not run.
 struct TreeReading {
   bool could_have_found = false;
-  /// The greatest share of a recording's steps that was compared.
+  /// As in a `WalkResult`. The least allows for the walk with rewards too.
   double share_compared = 1;
-  /// No more than that; nor than the share of its episodes that were compared to their ends; nor
-  /// than either with rewards.
   double least_share = 1;
   /// Whether a recording's actions plainly depend on what was seen. Asked only where a simulator
   /// might replay them.

@@ -19,6 +19,8 @@ constexpr double kLeastSupportShare = 2e-5;
 /// Histories are taken commonest first, by so many grades. Within a grade the walk is depth first,
 /// which keeps the episodes of a rare history in cache.
 constexpr double kGrades = 1024;
+/// About what spreading the wealth over families, groups and stakes takes from its log.
+constexpr double kCostOfSpreading = 7;
 
 /// In a process, what comes next depends on what has been done, in whatever order.
 bool is_a_process(const Sides& sides) {
@@ -28,11 +30,10 @@ bool is_a_process(const Sides& sides) {
 
 class Walk {
  public:
-  Walk(const Sides& sides, const WalkPlan& plan, const std::function<bool()>& goes_on)
-      : sides_(sides), encoding_(sides.encoding), plan_(plan), goes_on_(goes_on) {
+  Walk(const Sides& sides, const Settings& settings, const std::function<bool()>& goes_on)
+      : sides_(sides), encoding_(sides.encoding), settings_(settings), goes_on_(goes_on) {
     if (model_side_)
-      likelihood_.emplace(*sides.forecaster, systems_, plan.max_bytes / 8,
-                          [&] { return may_go_on(); });
+      likelihood_.emplace(*sides.forecaster, systems_, max_bytes_ / 8, [&] { return may_go_on(); });
     members_.reserve(std::size_t{sides.size(0)} + sides.size(1));
     for (u32 side = 0; side < 2; ++side) {
       for (u32 episode = 0; episode < sides.size(side); ++episode)
@@ -40,7 +41,7 @@ class Walk {
     }
   }
 
-  WalkResult run() && {
+  WalkResult run(const stats::Ledger& alpha) && {
     add_node(members_, 0, {}, 0);
     while (!pending_.empty() && may_go_on()) {
       const Node node = pending_.top();
@@ -51,6 +52,19 @@ class Walk {
     result_.systems = std::move(systems_).conclude();
     result_.actions = std::move(actions_).conclude();
     result_.stops = std::move(stops_).conclude();
+    result_.systems.p_value = alpha.adjusted(result_.systems.p_value);
+    result_.could_have_found = gross_evidence_ >= alpha.log_goal() + kCostOfSpreading;
+    double ends = 0;
+    for (u32 side = 0; side < 2; ++side) {
+      if (side != model_side_) result_.steps[side] = sides_.episodes[side]->steps(sides_.levels);
+      if (!sides_.is_recorded(side)) continue;
+      const auto steps = static_cast<double>(result_.steps[side]);
+      const double share =
+          steps > 0 ? static_cast<double>(result_.steps_compared[side]) / steps : 1;
+      result_.share_compared = std::max(result_.share_compared, share);
+      ends = std::max(ends, ends_compared_[side] / std::max(sides_.size(side), 1U));
+    }
+    result_.least_share = std::min(result_.share_compared, ends);
     return std::move(result_);
   }
 
@@ -104,7 +118,7 @@ class Walk {
     return episodes_of(member).lot(member.episode());
   }
   [[nodiscard]] u32 end_of(const Member& member) const {
-    return std::min(episodes_of(member).length(member.episode()), plan_.levels);
+    return std::min(episodes_of(member).length(member.episode()), sides_.levels);
   }
   [[nodiscard]] double share_of(std::span<const Member> members) const {
     return static_cast<double>(members.size()) / static_cast<double>(members_.size());
@@ -117,7 +131,7 @@ class Walk {
   }
 
   void add_node(std::span<Member> members, u32 level, HistoryContext context, u32 supported) {
-    if (members.empty() || level >= plan_.levels) return;
+    if (members.empty() || level >= sides_.levels) return;
     // The bets on episodes that are read singly are placed late, so no others may come between.
     const u32 grade =
         is_read_singly(members) ? 0 : 1 + static_cast<u32>(kGrades * share_of(members));
@@ -147,11 +161,10 @@ class Walk {
 
   void count_compared(const Member& member, u32 from, u32 to) {
     if (to <= from) return;
-    const u32 resets = encoding_.reset_step ? 1 : 0;
-    result_.depth = std::max(result_.depth, to - resets);
+    result_.depth = std::max(result_.depth, to - resets_);
     if (member.seen != TokenEncoding::kEnd)
-      result_.steps_compared[member.side()] += to - std::max(from, resets);
-    if (to == end_of(member)) ++result_.ends_compared[member.side()];
+      result_.steps_compared[member.side()] += to - std::max(from, resets_);
+    if (to == end_of(member)) ++ends_compared_[member.side()];
   }
 
   void visit(const Node& node) {
@@ -180,7 +193,7 @@ class Walk {
       if (model_side_ ? sides_.forecaster->offers(action) : draws[0] > 0 && draws[1] > 0)
         take_edge(node, action, edge.members, draws);
     }
-    if (!plan_.tests_recording) return;
+    if (!sides_.is_recorded(0) || !sides_.is_recorded(1)) return;
     actions_.bet(node.context, 0, choices_, history, share_of(node.members));
     if (stopping[1].shown != SideCounts{})
       stops_.bet(node.context, 0, stopping, history, share_of(node.members));
@@ -194,7 +207,7 @@ class Walk {
       const u32 reached = likelihood.read(episodes_of(member), history_of(member, node.level),
                                           end_of(member), belief_, node.context);
       count_compared(member, node.level, reached);
-      result_.gross_evidence += stats::gross_evidence(reached - node.level);
+      gross_evidence_ += stats::gross_evidence(reached - node.level);
     }
   }
 
@@ -216,13 +229,13 @@ class Walk {
              draws[side] >= std::max(kLeastSupport, kLeastSupportShare * sides_.size(side));
     };
     return node.supported != Support::kNoNode && is_enough(0) && is_enough(1) &&
-           result_.support.bytes() < plan_.max_bytes / 8;
+           result_.support.bytes() < max_bytes_ / 8;
   }
 
   void take_edge(const Node& node, u32 action, std::span<Member> members, SideCounts draws) {
     for (const Member& member : members) count_compared(member, node.level, node.level + 1);
-    result_.gross_evidence += model_side_ ? stats::gross_evidence(draws[1 - *model_side_])
-                                          : stats::gross_evidence(draws[0], draws[1]);
+    gross_evidence_ += model_side_ ? stats::gross_evidence(draws[1 - *model_side_])
+                                   : stats::gross_evidence(draws[0], draws[1]);
     std::vector<Part> parts = split<&Member::seen>(members);
     if (model_side_) add_forecast(*model_side_, node.level, action, parts);
     Continuation at = history_of(members[0], node.level);
@@ -239,7 +252,7 @@ class Walk {
       Support::Branch& branch = branches_.emplace_back(Support::Branch{part.outcome, part.by_half});
       if (shown[0] == 0 || shown[1] == 0 || (part.outcome & TokenEncoding::kTerminated) != 0)
         continue;
-      if (is_supported && node.level + 1 < plan_.valued_levels && size >= kLeastSupport)
+      if (is_supported && node.level + 1 < settings_.horizon + resets_ && size >= kLeastSupport)
         branch.child = result_.support.add_node();
       add_node(part.members, node.level + 1, node.context.after({action, part.outcome}),
                branch.child);
@@ -250,16 +263,20 @@ class Walk {
 
   const Sides& sides_;
   const TokenEncoding& encoding_;
-  const WalkPlan& plan_;
+  const Settings& settings_;
   const std::function<bool()>& goes_on_;
   const std::optional<u32> model_side_ = sides_.model_side();
-  WalkResult result_{{model_side_, plan_.gamma, encoding_.reset_step}};
+  const u32 resets_ = encoding_.reset_step ? 1 : 0;
+  const u64 max_bytes_ = settings_.max_memory / 4;
+  WalkResult result_{{model_side_, settings_.gamma, encoding_.reset_step}};
+  SideCounts ends_compared_{};
+  double gross_evidence_ = 0;
   HistoryBets systems_{
-      model_side_ ? kLikelihoodLaw : kTwoSampleLaw, plan_.max_bytes / 2, is_a_process(sides_),
+      model_side_ ? kLikelihoodLaw : kTwoSampleLaw, max_bytes_ / 2, is_a_process(sides_),
       encoding_.reads_rewards&& encoding_.reward_levels ? encoding_.reward_levels->thresholds()
                                                         : std::vector<float>()};
-  HistoryBets actions_{kTwoSampleLaw, plan_.max_bytes / 8};
-  HistoryBets stops_{kTwoSampleLaw, plan_.max_bytes / 8, is_a_process(sides_)};
+  HistoryBets actions_{kTwoSampleLaw, max_bytes_ / 8};
+  HistoryBets stops_{kTwoSampleLaw, max_bytes_ / 8, is_a_process(sides_)};
   std::optional<LikelihoodBets> likelihood_;
   /// Each node's are side by side.
   std::vector<Member> members_;
@@ -274,8 +291,9 @@ class Walk {
 
 }  // namespace
 
-WalkResult walk(const Sides& sides, const WalkPlan& plan, const std::function<bool()>& goes_on) {
-  return Walk(sides, plan, goes_on).run();
+WalkResult walk(const Sides& sides, const Settings& settings, const stats::Ledger& alpha,
+                const std::function<bool()>& goes_on) {
+  return Walk(sides, settings, goes_on).run(alpha);
 }
 
 }  // namespace tracegap::recorded

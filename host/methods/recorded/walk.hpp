@@ -7,6 +7,7 @@
 
 #include "host/methods/recorded/forecaster.hpp"
 #include "host/methods/recorded/support.hpp"
+#include "host/stats/ledger.hpp"
 
 namespace tracegap::recorded {
 
@@ -17,7 +18,9 @@ inline constexpr u32 kStop = ~u32{0};
 struct Sides {
   const TokenEncoding& encoding;
   std::array<const Episodes*, 2> episodes;
-  Forecaster* forecaster;
+  Forecaster* forecaster = nullptr;
+  /// Of each episode, those that are read.
+  u32 levels = ~u32{0};
 
   [[nodiscard]] std::optional<u32> model_side() const {
     if (forecaster == nullptr) return std::nullopt;
@@ -26,38 +29,37 @@ struct Sides {
   [[nodiscard]] u32 size(u32 side) const {
     return episodes[side] != nullptr ? episodes[side]->size() : 0;
   }
+  [[nodiscard]] bool is_recorded(u32 side) const {
+    return episodes[side] != nullptr && !episodes[side]->is_played();
+  }
   [[nodiscard]] Move move(u32 side, u32 episode, u32 level) const {
     return level < episodes[side]->length(episode) ? episodes[side]->at(episode, level)
                                                    : Move{kStop, 0};
   }
 };
 
-struct WalkPlan {
-  /// The levels that are bet on, and those of them that the divergence counts.
-  u32 levels;
-  u32 valued_levels;
-  double gamma;
-  u64 max_bytes;
-  /// Whether to test how the two sides choose actions and stop.
-  bool tests_recording;
-};
-
 struct WalkResult {
   Support support;
+  /// Its p-value is one to hold against the whole run's alpha.
   BetResult systems{};
+  /// Of how two recordings choose actions, and stop.
   BetResult actions{};
   BetResult stops{};
+  std::array<u64, 2> steps{};
   std::array<u64, 2> steps_compared{};
-  /// The episodes that were compared up to their last level.
-  std::array<u64, 2> ends_compared{};
-  /// The log wealth that a gross difference at the steps compared would have won.
-  double gross_evidence = 0;
+  /// The greatest share of a recording's steps that was compared; and the lesser of that and the
+  /// share of its episodes that were compared to their ends.
+  double share_compared = 0;
+  double least_share = 0;
   u64 histories = 0;
   u32 depth = 0;
+  /// Whether a gross difference at the steps compared would have been found.
+  bool could_have_found = false;
   bool is_cut_short = false;
 };
 
 /// If it is told to stop, its bets so far hold.
-WalkResult walk(const Sides& sides, const WalkPlan& plan, const std::function<bool()>& goes_on);
+WalkResult walk(const Sides& sides, const Settings& settings, const stats::Ledger& alpha,
+                const std::function<bool()>& goes_on);
 
 }  // namespace tracegap::recorded
