@@ -182,6 +182,11 @@ void HistoryBets::refute(const Continuation& impossible) {
 // an outcome at all the histories that lack one observation. The shares are equal, since the order
 // of the symbols came from reading the data.
 void HistoryBets::bet_on_absences() {
+  // Half of the wealth backs the end after each set, which comes early if the last step is skipped.
+  for (std::size_t i = 0, rank = 0; i < sets_.size(); ++i) {
+    if (sets_[i].second == TokenEncoding::kEnd)
+      bet_on_one(family(kLogAbsence), family(kLogSets).groups[i], share_of_rank(rank++) / 2);
+  }
   for (std::size_t absent = 0; absent < kSymbolsInASet; ++absent) {
     std::map<u64, Group> by_outcome;
     for (std::size_t i = 0; i < sets_.size(); ++i) {
@@ -191,7 +196,7 @@ void HistoryBets::bet_on_absences() {
     // Rewards can make more outcomes than there are shares.
     if (by_outcome.size() > kSymbolsInASet + 1) continue;
     for (const auto& [outcome, group] : by_outcome)
-      bet_on_one(family(kLogAbsence), group, 1.0 / (kSymbolsInASet * (kSymbolsInASet + 1)));
+      bet_on_one(family(kLogAbsence), group, 0.5 / (kSymbolsInASet * (kSymbolsInASet + 1)));
   }
 }
 
@@ -211,7 +216,8 @@ BetResult HistoryBets::conclude() && {
     halves.add(0.5, each.singles.log_wealth());
     for (const double spread : each.log_spread) halves.add(0.5 / kSpreadStakes.size(), spread);
     portfolio.enrol(static_cast<stats::Bet>(bet));
-    log_wealths.push_back((spreading ? halves : each.singles).log_wealth());
+    const bool spreads = spreading && &each != &family(kLogAbsence);
+    log_wealths.push_back((spreads ? halves : each.singles).log_wealth());
   }
   portfolio.settle(log_wealths);
   result_.p_value = portfolio.p_value();

@@ -4,6 +4,7 @@
 #include <boost/sort/pdqsort/pdqsort.hpp>
 #include <map>
 #include <queue>
+#include <unordered_map>
 
 #include "host/methods/recorded/likelihood.hpp"
 #include "host/stats/power.hpp"
@@ -19,6 +20,7 @@ constexpr double kLeastSupportShare = 2e-5;
 /// Histories are taken commonest first, by so many grades. Within a grade the walk is depth first,
 /// which keeps the episodes of a rare history in cache.
 constexpr double kGrades = 1024;
+constexpr std::uint8_t kUnlisted = 255;
 /// About what spreading the wealth over families, groups and stakes takes from its log.
 constexpr double kCostOfSpreading = 7;
 
@@ -35,9 +37,22 @@ class Walk {
     if (model_side_)
       likelihood_.emplace(*sides.forecaster, systems_, max_bytes_ / 8, [&] { return may_go_on(); });
     members_.reserve(std::size_t{sides.size(0)} + sides.size(1));
+    std::unordered_map<u64, std::uint8_t> codes;
     for (u32 side = 0; side < 2; ++side) {
-      for (u32 episode = 0; episode < sides.size(side); ++episode)
-        members_.push_back({0, 0, 2 * episode + side});
+      for (u32 episode = 0; episode < sides.size(side); ++episode) {
+        const u32 end = std::min(sides.episodes[side]->length(episode), sides.levels);
+        Member& member = members_.emplace_back(Member{2 * episode + side, end});
+        for (u32 level = 0; level < member.head.size(); ++level) {
+          const Move move = sides.move(side, episode, level);
+          const u64 key = move.seen ^ hashed(0, move.action);
+          auto code = codes.find(key);
+          if (code == codes.end() && listed_.size() < kUnlisted) {
+            code = codes.emplace(key, listed_.size()).first;
+            listed_.push_back(move);
+          }
+          member.head[level] = code != codes.end() ? code->second : kUnlisted;
+        }
+      }
     }
   }
 
@@ -71,9 +86,13 @@ class Walk {
  private:
   /// An episode, with the move that it makes at its history.
   struct Member {
-    Token seen;
-    u32 action;
     u32 id;
+    /// The level at which it stops being read.
+    u32 end;
+    /// The places of its first moves in a list, since its rows are not in cache at first.
+    std::array<std::uint8_t, 8> head{};
+    Token seen = 0;
+    u32 action = 0;
 
     [[nodiscard]] u32 side() const { return id % 2; }
     [[nodiscard]] u32 episode() const { return id / 2; }
@@ -117,9 +136,6 @@ class Walk {
   [[nodiscard]] u64 lot_of(const Member& member) const {
     return episodes_of(member).lot(member.episode());
   }
-  [[nodiscard]] u32 end_of(const Member& member) const {
-    return std::min(episodes_of(member).length(member.episode()), sides_.levels);
-  }
   [[nodiscard]] double share_of(std::span<const Member> members) const {
     return static_cast<double>(members.size()) / static_cast<double>(members_.size());
   }
@@ -142,9 +158,8 @@ class Walk {
   /// come by lot instead, which tends to put the largest first.
   template <auto kKey>
   [[nodiscard]] std::vector<Part> split(std::span<Member> members) const {
-    boost::sort::pdqsort_branchless(
-        members.begin(), members.end(),
-        [](const Member& a, const Member& b) { return a.*kKey < b.*kKey; });
+    const auto is_less = [](const Member& a, const Member& b) { return a.*kKey < b.*kKey; };
+    boost::sort::pdqsort_branchless(members.begin(), members.end(), is_less);
     std::vector<Part> parts;
     for (Member& member : members) {
       if (parts.empty() || parts.back().outcome != member.*kKey)
@@ -164,7 +179,7 @@ class Walk {
     result_.depth = std::max(result_.depth, to - resets_);
     if (member.seen != TokenEncoding::kEnd)
       result_.steps_compared[member.side()] += to - std::max(from, resets_);
-    if (to == end_of(member)) ++ends_compared_[member.side()];
+    if (to == member.end) ++ends_compared_[member.side()];
   }
 
   void visit(const Node& node) {
@@ -178,8 +193,13 @@ class Walk {
     if (likelihood_ && is_read_singly(node.members)) return read_singly(node, *likelihood_);
 
     for (Member& member : node.members) {
-      const Move move = sides_.move(member.side(), member.episode(), node.level);
-      member = {move.seen, move.action, member.id};
+      const std::uint8_t code =
+          node.level < member.head.size() ? member.head[node.level] : kUnlisted;
+      const Move move = code != kUnlisted
+                            ? listed_[code]
+                            : sides_.move(member.side(), member.episode(), node.level);
+      member.seen = move.seen;
+      member.action = move.action;
     }
     choices_.clear();
     std::array stopping{OutcomeCounts{0, {}}, OutcomeCounts{kStop, {}}};
@@ -200,12 +220,16 @@ class Walk {
   }
 
   void read_singly(const Node& node, LikelihoodBets& likelihood) {
+    // Looking at all their rows first fetches those from memory together.
+    const std::span<Member> going = std::ranges::partition(node.members, [&](const Member& member) {
+      return sides_.move(member.side(), member.episode(), node.level).action == kStop;
+    });
     // The file may be sorted, and the clock may stop this partway.
-    std::ranges::sort(node.members, {}, [&](const Member& member) { return lot_of(member); });
-    for (const Member& member : node.members) {
+    std::ranges::sort(going, {}, [&](const Member& member) { return lot_of(member); });
+    for (const Member& member : going) {
       if (result_.is_cut_short) return;
       const u32 reached = likelihood.read(episodes_of(member), history_of(member, node.level),
-                                          end_of(member), belief_, node.context);
+                                          member.end, belief_, node.context);
       count_compared(member, node.level, reached);
       gross_evidence_ += stats::gross_evidence(reached - node.level);
     }
@@ -280,6 +304,7 @@ class Walk {
   std::optional<LikelihoodBets> likelihood_;
   /// Each node's are side by side.
   std::vector<Member> members_;
+  std::vector<Move> listed_;
   std::priority_queue<Node> pending_;
   u64 added_ = 0;
   /// At the history that is being visited.
