@@ -243,4 +243,4 @@ def test_foreign_symbols_are_refused(tmp_path):
 
 def test_a_batch_says_that_it_takes_no_log(logs, tmp_path):
     manifest = write_table(tmp_path / "pairs.csv", [[logs[85], TIGERS[0]]], ("first", "second"))
-    assert "is a log, and a batch takes models" in run("batch", manifest).stdout
+    assert "is a log, and a batch needs a model" in run("batch", manifest).stdout
