@@ -28,10 +28,10 @@ class TreeTest {
         });
     for (u32 side = 0; side < 2; ++side) {
       const std::optional<EpisodeStore>& store = in_.stocks[side];
-      if (store) episodes_[side].emplace(encoding_, &*store).catch_up();
-      if (!store && in_.runner != nullptr)
-        episodes_[side].emplace(encoding_, nullptr, ~settings.seed);
-      sides_.episodes[side] = episodes_[side] ? &*episodes_[side] : nullptr;
+      std::optional<Episodes>& episodes = episodes_[side];
+      if (store) episodes.emplace(encoding_, &*store).catch_up();
+      if (!store && in_.runner != nullptr) episodes.emplace(encoding_, nullptr, ~settings.seed);
+      sides_.episodes[side] = episodes ? &*episodes : nullptr;
     }
   }
 
