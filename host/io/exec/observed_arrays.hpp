@@ -23,6 +23,19 @@ inline std::string as_tuple(const std::vector<std::string>& parts) {
   return parts.size() == 1 ? parts[0] : fmt::format("({})", fmt::join(parts, ", "));
 }
 
+template <class Number>
+void decode_as(const char* from, std::span<double> numbers) {
+  for (double& number : numbers) {
+    Number stored{};
+    std::memcpy(&stored, std::exchange(from, from + sizeof stored), sizeof stored);
+    number = static_cast<double>(stored);
+  }
+}
+
+/// The size of each type of number, and how a buffer of it is read.
+template <class... Numbers>
+inline constexpr std::array kDecodersOf{std::pair{sizeof(Numbers), &decode_as<Numbers>}...};
+
 /// The latest observation of each episode in a batch.
 class ObservedArrays {
  public:
@@ -66,16 +79,16 @@ class ObservedArrays {
     numbers_.resize(episodes * width_);
     episodes_.clear();
     std::size_t bytes = 0;
-    for (const Part& part : parts_) bytes += episodes * part.size * kDecoders[part.dtype].bytes;
+    for (const Part& part : parts_) bytes += episodes * part.size * kDecoders[part.dtype].first;
     return bytes;
   }
 
   /// Each field in turn, for all episodes.
   void read_buffer(const char* bytes) {
     for (const auto& [dtype, offset, size] : parts_) {
-      for (std::size_t at = offset; at < numbers_.size();
-           at += width_, bytes += size * kDecoders[dtype].bytes)
-        kDecoders[dtype].decode(bytes, {&numbers_[at], size});
+      const auto [each, decode] = kDecoders[dtype];
+      for (std::size_t at = offset; at < numbers_.size(); at += width_, bytes += size * each)
+        decode(bytes, {&numbers_[at], size});
     }
   }
 
@@ -127,29 +140,12 @@ class ObservedArrays {
     std::size_t size;
   };
 
-  struct Decoder {
-    template <class Number>
-    constexpr explicit Decoder(Number value)
-        : bytes(sizeof value), decode([](const char* from, std::span<double> numbers) {
-            for (double& number : numbers) {
-              Number stored{};
-              std::memcpy(&stored, std::exchange(from, from + sizeof stored), sizeof stored);
-              number = static_cast<double>(stored);
-            }
-          }) {}
-
-    std::size_t bytes;
-    void (*decode)(const char* from, std::span<double> numbers);
-  };
-
   static constexpr std::array<std::string_view, 11> kDtypes{"float32", "float64", "bool",   "int8",
                                                             "uint8",   "int16",   "uint16", "int32",
                                                             "uint32",  "int64",   "uint64"};
-  static inline const std::array kDecoders{
-      Decoder(float{}),         Decoder(double{}),       Decoder(std::uint8_t{}),
-      Decoder(std::int8_t{}),   Decoder(std::uint8_t{}), Decoder(std::int16_t{}),
-      Decoder(std::uint16_t{}), Decoder(std::int32_t{}), Decoder(std::uint32_t{}),
-      Decoder(std::int64_t{}),  Decoder(std::uint64_t{})};
+  static constexpr auto kDecoders =
+      kDecodersOf<float, double, std::uint8_t, std::int8_t, std::uint8_t, std::int16_t,
+                  std::uint16_t, std::int32_t, u32, std::int64_t, u64>;
 
   /// Returns the new count. It counts on past the end, so that the message can say how many there
   /// were.

@@ -56,6 +56,7 @@ void LogBuilder::begin(std::string_view id) {
 void LogBuilder::add(const StepText& row, u64 line) {
   if (++calls_ % kCallsBetweenChecks == 0) fit_in_memory();
   if (!episode_) return;
+  const u32 episode = *episode_;
   const Location where = at(line);
   where.check(!row.observation.empty(),
               "this step has no observation. Fill it in, or remove the row.");
@@ -63,8 +64,8 @@ void LogBuilder::add(const StepText& row, u64 line) {
   where.check(has_times_ != row.time.empty(),
               "only some steps have a time. Fill it in, or leave it out with `columns=time=`.");
   const double time = has_times_ ? time_reader_.read(row.time, where) : 0;
-  if (!row.before.empty()) imply_reset(*episode_, row, time, where);
-  store(*episode_, row, time, row.terminated ? kLastStep : kStep, where);
+  if (!row.before.empty()) imply_reset(episode, row, time, where);
+  store(episode, row, time, row.terminated ? kLastStep : kStep, where);
 }
 
 // Only the earliest row's is kept in the end.

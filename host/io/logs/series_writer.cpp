@@ -21,7 +21,7 @@ constexpr u32 kFewNumbers = 16;
 template <class Word>
 std::array<u64, 3> ends_of(std::string_view text) {
   std::array<Word, 2> ends{};
-  std::memcpy(&ends.front(), text.data(), sizeof(Word));
+  std::memcpy(&ends.front(), text.begin(), sizeof(Word));
   std::memcpy(&ends.back(), text.end() - sizeof(Word), sizeof(Word));
   return {text.size(), ends[0], ends[1]};
 }

@@ -42,8 +42,9 @@ std::optional<date::sys_days> parse_day(const std::string& text,
   return std::nullopt;
 }
 
-/// In seconds, less the zone's offset. A library would refuse an elapsed time, such as 75:30.
-std::optional<double> parse_clock(std::string_view text) {
+/// In seconds, less the zone's offset, or NaN. A library would refuse an elapsed time, such as
+/// 75:30.
+double parse_clock(std::string_view text) {
   const auto take = [&](std::string_view word) {
     const bool is_next = same_but_for_case(text.substr(0, word.size()), word);
     if (is_next) text.remove_prefix(word.size());
@@ -76,8 +77,7 @@ std::optional<double> parse_clock(std::string_view text) {
     zone = sign * (is_joined ? first - 40 * std::floor(first / 100)
                              : first * 60 + (take(":") ? number() : 0));
   }
-  const double clock = (hour * 60 + minute - zone) * 60 + seconds;
-  return text.empty() && !std::isnan(clock) ? std::optional(clock) : std::nullopt;
+  return text.empty() ? (hour * 60 + minute - zone) * 60 + seconds : std::nan("");
 }
 
 }  // namespace
@@ -112,17 +112,17 @@ double TimeReader::read(std::string_view text, const Location& row) {
   };
   std::string_view date = text.substr(0, colon);
   if (has_clock) date = date.substr(0, date.find_last_not_of(kDecimalDigits) + 1);
-  const std::optional<double> clock = has_clock ? parse_clock(text.substr(date.size())) : 0;
-  if (!clock) fail("cannot be read");
+  const double clock = has_clock ? parse_clock(text.substr(date.size())) : 0;
+  if (std::isnan(clock)) fail("cannot be read");
   date = date.substr(0, date.find_last_not_of("T, ") + 1);
-  if (has_clock && date.empty()) return *clock;
+  if (has_clock && date.empty()) return clock;
   const u32 day = dates_.intern(date);
   if (const std::string_view fault = day == midnights_.size() ? learn_date(date) : "";
       !fault.empty())
     fail(fault);
-  if (is_ambiguous_ == true && (*clock < 0 || *clock >= kSecondsInADay))
+  if (is_ambiguous_ == true && (clock < 0 || clock >= kSecondsInADay))
     fail("has a zone, and an unclear date");
-  return midnights_[day] + *clock;
+  return midnights_[day] + clock;
 }
 
 double TimeReader::with_month_first(double time) {

@@ -18,6 +18,6 @@ inline constexpr std::string_view kLineForNoRewards =
 inline constexpr std::string_view kNamesComment = R"(# {"format": "tracegap-names")";
 
 /// Only in forms that pomdp-solve accepts. What had to change for that is added to `notes`.
-std::string write_cassandra(const Model& model, std::vector<std::string>& notes);
+std::string write_cassandra(const Model& given, std::vector<std::string>& notes);
 
 }  // namespace tracegap::formats

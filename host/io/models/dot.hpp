@@ -91,6 +91,6 @@ ModelData read_flexfringe(DotGraph& graph, MachineFile file);
 void drop_flexfringe_counts(DotGraph& graph, DotKind kind);
 
 // dot_writer.cpp
-std::string write_dot(const Model& model, std::vector<std::string>& notes);
+std::string write_dot(const Model& given, std::vector<std::string>& notes);
 
 }  // namespace tracegap::formats

@@ -53,15 +53,16 @@ std::optional<std::vector<double>> take_edge_counts(DotGraph& graph,
                                                     const std::vector<TraceCounts>& states) {
   std::vector<double> counts;
   std::vector<double> leaving(states.size());
+  bool are_counted = true;
   for (const DotGraph::Edge& edge : graph.edges) {
     graph.opening.at(edge.line).check(
         symbol_in(edge.label).find('\n') == std::string::npos,
         "this edge has a guard on an attribute. Only finite machines are read.");
     const auto count = to_count(cut(trimmed(edge.label), " ", true).value_or(LabelHalves{}).after);
-    if (count && (leaving[edge.from] += static_cast<double>(*count)) <= states[edge.from].going_on)
-      counts.push_back(static_cast<double>(*count));
+    leaving[edge.from] += counts.emplace_back(count.value_or(0));
+    are_counted = are_counted && count && leaving[edge.from] <= states[edge.from].going_on;
   }
-  if (counts.size() < graph.edges.size()) return std::nullopt;
+  if (!are_counted) return std::nullopt;
   for (DotGraph::Edge& edge : graph.edges)
     edge.label = std::string(cut(trimmed(edge.label), " ", true).value_or(LabelHalves{}).before);
   return counts;

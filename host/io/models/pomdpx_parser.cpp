@@ -249,10 +249,11 @@ class PomdpxParser {
                "'identity' needs a dash for the variable, and for one parent with as many values.");
     const std::vector<std::string_view> words =
         split(identity || uniform ? std::string_view() : text);
-    std::vector<double> numbers;
-    for (const std::string_view word : words)
-      numbers.push_back(is_reward ? node.read_number(word)
-                                  : node.as_probability(node.read_number(word)));
+    std::vector<double> numbers(words.size());
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      const double number = node.read_number(words[i]);
+      numbers[i] = is_reward ? number : node.as_probability(number);
+    }
     node.check(identity || uniform || numbers.size() == turns * each,
                "this table has {} numbers, but the dashes of its instance ask for {}.",
                numbers.size(), turns * each);

@@ -26,7 +26,7 @@ inline constexpr std::string_view kDtype = std::is_same_v<Item, char>     ? "U8"
                                                                           : "U64";
 template <class Item>
 std::vector<u64> tensor_shape(u64 bytes) {
-  if (std::is_class_v<Item>) return {bytes / sizeof(Item), sizeof(Item) / sizeof(u64)};
+  if (std::is_class_v<Item>) return {bytes / sizeof(Item), sizeof(Item) / 8};
   return {bytes / sizeof(Item)};
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "host/io/text/json_document.hpp"
 
@@ -41,11 +40,6 @@ Verdict verdict_in(const formats::JsonValue& result) {
   const auto decided = result.find("decided");
   return decided && !decided->flag() ? Verdict::kUndecided
                                      : static_cast<Verdict>(found - kVerdicts.begin());
-}
-
-double value_in(const formats::JsonValue& value) {
-  return value.is_text() && value.name() == "inf" ? std::numeric_limits<double>::infinity()
-                                                  : value.number();
 }
 
 }  // namespace
@@ -92,7 +86,8 @@ ReadLine read_line(std::string_view line, const std::string& file, std::size_t n
     if (!root["interval"].is_null()) {
       const std::vector<formats::JsonValue> interval = root["interval"].items();
       if (interval.size() != 2) root.fail("its interval is not a pair.");
-      row.estimate = {value_in(root["divergence"]), value_in(interval[0]), value_in(interval[1])};
+      row.estimate = {root["divergence"].any_number(), interval[0].any_number(),
+                      interval[1].any_number()};
     }
     return {row, root["fingerprint"].name()};
   } catch (const InputError& error) {

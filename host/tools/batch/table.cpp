@@ -1,15 +1,12 @@
 #include "host/tools/batch/table.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "host/core/limits.hpp"
-#include "host/core/plain_text.hpp"
 #include "host/io/text/csv.hpp"
-#include "tracegap/error.hpp"
 
 namespace tracegap::batching {
 namespace {
@@ -37,22 +34,18 @@ Table parse_table(std::string_view text, const std::string& name,
     });
   };
   for (bool found = false; !found; ++table.header.line) {
-    if (text.empty()) {
-      throw InputError(name, 1,
-                       fmt::format("no row names the columns '{}'. Add that header, with commas, "
-                                   "semicolons or tabs between its cells.",
-                                   fmt::join(columns, "' and '")));
-    }
+    Location{name, 1}.check(!text.empty(),
+                            "no row names the columns '{}'. Add that header, with commas, "
+                            "semicolons or tabs between its cells.",
+                            fmt::join(columns, "' and '"));
     const std::string_view row = take_line(text);
     found = is_header(row, '\t') || is_header(row, ';') || is_header(row, ',');
   }
   const auto take = [&](formats::Cells cells, u64 line) {
     TableRow row{static_cast<u32>(line), tidied(cells)};
     if (row.cells.empty() || row.cells == table.header.cells) return;
-    if (table.rows.size() == limits::kManifestRows)
-      throw InputError(
-          name, row.line,
-          fmt::format("this passes the limit of {} rows. Split the table.", limits::kManifestRows));
+    Location{name, line}.check_limit(table.rows.size() + 1, limits::kManifestRows, "rows",
+                                     "Split the table");
     table.rows.push_back(std::move(row));
   };
   formats::CsvSplitter splitter(name, table.separator);
