@@ -12,27 +12,37 @@ namespace tracegap {
 namespace {
 
 template <class Entry>
-u64 bytes_in(const Rows<Entry>& rows) {
+u64 bytes_of(const Rows<Entry>& rows) {
   return rows.size() * sizeof(std::size_t) + rows.entries() * sizeof(Entry);
 }
 
 }  // namespace
 
-u64 resident_bytes(const Model& model) {
-  const ModelData& data = model.data();
-  // Emissions are also kept as written.
-  u64 bytes = 2 * bytes_in(data.dynamics.transitions) + 3 * bytes_in(data.dynamics.emissions) +
-              3 * data.dynamics.start.size() * sizeof(Weighted) + bytes_in(data.rewards) +
-              data.emission_on_arrival.size() * sizeof(u32);
-  if (!data.states.numbered()) bytes += data.states.size() * sizeof(std::string);
-  if (!data.psr) return bytes;
-  // So are a PSR's entries, in rows that grew to twice their need; and its predictor has a copy.
-  for (const std::vector<Update>& updates : data.psr->dynamics.updates) {
+u64 system_bytes(const ModelData& model) {
+  const Dynamics& tables = model.dynamics;
+  u64 bytes = bytes_of(tables.transitions) + bytes_of(tables.emissions) +
+              tables.start.size() * sizeof(Weighted);
+  if (!model.psr) return bytes;
+  for (const std::vector<Update>& updates : model.psr->dynamics.updates) {
     for (const Update& update : updates)
-      bytes += (update.matrix.size() + update.weights.size()) *
-               (3 * sizeof(MatrixEntry) + 2 * sizeof(Written::Arc));
+      bytes +=
+          update.weights.size() * sizeof(Weighted) + update.matrix.size() * sizeof(MatrixEntry);
   }
   return bytes;
+}
+
+u64 model_bytes(const ModelData& model) {
+  return system_bytes(model) + bytes_of(model.rewards) +
+         model.emission_on_arrival.size() * sizeof(u32) +
+         (model.states.numbered() ? 0 : model.states.size() * sizeof(std::string));
+}
+
+u64 resident_bytes(const Model& model) {
+  const ModelData& data = model.data();
+  // A PSR's entries are also kept as written, in rows that grew to twice their need; and its
+  // predictor has a copy. Of tables, only the emissions and the start are kept as written.
+  return model_bytes(data) + (data.psr ? 5 : 1) * system_bytes(data) +
+         bytes_of(data.dynamics.emissions) + data.dynamics.start.size() * sizeof(Weighted);
 }
 
 u64 memory_left(u64 max_memory, u64 resident) {

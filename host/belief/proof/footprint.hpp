@@ -5,6 +5,10 @@
 
 namespace tracegap {
 
+/// Of its numbers, which a run copies in order to give both models the same symbols.
+u64 system_bytes(const ModelData& model);
+u64 model_bytes(const ModelData& model);
+
 /// What the model and one aligned copy of it take.
 u64 resident_bytes(const Model& model);
 

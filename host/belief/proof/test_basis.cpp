@@ -64,7 +64,7 @@ class ExactTests {
         span_(own.written.states, budget),
         actions_(own.actions.size()) {
     ExactSystem<Residue> system(own.system, own.written);
-    memory_.add(system.states() * actions_ * sizeof(sources_[0]));
+    memory_.add(system.states() * actions_ * sizeof(std::vector<Source>));
     sources_.resize(system.states() * actions_);
     for (u32 state = 0; state < system.states(); ++state) {
       if (system.counts(state)) empty_test_.push_back({state, Residue(1)});

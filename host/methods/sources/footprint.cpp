@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "host/belief/proof/footprint.hpp"
 #include "host/core/memory.hpp"
 #include "host/systems/model/model_data.hpp"
 #include "host/systems/model/sampling_table.hpp"
@@ -20,31 +21,6 @@ constexpr u64 kTriflingBytes = 8 * kMebibyte;
 constexpr u64 kLeastSearchBytes = 32 * kMebibyte;
 /// A forward pass holds two beliefs, the arrivals between them and an index.
 constexpr u64 kForwardPassBytesPerState = 3 * sizeof(Weighted) + sizeof(u32);
-
-template <class Entry>
-u64 bytes_of(const Rows<Entry>& rows) {
-  return rows.entries() * sizeof(Entry) + rows.size() * sizeof(std::size_t);
-}
-
-/// Of the numbers, which a run copies in order to give both models the same symbols.
-u64 system_bytes(const ModelData& model) {
-  const Dynamics& tables = model.dynamics;
-  u64 bytes = bytes_of(tables.transitions) + bytes_of(tables.emissions) +
-              tables.start.size() * sizeof(Weighted);
-  if (!model.psr) return bytes;
-  for (const std::vector<Update>& updates : model.psr->dynamics.updates) {
-    for (const Update& update : updates)
-      bytes +=
-          update.weights.size() * sizeof(Weighted) + update.matrix.size() * sizeof(MatrixEntry);
-  }
-  return bytes;
-}
-
-u64 model_bytes(const ModelData& model) {
-  return system_bytes(model) + bytes_of(model.rewards) +
-         model.emission_on_arrival.size() * sizeof(u32) +
-         (model.states.numbered() ? 0 : model.states.size() * sizeof(std::string));
-}
 
 /// A PSR's sampling table grows with the tree, and is charged to it. Its predictor has a copy.
 u64 run_bytes(const ModelData& model, u64 copies) {

@@ -11,7 +11,7 @@ namespace tracegap {
 template <class Entry>
 class SparseSums {
  public:
-  void add(u32 index, decltype(Entry::weight) weight) {
+  void add(u32 index, const decltype(Entry::weight)& weight) {
     if (index >= places_.size()) places_.resize(index + 1);
     u32& place = places_[index];
     if (place == 0) {

@@ -50,7 +50,7 @@ class Refiner {
     for (const std::size_t candidate : candidates) {
       Colouring trial = colouring;
       trial.observations[1][candidate] = trial.observations[0][tied] =
-          blend(trial.observations[0][tied], 1);
+          hashed(trial.observations[0][tied], 1);
       if (refine(trial)) {
         colouring = std::move(trial);
         return true;
@@ -64,15 +64,15 @@ class Refiner {
   void spread(const ColouredGraph& graph, std::vector<Colour>& states,
               std::vector<Colour>& observations) {
     for (std::size_t state = 0; state < states.size(); ++state)
-      states[state] = blend(states[state], observations[graph.observation_of[state]]);
+      states[state] = hashed(states[state], observations[graph.observation_of[state]]);
     std::vector<Colour> next = states;
     for (const auto& [from, to, colour] : graph.edges) {
-      next[from] += blend(colour, states[to]);
-      next[to] += blend(~colour, states[from]);
+      next[from] += hashed(colour, states[to]);
+      next[to] += hashed(~colour, states[from]);
     }
     states = std::move(next);
     for (std::size_t state = 0; state < states.size(); ++state)
-      observations[graph.observation_of[state]] += blend(states[state], 0);
+      observations[graph.observation_of[state]] += hashed(states[state], 0);
     work_ += graph.edges.size() + kWorkOfAState * states.size();
   }
 

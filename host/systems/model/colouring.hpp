@@ -5,19 +5,14 @@
 #include <array>
 #include <vector>
 
+#include "host/core/hashing.hpp"
 #include "kernels/portability.hpp"
 
 namespace tracegap {
 
+/// A hash. A sum of them stands for a multiset.
 using Colour = u64;
 using Colours = std::array<std::vector<Colour>, 2>;
-
-/// Sums of these stand for multisets, so every bit has to depend on every other.
-inline Colour blend(Colour a, Colour b) {
-  Colour mixed = (a + 0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9;
-  mixed = (mixed ^ (mixed >> 31) ^ b) * 0x94d049bb133111eb;
-  return (mixed ^ (mixed >> 29)) * 0xd6e8feb86659fd93 + (mixed >> 32);
-}
 
 /// The part of a model that can be reached. Its observations are numbered without gaps.
 struct ColouredGraph {

@@ -21,11 +21,18 @@ namespace {
 /// The searches leave about this part of `max_memory` free.
 constexpr u64 kMemoryPerMomentsByte = 4;
 
-[[noreturn]] void refuse_moments(u32 moments, const std::string& excess) {
+[[noreturn]] void refuse_moments(u32 moments, const std::string& excess,
+                                 bool pooling_helps = true) {
   throw TooManyMoments(
-      fmt::format("`moments={}` would need {}. Lower it, or pool some observations with "
-                  "`observations`.",
-                  moments, excess));
+      fmt::format("`moments={}` would need {}. Lower it{}.", moments, excess,
+                  pooling_helps ? ", or pool some observations with `observations`" : ""));
+}
+
+void require_within(double count, u64 limit, std::string_view what, u32 moments,
+                    bool pooling_helps) {
+  if (count > static_cast<double>(limit))
+    refuse_moments(moments, fmt::format("more than the limit of {} {}", grouped(limit), what),
+                   pooling_helps);
 }
 
 /// Numbers the lists of observations that copies show, as they turn up. Both systems share it.
@@ -58,10 +65,8 @@ class ObservationLists {
     std::vector<std::string>& names = pair_.observations;
     const auto [entry, fresh] = indices_.try_emplace(u64{list} << 32 | observation, names.size());
     if (!fresh) return entry->second;
-    if (names.size() == limits::kObservations) {
-      refuse_moments(moments_, fmt::format("more than the limit of {} lists of observations",
-                                           grouped(limits::kObservations)));
-    }
+    require_within(static_cast<double>(names.size() + 1), limits::kObservations,
+                   "lists of observations", moments_, true);
     std::vector<u32> parts((*parts_)[list].begin(), (*parts_)[list].end());
     std::string name;
     for (const u32 part : parts) name += before_next_copy(names[part]);
@@ -147,10 +152,8 @@ class MomentTables {
                              static_cast<double>(dynamics_.emissions[part.index].size());
       }
     }
-    if (emission_entries_ > limits::kTableEntries) {
-      refuse_moments(moments_, fmt::format("more than the limit of {} probabilities in a table",
-                                           grouped(limits::kTableEntries)));
-    }
+    require_within(emission_entries_, limits::kTableEntries, "probabilities in a table", moments_,
+                   true);
   }
 
   /// The reset is no action, so nothing is copied there.
@@ -192,12 +195,8 @@ class MomentTables {
 }  // namespace
 
 std::vector<std::string> actions_with_copies(std::span<const std::string> actions, u32 moments) {
-  if (actions.size() * moments > limits::kActions) {
-    throw TooManyMoments(
-        fmt::format("`moments={}` would need more than the limit of {} actions. "
-                    "Lower it.",
-                    moments, grouped(limits::kActions)));
-  }
+  require_within(static_cast<double>(actions.size()) * moments, limits::kActions, "actions",
+                 moments, false);
   NameIndex taken(actions);
   std::vector<std::string> names;
   for (const std::string& action : actions) {
@@ -239,11 +238,7 @@ void add_moments(AlignedPair& pair, u32 moments, u64 max_memory) {
   std::array sides{planned(0), planned(1)};
   double bytes = 0;
   for (const MomentTables& side : sides) {
-    if (side.transition_entries() > limits::kTableEntries) {
-      throw TooManyMoments(
-          fmt::format("`moments={}` would need more than the limit of {} transitions. Lower it.",
-                      moments, grouped(limits::kTableEntries)));
-    }
+    require_within(side.transition_entries(), limits::kTableEntries, "transitions", moments, false);
     bytes +=
         side.transition_entries() * sizeof(Transition) + side.emission_entries() * sizeof(Weighted);
   }

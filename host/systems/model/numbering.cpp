@@ -50,8 +50,8 @@ class ReachablePart {
                                     bool with_rewards) const {
     ColouredGraph graph{{}, {depths_.begin(), depths_.end()}, shown_};
     for_each_step([&](u32 from, u32 action, const Transition& step) {
-      Colour colour = blend(actions[action], with_numbers ? colour_of(step.probability) : 0);
-      if (with_rewards) colour = blend(colour, colour_of(model_.reward(step, 0)));
+      Colour colour = hashed(actions[action], with_numbers ? colour_of(step.probability) : 0);
+      if (with_rewards) colour = hashed(colour, colour_of(model_.reward(step, 0)));
       graph.edges.push_back({from, place_[step.next], colour});
     });
     return graph;
@@ -69,7 +69,7 @@ class ReachablePart {
       std::vector<double> next(mass.size());
       for (std::size_t state = 0; state < mass.size(); ++state) seen[shown_[state]] += mass[state];
       for_each_step([&](u32 from, u32 action, const Transition& step) {
-        const auto weight = static_cast<double>(blend(time, action) % kWeights + kWeights);
+        const auto weight = static_cast<double>(hashed(time, action) % kWeights + kWeights);
         next[place_[step.next]] += mass[from] * step.probability * weight /
                                    static_cast<double>(2 * kWeights * actions_.size());
       });
@@ -130,7 +130,7 @@ bool have_the_same(Colours colours) {
 
 Colours blended(Colours colours, const Colours& more) {
   for (std::size_t side = 0; side < 2; ++side)
-    std::ranges::transform(colours[side], more[side], colours[side].begin(), blend);
+    std::ranges::transform(colours[side], more[side], colours[side].begin(), hashed);
   return colours;
 }
 
@@ -183,7 +183,7 @@ class Renumberer {
         Colour colour = colour_of(own.shown_labels);
         for (const std::string& label : own.hidden_labels) {
           if (with_hidden && used[0].contains(label) && used[1].contains(label))
-            colour = blend(colour, colour_of(label));
+            colour = hashed(colour, colour_of(label));
         }
         return colour;
       });
@@ -285,7 +285,7 @@ class Renumberer {
           const Colour kind = by_colour          ? reached[side][i].value_or(0)
                               : i < known.size() ? colour_of(known[i].shown_labels)
                                                  : 0;
-          groups[blend(kind, by_name ? colour_of(parts_[side].model().observations.name(i)) : 0)]
+          groups[hashed(kind, by_name ? colour_of(parts_[side].model().observations.name(i)) : 0)]
                 [side]
                     .push_back(i);
         }
