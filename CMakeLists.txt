@@ -49,7 +49,7 @@ target_include_directories(tracegap_library PUBLIC
 target_link_libraries(tracegap_library PRIVATE
   $<BUILD_INTERFACE:tracegap_inner> absl::flat_hash_set fmt::fmt hwy::hwy hwy::hwy_contrib pugixml::pugixml
   Threads::Threads ${CMAKE_DL_LIBS} ZLIB::ZLIB EXPAT::EXPAT ${ARCHIVE_LIBRARY} ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
-set_source_files_properties(host/methods/transitions/xgboost_api.cpp PROPERTIES
+set_source_files_properties(host/methods/transitions/boosted_trees.cpp PROPERTIES
   COMPILE_DEFINITIONS TRACEGAP_XGBOOST_FILES=${XGBOOST_FILES} SKIP_UNITY_BUILD_INCLUSION ON)
 # GCC sees unset seconds in the date library, under a format that is never used here.
 set_source_files_properties(host/io/logs/times.cpp PROPERTIES

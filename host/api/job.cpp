@@ -15,7 +15,7 @@ TreeSettings Request::tree_settings() const {
           options.seed,           options.early_stop, options.max_memory, options.on_progress};
 }
 
-transitions::Settings Request::critic_settings() const {
+transitions::CriticSettings Request::critic_settings() const {
   return {{options.matching, options.seed, options.steps, options.time_limit, options.atol,
            options.rtol, options.max_memory},
           options.alpha,

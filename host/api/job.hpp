@@ -32,7 +32,7 @@ struct Request {
   }
 
   [[nodiscard]] TreeSettings tree_settings() const;
-  [[nodiscard]] transitions::Settings critic_settings() const;
+  [[nodiscard]] transitions::CriticSettings critic_settings() const;
   [[nodiscard]] recorded::Settings recorded_settings() const;
 };
 

@@ -55,12 +55,11 @@ class LiveRun {
       return;
     }
 
-    transitions::TransitionTest::Plan critics{transitions::rounds_for(settings_, options_.agent),
-                                              plan.alpha_for(Method::kTransitions)};
-    critics.rounds.has_testers = policy_ == nullptr && !job.agent_only;
+    transitions::TransitionTest::Plan critics{plan.alpha_for(Method::kTransitions), options_.agent};
+    critics.has_testers = policy_ == nullptr && !job.agent_only;
     if (policy_ != nullptr) {
       require(only_agent_ || has_tree_, "alpha vectors need the tree. Leave `method` out.");
-      critics.rounds.agent = only_agent_;
+      critics.agent = only_agent_;
     }
     if (!options_.steps && !options_.time_limit)
       critics.allowance = std::max(kDefaultSteps, kCriticStepsPerEpisode * job.most_episodes());
@@ -202,7 +201,7 @@ class LiveRun {
     const u64 most_pairs = 2 * job_.most_episodes();
     u64 pairs = 2 * result_.episodes;
     while (doubt_.empty() && !(options_.early_stop && critic.is_settled())) {
-      const u64 played = critic.play_alone(most_pairs - std::min(pairs, most_pairs));
+      const u64 played = critic.play_round(most_pairs - std::min(pairs, most_pairs));
       if (played == 0) break;
       pairs += played;
       if (is_due_for_checking()) pairs += 2 * check_independence((pairs + 1) / 2);
@@ -265,7 +264,7 @@ class LiveRun {
   Plan& plan_;
   const GivenPolicy* policy_ = job_.policy;
   const CompareOptions& options_ = job_.options;
-  const transitions::Settings settings_ = job_.critic_settings();
+  const transitions::CriticSettings settings_ = job_.critic_settings();
   /// Where a policy was given, and nothing else may act.
   Agent only_agent_;
   kernels::Workers workers_;

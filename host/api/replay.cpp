@@ -131,7 +131,7 @@ bool could_have_confirmed(const Replay& result, double alpha) {
 }
 
 void hold_against_own_variation(Replay& result, live::LiveSystems& systems,
-                                const transitions::Settings& settings, u64 most_runs) {
+                                const transitions::CriticSettings& settings, u64 most_runs) {
   result.shortfall =
       transitions::check_independence(systems, settings, systems.context().steps, most_runs).doubt;
   if (!result.shortfall.empty()) result.verdict = Verdict::kUndecided;
@@ -146,7 +146,7 @@ Replay replay(const AnySystem& first, const AnySystem& second, const std::vector
   require(!trace.empty() && trace.size() <= limits::kHorizon + 1,
           fmt::format("a witness to replay needs from 1 to {} steps.", limits::kHorizon));
   const bool both_are_models = first.can(&Abilities::tables) && second.can(&Abilities::tables);
-  transitions::Settings fitted = Request{options}.critic_settings();
+  transitions::CriticSettings fitted = Request{options}.critic_settings();
   const u64 episodes = options.episodes.value_or(kDefaultEpisodes);
   // The episodes that found a witness must not be the ones that confirm it.
   fitted.seed = ~options.seed;
@@ -185,7 +185,7 @@ Replay replay(const AnySystem& first, const AnySystem& second, const TransitionR
   require(options.matching.moments == 1, "a finding has no use for `moments`. Leave it out.");
   require(!options.within, kReplayBoundsNothing);
   const Request request{options};
-  transitions::Settings fitted = request.critic_settings();
+  transitions::CriticSettings fitted = request.critic_settings();
   fitted.seed = ~options.seed;
   if (rule.field == "reward") {
     fitted.matching.observe_rewards = true;
@@ -197,9 +197,8 @@ Replay replay(const AnySystem& first, const AnySystem& second, const TransitionR
     return !options.on_progress ||
            options.on_progress({0, 1, true, budget.steps, budget.spent_share()});
   });
-  Replay result = transitions::replay_rule(systems, rule, fitted,
-                                           transitions::rounds_for(fitted, options.agent),
-                                           2 * request.most_episodes());
+  Replay result =
+      transitions::replay_rule(systems, rule, fitted, options.agent, 2 * request.most_episodes());
   if (result.verdict == Verdict::kDifferent)
     hold_against_own_variation(result, systems, fitted, request.most_episodes());
   if (const auto& failure = systems.failure()) throw Error(*failure);

@@ -55,7 +55,7 @@ closeness::Certificate certify_models(const Job& job, const closeness::Terms& te
 closeness::Certificate certify_live(const Job& job, closeness::Terms terms) {
   const CompareOptions& options = job.options;
   const GivenPolicy* policy = job.policy;
-  const transitions::Settings stepping = job.critic_settings();
+  const transitions::CriticSettings stepping = job.critic_settings();
   TreeSettings own = job.tree_settings();
   std::optional<live::LivePair> pair;
   live::LiveSystems systems(job.first, job.second, stepping, [&] {

@@ -9,9 +9,7 @@
 #include "host/report/labels.hpp"
 #include "host/report/recorded_output.hpp"
 #include "host/report/summary.hpp"
-#include "host/report/transition_sections.hpp"
-#include "host/report/transition_text.hpp"
-#include "host/report/transition_words.hpp"
+#include "host/report/transition_output.hpp"
 
 namespace tracegap {
 namespace report {

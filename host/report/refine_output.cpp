@@ -9,7 +9,7 @@
 #include "host/report/html.hpp"
 #include "host/report/recorded_output.hpp"
 #include "host/report/summary.hpp"
-#include "host/report/transition_text.hpp"
+#include "host/report/transition_output.hpp"
 #include "host/report/words.hpp"
 
 namespace tracegap {

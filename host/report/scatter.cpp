@@ -8,7 +8,7 @@
 #include <set>
 
 #include "host/report/plot.hpp"
-#include "host/report/transition_words.hpp"
+#include "host/report/transition_output.hpp"
 
 namespace tracegap::report {
 namespace {

@@ -4,8 +4,9 @@
 
 namespace tracegap::stats {
 
-void Portfolio::enrol(Bet bet, double weight) {
-  holdings_.push_back({bet, weight});
+void Portfolio::enrol(Bet bet, double weight, std::string_view member) {
+  const std::string name(kBetNames[static_cast<std::size_t>(bet)]);
+  holdings_.push_back({member.empty() ? name : name + "-" + std::string(member), weight});
   weights_ += weight;
 }
 
@@ -22,11 +23,11 @@ void Portfolio::settle(std::span<const double> log_wealths) {
 
 void Portfolio::list(std::vector<Details::Bet>& bets) const {
   constexpr double kRounding = 1e-9;
-  for (const auto& [bet, weight, wealth] : holdings_) {
+  for (const auto& [name, weight, wealth] : holdings_) {
     if (wealth.log_peak() < kRounding && wealth.log_wealth() > -kRounding) continue;
     // JSON has no infinity.
-    bets.push_back({std::string(kBetNames[static_cast<std::size_t>(bet)]), wealth.log_peak(),
-                    std::max(wealth.log_wealth(), std::log(kSmallestPValue))});
+    bets.push_back(
+        {name, wealth.log_peak(), std::max(wealth.log_wealth(), std::log(kSmallestPValue))});
   }
 }
 

@@ -28,29 +28,24 @@ enum class Bet {
   kLogRewards,
   kLogSets,
   kLogAbsence,
-  kCriticMoments,
-  kCriticEvents,
-  kCriticSteps,
-  kCriticResets,
-  kCriticEndings,
-  kCriticOutliers,
+  /// Each enrolled critic of transitions is a family of its own under this name.
+  kCritic,
   kRule,
   kCount
 };
 
 inline constexpr auto kBetNames = std::to_array<std::string_view>(
-    {"tree-edges",    "tree-actions", "tree-observations", "tree-steps",     "tree-steered",
-     "log-histories", "log-actions",  "log-observations",  "log-steps",      "log-chances",
-     "log-rarity",    "log-rewards",  "log-sets",          "log-absence",    "critic-moments",
-     "critic-events", "critic-steps", "critic-resets",     "critic-endings", "critic-outliers",
-     "rule"});
+    {"tree-edges", "tree-actions", "tree-observations", "tree-steps", "tree-steered",
+     "log-histories", "log-actions", "log-observations", "log-steps", "log-chances", "log-rarity",
+     "log-rewards", "log-sets", "log-absence", "critic", "rule"});
 static_assert(kBetNames.size() == static_cast<std::size_t>(Bet::kCount));
 
 /// Families of bets on the same data, each with a share of one wealth.
 class Portfolio {
  public:
-  /// Before the first `settle`. Shares are in proportion to the weights.
-  void enrol(Bet bet, double weight = 1);
+  /// Before the first `settle`. Shares are in proportion to the weights. A member is listed as
+  /// "critic-events" is.
+  void enrol(Bet bet, double weight = 1, std::string_view member = "");
   /// Takes each one's wealth so far, from a start of 1, in the order of enrolment.
   void settle(std::span<const double> log_wealths);
 
@@ -62,7 +57,7 @@ class Portfolio {
 
  private:
   struct Holding {
-    Bet bet;
+    std::string name;
     double weight;
     EProcess wealth{};
   };

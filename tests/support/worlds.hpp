@@ -21,6 +21,8 @@ struct World {
   int time = 0;
   double reward = 0;
   Ending ending = Ending::kNone;
+  /// For a system that hides more than one number.
+  std::vector<double> state{};
 
   [[nodiscard]] double uniform() const { return static_cast<double>((*random)() >> 11) * 0x1p-53; }
   [[nodiscard]] double normal() const { return std::normal_distribution()(*random); }

@@ -7,7 +7,7 @@
 #include <iterator>
 
 #include "host/core/checks.hpp"
-#include "host/methods/transitions/episode_statistics.hpp"
+#include "host/methods/transitions/independence.hpp"
 #include "host/methods/transitions/transition_test.hpp"
 
 namespace tracegap::recorded {
@@ -88,8 +88,7 @@ class CriticRun {
 
   CriticReading run(RunContext& context, Comparison& result) && {
     const kernels::Workers workers(settings_.threads);
-    transitions::TransitionTest critic(make_recorder(), read_, settings_, {{}, plan_.alpha},
-                                       workers);
+    transitions::TransitionTest critic(make_recorder(), read_, settings_, {plan_.alpha}, workers);
     const u32 in_memory =
         transitions::most_steps_in_memory(critic.recorder()->layout(), settings_.max_memory) / 2;
     const u32 longest = plan_.horizon.value_or(~u32{0});
@@ -313,12 +312,9 @@ class CriticRun {
     std::vector<live::EpisodePair> pairs =
         pairs_of({orders_[0], orders_[1]}, static_cast<u32>(2 * room / wanted + 1), recorder);
     recorder.complete(pairs);
-    std::vector<transitions::SharedPair> shared;
-    shared.reserve(pairs.size());
-    for (live::EpisodePair& pair : pairs)
-      shared.push_back(std::make_shared<const live::EpisodePair>(std::move(pair)));
-    std::vector<stats::Contrast> contrasts = transitions::episode_statistics(
-        recorder.layout(), {settings_.atol, settings_.rtol}, std::move(shared), settings_.seed);
+    std::vector<stats::Contrast> contrasts =
+        transitions::episode_statistics(recorder.layout(), {settings_.atol, settings_.rtol},
+                                        transitions::shared(std::move(pairs)), settings_.seed);
     const auto tries = static_cast<double>(contrasts.size());
     return stats::is_explained_by_dependence(std::move(contrasts), tries, settings_.alpha,
                                              settings_.seed);

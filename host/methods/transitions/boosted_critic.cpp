@@ -1,6 +1,7 @@
-#include "host/methods/transitions/boosted_critic.hpp"
-
-#include <cmath>
+// Boosted trees that guess which side made a transition. An episode's score is the sum of their
+// logits. Rare kinds of transition would drown among the rest, so each has a critic of its own.
+#include "host/methods/transitions/boosted_trees.hpp"
+#include "host/methods/transitions/critic.hpp"
 
 namespace tracegap::transitions {
 namespace {
@@ -13,71 +14,105 @@ constexpr Boosting kForSteps{
 /// bold.
 constexpr Boosting kForRareRows{
     .trees = 5, .depth = 4, .learning_rate = 0.7, .shrinkage = 0.7, .least_gain = 7};
-constexpr float kSureLogit = 1.2F;
+/// A rare kind keeps this part of the transitions that it may.
+constexpr std::size_t kStepsPerRareRow = 4;
 constexpr std::size_t kLeastRowsToTrain = 8;
 
-void add_gains(const BoostedTrees::Node& node, std::vector<double>& by_column) {
-  if (!node.children.empty()) by_column[node.column] += node.gain;
-  for (const BoostedTrees::Node& child : node.children) add_gains(child, by_column);
+using TransitionFilter = bool (*)(const Transition&);
+
+class BoostedCritic final : public Critic {
+ public:
+  BoostedCritic(const CriticInputs& inputs, TransitionFilter reads, bool is_rare)
+      : reads_(reads),
+        boosting_(is_rare ? kForRareRows : kForSteps),
+        width_(inputs.features.layout().width()),
+        capacity_(inputs.most_transitions / (is_rare ? kStepsPerRareRow : 1)),
+        seed_(inputs.seed) {}
+
+  std::vector<double> score(const PairTable& pairs, const Features& /*features*/) override {
+    RowList rows;
+    for (u32 row = 0; row < pairs.table.size(); ++row) {
+      if (reads_(pairs.transitions[row])) rows.push_back(row);
+    }
+    std::vector<double> gaps(pairs.pairs.size());
+    const auto logits =
+        trees_ ? trees_->predict(pairs.table, rows) : std::vector<float>(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      gaps[pairs.pair_index(rows[i])] += pairs.sign(rows[i]) * logits[i];
+      sample(pairs.transitions[rows[i]], pairs.side(rows[i]));
+    }
+    return gaps;
+  }
+
+  void train(const Features& features, u64 seed) override {
+    if (labels_.size() < kLeastRowsToTrain) return;
+    std::vector<Transition> transitions;
+    for (std::size_t i = 0; i < kept_.size(); i += Transition::kRows * width_)
+      transitions.emplace_back(&kept_[i], width_);
+    trees_.emplace(features.describe(transitions, seed),
+                   indices_below(features.columns().all.size()),
+                   LabelledRows{indices_below(labels_.size()), labels_}, boosting_);
+  }
+
+  [[nodiscard]] std::vector<double> importance(const Columns& columns) const override {
+    std::vector<double> gains(columns.all.size());
+    for (auto nodes = trees_ ? trees_->trees() : std::vector<BoostedTrees::Node>();
+         !nodes.empty();) {
+      BoostedTrees::Node node = std::move(nodes.back());
+      nodes.pop_back();
+      if (node.column != Columns::kAbsent) gains[node.column] += node.gain;
+      std::ranges::move(node.children, std::back_inserter(nodes));
+    }
+    std::vector<double> by_field(columns.fields.size());
+    std::ranges::transform(columns.fields, by_field.begin(), [&](const Columns::Outcome& field) {
+      return gains[field.value] + gains[field.change] + gains[field.residual] +
+             gains[field.residual_size];
+    });
+    return by_field;
+  }
+
+ private:
+  /// Reservoir sampling, so that it trains on a uniform sample of all that it has read.
+  void sample(const Transition& transition, u32 side) {
+    const u64 place = read_ < capacity_ ? read_ : hashed(seed_, read_) % (read_ + 1);
+    ++read_;
+    if (place >= capacity_) return;
+    const std::size_t size = Transition::kRows * width_;
+    labels_.resize(std::min<u64>(read_, capacity_));
+    kept_.resize(labels_.size() * size);
+    std::copy_n(transition.earlier, size, &kept_[place * size]);
+    labels_[place] = side == 0 ? 1 : 0;
+  }
+
+  TransitionFilter reads_;
+  Boosting boosting_;
+  std::size_t width_;
+  std::size_t capacity_;
+  u64 seed_;
+  u64 read_ = 0;
+  std::vector<double> kept_;
+  std::vector<float> labels_;
+  std::optional<BoostedTrees> trees_;
+};
+
+CriticKind boosted_kind(std::string_view name, bool is_rare, TransitionFilter reads) {
+  return {name, [=](const CriticInputs& inputs) {
+            return std::make_unique<BoostedCritic>(inputs, reads, is_rare);
+          }};
 }
 
 }  // namespace
 
-bool BoostedCritic::reads(const Described& pairs, u32 row, const Features& features) const {
-  const Transition& transition = pairs.transitions[row];
-  switch (stratum_) {
-    case Stratum::kSteps:
-      return transition.step() > 0;
-    case Stratum::kResets:
-      return transition.step() == 0;
-    case Stratum::kEndings:
-      return transition.ending() != Ending::kNone;
-    default:
-      return features.is_surprising(pairs.table[row]);
-  }
+CriticKind critic_of_steps() {
+  return boosted_kind("steps", false, [](auto& at) { return at.step() > 0; });
 }
 
-std::vector<BoostedCritic::Gaps> BoostedCritic::gaps(const Described& pairs,
-                                                     const Features& features) const {
-  std::vector<Gaps> all(pairs.pairs.size());
-  if (!trees_) return all;
-  std::vector<u32> rows;
-  for (u32 row = 0; row < pairs.table.size(); ++row) {
-    if (reads(pairs, row, features)) rows.push_back(row);
-  }
-  const std::vector<float> logits = trees_->predict(pairs.table.select(rows));
-  for (std::size_t i = 0, episode = 0; i < rows.size(); ++i) {
-    while (rows[i] >= pairs.starts[episode + 1]) ++episode;
-    const float logit = episode % 2 == 0 ? logits[i] : -logits[i];
-    all[episode / 2][0] += logit;
-    if (std::abs(logit) > kSureLogit) all[episode / 2][1] += logit;
-  }
-  return all;
+CriticKind critic_of_resets() {
+  return boosted_kind("resets", true, [](auto& at) { return at.step() == 0; });
 }
 
-void BoostedCritic::remember(const Described& pairs, const Features& features) {
-  for (u32 row = 0, episode = 0; row < pairs.table.size(); ++row) {
-    if (row == pairs.starts[episode + 1]) ++episode;
-    if (reads(pairs, row, features)) sample_.offer(pairs.transitions[row], episode % 2);
-  }
-}
-
-void BoostedCritic::train(const Features& features, u64 seed) {
-  if (sample_.labels().size() < kLeastRowsToTrain) return;
-  trees_.emplace(features.describe(sample_.transitions(), seed), sample_.labels(),
-                 stratum_ == Stratum::kSteps ? kForSteps : kForRareRows);
-}
-
-void BoostedCritic::blame(const Columns& columns, std::span<double> by_field) const {
-  if (!trees_) return;
-  std::vector<double> gains(columns.all.size());
-  for (const BoostedTrees::Node& root : trees_->trees()) add_gains(root, gains);
-  gains[Columns::kAbsent] = 0;
-  for (std::size_t i = 0; i < by_field.size(); ++i) {
-    const Columns::Shown& field = columns.fields[i];
-    by_field[i] += gains[field.value] + gains[field.change] + gains[field.residual] +
-                   gains[field.residual_size];
-  }
+CriticKind critic_of_endings() {
+  return boosted_kind("endings", true, [](auto& at) { return at.ending() != Ending::kNone; });
 }
 
 }  // namespace tracegap::transitions

@@ -23,27 +23,33 @@ struct Boosting {
   int bins = 256;
 };
 
+/// Some of a table's rows, to train on. There may be no weights.
+struct LabelledRows {
+  RowList rows{};
+  std::vector<float> labels{};
+  std::vector<float> weights{};
+};
+
 class BoostedTrees {
  public:
-  /// Rows with less than `threshold` in the column go to the first child. A leaf has none.
+  /// A row with less than `threshold` in the column goes to the first child. A leaf has none.
   struct Node {
-    std::size_t column = 0;
+    u32 column = 0;
     float threshold = 0;
     double gain = 0;
     std::vector<Node> children{};
   };
 
-  /// `weights` may be empty.
-  BoostedTrees(const Table& table, std::span<const float> labels, const Boosting& boosting,
-               std::span<const float> weights = {});
+  /// It reads only these columns. Throws `Error` if XGBoost is missing.
+  BoostedTrees(const CellTable& table, std::vector<u32> columns, const LabelledRows& examples,
+               const Boosting& boosting);
 
-  /// Before any link function. Threads may call it together.
-  [[nodiscard]] std::vector<float> predict(const Table& table) const;
+  /// Before any link function.
+  [[nodiscard]] std::vector<float> predict(const CellTable& table, const RowList& rows) const;
   [[nodiscard]] std::vector<Node> trees() const;
 
  private:
   std::shared_ptr<void> booster_;
-  /// Those that it reads, of a very wide table. Otherwise empty.
   std::vector<u32> columns_;
 };
 

@@ -13,7 +13,7 @@ constexpr std::size_t kMostNumbersWithExtras = 32;
 
 }  // namespace
 
-u32 Columns::Shown::column(Measure measure) const {
+u32 Columns::Outcome::column(Measure measure) const {
   return std::array{value, change, residual, residual_size}[static_cast<std::size_t>(measure)];
 }
 
@@ -38,10 +38,11 @@ Columns::Columns(const live::RowLayout& layout) {
     add_action("previous action");
   }
   for (const live::Quantity& quantity : layout.quantities) {
-    Shown& field = fields.emplace_back(Shown{quantity, layout.first_quantity() + fields.size()});
+    Outcome& field =
+        fields.emplace_back(Outcome{quantity, layout.first_quantity() + fields.size()});
     field.before = add(quantity.is_scrambled ? "" : quantity.name, quantity.kind);
   }
-  for (Shown& field : fields) {
+  for (Outcome& field : fields) {
     if (!has_extras) break;
     const auto& [name, kind, terms, is_smooth, is_scrambled] = field.quantity;
     if (is_scrambled) continue;
@@ -53,7 +54,7 @@ Columns::Columns(const live::RowLayout& layout) {
   fields.push_back({{"reward", Kind::kReal, 1, any_is_smooth}, RowLayout::kReward});
   fields.push_back({{"ending", Kind::kWhole}, RowLayout::kEnding});
   fields.push_back({{"action mask", Kind::kName}, RowLayout::kMask});
-  for (Shown& field : fields) {
+  for (Outcome& field : fields) {
     const Kind kind = field.quantity.kind;
     const bool is_observed = field.before != kAbsent;
     field.value =

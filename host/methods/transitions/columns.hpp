@@ -24,7 +24,7 @@ struct Columns {
   };
 
   /// Something that a step shows, and that may differ.
-  struct Shown {
+  struct Outcome {
     live::Quantity quantity;
     /// In an episode's row.
     std::size_t place;
@@ -47,7 +47,7 @@ struct Columns {
   u32 context = 0;
   u32 previous_action = kAbsent;
   /// The observation's quantities, and then the reward, the ending and the mask.
-  std::vector<Shown> fields;
+  std::vector<Outcome> fields;
 
   [[nodiscard]] u32 observed() const { return static_cast<u32>(fields.size() - 3); }
   [[nodiscard]] u32 reward() const { return observed(); }

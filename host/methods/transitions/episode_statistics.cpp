@@ -1,16 +1,12 @@
-#include "host/methods/transitions/episode_statistics.hpp"
-
-#include <algorithm>
+// Numbers that sum up an episode, to hold a side's episodes against each other.
 #include <bit>
-#include <cmath>
 
-#include "host/core/hashing.hpp"
-#include "host/methods/transitions/moment_critic.hpp"
+#include "host/methods/transitions/independence.hpp"
+#include "host/methods/transitions/moments.hpp"
 
 namespace tracegap::transitions {
 namespace {
 
-constexpr std::size_t kTransitionsToFit = 3000;
 /// A table's cells get this part of the memory, and take some hundredths of a second to a million.
 constexpr u64 kMemoryPerCell = 64;
 constexpr u64 kMostSummedCells = 4'000'000;
@@ -29,33 +25,19 @@ enum Place : std::size_t {
   kStatistics = kFirstSymbol + kSymbols
 };
 
-Features fitted(const Features& features, const std::vector<SharedPair>& pairs) {
-  std::vector<Transition> all;
-  for (const SharedPair& pair : pairs) {
-    for (const live::Episode& episode : pair->sides) {
-      for (std::size_t i = 0; i < episode.transitions(); ++i) all.push_back(episode[i]);
-    }
-  }
-  std::vector<Transition> sample;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (hashed(0, i) % all.size() < kTransitionsToFit) sample.push_back(all[i]);
-  }
-  // The second fit starts from the first one's view of the outliers.
-  return features.fitted_to(sample).fitted_to(sample);
-}
-
-std::vector<double> sum_up(const Described& described, u32 begin, u32 end, const Features& features,
-                           const MomentCritic& moments) {
+std::vector<double> sum_up(const PairTable& described, std::size_t pair, u32 side,
+                           const Features& features) {
+  const u32 begin = described.begin(pair, side);
+  const u32 end = described.end(pair, side);
   std::vector<double> sums(kStatistics);
-  std::vector<float> products(moments.size());
-  const std::vector<Columns::Shown>& fields = features.columns().fields;
+  const std::vector<float> products = moments_of(described, pair, side, features);
+  const std::vector<Columns::Outcome>& fields = features.columns().fields;
   for (u32 row = begin; row < end; ++row) {
     const float* cells = described.table[row];
     for (std::size_t i = 0; i < fields.size(); ++i) {
       sums[(row == begin ? kFirstReset : kFirstValue) + i % kValues] +=
           features.scale(fields[i].value).standardised(cells[fields[i].value], kFurthestValue);
     }
-    if (row > begin) moments.add_products(cells, features, products.data());
     if (!features.layout().has_identities) continue;
     const double* shown = described.transitions[row].after;
     const double action = features.layout().action_ranges.empty() ? shown[RowLayout::kAction] : 0;
@@ -84,16 +66,13 @@ u64 most_transitions_to_sum_up(const live::RowLayout& layout, u64 max_bytes) {
 std::vector<stats::Contrast> episode_statistics(const live::RowLayout& layout,
                                                 live::Tolerance tolerance,
                                                 std::vector<SharedPair> pairs, u64 seed) {
-  const Features features = fitted(Features(layout, tolerance), pairs);
-  const MomentCritic moments(features);
-  const Described described = features.describe(std::move(pairs), seed);
+  const Features features = Features(layout, tolerance).fitted_to(pairs);
+  const PairTable described = features.describe(std::move(pairs), seed);
   std::vector<stats::Contrast> contrasts(kStatistics);
   for (std::size_t pair = 0; pair < described.pairs.size(); ++pair) {
     for (u32 side = 0; side < 2; ++side) {
-      const u32 begin = described.begin(pair, side);
-      const u32 end = described.end(pair, side);
-      if (begin == end) continue;
-      const std::vector<double> sums = sum_up(described, begin, end, features, moments);
+      if (described.begin(pair, side) == described.end(pair, side)) continue;
+      const std::vector<double> sums = sum_up(described, pair, side, features);
       for (std::size_t i = 0; i < kStatistics; ++i)
         (side == 0 ? contrasts[i].first : contrasts[i].second).push_back(sums[i]);
     }

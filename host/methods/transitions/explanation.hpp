@@ -1,64 +1,40 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <vector>
-
-#include "host/methods/transitions/panel.hpp"
-#include "host/methods/transitions/rule_check.hpp"
-#include "host/methods/transitions/sample.hpp"
+#include "host/methods/transitions/locate.hpp"
 #include "host/systems/live/recorder.hpp"
 
 namespace tracegap::transitions {
 
-/// A few rival rules for why the bets are won, and how each fares on the pairs that come after.
-/// It speaks for the best that is confirmed, or else for the best.
-class Explanation {
- public:
-  /// `attempt` counts from 1. Each one raises the bar, as it is one more chance to pass by luck.
-  Explanation(Panel& panel, u32 attempt, u64 seed, const kernels::Workers& workers);
+/// A rule for why the bets are won, and how it fares on the pairs that come after.
+struct Explanation {
+  /// What the rule was found in.
+  Sample sample;
+  RuleCheck check;
+  double merit;
+  /// From 1. Each one raises the bar, as it is one more chance to pass by luck.
+  u32 attempt;
+  bool is_within_tolerance;
 
-  /// Nothing else may be called if so.
-  [[nodiscard]] bool is_empty() const { return rivals_.empty(); }
-  [[nodiscard]] std::vector<std::shared_ptr<const Tester>> testers() const;
-
-  void read(const Described& pairs);
-  /// From now on any rule that is confirmed will do.
-  void stop_waiting() { is_waiting_ = false; }
-
-  [[nodiscard]] u64 fresh_pairs() const { return rivals_[0].check.pairs(); }
-  [[nodiscard]] bool is_confirmed() const { return confirms(chosen()); }
-  /// Whether it is confirmed, or is a good guess that has not yet had its chance.
-  [[nodiscard]] bool is_credible() const;
-  /// Whether it is confirmed, and no better rule is still worth waiting for.
-  [[nodiscard]] bool is_final() const;
-  /// Whether the difference is no more than the tolerance. Only the first attempt is believed
+  [[nodiscard]] double p_value() const { return std::min(check.p_value() * attempt, 1.0); }
+  /// The verdict is already in, so a rule need only pass at this level.
+  [[nodiscard]] bool is_confirmed() const { return p_value() <= 0.01; }
+  /// Whether the difference seems no more than the tolerance. Only the first attempt is believed
   /// before it is confirmed, so that wrong guesses cannot hold a verdict back for long.
   [[nodiscard]] bool is_tolerated() const {
-    return chosen().is_tolerated && (attempt_ == 1 || is_confirmed());
+    return is_within_tolerance && (attempt == 1 || is_confirmed());
   }
-  [[nodiscard]] std::vector<u32> tolerated_fields() const;
 
-  [[nodiscard]] TransitionFinding finding(const live::Recorder& recorder) const;
-  [[nodiscard]] std::optional<Witness> witness(const live::Recorder& recorder,
-                                               Matching matching) const;
-
- private:
-  struct Rival {
-    RuleCheck check;
-    bool is_tolerated;
-    double worth;
-  };
-
-  [[nodiscard]] double p_value(const Rival& rival) const;
-  [[nodiscard]] bool confirms(const Rival& rival) const;
-  [[nodiscard]] const Rival& chosen() const;
-
-  u32 attempt_;
-  u64 seed_;
-  Sample sample_;
-  std::vector<Rival> rivals_;
-  bool is_waiting_ = true;
+  [[nodiscard]] TransitionFinding finding(const live::Recorder& recorder, u64 seed) const;
+  /// For discrete systems: the actions of an episode that showed the event, and its last two
+  /// observations. The rates are among transitions with the same observation and action before.
+  [[nodiscard]] std::optional<Witness> witness(const live::Recorder& recorder, Matching matching,
+                                               u64 seed) const;
 };
+
+/// Those of the pairs that showed the rule's event, cut to about the length that it takes.
+std::vector<Tester> testers_for(const Sample& sample, const Rule& rule);
+/// As a `TransitionFinding` has them.
+std::string where_text(const Sample& sample, const Rule& rule, const live::Recorder& recorder);
+std::string event_text(const Sample& sample, const Rule& rule, const live::Recorder& recorder);
 
 }  // namespace tracegap::transitions

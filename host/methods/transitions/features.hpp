@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "host/core/hashing.hpp"
 #include "host/methods/transitions/columns.hpp"
 #include "host/methods/transitions/smooth_model.hpp"
 #include "host/methods/transitions/table.hpp"
@@ -14,24 +15,31 @@ namespace tracegap::transitions {
 using live::EpisodePair;
 using SharedPair = std::shared_ptr<const EpisodePair>;
 
+std::vector<SharedPair> shared(std::vector<EpisodePair> pairs);
+
 /// The transitions of some pairs: of the first pair's first episode, then of its second, and so on.
-struct Described {
+struct PairTable {
   std::vector<SharedPair> pairs;
   std::vector<Transition> transitions{};
-  /// Where each episode's begin, and then their end.
+  /// For each row, its episode; and for each episode, its first row.
+  std::vector<u32> episodes{};
   std::vector<u32> starts{0};
-  Table table{};
+  CellTable table{};
 
   [[nodiscard]] u32 begin(std::size_t pair, u32 side) const { return starts[2 * pair + side]; }
   [[nodiscard]] u32 end(std::size_t pair, u32 side) const { return starts[2 * pair + side + 1]; }
+  [[nodiscard]] u32 pair_index(u32 row) const { return episodes[row] / 2; }
+  [[nodiscard]] u32 side(u32 row) const { return episodes[row] % 2; }
+  [[nodiscard]] int sign(u32 row) const { return side(row) == 0 ? 1 : -1; }
 };
 
 /// Turns transitions into rows. Real numbers get noise of the size of the tolerance, so that a
-/// critic cannot tell the sides by their rounding. It never changes, and never looks at the side.
+/// critic cannot tell the sides by their rounding. It never looks at the side.
 class Features {
  public:
   /// Noise is never more than so many tolerances.
   static constexpr double kMostNoise = 3.5;
+  static constexpr std::size_t kStepsToFit = 3000;
 
   /// What is usual in a column.
   struct Scale {
@@ -46,11 +54,11 @@ class Features {
 
   Features(live::RowLayout layout, live::Tolerance tolerance);
 
-  /// `labels` are the sides, as a `Reservoir` has them. With none, all is taken for one side.
-  [[nodiscard]] Features fitted_to(std::span<const Transition> sample,
-                                   std::span<const float> labels = {}) const;
-  /// With so many times the noise in a field.
-  [[nodiscard]] Features blurred(u32 field, double factor) const;
+  /// With the smooth model and the scales of a sample of the steps, on both sides or only the
+  /// first.
+  [[nodiscard]] Features fitted_to(const std::vector<SharedPair>& pairs, u32 sides = 2) const;
+  /// Multiplies the noise in a field.
+  void blur(u32 field, double factor) { blurs_[field] *= factor; }
 
   [[nodiscard]] const live::RowLayout& layout() const { return layout_; }
   [[nodiscard]] const Columns& columns() const { return columns_; }
@@ -60,19 +68,14 @@ class Features {
   [[nodiscard]] double noise(u32 field, double size) const {
     return tolerance(field, size) * blurs_[field];
   }
-  /// With no noise, but whole if it is as near to that as a row's numbers need be.
-  [[nodiscard]] float exact_cell(u32 field, double value) const;
-  /// Whether some residual is larger than nearly all were.
-  [[nodiscard]] bool is_surprising(const float* row) const;
 
   /// With no seed there is no noise. Otherwise a seed must serve only once.
-  [[nodiscard]] Table describe(std::span<const Transition> transitions,
-                               std::optional<u64> seed) const;
-  [[nodiscard]] Described describe(std::vector<SharedPair> pairs, u64 seed) const;
+  [[nodiscard]] CellTable describe(std::span<const Transition> transitions,
+                                   std::optional<u64> seed) const;
+  [[nodiscard]] PairTable describe(std::vector<SharedPair> pairs, u64 seed) const;
 
  private:
-  class Noise;
-  void fill_row(const Transition& transition, const double* residuals, Noise& noise,
+  void fill_row(const Transition& transition, const double* residuals, std::optional<u64> seed,
                 float* row) const;
 
   live::RowLayout layout_;
@@ -81,8 +84,6 @@ class Features {
   SmoothModel model_;
   std::vector<double> blurs_;
   std::vector<Scale> scales_;
-  /// Columns, each with the size past which it is a surprise.
-  std::vector<std::pair<u32, float>> surprises_;
 };
 
 }  // namespace tracegap::transitions

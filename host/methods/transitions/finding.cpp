@@ -1,8 +1,5 @@
-#include "host/methods/transitions/finding.hpp"
-
-#include <numeric>
-
-#include "host/methods/transitions/rule_text.hpp"
+// Puts a rule into figures and examples.
+#include "host/methods/transitions/explanation.hpp"
 #include "host/methods/transitions/statistics.hpp"
 
 namespace tracegap::transitions {
@@ -10,7 +7,6 @@ namespace {
 
 constexpr std::size_t kMostTesters = 12;
 constexpr std::size_t kExamples = 3;
-constexpr std::size_t kRowsForYardstick = 3000;
 /// Examples are the closest of so many transitions with the event and so many without.
 constexpr std::size_t kExampleCandidates = 200;
 constexpr std::size_t kExamplePartners = 3000;
@@ -20,16 +16,9 @@ constexpr double kAsGoodAsEqual = 1e-3;
 /// elsewhere.
 constexpr std::size_t kPointsOfAKind = 150;
 
-Rows on_side(const Sample& sample, Rows rows, u32 side) {
+RowList on_side(const Sample& sample, RowList rows, u32 side) {
   std::erase_if(rows, [&](u32 row) { return sample.side(row) != side; });
   return rows;
-}
-
-std::vector<Transition> transitions_at(const Sample& sample, const Rows& rows) {
-  std::vector<Transition> transitions;
-  transitions.reserve(rows.size());
-  for (const u32 row : rows) transitions.push_back(sample.transition(row));
-  return transitions;
 }
 
 double as_number(float cell) {
@@ -38,16 +27,10 @@ double as_number(float cell) {
                                : cell * std::numeric_limits<double>::infinity();
 }
 
-/// The column that a finding's figures are of.
-u32 measured_column(const Sample& sample, const Rule& rule) {
-  return rule.measure == Measure::kResidualSize ? sample.columns().fields[rule.field].residual
-                                                : rule.event.column;
-}
-
 ExampleTransition example_at(const Sample& sample, u32 row, const Rule& rule,
                              const live::Recorder& recorder) {
   const RowLayout& layout = recorder.layout();
-  const Transition& transition = sample.transition(row);
+  const Transition& transition = sample.transitions[row];
   const auto observation_in = [&](const double* from) -> ExampleTransition::Value {
     if (const live::Observation* symbol = recorder.symbol_of(from[RowLayout::kIdentity]))
       return {symbol->symbol};
@@ -57,7 +40,7 @@ ExampleTransition example_at(const Sample& sample, u32 row, const Rule& rule,
                             .next = observation_in(transition.after),
                             .reward = transition.after[RowLayout::kReward],
                             .ending = transition.ending(),
-                            .measured = as_number(sample.clean()[row][rule.event.column])};
+                            .measured = as_number(sample.clean[row][rule.event.column])};
   if (example.step == 0) return example;
   if (example.step > 1 || recorder.shows_resets())
     example.observation = observation_in(transition.before);
@@ -72,22 +55,22 @@ ExampleTransition example_at(const Sample& sample, u32 row, const Rule& rule,
 
 /// Pairs of rows, the favoured side's first, that differ in the event and in little else.
 std::vector<std::array<u32, 2>> closest_rows(const Sample& sample, const Rule& rule,
-                                             const std::array<Rows, 2>& by_event) {
+                                             const std::array<RowList, 2>& by_event) {
   const Columns& columns = sample.columns();
-  std::vector<u32> compared(sample.features().layout().action_width());
+  std::vector<u32> compared(sample.features.layout().action_width());
   std::iota(compared.begin(), compared.end(), Columns::kFirstAction);
   for (u32 i = 0; i < columns.observed(); ++i) compared.push_back(columns.fields[i].before);
   for (const Bound& bound : rule.where) compared.push_back(bound.column);
   const auto distance = [&](u32 one, u32 other) {
     double sum = 0;
     for (const u32 column : compared) {
-      const float gap = sample.clean()[one][column] - sample.clean()[other][column];
-      const float apart = std::min(std::abs(gap) * sample.features().scale(column).per_unit, 3.0F);
+      const float gap = sample.clean[one][column] - sample.clean[other][column];
+      const float apart = std::min(std::abs(gap) * sample.features.scale(column).per_unit, 3.0F);
       sum += apart * apart;
     }
     return sum;
   };
-  const Rows partners =
+  const RowList partners =
       thinned(on_side(sample, by_event[1], 1 - rule.favoured_side()), kExamplePartners);
   std::vector<std::pair<double, std::array<u32, 2>>> found;
   for (const u32 row :
@@ -95,8 +78,8 @@ std::vector<std::array<u32, 2>> closest_rows(const Sample& sample, const Rule& r
     if (partners.empty()) break;
     // The wider the gap in the field, the further apart they may otherwise be.
     const auto remoteness = [&](u32 other) {
-      const double gap = static_cast<double>(sample.clean()[row][rule.event.column]) -
-                         sample.clean()[other][rule.event.column];
+      const double gap = static_cast<double>(sample.clean[row][rule.event.column]) -
+                         sample.clean[other][rule.event.column];
       const bool has_sizes = columns.all[rule.event.column].kind == Kind::kReal;
       return (distance(row, other) + kAsGoodAsEqual) / (has_sizes ? gap * gap + kLeastSpread : 1);
     };
@@ -113,9 +96,8 @@ std::vector<std::array<u32, 2>> closest_rows(const Sample& sample, const Rule& r
   return closest;
 }
 
-/// A condition's, or else the cause that the drift goes most in step with.
-u32 column_to_plot(const Sample& sample, const Rule& rule, const Rows& rows) {
-  const Columns& columns = sample.columns();
+/// A condition's, or else the field's own value before the step, if that is real.
+u32 column_to_plot(const Columns& columns, const Rule& rule) {
   if (rule.is_of_resets())
     return columns.fields[rule.field == 0 && columns.observed() > 1 ? 1 : 0].value;
   for (const Bound& bound : rule.where) {
@@ -123,45 +105,60 @@ u32 column_to_plot(const Sample& sample, const Rule& rule, const Rows& rows) {
       return bound.column;
   }
   if (!rule.where.empty()) return rule.where[0].column;
-  const auto standard = [&](u32 row, u32 column) {
-    return sample.features().scale(column).standardised(sample.clean()[row][column], 3);
-  };
-  u32 best = Columns::kStep;
-  double most = 0;
-  for (u32 i = 0; i < columns.observed() && columns.fields[i].quantity.kind == Kind::kReal; ++i) {
-    double sum = 0;
-    for (const u32 row : rows) {
-      sum += (sample.side(row) == 0 ? 1.0 : -1.0) * standard(row, rule.event.column) *
-             standard(row, columns.fields[i].before);
-    }
-    if (std::abs(sum) > most) best = columns.fields[i].before;
-    most = std::max(most, std::abs(sum));
-  }
-  return best;
+  const Columns::Outcome& own = columns.fields[rule.field < columns.observed() ? rule.field : 0];
+  return own.quantity.kind == Kind::kReal ? own.before : Columns::kStep;
 }
 
-void add_plot(const Sample& sample, const Rule& rule, const std::array<Rows, 2>& by_event,
+void add_plot(const Sample& sample, const Rule& rule, const std::array<RowList, 2>& by_event,
               TransitionFinding& finding) {
   Rule everywhere = rule;
   if (!rule.is_of_resets()) everywhere.where.clear();
-  Rows elsewhere = sample.rows_of(everywhere);
-  const u32 across = column_to_plot(sample, rule, elsewhere);
-  std::erase_if(elsewhere, [&](u32 row) { return rule.applies(sample.table()[row]); });
+  RowList elsewhere = sample.rows_of(everywhere);
+  const u32 across = column_to_plot(sample.columns(), rule);
+  std::erase_if(elsewhere, [&](u32 row) { return rule.applies(sample.table[row]); });
   finding.plotted_against = sample.columns().all[across].name;
   for (u32 side = 0; side < 2; ++side) {
-    for (const Rows& kind : {by_event[0], by_event[1], elsewhere}) {
+    for (const RowList& kind : {by_event[0], by_event[1], elsewhere}) {
       for (const u32 row : thinned(on_side(sample, kind, side), kPointsOfAKind)) {
-        const float* cells = sample.clean()[row];
+        const float* cells = sample.clean[row];
         finding.points[side].push_back({cells[across], cells[rule.event.column]});
       }
     }
   }
 }
 
+/// All of a finding but how it fared on fresh episodes. Its sizes are measured with `of_first`.
+TransitionFinding describe_rule(const Sample& sample, const Rule& rule, const Features& of_first,
+                                const live::Recorder& recorder) {
+  const RowList rows = sample.rows_of(rule);
+  const std::array<RowList, 2> by_event = sample.split(rows, rule.event);
+  TransitionFinding finding{by_names(rule, sample.columns()), where_text(sample, rule, recorder),
+                            event_text(sample, rule, recorder)};
+  finding.rule.testers = testers_for(sample, rule);
+  std::array<Spread, 2> spreads;
+  const CellTable measured = of_first.describe(sample.transitions, std::nullopt);
+  const u32 column = rule.measure == Measure::kResidualSize
+                         ? sample.columns().fields[rule.field].residual
+                         : rule.event.column;
+  for (const u32 row : rows) {
+    ++finding.reached[sample.side(row)];
+    if (is_ordinary(measured[row][column])) spreads[sample.side(row)].add(measured[row][column]);
+  }
+  for (const u32 row : by_event[0]) ++finding.matched[sample.side(row)];
+  finding.means = {spreads[0].mean(), spreads[1].mean()};
+  finding.deviations = {spreads[0].deviation(), spreads[1].deviation()};
+  for (const std::array<u32, 2>& both : closest_rows(sample, rule, by_event)) {
+    for (const u32 row : both)
+      finding.examples[sample.side(row)].push_back(example_at(sample, row, rule, recorder));
+  }
+  add_plot(sample, rule, by_event, finding);
+  return finding;
+}
+
 }  // namespace
 
 std::vector<Tester> testers_for(const Sample& sample, const Rule& rule) {
-  Rows rows;
+  RowList rows;
   for (const u32 row :
        on_side(sample, sample.split(sample.rows_of(rule), rule.event)[0], rule.favoured_side())) {
     if (!sample.pair(row).tester) continue;
@@ -175,44 +172,31 @@ std::vector<Tester> testers_for(const Sample& sample, const Rule& rule) {
   std::vector<Tester> testers;
   for (const u32 row : thinned(rows, kMostTesters)) {
     Tester& tester = testers.emplace_back(*sample.pair(row).tester);
-    const u32 step = sample.transition(row).step();
+    const u32 step = sample.transitions[row].step();
     tester.length = std::min(tester.length, std::max(is_timed ? step : step + step / 2 + 4, 1U));
   }
   return testers;
 }
 
-Features yardstick_from(const Sample& sample) {
-  Rows rows(sample.table().size());
-  std::iota(rows.begin(), rows.end(), 0);
-  const std::vector<Transition> first =
-      transitions_at(sample, thinned(on_side(sample, rows, 0), kRowsForYardstick));
-  // The first fit starts from the weights of the model of both, and the second is free of them.
-  return sample.features().fitted_to(first).fitted_to(first);
-}
-
-TransitionFinding describe_rule(const Sample& sample, const Rule& rule, const Features& yardstick,
-                                const live::Recorder& recorder) {
-  const Rows rows = sample.rows_of(rule);
-  const std::array<Rows, 2> by_event = sample.split(rows, rule.event);
-  TransitionFinding finding{by_names(rule, sample.columns()), where_text(sample, rule, recorder),
-                            event_text(sample, rule, recorder)};
-  finding.rule.testers = testers_for(sample, rule);
-  std::array<Spread, 2> spreads;
-  const Table measured = yardstick.describe(transitions_at(sample, rows), std::nullopt);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    ++finding.reached[sample.side(rows[i])];
-    const float cell = measured[i][measured_column(sample, rule)];
-    if (is_ordinary(cell)) spreads[sample.side(rows[i])].add(cell);
+TransitionFinding Explanation::finding(const live::Recorder& recorder, u64 seed) const {
+  // A model of both systems wavers between the two, which tells them apart but not by how much. The
+  // first fit starts from that model's weights, and the second is free of them.
+  const Features of_first = sample.features.fitted_to(sample.pairs, 1).fitted_to(sample.pairs, 1);
+  TransitionFinding found = describe_rule(sample, check.rule, of_first, recorder);
+  if (is_confirmed()) {
+    // The search chose the rule for its contrast, so only fresh pairs give its true size.
+    TransitionFinding fresh =
+        describe_rule(Sample(sample.features, check.kept, seed), check.rule, of_first, recorder);
+    if (fresh.examples[0].empty()) fresh.examples = std::move(found.examples);
+    if (fresh.rule.testers.empty()) fresh.rule.testers = std::move(found.rule.testers);
+    found = std::move(fresh);
+    found.confirmed = true;
+    found.reached = check.reached;
+    found.matched = check.matched;
   }
-  for (const u32 row : by_event[0]) ++finding.matched[sample.side(row)];
-  finding.means = {spreads[0].mean(), spreads[1].mean()};
-  finding.deviations = {spreads[0].deviation(), spreads[1].deviation()};
-  for (const std::array<u32, 2>& both : closest_rows(sample, rule, by_event)) {
-    for (const u32 row : both)
-      finding.examples[sample.side(row)].push_back(example_at(sample, row, rule, recorder));
-  }
-  add_plot(sample, rule, by_event, finding);
-  return finding;
+  found.p_value = p_value();
+  found.fresh_pairs = check.pairs;
+  return found;
 }
 
 }  // namespace tracegap::transitions

@@ -7,8 +7,6 @@
 #include <tuple>
 #include <utility>
 
-#include "host/core/hashing.hpp"
-#include "host/methods/transitions/episode_statistics.hpp"
 #include "host/methods/transitions/statistics.hpp"
 #include "host/systems/live/player.hpp"
 
@@ -34,10 +32,10 @@ constexpr double kProof = 0.01;
 /// episodes' deviations, and not merely significant.
 constexpr double kDwarfingGap = 20;
 
-class Check {
+class VariationCheck {
  public:
-  Check(live::LiveSystems& systems, const Settings& settings, u64 steps, u64 most_runs,
-        const Agent& agent)
+  VariationCheck(live::LiveSystems& systems, const CriticSettings& settings, u64 steps,
+                 u64 most_runs, const Agent& agent)
       : systems_(systems),
         settings_(settings),
         agent_(agent),
@@ -112,7 +110,8 @@ class Check {
       std::ranges::copy(stretch.episodes, std::back_inserter(episodes_[side]));
     if (episodes_[side].size() < kLeastInAStretch || systems_.stopped()) return 1;
     std::vector<stats::Series> statistics;
-    for (stats::Contrast& contrast : statistics_of(episodes_[side]))
+    for (stats::Contrast& contrast : episode_statistics(
+             recorder_.layout(), {settings_.atol, settings_.rtol}, episodes_[side], next_seed()))
       statistics.push_back(std::move(side == 0 ? contrast.first : contrast.second));
     const double by_time = stats::dependence_p_value(statistics, next_seed());
     if (systems_.batch(side) == 1 || by_time <= kProof / 2) return by_time;
@@ -185,15 +184,10 @@ class Check {
     return false;
   }
 
-  std::vector<stats::Contrast> statistics_of(const std::vector<SharedPair>& episodes) {
-    return episode_statistics(recorder_.layout(), {settings_.atol, settings_.rtol}, episodes,
-                              next_seed());
-  }
-
   u64 next_seed() { return hashed(~settings_.seed, ++seeds_used_); }
 
   live::LiveSystems& systems_;
-  const Settings& settings_;
+  const CriticSettings& settings_;
   const Agent& agent_;
   u64 steps_;
   u64 most_runs_;
@@ -208,11 +202,11 @@ class Check {
 
 }  // namespace
 
-IndependenceCheck check_independence(live::LiveSystems& systems, const Settings& settings,
+IndependenceCheck check_independence(live::LiveSystems& systems, const CriticSettings& settings,
                                      u64 steps, u64 most_runs, const Agent& agent) {
   // Dependence on one side alone is a difference.
   if (settings.independent || systems.has_model()) return {};
-  return Check(systems, settings, steps, most_runs, agent).run();
+  return VariationCheck(systems, settings, steps, most_runs, agent).run();
 }
 
 }  // namespace tracegap::transitions

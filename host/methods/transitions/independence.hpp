@@ -2,7 +2,9 @@
 
 #include <string>
 
+#include "host/methods/transitions/features.hpp"
 #include "host/methods/transitions/settings.hpp"
+#include "host/stats/dependence.hpp"
 #include "host/systems/live/live_systems.hpp"
 
 namespace tracegap::transitions {
@@ -21,7 +23,17 @@ struct IndependenceCheck {
 ///
 /// It takes about `steps` on a side, and several times that if the side seems to vary, within the
 /// run's budget and `most_runs`. It acts at random, or by the agent if there is one.
-IndependenceCheck check_independence(live::LiveSystems& systems, const Settings& settings,
+IndependenceCheck check_independence(live::LiveSystems& systems, const CriticSettings& settings,
                                      u64 steps, u64 most_runs, const Agent& agent = {});
+
+/// The most transitions, on each side, that `episode_statistics` should be given.
+u64 most_transitions_to_sum_up(const live::RowLayout& layout, u64 max_bytes);
+
+/// What the critics bet on, as means over each episode: values, symbols, and the moments of the
+/// residuals from a smooth model. That model is fitted to all alike, whatever their order. An
+/// episode that was never played is left out.
+std::vector<stats::Contrast> episode_statistics(const live::RowLayout& layout,
+                                                live::Tolerance tolerance,
+                                                std::vector<SharedPair> pairs, u64 seed);
 
 }  // namespace tracegap::transitions

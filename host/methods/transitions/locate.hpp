@@ -1,23 +1,27 @@
+// Finds a short rule for why the critics win.
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "host/methods/transitions/sample.hpp"
+#include "host/methods/transitions/rule.hpp"
 #include "kernels/workers.hpp"
 
 namespace tracegap::transitions {
 
-struct Weighed {
+struct RatedRule {
   Rule rule;
   /// About its squared z-score in the sample.
-  double worth = 0;
+  double merit = 0;
 };
 
-/// The short rules that best explain why the critics win, the best first. The sample begins with
-/// `telling` pairs that the critics had much to say of. `blame` says which fields they rest on.
-/// A rule is only a guess until fresh episodes bear it out.
-std::vector<Weighed> locate(const Sample& sample, std::size_t telling,
-                            std::span<const double> blame, const kernels::Workers& workers);
+/// The best rule, with a merit of 0 if there is none. It is only a guess until fresh episodes bear
+/// it out. The sample begins with so many pairs on which a critic was confident.
+RatedRule locate(const Sample& sample, std::size_t decisive, std::span<const double> importance,
+                 const kernels::Workers& workers);
+
+/// The events that may tell the sides apart in a field, as rules that apply to all resets or to all
+/// steps: its most lopsided values, and the best thresholds on its measures.
+std::vector<Rule> candidate_events(const Sample& sample, u32 field, bool at_reset);
+
+/// Whether the contrast is gone once one side is moved towards the other by the tolerance.
+bool is_within_tolerance(const Sample& sample, const Rule& rule);
 
 }  // namespace tracegap::transitions

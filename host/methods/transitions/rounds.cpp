@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "host/core/limits.hpp"
+
 namespace tracegap::transitions {
 namespace {
 
@@ -28,12 +30,15 @@ constexpr u64 kLeastWidth = 8;
 
 }  // namespace
 
-Rounds::Rounds(live::LiveSystems& systems, live::Recorder& recorder, Plan plan)
+Rounds::Rounds(live::LiveSystems& systems, live::Recorder& recorder, const CriticSettings& settings,
+               Agent agent, bool has_testers)
     : systems_(systems),
       recorder_(recorder),
-      plan_(std::move(plan)),
-      player_(systems, recorder, plan_.max_bytes / kMemoryPerRoundByte),
-      search_(recorder.layout(), plan_.seed) {}
+      settings_(settings),
+      given_agent_(std::move(agent)),
+      has_testers_(has_testers),
+      player_(systems, recorder, settings_.max_memory / kMemoryPerRoundByte),
+      search_(recorder.layout(), settings.seed) {}
 
 u32 most_steps_in_memory(const live::RowLayout& layout, u64 max_bytes) {
   const u64 width = std::max<u64>(layout.width(), kLeastWidth);
@@ -41,16 +46,14 @@ u32 most_steps_in_memory(const live::RowLayout& layout, u64 max_bytes) {
       std::clamp<u64>(max_bytes / kMemoryPerRoundByte / kBytesPerNumber / width, 2, ~u32{0}));
 }
 
-u64 Rounds::steps_in_memory() const {
-  return most_steps_in_memory(recorder_.layout(), plan_.max_bytes);
-}
-
 u32 Rounds::episode_limit() const {
-  return static_cast<u32>(std::min<u64>(plan_.episode_limit, steps_in_memory() / 2));
+  return std::min<u32>(settings_.episode_limit.value_or(limits::kHorizon),
+                       most_steps_in_memory(recorder_.layout(), settings_.max_memory) / 2);
 }
 
 u64 Rounds::room() const {
-  return std::min(systems_.context().steps_left(), steps_in_memory());
+  return std::min<u64>(systems_.context().steps_left(),
+                       most_steps_in_memory(recorder_.layout(), settings_.max_memory));
 }
 
 double Rounds::steps_wanted() const {
@@ -108,14 +111,14 @@ std::vector<EpisodePair> Rounds::play_agent(u64 most_pairs) {
   const double cost = static_cast<double>(agent_.steps + 1) / static_cast<double>(agent_.pairs + 1);
   const auto wanted = static_cast<u64>(steps_wanted() / std::min(cost + 1, 2.0 * length)) + 1;
   return player_.play(
-      plan_.agent, static_cast<u32>(std::min({wanted, most_pairs, room() / 2 / length})), length);
+      given_agent_, static_cast<u32>(std::min({wanted, most_pairs, room() / 2 / length})), length);
 }
 
 std::vector<EpisodePair> Rounds::play(u64 most_pairs) {
-  if (room() < 2 || most_pairs == 0 || !(plan_.agent || plan_.has_testers)) return {};
+  if (room() < 2 || most_pairs == 0 || !(given_agent_ || has_testers_)) return {};
   // An agent that stops at once would never catch up by its steps alone.
   const bool is_agents_turn =
-      plan_.agent && (!plan_.has_testers || agent_.steps + agent_.pairs <= testers_.steps);
+      given_agent_ && (!has_testers_ || agent_.steps + agent_.pairs <= testers_.steps);
   std::vector<EpisodePair> pairs =
       is_agents_turn ? play_agent(most_pairs) : play_testers(most_pairs);
   Spent& spent = is_agents_turn ? agent_ : testers_;

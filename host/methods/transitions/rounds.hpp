@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "host/core/limits.hpp"
 #include "host/methods/transitions/settings.hpp"
 #include "host/methods/transitions/tester_search.hpp"
 #include "host/systems/live/player.hpp"
@@ -16,23 +15,16 @@ u32 most_steps_in_memory(const live::RowLayout& layout, u64 max_bytes);
 /// budget ends between pairs, and never cuts one for what happened in it.
 class Rounds {
  public:
-  struct Plan {
-    u32 episode_limit;
-    Agent agent;
-    bool has_testers;
-    u64 seed;
-    u64 max_bytes;
-  };
-
-  /// The systems and the recorder must outlive this.
-  Rounds(live::LiveSystems& systems, live::Recorder& recorder, Plan plan);
+  /// All but the agent, which may be empty, must outlive this.
+  Rounds(live::LiveSystems& systems, live::Recorder& recorder, const CriticSettings& settings,
+         Agent agent, bool has_testers);
 
   /// Empty if nothing more fits the budget, or the systems have stopped.
   std::vector<EpisodePair> play(u64 most_pairs);
 
   [[nodiscard]] TesterSearch& search() { return search_; }
   [[nodiscard]] u64 steps() const { return agent_.steps + testers_.steps; }
-  /// The plan's, or what fits the memory.
+  /// The settings', or what fits the memory.
   [[nodiscard]] u32 episode_limit() const;
   /// Whether the longest episode was stopped by its allowed length, and not by its own end.
   [[nodiscard]] bool cuts_longest() const { return cuts_longest_; }
@@ -47,14 +39,15 @@ class Rounds {
   [[nodiscard]] double steps_wanted() const;
   /// The most that a round may take if all its episodes run to their full length.
   [[nodiscard]] u64 room() const;
-  [[nodiscard]] u64 steps_in_memory() const;
   [[nodiscard]] u32 longest_allowed() const;
   std::vector<EpisodePair> play_testers(u64 most_pairs);
   std::vector<EpisodePair> play_agent(u64 most_pairs);
 
   live::LiveSystems& systems_;
   const live::Recorder& recorder_;
-  Plan plan_;
+  const CriticSettings& settings_;
+  Agent given_agent_;
+  bool has_testers_;
   live::Player player_;
   TesterSearch search_;
   Spent agent_;
@@ -63,10 +56,5 @@ class Rounds {
   u32 agent_length_ = 0;
   bool cuts_longest_ = false;
 };
-
-inline Rounds::Plan rounds_for(const Settings& settings, const Agent& agent) {
-  return {settings.episode_limit.value_or(limits::kHorizon), agent, true, settings.seed,
-          settings.max_memory};
-}
 
 }  // namespace tracegap::transitions

@@ -1,11 +1,10 @@
-#include "host/methods/transitions/rule_text.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <set>
 
 #include "host/core/text.hpp"
+#include "host/methods/transitions/explanation.hpp"
 
 namespace tracegap::transitions {
 namespace {
@@ -31,8 +30,8 @@ std::string value_text(const Bound& bound) {
 template <class NameOf>
 std::string names_text(const Sample& sample, const Bound& bound, NameOf name_of) {
   std::set<float> values;
-  for (u32 row = 0; row < sample.table().size(); ++row) {
-    if (bound.holds(sample.table()[row])) values.insert(sample.table()[row][bound.column]);
+  for (u32 row = 0; row < sample.table.size(); ++row) {
+    if (bound.holds(sample.table[row])) values.insert(sample.table[row][bound.column]);
   }
   if (bound.low == bound.high) values = {bound.low};
   std::vector<std::string> names;

@@ -5,7 +5,7 @@
 namespace tracegap::transitions {
 
 /// What the test of transitions is told.
-struct Settings : live::StepSettings {
+struct CriticSettings : live::StepSettings {
   double alpha;
   bool early_stop;
   bool independent;

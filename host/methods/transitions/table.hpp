@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
+#include <numeric>
 #include <vector>
 
 #include "kernels/portability.hpp"
 
 namespace tracegap::transitions {
 
-/// Stands for infinity in a table, and twice its negative for NaN. So both are values like any
-/// other.
+/// A cell holds this for infinity, and the next for NaN, so that both are values like any other.
 inline constexpr float kInfinite = 1e30F;
 inline constexpr float kNotANumber = -2 * kInfinite;
 
@@ -23,30 +22,32 @@ inline bool is_ordinary(double cell) {
   return std::abs(cell) < kInfinite;
 }
 
+using RowList = std::vector<u32>;
+
+/// From 0 to one less than this.
+inline RowList indices_below(std::size_t end) {
+  RowList all(end);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+/// At most so many, evenly spaced.
+inline RowList thinned(const RowList& rows, std::size_t most) {
+  RowList some(std::min(most, rows.size()));
+  for (std::size_t i = 0; i < some.size(); ++i) some[i] = rows[i * rows.size() / some.size()];
+  return some;
+}
+
 /// A row of numbers for each transition.
-class Table {
+class CellTable {
  public:
-  Table() = default;
-  Table(std::size_t rows, std::size_t width) : width_(width), cells_(rows * width) {}
+  CellTable() = default;
+  CellTable(std::size_t rows, std::size_t width) : width_(width), cells_(rows * width) {}
 
   [[nodiscard]] std::size_t size() const { return cells_.size() / width_; }
   [[nodiscard]] std::size_t width() const { return width_; }
   [[nodiscard]] const float* operator[](std::size_t row) const { return &cells_[row * width_]; }
   [[nodiscard]] float* operator[](std::size_t row) { return &cells_[row * width_]; }
-
-  [[nodiscard]] Table select(std::span<const u32> rows) const {
-    Table part(rows.size(), width_);
-    for (std::size_t i = 0; i < rows.size(); ++i) std::copy_n((*this)[rows[i]], width_, part[i]);
-    return part;
-  }
-
-  [[nodiscard]] Table select(std::span<const u32> rows, std::span<const u32> columns) const {
-    Table part(rows.size(), columns.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      for (std::size_t j = 0; j < columns.size(); ++j) part[i][j] = (*this)[rows[i]][columns[j]];
-    }
-    return part;
-  }
 
  private:
   std::size_t width_ = 1;

@@ -20,8 +20,10 @@ namespace tracegap::transitions {
 class TransitionTest final : public live::ConcurrentTest {
  public:
   struct Plan {
-    Rounds::Plan rounds;
     stats::Ledger alpha;
+    /// Who acts in its own pairs.
+    Agent agent{};
+    bool has_testers = true;
     /// Beside the tree, it rests after reading so many steps, unless it is on to something.
     u64 allowance = RunContext::kUnlimited;
     /// If set, being truncated after this step is no difference.
@@ -29,15 +31,15 @@ class TransitionTest final : public live::ConcurrentTest {
   };
 
   /// All must outlive this. Throws `Error` if the observations do not match.
-  TransitionTest(live::LiveSystems& systems, const Settings& settings, Plan plan,
+  TransitionTest(live::LiveSystems& systems, const CriticSettings& settings, Plan plan,
                  const kernels::Workers& workers);
 
   /// It only reads the pairs that it is given, and plays none.
-  TransitionTest(live::Recorder recorder, const RunContext& context, const Settings& settings,
+  TransitionTest(live::Recorder recorder, const RunContext& context, const CriticSettings& settings,
                  Plan plan, const kernels::Workers& workers);
 
-  /// Plays a round, where it has the budget to itself. Returns its pairs, or 0 if none fits.
-  u64 play_alone(u64 most_pairs);
+  /// Plays a round. Returns its pairs, or 0 if none fits.
+  u64 play_round(u64 most_pairs);
 
   live::Recorder* recorder() override { return is_resting() ? nullptr : &recorder_; }
   void read(std::vector<EpisodePair> pairs) override;
@@ -62,36 +64,30 @@ class TransitionTest final : public live::ConcurrentTest {
  private:
   [[nodiscard]] std::vector<std::string> notes() const;
   [[nodiscard]] bool is_resting() const;
-  [[nodiscard]] const Explanation* best_explanation() const;
-  u64 play_round(u64 most_pairs);
+  [[nodiscard]] bool has_finding() const;
   void pass_over_truncation(std::vector<EpisodePair>& pairs);
-  void aim_at_suspects();
-  void advance();
+  void focus_on_winnings();
   void explain();
-  void review(Explanation& explanation);
-  void forgive(const Explanation& explanation);
+  void review(const Explanation& explanation);
 
   const RunContext& context_;
-  const Settings& settings_;
+  const CriticSettings& settings_;
   Plan plan_;
   const kernels::Workers& workers_;
   live::Recorder recorder_;
   /// Null where it plays no pairs of its own.
+  live::LiveSystems* systems_ = nullptr;
   std::unique_ptr<Rounds> rounds_;
   /// Made at the first pairs, which fix how symbols are read.
   std::unique_ptr<Panel> panel_;
   Coverage coverage_;
   u64 steps_read_ = 0;
   std::optional<u64> won_after_;
-  /// The one that is being checked, and an earlier one that was confirmed.
-  std::optional<Explanation> pending_;
-  std::optional<Explanation> confirmed_;
+  std::optional<Explanation> explanation_;
   u32 attempts_ = 0;
-  /// The steps read when the pending one was made; or with none, when the next is due.
+  /// The steps read when the explanation was made; or with none, when the next is due.
   u64 attempt_at_ = 0;
-  double p_value_at_attempt_ = 1;
   bool has_given_up_ = false;
-  bool may_refine_ = false;
   std::optional<u32> ignored_truncation_;
   std::set<std::string> within_tolerance_;
 };

@@ -10,6 +10,7 @@
 #include <map>
 #include <set>
 
+#include "host/methods/transitions/critic.hpp"
 #include "tests/support/models.hpp"
 
 namespace tracegap::test {
@@ -50,7 +51,8 @@ void expect_fair_bets(const EqualSystems& kind, int runs) {
   }
   for (const stats::Bet bet : kind.places) {
     const std::string name(stats::kBetNames[static_cast<std::size_t>(bet)]);
-    EXPECT_TRUE(by_bet.contains(name)) << name << " was never placed";
+    const auto is_of_family = [&](const auto& placed) { return placed.first.starts_with(name); };
+    EXPECT_TRUE(std::ranges::any_of(by_bet, is_of_family)) << name << " was never placed";
   }
 }
 
@@ -110,6 +112,21 @@ TEST(EqualSystems, EveryRegisteredBetIsPlacedOnSomeKind) {
     placed.insert(kind.places.begin(), kind.places.end());
   for (std::size_t bet = 0; bet < stats::kBetNames.size(); ++bet)
     EXPECT_TRUE(placed.contains(static_cast<stats::Bet>(bet))) << stats::kBetNames[bet];
+}
+
+// A critic that never bet there would not be held to alpha.
+TEST(EqualSystems, EveryEnrolledCriticBetsInSomeKindsQuickRuns) {
+  std::set<std::string> unplaced;
+  for (const transitions::CriticKind& critic : transitions::critic_kinds())
+    unplaced.insert(fmt::format("critic-{}", critic.name));
+  for (auto kind = equal_systems().rbegin(); kind != equal_systems().rend(); ++kind) {
+    if (std::ranges::count(kind->places, stats::Bet::kCritic) == 0) continue;
+    for (int seed = 0; seed < kind->quick_runs && !unplaced.empty(); ++seed) {
+      const Comparison result = kind->run(seed, {.is_swapped = seed % 2 == 1});
+      for (const Details::Bet& bet : result.details.bets) unplaced.erase(bet.name);
+    }
+  }
+  for (const std::string& name : unplaced) ADD_FAILURE() << name << " was never placed";
 }
 
 }  // namespace

@@ -5,8 +5,6 @@
 #include <set>
 
 #include "host/api/job.hpp"
-#include "host/methods/transitions/event_critic.hpp"
-#include "host/methods/transitions/moment_critic.hpp"
 #include "host/methods/transitions/panel.hpp"
 #include "host/systems/live/player.hpp"
 #include "tests/support/models.hpp"
@@ -51,32 +49,35 @@ TEST(TransitionGuarantees, SwappingThePairOnlyFlipsAScore) {
     const AnySystem first = simulator_of(physics);
     const AnySystem second =
         simulator_of(physics.then([](World& world, double) { world.reward += 1; }));
-    const transitions::Settings settings = Request{options}.critic_settings();
+    const transitions::CriticSettings settings = Request{options}.critic_settings();
     live::LiveSystems systems(first, second, settings, [] { return true; });
     live::Recorder recorder(systems, settings);
     std::vector<Tester> testers;
     testers.reserve(40);
     for (u32 seed = 0; seed < 40; ++seed) testers.push_back({20, {{.seed = seed}}});
-    const std::vector<EpisodePair> pairs = live::Player(systems, recorder, 1 << 20).play(testers);
-    const auto share = [](const EpisodePair& pair) { return std::make_shared<EpisodePair>(pair); };
-    Features features(recorder.layout(), {});
-    features =
-        features.fitted_to(features.describe({share(pairs[0]), share(pairs[1])}, 0).transitions);
-
-    MomentCritic moments(features);
-    EventCritic events(features.columns().fields.size(), 1 << 20);
+    const std::vector<SharedPair> pairs =
+        shared(live::Player(systems, recorder, 1 << 20).play(testers));
+    const Features features = Features(recorder.layout(), {}).fitted_to({pairs[0], pairs[1]});
+    const auto noiseless = [&](std::vector<SharedPair> some) {
+      PairTable table = features.describe(std::move(some), 0);
+      table.table = features.describe(table.transitions, std::nullopt);
+      return table;
+    };
     double total = 0;
-    for (const EpisodePair& pair : pairs) {
-      Described both = features.describe({share(pair), share({{pair.sides[1], pair.sides[0]}})}, 0);
-      both.table = features.describe(both.transitions, std::nullopt);
-      const double swapped = MomentCritic(moments).gap_and_learn(both, 1, features);
-      const EventCritic::Gaps swapped_events =
-          EventCritic(events).gaps_and_learn(both, 1, features);
-      const double gap = moments.gap_and_learn(both, 0, features);
-      const EventCritic::Gaps event_gaps = events.gaps_and_learn(both, 0, features);
-      EXPECT_NEAR(swapped, -gap, 1e-9 * std::abs(gap)) << physics.description.name;
-      for (const std::size_t i : {0, 1}) EXPECT_NEAR(swapped_events[i], -event_gaps[i], 1e-9);
-      total += std::abs(gap) + std::abs(event_gaps[0]);
+    for (const CriticKind& kind : critic_kinds()) {
+      for (auto next = pairs.begin() + 4; next < pairs.end(); next += 7) {
+        const auto gap_on = [&](const EpisodePair& pair) {
+          const auto critic = kind.make({features, &systems, 0, 1 << 30, 1000});
+          if (!critic) return 0.0;
+          critic->score(noiseless({pairs.begin(), next}), features);
+          critic->train(features, 0);
+          return critic->score(noiseless(shared({pair})), features)[0];
+        };
+        const double gap = gap_on(**next);
+        EXPECT_NEAR(gap_on({{(*next)->sides[1], (*next)->sides[0]}}), -gap, 1e-9)
+            << physics.description.name << ' ' << kind.name;
+        total += std::abs(gap);
+      }
     }
     EXPECT_GT(total, 1);
   }
@@ -85,10 +86,11 @@ TEST(TransitionGuarantees, SwappingThePairOnlyFlipsAScore) {
 using SharedPairs = std::vector<transitions::SharedPair>;
 
 /// The wealth of each critic after it has trained on some pairs, and then bet on others.
-std::map<std::string, double> wealths_after(const live::RowLayout& layout,
+std::map<std::string, double> wealths_after(live::LiveSystems& systems,
+                                            const live::RowLayout& layout,
                                             const SharedPairs& earlier, const SharedPairs& later) {
   const kernels::Workers workers(1);
-  transitions::Panel panel(transitions::Features(layout, {}), 0, 1 << 30, workers);
+  transitions::Panel panel(transitions::Features(layout, {}), &systems, 0, 1 << 30, workers);
   const auto unwatched = [](const auto&, const auto&) {};
   for (const SharedPairs& half : {SharedPairs(earlier.begin(), earlier.begin() + 100),
                                   SharedPairs(earlier.begin() + 100, earlier.end())}) {
@@ -97,9 +99,10 @@ std::map<std::string, double> wealths_after(const live::RowLayout& layout,
   }
   panel.judge(later, unwatched);
   std::vector<Details::Bet> bets;
-  panel.wealth().portfolio().list(bets);
+  panel.portfolio().list(bets);
   std::map<std::string, double> wealths;
-  for (const std::string_view name : stats::kBetNames) wealths[std::string(name)] = 1;
+  for (const transitions::CriticKind& kind : transitions::critic_kinds())
+    wealths["critic-" + std::string(kind.name)] = 1;
   for (const Details::Bet& bet : bets) wealths[bet.name] = std::exp(bet.last);
   return wealths;
 }
@@ -115,7 +118,7 @@ TEST(TransitionGuarantees, WhatACriticWinsOnAPairItLosesOnItsSwap) {
   const CompareOptions options{.atol = 0, .rtol = 0};
   const AnySystem first = simulator_of(moody());
   const AnySystem second = simulator_of(other);
-  const transitions::Settings settings = Request{options}.critic_settings();
+  const transitions::CriticSettings settings = Request{options}.critic_settings();
   live::LiveSystems systems(first, second, settings, {});
   live::Recorder recorder(systems, settings);
   std::vector<Tester> testers;
@@ -128,22 +131,18 @@ TEST(TransitionGuarantees, WhatACriticWinsOnAPairItLosesOnItsSwap) {
   earlier.resize(200);
 
   std::set<std::string> placed;
-  const std::map before = wealths_after(recorder.layout(), earlier, {});
+  const std::map before = wealths_after(systems, recorder.layout(), earlier, {});
   for (const transitions::SharedPair& pair : later) {
     const live::EpisodePair swap{{pair->sides[1], pair->sides[0]}};
-    const std::map won = wealths_after(recorder.layout(), earlier, {pair});
-    const std::map lost =
-        wealths_after(recorder.layout(), earlier, {std::make_shared<live::EpisodePair>(swap)});
+    const std::map won = wealths_after(systems, recorder.layout(), earlier, {pair});
+    const std::map lost = wealths_after(systems, recorder.layout(), earlier,
+                                        {std::make_shared<live::EpisodePair>(swap)});
     for (const auto& [name, wealth] : before) {
       EXPECT_NEAR((won.at(name) + lost.at(name)) / wealth, 2, 1e-9) << name;
       if (won.at(name) != wealth) placed.insert(name);
     }
   }
-  for (const std::string_view name : stats::kBetNames) {
-    if (name.starts_with("critic")) {
-      EXPECT_TRUE(placed.contains(std::string(name))) << name;
-    }
-  }
+  for (const auto& [name, wealth] : before) EXPECT_TRUE(placed.contains(name)) << name;
 }
 
 class FullTransitionGuarantees : public testing::TestWithParam<int> {};
