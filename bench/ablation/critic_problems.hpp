@@ -464,7 +464,7 @@ inline Problem within_tolerance(std::uint64_t seed) {
   const Physics system = seed % 2 == 0 ? Pole(dice).physics() : Chain(dice).physics();
   const double drift = dice.between(0.4, 0.8) * kLooseTolerance;
   return {system, system.then([=](World& world, double) {
-            if (seed % 4 != 1) world.reward += drift;
+            if (seed % 4 != 1) world.reward = (seed % 2 == 0 ? 1 : 0) + drift;
             if (seed % 4 == 1) world.shown[Chain::kMasses] += drift;
             if (seed % 4 == 3) world.shown[0] -= drift;
           }),

@@ -75,7 +75,7 @@ std::vector<Rule> candidate_events(const Sample& sample, u32 field, bool at_rese
     if (measure == Measure::kChange && (is_modelled || at_reset || column == Columns::kAbsent))
       break;
     Histogram values = histogram_of(sample.clean, measure);
-    if (values.size() < 2) return events;
+    if (values.size() < 2) break;
     const bool has_many = values.size() >= kMostValues || shown.quantity.kind == Kind::kReal;
     std::erase_if(values, [&](const auto& each) {
       // An episode that goes on is no event to speak of.
