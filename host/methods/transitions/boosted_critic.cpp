@@ -17,8 +17,10 @@ constexpr Boosting kForRareRows{
 /// A rare kind keeps this part of the transitions that it may.
 constexpr std::size_t kStepsPerRareRow = 4;
 constexpr std::size_t kLeastRowsToTrain = 8;
+/// In robust deviations.
+constexpr float kOutlyingResidual = 4;
 
-using TransitionFilter = bool (*)(const Transition&);
+using TransitionFilter = bool (*)(const Transition&, const float* row, const Features&);
 
 class BoostedCritic final : public Critic {
  public:
@@ -29,10 +31,10 @@ class BoostedCritic final : public Critic {
         capacity_(inputs.most_transitions / (is_rare ? kStepsPerRareRow : 1)),
         seed_(inputs.seed) {}
 
-  std::vector<double> score(const PairTable& pairs, const Features& /*features*/) override {
+  std::vector<double> score(const PairTable& pairs, const Features& features) override {
     RowList rows;
     for (u32 row = 0; row < pairs.table.size(); ++row) {
-      if (reads_(pairs.transitions[row])) rows.push_back(row);
+      if (reads_(pairs.transitions[row], pairs.table[row], features)) rows.push_back(row);
     }
     std::vector<double> gaps(pairs.pairs.size());
     const auto logits =
@@ -104,15 +106,25 @@ CriticKind boosted_kind(std::string_view name, bool is_rare, TransitionFilter re
 }  // namespace
 
 CriticKind critic_of_steps() {
-  return boosted_kind("steps", false, [](auto& at) { return at.step() > 0; });
+  return boosted_kind("steps", false, [](auto& at, auto, auto&) { return at.step() > 0; });
 }
 
 CriticKind critic_of_resets() {
-  return boosted_kind("resets", true, [](auto& at) { return at.step() == 0; });
+  return boosted_kind("resets", true, [](auto& at, auto, auto&) { return at.step() == 0; });
 }
 
 CriticKind critic_of_endings() {
-  return boosted_kind("endings", true, [](auto& at) { return at.ending() != Ending::kNone; });
+  return boosted_kind("endings", true,
+                      [](auto& at, auto, auto&) { return at.ending() != Ending::kNone; });
+}
+
+CriticKind critic_of_outliers() {
+  return boosted_kind("outliers", true, [](auto&, const float* row, const Features& features) {
+    return std::ranges::any_of(features.columns().fields, [&](const Columns::Outcome& field) {
+      return field.residual != Columns::kAbsent &&
+             row[field.residual_size] * features.scale(field.residual).per_unit > kOutlyingResidual;
+    });
+  });
 }
 
 }  // namespace tracegap::transitions

@@ -12,6 +12,7 @@ static std::vector<CriticKind> enrolled_critics() {
   TRACEGAP_ENROL(kinds, critic_of_steps);
   TRACEGAP_ENROL(kinds, critic_of_events);
   TRACEGAP_ENROL(kinds, critic_of_moments);
+  TRACEGAP_ENROL(kinds, critic_of_outliers);
   TRACEGAP_ENROL(kinds, critic_of_endings);
   TRACEGAP_ENROL(kinds, critic_of_resets);
   return kinds;

@@ -19,8 +19,11 @@ constexpr std::size_t kSamplesInMemory = 96;
 /// Discrete systems differ in faint rates, so a rule for them is sought in this many times the
 /// rows.
 constexpr std::size_t kDiscreteSamples = 3;
-/// It trains when its transitions have grown by this factor.
-constexpr double kGrowth = 1.5;
+/// It trains when its transitions have grown by this factor: often at first, when there is most to
+/// learn and it costs least.
+constexpr double kEarlyGrowth = 1.3;
+constexpr double kLateGrowth = 1.6;
+constexpr u64 kEarlyTransitions = 30'000;
 /// Up to here the smooth model still changes so much that the critics start again with it.
 constexpr u64 kTransitionsToSettle = 6000;
 constexpr double kDecisiveGap = 0.7;
@@ -139,7 +142,8 @@ void Panel::train(bool restarts) {
 }
 
 void Panel::train_if_due() {
-  if (static_cast<double>(transitions_) < kGrowth * static_cast<double>(trained_on_)) return;
+  const double growth = transitions_ < kEarlyTransitions ? kEarlyGrowth : kLateGrowth;
+  if (static_cast<double>(transitions_) < growth * static_cast<double>(trained_on_)) return;
   wait();
   trained_on_ = transitions_;
   training_ = std::async(workers_.size() > 1 ? std::launch::async : std::launch::deferred, [this] {

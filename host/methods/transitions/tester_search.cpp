@@ -9,6 +9,7 @@ namespace tracegap::transitions {
 namespace {
 
 Heuristic short_testers{"critic", "short-testers"};
+Heuristic shortening{"critic", "shortening"};
 Heuristic held_actions{"testers", "held-actions"};
 Heuristic feedback{"testers", "feedback"};
 Heuristic sparse_feedback{"testers", "sparse-feedback"};
@@ -164,6 +165,9 @@ TesterSearch::Drawn TesterSearch::draw(u32 longest) {
                   : purpose == kNovel
                       ? novel(longest)
                       : fresh(purpose == kShort && short_testers ? kShortEpisode : longest);
+  // A shorter pair is a bet for fewer steps.
+  if (purpose == kFocused && shortening && chance(0.5))
+    tester.length = static_cast<u32>(std::ceil(tester.length * (0.5 + uniform() / 2)));
   tester.length = std::min(tester.length, longest);
   const double expected = std::min(mean_steps_[purpose], 2.0 * tester.length);
   return {std::move(tester), purpose, expected};
