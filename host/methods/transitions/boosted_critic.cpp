@@ -40,7 +40,7 @@ class BoostedCritic final : public Critic {
     const auto logits =
         trees_ ? trees_->predict(pairs.table, rows) : std::vector<float>(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      gaps[pairs.pair_index(rows[i])] += pairs.sign(rows[i]) * logits[i];
+      gaps[pairs.pair_index(rows[i])] += pairs.sign(rows[i]) * double{logits[i]};
       sample(pairs.transitions[rows[i]], pairs.side(rows[i]));
     }
     return gaps;
