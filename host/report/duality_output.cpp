@@ -28,74 +28,30 @@ std::string node_name(const Machine::Node& node) {
              : node.origin + (node.steps.empty() ? "" : " then " + in_one_line(node.steps));
 }
 
-std::string edge_label(const Machine::Edge& edge) {
-  return edge.observation.empty() ? edge.action : edge.action + "/" + edge.observation;
-}
-
 /// The labels of the edges to each node.
 std::map<std::size_t, std::vector<std::string>> edges_by_target(const Machine::Node& node) {
   std::map<std::size_t, std::vector<std::string>> labels;
-  for (const Machine::Edge& edge : node.edges) labels[edge.node].push_back(edge_label(edge));
+  for (const Machine::Edge& edge : node.edges)
+    labels[edge.node].push_back(edge.action + (edge.observation.empty() ? "" : "/") +
+                                edge.observation);
   return labels;
-}
-
-Json machine_json(const Machine& machine, Json json) {
-  Json nodes = Json::array();
-  for (const Machine::Node& node : machine.nodes) {
-    Json edges = Json::array();
-    for (const auto& [action, observation, next] : node.edges) {
-      edges.push_back({{"action", action},
-                       {"observation", observation.empty() ? Json() : Json(observation)},
-                       {"node", next}});
-    }
-    nodes.push_back({{"steps", trace_json(node.steps)},
-                     {"origin", node.origin.empty() ? Json() : Json(node.origin)},
-                     {"members", node.members},
-                     {"output", node.output.empty() ? Json() : Json(node.output)},
-                     {"start", node.start},
-                     {"predictions", node.predictions},
-                     {"edges", edges}});
-  }
-  json["states"] = machine.nodes.size();
-  json["closed"] = machine.end == Machine::End::kClosed;
-  json["stopped"] = end_label(machine.end);
-  json["depth"] = machine.depth;
-  json["columns"] = machine.columns;
-  json["nodes"] = std::move(nodes);
-  return json;
 }
 
 }  // namespace
 
 std::string as_text(const Predictions& matrix) {
-  const std::size_t name_width =
-      std::max<std::size_t>(std::ranges::max(matrix.states, {}, &std::string::size).size(), 5);
-  std::vector<std::string> lines(matrix.states.size() + 2);
-  const auto add_column = [&](std::size_t width, const std::string& heading, auto cell,
-                              const std::string& foot) {
-    lines.front() += fmt::format("{:<{}}", heading, width + 2);
-    for (std::size_t state = 0; state < matrix.states.size(); ++state)
-      lines[state + 1] += fmt::format("{:<{}}", cell(state), width + 2);
-    lines.back() += fmt::format("{:<{}}", foot, width + 2);
-  };
-  add_column(
-      name_width, "", [&](std::size_t state) { return printable(matrix.states[state]); }, "class");
+  TextTable table{{""}};
+  for (const std::string& state : matrix.states) table.push_back({state});
+  table.push_back({"class"});
   std::map<std::size_t, std::size_t> classes;
   for (std::size_t i = 0; i < matrix.experiments.size(); ++i) {
-    const auto cell = [&](std::size_t state) {
-      return fmt::format("{:.4g}", matrix.values[i][state]);
-    };
-    const std::string heading = printable(in_one_line(matrix.experiments[i]));
-    std::size_t width = heading.size();
+    table.front().push_back(in_one_line(matrix.experiments[i]));
     for (std::size_t state = 0; state < matrix.states.size(); ++state)
-      width = std::max(width, cell(state).size());
-    add_column(
-        width, heading, cell,
-        std::to_string(
-            classes.try_emplace(matrix.first_equivalent[i], classes.size() + 1).first->second));
+      table[state + 1].push_back(fmt::format("{:.4g}", matrix.values[i][state]));
+    classes.emplace(matrix.first_equivalent[i], classes.size() + 1);
+    table.back().push_back(std::to_string(classes[matrix.first_equivalent[i]]));
   }
-  for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
-  return fmt::format("{}\n\n{} in {}.\n", fmt::join(lines, "\n"),
+  return fmt::format("{}\n{} in {}.\n", columns_of(table),
                      counted(matrix.experiments.size(), "experiment", "experiments"),
                      counted(classes.size(), "class", "classes"));
 }
@@ -148,17 +104,11 @@ std::string as_text(const StateEquivalence& result, const std::string& first,
 
 Json fields_of(const StateEquivalence& result) {
   const auto& [separation, proved] = result;
-  if (!separation)
-    return {{"verdict", "equivalent"},
-            {"proved", proved},
-            {"experiment", nullptr},
-            {"p_first", nullptr},
-            {"p_second", nullptr}};
-  return {{"verdict", "different"},
+  return {{"verdict", separation ? "different" : "equivalent"},
           {"proved", proved},
-          {"experiment", trace_json(separation->experiment)},
-          {"p_first", separation->p_first},
-          {"p_second", separation->p_second}};
+          {"experiment", separation ? trace_json(separation->experiment) : Json()},
+          {"p_first", separation ? Json(separation->p_first) : Json()},
+          {"p_second", separation ? Json(separation->p_second) : Json()}};
 }
 
 std::string as_text(const Machine& machine) {
@@ -183,12 +133,30 @@ std::string as_text(const Machine& machine) {
 }
 
 Json fields_of(const Machine& machine) {
-  return machine_json(machine, Json::object());
+  const auto name = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json json{{"states", machine.nodes.size()},    {"closed", machine.end == Machine::End::kClosed},
+            {"stopped", end_label(machine.end)}, {"depth", machine.depth},
+            {"columns", machine.columns},        {"nodes", Json::array()}};
+  for (const Machine::Node& node : machine.nodes) {
+    Json edges = Json::array();
+    for (const auto& [action, observation, next] : node.edges)
+      edges.push_back({{"action", action}, {"observation", name(observation)}, {"node", next}});
+    json["nodes"].push_back({{"steps", trace_json(node.steps)},
+                             {"origin", name(node.origin)},
+                             {"members", node.members},
+                             {"output", name(node.output)},
+                             {"start", node.start},
+                             {"predictions", node.predictions},
+                             {"edges", edges}});
+  }
+  return json;
 }
 
 std::string machine_file(const Machine& machine) {
-  return formats::json_line(
-      machine_json(machine, {{"format", "tracegap-machine"}, {"version", 1}}));
+  Json json{{"format", "tracegap-machine"}, {"version", 1}};
+  for (Json fields = fields_of(machine); auto& field : fields.items())
+    json[field.key()] = std::move(field.value());
+  return formats::json_line(json);
 }
 
 std::string as_text(const Minimal& minimal, std::uint32_t horizon) {
@@ -238,9 +206,7 @@ std::string as_text(const Homing& homing) {
 }
 
 Json fields_of(const Homing& homing) {
-  Json sequences = Json::array();
-  for (const std::vector<std::string>& sequence : homing.sequences) sequences.push_back(sequence);
-  return {{"sequences", sequences},
+  return {{"sequences", homing.sequences},
           {"stopped", homing.sequences.empty() ? end_label(homing.end) : "found"},
           {"depth", homing.depth}};
 }

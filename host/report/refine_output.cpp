@@ -11,19 +11,15 @@
 #include "host/report/summary.hpp"
 #include "host/report/transition_output.hpp"
 #include "host/report/words.hpp"
+#include "host/tools/refine/run.hpp"
 
 namespace tracegap {
 namespace report {
 namespace {
 
 CompareOptions as_judged(const Refinement& result, const RefineOptions& options) {
-  CompareOptions judged;
-  judged.horizon = options.horizon;
-  judged.gamma = options.gamma;
+  CompareOptions judged = refining::comparing_options(options);
   judged.episodes = result.judgement.episodes;
-  judged.alpha = options.alpha;
-  judged.seed = options.seed;
-  judged.matching = options.matching;
   return judged;
 }
 

@@ -6,7 +6,7 @@
 
 #include "host/belief/proof/lumping.hpp"
 #include "host/belief/proof/trace_search.hpp"
-#include "host/tools/duality/subject.hpp"
+#include "host/tools/duality/analysis.hpp"
 
 namespace tracegap::duality {
 
@@ -14,8 +14,8 @@ namespace tracegap::duality {
 /// are, so only a narrow band of means is searched.
 class ColumnIndex {
  public:
-  explicit ColumnIndex(const Subject& subject)
-      : epsilon_(subject.options.epsilon), budget_(subject.budget) {}
+  explicit ColumnIndex(const Analysis& analysis)
+      : epsilon_(analysis.options.epsilon), budget_(analysis.budget) {}
 
   /// At most `most`, in no set order.
   [[nodiscard]] std::vector<u32> find(const Column& column, std::size_t most = 1) const {

@@ -1,4 +1,4 @@
-// The predictions of given experiments.
+// Reading experiments, and their predictions.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,15 +6,31 @@
 
 #include "host/belief/proof/test_basis.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/limits.hpp"
 #include "host/systems/model/names.hpp"
 #include "host/tools/duality/column_index.hpp"
 
 namespace tracegap {
 namespace {
 
-using duality::Column;
-using duality::kNone;
-using duality::Steps;
+using namespace duality;
+
+/// A step with no action has one of the model's plain observations, and the others one of `own`'s.
+Steps resolve(const Experiment& experiment, const Model& model, const OwnSystem& own) {
+  require(!experiment.empty() && experiment.size() <= limits::kHorizon,
+          fmt::format("an experiment needs from 1 to {} steps, each ACTION or ACTION=OBSERVATION.",
+                      limits::kHorizon));
+  const Symbols shown(own.observations);
+  Steps steps;
+  for (const auto& [action, seen] : experiment) {
+    require(!action.empty() || !seen.empty(), "a step needs an action or an observation.");
+    const Symbols& observations = action.empty() ? model.observations() : shown;
+    steps.push_back(
+        {action.empty() ? kNone : symbol_named(model.actions(), action, "action", model),
+         seen.empty() ? kNone : symbol_named(observations, seen, "observation", model)});
+  }
+  return steps;
+}
 
 Column psr_predictions(const LinearDynamics& psr, const Steps& steps) {
   Column column;
@@ -32,30 +48,24 @@ Column psr_predictions(const LinearDynamics& psr, const Steps& steps) {
   return column;
 }
 
-double expected(std::span<const Weighted> state, const Column& column) {
-  double sum = 0;
-  for (const auto& [index, weight] : state) sum += weight * column[index];
-  return sum;
-}
-
 /// Shortest first.
-std::vector<Steps> all_experiments(const duality::Subject& subject) {
-  const DualityOptions& options = subject.options;
-  const auto observations = static_cast<u32>(subject.own.observations.size());
+std::vector<Steps> all_experiments(const Analysis& analysis) {
+  const DualityOptions& options = analysis.options;
+  const auto observations = static_cast<u32>(analysis.own.observations.size());
   std::vector<Steps> all;
-  for (const IndexedStep& test : subject.output_tests()) all.push_back({test});
+  for (const IndexedStep& test : analysis.output_tests()) all.push_back({test});
   std::vector<Steps> stems{{}};
-  WorkBudget::Claim memory(subject.budget);
+  WorkBudget::Claim memory(analysis.budget);
   for (u32 length = 0; length < options.depth.value_or(1); ++length) {
     std::vector<Steps> longer;
     for (const Steps& stem : stems) {
       const auto seen = static_cast<u32>(std::ranges::count_if(
           stem, [](const IndexedStep& step) { return step.observation != kNone; }));
-      for (u32 action = 0; action < subject.actions(); ++action) {
+      for (u32 action = 0; action < analysis.actions(); ++action) {
         longer.emplace_back(stem).push_back({action, kNone});
         for (u32 observation = 0; observation < observations; ++observation) {
-          subject.budget.spend(duality::kStepWork + length);
-          memory.add((length + 1) * duality::kStepBytes);
+          analysis.budget.spend(kStepWork + length);
+          memory.add((length + 1) * kStepBytes);
           all.emplace_back(stem).push_back({action, observation});
           if (seen + 1 < options.tests) longer.push_back(all.back());
         }
@@ -72,17 +82,27 @@ std::vector<Steps> all_experiments(const duality::Subject& subject) {
 
 }  // namespace
 
+// The step is split where that leaves one of the model's actions.
+Step parse_step(std::string_view text, const Model& model) {
+  const NameIndex actions(names_of(model.actions()));
+  if (actions.find(text)) return {std::string(text), ""};
+  std::size_t split = text.find('=');
+  for (std::size_t at = split; at != std::string_view::npos; at = text.find('=', at + 1)) {
+    if (actions.find(text.substr(0, at))) split = at;
+  }
+  if (split == std::string_view::npos) return {std::string(text), ""};
+  require(split + 1 < text.size(),
+          fmt::format("the step '{}' has no observation after its '='. Add one, or remove the '='.",
+                      text));
+  return {std::string(text.substr(0, split)), std::string(text.substr(split + 1))};
+}
+
 double predict(const Model& model, const Experiment& experiment,
                const std::optional<std::string>& from) {
-  const DualityOptions options{.max_memory = ~u64{0}};
-  if (from) {
-    const duality::Subject subject(model, options);
-    return subject.predictions(duality::resolve(
-        experiment, model,
-        subject.own))[duality::symbol_named(model.states(), *from, "state", model)];
-  }
   const OwnSystem own = own_system(model);
-  Steps steps = duality::resolve(experiment, model, own);
+  Steps steps = resolve(experiment, model, own);
+  const auto by_state = [&] { return Analysis(model, {.max_memory = ~u64{0}}).predictions(steps); };
+  if (from) return by_state()[symbol_named(model.states(), *from, "state", model)];
   std::vector<Weighted> start =
       std::visit([](const auto& system) { return system.start; }, own.system);
   double reached = 1;
@@ -97,33 +117,33 @@ double predict(const Model& model, const Experiment& experiment,
     steps.erase(steps.begin());
   }
   if (!steps.empty()) {
-    reached *= expected(start, model.is_psr()
-                                   ? psr_predictions(std::get<LinearDynamics>(own.system), steps)
-                                   : duality::Subject(model, options).predictions(steps));
+    reached *= mean_under(start, model.is_psr()
+                                     ? psr_predictions(std::get<LinearDynamics>(own.system), steps)
+                                     : by_state());
   }
   return model.is_nondeterministic() && reached > 0 ? 1 : std::clamp(reached, 0.0, 1.0);
 }
 
 Predictions predictions(const Model& model, const std::vector<Experiment>& experiments,
                         const DualityOptions& options) {
-  const duality::Subject subject(model, options);
-  std::vector<Steps> all = experiments.empty() ? all_experiments(subject) : std::vector<Steps>();
+  const Analysis analysis(model, options);
+  std::vector<Steps> all = experiments.empty() ? all_experiments(analysis) : std::vector<Steps>();
   for (const Experiment& experiment : experiments)
-    all.push_back(duality::resolve(experiment, model, subject.own));
-  u64 bytes = all.size() * subject.states() * duality::kPredictionBytes;
-  for (const Steps& steps : all) bytes += steps.size() * duality::kStepBytes;
-  require(bytes <= subject.room,
+    all.push_back(resolve(experiment, model, analysis.own));
+  u64 bytes = all.size() * analysis.states() * kPredictionBytes;
+  for (const Steps& steps : all) bytes += steps.size() * kStepBytes;
+  require(bytes <= analysis.room,
           "this matrix is too large for `max_memory`. Name fewer experiments, or raise it.");
   Predictions matrix{names_of(model.states()), {}, {}, {}};
-  duality::ColumnIndex classes(subject);
+  ColumnIndex classes(analysis);
   std::vector<std::size_t> first_of_class;
   for (const Steps& steps : all) {
-    const Column& column = matrix.values.emplace_back(subject.predictions(steps));
+    const Column& column = matrix.values.emplace_back(analysis.predictions(steps));
     const std::vector<u32> known = classes.find(column);
     if (known.empty()) first_of_class.push_back(matrix.experiments.size());
     matrix.first_equivalent.push_back(
         first_of_class[known.empty() ? classes.add(column) : known[0]]);
-    matrix.experiments.push_back(subject.spell(steps));
+    matrix.experiments.push_back(analysis.spell(steps));
   }
   return matrix;
 }

@@ -3,12 +3,12 @@
 
 #include <vector>
 
-#include "host/tools/duality/subject.hpp"
+#include "host/tools/duality/analysis.hpp"
 
 namespace tracegap::duality {
 
 /// Random mixtures of short experiments. Beliefs that they tell apart do differ.
-std::vector<Column> fingerprints(const Subject& subject);
+std::vector<Column> fingerprints(const Analysis& analysis);
 
 /// After how many steps a state first strays from what most states show at every step, and by how
 /// much. This tells the states of a long chain apart, where short experiments cannot.
@@ -19,6 +19,6 @@ struct Deviations {
   Column steps;
   Column sizes;  ///< Only those of equal `steps` can be compared.
 };
-Deviations first_deviations(const Subject& subject);
+Deviations first_deviations(const Analysis& analysis);
 
 }  // namespace tracegap::duality

@@ -19,27 +19,8 @@ namespace tracegap {
 namespace duality {
 namespace {
 
-std::array<Weighted, 1> surely(u32 state) {
-  return {{{state, 1}}};
-}
-
-void split_by(std::vector<u32>& classes, const Column& column, double tolerance) {
-  std::vector<u32> order(classes.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](u32 state) { return std::pair{classes[state], column[state]}; });
-  std::vector<u32> finer(classes.size());
-  for (std::size_t i = 1; i < order.size(); ++i) {
-    const u32 state = order[i];
-    const u32 before = order[i - 1];
-    const bool apart =
-        column[state] - column[before] > tolerance * (column[state] + column[before]);
-    finer[state] = finer[before] + (classes[state] != classes[before] || apart ? 1 : 0);
-  }
-  classes = std::move(finer);
-}
-
-SubsetMachine closed_subsets(const Subject& subject, const std::vector<std::vector<u32>>& seeds) {
-  SubsetMachine machine(subject, seeds, kNone);
+SubsetMachine closed_subsets(const Analysis& analysis, const std::vector<std::vector<u32>>& seeds) {
+  SubsetMachine machine(analysis, seeds, kNone);
   require(machine.end() == Machine::End::kClosed,
           "determinising this machine passes `max_states` or `max_memory`. Raise them.");
   return machine;
@@ -47,13 +28,13 @@ SubsetMachine closed_subsets(const Subject& subject, const std::vector<std::vect
 
 /// Whether an action and an observation always tell the next lump, as in an MDP. Lumps that differ
 /// then have different traces too.
-bool observations_tell_lumps(const Subject& subject, const std::vector<u32>& lumps) {
-  const Dynamics& dynamics = subject.dynamics();
-  std::vector<std::pair<std::size_t, u32>> told(subject.own.observations.size(),
+bool observations_tell_lumps(const Analysis& analysis, const std::vector<u32>& lumps) {
+  const Dynamics& dynamics = analysis.dynamics();
+  std::vector<std::pair<std::size_t, u32>> told(analysis.own.observations.size(),
                                                 {~std::size_t{0}, 0});
   for (std::size_t row = 0; row < dynamics.transitions.size(); ++row) {
     for (const Transition& transition : dynamics.transitions[row]) {
-      subject.budget.spend(dynamics.emissions[transition.emission].size());
+      analysis.budget.spend(dynamics.emissions[transition.emission].size());
       for (const Weighted& seen : dynamics.emissions[transition.emission]) {
         const auto [last_row, lump] =
             std::exchange(told[seen.index], {row, lumps[transition.next]});
@@ -66,34 +47,38 @@ bool observations_tell_lumps(const Subject& subject, const std::vector<u32>& lum
 
 /// For each lump, the first that is equivalent to it. Invariants tell most apart, and the search
 /// settles each pair that is left. A trace that it finds splits every class that it can.
-std::vector<u32> leaders_of(const Subject& subject, const std::vector<std::vector<u32>>& lumped) {
+std::vector<u32> leaders_of(const Analysis& analysis, const std::vector<std::vector<u32>>& lumped) {
   const auto count = static_cast<u32>(lumped.size());
-  std::vector<u32> classes(count);
+  Partition partition(count);
+  const std::vector<u32>& classes = partition.group_of();
+  std::vector<u32> all(count);
+  std::iota(all.begin(), all.end(), 0);
   const auto split = [&](const Column& column, double tolerance) {
-    Column by_lump;
-    for (const std::vector<u32>& states : lumped) by_lump.push_back(column[states[0]]);
-    subject.budget.spend(kStepWork * count);
-    split_by(classes, by_lump, tolerance);
+    const auto value = [&](u32 lump) { return column[lumped[lump][0]]; };
+    analysis.budget.spend(kStepWork * count);
+    partition.split_each(all, value, [&](u32 a, u32 b) {
+      return value(b) - value(a) > tolerance * (value(a) + value(b));
+    });
   };
-  for (const Column& print : fingerprints(subject)) split(print, kTraceTolerance);
-  if (std::ranges::max(classes) + 1 < count) {
-    const Deviations deviations = first_deviations(subject);
+  for (const Column& print : fingerprints(analysis)) split(print, kTraceTolerance);
+  if (partition.size() < count) {
+    const Deviations deviations = first_deviations(analysis);
     split(deviations.steps, 0);
     split(deviations.sizes, Deviations::kSizeTolerance);
   }
-  Separator separator(subject);
+  Separator separator(analysis);
   std::vector<u32> leaders(count);
   for (const std::vector<u32>& members : members_of(classes)) {
     std::vector<u32> distinct;
     for (const u32 lump : members) {
-      subject.budget.spend(distinct.size() + 1);
+      analysis.budget.spend(distinct.size() + 1);
       const auto leader = std::ranges::find_if(distinct, [&](u32 other) {
         if (classes[other] != classes[lump]) return false;
-        const auto trace =
-            separator
-                .between(surely(lumped[other][0]), surely(lumped[lump][0]), Question::kLumpedStates)
-                .found;
-        if (trace) split(subject.predictions(trace->steps), kTraceTolerance);
+        const auto trace = separator
+                               .between(Belief{{lumped[other][0], 1}}, Belief{{lumped[lump][0], 1}},
+                                        Question::kLumpedStates)
+                               .found;
+        if (trace) split(analysis.predictions(trace->steps), kTraceTolerance);
         return !trace;
       });
       leaders[lump] = leader == distinct.end() ? distinct.emplace_back(lump) : *leader;
@@ -102,27 +87,27 @@ std::vector<u32> leaders_of(const Subject& subject, const std::vector<std::vecto
   return leaders;
 }
 
-StateEquivalence compare_states(const Subject& subject, const std::string& first,
+StateEquivalence compare_states(const Analysis& analysis, const std::string& first,
                                 const std::string& second) {
-  const Model& model = subject.model;
+  const Model& model = analysis.model;
   const u32 a = symbol_named(model.states(), first, "state", model);
   const u32 b = symbol_named(model.states(), second, "state", model);
   if (a == b) return {std::nullopt, true};
   std::optional<Steps> steps;
   bool proved = true;
   if (model.is_nondeterministic()) {
-    steps = closed_subsets(subject, {{a}, {b}}).separate(0, 1);
-  } else if (!subject.outputs.empty() && subject.outputs[a] != subject.outputs[b]) {
-    steps = Steps{{kNone, subject.outputs[a]}};
+    steps = closed_subsets(analysis, {{a}, {b}}).separate(0, 1);
+  } else if (!analysis.outputs.empty() && analysis.outputs[a] != analysis.outputs[b]) {
+    steps = Steps{{kNone, analysis.outputs[a]}};
   } else {
     const TraceSearch search =
-        Separator(subject).between(surely(a), surely(b), Question::kShortestWitness);
+        Separator(analysis).between(Belief{{a, 1}}, Belief{{b, 1}}, Question::kShortestWitness);
     if (search.found) steps = search.found->steps;
     proved = search.found || (search.proved_equal && model.data().lost_digits == 0);
   }
   if (!steps) return {std::nullopt, proved};
-  const Column column = subject.predictions(*steps);
-  return {Separation{subject.spell(*steps), column[a], column[b]}, true};
+  const Column column = analysis.predictions(*steps);
+  return {Separation{analysis.spell(*steps), column[a], column[b]}, true};
 }
 
 }  // namespace
@@ -130,43 +115,43 @@ StateEquivalence compare_states(const Subject& subject, const std::string& first
 TraceSearch Separator::between(BeliefView first, BeliefView second, Question question) {
   const std::array starts{first, second};
   if (!pair_) {
-    memory_.add(resident_bytes(subject_.model));
-    static_cast<Alphabet&>(pair_.emplace()) = subject_.own;
-    pair_->systems = {subject_.own.system, subject_.own.system};
-    pair_->written = {subject_.own.written, subject_.own.written};
+    memory_.add(resident_bytes(analysis_.model));
+    static_cast<Alphabet&>(pair_.emplace()) = analysis_.own;
+    pair_->systems = {analysis_.own.system, analysis_.own.system};
+    pair_->written = {analysis_.own.written, analysis_.own.written};
   }
   for (std::size_t side = 0; side < 2; ++side) {
     pair_->written[side].start.assign(starts[side].begin(), starts[side].end());
     std::get<Dynamics>(pair_->systems[side]).start = pair_->written[side].start;
   }
   // Beliefs come from a machine that is being built, and it has the other half.
-  const u64 bytes = subject_.budget.free_bytes() / (question == Question::kRoundedBeliefs ? 2 : 1);
+  const u64 bytes = analysis_.budget.free_bytes() / (question == Question::kRoundedBeliefs ? 2 : 1);
   TraceSearch result = find_separating_trace(
       Predictors(*pair_), {.tolerance = kTraceTolerance,
                            .max_bytes = bytes,
-                           .keep_going = reporting_to(subject_.options.on_progress),
+                           .keep_going = reporting_to(analysis_.options.on_progress),
                            .question = question});
   require(result.found || result.end == TraceSearch::End::kFinished,
           "telling these states apart needs more memory than `max_memory` allows. Raise it.");
   return result;
 }
 
-std::vector<Column> yardsticks(const Subject& subject) {
+std::vector<Column> epsilon_tests(const Analysis& analysis) {
   // Their users hold each number up to three more times.
   constexpr u64 kCopies = 4;
-  WorkBudget::Claim memory(subject.budget);
+  WorkBudget::Claim memory(analysis.budget);
   std::vector<Column> columns;
   const auto add = [&](Column column) {
-    subject.budget.spend(column.size());
+    analysis.budget.spend(column.size());
     memory.add(kCopies * column.size() * sizeof(double));
     columns.push_back(std::move(column));
   };
-  const LinearDynamics linear = matrices_of(subject.own, memory);
-  for (const IndexedStep& test : subject.output_tests()) add(subject.predictions({test}));
+  const LinearDynamics linear = matrices_of(analysis.own, memory);
+  for (const IndexedStep& test : analysis.output_tests()) add(analysis.predictions({test}));
   for (const std::vector<Update>& updates : linear.updates) {
     for (const Update& update : updates) add(to_dense(update.weights, linear.states));
   }
-  const TestBasis basis = test_basis(subject.own, linear, subject.budget, memory);
+  const TestBasis basis = test_basis(analysis.own, linear, analysis.budget, memory);
   for (const BasisTest& test : basis.tests) {
     if (test.rest == BasisTest::kNoRest) continue;
     add(to_dense(test.predictions, linear.states));
@@ -181,23 +166,23 @@ std::vector<std::vector<u32>> members_of(const std::vector<u32>& classes) {
   return members;
 }
 
-std::vector<u32> state_classes(const Subject& subject) {
-  std::vector<u32> classes(subject.states());
-  if (subject.model.is_nondeterministic()) {
+std::vector<u32> state_classes(const Analysis& analysis) {
+  std::vector<u32> classes(analysis.states());
+  if (analysis.model.is_nondeterministic()) {
     std::iota(classes.begin(), classes.end(), 0);
-    classes = closed_subsets(subject, members_of(classes)).classes();
-    classes.resize(subject.states());
+    classes = closed_subsets(analysis, members_of(classes)).classes();
+    classes.resize(analysis.states());
     return classes;
   }
   // The lists of members and the arrays by lump.
   constexpr u64 kStateBytes = 128;
-  WorkBudget::Claim memory(subject.budget);
+  WorkBudget::Claim memory(analysis.budget);
   std::vector<u32> lumps =
-      lump_states(subject.dynamics(), subject.outputs.empty() ? classes : subject.outputs,
-                  kTraceTolerance / kStepsPerTolerance, subject.budget);
-  if (!observations_tell_lumps(subject, lumps)) {
-    memory.add(subject.states() * kStateBytes);
-    const std::vector<u32> leaders = leaders_of(subject, members_of(lumps));
+      lump_states(analysis.dynamics(), analysis.outputs.empty() ? classes : analysis.outputs,
+                  kTraceTolerance / kStepsPerTolerance, analysis.budget);
+  if (!observations_tell_lumps(analysis, lumps)) {
+    memory.add(analysis.states() * kStateBytes);
+    const std::vector<u32> leaders = leaders_of(analysis, members_of(lumps));
     for (u32& lump : lumps) lump = leaders[lump];
   }
   return in_order_of_first(std::move(lumps));
@@ -212,7 +197,7 @@ StateEquivalence equiv_states(const Model& model, const std::string& first,
     StateEquivalence plain = duality::compare_states({model, options}, first, second);
     if (plain.separation || options.ignore_rewards || !pays_anything(model.data())) return plain;
   }
-  return duality::compare_states(duality::PayingSubject(model, options).subject, first, second);
+  return duality::compare_states({model, options, true}, first, second);
 }
 
 std::optional<Separation> separate(const Model& model, const std::string& first,

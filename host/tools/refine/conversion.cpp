@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <map>
 #include <utility>
 
@@ -50,67 +49,58 @@ Symbols states_of(const Tables& tables, const Symbols& given) {
   return Symbols(std::move(names));
 }
 
-/// A model holds rewards only for the transitions that it allows, so a new one has to borrow.
-class RewardLender {
+/// A model holds rewards only for the transitions that it allows. A new one pays as others do that
+/// arrive there, if that is what rewards go by, and otherwise as the likeliest of its row.
+class NewRewards {
  public:
-  explicit RewardLender(const Dynamics& dynamics) : dynamics_(dynamics) {
+  explicit NewRewards(const Dynamics& dynamics) : dynamics_(dynamics) {
     bool go_by_row = true;
+    bool go_by_next = true;
+    std::map<u32, u32> by_next;
+    const auto agrees = [](auto& known, auto key, u32 reward) {
+      return known.try_emplace(key, reward).first->second == reward;
+    };
     for (std::size_t row = 0; row < dynamics.transitions.size(); ++row) {
-      const std::span<const Transition> transitions = dynamics.transitions[row];
-      for (const Transition& transition : transitions) {
-        const auto known =
-            on_arrival_.try_emplace({transition.next, row % dynamics.actions}, transition.reward);
-        go_by_arrival_ = go_by_arrival_ && known.first->second == transition.reward;
-        go_by_row = go_by_row && transition.reward == transitions[0].reward;
+      for (const auto& [next, emission, reward, probability] : dynamics.transitions[row]) {
+        go_by_arrival_ &= agrees(by_arrival_, std::pair{next, row % dynamics.actions}, reward);
+        go_by_next &= agrees(by_next, next, reward);
+        go_by_row &= reward == dynamics.transitions[row][0].reward;
       }
     }
-    go_by_arrival_ = go_by_arrival_ && (!go_by_row || !has_rewards_by_state());
+    // Where transitions are certain, both readings may fit.
+    go_by_arrival_ &= !go_by_row || go_by_next;
   }
 
   /// A row of the model's rewards.
-  [[nodiscard]] u32 reward_of(u32 state, u32 action, u32 next) const {
+  [[nodiscard]] u32 of(u32 state, u32 action, u32 next) const {
     if (dynamics_.states == 0) return 0;
     const std::span<const Transition> row = dynamics_.from(state, action);
     if (const auto own = std::ranges::find(row, next, &Transition::next); own != row.end())
       return own->reward;
-    const auto arrival = on_arrival_.find({next, action});
-    if (go_by_arrival_ && arrival != on_arrival_.end()) return arrival->second;
+    const auto arrival = by_arrival_.find({next, action});
+    if (go_by_arrival_ && arrival != by_arrival_.end()) return arrival->second;
     return std::ranges::max(row, {}, &Transition::probability).reward;
   }
 
  private:
-  /// Where transitions are certain, both readings may fit. This tells them apart.
-  [[nodiscard]] bool has_rewards_by_state() const {
-    std::map<u32, u32> by_next;
-    return std::ranges::any_of(on_arrival_, [&](const auto& arrival) {
-      return by_next.try_emplace(arrival.first.first, arrival.second).first->second !=
-             arrival.second;
-    });
-  }
-
   const Dynamics& dynamics_;
-  std::map<std::pair<u32, u32>, u32> on_arrival_;
+  std::map<std::pair<u32, u32>, u32> by_arrival_;
   bool go_by_arrival_ = true;
 };
 
-/// Each outcome of a row, by next state and then symbol, with its emission drawn.
-std::map<u32, std::vector<Weighted>> by_next_state(const Tables& tables, u32 state, u32 action) {
-  std::map<u32, std::vector<Weighted>> outcomes;
-  for (const Entry& entry : tables.rows[tables.transition_row(state, action)].entries) {
-    if (entry.symbol != kNone) {
-      outcomes[entry.next].push_back({entry.symbol, entry.probability});
-      continue;
-    }
-    for (const Entry& shown : tables.rows[tables.emission_row(entry.next, action)].entries)
-      outcomes[entry.next].push_back({shown.symbol, entry.probability * shown.probability});
-  }
-  for (auto& [next, symbols] : outcomes) consolidate(symbols);
-  return outcomes;
+/// A row's symbols, by next state. A row of emissions has them all under `kNone`.
+std::map<u32, std::vector<Weighted>> by_next_state(const TableRow& row) {
+  std::map<u32, std::vector<Weighted>> symbols;
+  for (const Entry& entry : row.entries)
+    symbols[entry.next].push_back({entry.symbol, entry.probability});
+  return symbols;
 }
 
-double sum_of(const std::vector<Weighted>& entries) {
+/// Returns what the weights summed to.
+double normalised(std::vector<Weighted>& entries) {
   double sum = 0;
   for (const Weighted& entry : entries) sum += entry.weight;
+  normalise(entries);
   return sum;
 }
 
@@ -146,47 +136,35 @@ ModelData with_given_rewards(const Tables& tables, const ModelData& given,
   Dynamics& dynamics = model.dynamics;
   dynamics = {tables.states(), tables.actions, given.dynamics.start, {}, {}};
   RowPool emissions;
-  const auto kept = [&](u32 emission) {
-    return emissions.intern(given.dynamics.emissions[emission]);
-  };
   model.emission_on_arrival.clear();
-  for (u32 next = 0; tables.emission != Emission::kJoint && next < tables.states(); ++next) {
+  const bool is_joint = tables.emission == Emission::kJoint;
+  for (u32 next = 0; next < tables.states() && !is_joint; ++next) {
     for (u32 action = 0; action < tables.actions; ++action) {
-      const Row& row = tables.rows[tables.emission_row(next, action)];
-      std::vector<Weighted> shown;
-      shown.reserve(row.entries.size());
-      for (const Entry& entry : row.entries) shown.push_back({entry.symbol, entry.probability});
-      consolidate(shown);
+      const TableRow& row = tables.rows[tables.emission_row(next, action)];
       const std::size_t own = std::size_t{tables.origins[next]} * tables.actions + action;
-      model.emission_on_arrival.push_back(row.is_free || tables.emission == Emission::kByState
-                                              ? emissions.intern(shown)
-                                              : kept(given.emission_on_arrival[own]));
+      model.emission_on_arrival.push_back(
+          emissions.intern(row.is_free || tables.emission == Emission::kByState
+                               ? by_next_state(row)[kNone]
+                               : given.dynamics.emissions[given.emission_on_arrival[own]]));
     }
   }
-
-  const RewardLender lender(given.dynamics);
+  const NewRewards rewards(given.dynamics);
   for (u32 state = 0; state < tables.states(); ++state) {
     for (u32 action = 0; action < tables.actions; ++action) {
       const u32 origin = tables.origins[state];
-      const auto on_arrival = [&](u32 next) {
-        return model.emission_on_arrival[std::size_t{next} * tables.actions + action];
+      const auto add = [&](u32 next, std::span<const Weighted> shown, u32 reward,
+                           double probability) {
+        const std::size_t arrival = std::size_t{next} * tables.actions + action;
+        dynamics.transitions.push(
+            {next, is_joint ? emissions.intern(shown) : model.emission_on_arrival[arrival], reward,
+             probability});
       };
-      const Row& row = tables.rows[tables.transition_row(state, action)];
-      const bool is_joint = tables.is_joint(action);
-      if (!row.is_free) {
-        for (Transition transition : given.dynamics.from(origin, action)) {
-          transition.emission = is_joint ? kept(transition.emission) : on_arrival(transition.next);
-          dynamics.transitions.push(transition);
-        }
+      if (const TableRow& row = tables.rows[tables.transition_row(state, action)]; row.is_free) {
+        for (auto& [next, shown] : by_next_state(row))
+          add(next, shown, rewards.of(origin, action, tables.origins[next]), normalised(shown));
       } else {
-        for (auto& [next, shown] : by_next_state(tables, state, action)) {
-          const double probability =
-              is_joint ? sum_of(shown) : row.probability_of({next, kNone, 0});
-          normalise(shown);
-          dynamics.transitions.push({next, is_joint ? emissions.intern(shown) : on_arrival(next),
-                                     lender.reward_of(origin, action, tables.origins[next]),
-                                     probability});
-        }
+        for (const Transition& kept : given.dynamics.from(origin, action))
+          add(kept.next, given.dynamics.emissions[kept.emission], kept.reward, kept.probability);
       }
       dynamics.transitions.end_row();
     }
@@ -197,34 +175,31 @@ ModelData with_given_rewards(const Tables& tables, const ModelData& given,
 
 void set_start(const Tables& tables, const ModelData& given, const Vocabulary& vocabulary,
                ModelData& model) {
-  const bool emits = !tables.is_joint(tables.reset());
-  const bool has_changed =
-      tables.rows[0].is_free ||
-      std::ranges::any_of(tables.rows[0].entries, [&](const Entry& entry) {
-        return emits && tables.rows[tables.emission_row(entry.next, tables.reset())].is_free;
-      });
-  if (!has_changed) return;
   // What the system does not show at reset, the model goes on showing as it did.
   const auto unobserved = shown_at_reset(given);
+  bool has_changed = tables.rows[0].is_free;
+  std::vector<Weighted> start;
   std::map<u32, std::vector<Weighted>> by_observation;
-  model.dynamics.start.clear();
-  for (const auto& [state, symbols] : by_next_state(tables, 0, tables.reset())) {
-    const double chance = sum_of(symbols);
-    model.dynamics.start.push_back({state, chance});
+  for (auto& [state, shown] : by_next_state(tables.rows[0])) {
+    const double chance = start.emplace_back(state, normalised(shown)).weight;
+    if (!tables.is_joint(tables.reset())) {
+      const TableRow& emitted = tables.rows[tables.emission_row(state, tables.reset())];
+      has_changed = has_changed || emitted.is_free;
+      shown = by_next_state(emitted)[kNone];
+    }
     if (tables.shows_at_reset) {
-      for (const auto& [symbol, weight] : symbols)
-        by_observation[vocabulary[symbol].observation].push_back({state, weight});
+      for (const auto& [symbol, weight] : shown)
+        by_observation[vocabulary[symbol].observation].push_back({state, chance * weight});
     } else if (!given.openings.empty()) {
       for (const auto& [observation, weight] : unobserved[tables.origins[state]])
         by_observation[observation].push_back({state, chance * weight});
     }
   }
+  if (!has_changed) return;
+  model.dynamics.start = std::move(start);
   model.openings.clear();
-  for (auto& [observation, states] : by_observation) {
-    const double chance = sum_of(states);
-    normalise(states);
-    model.openings.push_back({observation, chance, std::move(states)});
-  }
+  for (auto& [observation, states] : by_observation)
+    model.openings.push_back({observation, normalised(states), std::move(states)});
 }
 
 }  // namespace
@@ -235,46 +210,41 @@ Tables tables_of(const ModelData& model, bool shows_at_reset, Vocabulary& vocabu
                 emission_of(model, vocabulary), shows_at_reset};
   if (dynamics.states == 0) return tables;
   tables.rows.resize(tables.row_at(dynamics.states, 0));
+  const bool is_joint = tables.emission == Emission::kJoint;
   const auto at_reset = shown_at_reset(model);
   for (const auto& [state, weight] : dynamics.start) {
     std::vector<Entry>& entries = tables.rows[0].entries;
-    if (!shows_at_reset || tables.emission != Emission::kJoint) {
+    if (!shows_at_reset || !is_joint) {
       entries.push_back({state, shows_at_reset ? kNone : 0, weight});
       continue;
     }
     for (const auto& [observation, chance] : at_reset[state])
       entries.push_back({state, vocabulary.symbol_for(observation, 0), weight * chance});
   }
-  const auto set_emissions = [&](u32 state, u32 action, std::span<const Weighted> shown) {
-    std::vector<Entry>& entries = tables.rows[tables.emission_row(state, action)].entries;
-    for (const auto& [observation, chance] : shown) entries.push_back({kNone, observation, chance});
-  };
   for (u32 state = 0; state < dynamics.states; ++state) {
     tables.origins.push_back(state);
-    if (tables.emission == Emission::kByState ||
-        (tables.emission == Emission::kByArrival && shows_at_reset))
-      set_emissions(state, tables.reset(), at_reset[state]);
     for (u32 action = 0; action < dynamics.actions; ++action) {
-      if (tables.emission == Emission::kByArrival) {
-        const std::size_t arrival = std::size_t{state} * dynamics.actions + action;
-        set_emissions(state, action, dynamics.emissions[model.emission_on_arrival[arrival]]);
-      }
-      std::vector<Entry>& entries = tables.rows[tables.transition_row(state, action)].entries;
-      for (const Transition& transition : dynamics.from(state, action)) {
-        if (tables.emission != Emission::kJoint) {
-          entries.push_back({transition.next, kNone, transition.probability});
+      std::vector<Entry>& entries = tables.rows[tables.row_at(state, action)].entries;
+      for (const Transition& move : dynamics.from(state, action)) {
+        if (!is_joint) {
+          entries.push_back({move.next, kNone, move.probability});
           continue;
         }
-        for (const auto& [observation, chance] : dynamics.emissions[transition.emission]) {
-          entries.push_back(
-              {transition.next,
-               vocabulary.symbol_for(observation, model.reward(transition, observation)),
-               transition.probability * chance});
+        for (const auto& [seen, chance] : dynamics.emissions[move.emission]) {
+          const u32 symbol = vocabulary.symbol_for(seen, model.reward(move, seen));
+          entries.push_back({move.next, symbol, move.probability * chance});
         }
       }
     }
+    for (u32 action = 0; tables.actions + action < tables.rows_per_state(); ++action) {
+      const std::size_t arrival = std::size_t{state} * dynamics.actions + action;
+      const bool is_own = tables.emission == Emission::kByState || action == tables.reset();
+      for (const auto& [seen, chance] :
+           is_own ? at_reset[state] : dynamics.emissions[model.emission_on_arrival[arrival]])
+        tables.rows[tables.emission_row(state, action)].entries.push_back({kNone, seen, chance});
+    }
   }
-  for (Row& row : tables.rows) row.normalise();
+  for (TableRow& row : tables.rows) row.normalise();
   tables.symbols = vocabulary.symbols();
   return tables;
 }
@@ -295,13 +265,13 @@ Model model_of(const Tables& tables, const ModelData& given, const Vocabulary& v
 std::vector<Refinement::Change> largest_changes(const Tables& tables, const Tables& given,
                                                 const Model& model, const Vocabulary& vocabulary) {
   constexpr std::size_t kListed = 10;
-  const auto size = [](const Refinement::Change& change) {
-    return std::abs(change.after - change.before);
-  };
   std::vector<Refinement::Change> changes;
   const auto record = [&](u32 row, const Entry& outcome, double before, double after) {
-    if (std::abs(after - before) <= (changes.size() < kListed ? 0 : size(changes.back()))) return;
-    Refinement::Change change{"", "", "", "", before, after};
+    const auto place = std::ranges::find_if(changes, [&](const Refinement::Change& other) {
+      return std::abs(other.after - other.before) < std::abs(after - before);
+    });
+    if (after == before || place - changes.begin() == kListed) return;
+    Refinement::Change& change = *changes.insert(place, {"", "", "", "", before, after});
     if (row > 0) {
       change.state = model.states().name(tables.state_of(row));
       const u32 action = tables.slot_of(row) - (tables.holds_emissions(row) ? tables.actions : 0);
@@ -315,14 +285,11 @@ std::vector<Refinement::Change> largest_changes(const Tables& tables, const Tabl
       if (vocabulary.has_rewards() && row > 0)
         change.observation += fmt::format(" (reward {:g})", reward);
     }
-    changes.push_back(std::move(change));
-    std::ranges::stable_sort(changes, std::greater(), size);
     if (changes.size() > kListed) changes.pop_back();
   };
   for (u32 row = 0; row < tables.rows.size() && !given.rows.empty(); ++row) {
-    const Row& now = tables.rows[row];
-    if (!now.is_free) continue;
-    const Row& was = given.rows[tables.origin_of(row)];
+    const TableRow& now = tables.rows[row];
+    const TableRow& was = given.rows[tables.origin_of(row)];
     for (const Entry& entry : was.entries)
       record(row, entry, entry.probability, now.probability_of(entry));
     for (const Entry& entry : now.entries) {

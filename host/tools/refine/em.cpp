@@ -1,133 +1,124 @@
 #include "host/tools/refine/em.hpp"
 
-#include <utility>
+#include <vector>
+
+#include "host/core/heuristic.hpp"
 
 namespace tracegap::refining {
 namespace {
 
-/// The episodes are cut into at most so many parts whatever the threads, so sums keep their order.
-constexpr std::size_t kMostParts = 16;
-constexpr std::size_t kLeastStepsInAPart = 4096;
-/// A gain in log-likelihood that no test could notice.
-constexpr double kConverged = 0.05;
-/// A row with fewer expected visits has no data, and keeps its numbers.
-constexpr double kLeastVisits = 1e-3;
-/// Keeps products of probabilities far from underflow.
-constexpr double kLeastProbability = 1e-14;
-/// Laying out an arc takes about as long as following it this often.
-constexpr double kWorkOfAnArc = 10;
+/// An entry that keeps moving one way gathers speed, since rows converge at very different rates.
+Heuristic momentum{"refine", "momentum"};
+Heuristic giving_up{"refine", "giving-up"};
 
-/// The M step.
-Tables maximised(Tables tables) {
-  for (Row& row : tables.rows) {
+/// The M step. An entry that goes on as it has since `earlier` also repeats that move.
+Tables maximised(Tables tables, const Tables& earlier) {
+  // A row with fewer expected visits has no data, and keeps its numbers.
+  constexpr double kLeastVisits = 1e-3;
+  // Keeps products of probabilities far from underflow.
+  constexpr double kLeastProbability = 1e-14;
+  for (std::size_t index = 0; index < tables.rows.size(); ++index) {
+    TableRow& row = tables.rows[index];
     const double visits = row.is_free ? row.visits() : 0;
     if (visits < kLeastVisits) continue;
-    for (Entry& entry : row.entries)
-      entry.probability = std::max(entry.count / visits, kLeastProbability);
+    for (std::size_t i = 0; i < row.entries.size(); ++i) {
+      double& probability = row.entries[i].probability;
+      const double estimate = std::max(row.entries[i].count / visits, kLeastProbability);
+      const double move = probability / earlier.rows[index].entries[i].probability;
+      const bool goes_on = momentum && (move > 1) == (estimate > probability);
+      probability = estimate * (goes_on ? std::clamp(std::pow(move, 1.2), 0.25, 4.0) : 1);
+    }
+    row.normalise();
   }
   return tables;
 }
 
-/// SQUAREM's step (Varadhan and Roland, 2008) from three successive tables, in each row by itself,
-/// since rows converge at very different rates.
-Tables extrapolated(const Tables& first, const Tables& second, Tables third) {
-  constexpr double kLongestStep = 32;
-  constexpr double kLeastShare = 0.02;
-  for (std::size_t index = 0; index < third.rows.size(); ++index) {
-    Row& row = third.rows[index];
-    if (!row.is_free) continue;
-    const auto differences = [&](std::size_t i) {
-      const double middle = second.rows[index].entries[i].probability;
-      const double slope = middle - first.rows[index].entries[i].probability;
-      return std::pair{slope, row.entries[i].probability - middle - slope};
-    };
-    double slopes = 0;
-    double bends = kLeastProbability * kLeastProbability;
-    for (std::size_t i = 0; i < row.entries.size(); ++i) {
-      const auto [slope, bend] = differences(i);
-      slopes += slope * slope;
-      bends += bend * bend;
-    }
-    const double step = std::clamp(std::sqrt(slopes / bends), 1.0, kLongestStep);
-    for (std::size_t i = 0; i < row.entries.size(); ++i) {
-      const auto [slope, bend] = differences(i);
-      const double ahead =
-          first.rows[index].entries[i].probability + step * (2 * slope + step * bend);
-      row.entries[i].probability = std::max(ahead, kLeastShare * row.entries[i].probability);
-    }
-    row.normalise();
-  }
-  return third;
-}
-
 }  // namespace
 
-Fit Estimator::counted(Tables tables) {
+void BaumWelch::check(std::size_t episode) const {
+  if (episode % 16 == 0 && !keep_going_()) throw Interrupted();
+}
+
+Fitted BaumWelch::counted(Tables tables) {
+  // The parts do not depend on the threads, so sums keep their order.
+  constexpr std::size_t kMostParts = 16;
+  constexpr std::size_t kLeastStepsInAPart = 4096;
+  // Laying out an arc takes about as long as following it this often.
+  constexpr double kWorkOfAnArc = 10;
   const Operators operators(tables);
   const std::size_t arcs = operators.arcs().size();
-  const std::size_t steps = episodes_.entries() / stride_;
-  const std::size_t parts =
-      std::clamp<std::size_t>(steps / std::max(kLeastStepsInAPart, arcs), 1, kMostParts);
   struct Part {
     std::vector<double> counts;
     double log_likelihood = 0;
     std::size_t work = 0;
   };
-  std::vector<Part> sums(parts);
-  workers_.for_ranges(parts, 1, [&](std::size_t index, std::size_t, std::size_t worker) {
+  std::vector<Part> parts(std::clamp<std::size_t>(
+      episodes_.entries() / std::max(kLeastStepsInAPart, arcs), 1, kMostParts));
+  workers_.for_ranges(parts.size(), 1, [&](std::size_t index, std::size_t, std::size_t worker) {
     Part part{std::vector<double>(arcs)};
-    Smoother smoother(operators);
-    const auto count = [&](const Smoother::Moment& moment) {
-      const std::span<const Operators::Arc> taken = operators.of(moment.step);
+    const auto count = [&](const Posterior& posterior) {
+      const std::span<const Operators::Arc> taken = operators.of(posterior.step);
       for (const Operators::Arc& arc : taken)
-        part.counts[operators.index_of(arc)] += moment.before[arc.from] * moment.future[arc.to];
+        part.counts[operators.index_of(arc)] +=
+            posterior.before[arc.from] * posterior.future[arc.to];
       part.work += taken.size() + operators.states();
     };
-    for (std::size_t i = size() * index / parts; i < size() * (index + 1) / parts; ++i) {
-      if (worker == 0 && i % kEpisodesBetweenChecks == 0) check_();
-      part.log_likelihood += smoother.run(episodes_[i * stride_], count);
+    const std::size_t end = episodes() * (index + 1) / parts.size();
+    for (std::size_t i = episodes() * index / parts.size(); i < end; ++i) {
+      if (worker == 0) check(i);
+      part.log_likelihood += smooth(operators, episodes_[i], count);
     }
-    sums[index] = std::move(part);
+    parts[index] = std::move(part);
   });
 
-  for (Row& row : tables.rows) {
+  for (TableRow& row : tables.rows) {
     for (Entry& entry : row.entries) entry.count = 0;
   }
-  Fit fit{std::move(tables)};
-  work_of_a_pass_ = kWorkOfAnArc * static_cast<double>(arcs + fit.tables.rows.size());
-  for (const Part& part : sums) {
-    fit.log_likelihood += part.log_likelihood;
+  double log_likelihood = 0;
+  work_of_a_pass_ = kWorkOfAnArc * static_cast<double>(arcs + tables.rows.size());
+  for (const Part& part : parts) {
+    log_likelihood += part.log_likelihood;
     work_of_a_pass_ += static_cast<double>(part.work);
-    for (std::size_t arc = 0; arc < arcs; ++arc) {
-      const double count = part.counts[arc] * operators.arcs()[arc].weight;
-      const Operators::Factors& factors = operators.factors()[arc];
-      fit.tables.rows[factors.row].entries[factors.entry].count += count;
-      if (factors.emission_row != kNone)
-        fit.tables.rows[factors.emission_row].entries[factors.emission_entry].count += count;
+    for (std::size_t i = 0; i < arcs; ++i) {
+      const auto& [from, to, weight, step, entry, emission_entry] = operators.arcs()[i];
+      const double count = part.counts[i] * weight;
+      tables.rows[tables.transition_row(from, step.action)].entries[entry].count += count;
+      if (emission_entry != kNone)
+        tables.rows[tables.emission_row(to, step.action)].entries[emission_entry].count += count;
     }
   }
   work_ += work_of_a_pass_;
+  return {std::move(tables), log_likelihood};
+}
+
+Fitted BaumWelch::fitted(Tables tables, int passes, double aim) {
+  // A gain in log-likelihood that no test could notice.
+  constexpr double kConverged = 0.025;
+  // Gains seldom grow, so an aim that is this many of the latest away is out of reach.
+  constexpr double kGainsToCome = 20;
+  Fitted fit = counted(std::move(tables));
+  Tables earlier = fit.tables;
+  for (bool is_plain = true; passes-- > 0 && fit.tables.free_rows() > 0;) {
+    Fitted next = counted(maximised(fit.tables, earlier));
+    const double gain = next.log_likelihood - fit.log_likelihood;
+    earlier = fit.tables;
+    // It overshot, so the next step is a plain one.
+    if (!std::exchange(is_plain, gain < 0) && gain < 0) continue;
+    fit = std::move(next);
+    if (gain < kConverged || (giving_up && fit.log_likelihood + kGainsToCome * gain < aim)) break;
+  }
   return fit;
 }
 
-Fit Estimator::improved(Fit fit, int passes, double aim) {
-  // Gains seldom grow, so an aim that is this many of the latest away is out of reach.
-  constexpr double kGainsToCome = 10;
-  while (passes > 0 && fit.tables.free_rows() > 0) {
-    const double before = fit.log_likelihood;
-    Fit plain = counted(maximised(fit.tables));
-    if (plain.log_likelihood - before < kConverged / kGainsToCome) return plain;
-    Fit bold = counted(extrapolated(fit.tables, plain.tables, maximised(plain.tables)));
-    passes -= 2;
-    if (bold.log_likelihood < plain.log_likelihood) {
-      bold = counted(maximised(std::move(plain.tables)));
-      --passes;
-    }
-    fit = std::move(bold);
-    const double gain = fit.log_likelihood - before;
-    if (gain < kConverged || fit.log_likelihood + kGainsToCome * gain < aim) break;
+void BaumWelch::survey(const Operators& operators,
+                       const std::function<void(const Posterior&)>& visit, std::size_t most) {
+  // The visits take about as long as this many passes.
+  constexpr double kPasses = 4;
+  for (std::size_t i = episodes() - std::min(most, episodes()); i < episodes(); ++i) {
+    check(i);
+    smooth(operators, episodes_[i], std::cref(visit));
+    work_ += kPasses * work_of_a_pass_ / static_cast<double>(episodes());
   }
-  return fit;
 }
 
 }  // namespace tracegap::refining

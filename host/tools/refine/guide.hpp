@@ -2,16 +2,16 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <memory>
 #include <vector>
 
-#include "host/tools/refine/leads.hpp"
+#include "host/tools/refine/repairs.hpp"
 
 namespace tracegap::refining {
 
 /// Chooses the actions of a batch of episodes. It follows each one's belief under the present
 /// tables, and heads for the rows whose visits are worth most.
-class Guide {
+class GatheringGuide {
  public:
   struct Setting {
     /// Those that the system takes.
@@ -21,46 +21,38 @@ class Guide {
     std::function<bool(u32)> ends;
   };
 
-  /// It acts at random. All must outlive it.
-  Guide(const Setting& setting, Random& random) : setting_(setting), random_(random) {}
-  /// `witness` holds the actions of a test that the tables have failed, if there is one.
-  Guide(const Setting& setting, Random& random, const Tables& tables,
-        const std::vector<Lead>& leads, std::vector<u32> witness);
+  /// With null tables, it acts at random. All but the repairs must outlive it.
+  GatheringGuide(const Setting& setting, Random& random, const Tables* tables,
+                 const std::vector<Repair>& repairs);
 
-  /// The most episodes that should share one aim.
+  /// The most episodes that should share one plan.
   [[nodiscard]] u32 most_at_once(u64 episodes_so_far) const;
 
   void begin(u32 episodes);
   void see(u32 episode, IndexedStep step);
-  /// Comes before the choices of each step, which count from 0.
-  void plan(u32 step);
+  /// Gives a place in the setting's actions. Steps count from 0, and episodes take each in turn.
   u32 choose(u32 episode, u32 step);
 
  private:
-  enum class Aim { kRandom, kExplore, kFocus, kWitness };
-
-  [[nodiscard]] double worth_of(u32 row) const;
+  void plan(u32 step);
 
   const Setting& setting_;
   Random& random_;
-  const Tables* tables_ = nullptr;
-  std::optional<Operators> operators_;
-  std::vector<u32> witness_;
-  /// By row: how much another visit would settle, and the visits so far.
+  const Tables* tables_;
+  std::unique_ptr<Operators> operators_;
+  /// By row: how much it is in doubt, and its visits so far.
   std::vector<double> doubts_;
   std::vector<double> visits_;
-  double focus_share_ = 0;
-  double stray_share_ = 0;
+  double random_share_ = 1;
   /// How far ahead it plans.
   u32 depth_ = 0;
 
-  Aim aim_ = Aim::kRandom;
-  u32 episodes_ = 0;
-  /// By row: a random weight, so that batches differ.
-  std::vector<double> whims_;
+  bool is_random_ = true;
+  u32 planned_step_ = kNone;
   /// By steps left, action and state.
   std::vector<double> values_;
-  std::vector<double> beliefs_;
+  /// By episode.
+  std::vector<std::vector<double>> beliefs_;
   std::vector<double> scratch_;
 };
 

@@ -1,50 +1,58 @@
-// The search for the fewest changes to the given tables that explain the episodes.
+// The search for the fewest changes to the given tables that explain the episodes. It is greedy,
+// and keeps a change that gains more log-likelihood than it adds in description length.
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <vector>
 
-#include "host/tools/refine/leads.hpp"
+#include "host/tools/refine/repairs.hpp"
+#include "tracegap/refine.hpp"
 
 namespace tracegap::refining {
 
 class Mender {
  public:
-  struct Settings {
-    u32 max_states;
-    /// About the chance that a right model is changed.
-    double alpha;
-    /// For the sums of one survey.
-    u64 max_bytes;
-    u64 seed;
-  };
+  /// With the option `states`, the given tables are only a shape. All must outlive this.
+  Mender(const Tables& given, const RefineOptions& options, BaumWelch& passes)
+      : given_(given),
+        options_(options),
+        passes_(passes),
+        random_(hashed(hashed(options.seed, 2), passes.episodes())),
+        best_{given} {}
 
-  /// With `fresh_states`, the tables are only a shape, and it starts from so many random states.
-  /// The workers must outlive this. `check` is called now and then, and may throw.
-  Mender(Tables given, std::optional<u32> fresh_states, const Settings& settings,
-         const kernels::Workers& workers, std::function<void()> check);
-
-  /// Returns whether the episodes called for a new row, entry or state. If `check` throws, the best
-  /// so far is kept. With `in_earnest` it works longer, and tries splits that look unpromising.
-  bool mend(const Episodes& episodes, u32 symbols, bool in_earnest);
+  /// Returns whether the episodes called for a new row, entry or state. If it is interrupted, the
+  /// best so far is kept. A thorough search works longer, tries splits that look unpromising, and
+  /// also starts over.
+  bool mend(u32 symbols, bool is_thorough);
 
   /// They have no states until there is something to start from.
-  [[nodiscard]] const Tables& tables() const { return tables_; }
-  /// Those that were too weak to follow.
-  [[nodiscard]] const std::vector<Lead>& leads() const { return leads_; }
+  [[nodiscard]] const Tables& tables() const { return best_.tables; }
+  /// Those that were too weak to make.
+  [[nodiscard]] const std::vector<Repair>& repairs() const { return repairs_; }
 
  private:
-  Tables starting_point(const Episodes& episodes);
+  /// Null if the run began with nothing.
+  [[nodiscard]] const TableRow* given_row(const Tables& tables, u32 index) const;
+  /// In nats: what it takes to describe a number, a row's entries, and all the changes.
+  [[nodiscard]] double length_of_a_number() const;
+  [[nodiscard]] double length_of(const TableRow& row, const Tables& tables, u32 index) const;
+  [[nodiscard]] double length_of(const Tables& tables) const;
+  [[nodiscard]] double score(const Fitted& fit) const;
 
-  Tables given_;
-  std::optional<u32> fresh_states_;
-  Settings settings_;
-  const kernels::Workers& workers_;
-  std::function<void()> check_;
+  Fitted pruned(Fitted fit, double errors);
+  /// Fits the tables, and keeps them if they score more than the best.
+  bool try_out(Tables tables, int passes);
+  /// Each returns whether it added anything.
+  bool repair();
+  bool split(bool is_thorough);
+  bool climb(bool is_thorough);
+
+  const Tables& given_;
+  const RefineOptions& options_;
+  BaumWelch& passes_;
   Random random_;
-  Tables tables_;
-  std::vector<Lead> leads_;
+  Fitted best_;
+  std::vector<Repair> repairs_;
+  double most_work_ = 0;
 };
 
 }  // namespace tracegap::refining

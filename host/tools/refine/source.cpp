@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include "host/api/timed_compare.hpp"
 #include "host/core/checks.hpp"
 #include "host/methods/recorded/episodes.hpp"
 #include "host/systems/live/live_systems.hpp"
-#include "host/tools/refine/em.hpp"
+#include "host/tools/refine/run.hpp"
 
 namespace tracegap::refining {
 namespace {
@@ -18,36 +17,7 @@ namespace {
 /// Two models' rewards are alike only up to rounding.
 constexpr unsigned kDigitsOfModels = 12;
 
-/// What the sources have in common. Each knows an observation by a key of its own.
-class KeyedSource : public Source {
- public:
-  [[nodiscard]] Symbols actions() const override { return actions_; }
-  [[nodiscard]] Vocabulary& vocabulary() override { return vocabulary_; }
-  [[nodiscard]] bool shows_at_reset() const override { return shows_at_reset_; }
-  [[nodiscard]] const Guide::Setting& setting() const override { return setting_; }
-
- protected:
-  template <class Name>
-  u32 symbol_for(u64 key, double reward, Name name_if_new) {
-    const auto [entry, is_new] = observations_.try_emplace(key);
-    if (is_new) entry->second = vocabulary_.add_observation(name_if_new());
-    return vocabulary_.symbol_for(entry->second, reward);
-  }
-
-  [[noreturn]] void fail_to_judge(u64 episodes, const Error& error) {
-    spent_.episodes += episodes;
-    throw SourceFailure(std::string("the result could not be judged: ") + error.what());
-  }
-
-  Symbols actions_;
-  Vocabulary vocabulary_{{}, std::nullopt};
-  bool shows_at_reset_ = false;
-  Guide::Setting setting_;
-  /// By key, the vocabulary's observation.
-  std::unordered_map<u64, u32> observations_;
-};
-
-class LiveSource final : public KeyedSource {
+class LiveSource final : public EpisodeSource {
  public:
   /// With no model the system stands in for one, and is not run in that place.
   LiveSource(const AnySystem& first, const AnySystem& system, const RefineOptions& options,
@@ -55,14 +25,14 @@ class LiveSource final : public KeyedSource {
       : system_(system), systems_(first, system, stepping(options), std::move(keep_going)) {
     const std::string obstacle = systems_.obstacle_to_tree(false);
     require(obstacle.empty(), obstacle + ", and a model has only listed ones. Discretise them.");
-    actions_ = systems_.descriptions()[0].actions;
-    shows_at_reset_ = systems_.alphabet().reset_step;
-    setting_ = {systems_.side(0).own_actions(), options.horizon,
-                [this](u32 symbol) { return ends_[vocabulary_[symbol].observation]; }};
+    actions = systems_.descriptions()[0].actions;
+    shows_at_reset = systems_.alphabet().reset_step;
+    setting = {systems_.side(0).own_actions(), options.horizon,
+               [this](u32 symbol) { return ends_[vocabulary[symbol].observation]; }};
     const unsigned digits = is_model_ ? kDigitsOfModels : options.matching.reward_digits;
     const Model* model = first.model();
-    vocabulary_ = {model != nullptr ? model->observations() : Symbols(),
-                   options.matching.observe_rewards ? std::optional(digits) : std::nullopt};
+    vocabulary = {model != nullptr ? model->observations() : Symbols(),
+                  options.matching.observe_rewards ? std::optional(digits) : std::nullopt};
     if (model == nullptr) return;
     for (const live::Observation& shown : live::observations_of(*model)) {
       live::TimeStep step;
@@ -72,29 +42,19 @@ class LiveSource final : public KeyedSource {
         step.ending = shown.ending;
         step.mask = systems_.side(0).shared_mask(shown.mask);
       }
-      observations_.emplace(systems_.encoder().encode(0, step), ends_.size());
+      vocabulary.add_key(systems_.encoder().encode(0, step), ends_.size());
       ends_.push_back(step.ending != Ending::kNone);
     }
   }
 
-  [[nodiscard]] std::vector<u32> actions_in(const Witness& witness) const override {
-    const NameIndex names(systems_.alphabet().actions);
-    std::vector<u32> actions;
-    for (const Step& step : witness.trace) {
-      if (const auto shared = names.find_exactly(step.action))
-        actions.push_back(setting_.actions[*shared]);
-    }
-    return actions;
-  }
-
-  void gather(u64 count, Guide& guide, Episodes& episodes) override {
+  void gather(u64 count, GatheringGuide& guide, EpisodeTraces& episodes) override {
     constexpr u64 kMostStepsAtOnce = 1 << 20;
     // A judge's own context has had it since.
     systems_.context().attend(systems_.side(1).shared_simulator());
     while (count > 0) {
       const auto lanes =
           static_cast<u32>(std::min<u64>({count, guide.most_at_once(episodes.size()),
-                                          systems_.batch(1), kMostStepsAtOnce / setting_.horizon}));
+                                          systems_.batch(1), kMostStepsAtOnce / setting.horizon}));
       try {
         play(lanes, guide, episodes);
       } catch (const std::exception& error) {
@@ -115,8 +75,8 @@ class LiveSource final : public KeyedSource {
     options.episodes = episodes / (may_run_twice ? 4 : 2);
     options.black_box = is_model_;
     const auto count = [&](const Comparison& result) {
-      spent_.episodes += 2 * result.episodes;
-      spent_.steps += (result.live ? result.steps : result.process_steps) / 2;
+      episodes_spent += 2 * result.episodes;
+      steps_spent += (result.live ? result.steps : result.process_steps) / 2;
     };
     try {
       const std::optional<double> seconds =
@@ -128,8 +88,6 @@ class LiveSource final : public KeyedSource {
     } catch (const SimulatorError& error) {
       count(error.so_far());
       throw SourceFailure(error.what());
-    } catch (const Error& error) {
-      fail_to_judge(episodes, error);
     }
   }
 
@@ -144,31 +102,27 @@ class LiveSource final : public KeyedSource {
 
   u32 symbol_of(live::TimeStep& step) {
     const u32 number = systems_.encoder().encode(1, step);
-    return symbol_for(number, step.reward, [&] {
+    return vocabulary.symbol_for(number, step.reward, [&] {
       ends_.push_back(step.ending != Ending::kNone);
       return is_model_ ? std::string(step.symbol) : systems_.alphabet().observations[number];
     });
   }
 
-  void play(u32 lanes, Guide& guide, Episodes& episodes) {
-    const auto reset = static_cast<u32>(actions_.size());
+  void play(u32 lanes, GatheringGuide& guide, EpisodeTraces& episodes) {
+    const auto reset = static_cast<u32>(actions.size());
     std::vector<std::vector<IndexedStep>> traces(lanes);
     const auto see = [&](live::TimeStep& step) {
-      const u32 action =
-          step.step == 0 ? reset : setting_.actions[static_cast<u32>(step.action[0])];
+      const u32 action = step.step == 0 ? reset : setting.actions[static_cast<u32>(step.action[0])];
       traces[step.episode].push_back({action, step.is_shown ? symbol_of(step) : 0});
       guide.see(step.episode, traces[step.episode].back());
-      return step.step < setting_.horizon;
+      return step.step < setting.horizon;
     };
-    const auto choose = [&, planned = u32{0}](u32 episode, u32 step) mutable {
-      if (std::exchange(planned, step) != step) guide.plan(step - 1);
-      ++spent_.steps;
-      const auto shared =
-          std::ranges::lower_bound(setting_.actions, guide.choose(episode, step - 1));
-      return static_cast<u32>(shared - setting_.actions.begin());
+    const auto choose = [&](u32 episode, u32 step) {
+      ++steps_spent;
+      return guide.choose(episode, step - 1);
     };
     guide.begin(lanes);
-    spent_.episodes += lanes;
+    episodes_spent += lanes;
     if (!systems_.side(1).roll_out(lanes, {see, false, choose})) return;
     for (const std::vector<IndexedStep>& trace : traces) episodes.add_row(trace);
   }
@@ -181,7 +135,7 @@ class LiveSource final : public KeyedSource {
 };
 
 /// A log's episodes are dealt out in a random order, each to learning or to judging.
-class RecordedSource final : public KeyedSource {
+class RecordedSource final : public EpisodeSource {
  public:
   RecordedSource(const Model* model, const AnySystem& system, const RefineOptions& options,
                  std::function<bool()> keep_going)
@@ -196,25 +150,21 @@ class RecordedSource final : public KeyedSource {
             system.name() + " holds real numbers, and a model has symbols. Discretise them.");
     episodes_.catch_up();
     const auto& names = encoding_.actions.names();
-    actions_ = Symbols(std::vector(names.begin(), names.begin() + encoding_.actions.declared()));
-    shows_at_reset_ = encoding_.reset_step;
-    setting_ = {encoding_.own_actions, options.horizon, [](u32) { return false; }};
-    vocabulary_ = {
+    actions = Symbols(std::vector(names.begin(), names.begin() + encoding_.actions.declared()));
+    shows_at_reset = encoding_.reset_step;
+    setting = {encoding_.own_actions, options.horizon, [](u32) { return false; }};
+    vocabulary = {
         model != nullptr ? model->observations() : Symbols(),
         encoding_.reads_rewards ? std::optional(options.matching.reward_digits) : std::nullopt};
     const std::vector<recorded::Token>& tokens = encoding_.model_tokens;
-    for (u32 own = 0; own < tokens.size(); ++own) observations_.emplace(tokens[own], own);
+    for (u32 own = 0; own < tokens.size(); ++own) vocabulary.add_key(tokens[own], own);
     // Where endings are not compared, a symbol that only ever ends an episode is still that one.
     for (u32 own = 0; own < tokens.size() && !encoding_.compares_endings; ++own)
-      observations_.emplace(tokens[own] & ~recorded::TokenEncoding::kTerminated, own);
+      vocabulary.add_key(tokens[own] & ~recorded::TokenEncoding::kTerminated, own);
   }
 
-  [[nodiscard]] std::vector<u32> actions_in(const Witness& /*witness*/) const override {
-    return {};
-  }
-
-  void gather(u64 count, Guide& /*guide*/, Episodes& episodes) override {
-    for (; count > 0; --count, ++spent_.episodes, ++dealt_) {
+  void gather(u64 count, GatheringGuide& /*guide*/, EpisodeTraces& episodes) override {
+    for (; count > 0; --count, ++episodes_spent, ++dealt_) {
       if (!keep_going_()) throw Interrupted();
       try {
         if (store_.can_grow() && dealt_ == store_.size()) {
@@ -235,40 +185,36 @@ class RecordedSource final : public KeyedSource {
       unseen = logs::part_of(store_.front(), std::span(order_).subspan(dealt_, episodes));
       dealt_ += static_cast<u32>(episodes);
     }
-    try {
-      Comparison result =
-          run_job({{.options = options, .tests_whole_episodes = true}, model, unseen});
-      spent_.episodes += result.episodes;
-      spent_.steps += result.steps;
-      if (was_cut_ && result.verdict == Verdict::kDifferent) {
-        result.notes.push_back(fmt::format(
-            "Only each episode's first {} steps were learned from. A larger `horizon` takes more.",
-            setting_.horizon));
-      }
-      return result;
-    } catch (const Error& error) {
-      fail_to_judge(episodes, error);
+    Comparison result =
+        run_job({{.options = options, .tests_whole_episodes = true}, model, unseen});
+    episodes_spent += result.episodes;
+    steps_spent += result.steps;
+    if (was_cut_ && result.verdict == Verdict::kDifferent) {
+      result.notes.push_back(fmt::format(
+          "Only each episode's first {} steps were learned from. A larger `horizon` takes more.",
+          setting.horizon));
     }
+    return result;
   }
 
  private:
   std::vector<IndexedStep> trace_of(u32 episode) {
     const u32 reset = encoding_.actions.declared();
-    const u32 levels = setting_.horizon + (shows_at_reset_ ? 1 : 0);
+    const u32 levels = setting.horizon + (shows_at_reset ? 1 : 0);
     was_cut_ = was_cut_ || episodes_.length(episode) > levels;
     std::vector<IndexedStep> trace;
-    if (!shows_at_reset_) trace.push_back({reset, 0});
+    if (!shows_at_reset) trace.push_back({reset, 0});
     for (u32 level = 0; level < std::min(episodes_.length(episode), levels); ++level) {
       const auto [action, token] = episodes_.at(episode, level);
       if (action >= reset) break;
       // The lower half of a token has its symbol and its ending.
       const auto shown = static_cast<u32>(token);
-      const u32 symbol = symbol_for(shown, recorded::TokenEncoding::reward_in(token), [&] {
-        return std::string(live::without_reward(encoding_.name(shown, level)));
-      });
+      const u32 symbol = vocabulary.symbol_for(
+          shown, recorded::TokenEncoding::reward_in(token),
+          [&] { return std::string(live::without_reward(encoding_.name(shown, level))); });
       trace.push_back({encoding_.is_reset(level) ? reset : action, symbol});
     }
-    spent_.steps += trace.size() - 1;
+    steps_spent += trace.size() - 1;
     return trace;
   }
 
@@ -286,17 +232,13 @@ class RecordedSource final : public KeyedSource {
 
 }  // namespace
 
-std::unique_ptr<Source> live_source(const Model* model, const AnySystem& system,
-                                    const RefineOptions& options,
-                                    std::function<bool()> keep_going) {
+std::unique_ptr<EpisodeSource> open_source(const Model* model, const AnySystem& system,
+                                           const RefineOptions& options,
+                                           std::function<bool()> keep_going) {
+  if (!system.can(&Abilities::step))
+    return std::make_unique<RecordedSource>(model, system, options, std::move(keep_going));
   return std::make_unique<LiveSource>(model != nullptr ? AnySystem(*model) : system, system,
                                       options, std::move(keep_going));
-}
-
-std::unique_ptr<Source> recorded_source(const Model* model, const AnySystem& system,
-                                        const RefineOptions& options,
-                                        std::function<bool()> keep_going) {
-  return std::make_unique<RecordedSource>(model, system, options, std::move(keep_going));
 }
 
 }  // namespace tracegap::refining

@@ -3,9 +3,7 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
+#include <stdexcept>
 
 #include "host/tools/refine/guide.hpp"
 #include "host/tools/refine/vocabulary.hpp"
@@ -14,54 +12,35 @@
 namespace tracegap::refining {
 
 /// The system failed, or showed more than a model can hold.
-struct SourceFailure : Error {
-  using Error::Error;
+struct SourceFailure : std::runtime_error {
+  using runtime_error::runtime_error;
 };
 
 /// Gives episodes in the model's own actions and symbols. No episode serves twice.
-class Source {
- public:
-  struct Spent {
-    u64 episodes = 0;
-    u64 steps = 0;
-  };
-
-  Source() = default;
-  Source(const Source&) = delete;
-  Source& operator=(const Source&) = delete;
-  virtual ~Source() = default;
-
-  /// With no model, these come from the system.
-  [[nodiscard]] virtual Symbols actions() const = 0;
-  [[nodiscard]] virtual Vocabulary& vocabulary() = 0;
-  [[nodiscard]] virtual bool shows_at_reset() const = 0;
-
-  [[nodiscard]] virtual const Guide::Setting& setting() const = 0;
-  /// The actions of a witness from `judge`, as the model numbers them.
-  [[nodiscard]] virtual std::vector<u32> actions_in(const Witness& witness) const = 0;
+struct EpisodeSource {
+  EpisodeSource() = default;
+  EpisodeSource(const EpisodeSource&) = delete;
+  EpisodeSource& operator=(const EpisodeSource&) = delete;
+  virtual ~EpisodeSource() = default;
 
   /// Adds so many episodes. Throws `Interrupted` or `SourceFailure`, and keeps the whole ones.
-  virtual void gather(u64 count, Guide& guide, Episodes& episodes) = 0;
-  /// Compares the model with at most so many fresh episodes. Throws `SourceFailure`.
+  virtual void gather(u64 count, GatheringGuide& guide, EpisodeTraces& episodes) = 0;
+  /// Compares the model with at most so many fresh episodes. Throws `SourceFailure` or `Error`.
   virtual Comparison judge(const Model& model, u64 episodes, CompareOptions options) = 0;
 
-  [[nodiscard]] const Spent& spent() const { return spent_; }
-
- protected:
-  Spent spent_;
+  /// With no model, these come from the system.
+  Symbols actions;
+  Vocabulary vocabulary{{}, std::nullopt};
+  bool shows_at_reset = false;
+  GatheringGuide::Setting setting;
+  u64 episodes_spent = 0;
+  u64 steps_spent = 0;
 };
 
-/// As for judging, with these options.
-CompareOptions comparing_options(const RefineOptions& options);
-
-/// A simulator, or a model that is run as one. `model` may be null. All must outlive the source.
-/// Throws `Error` if they do not match.
-std::unique_ptr<Source> live_source(const Model* model, const AnySystem& system,
-                                    const RefineOptions& options, std::function<bool()> keep_going);
-
-/// The same for a log or a sampler. The options' episodes must not be more than a log has.
-std::unique_ptr<Source> recorded_source(const Model* model, const AnySystem& system,
-                                        const RefineOptions& options,
-                                        std::function<bool()> keep_going);
+/// `model` may be null. All must outlive the source, and the options' episodes must not be more
+/// than a log has. Throws `Error` if the model and the system do not match.
+std::unique_ptr<EpisodeSource> open_source(const Model* model, const AnySystem& system,
+                                           const RefineOptions& options,
+                                           std::function<bool()> keep_going);
 
 }  // namespace tracegap::refining

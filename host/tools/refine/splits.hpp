@@ -1,4 +1,4 @@
-// Adding a state where one stands for two, and taking it away again.
+// Adding a state where one stands for two.
 #pragma once
 
 #include <vector>
@@ -7,23 +7,13 @@
 
 namespace tracegap::refining {
 
-/// In a true state, how it was entered says nothing about what follows. This is one where it does.
-struct Split {
-  u32 state;
-  /// In log-likelihood, roughly.
-  double gain;
-  /// By arc, from -1 to 1: how it leans to the new state, as a way in and as a way out.
-  std::vector<Weighted> ways_in{};
-  std::vector<Weighted> ways_out{};
-};
+/// In a true state, how it was entered says nothing about how it is left. This gives the states
+/// that were passed through, each with the log-likelihood that such a dependence would gain beyond
+/// chance, and the largest first.
+std::vector<Weighted> split_gains(const Tables& tables, BaumWelch& passes, u64 max_bytes);
 
-/// At most one for each state, and the best first. The tables must have their counts.
-std::vector<Split> find_splits(const Tables& tables, Estimator& estimator, u64 max_bytes);
-
-/// The new state comes last. Every row that changes is free.
-Tables with_split(const Tables& tables, const Split& split);
-
-/// Sends all that led to the state to its origin, and removes it.
-Tables merged_with_origin(Tables tables, u32 state);
+/// The state's copy comes last. The two take most of each way in by turns, and differ at random in
+/// their own rows, so that EM can part them. Every row that changes is free.
+Tables with_split(Tables tables, u32 state, Random& random);
 
 }  // namespace tracegap::refining

@@ -1,38 +1,35 @@
 #include "host/tools/refine/tables.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
+#include <utility>
+
+#include "host/core/heuristic.hpp"
 
 namespace tracegap::refining {
+namespace {
 
-double Random::exponential() {
-  return -std::log(uniform());
+/// States that begin with a symbol of their own spare EM a slow parting.
+Heuristic distinct_start{"refine", "distinct-start"};
+
+std::pair<u32, u32> outcome_of(const Entry& entry) {
+  return {entry.next, entry.symbol};
 }
 
-double Row::visits() const {
+}  // namespace
+
+double TableRow::visits() const {
   double sum = 0;
   for (const Entry& entry : entries) sum += entry.count;
   return sum;
 }
 
-double Row::probability_of(const Entry& outcome) const {
-  const auto found =
-      std::ranges::find_if(entries, [&](const Entry& entry) { return entry.is_for(outcome); });
-  return found == entries.end() ? 0 : found->probability;
+double TableRow::probability_of(const Entry& outcome) const {
+  const auto found = std::ranges::equal_range(entries, outcome_of(outcome), {}, outcome_of);
+  return found.empty() ? 0 : found[0].probability;
 }
 
-void Row::add(const Entry& outcome) {
-  for (Entry& entry : entries) {
-    if (!entry.is_for(outcome)) continue;
-    entry.probability += outcome.probability;
-    entry.count += outcome.count;
-    return;
-  }
-  entries.push_back(outcome);
-}
-
-void Row::normalise() {
+void TableRow::normalise() {
+  consolidate(entries, outcome_of, &Entry::probability);
   tracegap::normalise(entries, &Entry::probability);
 }
 
@@ -43,33 +40,25 @@ double Tables::width_of(u32 row) const {
 }
 
 std::size_t Tables::free_rows() const {
-  return static_cast<std::size_t>(std::ranges::count_if(rows, &Row::is_free));
+  return static_cast<std::size_t>(std::ranges::count_if(rows, &TableRow::is_free));
 }
 
-Tables random_tables(Tables shape, u32 states, const std::vector<u32>& leanings, Random& random) {
-  constexpr double kLeaning = 4;
-  shape.origins.resize(states);
-  std::iota(shape.origins.begin(), shape.origins.end(), 0);
+Tables random_tables(Tables shape, u32 states, Random& random) {
+  for (u32 state = 0; state < states; ++state) shape.origins.push_back(state);
   shape.rows.assign(shape.row_at(states, 0), {{}, true});
   for (u32 index = 0; index < shape.rows.size(); ++index) {
-    Row& row = shape.rows[index];
-    if (shape.holds_emissions(index)) {
-      const u32 leaning = leanings[shape.state_of(index) % leanings.size()];
-      for (u32 symbol = 0; symbol < shape.symbols; ++symbol)
-        row.entries.push_back({kNone, symbol, symbol == leaning ? kLeaning * shape.symbols : 1});
-    } else {
-      const bool is_joint = shape.is_joint(index == 0 ? shape.reset() : 0);
-      const u32 symbols = is_joint && (index > 0 || shape.shows_at_reset) ? shape.symbols : 1;
-      for (u32 next = 0; next < states; ++next) {
-        const double weight = random.exponential();
-        for (u32 symbol = 0; symbol < symbols; ++symbol) {
-          const bool leans = symbol == leanings[next % leanings.size()] && symbols > 1;
-          row.entries.push_back(
-              {next, is_joint ? symbol : kNone, weight * (leans ? kLeaning * symbols : 1)});
-        }
-      }
+    const bool emits = shape.holds_emissions(index);
+    const bool shows = emits || shape.is_joint(index == 0 ? shape.reset() : 0);
+    const u32 nexts = emits ? 1 : states;
+    const u32 symbols = static_cast<u32>(shape.width_of(index)) / nexts;
+    for (u32 next = 0; next < nexts; ++next) {
+      const double weight = random.exponential();
+      const u32 own = distinct_start ? (emits ? shape.state_of(index) : next) % symbols : kNone;
+      for (u32 symbol = 0; symbol < symbols; ++symbol)
+        shape.rows[index].entries.push_back({emits ? kNone : next, shows ? symbol : kNone,
+                                             weight * (symbol == own ? 4 * symbols : 1)});
     }
-    row.normalise();
+    shape.rows[index].normalise();
   }
   return shape;
 }

@@ -1,10 +1,11 @@
 // A model as the distributions that can be re-estimated one by one.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
-#include <random>
 #include <vector>
 
+#include "host/core/hashing.hpp"
 #include "host/systems/model/dynamics.hpp"
 
 namespace tracegap::refining {
@@ -12,20 +13,20 @@ namespace tracegap::refining {
 inline constexpr u32 kNone = ~u32{0};
 
 /// Each begins with a step of the action `Tables::reset()`.
-using Episodes = Rows<IndexedStep>;
+using EpisodeTraces = Rows<IndexedStep>;
 
-/// Unlike the standard distributions, these draw the same with every library.
+/// Unlike the standard distributions, it draws the same with every library.
 class Random {
  public:
-  explicit Random(u64 seed) : engine_(seed) {}
+  explicit Random(u64 seed) : seed_(seed) {}
 
   /// Above 0 and below 1.
-  double uniform() { return (static_cast<double>(engine_() >> 12) + 0.5) * 0x1p-52; }
-  double exponential();
-  u32 below(std::size_t count) { return static_cast<u32>(engine_() % count); }
+  double uniform() { return (static_cast<double>(hashed(seed_, drawn_++) >> 12) + 0.5) * 0x1p-52; }
+  double exponential() { return -std::log(uniform()); }
 
  private:
-  std::mt19937_64 engine_;
+  u64 seed_;
+  u64 drawn_ = 0;
 };
 
 struct Entry {
@@ -36,21 +37,17 @@ struct Entry {
   double probability;
   /// How often the latest episodes are expected to have taken it.
   double count = 0;
-
-  [[nodiscard]] bool is_for(const Entry& other) const {
-    return next == other.next && symbol == other.symbol;
-  }
 };
 
-struct Row {
+struct TableRow {
+  /// By next state, then symbol.
   std::vector<Entry> entries;
   /// If not, it is as the given model has it.
   bool is_free = false;
 
   [[nodiscard]] double visits() const;
   [[nodiscard]] double probability_of(const Entry& outcome) const;
-  /// Adds to the outcome's entry, or makes one.
-  void add(const Entry& outcome);
+  /// Also adds up the entries that have one outcome.
   void normalise();
 };
 
@@ -66,7 +63,7 @@ struct Tables {
   bool shows_at_reset = false;
   /// For each state, the given model's state that it is or was split from.
   std::vector<u32> origins{};
-  std::vector<Row> rows{};
+  std::vector<TableRow> rows{};
 
   [[nodiscard]] u32 states() const { return static_cast<u32>(origins.size()); }
   /// The action that leads from state 0 to the start.
@@ -75,6 +72,7 @@ struct Tables {
     if (emission == Emission::kJoint) return actions;
     return actions + (emission == Emission::kByState ? 1 : actions + (shows_at_reset ? 1 : 0));
   }
+  /// Whether the action's rows of transitions draw the symbol too.
   [[nodiscard]] bool is_joint(u32 action) const {
     return emission == Emission::kJoint || (action == reset() && !shows_at_reset);
   }
@@ -103,8 +101,7 @@ struct Tables {
   [[nodiscard]] std::size_t free_rows() const;
 };
 
-/// Dense and free, with the shape's actions, symbols and kind. Each state leans to one symbol, and
-/// the symbols get states in the order of `leanings`, over and over.
-Tables random_tables(Tables shape, u32 states, const std::vector<u32>& leanings, Random& random);
+/// Dense and free, with the shape's actions, symbols and kind.
+Tables random_tables(Tables shape, u32 states, Random& random);
 
 }  // namespace tracegap::refining

@@ -23,11 +23,12 @@ Symbols Vocabulary::observations() const {
   return Symbols(std::move(names));
 }
 
-u32 Vocabulary::add_observation(const std::string& name) {
-  const auto observation = static_cast<u32>(given_.size() + added_.size());
-  added_.push_back(name);
-  if (!has_rewards()) symbols_.push_back({observation, 0});
-  return observation;
+u32 Vocabulary::symbol_for(u64 key, double reward,
+                           const std::function<std::string()>& name_if_new) {
+  const auto [entry, is_new] = by_key_.try_emplace(key, given_.size() + added_.size());
+  if (is_new) added_.push_back(name_if_new());
+  if (is_new && !has_rewards()) symbols_.push_back({entry->second, 0});
+  return symbol_for(entry->second, reward);
 }
 
 u32 Vocabulary::symbol_for(u32 observation, double reward) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -29,7 +31,9 @@ class Vocabulary {
   [[nodiscard]] Symbols observations() const;
   [[nodiscard]] const std::vector<std::string>& added() const { return added_; }
 
-  u32 add_observation(const std::string& name);
+  /// A source knows each observation by a key of its own.
+  void add_key(u64 key, std::size_t observation) { by_key_.emplace(key, observation); }
+  u32 symbol_for(u64 key, double reward, const std::function<std::string()>& name_if_new);
   /// Numbers it if it is new. Throws `Error` if there are too many.
   u32 symbol_for(u32 observation, double reward);
 
@@ -37,6 +41,7 @@ class Vocabulary {
   Symbols given_;
   std::vector<std::string> added_;
   std::optional<unsigned> reward_digits_;
+  std::unordered_map<u64, u32> by_key_;
   std::vector<Symbol> symbols_;
   std::map<std::pair<u32, double>, u32> numbers_;
 };

@@ -1,6 +1,7 @@
 // A model as the duality commands see it: from every state at once.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,12 +24,10 @@ using Column = std::vector<double>;
 u32 symbol_named(const Symbols& symbols, const std::string& name, std::string_view kind,
                  const Model& model);
 
-/// A step with no action has one of the model's plain observations, and the others one of `own`'s.
-Steps resolve(const Experiment& experiment, const Model& model, const OwnSystem& own);
-
-struct Subject {
+struct Analysis {
+  /// With `counts_rewards` it shows all that the model pays, unless rewards are to be ignored.
   /// Throws `Error` for a PSR, or for options that do not fit.
-  Subject(const Model& source, const DualityOptions& settings);
+  Analysis(const Model& source, DualityOptions settings, bool counts_rewards = false);
 
   [[nodiscard]] const Dynamics& dynamics() const { return std::get<Dynamics>(own.system); }
   [[nodiscard]] u32 states() const { return dynamics().states; }
@@ -41,15 +40,17 @@ struct Subject {
   /// The predictions of a step followed by an experiment, from those of the experiment.
   [[nodiscard]] Column prepend(const IndexedStep& step, const Column& after) const;
   [[nodiscard]] Column predictions(const Steps& steps) const;
-  /// The distinct pairs of a next state and an emission, in order.
-  [[nodiscard]] std::vector<std::pair<u32, u32>> arrivals(std::span<const u32> from,
-                                                          u32 action) const;
+  /// By observation, the states that the action can lead to, in order. If `blind`, all are under 0.
+  [[nodiscard]] std::map<u32, std::vector<u32>> successors(std::span<const u32> from, u32 action,
+                                                           bool blind) const;
   /// The tests with no action, if states have outputs.
   [[nodiscard]] std::vector<IndexedStep> output_tests() const;
   [[nodiscard]] Experiment spell(const Steps& steps) const;
 
-  const Model& model;
-  const DualityOptions& options;
+  DualityOptions options;
+  /// Present if rewards count, and the model pays several at once.
+  std::optional<NumberedRewards> numbered;
+  Model model;
   /// It also calls `on_progress`.
   mutable WorkBudget budget;
   /// The bytes at which a machine or a search is cut.
@@ -59,22 +60,21 @@ struct Subject {
   std::vector<u32> outputs;
 };
 
-/// A subject that shows all that its model pays, unless rewards are to be ignored.
-struct PayingSubject {
-  PayingSubject(const Model& model, const DualityOptions& settings);
-
-  DualityOptions options;
-  /// Present if the model pays several rewards at once.
-  std::optional<NumberedRewards> numbered;
-  Subject subject;
-};
-
 /// What a step or a node costs beside its entries, in names and allocations.
 inline constexpr u64 kStepWork = 64;
 /// A step of an experiment, from being spelled to being written out.
 inline constexpr u64 kStepBytes = 256;
 /// The same for a prediction.
 inline constexpr u64 kPredictionBytes = 64;
+
+/// Whether a machine gets no further node, which it then notes in `end`.
+inline bool cuts(Machine::End& end, bool is_full, bool is_too_deep) {
+  if (is_full || is_too_deep)
+    end = std::max(end, is_full ? Machine::End::kSize : Machine::End::kDepth);
+  return is_full || is_too_deep;
+}
+
+double mean_under(std::span<const Weighted> belief, const Column& column);
 
 /// Whether no entries are further apart than epsilon, or than rounding.
 bool alike(const Column& first, const Column& second, double epsilon);

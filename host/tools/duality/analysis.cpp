@@ -1,4 +1,4 @@
-#include "host/tools/duality/subject.hpp"
+#include "host/tools/duality/analysis.hpp"
 
 #include <fmt/format.h>
 
@@ -19,14 +19,14 @@
 namespace tracegap::duality {
 namespace {
 
-u64 checked_memory(const Model& model, const DualityOptions& options) {
+DualityOptions checked(DualityOptions options, const Model& model, bool counts_rewards) {
   check_ranges(options);
   check_reward_options(options.observe_rewards, options.ignore_rewards);
-  return memory_left(options.max_memory, resident_bytes(model));
-}
-
-DualityOptions with_rewards_counted(const Model& model, DualityOptions options) {
-  if (!options.ignore_rewards && pays_anything(model.data())) options.observe_rewards = true;
+  require_states(model, "this");
+  require(options.epsilon == 0 || !model.is_nondeterministic(),
+          "`epsilon` needs probabilities, and this machine is non-deterministic. Leave it out.");
+  if (counts_rewards && !options.ignore_rewards && pays_anything(model.data()))
+    options.observe_rewards = true;
   return options;
 }
 
@@ -40,50 +40,24 @@ u32 symbol_named(const Symbols& symbols, const std::string& name, std::string_vi
                           describe_choices(symbols)));
 }
 
-Steps resolve(const Experiment& experiment, const Model& model, const OwnSystem& own) {
-  require(!experiment.empty() && experiment.size() <= limits::kHorizon,
-          fmt::format("an experiment needs from 1 to {} steps, each ACTION or ACTION=OBSERVATION.",
-                      limits::kHorizon));
-  const Symbols shown(own.observations);
-  Steps steps;
-  for (const auto& [action, observation] : experiment) {
-    if (action.empty()) {
-      require(!observation.empty(), "a step needs an action or an observation.");
-      steps.push_back(
-          {kNone, symbol_named(model.observations(), observation, "observation", model)});
-    } else {
-      steps.push_back(
-          {symbol_named(model.actions(), action, "action", model),
-           observation.empty() ? kNone : symbol_named(shown, observation, "observation", model)});
-    }
-  }
-  return steps;
+Analysis::Analysis(const Model& source, DualityOptions settings, bool counts_rewards)
+    : options(checked(std::move(settings), source, counts_rewards)),
+      numbered(counts_rewards && options.observe_rewards ? match_reward_models(source, source)
+                                                         : std::nullopt),
+      model(numbered ? numbered->models[0] : source),
+      budget(memory_left(options.max_memory, resident_bytes(model)),
+             reporting_to(options.on_progress)),
+      room(memory_limit(options.max_memory, resident_bytes(model)) - resident_bytes(model)),
+      own(own_system(model, options.observe_rewards, Keep::kWritten)),
+      outputs(state_outputs(model.data())) {
+  if (numbered) numbered->spell(own.observations);
 }
 
-Subject::Subject(const Model& source, const DualityOptions& settings)
-    : model(source),
-      options(settings),
-      budget(checked_memory(source, settings), reporting_to(settings.on_progress)),
-      room(memory_limit(settings.max_memory, resident_bytes(source)) - resident_bytes(source)),
-      own(own_system(source, settings.observe_rewards, Keep::kWritten)),
-      outputs(state_outputs(source.data())) {
-  require_states(model, "this");
-  require(options.epsilon == 0 || !model.is_nondeterministic(),
-          "`epsilon` needs probabilities, and this machine is non-deterministic. Leave it out.");
-}
-
-PayingSubject::PayingSubject(const Model& model, const DualityOptions& settings)
-    : options(with_rewards_counted(model, settings)),
-      numbered(options.observe_rewards ? match_reward_models(model, model) : std::nullopt),
-      subject(numbered ? numbered->models[0] : model, options) {
-  if (numbered) numbered->spell(subject.own.observations);
-}
-
-bool Subject::is_deterministic() const {
+bool Analysis::is_deterministic() const {
   return has_certain_transitions(dynamics()) && has_certain_emissions(dynamics());
 }
 
-u32 Subject::machine_depth() const {
+u32 Analysis::machine_depth() const {
   // So that a small model shows more than its first steps.
   constexpr u32 kLeastDepth = 10;
   const bool finite = model.is_nondeterministic() || has_certain_transitions(dynamics());
@@ -91,7 +65,7 @@ u32 Subject::machine_depth() const {
       std::clamp<u32>(finite ? kNone : states(), kLeastDepth, limits::kHorizon));
 }
 
-Column Subject::prepend(const IndexedStep& step, const Column& after) const {
+Column Analysis::prepend(const IndexedStep& step, const Column& after) const {
   Column before(states());
   budget.spend(kStepWork + states());
   if (step.action == kNone) {
@@ -118,39 +92,46 @@ Column Subject::prepend(const IndexedStep& step, const Column& after) const {
   return before;
 }
 
-Column Subject::predictions(const Steps& steps) const {
+Column Analysis::predictions(const Steps& steps) const {
   Column column(states(), 1);
   for (auto step = steps.rbegin(); step != steps.rend(); ++step) column = prepend(*step, column);
   return column;
 }
 
-std::vector<std::pair<u32, u32>> Subject::arrivals(std::span<const u32> from, u32 action) const {
-  std::vector<std::pair<u32, u32>> found;
-  std::size_t distinct = 0;
-  const auto tidy = [&] {
-    std::ranges::sort(found);
-    found.erase(std::ranges::unique(found).begin(), found.end());
-    distinct = found.size();
-  };
+std::map<u32, std::vector<u32>> Analysis::successors(std::span<const u32> from, u32 action,
+                                                     bool blind) const {
+  WorkBudget::Claim memory(budget);
+  std::vector<std::pair<u32, u32>> arrivals;
   for (const u32 state : from) {
     const auto row = dynamics().from(state, action);
     budget.spend(kStepWork * row.size());
+    memory.add(row.size() * 2 * sizeof(arrivals[0]));
     for (const Transition& transition : row)
-      found.emplace_back(transition.next, transition.emission);
-    if (found.size() > 2 * distinct) tidy();
+      arrivals.emplace_back(transition.next, transition.emission);
   }
-  tidy();
+  std::ranges::sort(arrivals);
+  std::map<u32, std::vector<u32>> found;
+  for (const auto& [next, emission] :
+       std::span(arrivals.begin(), std::ranges::unique(arrivals).begin())) {
+    const auto shown = dynamics().emissions[emission].subspan(0, blind ? 1 : std::dynamic_extent);
+    budget.spend(kStepWork * shown.size());
+    memory.add(2 * shown.size() * sizeof(u32));
+    for (const Weighted& seen : shown) {
+      std::vector<u32>& states = found[blind ? 0 : seen.index];
+      if (states.empty() || states.back() != next) states.push_back(next);
+    }
+  }
   return found;
 }
 
-std::vector<IndexedStep> Subject::output_tests() const {
+std::vector<IndexedStep> Analysis::output_tests() const {
   std::vector<IndexedStep> tests;
   for (const u32 output : std::set(outputs.begin(), outputs.end()))
     tests.push_back({kNone, output});
   return tests;
 }
 
-Experiment Subject::spell(const Steps& steps) const {
+Experiment Analysis::spell(const Steps& steps) const {
   Experiment experiment;
   for (const auto& [action, observation] : steps) {
     if (action == kNone && !experiment.empty() && experiment.back().observation.empty()) {
@@ -164,6 +145,12 @@ Experiment Subject::spell(const Steps& steps) const {
     }
   }
   return experiment;
+}
+
+double mean_under(std::span<const Weighted> belief, const Column& column) {
+  double sum = 0;
+  for (const auto& [state, weight] : belief) sum += weight * column[state];
+  return sum;
 }
 
 bool alike(const Column& first, const Column& second, double epsilon) {

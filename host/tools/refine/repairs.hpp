@@ -8,7 +8,7 @@
 namespace tracegap::refining {
 
 /// A guess that a row should give more to one outcome, which it may not have yet.
-struct Lead {
+struct Repair {
   u32 row;
   /// Its probability is the share of the row that it should take.
   Entry outcome;
@@ -16,9 +16,9 @@ struct Lead {
   double gain;
 };
 
-/// The best few for each row, and the best first. It tests every possible outcome in one pass.
-std::vector<Lead> find_leads(const Tables& tables, Estimator& estimator, u64 max_bytes);
+/// At most one for each row, and the best first. It tests every possible outcome in one pass.
+std::vector<Repair> find_repairs(const Tables& tables, BaumWelch& passes, u64 max_bytes);
 
-void follow(const Lead& lead, Tables& tables);
+Tables with_repairs(Tables tables, const std::vector<Repair>& repairs);
 
 }  // namespace tracegap::refining
