@@ -6,7 +6,7 @@
 
 #include "bench/workloads.hpp"
 #include "host/core/files.hpp"
-#include "host/methods/histories/betting.hpp"
+#include "host/methods/histories/bets.hpp"
 #include "host/methods/tree/passes.hpp"
 #include "kernels/cpu/dealer.hpp"
 #include "kernels/random.hpp"
@@ -104,10 +104,10 @@ void host_aggregation(State& state, const Workload& workload, const Setting& set
     const kernels::Counts& counts = stage.play(1 << 16);
     state.ResumeTiming();
     const std::vector<EdgeId> touched = touched_edges(stage.tree, counts, stage.workers);
-    histories::BettingTest(stage.learner.summaries(), stage.workers)
-        .update({stage.tree, counts, touched});
+    histories::bets_by_edge(stage.learner.summaries(), stage.workers)
+        ->settle({stage.tree, counts, touched});
     stage.tree.absorb(counts, touched, stage.workers);
-    stage.learner.update(stage.tree, stage.episodes, stage.episodes, stage.workers);
+    stage.learner.update(stage.episodes, stage.episodes, stage.workers);
   }
   report_rate(state, "slots", stage.tree.slot_count() * static_cast<u64>(state.iterations()));
   state.counters["nodes"] = stage.tree.node_count();

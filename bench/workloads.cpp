@@ -59,8 +59,8 @@ Stage::Stage(const Workload& workload, const Setting& setting)
   pair.use(make_backend(setting.backend, pair.systems(), workers));
   while (episodes < kMostEpisodes && tree.node_count() < setting.nodes) {
     tree.absorb(play(std::max<u64>(256, episodes / 4)), workers);
-    learner.update(tree, episodes, 2 * episodes, workers);
-    grow(tree, learner, {.gamma = 0.95, .least_visits = 16}, workers);
+    learner.update(episodes, 2 * episodes, workers);
+    grow(tree, learner.summaries(), {.least_visits = 16}, tree.node_limit_bytes(), workers);
   }
   // Gives the newest nodes their rows.
   tree.absorb(play(episodes), workers);

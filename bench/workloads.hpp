@@ -40,7 +40,7 @@ struct Stage {
   kernels::Workers workers;
   ModelPair pair;
   Tree tree;
-  histories::Learner learner{0.95};
+  histories::Learner learner{tree, 0.95};
   u64 episodes = 0;
 };
 

@@ -180,7 +180,7 @@ class LiveRun {
         pair.charge(check_independence(std::max(pair.episodes(), progress.episodes)));
       return doubt_.empty() && !pair.overflow() && systems_.context().report();
     };
-    const histories::Sharing sharing{
+    const histories::SharedRun sharing{
         plan_.alpha_for(Method::kConditioned),
         [&] { return pair.is_spent() ? 1 : systems_.context().spent_share(); },
         [&] { return has_critic_settled(); }};

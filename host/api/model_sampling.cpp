@@ -50,7 +50,7 @@ Comparison learn_on_models(const Job& job) {
 
 Comparison learn_as_the_paper(const Job& stage) {
   const Job job = with_memory_left(stage);
-  const paper::Settings settings{job.tree_settings(), job.options.runs};
+  const paper::RunsSettings settings{job.tree_settings(), job.options.runs};
   const kernels::Workers workers(job.options.threads);
   Devices devices(job.options, workers);
   Comparison result =

@@ -244,7 +244,7 @@ void PairDiff::judge_closeness(double within) {
   result_.proved = result_.proved && result_.verdict == Verdict::kEquivalent;
   if (needs_variation()) result_.variation_bound = variation_.high;
   result_.verdict = closeness::verdict_for(
-      {{bounds_.low, bounds_.high}, needs_variation() ? variation_ : closeness::Interval{0, 0}},
+      {{bounds_.low, bounds_.high}, needs_variation() ? variation_ : closeness::BoundPair{0, 0}},
       within);
   result_.decided = result_.verdict != Verdict::kUndecided;
 }

@@ -62,7 +62,7 @@ class PairDiff {
   Scoring scoring_{pair_.aligned, options_.narrowing.measure, comparing_.gamma};
   u32 steps_ = pair_.steps(comparing_.tree_horizon());
   Estimate bounds_{0, 0, scoring_.most()};
-  closeness::Interval variation_{0, 1};
+  closeness::BoundPair variation_{0, 1};
   std::vector<IndexedStep> witness_;
   bool agree_ = false;
   bool wants_episodes_ = false;

@@ -54,7 +54,7 @@ class WithinRun {
     return result_.verdict != Verdict::kUndecided || result_.interrupted;
   }
 
-  static closeness::Interval bounds_in(const Comparison& result) {
+  static closeness::BoundPair bounds_in(const Comparison& result) {
     const Estimate bounds = result.estimate.value_or(Estimate{0, 0, closeness::kMostDivergence});
     return {bounds.low, bounds.high};
   }
@@ -132,7 +132,7 @@ class WithinRun {
                                                   .may_give_up = false})
                            .result;
     charge(tried);
-    const closeness::Interval known = bounds_in(result_);
+    const closeness::BoundPair known = bounds_in(result_);
     const double low = std::clamp(bounds_in(tried).low, known.low, known.high);
     result_.estimate = {std::clamp(tried.estimate.value_or(Estimate{}).divergence, low, known.high),
                         low, known.high};
@@ -163,7 +163,7 @@ class WithinRun {
   const CompareOptions& options_ = job_.options;
   bool is_live_;
   stats::Ledger alpha_;
-  closeness::Terms terms_;
+  closeness::Requirement terms_;
   Stopwatch stopwatch_;
   Comparison result_;
   bool has_sampled_ = false;

@@ -26,7 +26,7 @@ constexpr std::array kExactEfforts{ExactEffort{0.5, u64{24} << 20},
                                    ExactEffort{0.02, u64{96} << 20},
                                    ExactEffort{1e-9, u64{384} << 20}};
 
-closeness::Interval interval_of(const Bounds& bounds) {
+closeness::BoundPair interval_of(const Bounds& bounds) {
   return {bounds.low, bounds.proved && bounds.verdict != Verdict::kDifferent ? 0 : bounds.high};
 }
 
@@ -44,7 +44,7 @@ Comparison as_comparison(Bounds bounds) {
   return result;
 }
 
-closeness::Certificate certify_models(const Job& job, const closeness::Terms& terms) {
+closeness::Certificate certify_models(const Job& job, const closeness::Requirement& terms) {
   ModelSampling models(job, Keep::kNormalised);
   closeness::Certificate certificate =
       closeness::certify(models.pair, models.settings, terms, models.workers, models.script.get());
@@ -52,7 +52,7 @@ closeness::Certificate certify_models(const Job& job, const closeness::Terms& te
   return certificate;
 }
 
-closeness::Certificate certify_live(const Job& job, closeness::Terms terms) {
+closeness::Certificate certify_live(const Job& job, closeness::Requirement terms) {
   const CompareOptions& options = job.options;
   const GivenPolicy* policy = job.policy;
   const transitions::CriticSettings stepping = job.critic_settings();
@@ -128,7 +128,7 @@ Comparison bound_from_tables(const Job& job, double within) {
                                  : exact(first, second, exactly);
   };
   Comparison result;
-  closeness::Known known;
+  closeness::KnownBounds known;
   const auto is_open = [&] {
     return !result.interrupted && closeness::verdict_for(known, within) == Verdict::kUndecided;
   };
@@ -159,7 +159,7 @@ Comparison bound_from_tables(const Job& job, double within) {
   return result;
 }
 
-closeness::Certificate bound_by_sampling(const Job& job, const closeness::Terms& terms) {
+closeness::Certificate bound_by_sampling(const Job& job, const closeness::Requirement& terms) {
   return job.both_can(&Abilities::tables) ? certify_models(job, terms) : certify_live(job, terms);
 }
 

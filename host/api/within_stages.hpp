@@ -10,6 +10,6 @@ namespace tracegap {
 Comparison bound_from_tables(const Job& job, double within);
 
 /// Throws `SimulatorError` or `Error`.
-closeness::Certificate bound_by_sampling(const Job& job, const closeness::Terms& terms);
+closeness::Certificate bound_by_sampling(const Job& job, const closeness::Requirement& terms);
 
 }  // namespace tracegap

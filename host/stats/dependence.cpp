@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "host/core/hashing.hpp"
+#include "host/stats/moments.hpp"
 
 namespace tracegap::stats {
 namespace {
@@ -24,19 +25,6 @@ constexpr std::size_t kStretches = 16;
 /// A statistic is held to be a winner if its squared z-score is this share of the largest.
 constexpr double kWinningShare = 0.25;
 constexpr std::size_t kMostWinners = 8;
-
-struct Moments {
-  double mean;
-  double variance;
-};
-
-Moments moments_of(const Series& series) {
-  const auto count = static_cast<double>(series.size());
-  const double mean = std::reduce(series.begin(), series.end()) / count;
-  double squares = 0;
-  for (const double value : series) squares += (value - mean) * (value - mean);
-  return {mean, squares / std::max(count - 1, 1.0)};
-}
 
 /// With mean 0 and variance 1. Empty if all are equal.
 Series standardised(Series series) {

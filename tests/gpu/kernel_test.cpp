@@ -149,8 +149,7 @@ TEST_F(GpuKernel, TakesOneLaunchARoundAndMovesOnlyWhatChanged) {
   const u32 actions = mazes.tree.spec().actions;
   std::vector<double> weights(actions, 1);
   weights[0] = 5;
-  TreePolicy::Scratch scratch;
-  mazes.tree.policy().set(kRoot, weights, scratch);
+  mazes.tree.policy().set(kRoot, weights);
   usage = {};
   EXPECT_TRUE(mazes.matches(*backend, 1));
   EXPECT_EQ(usage.launches, 1);

@@ -41,9 +41,8 @@ class ListeningToTigers : public testing::Test {
   ListeningToTigers() {
     tree.add(std::vector<kernels::NovelCount>{{0, 0, {0, 0}}});
     heard_left = tree.ensure_child({kListen, 0});
-    TreePolicy::Scratch scratch;
     for (const NodeId node : {kRoot, heard_left}) {
-      tree.policy().set(node, std::vector<double>{1, 0, 0}, scratch);
+      tree.policy().set(node, std::vector<double>{1, 0, 0});
     }
   }
 
@@ -93,8 +92,7 @@ TEST_F(ListeningToTigers, EpisodesDoNotRepeatAfter2To32) {
 }
 
 TEST_F(ListeningToTigers, OneTesterDrivesAllFourProcesses) {
-  TreePolicy::Scratch scratch;
-  tree.policy().set(kRoot, std::vector<double>{1, 1, 2}, scratch);
+  tree.policy().set(kRoot, std::vector<double>{1, 1, 2});
   tree.absorb(run(0, kEpisodes), kernels::Workers(1));
   for (const EdgeId edge : tree.edges_of(kRoot))
     EXPECT_EQ(tree.visits(edge)[0], tree.visits(edge)[1]);

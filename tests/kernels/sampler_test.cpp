@@ -67,8 +67,7 @@ class Sampled {
         tree(pair.tree_spec(sampling.horizon, kAmpleBytes)) {
     pair.use(kernels::make_plain_backend(pair.systems(), {}));
     if (sampling.crowds) pair.deal_crowds(*sampling.crowds);
-    TreePolicy::Scratch scratch;
-    tree.policy().set(kRoot, std::vector<double>{1, 3}, scratch);
+    tree.policy().set(kRoot, std::vector<double>{1, 3});
     for (u32 round = 0; round < kRounds; ++round) {
       pair.freeze(tree, {round * sampling.round_episodes, sampling.round_episodes, 4});
       // Every other round is played in two parts.

@@ -19,8 +19,8 @@ bool episodes_went_on(const kernels::PaperEpisode& episode, const Branch& branch
 }
 
 void grow_everywhere(Tree& tree, const kernels::EpisodeKind& kind) {
-  const auto branches = gather_from_nodes<BranchId>(
-      tree, kernels::Workers(1), [&](NodeId node, std::vector<BranchId>& found) {
+  const auto branches = gather<BranchId>(
+      tree.nodes(), kernels::Workers(1), [&](NodeId node, std::vector<BranchId>& found) {
         for (const EdgeId edge : tree.edges_of(node)) {
           tree.for_each_branch(edge, [&](const Branch& branch) {
             if (std::visit([&](const auto& each) { return episodes_went_on(each, branch); }, kind))
@@ -34,13 +34,12 @@ void grow_everywhere(Tree& tree, const kernels::EpisodeKind& kind) {
 /// Gives every other node an uneven policy with a favourite action, and leaves the rest as it was.
 void vary_policy(Tree& tree, u32 round) {
   const u32 actions = tree.spec().actions;
-  TreePolicy::Scratch scratch;
   std::vector<double> weights(actions);
   for (const NodeId node : tree.nodes()) {
     if (tree.forced_action(node) || (node.value + round) % 2 == 1) continue;
     for (u32 action = 0; action < actions; ++action) weights[action] = (action + round) % 3;
     weights[node.value % actions] += actions;
-    tree.policy().set(node, weights, scratch);
+    tree.policy().set(node, weights);
   }
 }
 

@@ -1,12 +1,12 @@
 #include "host/belief/bounds/far_witness.hpp"
 
-#include "host/belief/search/compass.hpp"
+#include "host/belief/search/directed_traces.hpp"
 
 namespace tracegap {
 namespace {
 
 /// In nanoseconds.
-constexpr u64 kFarCompassWork = 100'000'000;
+constexpr u64 kFarPreparingWork = 100'000'000;
 constexpr u64 kFarDrawingWork = 20'000'000;
 
 }  // namespace
@@ -15,11 +15,11 @@ std::optional<std::vector<IndexedStep>> far_witness(const Predictors& systems,
                                                     const Scoring& scoring, u32 steps,
                                                     u64 max_bytes,
                                                     const std::function<bool()>& keep_going) {
-  auto compass = belief::Compass::between(systems, steps, kFarCompassWork, max_bytes);
-  if (!compass) return {};
+  auto directed = belief::DirectedTraces::between(systems, steps, kFarPreparingWork, max_bytes);
+  if (!directed) return {};
   belief::Trace best;
   double widest = 0;
-  for (const belief::Trace& trace : compass->draw_traces(kFarDrawingWork)) {
+  for (const belief::Trace& trace : directed->draw_traces(kFarDrawingWork)) {
     std::array<Belief, 2> beliefs = systems.starts();
     ChancePair chances;
     for (auto step = trace.begin(); step != trace.end() && keep_going(); ++step) {

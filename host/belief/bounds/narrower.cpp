@@ -86,12 +86,6 @@ class Narrower {
           return first_seeds(inquiries_[pair].question, *inquiries_[pair].systems, allowance_);
         },
         for_seconds(longest_turn_ * crowding()));
-    search.seed(
-        [&](u32 pair) {
-          return further_seeds(inquiries_[pair].question, *inquiries_[pair].systems, allowance_,
-                               search.lower(pair));
-        },
-        for_seconds(longest_turn_ * crowding()));
     for (const u32 pair : open_) inquiries_[pair].found = search.lower(pair);
     // The first turn comes even with no time left: it values the first step.
     do {

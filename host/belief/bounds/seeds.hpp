@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/belief/bounds/narrower.hpp"
-#include "host/belief/search/compass.hpp"
+#include "host/belief/search/directed_traces.hpp"
 
 namespace tracegap {
 
@@ -10,9 +10,5 @@ namespace tracegap {
 /// question's, tabulated. They take a small part of the allowance.
 std::vector<belief::Trace> first_seeds(const ValueQuestion& question, const Predictors& systems,
                                        const Allowance& allowance);
-
-/// More, if the first have shown only a faint `value`.
-std::vector<belief::Trace> further_seeds(const ValueQuestion& question, const Predictors& systems,
-                                         const Allowance& allowance, double value);
 
 }  // namespace tracegap

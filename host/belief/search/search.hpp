@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "host/belief/search/compass.hpp"
 #include "host/belief/search/cpu_forest.hpp"
+#include "host/belief/search/directed_traces.hpp"
 #include "kernels/cuda/gpu.hpp"
 
 namespace tracegap::belief {

@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
-#include "host/methods/closeness/forecast.hpp"
 #include "host/methods/closeness/spending.hpp"
 #include "host/methods/tree/findings.hpp"
 
@@ -23,51 +21,50 @@ constexpr double kNeglectedShare = 1.0 / 16;
 constexpr u64 kBudgetPerPatience = 16;
 constexpr u64 kCheapPatience = 1'000'000;
 constexpr u64 kLivePatience = 10'000;
-/// Smaller cohorts leave vector lanes empty.
-constexpr u64 kSmallestCohort = 4;
 /// Past this a budget is of no use to name.
 constexpr double kMostNamedEpisodes = 1e15;
 
 /// Bounds that cross have failed, as `alpha` allows. Those that were known then stand.
-Interval narrowed(const Interval& known, const Interval& fresh) {
+BoundPair narrowed(const BoundPair& known, const BoundPair& fresh) {
   const double low = std::clamp(fresh.low, known.low, known.high);
   return {low, std::clamp(fresh.high, low, known.high)};
 }
 
 class Certifier {
  public:
-  Certifier(SystemPair& systems, const TreeSettings& settings, const Terms& terms,
+  Certifier(SystemPair& systems, const TreeSettings& settings, const Requirement& requirement,
             const kernels::Workers& workers, Script* script)
       : systems_(systems),
         settings_(settings),
-        terms_(terms),
+        requirement_(requirement),
         workers_(workers),
-        tree_(systems.tree_spec(settings.horizon, settings.max_memory / 2), script),
-        bounds_(tree_, settings.gamma, terms.risks),
-        known_(terms.known) {}
+        tree_(systems.tree_spec(settings.horizon, settings.tree_bytes()), script),
+        bounds_(tree_, settings.gamma, requirement.risks),
+        known_(requirement.known) {}
 
   Certificate run() && {
     bool gave_up = false;
     Aim target = Aim::kUpper;
     for (u64 round = kOpeningRound;;) {
       play(std::min({round, budget() - result_.episodes, kernels::kMaxRoundEpisodes}));
-      if (verdict_for(known_, terms_.within) != Verdict::kUndecided || result_.interrupted ||
+      if (verdict_for(known_, requirement_.within) != Verdict::kUndecided || result_.interrupted ||
           result_.episodes >= budget())
         break;
       const bool is_hopeless = cannot_get_below();
-      const Interval& divergence = known_.divergence;
-      const bool seems_above =
-          is_divergence_open() && divergence.low > 0 && bounds_.at(kRoot).cautious > terms_.within;
-      gave_up =
-          is_hopeless && !seems_above && terms_.may_give_up && 2 * result_.episodes < budget();
+      const BoundPair& divergence = known_.divergence;
+      const bool seems_above = is_divergence_open() && divergence.low > 0 &&
+                               bounds_.at(kRoot).cautious > requirement_.within;
+      gave_up = is_hopeless && !seems_above && requirement_.may_give_up &&
+                2 * result_.episodes < budget();
       if (gave_up) break;
       target = seems_above && (is_hopeless || target == Aim::kUpper) ? Aim::kLower : Aim::kUpper;
       if (!is_divergence_open()) target = Aim::kVariation;
 
       const std::size_t levels = tree_.levels().size();
       // In the variation a history counts by its chance alone, so none has a small weight.
-      const double room =
-          is_divergence_open() ? std::min(terms_.within, divergence.high - divergence.low) : 0;
+      const double room = is_divergence_open()
+                              ? std::min(requirement_.within, divergence.high - divergence.low)
+                              : 0;
       deepen(tree_, settings_.gamma, kNeglectedShare * room, workers_);
       // The tree gains one level a round, so rounds stay short while it does.
       if (tree_.levels().size() == levels)
@@ -79,40 +76,35 @@ class Certifier {
   }
 
  private:
-  /// The episodes that the whole run is expected to have.
   [[nodiscard]] u64 budget() const {
-    const double share = terms_.spent_share ? terms_.spent_share() : 0;
-    if (share <= 0 || result_.episodes == 0) return settings_.episodes;
-    return static_cast<u64>(
-        std::min(as_double(result_.episodes) / share, as_double(settings_.episodes)));
+    return settings_.expected_episodes(result_.episodes, requirement_.spent_share);
   }
 
   void play(u64 episodes) {
     const u64 per_edge = tree_.is_scripted() ? kernels::kMaxCohort : episodes / tree_.edge_count();
-    const auto cohort = static_cast<u32>(
-        std::bit_floor(std::clamp<u64>(per_edge / 4, kSmallestCohort, kernels::kMaxCohort)));
     const PlayedRound played =
-        play_round(systems_, tree_, {result_.episodes, episodes, cohort}, [&](u64 done) {
-          return !settings_.on_progress || settings_.on_progress({done, 1, false});
-        });
+        play_round(systems_, tree_, {result_.episodes, episodes, cohort_near(per_edge / 4)},
+                   [&](u64 done) { return settings_.goes_on({done, 1, false}); });
     result_.episodes += played.episodes;
     result_.interrupted = played.interrupted;
     result_.process_steps += tree_.absorb(played.counts, workers_);
-    bounds_.update(tree_.is_scripted() ? one_worker_ : workers_);
-    const Value& root = bounds_.at(kRoot);
+    bounds_.update(tree_.is_scripted() ? one_worker() : workers_);
+    const ValueBounds& root = bounds_.at(kRoot);
     known_ = {narrowed(known_.divergence, {root.lower, root.upper}),
               narrowed(known_.variation, root.variation)};
     const auto [low, high] = known_.divergence;
     result_.details.curve.push_back({result_.episodes, std::midpoint(low, high), (high - low) / 2});
   }
 
-  [[nodiscard]] bool is_divergence_open() const { return known_.divergence.high >= terms_.within; }
+  [[nodiscard]] bool is_divergence_open() const {
+    return known_.divergence.high >= requirement_.within;
+  }
 
   /// The variation waits for the divergence, which may yet show the systems to be different.
   [[nodiscard]] bool falls_short(double episodes) const {
-    return is_divergence_open()
-               ? hoped_upper_bound(tree_, bounds_, settings_.gamma, episodes) >= terms_.within
-               : hoped_variation(tree_, bounds_, episodes) >= std::sqrt(terms_.within);
+    const Aim target = is_divergence_open() ? Aim::kUpper : Aim::kVariation;
+    return hoped_bound(tree_, bounds_, target, settings_.gamma, episodes) >=
+           (is_divergence_open() ? requirement_.within : std::sqrt(requirement_.within));
   }
 
   [[nodiscard]] bool cannot_get_below() const {
@@ -147,42 +139,22 @@ class Certifier {
         "{:.1e} episodes{}, and perhaps far more: the cost grows as the actions to the power of "
         "the horizon. Lower `horizon`, or raise `within` or the budget.",
         needed,
-        terms_.spent_share
+        requirement_.spent_share
             ? fmt::format(" or {:.1e} steps",
                           needed * as_double(result_.process_steps) / as_double(result_.episodes))
             : "");
   }
 
-  void keep_policy() {
-    const Alphabet& alphabet = systems_.alphabet();
-    result_.policy = {alphabet.actions,  alphabet.observations, {},
-                      settings_.horizon, settings_.gamma,       alphabet.reset_step};
-    std::vector<NodeId> reached{kRoot};
-    for (std::size_t i = 0; i < reached.size(); ++i) {
-      const EdgeId edge = bounds_.best_edge(reached[i]);
-      Policy::Node node{tree_.action_of(edge), {}};
-      tree_.for_each_branch(edge, [&](const Branch& branch) {
-        if (branch.child == kNoChild) return;
-        node.next.push_back({branch.observation, reached.size()});
-        reached.push_back(branch.child);
-      });
-      std::ranges::sort(node.next, {}, &Policy::Branch::observation);
-      result_.policy.nodes.push_back(std::move(node));
-      result_.details.policy_visits.push_back(tree_.visits(edge)[0]);
-    }
-  }
-
   void conclude(bool gave_up) {
-    const Value& root = bounds_.at(kRoot);
-    result_.verdict = verdict_for(known_, terms_.within);
+    const ValueBounds& root = bounds_.at(kRoot);
+    result_.verdict = verdict_for(known_, requirement_.within);
     const auto [low, high] = known_.divergence;
     result_.estimate = {std::clamp(root.estimate, low, high), low, high};
     result_.variation_bound = known_.variation.high;
     if (result_.verdict == Verdict::kUndecided) result_.shortfall = why_undecided(gave_up);
-    const auto steps = static_cast<u32>(tree_.levels().size());
-    result_.search = {tree_.node_count(), steps - (tree_.spec().reset_step ? 1 : 0), 1,
-                      tree_.memory_limited()};
-    keep_policy();
+    fill_policy(
+        tree_, [&](NodeId node) { return bounds_.best_edge(node); }, systems_.alphabet(), settings_,
+        result_);
     Finding finding = root.lower > 0 && result_.verdict != Verdict::kClose
                           ? finding_at(bounds_.surest_gap(), tree_, systems_)
                           : finding_at(bounds_.best_edge(kRoot), tree_, systems_);
@@ -192,19 +164,18 @@ class Certifier {
 
   SystemPair& systems_;
   const TreeSettings& settings_;
-  const Terms& terms_;
+  const Requirement& requirement_;
   const kernels::Workers& workers_;
-  kernels::Workers one_worker_{1};
   Tree tree_;
   TreeBounds bounds_;
   /// Each bound holds at all times, so the best so far does too.
-  Known known_;
+  KnownBounds known_;
   Comparison result_;
 };
 
 }  // namespace
 
-Verdict verdict_for(const Known& known, double within) {
+Verdict verdict_for(const KnownBounds& known, double within) {
   const double most_variation = std::sqrt(within);
   if (known.divergence.low > within || known.variation.low > most_variation)
     return Verdict::kDifferent;
@@ -213,9 +184,10 @@ Verdict verdict_for(const Known& known, double within) {
              : Verdict::kUndecided;
 }
 
-Certificate certify(SystemPair& systems, const TreeSettings& settings, const Terms& terms,
-                    const kernels::Workers& workers, Script* script) {
-  return Certifier(systems, settings, terms, workers, script).run();
+Certificate certify(SystemPair& systems, const TreeSettings& settings,
+                    const Requirement& requirement, const kernels::Workers& workers,
+                    Script* script) {
+  return Certifier(systems, settings, requirement, workers, script).run();
 }
 
 }  // namespace tracegap::closeness

@@ -11,18 +11,18 @@
 namespace tracegap::closeness {
 
 /// Bounds on the two measures that closeness goes by.
-struct Known {
-  Interval divergence{0, kMostDivergence};
+struct KnownBounds {
+  BoundPair divergence{0, kMostDivergence};
   /// The total variation of whole traces. The divergence alone is tiny wherever observations are
   /// spread thin, however the systems differ.
-  Interval variation{0, 1};
+  BoundPair variation{0, 1};
 };
 
-struct Terms {
+struct Requirement {
   double within;
   Risks risks;
   /// Bounds that are known already.
-  Known known{};
+  KnownBounds known{};
   /// Whether to stop once the budget cannot show closeness.
   bool may_give_up = true;
   /// Of any other budgets than episodes. At 1, no more can be played.
@@ -36,10 +36,11 @@ struct Certificate {
 };
 
 /// Close systems have a divergence below `within`, and a variation below its square root.
-Verdict verdict_for(const Known& known, double within);
+Verdict verdict_for(const KnownBounds& known, double within);
 
 /// Under a script, the divergence is that of its policy.
-Certificate certify(SystemPair& systems, const TreeSettings& settings, const Terms& terms,
-                    const kernels::Workers& workers, Script* script = nullptr);
+Certificate certify(SystemPair& systems, const TreeSettings& settings,
+                    const Requirement& requirement, const kernels::Workers& workers,
+                    Script* script = nullptr);
 
 }  // namespace tracegap::closeness

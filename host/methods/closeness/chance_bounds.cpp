@@ -14,7 +14,7 @@ constexpr double kRateOverFloor = 4;
 constexpr double kCostOfFloor = 2 * std::numbers::ln2 - (1 - 1 / kRateOverFloor);
 
 /// How far a chance may lie to one side of its rate.
-struct Reach {
+struct Radius {
   double most;
   /// With only a share s of the divergence, it is at most the root of s times this.
   double squared_scale;
@@ -22,7 +22,7 @@ struct Reach {
 
 /// Upwards, within a Kullback-Leibler divergence. `rest` is 1 - rate. By Jensen's inequality, a
 /// distance d costs at least d^2 / 2 over the variance at rate + 2d / 3.
-Reach reach_of(double rate, double rest, double divergence) {
+Radius radius_of(double rate, double rest, double divergence) {
   const double square = 1 + 8 * divergence / 9;
   const double half_linear = 2 * divergence * (rest - rate) / 3;
   const double root =
@@ -34,7 +34,7 @@ Reach reach_of(double rate, double rest, double divergence) {
 }
 
 /// The two systems share one divergence.
-double joint_reach(const Reach& first, const Reach& second) {
+double joint_radius(const Radius& first, const Radius& second) {
   return std::min(first.most + second.most, std::sqrt(first.squared_scale + second.squared_scale));
 }
 
@@ -42,7 +42,7 @@ double joint_reach(const Reach& first, const Reach& second) {
 
 // A mixture is at least the best fit's likelihood over 2 sqrt(n).
 EdgeConfidence::EdgeConfidence(const Totals& visits, double surprise)
-    : visits_{as_double(visits[0]), as_double(visits[1])},
+    : visits_(as_doubles(visits)),
       surprise_(surprise + std::log(4 * std::sqrt(visits_[0] * visits_[1]))) {}
 
 ChanceBounds EdgeConfidence::of(const Totals& seen) const {
@@ -53,16 +53,16 @@ ChanceBounds EdgeConfidence::of(const Totals& seen) const {
   const bool is_rare = 2 * std::min(visits_[0], visits_[1]) * mean * kCostOfFloor <= allowed;
 
   ChanceBounds bounds{};
-  std::array<Reach, 2> up{};
-  std::array<Reach, 2> down{};
+  std::array<Radius, 2> up{};
+  std::array<Radius, 2> down{};
   for (std::size_t side = 0; side < 2; ++side) {
     const double rate = rates[side];
     const double rest = (visits_[side] - as_double(seen[side])) / visits_[side];
-    up[side] = reach_of(rate, rest, allowed / visits_[side]);
+    up[side] = radius_of(rate, rest, allowed / visits_[side]);
     if (is_rare) {
       bounds.chance[side] = {0, std::min(std::max(rate + up[side].most, 2 * floor), 1.0)};
     } else {
-      down[side] = reach_of(rest, rate, allowed / visits_[side]);
+      down[side] = radius_of(rest, rate, allowed / visits_[side]);
       bounds.chance[side] = {rate - down[side].most, rate + up[side].most};
     }
   }
@@ -70,8 +70,8 @@ ChanceBounds EdgeConfidence::of(const Totals& seen) const {
     bounds.gap = {0, std::max(bounds.chance[0].high, bounds.chance[1].high)};
     return bounds;
   }
-  const double highest = rates[0] - rates[1] + joint_reach(up[0], down[1]);
-  const double lowest = rates[0] - rates[1] - joint_reach(down[0], up[1]);
+  const double highest = rates[0] - rates[1] + joint_radius(up[0], down[1]);
+  const double lowest = rates[0] - rates[1] - joint_radius(down[0], up[1]);
   bounds.gap = {std::max({lowest, -highest, 0.0}), std::max(highest, -lowest)};
   bounds.least_mean = std::max((bounds.chance[0].low + bounds.chance[1].low) / 2, floor);
   return bounds;
@@ -82,13 +82,13 @@ double EdgeConfidence::most_mass(const Totals& seen, double cost) const {
   // A chance that never came up costs at least itself at each visit.
   if (seen == Totals{}) return allowed / (2 * std::min(visits_[0], visits_[1]));
   double rates = 0;
-  std::array<Reach, 2> up{};
+  std::array<Radius, 2> up{};
   for (std::size_t side = 0; side < 2; ++side) {
     const double rate = as_double(seen[side]) / visits_[side];
     rates += rate;
-    up[side] = reach_of(rate, 1 - rate, allowed / visits_[side]);
+    up[side] = radius_of(rate, 1 - rate, allowed / visits_[side]);
   }
-  return (rates + joint_reach(up[0], up[1])) / 2;
+  return (rates + joint_radius(up[0], up[1])) / 2;
 }
 
 }  // namespace tracegap::closeness

@@ -8,19 +8,19 @@
 
 #include <array>
 
-#include "host/methods/tree/counted_tree.hpp"
+#include "host/methods/tree/tree.hpp"
 
 namespace tracegap::closeness {
 
-struct Interval {
+struct BoundPair {
   double low;
   double high;
 };
 
 struct ChanceBounds {
-  std::array<Interval, 2> chance;
+  std::array<BoundPair, 2> chance;
   /// Of the distance between the two.
-  Interval gap;
+  BoundPair gap;
   /// A lower bound on their mean. It is 0 for an observation that is too rare to have one, and so
   /// are the other low ends.
   double least_mean;

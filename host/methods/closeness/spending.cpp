@@ -32,7 +32,7 @@ struct Slack {
 void level_bounds(std::span<const Slack> slacks, double growth, std::span<double> shares) {
   double visits = 0;
   double uppers = 0;
-  Interval level{0, 0};
+  BoundPair level{0, 0};
   for (const Slack& slack : slacks) {
     visits += slack.visits;
     uppers += slack.upper;
@@ -63,15 +63,14 @@ void deepen(Tree& tree, double gamma, double tolerance, const kernels::Workers& 
   std::vector<BranchId> wanted;
   for (const NodeId node : tree.nodes()) {
     if (tree.is_last_step(node)) continue;
-    for (const EdgeId edge : choices_at(tree, node)) {
+    for (const EdgeId edge : tree.choices(node)) {
       const Totals& visits = tree.visits(edge);
       if (std::ranges::min(visits) < least) continue;
       tree.for_each_branch(edge, [&](const Branch& branch) {
         if (std::ranges::min(branch.seen) < least) return;
-        const double mean =
-            as_double(branch.seen[0] + branch.seen[1]) / as_double(visits[0] + visits[1]);
-        const double share = importance[node] * discount_at(tree, node, gamma) *
-                             both_probability(branch.seen, visits) / mean;
+        const double share = importance[node] * tree.discount(node, gamma) *
+                             both_probability(branch.seen, visits) /
+                             pooled_rate(branch.seen, visits);
         if (branch.child != kNoChild) {
           importance[branch.child] = share;
         } else if (share * kMostDivergence > tolerance) {
@@ -86,18 +85,12 @@ void deepen(Tree& tree, double gamma, double tolerance, const kernels::Workers& 
 void aim(Tree& tree, const TreeBounds& bounds, Aim target, double growth,
          const kernels::Workers& workers) {
   if (tree.spec().actions == 1) return;
-  struct Scratch {
-    TreePolicy::Scratch policy;
-    std::vector<Slack> slacks;
-    std::vector<double> shares;
-  };
-  std::vector<Scratch> by_worker(workers.size());
-  for_each_in_parallel(tree.nodes(), workers, [&](NodeId node, std::size_t worker) {
+  for_each_in_parallel(tree.nodes(), workers, [&](NodeId node) {
     if (tree.forced_action(node)) return;
-    auto& [policy, slacks, shares] = by_worker[worker];
-    slacks.clear();
+    std::vector<Slack> slacks;
+    slacks.reserve(tree.spec().actions);
     for (const EdgeId edge : tree.edges_of(node)) {
-      const Value value = bounds.at(edge);
+      const ValueBounds value = bounds.at(edge);
       const double visits = as_double(std::ranges::min(tree.visits(edge)) + 1);
       slacks.push_back(target == Aim::kVariation
                            ? Slack{visits,
@@ -105,15 +98,71 @@ void aim(Tree& tree, const TreeBounds& bounds, Aim target, double growth,
                                    std::pow(value.variation.high, 2)}
                            : Slack{visits, std::min(value.cautious, value.upper), value.upper});
     }
-    shares.resize(slacks.size());
+    std::vector<double> shares(slacks.size());
     level_bounds(slacks, growth, shares);
     const auto best = std::ranges::max_element(slacks, {}, &Slack::floor);
     if (target == Aim::kLower && best->floor > 0) {
       for (double& share : shares) share *= 1 - kGreedyShare;
       shares[best - slacks.begin()] += kGreedyShare;
     }
-    tree.policy().set(node, shares, policy);
+    tree.policy().set(node, shares);
   });
+}
+
+double hoped_bound(const Tree& tree, const TreeBounds& bounds, Aim target, double gamma,
+                   double episodes) {
+  const bool is_variation = target == Aim::kVariation;
+  const double most = is_variation ? 1 : kMostDivergence;
+  const double surprise = bounds.root_surprise();
+  // What `EdgeConfidence` leaves where the systems agree. A step has a part for the spread of its
+  // observations, and a part for those that have not been seen. At best, the variation's steps add
+  // up as their squares.
+  const auto hoped_step = [&](double visits, double spread, double later) {
+    if (visits <= 0) return most;
+    const double radius = (surprise + std::log1p(4 * visits)) / visits;
+    return std::min(most, is_variation ? std::hypot(spread * std::sqrt(radius) + radius / 2, later)
+                                       : 4 * spread * radius + 2 * radius * radius + later);
+  };
+  const auto unexplored = [&](double arrivals) {
+    const double choices = tree.is_scripted() ? 1 : tree.spec().actions;
+    return tree.memory_limited() ? most : hoped_step(arrivals / choices, 0, 0);
+  };
+  // The first system's processes at each node, if actions keep their shares.
+  ByNode<double> arrivals{2 * episodes};
+  for (const NodeId node : tree.nodes(1)) {
+    const TreeShape::Node& place = tree.node(node);
+    const NodeId parent = tree.parent_of(node);
+    const Totals seen = tree.find({place.parent_edge, place.observation}).value_or(Branch{}).seen;
+    arrivals.push_back(arrivals[parent] * as_double(seen[0]) / as_double(tree.node_visits(parent)));
+  }
+
+  ByNode<double> hoped;
+  hoped.assign(tree.node_count(), 0);
+  for (u32 index = tree.node_count(); index-- > 0;) {
+    const NodeId node(index);
+    const double visits = as_double(tree.node_visits(node));
+    // Bounds that fall as 1 / n^2 can be levelled to this mean, and slower ones to no less.
+    double mean_root = 0;
+    for (const EdgeId edge : tree.choices(node)) {
+      if (tree.visits(edge)[0] == 0) continue;
+      const double share = as_double(tree.visits(edge)[0]) / visits;
+      double spread = 0;
+      double later = 0;
+      tree.for_each_branch(edge, [&](const Branch& branch) {
+        const double rate = pooled_rate(branch.seen, tree.visits(edge));
+        spread += is_variation ? std::sqrt(rate * (1 - rate)) : rate * (1 - rate);
+        const double both = both_probability(branch.seen, tree.visits(edge));
+        if (both == 0 || !tree.may_go_on({edge, branch.observation})) return;
+        later += (is_variation ? std::sqrt(both) : tree.discount(node, gamma) * both) *
+                 (branch.child != kNoChild
+                      ? hoped[branch.child]
+                      : unexplored(arrivals[node] * as_double(branch.seen[0]) / visits));
+      });
+      mean_root += share * std::sqrt(hoped_step(share * arrivals[node], spread, later));
+    }
+    hoped[node] = visits > 0 ? mean_root * mean_root : unexplored(arrivals[node]);
+  }
+  return hoped[kRoot];
 }
 
 }  // namespace tracegap::closeness

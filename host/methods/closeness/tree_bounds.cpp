@@ -60,24 +60,13 @@ class RarePool {
 };
 
 /// Each of the two upper bounds on whole traces also bounds the other.
-void join_variation_bounds(Value& value) {
+void join_variation_bounds(ValueBounds& value) {
   value.hellinger = std::min({value.hellinger, value.variation.high, 1.0});
   value.variation.high =
       std::min(value.variation.high, std::sqrt(value.hellinger * (2 - value.hellinger)));
 }
 
 }  // namespace
-
-kernels::IndexRange<EdgeId> choices_at(const TreeShape& tree, NodeId node) {
-  const std::optional<u32> forced = tree.forced_action(node);
-  if (!forced) return tree.edges_of(node);
-  const u32 edge = tree.edge(node, *forced).value;
-  return {edge, edge + 1};
-}
-
-double discount_at(const TreeShape& tree, NodeId node, double gamma) {
-  return node == kRoot && tree.spec().reset_step ? 1 : gamma;
-}
 
 double TreeBounds::root_surprise() const {
   // The rest is for the mass of the rare observations.
@@ -95,7 +84,7 @@ bool TreeBounds::is_readable(EdgeId edge) const {
   return counted == visits;
 }
 
-void TreeBounds::own_upper(EdgeId edge, Value& value) {
+void TreeBounds::own_upper(EdgeId edge, ValueBounds& value) {
   const NodeId node = tree_.node_of(edge);
   const double surprise = nodes_[node].upper.surprise;
   const EdgeConfidence confidence(tree_.visits(edge), surprise);
@@ -116,7 +105,7 @@ void TreeBounds::own_upper(EdgeId edge, Value& value) {
     value.variation.high += gap / 2;
     // Half the squared gap between the roots, which is the gap over the roots' sum.
     value.hellinger += gap * gap / (4 * (bounds.least_mean + std::sqrt(first.low * second.low)));
-    const double weight = discount_at(tree_, node, gamma_) * first.high * second.high;
+    const double weight = tree_.discount(node, gamma_) * first.high * second.high;
     const double overlap = std::min(first.high, second.high);
     const double affinity = std::sqrt(first.high * second.high);
     if (branch.child != kNoChild) {
@@ -141,7 +130,7 @@ EdgeConfidence TreeBounds::confidence_for_lower(EdgeId edge) const {
   return {tree_.visits(edge), nodes_[node].lower.surprise};
 }
 
-void TreeBounds::own_lower(EdgeId edge, Value& value) {
+void TreeBounds::own_lower(EdgeId edge, ValueBounds& value) {
   const NodeId node = tree_.node_of(edge);
   const EdgeConfidence confidence = confidence_for_lower(edge);
   tree_.for_each_branch(edge, [&](const Branch& branch) {
@@ -150,39 +139,36 @@ void TreeBounds::own_lower(EdgeId edge, Value& value) {
     value.lower += bounds.gap.low * bounds.gap.low;
     value.variation.low += bounds.gap.low / 2;
     if (branch.child == kNoChild || bounds.least_mean == 0) return;
-    const auto choices = static_cast<double>(choices_at(tree_, branch.child).size());
+    const auto choices = static_cast<double>(tree_.choices(branch.child).size());
     const auto& [first, second] = bounds.chance;
     Node& child = nodes_[branch.child];
     child.lower = {nodes_[node].lower.surprise + std::log(choices / bounds.least_mean),
-                   discount_at(tree_, node, gamma_) * first.low * second.low};
+                   tree_.discount(node, gamma_) * first.low * second.low};
     child.chance_low = std::max(first.low, second.low);
     child.gap = bounds.gap;
   });
 }
 
-void TreeBounds::estimate(EdgeId edge, Value& value) const {
-  const double n1 = as_double(tree_.visits(edge)[0]);
-  const double n2 = as_double(tree_.visits(edge)[1]);
-  double reward = 0;
+void TreeBounds::estimate(EdgeId edge, ValueBounds& value) const {
+  stats::StepReward reward{as_doubles(tree_.visits(edge))};
   for (const Totals& seen : tree_.seen(edge)) {
-    const double p1 = as_double(seen[0]) / n1;
-    const double p2 = as_double(seen[1]) / n2;
-    reward += (p1 - p2) * (p1 - p2) - p1 * (1 - p1) / (n1 - 1) - p2 * (1 - p2) / (n2 - 1);
+    const auto [p1, p2] = rates_of(seen, tree_.visits(edge));
+    reward.add(p1, p2);
   }
-  value.estimate = reward;
-  value.cautious = std::max(reward - kCaution * (1 / n1 + 1 / n2), 0.0);
+  value.estimate = reward.mean();
+  value.cautious = std::max(value.estimate - kCaution * reward.resolution(), 0.0);
 }
 
 void TreeBounds::add_children(NodeId node) {
-  Value best{0, 0, -kMostDivergence, 0, {0, 0}, 0};
-  for (const EdgeId edge : choices_at(tree_, node)) {
-    Value& value = edges_[edge];
+  ValueBounds best{0, 0, -kMostDivergence, 0, {0, 0}, 0};
+  for (const EdgeId edge : tree_.choices(node)) {
+    ValueBounds& value = edges_[edge];
     tree_.for_each_branch(edge, [&](const Branch& branch) {
       if (branch.child == kNoChild) return;
       const Node& way = nodes_[branch.child];
-      const Value& child = way.value;
+      const ValueBounds& child = way.value;
       const double weight =
-          discount_at(tree_, node, gamma_) * both_probability(branch.seen, tree_.visits(edge));
+          tree_.discount(node, gamma_) * both_probability(branch.seen, tree_.visits(edge));
       value.lower += way.lower.weight * child.lower;
       value.upper += way.upper.weight * child.upper;
       value.estimate += weight * child.estimate;
@@ -209,12 +195,12 @@ void TreeBounds::add_children(NodeId node) {
 void TreeBounds::update(const kernels::Workers& workers) {
   nodes_.assign(tree_.node_count(), {});
   edges_.assign(tree_.edge_count(), {});
-  const auto choices = static_cast<double>(choices_at(tree_, kRoot).size());
+  const auto choices = static_cast<double>(tree_.choices(kRoot).size());
   nodes_[kRoot] = {{std::log(tree_.spec().horizon * choices) + risks_.lower.log_goal(), 1},
                    {root_surprise(), 1}};
   for (const std::vector<NodeId>& level : tree_.levels()) {
-    for_each_in_parallel(level, workers, [&](NodeId node, auto) {
-      for (const EdgeId edge : choices_at(tree_, node)) {
+    for_each_in_parallel(level, workers, [&](NodeId node) {
+      for (const EdgeId edge : tree_.choices(node)) {
         if (!is_readable(edge)) continue;
         if (nodes_[node].upper.weight > 0) own_upper(edge, edges_[edge]);
         if (nodes_[node].lower.weight > 0) own_lower(edge, edges_[edge]);
@@ -222,15 +208,15 @@ void TreeBounds::update(const kernels::Workers& workers) {
       }
     });
   }
-  for_nodes_upwards(tree_, tree_.nodes(), workers, [&](NodeId node, auto) { add_children(node); });
+  for_nodes_upwards(tree_, tree_.nodes(), workers, [&](NodeId node) { add_children(node); });
 }
 
 EdgeId TreeBounds::best_edge(NodeId node) const {
   const auto worth = [&](EdgeId edge) {
-    const Value value = at(edge);
+    const ValueBounds value = at(edge);
     return std::tuple{value.lower, value.cautious, value.estimate};
   };
-  const auto choices = choices_at(tree_, node);
+  const auto choices = tree_.choices(node);
   EdgeId best(choices.first);
   for (const EdgeId edge : choices) best = worth(edge) > worth(best) ? edge : best;
   return best;

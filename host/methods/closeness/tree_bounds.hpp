@@ -11,12 +11,13 @@
 #include <vector>
 
 #include "host/methods/closeness/chance_bounds.hpp"
-#include "host/methods/tree/counted_tree.hpp"
+#include "host/methods/tree/tree.hpp"
 #include "host/stats/ledger.hpp"
+#include "host/stats/reward.hpp"
 
 namespace tracegap::closeness {
 
-inline constexpr double kMostDivergence = 2;
+using stats::kMostDivergence;
 
 /// The chance that each bound ever fails.
 struct Risks {
@@ -25,38 +26,32 @@ struct Risks {
 };
 
 /// Of a node, or of taking an action there.
-struct Value {
+struct ValueBounds {
   double lower = 0;
   double upper = kMostDivergence;
   /// Too high by the noise of the luckiest actions.
   double estimate = 0;
   /// Of the rewards that stand out from their noise. It only steers.
   double cautious = 0;
-  Interval variation{0, 1};
+  BoundPair variation{0, 1};
   /// An upper bound on 1 less the sum over traces of the root of their two probabilities. Its noise
   /// adds up more slowly over steps than that of the variation.
   double hellinger = 1;
 };
 
-/// The edges that a tester may take from a node.
-kernels::IndexRange<EdgeId> choices_at(const TreeShape& tree, NodeId node);
-
-/// That of a node's step. The reset has none.
-double discount_at(const TreeShape& tree, NodeId node, double gamma);
-
 class TreeBounds {
  public:
   /// The tree must outlive this.
-  TreeBounds(const CountedTree& tree, double gamma, const Risks& risks)
+  TreeBounds(const Tree& tree, double gamma, const Risks& risks)
       : tree_(tree), gamma_(gamma), risks_(risks) {}
 
   /// A scripted tree needs a single worker.
   void update(const kernels::Workers& workers);
 
-  [[nodiscard]] const Value& at(NodeId node) const { return nodes_[node].value; }
+  [[nodiscard]] const ValueBounds& at(NodeId node) const { return nodes_[node].value; }
   /// A node that is newer than the latest update has no knowledge.
-  [[nodiscard]] Value at(EdgeId edge) const {
-    return edge.value < edges_.size() ? edges_[edge] : Value();
+  [[nodiscard]] ValueBounds at(EdgeId edge) const {
+    return edge.value < edges_.size() ? edges_[edge] : ValueBounds();
   }
   /// The action with the best lower bound, or else the best estimate.
   [[nodiscard]] EdgeId best_edge(NodeId node) const;
@@ -82,23 +77,23 @@ class TreeBounds {
     double affinity_high = 0;
     double chance_low = 0;
     /// Of the step to here, by the confidence of the lower bound.
-    Interval gap{0, 0};
-    Value value{};
+    BoundPair gap{0, 0};
+    ValueBounds value{};
   };
 
   [[nodiscard]] bool is_readable(EdgeId edge) const;
   [[nodiscard]] EdgeConfidence confidence_for_lower(EdgeId edge) const;
   // These give an edge's own share, and pass the rest down to its children.
-  void own_upper(EdgeId edge, Value& value);
-  void own_lower(EdgeId edge, Value& value);
-  void estimate(EdgeId edge, Value& value) const;
+  void own_upper(EdgeId edge, ValueBounds& value);
+  void own_lower(EdgeId edge, ValueBounds& value);
+  void estimate(EdgeId edge, ValueBounds& value) const;
   void add_children(NodeId node);
 
-  const CountedTree& tree_;
+  const Tree& tree_;
   double gamma_;
   Risks risks_;
   ByNode<Node> nodes_;
-  kernels::IndexedArray<EdgeId, Value> edges_;
+  kernels::IndexedArray<EdgeId, ValueBounds> edges_;
 };
 
 }  // namespace tracegap::closeness

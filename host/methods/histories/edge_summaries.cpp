@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "host/methods/histories/reward.hpp"
 #include "host/methods/tree/passes.hpp"
+#include "host/stats/reward.hpp"
 
 namespace tracegap::histories {
 namespace {
@@ -40,7 +40,7 @@ float largest_of(Floats lanes) {
 
 }  // namespace
 
-EdgeSummary EdgeSummaries::summarise(const CountedTree& tree, EdgeId edge) {
+EdgeSummary EdgeSummaries::summarise(const Tree& tree, EdgeId edge) {
   const Totals& visits = tree.visits(edge);
   if (!has_clones(visits)) return {};
   const auto per = [](u64 count) { return 1 / static_cast<float>(as_double(count)); };
@@ -51,8 +51,7 @@ EdgeSummary EdgeSummaries::summarise(const CountedTree& tree, EdgeId edge) {
   const auto slots = tree.slots_of(edge);
   const bool node_has_children = tree.node(tree.node_of(edge)).has_children;
 
-  RateSums<Floats> rates;
-  Floats both_squared{};
+  stats::RateSums<Floats> rates;
   Floats hints{};
   Floats childless_visits{};
   Floats childless_both{};
@@ -72,7 +71,6 @@ EdgeSummary EdgeSummaries::summarise(const CountedTree& tree, EdgeId edge) {
     const Floats pooled = (first + second) * per_total;
     const Floats both = p1 * p2;
     rates.add(p1, p2, pooled);
-    both_squared += both * both;
     hints =
         larger(hints, (p1 - p2) * (p1 - p2) / larger(pooled * (1 - pooled), Floats{} + per_total));
 
@@ -89,21 +87,18 @@ EdgeSummary EdgeSummaries::summarise(const CountedTree& tree, EdgeId edge) {
     childless_visits = larger(childless_visits, childless * (first < second ? first : second));
     childless_both = larger(childless_both, childless * both);
   }
-  const RewardSums sums(visits,
-                        {sum_of(rates.gap_squared), sum_of(rates.spread1), sum_of(rates.spread2),
-                         sum_of(rates.pooled_gap), sum_of(rates.pooled_gap_squared),
-                         sum_of(rates.pooled_squared), sum_of(rates.pooled_cubed)});
-  const double resolution = sums.resolution();
-  // The floor keeps deterministic systems from 0/0.
-  const double null_variance = std::max(sums.null_variance(), resolution * resolution / 2);
-  return {static_cast<float>(sums.reward()),
-          static_cast<float>(null_variance),
-          static_cast<float>(sums.signal_variance()),
-          static_cast<float>(sum_of(both_squared)),
-          static_cast<float>(largest_of(hints) / resolution),
+  const stats::StepReward reward{
+      as_doubles(visits),
+      {sum_of(rates.gap_squared), sum_of(rates.spread1), sum_of(rates.spread2),
+       sum_of(rates.pooled_gap), sum_of(rates.pooled_gap_squared), sum_of(rates.pooled_squared),
+       sum_of(rates.pooled_cubed)}};
+  return {static_cast<float>(reward.mean()),
+          static_cast<float>(reward.variance()),
+          static_cast<float>(largest_of(hints) / reward.resolution()),
           largest_of(childless_visits),
           largest_of(childless_both),
-          has_children};
+          has_children,
+          reward.sums.pooled_squared < 1 - 1e-6};
 }
 
 void EdgeSummaries::update(Tree& tree, const kernels::Workers& workers) {

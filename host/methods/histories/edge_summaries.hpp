@@ -10,12 +10,8 @@ namespace tracegap::histories {
 
 /// All 0 until the edge has clones.
 struct EdgeSummary {
-  // As in `RewardSums`.
   float reward;
-  float null_variance;  ///< With a floor, so that it is positive.
-  float signal_variance;
-  /// The sum over observations of the squared chance that both systems show it.
-  float both_squared;
+  float variance;
   /// The largest squared z-score of an observation's gap.
   float hint;
   /// Of the observations with no child: the most visits by both systems, and the greatest chance
@@ -23,6 +19,8 @@ struct EdgeSummary {
   float childless_visits;
   float childless_both;
   bool has_children;
+  /// Whether it has shown more than one observation.
+  bool varies;
 };
 
 class EdgeSummaries {
@@ -32,6 +30,7 @@ class EdgeSummaries {
   /// Reads the edges that have changed since the last call.
   void update(Tree& tree, const kernels::Workers& workers);
 
+  [[nodiscard]] double gamma() const { return gamma_; }
   /// What the last `update` read, in ascending order.
   [[nodiscard]] const std::vector<EdgeId>& changed_edges() const { return changed_edges_; }
   [[nodiscard]] const std::vector<NodeId>& changed_nodes() const { return changed_nodes_; }
@@ -48,7 +47,7 @@ class EdgeSummaries {
   }
 
  private:
-  EdgeSummary summarise(const CountedTree& tree, EdgeId edge);
+  EdgeSummary summarise(const Tree& tree, EdgeId edge);
 
   double gamma_;
   PagedBy<EdgeId, EdgeSummary> summaries_;

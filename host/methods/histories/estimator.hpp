@@ -11,7 +11,7 @@
 namespace tracegap::histories {
 
 /// For a run that has other budgets than episodes, or another test beside the tree's.
-struct Sharing {
+struct SharedRun {
   /// The tree's part of alpha, unless it has all. Its p-value allows for that.
   std::optional<stats::Ledger> alpha{};
   /// Of the other budgets. At 1, no more episodes can be played.
@@ -25,6 +25,6 @@ struct Sharing {
 /// steers by what they predict.
 Comparison run_estimator(SystemPair& systems, const TreeSettings& settings,
                          const kernels::Workers& workers, Script* script = nullptr,
-                         const Sharing& sharing = {}, const Predictors* models = nullptr);
+                         const SharedRun& sharing = {}, const Predictors* models = nullptr);
 
 }  // namespace tracegap::histories

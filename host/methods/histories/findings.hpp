@@ -2,27 +2,18 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
-#include "host/methods/histories/edge_summaries.hpp"
+#include "host/methods/histories/bets.hpp"
 #include "host/methods/tree/findings.hpp"
-#include "host/methods/tree/tree.hpp"
-#include "tracegap/compare.hpp"
 
 namespace tracegap::histories {
 
-/// A place where a test has its own reasons to suspect a gap.
-struct Lead {
-  BranchId branch;
-  double strength;
-};
-
 /// Of the gaps that chance does not explain, the one that adds most to the divergence; failing
-/// that, the strongest lead, or the most surprising gap. The summaries must be up to date.
-std::optional<Finding> find_witness(const CountedTree& tree, const SystemPair& systems,
-                                    const EdgeSummaries& summaries, const kernels::Workers& workers,
-                                    std::vector<Lead> leads = {});
+/// that, the one on which the bets would win most. The summaries must be up to date.
+std::optional<Finding> find_witness(const Tree& tree, const SystemPair& systems,
+                                    const EdgeSummaries& summaries, const BetFamily& bets,
+                                    const kernels::Workers& workers);
 
-Search describe_search(const CountedTree& tree, double alpha);
+Search describe_search(const Tree& tree, double alpha);
 
 }  // namespace tracegap::histories

@@ -1,77 +1,54 @@
 // Value aggregation for the tree MDP, and the policy that explores it.
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "host/methods/histories/action_votes.hpp"
+#include "host/methods/histories/advice.hpp"
 #include "host/methods/histories/edge_summaries.hpp"
-#include "host/methods/tree/tree.hpp"
 
 namespace tracegap::histories {
 
-/// What the models say of an edge.
-struct KnownEdge {
-  double reward;
-  /// That of some policy which starts with the edge and stays among the known ones.
-  double least_value;
-};
-
-/// Its values lean towards 0 and towards lucky actions. They steer the search, and are never
-/// reported.
+/// Its values lean towards lucky actions. They steer the search, and are never reported.
 class Learner {
  public:
-  explicit Learner(double gamma) : gamma_(gamma), summaries_(gamma) {}
-
-  /// Takes all the edges of a new tree, in order.
-  void know(const TreeShape& tree, std::vector<KnownEdge> edges);
-
-  /// Backs values up through the nodes whose counts have grown enough to matter, and sets their
-  /// policies. `episodes` of the `budget` for learning have been spent.
-  void update(Tree& tree, u64 episodes, u64 budget, const kernels::Workers& workers);
-
-  [[nodiscard]] double root_value() const { return values_.empty() ? 0 : values_[kRoot].value; }
-  [[nodiscard]] double root_variance() const {
-    return values_.empty() ? 0 : values_[kRoot].variance;
-  }
-  /// As of the last `update`.
-  [[nodiscard]] const EdgeSummaries& summaries() const { return summaries_; }
-  /// Brings the summaries up to date, and nothing else.
-  void summarise(Tree& tree, const kernels::Workers& workers) { summaries_.update(tree, workers); }
-  [[nodiscard]] u32 best_action(NodeId node) const {
-    return node.value < values_.size() ? values_[node].action : 0;
-  }
-
- private:
-  /// A guess at the divergence before any count: typical of a model with one mistake in it.
-  static constexpr double kFirstScale = 1e-3;
-
   struct ActionValue {
     double value = 0;
     double variance = 0;
     u32 action = 0;
+    /// Of a node's best action: how far it is surely ahead of the mean of all.
+    float lead = 0;
   };
-  struct Backup {
-    u64 visits = 0;   ///< When the node was last backed up.
-    double lead = 0;  ///< How far the best action was surely ahead of the others' mean.
-  };
-  struct Scratch;
 
-  [[nodiscard]] ActionValue judge_action(const CountedTree& tree, NodeId node, u32 action) const;
-  [[nodiscard]] ActionValue judge_by_counts(const CountedTree& tree, NodeId node, u32 action) const;
-  void update_node(Tree& tree, NodeId node, Scratch& scratch);
+  /// `known` are the tree's first edges. Both must outlive the learner.
+  Learner(Tree& tree, double gamma, std::span<const KnownEdge> known = {});
 
-  double gamma_;
+  /// Backs values up through the nodes whose counts have grown enough to matter, and sets their
+  /// policies. `episodes` of the `budget` for learning have been spent.
+  void update(u64 episodes, u64 budget, const kernels::Workers& workers);
+
+  [[nodiscard]] const ActionValue& root() const { return values_[kRoot]; }
+  [[nodiscard]] EdgeId best_edge(NodeId node) const {
+    const u32 best = node.value < values_.size() ? values_[node].action : 0;
+    return tree_.edge(node, tree_.forced_action(node).value_or(best));
+  }
+  /// `update` keeps them up to date.
+  [[nodiscard]] EdgeSummaries& summaries() { return summaries_; }
+
+ private:
+  [[nodiscard]] ActionValue judge(EdgeId edge) const;
+  void back_up(NodeId node, std::optional<double> uniform_share);
+  [[nodiscard]] std::span<double> votes_at(NodeId node);
+
+  Tree& tree_;
+  std::span<const KnownEdge> known_;
   EdgeSummaries summaries_;
-  /// Follows the root's value, slowly, so that one noisy round cannot move it far.
-  double scale_ = kFirstScale;
-  /// The size of reward that is expected at an edge before its counts are seen.
-  double prior_ = 0;
-  double uniform_share_ = 1;
-  bool explores_ = true;
   ByNode<ActionValue> values_;
-  ByNode<Backup> backups_;
-  ActionVotes votes_;
-  std::vector<KnownEdge> known_;
+  /// When each node was last backed up.
+  ByNode<u64> visits_;
+  /// By last step and action, the leads that the action has anywhere in the tree. One step recurs
+  /// under many histories, so this guides the search where a node's own counts are silent.
+  std::vector<double> votes_;
 };
 
 }  // namespace tracegap::histories

@@ -2,18 +2,22 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <random>
 #include <vector>
 
+#include "host/stats/moments.hpp"
+
 namespace tracegap::paper {
 namespace {
+
+using stats::moments_of;
+using stats::SampleMoments;
 
 std::size_t resamples_for(double alpha) {
   return static_cast<std::size_t>(std::clamp(50 / alpha, 5e3, 2e5));
 }
 
-Moments resampled(std::span<const double> values, std::mt19937_64& random) {
+SampleMoments resampled(std::span<const double> values, std::mt19937_64& random) {
   thread_local std::vector<double> sample;
   sample.resize(values.size());
   for (double& value : sample) value = values[(random() >> 32) * values.size() >> 32];
@@ -22,29 +26,21 @@ Moments resampled(std::span<const double> values, std::mt19937_64& random) {
 
 }  // namespace
 
-Moments moments_of(std::span<const double> values) {
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return {mean, squares / (count - 1)};
-}
-
 double bootstrap_p_value(std::span<const double> first, std::span<const double> second,
                          double alpha, u64 seed) {
   // Runs of deterministic systems do not vary, and rounding is no difference.
-  const auto statistic = [](const Moments& a, const Moments& b, double shift) {
+  const auto statistic = [](const SampleMoments& a, const SampleMoments& b, double shift) {
     const double gap = std::abs(a.mean - b.mean - shift);
     return gap < 1e-12 ? 0 : gap / std::sqrt(a.variance + b.variance);
   };
-  const Moments a = moments_of(first);
-  const Moments b = moments_of(second);
+  const SampleMoments a = moments_of(first);
+  const SampleMoments b = moments_of(second);
   const double observed = statistic(a, b, 0);
   std::mt19937_64 random(seed);
   const std::size_t resamples = resamples_for(alpha);
   std::size_t as_large = 0;
   for (std::size_t i = 0; i < resamples; ++i) {
-    const Moments drawn = resampled(first, random);
+    const SampleMoments drawn = resampled(first, random);
     as_large += statistic(drawn, resampled(second, random), a.mean - b.mean) >= observed ? 1 : 0;
   }
   return static_cast<double>(as_large + 1) / static_cast<double>(resamples + 1);

@@ -7,13 +7,6 @@
 
 namespace tracegap::paper {
 
-struct Moments {
-  double mean;
-  double variance;  ///< The unbiased one, so there must be two values.
-};
-
-Moments moments_of(std::span<const double> values);
-
 /// The two-sided p-value for equal means, from resampling both sets of runs about a common mean
 /// (Efron and Tibshirani's studentised test). It resamples often enough to get below alpha.
 double bootstrap_p_value(std::span<const double> first, std::span<const double> second,

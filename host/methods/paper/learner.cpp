@@ -8,8 +8,8 @@
 namespace tracegap::paper {
 
 // Equation 2: 2 where the originals disagree, less 1 for each clone that strays.
-double Learner::action_value(const CountedTree& tree, EdgeId edge) const {
-  const double discount = tree.spec().reset_step && edge == tree.edge(kRoot, 0) ? 1 : gamma_;
+double MeanLearner::action_value(const Tree& tree, EdgeId edge) const {
+  const double discount = tree.discount(tree.node_of(edge), gamma_);
   double sum = -as_double(tree.visits(edge)[1]);
   tree.for_each_branch(edge, [&](const Branch& branch) {
     if (branch.observation == dead_) sum += 2 * as_double(branch.seen[0]);
@@ -19,10 +19,9 @@ double Learner::action_value(const CountedTree& tree, EdgeId edge) const {
   return sum / as_double(tree.visits(edge)[0]);
 }
 
-void Learner::update_node(Tree& tree, NodeId node) {
+void MeanLearner::update_node(Tree& tree, NodeId node) {
   constexpr double kExploration = 0.1;  // The usual epsilon, since the paper names none.
   thread_local std::vector<double> weights;
-  thread_local TreePolicy::Scratch scratch;
   const u32 actions = tree.spec().actions;
   Entry& entry = entries_[node];
   entry.value = -std::numeric_limits<double>::infinity();
@@ -41,17 +40,17 @@ void Learner::update_node(Tree& tree, NodeId node) {
     weights.assign(actions, kExploration / actions);
     weights[entry.action] += 1 - kExploration;
   }
-  tree.policy().set(node, weights, scratch);
+  tree.policy().set(node, weights);
 }
 
-void Learner::update(Tree& tree, const kernels::Workers& workers) {
+void MeanLearner::update(Tree& tree, const kernels::Workers& workers) {
   entries_.resize(tree.node_count());
   changed_ = tree.take_changed_edges();
   for_nodes_upwards(tree, nodes_of(tree, changed_), workers,
-                    [&](NodeId node, std::size_t /*worker*/) { update_node(tree, node); });
+                    [&](NodeId node) { update_node(tree, node); });
 }
 
-void Learner::grow(Tree& tree, const kernels::Workers& workers) const {
+void MeanLearner::grow(Tree& tree, const kernels::Workers& workers) const {
   const auto find_branches = [&](EdgeId edge, std::vector<BranchId>& found) {
     if (tree.is_last_step(tree.node_of(edge))) return;
     tree.for_each_branch(edge, [&](const Branch& branch) {

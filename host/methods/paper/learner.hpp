@@ -8,9 +8,9 @@
 namespace tracegap::paper {
 
 /// Reads the counts of `kernels::run_paper_episode`.
-class Learner {
+class MeanLearner {
  public:
-  Learner(double gamma, u32 dead) : gamma_(gamma), dead_(dead) {}
+  MeanLearner(double gamma, u32 dead) : gamma_(gamma), dead_(dead) {}
 
   /// Backs values up, and sets policies that try each action once and are then 90% greedy.
   void update(Tree& tree, const kernels::Workers& workers);
@@ -26,7 +26,7 @@ class Learner {
     u32 action = 0;
   };
 
-  [[nodiscard]] double action_value(const CountedTree& tree, EdgeId edge) const;
+  [[nodiscard]] double action_value(const Tree& tree, EdgeId edge) const;
   void update_node(Tree& tree, NodeId node);
 
   double gamma_;

@@ -13,6 +13,7 @@
 #include "host/methods/paper/learner.hpp"
 #include "host/methods/paper/unfold.hpp"
 #include "host/methods/tree/findings.hpp"
+#include "host/stats/moments.hpp"
 #include "host/systems/model/accumulator.hpp"
 
 namespace tracegap::paper {
@@ -36,7 +37,7 @@ u64 round_after(u64 done) {
 
 class Runs {
  public:
-  Runs(const Settings& settings, const kernels::Workers& workers, const OpenBackend& open,
+  Runs(const RunsSettings& settings, const kernels::Workers& workers, const OpenBackend& open,
        Comparison& result)
       : settings_(settings), workers_(workers), open_(open), result_(result) {
     const u64 budget = settings.episodes / (u64{2} * settings.runs);
@@ -51,12 +52,12 @@ class Runs {
     ModelPair pair(models, settings_.seed, workers_);
     const kernels::PaperEpisode episode{static_cast<u32>(models.observations.size())};
     pair.use(open_(pair, episode));
-    TreeSpec spec = pair.tree_spec(settings_.horizon, settings_.max_memory / 2);
+    TreeSpec spec = pair.tree_spec(settings_.horizon, settings_.tree_bytes());
     spec.observations += kernels::PaperEpisode::kExtraObservations;
     Curves curves(checkpoints_.size());
     for (u32 run = 0; run < settings_.runs && !result_.interrupted; ++run) {
       Tree tree(spec);
-      Learner learner(settings_.gamma, episode.dead);
+      MeanLearner learner(settings_.gamma, episode.dead);
       u64 done = 0;
       for (std::size_t i = 0; i < checkpoints_.size(); ++i) {
         while (done < checkpoints_[i] && !result_.interrupted) {
@@ -79,7 +80,7 @@ class Runs {
     PaperRuns& runs = result_.paper.emplace();
     for (std::size_t i = 0; i < checkpoints_.size(); ++i) {
       const auto point = [&](const Curves& curves) {
-        const Moments moments = moments_of(curves[i]);
+        const auto moments = stats::moments_of(curves[i]);
         return Details::Point{checkpoints_[i], moments.mean, std::sqrt(moments.variance)};
       };
       result_.details.curve.push_back(point(pair));
@@ -93,8 +94,8 @@ class Runs {
       runs.significant_from = checkpoints_[i - 1];
     runs.values = pair.back();
     runs.self_values = self.back();
-    runs.self_divergence = moments_of(self.back()).mean;
-    const double mean = moments_of(pair.back()).mean;
+    runs.self_divergence = stats::moments_of(self.back()).mean;
+    const double mean = stats::moments_of(pair.back()).mean;
     if (runs.self_divergence > 0) runs.ratio = mean / runs.self_divergence;
     const auto [low, high] = bootstrap_interval(pair.back(), settings_.alpha, settings_.seed);
     result_.estimate = {mean, low, high};
@@ -106,36 +107,21 @@ class Runs {
  private:
   void play(CountSource& source, Tree& tree, u64 episodes) {
     const PlayedRound played =
-        play_round(source, tree, {result_.episodes, episodes, 1}, [&](u64 done) {
-          return !settings_.on_progress || settings_.on_progress({done, 1, false});
-        });
+        play_round(source, tree, {result_.episodes, episodes, 1},
+                   [&](u64 done) { return settings_.goes_on({done, 1, false}); });
     result_.episodes += played.episodes;
     result_.interrupted = played.interrupted;
     tree.absorb(played.counts, workers_);
   }
 
-  void describe(const CountedTree& tree, const Learner& learner, const ModelPair& pair) {
-    const Alphabet& alphabet = pair.alphabet();
-    Policy& policy =
-        result_.policy = {alphabet.actions,  alphabet.observations, {},
-                          settings_.horizon, settings_.gamma,       alphabet.reset_step};
-    std::vector<NodeId> reached{kRoot};
-    for (std::size_t i = 0; i < reached.size(); ++i) {
-      Policy::Node& node =
-          policy.nodes.emplace_back(Policy::Node{learner.best_action(reached[i]), {}});
-      result_.details.policy_visits.push_back(tree.node_visits(reached[i]));
-      tree.for_each_branch(tree.edge(reached[i], learner.best_action(reached[i])),
-                           [&](const Branch& branch) {
-                             if (branch.child == kNoChild || tree.node_visits(branch.child) == 0)
-                               return;
-                             node.next.push_back({branch.observation, reached.size()});
-                             reached.push_back(branch.child);
-                           });
-      std::ranges::sort(node.next, {}, &Policy::Branch::observation);
-    }
-    result_.search = {tree.node_count(),
-                      static_cast<u32>(tree.levels().size() - (alphabet.reset_step ? 1 : 0)), 1,
-                      tree.memory_limited()};
+  void describe(const Tree& tree, const MeanLearner& learner, const ModelPair& pair) {
+    const auto tester = [&](NodeId node) -> std::optional<EdgeId> {
+      if (tree.node_visits(node) == 0) return std::nullopt;
+      return tree.edge(node, learner.best_action(node));
+    };
+    fill_policy(tree, tester, pair.alphabet(), settings_, result_);
+    std::vector<NodeId> reached;
+    for (const EdgeId edge : edges_taken(tree, tester)) reached.push_back(tree.node_of(edge));
 
     // These counts do not tell the systems apart, so the models judge the policy's busiest
     // histories.
@@ -159,7 +145,7 @@ class Runs {
     fill_details(tree, finding_at(best.edge, tree, pair), result_.details);
   }
 
-  const Settings& settings_;
+  const RunsSettings& settings_;
   const kernels::Workers& workers_;
   const OpenBackend& open_;
   Comparison& result_;
@@ -168,7 +154,7 @@ class Runs {
 };
 
 /// Puts tables in the place of PSRs, and notes what had to be clipped.
-void unfold_psrs(AlignedPair& models, const Settings& settings, Comparison& result) {
+void unfold_psrs(AlignedPair& models, const RunsSettings& settings, Comparison& result) {
   std::array<std::optional<Dynamics>, 2> tables;
   const Predictors predictors(models);
   for (std::size_t side = 0; side < 2; ++side) {
@@ -184,7 +170,7 @@ void unfold_psrs(AlignedPair& models, const Settings& settings, Comparison& resu
 
 }  // namespace
 
-Comparison compare_runs(AlignedPair models, const Settings& settings,
+Comparison compare_runs(AlignedPair models, const RunsSettings& settings,
                         const kernels::Workers& workers, const OpenBackend& open) {
   require(settings.episodes >= u64{2} * settings.runs,
           fmt::format("`episodes` must be at least {}, since it is shared among twice `runs`.",

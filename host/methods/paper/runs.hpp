@@ -10,7 +10,7 @@
 
 namespace tracegap::paper {
 
-struct Settings : TreeSettings {
+struct RunsSettings : TreeSettings {
   /// Of the pair, and as many of the first system against itself.
   u32 runs;
 };
@@ -20,7 +20,7 @@ using OpenBackend =
     std::function<std::unique_ptr<kernels::Backend>(ModelPair&, const kernels::PaperEpisode&)>;
 
 /// `compare` by the paper's method. Fills in all of the result but its device and time.
-Comparison compare_runs(AlignedPair models, const Settings& settings,
+Comparison compare_runs(AlignedPair models, const RunsSettings& settings,
                         const kernels::Workers& workers, const OpenBackend& open);
 
 }  // namespace tracegap::paper

@@ -8,11 +8,13 @@
 
 #include "host/methods/recorded/encoding.hpp"
 #include "host/methods/recorded/settings.hpp"
+#include "host/stats/reward.hpp"
 
 namespace tracegap::recorded {
 
-/// The well-trodden histories. One half of the episodes chooses the tester, and the other half
-/// measures it, so that choosing the best of many noisy actions does not inflate the value.
+/// The histories that both sides reach often. One half of the episodes chooses the tester, and the
+/// other half measures it, so that choosing the best of many noisy actions does not inflate the
+/// value.
 class Support {
  public:
   static constexpr u32 kNoNode = ~u32{0};
@@ -49,20 +51,18 @@ class Support {
     u32 count;
   };
 
-  struct Value {
-    double mean = 0;
-    double variance = 0;
-  };
-
-  struct Backup {
-    Value reward;
-    Value whole;
+  /// What one half of the episodes showed at an edge. It has no outcomes if they were too few.
+  struct Sample {
+    std::array<double, 2> draws{};
+    double discount = 1;
+    std::vector<stats::StepOutcome> outcomes{};
   };
 
   [[nodiscard]] std::span<const Branch> branches_of(const Edge& edge) const {
     return std::span(branches_).subspan(edge.first, edge.count);
   }
-  [[nodiscard]] Backup back_up(const Edge& edge, Half half, const std::vector<Value>& values) const;
+  [[nodiscard]] Sample sample_at(const Edge& edge, Half half,
+                                 const std::vector<stats::TesterValue>& values) const;
   /// Each node's edge, or null where the tester stops.
   [[nodiscard]] std::vector<const Edge*> choose() const;
   [[nodiscard]] Policy policy_of(const std::vector<const Edge*>& chosen,

@@ -74,12 +74,7 @@ CrowdSampler::CrowdSampler(CrowdSystems systems, const CrowdSettings& settings,
       filters_(systems_.predictors.tabulated(kFilterBytes, workers)),
       costs_{costs_of(filters_.pair(), 0), costs_of(filters_.pair(), 1)},
       forecasts_(filters_, workers.size(), settings.max_bytes),
-      scratch_(workers.size(), Scratch{kernels::Dealer(settings.target)}) {
-  const std::size_t actions = systems_.predictors.pair().actions.size();
-  for (std::size_t column = 0; column <= actions; ++column) {
-    column_starts_.push_back(column_start(column, actions));
-  }
-}
+      scratch_(workers.size(), Scratch{kernels::Dealer(settings.target)}) {}
 
 void CrowdSampler::freeze(const Tree& tree, const Round& round) {
   tree_ = &tree;
@@ -227,7 +222,7 @@ void CrowdSampler::choose_actions(const Crowd& crowd, std::size_t worker) {
   const u32 first_edge = tree_->edge(crowd.node, 0).value;
   const auto send = [&](u32 action, u32 row, const CountPair& size) {
     const EdgeId edge(first_edge + action);
-    const Forecast forecast = forecasts_.at(edge, worker);
+    const EdgeForecast forecast = forecasts_.at(edge, worker);
     scratch.waiting.push_back({edge, row, size, forecast});
     scratch.waiting_counts += 2 * std::size_t{forecast.outcomes + kernels::kSpareCounts};
     forecast.prefetch();
@@ -239,14 +234,7 @@ void CrowdSampler::choose_actions(const Crowd& crowd, std::size_t worker) {
     return send(action, row, crowd.size);
   }
 
-  scratch.weights.assign(view_.actions, 0);
-  for (u32 i = 0; i < view_.actions; ++i) {
-    const kernels::Column& column = view_.choices[first_edge + i];
-    const u64 words = column_starts_[i + 1] - column_starts_[i];
-    const u64 own = std::min<u64>(words, column.threshold - static_cast<u32>(column_starts_[i]));
-    scratch.weights[column.labels & 0xffff] += own;
-    scratch.weights[column.labels >> 16] += words - own;
-  }
+  tree_->policy().count_words(crowd.node, scratch.weights);
   const u64 packets = (total(crowd.size) + packet - 1) / packet;
   const u32* words = scratch.dealer.take(2);
   const u64 rounding = words[1] * packets >> 32;

@@ -77,7 +77,7 @@ class CrowdSampler final : public CountSource {
     EdgeId edge;
     u32 row;
     kernels::CountPair size;
-    Forecast forecast;
+    EdgeForecast forecast;
   };
 
   /// The part of an edge's crowd that showed one observation.
@@ -135,8 +135,6 @@ class CrowdSampler final : public CountSource {
   std::vector<Scratch> scratch_;
   /// Whether each node has been dealt, and so has paid for its forecasts.
   PagedBy<NodeId, bool> dealt_;
-  /// The first word of each column of a node's policy, then 2^32.
-  std::vector<u64> column_starts_;
 
   const Tree* tree_ = nullptr;
   kernels::FrozenTree view_{};

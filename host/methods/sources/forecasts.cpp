@@ -105,7 +105,7 @@ BeliefPair Forecasts::beliefs(NodeId node, std::size_t worker) {
   return pair;
 }
 
-Forecast Forecasts::work_out(EdgeId edge, std::size_t worker) {
+EdgeForecast Forecasts::work_out(EdgeId edge, std::size_t worker) {
   Scratch& scratch = scratch_[worker];
   const BeliefPair pair = beliefs(tree_->node_of(edge), worker);
   for (u32 system = 0; system < 2; ++system) {
@@ -137,7 +137,7 @@ Forecast Forecasts::work_out(EdgeId edge, std::size_t worker) {
     tails[i] = sums[0] += chance.of[0];
     second_tails[i] = sums[1] += chance.of[1];
   }
-  const Forecast forecast{tails, static_cast<u32>(outcomes)};
+  const EdgeForecast forecast{tails, static_cast<u32>(outcomes)};
   if (keep) forecasts_[edge] = forecast;
   return forecast;
 }

@@ -15,7 +15,7 @@
 namespace tracegap {
 
 /// Both systems' chances of an edge's observations, likeliest first, as `kernels::Deal` takes them.
-struct Forecast {
+struct EdgeForecast {
   /// The observations come just before these.
   const double* both_tails;
   u32 outcomes;
@@ -56,8 +56,8 @@ class Forecasts {
   BeliefPair beliefs(NodeId node, std::size_t worker);
 
   /// Valid until the worker's next `release`.
-  Forecast at(EdgeId edge, std::size_t worker) {
-    const Forecast& kept = forecasts_[edge];
+  EdgeForecast at(EdgeId edge, std::size_t worker) {
+    const EdgeForecast& kept = forecasts_[edge];
     return kept.outcomes != 0 ? kept : work_out(edge, worker);
   }
   /// An alias table of a table's belief, whose targets are states. Valid as long as a forecast.
@@ -102,14 +102,14 @@ class Forecasts {
   };
 
   [[nodiscard]] std::optional<BeliefPair> known_beliefs(NodeId node, const Scratch& scratch) const;
-  Forecast work_out(EdgeId edge, std::size_t worker);
+  EdgeForecast work_out(EdgeId edge, std::size_t worker);
   bool may_keep(std::size_t bytes, Scratch& scratch);
 
   const Predictors& filters_;
   const TreeShape* tree_ = nullptr;
   u64 max_bytes_;
   PagedBy<NodeId, Kept> kept_;
-  PagedBy<EdgeId, Forecast> forecasts_;
+  PagedBy<EdgeId, EdgeForecast> forecasts_;
   std::vector<Scratch> scratch_;
   alignas(64) std::atomic<u64> wanted_bytes_ = 0;
 };

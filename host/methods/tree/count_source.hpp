@@ -1,6 +1,8 @@
 // Where counts come from: models on either device, or live simulators.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <functional>
 
 #include "host/methods/tree/tree.hpp"
@@ -13,6 +15,11 @@ struct Round {
   u64 episodes;  ///< At most `kernels::kMaxRoundEpisodes`.
   u32 cohort;    ///< As in `kernels::TreeView`.
 };
+
+/// A cohort of at most about this size. Very small ones would leave vector lanes empty.
+inline u32 cohort_near(u64 size) {
+  return static_cast<u32>(std::bit_floor(std::clamp<u64>(size, 4, kernels::kMaxCohort)));
+}
 
 /// Turns a frozen tree into counts. A round is one `freeze`, any number of `run`s, and a `collect`.
 /// An action may depend on the history and on the tester's own draws, but on nothing hidden.

@@ -1,6 +1,6 @@
 #include "host/methods/tree/passes.hpp"
 
-#include "host/methods/tree/edge_set.hpp"
+#include <algorithm>
 
 namespace tracegap {
 namespace {
@@ -61,6 +61,16 @@ std::vector<EdgeId> touched_edges(const TreeShape& tree, const kernels::Counts& 
     walk_counts(tree, counts, workers, touched);
   }
   return touched.take();
+}
+
+void keep_highest(std::vector<RankedBranch>& ranked, std::size_t count) {
+  const auto order = [](const RankedBranch& each) { return std::pair(-each.rank, each.branch); };
+  if (count < ranked.size()) {
+    std::ranges::nth_element(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(count), {},
+                             order);
+    ranked.resize(count);
+  }
+  std::ranges::sort(ranked, {}, order);
 }
 
 }  // namespace tracegap

@@ -4,9 +4,15 @@
 #include <span>
 #include <vector>
 
-#include "host/methods/tree/counted_tree.hpp"
+#include "host/methods/tree/tree.hpp"
 
 namespace tracegap {
+
+/// The nodes or edges in one task of a parallel pass: tens of microseconds, which repays handing it
+/// out.
+inline constexpr std::size_t kTaskItems = 128;
+/// A pass asks for the rows this many edges ahead, which hides the wait for memory.
+inline constexpr std::size_t kPrefetchEdges = 4;
 
 /// Calls `visit(item, found)` for every item. Returns what the calls appended to `found`, in the
 /// order of the items.
@@ -23,23 +29,16 @@ std::vector<Found> gather(const Items& items, const kernels::Workers& workers, V
   return all;
 }
 
-template <class Found, class Visit>
-std::vector<Found> gather_from_nodes(const TreeShape& tree, const kernels::Workers& workers,
-                                     Visit visit) {
-  return gather<Found>(tree.nodes(), workers, visit);
-}
-
-/// Calls `visit(item, worker)` for every item.
+/// Calls `visit(item)` for every item.
 template <class Items, class Visit>
 void for_each_in_parallel(const Items& items, const kernels::Workers& workers, Visit visit,
                           std::size_t task_items = kTaskItems) {
-  workers.for_ranges(items.size(), task_items,
-                     [&](std::size_t begin, std::size_t end, std::size_t worker) {
-                       for (std::size_t i = begin; i < end; ++i) visit(items[i], worker);
-                     });
+  workers.for_ranges(items.size(), task_items, [&](std::size_t begin, std::size_t end, auto) {
+    for (std::size_t i = begin; i < end; ++i) visit(items[i]);
+  });
 }
 
-/// Calls `visit(node, worker)` for each of the nodes, and for children before their parents.
+/// Calls `visit(node)` for each of the nodes, and for children before their parents.
 template <class Nodes, class Visit>
 void for_nodes_upwards(const TreeShape& tree, const Nodes& nodes, const kernels::Workers& workers,
                        Visit visit) {
@@ -59,10 +58,12 @@ std::vector<NodeId> nodes_of(const TreeShape& tree, std::span<const EdgeId> edge
 std::vector<EdgeId> touched_edges(const TreeShape& tree, const kernels::Counts& counts,
                                   const kernels::Workers& workers);
 
-/// The chance that both systems show an observation, going by the counts.
-inline double both_probability(const Totals& seen, const Totals& visits) {
-  if (seen[0] == 0 || seen[1] == 0) return 0;
-  return as_double(seen[0]) * as_double(seen[1]) / (as_double(visits[0]) * as_double(visits[1]));
-}
+struct RankedBranch {
+  double rank;
+  BranchId branch;
+};
+
+/// Keeps at most `count`, the highest first. Of equals, the oldest edge comes first.
+void keep_highest(std::vector<RankedBranch>& ranked, std::size_t count);
 
 }  // namespace tracegap

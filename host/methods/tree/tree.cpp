@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cmath>
+#include <utility>
 
 #include "host/methods/tree/passes.hpp"
 
@@ -23,11 +25,32 @@ constexpr u32 kLeastInheritedSlots = 4;
 
 std::atomic<u64> trees_made = 0;
 
+template <class Pair>
+void add_to(Totals& totals, const Pair& more) {
+  totals[0] += more[0];
+  totals[1] += more[1];
+}
+
 }  // namespace
 
 Tree::Tree(const TreeSpec& spec, Script* script)
-    : CountedTree(spec, script), stamp_{++trees_made}, policy_(*this, stamp_.view) {
+    : TreeShape(spec, script), stamp_{++trees_made}, policy_(*this, stamp_.view) {
+  fit();
+}
+
+void Tree::fit() {
+  visits_.resize(edge_count());
+  seen_.resize(slot_count());
   row_changed_at_.resize(edge_count());
+}
+
+double Tree::reach(NodeId node) const {
+  double both = 1;
+  for (; node != kRoot; node = parent_of(node)) {
+    const BranchId step{this->node(node).parent_edge, this->node(node).observation};
+    both *= both_probability(find(step).value_or(Branch{}).seen, visits_[step.edge]);
+  }
+  return std::sqrt(both);
 }
 
 kernels::FrozenTree Tree::view(u32 cohort) const {
@@ -71,7 +94,13 @@ u64 Tree::absorb(const kernels::Counts& counts, std::span<const EdgeId> touched,
         prefetch_counts(touched[i + kPrefetchEdges]);
         prefetch_row(touched[i + kPrefetchEdges], counts.slots.data());
       }
-      task_steps += add_slot_counts(touched[i], counts);
+      Totals fresh{};
+      for (const SlotId slot : slots_of(touched[i])) {
+        add_to(fresh, counts.slots[slot.value]);
+        add_to(seen_[slot], counts.slots[slot.value]);
+      }
+      add_to(visits_[touched[i]], fresh);
+      task_steps += fresh[0] + fresh[1];
     }
     steps += task_steps;
   });
@@ -82,6 +111,8 @@ u64 Tree::absorb(const kernels::Counts& counts, std::span<const EdgeId> touched,
 // Only handing out rows is serial, so that they do not depend on the threads.
 u64 Tree::add(std::span<const kernels::NovelCount> counts, const kernels::Workers& workers) {
   TRACEGAP_EXPECT(std::ranges::is_sorted(counts, {}, &kernels::NovelCount::edge));
+  u64 steps = 0;
+  for (const kernels::NovelCount& novel : counts) steps += u64{novel.count[0]} + novel.count[1];
   std::vector<Arrivals> by_edge;
   while (!counts.empty()) {
     const EdgeId edge(counts.front().edge);
@@ -92,7 +123,7 @@ u64 Tree::add(std::span<const kernels::NovelCount> counts, const kernels::Worker
     row_changed_at_[edge] = stamp_.view;
     counts = {others, counts.end()};
   }
-  for_each_in_parallel(std::span(by_edge), workers, [&](Arrivals& arrivals, auto) {
+  for_each_in_parallel(std::span(by_edge), workers, [&](Arrivals& arrivals) {
     arrivals.wider_bits = wider_bits_for(arrivals.edge, arrivals.counts);
   });
   std::vector<EdgeId> moved;
@@ -100,19 +131,20 @@ u64 Tree::add(std::span<const kernels::NovelCount> counts, const kernels::Worker
     if (arrivals.wider_bits) arrivals.new_row = reserve_row(*arrivals.wider_bits);
     if (arrivals.new_row) moved.push_back(arrivals.edge);
   }
-  fit_counts();
+  fit();
 
-  std::atomic<u64> steps = 0;
-  workers.for_ranges(by_edge.size(), kTaskItems, [&](std::size_t begin, std::size_t end, auto) {
-    u64 task_steps = 0;
-    for (const Arrivals& arrivals : std::span(by_edge).subspan(begin, end - begin)) {
-      if (arrivals.new_row) move_counts(arrivals.edge, *arrivals.new_row);
-      task_steps += add_novel_counts(arrivals.counts);
+  for_each_in_parallel(by_edge, workers, [&](const Arrivals& arrivals) {
+    const EdgeId edge = arrivals.edge;
+    const auto move = [&](SlotId from, SlotId to) { seen_[to] = std::exchange(seen_[from], {}); };
+    if (arrivals.new_row) move_to_row(edge, *arrivals.new_row, move);
+    for (const kernels::NovelCount& novel : arrivals.counts) {
+      if (const auto slot = claim_slot({edge, novel.observation}))
+        add_to(seen_[*slot], novel.count);
+      add_to(visits_[edge], novel.count);
     }
-    steps += task_steps;
   });
   for_each_in_parallel(nodes_of(*this, moved), workers,
-                       [&](NodeId node, auto) { policy_.follow_rows(node); });
+                       [&](NodeId node) { policy_.follow_rows(node); });
   for (const Arrivals& arrivals : by_edge) {
     if (arrivals.new_row) release_row(arrivals.old_row);
   }
@@ -147,18 +179,17 @@ void Tree::add_children(std::span<const BranchId> branches, const kernels::Worke
     if (may_go_on(id) && !add_child(id, slot, inherits)) break;
     row_changed_at_[id.edge] = stamp_.view;
   }
-  fit_counts();
+  fit();
   policy_.fit();
-  row_changed_at_.resize(edge_count());
-  for_each_in_parallel(nodes(known), workers, [&](NodeId child, auto) {
+  for_each_in_parallel(nodes(known), workers, [&](NodeId child) {
     inherit_tags(child);
     for (const EdgeId edge : edges_of(child)) row_changed_at_[edge] = stamp_.view;
     policy_.start(child);
   });
 }
 
-NodeId Tree::ensure_child(const BranchId& id, const kernels::Workers& workers) {
-  add_children({&id, 1}, workers);
+NodeId Tree::ensure_child(const BranchId& id) {
+  if (find(id).value_or(Branch{}).child == kNoChild) add_children({&id, 1}, one_worker());
   return find(id).value_or(Branch{}).child;
 }
 

@@ -7,7 +7,10 @@ namespace tracegap {
 TreePolicy::TreePolicy(const TreeShape& shape, const u32& clock)
     : shape_(shape), clock_(clock), uniform_(shape.spec().actions) {
   std::vector<WeightedOutcome> actions(uniform_.size());
-  for (u32 action = 0; action < actions.size(); ++action) actions[action] = {{action, 0}, 1};
+  for (u32 action = 0; action < actions.size(); ++action) {
+    actions[action] = {{action, 0}, 1};
+    column_starts_.push_back(column_start(action + 1, actions.size()));
+  }
   AliasBuilder().build(actions, uniform_);
   fit();
   start(kRoot);
@@ -39,28 +42,33 @@ void TreePolicy::follow_rows(NodeId node) {
   }
 }
 
-void TreePolicy::set(NodeId node, std::span<const double> weights, Scratch& scratch) {
+void TreePolicy::set(NodeId node, std::span<const double> weights) {
   TRACEGAP_EXPECT(weights.size() == uniform_.size());
-  scratch.outcomes.resize(weights.size());
-  for (u32 action = 0; action < weights.size(); ++action) {
-    scratch.outcomes[action] = {{action, shape_.row_of(shape_.edge(node, action))},
-                                weights[action]};
+  thread_local std::pair<AliasBuilder, std::vector<WeightedOutcome>> scratch;
+  auto& [builder, outcomes] = scratch;
+  outcomes.resize(weights.size());
+  for (u32 action = 0; action < weights.size(); ++action)
+    outcomes[action] = {{action, shape_.row_of(shape_.edge(node, action))}, weights[action]};
+  builder.build(outcomes, columns_of(node));
+}
+
+void TreePolicy::count_words(NodeId node, std::vector<u64>& words) const {
+  words.assign(uniform_.size(), 0);
+  for (u32 i = 0; i < uniform_.size(); ++i) {
+    const kernels::Column& column = choices_[shape_.edge(node, i)];
+    const u64 all = column_starts_[i + 1] - column_starts_[i];
+    const u64 own = std::min<u64>(all, column.threshold - static_cast<u32>(column_starts_[i]));
+    words[column.labels & 0xffff] += own;
+    words[column.labels >> 16] += all - own;
   }
-  scratch.builder.build(scratch.outcomes, columns_of(node));
 }
 
 std::vector<double> TreePolicy::probabilities(NodeId node) const {
-  const u32 actions = shape_.spec().actions;
-  std::vector<double> probabilities(actions);
-  for (u32 i = 0; i < actions; ++i) {
-    const kernels::Column& column = choices_[shape_.edge(node, i)];
-    const u64 begin = column_start(i, actions);
-    const u64 words = column_start(i + 1, actions) - begin;
-    const u64 own_words = std::min<u64>(words, column.threshold - static_cast<u32>(begin));
-    probabilities[column.labels & 0xffff] += 0x1p-32 * static_cast<double>(own_words);
-    probabilities[column.labels >> 16] += 0x1p-32 * static_cast<double>(words - own_words);
-  }
-  return probabilities;
+  std::vector<u64> words;
+  count_words(node, words);
+  std::vector<double> chances(words.begin(), words.end());
+  for (double& chance : chances) chance *= 0x1p-32;
+  return chances;
 }
 
 }  // namespace tracegap

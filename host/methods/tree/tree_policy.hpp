@@ -11,17 +11,13 @@ namespace tracegap {
 
 class TreePolicy {
  public:
-  /// Threads that each have their own may set different nodes.
-  struct Scratch {
-    AliasBuilder builder;
-    std::vector<WeightedOutcome> outcomes;
-  };
-
   /// Changes are marked with the value that `clock` then has. Both must outlive the policy.
   TreePolicy(const TreeShape& shape, const u32& clock);
 
-  /// Takes a weight for each action.
-  void set(NodeId node, std::span<const double> weights, Scratch& scratch);
+  /// Takes a weight for each action. Threads may set different nodes.
+  void set(NodeId node, std::span<const double> weights);
+  /// By action, how many of the 2^32 random words choose it.
+  void count_words(NodeId node, std::vector<u64>& words) const;
   [[nodiscard]] std::vector<double> probabilities(NodeId node) const;
 
  private:
@@ -41,6 +37,8 @@ class TreePolicy {
   PagedBy<EdgeId, kernels::Column> choices_;
   PagedBy<NodeId, u32> changed_at_;
   std::vector<kernels::Column> uniform_;
+  /// The first word of each column, then 2^32.
+  std::vector<u64> column_starts_{0};
 };
 
 }  // namespace tracegap

@@ -35,6 +35,8 @@ inline constexpr NodeId kNoChild{0};
 struct BranchId {
   EdgeId edge;
   u32 observation;
+
+  auto operator<=>(const BranchId&) const = default;
 };
 
 /// What a tree is for, and how far it may grow.
@@ -115,6 +117,15 @@ class TreeShape {
   /// The action of a node that has no choice.
   [[nodiscard]] std::optional<u32> forced_action(NodeId node) const {
     return node.value < forced_.size() ? std::optional(forced_[node]) : std::nullopt;
+  }
+  /// The edges that a tester may take from a node.
+  [[nodiscard]] kernels::IndexRange<EdgeId> choices(NodeId node) const {
+    if (node.value >= forced_.size()) return edges_of(node);
+    return {edge(node, forced_[node]).value, edge(node, forced_[node]).value + 1};
+  }
+  /// That of a node's step. The reset has none.
+  [[nodiscard]] double discount(NodeId node, double gamma) const {
+    return node == kRoot && spec_.reset_step ? 1 : gamma;
   }
   [[nodiscard]] bool is_scripted() const { return script_ != nullptr; }
   /// Whether the horizon leaves a node no children.

@@ -161,7 +161,7 @@ TEST(BeliefSearch, CudaFindsWhatTheCpuDoes) {
   }
 }
 
-TEST(Compass, LeadsToTheOneRowThatDiffers) {
+TEST(DirectedTraces, LeadsToTheOneRowThatDiffers) {
   // Only action 1, six times over, gets from state 0 to state 6. The others lead back.
   const auto lock = [](double rings) {
     DenseModel model{{1, 0, 0, 0, 0, 0, 0}, {}, {}};
@@ -175,8 +175,9 @@ TEST(Compass, LeadsToTheOneRowThatDiffers) {
   };
   Subjects subjects;
   subjects.add(lock(0), lock(0.5), 6);
-  auto compass = belief::Compass::between(*subjects.all()[0].systems, 6, 1'000'000, 1 << 20);
-  EXPECT_THAT(compass ? compass->draw_traces(1'000'000) : std::vector<belief::Trace>(),
+  auto directed =
+      belief::DirectedTraces::between(*subjects.all()[0].systems, 6, 1'000'000, 1 << 20);
+  EXPECT_THAT(directed ? directed->draw_traces(1'000'000) : std::vector<belief::Trace>(),
               testing::ElementsAre(belief::Trace(6, {1, 0})));
 }
 

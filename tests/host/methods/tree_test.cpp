@@ -3,14 +3,14 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <limits>
 #include <map>
 #include <random>
 
-#include "host/methods/histories/betting.hpp"
-#include "host/methods/histories/context_betting.hpp"
-#include "host/methods/histories/reward.hpp"
+#include "host/methods/histories/bets.hpp"
 #include "host/methods/histories/steering.hpp"
 #include "host/methods/tree/passes.hpp"
+#include "host/stats/reward.hpp"
 
 namespace tracegap::histories {
 namespace {
@@ -100,11 +100,22 @@ TEST(Reward, IsUnbiased) {
   double mean = 0;
   for (u32 x = 0; x <= 2; ++x) {
     for (u32 y = 0; y <= 5; ++y) {
-      RewardSums sums({2, 5});
-      sums.add({x, y});
-      sums.add({2 - x, 5 - y});
-      mean += binomial(2, x, 0.745) * binomial(5, y, 0.625) * sums.reward();
+      stats::StepReward reward{{2, 5}};
+      reward.add(x / 2.0, y / 5.0);
+      reward.add(1 - x / 2.0, 1 - y / 5.0);
+      mean += binomial(2, x, 0.745) * binomial(5, y, 0.625) * reward.mean();
     }
+  }
+  EXPECT_NEAR(mean, 2 * 0.12 * 0.12, 1e-12);
+}
+
+TEST(Reward, IsUnbiasedAgainstExactChances) {
+  double mean = 0;
+  for (u32 x = 0; x <= 3; ++x) {
+    stats::StepReward reward{{3, std::numeric_limits<double>::infinity()}};
+    reward.add(x / 3.0, 0.625);
+    reward.add(1 - x / 3.0, 0.375);
+    mean += binomial(3, x, 0.745) * reward.mean();
   }
   EXPECT_NEAR(mean, 2 * 0.12 * 0.12, 1e-12);
 }
@@ -148,7 +159,7 @@ double wealth_after(u32 x, u32 y) {
   EdgeSummaries summaries(1);
   summaries.update(tree, workers);
   return std::exp(
-      BettingTest(summaries, workers).update({tree, round, touched_edges(tree, round, workers)}));
+      bets_by_edge(summaries, workers)->settle({tree, round, touched_edges(tree, round, workers)}));
 }
 
 TEST(Betting, GainsNothingOnAverageFromEquivalentSystems) {
@@ -170,8 +181,7 @@ TEST(Betting, GainsNothingOnAverageFromEquivalentSystems) {
 double context_wealth_after(u32 x, u32 y) {
   Tree tree({1, 2, 2, 1 << 20});
   const kernels::Workers workers(1);
-  const EdgeSummaries summaries(1);
-  ContextBetting bets(Context::kAction, tree.spec(), summaries, workers);
+  const auto bets = bets_by_context(SharedContext::kAction, tree.spec());
   const auto play = [&](const Novel& counts) {
     kernels::Counts round;
     round.reset(tree.slot_count());
@@ -183,7 +193,7 @@ double context_wealth_after(u32 x, u32 y) {
       }
     }
     round.edges = std::vector{counts[0].edge};
-    const double log_wealth = bets.update({tree, round, touched_edges(tree, round, workers)});
+    const double log_wealth = bets->settle({tree, round, touched_edges(tree, round, workers)});
     tree.absorb(round, workers);
     return std::exp(log_wealth);
   };

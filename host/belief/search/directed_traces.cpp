@@ -1,13 +1,16 @@
-#include "host/belief/search/compass.hpp"
+#include "host/belief/search/directed_traces.hpp"
 
 #include <cmath>
 #include <unordered_set>
 
 #include "host/core/hashing.hpp"
+#include "host/core/heuristic.hpp"
 #include "host/systems/model/accumulator.hpp"
 
 namespace tracegap::belief {
 namespace {
+
+Heuristic directed_traces{"learner", "directed-traces"};
 
 constexpr u64 kTransitionWork = 2;
 constexpr u64 kTraceStepWork = 500;
@@ -57,7 +60,7 @@ std::vector<float> changes_between(const Dynamics& first, const Dynamics& second
 
 }  // namespace
 
-Compass::Compass(const Predictors& systems, u32 steps, std::vector<float> changes)
+DirectedTraces::DirectedTraces(const Predictors& systems, u32 steps, std::vector<float> changes)
     : filter_(systems.filter(0)),
       steps_(steps),
       reset_step_(systems.pair().reset_step),
@@ -65,9 +68,10 @@ Compass::Compass(const Predictors& systems, u32 steps, std::vector<float> change
       changes_(std::move(changes)),
       by_steps_left_(1, std::vector<float>(filter_->dimension())) {}
 
-std::optional<Compass> Compass::between(const Predictors& systems, u32 steps, u64 most_work,
-                                        u64 max_bytes) {
-  if (systems.filter(0) == nullptr || systems.filter(1) == nullptr) return std::nullopt;
+std::optional<DirectedTraces> DirectedTraces::between(const Predictors& systems, u32 steps,
+                                                      u64 most_work, u64 max_bytes) {
+  if (!directed_traces || systems.filter(0) == nullptr || systems.filter(1) == nullptr)
+    return std::nullopt;
   const Dynamics& first = systems.filter(0)->dynamics();
   const Dynamics& second = systems.filter(1)->dynamics();
   const u64 vectors = max_bytes / (first.states * sizeof(float));
@@ -76,21 +80,21 @@ std::optional<Compass> Compass::between(const Predictors& systems, u32 steps, u6
                                     most_work / (kTransitionWork * first.transitions.entries())});
   std::vector<float> changes = levels > 0 ? changes_between(first, second) : std::vector<float>();
   if (changes.empty()) return std::nullopt;
-  Compass compass(systems, steps, std::move(changes));
-  while (compass.by_steps_left_.size() < levels) {
+  DirectedTraces directed(systems, steps, std::move(changes));
+  while (directed.by_steps_left_.size() < levels) {
     std::vector<float> pulls(first.states);
     for (u32 state = 0; state < first.states; ++state) {
       for (u32 action = 0; action < first.actions; ++action) {
         pulls[state] =
-            std::max(pulls[state], compass.pull(state, action, compass.by_steps_left_.back()));
+            std::max(pulls[state], directed.pull(state, action, directed.by_steps_left_.back()));
       }
     }
-    compass.by_steps_left_.push_back(std::move(pulls));
+    directed.by_steps_left_.push_back(std::move(pulls));
   }
-  return compass;
+  return directed;
 }
 
-float Compass::pull(u32 state, u32 action, const std::vector<float>& later) const {
+float DirectedTraces::pull(u32 state, u32 action, const std::vector<float>& later) const {
   const Dynamics& dynamics = filter_->dynamics();
   float sum = 0;
   for (const Transition& transition : dynamics.from(state, action))
@@ -98,7 +102,7 @@ float Compass::pull(u32 state, u32 action, const std::vector<float>& later) cons
   return changes_[std::size_t{state} * dynamics.actions + action] + kPullDecay * sum;
 }
 
-u32 Compass::draw(std::span<const Weighted> weights, int power) {
+u32 DirectedTraces::draw(std::span<const Weighted> weights, int power) {
   const double most = std::ranges::max(weights, {}, &Weighted::weight).weight;
   // By multiplying, which rounds alike on every machine.
   const auto chance = [&](const Weighted& entry) {
@@ -116,7 +120,7 @@ u32 Compass::draw(std::span<const Weighted> weights, int power) {
   return weights.back().index;
 }
 
-u32 Compass::draw_action(BeliefView belief, u32 choices, const std::vector<float>& later) {
+u32 DirectedTraces::draw_action(BeliefView belief, u32 choices, const std::vector<float>& later) {
   std::vector<Weighted> pulls;
   for (u32 action = 0; action < choices; ++action) {
     Weighted& sum = pulls.emplace_back(Weighted{action, 0});
@@ -126,7 +130,8 @@ u32 Compass::draw_action(BeliefView belief, u32 choices, const std::vector<float
 }
 
 /// By the pull that is left after each, times its chance; or where none is, by its chance.
-u32 Compass::draw_observation(BeliefView belief, u32 action, const std::vector<float>& later) {
+u32 DirectedTraces::draw_observation(BeliefView belief, u32 action,
+                                     const std::vector<float>& later) {
   thread_local Accumulator scratch;
   Accumulator& sums = scratch;
   const Dynamics& dynamics = filter_->dynamics();
@@ -145,7 +150,7 @@ u32 Compass::draw_observation(BeliefView belief, u32 action, const std::vector<f
   return draw(pulls, kObservationPower);
 }
 
-Trace Compass::draw_trace() {
+Trace DirectedTraces::draw_trace() {
   Trace trace;
   Belief belief(filter_->start().begin(), filter_->start().end());
   Belief next;
@@ -161,7 +166,7 @@ Trace Compass::draw_trace() {
   return trace;
 }
 
-std::vector<Trace> Compass::draw_traces(u64 work) {
+std::vector<Trace> DirectedTraces::draw_traces(u64 work) {
   std::vector<Trace> traces;
   std::unordered_set<u64> drawn;
   const u64 end = work_ + work;

@@ -13,21 +13,21 @@ namespace tracegap::belief {
 using Trace = std::vector<IndexedStep>;
 
 /// Pairs two models' states by their index. A state's *pull* is how much of the changed rows a
-/// tester who saw the states could use in the steps left. It is only advice: where the states do
-/// not correspond, it points nowhere in particular.
-class Compass {
+/// tester who saw the states could use in the steps left, as in QMDP. It is only advice: where the
+/// states do not correspond, it points nowhere in particular.
+class DirectedTraces {
  public:
   /// Empty unless both are tables with as many states, most of whose rows are the same, and a few
   /// steps fit the limits. The systems must outlive it. Work is in nanoseconds.
-  static std::optional<Compass> between(const Predictors& systems, u32 steps, u64 most_work,
-                                        u64 max_bytes);
+  static std::optional<DirectedTraces> between(const Predictors& systems, u32 steps, u64 most_work,
+                                               u64 max_bytes);
 
   /// Random traces that head for the changes, no two alike, for about this much work. Later calls
   /// give others.
   std::vector<Trace> draw_traces(u64 work);
 
  private:
-  Compass(const Predictors& systems, u32 steps, std::vector<float> changes);
+  DirectedTraces(const Predictors& systems, u32 steps, std::vector<float> changes);
 
   [[nodiscard]] const std::vector<float>& level(u32 steps) const {
     return by_steps_left_[std::min<std::size_t>(steps, by_steps_left_.size() - 1)];
