@@ -48,6 +48,14 @@ struct Ring {
     if (is_maze) start.assign(states, 1 / static_cast<double>(states));
   }
 
+  /// As in the tiger problem: two states, of which one action gives a noisy hint, and others reset.
+  void make_tiger(Engine& random) {
+    const double right = 0.8 + 0.01 * static_cast<double>(random() % 15);
+    start = {0.5, 0.5};
+    moves = {{{1, 0}, {0, 1}}, {start, start}, {start, start}};
+    shown = {{right, 1 - right}, {1 - right, right}};
+  }
+
   /// The last state and this one become their mean.
   void merge_last_into(std::size_t kept) {
     const auto merge_rows = [&](Matrix& rows) {
@@ -94,7 +102,16 @@ struct Ring {
   std::vector<double> start;
 };
 
-enum class Fault { kObservation, kTransition, kMaze, kManyRows, kMissingState, kNoModel, kLog };
+enum class Fault {
+  kObservation,
+  kTransition,
+  kMaze,
+  kTiger,
+  kManyRows,
+  kMissingState,
+  kNoModel,
+  kLog
+};
 
 struct Problem {
   const char* name;
@@ -139,13 +156,15 @@ Costs solve(const Problem& problem, std::uint64_t seed) {
   constexpr double kLeastFault = 0.02;
   constexpr double kFloor = 0.01;
   for (Engine random(seed);;) {
-    const Ring ring(problem.states, problem.symbols, problem.fault == Fault::kMaze, random);
+    Ring ring(problem.states, problem.symbols, problem.fault == Fault::kMaze, random);
+    if (problem.fault == Fault::kTiger) ring.make_tiger(random);
     const Model truth = ring.model();
     const Model wrong = with_fault(ring, problem.fault, random);
     const double before = divergence(truth, wrong);
     if (before < kLeastFault) continue;
     RefineOptions options{
         .horizon = kSteps, .episodes = problem.episodes, .seed = seed, .threads = 1};
+    if (problem.fault == Fault::kTiger) options.gather = Gather::kRandom;
     if (problem.fault == Fault::kNoModel) options.states = problem.states;
     const AnySystem system =
         problem.fault == Fault::kLog ? AnySystem(ring.log(problem.episodes, random)) : truth;
@@ -175,16 +194,18 @@ Family family(const Problem& problem, Cost cost) {
 constexpr Problem kObservation{"observation", Fault::kObservation, 14, 4, 50, 5};
 constexpr Problem kTransition{"transition", Fault::kTransition, 14, 4, 70, 5};
 constexpr Problem kMaze{"maze", Fault::kMaze, 12, 6, 60, 5};
+constexpr Problem kTiger{"tiger", Fault::kTiger, 2, 2, 35, 5};
 constexpr Problem kManyRows{"five rows", Fault::kManyRows, 8, 4, 100, 3};
 constexpr Problem kMissingState{"missing state", Fault::kMissingState, 8, 3, 3000, 1};
 constexpr Problem kNoModel{"from nothing", Fault::kNoModel, 5, 3, 300, 3};
 constexpr Problem kLog{"log", Fault::kLog, 8, 4, 100, 3};
 
 const Enrolled refine_families{
-    family(kObservation, kLeft),  family(kTransition, kLeft),   family(kMaze, kLeft),
-    family(kManyRows, kLeft),     family(kMissingState, kLeft), family(kNoModel, kLeft),
-    family(kLog, kLeft),          family(kManyRows, kRows),     family(kManyRows, kWork),
-    family(kMissingState, kWork), family(kNoModel, kWork),      family(kMissingState, kEpisodes)};
+    family(kObservation, kLeft),     family(kTransition, kLeft),   family(kMaze, kLeft),
+    family(kTiger, kLeft),           family(kManyRows, kLeft),     family(kMissingState, kLeft),
+    family(kNoModel, kLeft),         family(kLog, kLeft),          family(kManyRows, kRows),
+    family(kManyRows, kWork),        family(kMissingState, kWork), family(kNoModel, kWork),
+    family(kMissingState, kEpisodes)};
 
 }  // namespace
 }  // namespace tracegap::ablation
