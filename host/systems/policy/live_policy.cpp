@@ -33,6 +33,7 @@ class PolicyNames {
   /// takes to write them.
   PolicyNames(const std::vector<std::string>& names, unsigned digits) : digits_(digits) {
     std::vector<Reading> readings;
+    readings.reserve(names.size());
     for (const std::string& name : names)
       readings.push_back({live::from_text(name), readings.size()});
     std::ranges::stable_partition(readings, [](const Reading& it) { return !!it.reward; });

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "host/systems/live/player.hpp"
+
 namespace tracegap::test {
 namespace {
 
@@ -58,6 +60,44 @@ TEST(RollOut, StepsCopiesBeforeTheirEpisode) {
   };
   system.roll_out(3, {see, false, [](u32 episode, u32) { return episode; }, see});
   EXPECT_EQ(sums, (Sums{{1, 2}, {1, 1, 2, 2}, {1, 1, 1, 2, 2, 2}}));
+}
+
+/// Runs testers by itself, and always gives the same two episodes.
+class SelfRolling final : public NumericSimulator {
+ public:
+  [[nodiscard]] Description describe() const override {
+    return {.name = "rolling", .actions = Symbols(2), .fields = {{}}, .has_rewards = true};
+  }
+  void seed(std::uint64_t /*seed*/) override {}
+  void reset(std::span<Sighting> /*shown*/) override {}
+  bool roll_out(std::span<const Tester> /*testers*/, Trajectories& episodes) override {
+    episodes = {
+        {1, 2}, {Ending::kTerminated, Ending::kNone}, {10, 11, 20, 21, 22}, {1, 0, 1}, {5, 6, 7}};
+    return true;
+  }
+};
+
+TEST(RollOut, TakesTheEpisodesThatASimulatorRanByItself) {
+  using live::RowLayout;
+  const live::StepSettings settings{{}, 0, {}, {}, 0, 0, 1 << 20};
+  live::LiveSystems systems(std::make_shared<SelfRolling>(), std::make_shared<SelfRolling>(),
+                            settings, {});
+  live::Recorder recorder(systems, settings);
+  live::Player player(systems, recorder, 1 << 20);
+  std::vector<std::array<double, 4>> rows;
+  for (const live::EpisodePair& pair : player.play(std::vector<Tester>(2, {2, {{}}}))) {
+    for (std::size_t step = 0; step < pair.sides[1].transitions(); ++step) {
+      const double* row = pair.sides[1][step].after;
+      rows.push_back({row[RowLayout::kAction], row[recorder.layout().first_quantity()],
+                      row[RowLayout::kReward], row[RowLayout::kEnding]});
+    }
+  }
+  EXPECT_EQ(rows, (decltype(rows){
+                      {0, 10, 0, 0}, {1, 11, 5, 1}, {0, 20, 0, 0}, {0, 21, 6, 0}, {1, 22, 7, 0}}));
+  EXPECT_EQ(systems.context().steps, 6U);
+
+  EXPECT_TRUE(player.play(std::vector<Tester>(2, {3, {{}}})).empty());
+  EXPECT_THAT(systems.failure().value_or(""), testing::HasSubstr("do not fit their testers"));
 }
 
 }  // namespace
