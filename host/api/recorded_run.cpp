@@ -40,8 +40,8 @@ class Run {
 
   Comparison run() && {
     result_.method = Method::kTransitions;
-    if (open()) test(terms_.emplace(systems_, stocks_, options_.matching));
-    result_.interrupted = context_.interrupted() || growth_.failure();
+    if (open()) test(encoding_.emplace(systems_, stores_, options_.matching));
+    result_.interrupted = context_.interrupted() || collector_.failure();
     if (result_.interrupted) result_.estimate.reset();
     result_.episodes = logs_.episodes[0] + logs_.episodes[1];
     result_.steps = result_.process_steps = logs_.steps[0] + logs_.steps[1];
@@ -50,7 +50,8 @@ class Run {
     result_.seconds = context_.elapsed();
     result_.compile_seconds = context_.compile_seconds();
     result_.logs = std::move(logs_);
-    if (const auto& failure = growth_.failure()) stats::throw_failure(*failure, std::move(result_));
+    if (const auto& failure = collector_.failure())
+      stats::throw_failure(*failure, std::move(result_));
     return std::move(result_);
   }
 
@@ -58,11 +59,11 @@ class Run {
   [[nodiscard]] bool report_progress() const {
     if (!options_.on_progress) return true;
     Progress progress{0, result_.p_value, false, context_.steps, context_.spent_share()};
-    for (const std::optional<EpisodeStore>& stock : stocks_) {
-      if (!stock || !stock->can_grow()) continue;
-      progress.episodes = stock->size();
-      progress.share = std::max(progress.share, static_cast<double>(stock->size()) /
-                                                    static_cast<double>(growth_.full_size()));
+    for (const std::optional<EpisodeStore>& store : stores_) {
+      if (!store || !store->can_grow()) continue;
+      progress.episodes = store->size();
+      progress.share = std::max(progress.share, static_cast<double>(store->size()) /
+                                                    static_cast<double>(collector_.full_size()));
     }
     return options_.on_progress(progress);
   }
@@ -77,25 +78,25 @@ class Run {
         return false;
       }
       // The first side leaves the second its half of the time.
-      stocks_[side].emplace(*systems_[side], most_episodes_, seeds_[side],
+      stores_[side].emplace(*systems_[side], most_episodes_, seeds_[side],
                             [&] { return context_.goes_on(kDrawingShareOfTime * (side + 1) / 2); });
     }
     return true;
   }
 
-  void test(TokenEncoding& terms) {
+  void test(TokenEncoding& encoding) {
     for (u32 side = 0; side < 2; ++side) {
-      if (stocks_[side]) continue;
+      if (stores_[side]) continue;
       if (systems_[side]->can(&Abilities::predict)) {
         model_ = systems_[side]->model();
       } else {
-        runner_.emplace(systems_[side]->simulator(), terms, seeds_[side], context_);
+        runner_.emplace(systems_[side]->simulator(), encoding, seeds_[side], context_);
       }
     }
-    const Recordings recordings{stocks_, runner_ ? &*runner_ : nullptr, growth_, terms};
+    const Recordings recordings{stores_, runner_ ? &*runner_ : nullptr, collector_, encoding};
     constexpr const char* kRealNumbers = "The tree of histories cannot read real numbers.";
-    if (terms.is_continuous) plan_.rule_out(Method::kConditioned, kRealNumbers);
-    if (const std::string obstacle = obstacle_to_pairing(terms); !obstacle.empty())
+    if (encoding.is_continuous) plan_.rule_out(Method::kConditioned, kRealNumbers);
+    if (const std::string obstacle = obstacle_to_pairing(encoding); !obstacle.empty())
       plan_.rule_out(Method::kTransitions, obstacle);
     std::optional<TreeReading> tree;
     if (plan_.has(Method::kConditioned)) {
@@ -107,14 +108,14 @@ class Run {
       tree_ = *tree;
       result_.method = Method::kConditioned;
       assume(fmt::format("{} saw nothing that the comparison does not",
-                         terms.has_actions ? "what chose their actions and stopped them"
-                                           : "what stopped their recording"));
-      if (result_.verdict != Verdict::kDifferent && !growth_.failure()) read_on(recordings);
+                         encoding.has_actions ? "what chose their actions and stopped them"
+                                              : "what stopped their recording"));
+      if (result_.verdict != Verdict::kDifferent && !collector_.failure()) read_on(recordings);
     } else {
       plan_.rule_out(Method::kConditioned, kRealNumbers);
       read_by_critic(recordings);
       for (u32 side = 0; side < 2; ++side) {
-        const std::optional<EpisodeStore>& store = stocks_[side];
+        const std::optional<EpisodeStore>& store = stores_[side];
         logs_.episodes[side] = store ? store->size() : result_.coverage.value_or(Coverage()).pairs;
         logs_.steps[side] =
             std::max(store ? store->steps(settings_.episode_limit) : 0, critic_.steps[side]);
@@ -126,7 +127,7 @@ class Run {
     const std::string doubt =
         result_.verdict == Verdict::kDifferent ? doubt_of_difference() : doubt_of_pass();
     if (!doubt.empty()) stats::withdraw_verdict(result_, doubt);
-    add_notes(terms);
+    add_notes(encoding);
   }
 
   void assume(std::string_view more) {
@@ -134,10 +135,10 @@ class Run {
   }
 
   /// Why the critic's pairs of episodes would not be exchangeable. Empty if they are.
-  [[nodiscard]] std::string obstacle_to_pairing(const TokenEncoding& terms) const {
+  [[nodiscard]] std::string obstacle_to_pairing(const TokenEncoding& encoding) const {
     if (model_ != nullptr)
       return "A log is held against a model's exact chances, which the critic does not read.";
-    if (!terms.has_actions || (runner_ ? options_.open_loop : options_.same_policy)) return "";
+    if (!encoding.has_actions || (runner_ ? options_.open_loop : options_.same_policy)) return "";
     return runner_
                ? "The critic compares a log with a simulator by replaying the logged actions, "
                  "which is fair only if they did not react to observations. If they did not, "
@@ -153,13 +154,13 @@ class Run {
     return !options_.independent && model_ == nullptr;
   }
 
-  [[nodiscard]] bool grows() const { return growth_.grows(0) || growth_.grows(1); }
+  [[nodiscard]] bool grows() const { return collector_.grows(0) || collector_.grows(1); }
   [[nodiscard]] bool has_tree() const { return result_.method == Method::kConditioned; }
 
   [[nodiscard]] CriticPlan critic_plan(const stats::Ledger& alpha, bool checks) const {
-    u64 pairs = grows() ? growth_.full_size() : most_episodes_;
-    for (const std::optional<EpisodeStore>& stock : stocks_) {
-      if (stock && (has_tree() || !stock->can_grow())) pairs = std::min<u64>(pairs, stock->size());
+    u64 pairs = grows() ? collector_.full_size() : most_episodes_;
+    for (const std::optional<EpisodeStore>& store : stores_) {
+      if (store && (has_tree() || !store->can_grow())) pairs = std::min<u64>(pairs, store->size());
     }
     return {has_tree() ? kDefaultCriticStepsOnSymbols : kDefaultCriticSteps, pairs,
             settings_.episode_limit, alpha, checks};
@@ -175,7 +176,7 @@ class Run {
       result_.stopped = grows() ? Stop::kEpisodes : Stop::kEndOfLog;
     }
     assume(runner_ ? "neither the logged actions nor where the log stops depends on what was seen"
-           : recordings.terms.has_actions
+           : recordings.encoding.has_actions
                ? "one policy chose the actions and the stops on both sides"
                : "both sides stop recording by one rule");
   }
@@ -212,7 +213,7 @@ class Run {
   /// Each is empty if the verdict stands.
   [[nodiscard]] std::string doubt_of_difference() const {
     const auto count = [&](bool (EpisodeStore::*is)() const) {
-      return std::ranges::count_if(stocks_,
+      return std::ranges::count_if(stores_,
                                    [&](const auto& each) { return each && (*each.*is)(); });
     };
     if (tree_.may_rest_on_rewards) {
@@ -258,27 +259,27 @@ class Run {
         100 * tree_.share_compared);
   }
 
-  void add_notes(TokenEncoding& terms) {
+  void add_notes(TokenEncoding& encoding) {
     const bool has_paid = runner_ && runner_->states_rewards();
     result_.rewards_left_out =
         runner_ && !options_.matching.ignore_rewards
-            ? terms.compares_rewards != has_paid &&
-                  !(terms.compares_rewards && options_.matching.observe_rewards)
-            : terms.has_rewards_on_one_side;
-    terms.actions.add_notes(terms.notes);
-    terms.observations.add_notes(terms.notes);
-    for (const std::optional<EpisodeStore>& stock : stocks_) {
-      if (!stock || stock->can_grow() || stock->size() == stock->front().episodes()) continue;
-      const bool is_asked = options_.episodes == stock->size();
+            ? encoding.compares_rewards != has_paid &&
+                  !(encoding.compares_rewards && options_.matching.observe_rewards)
+            : encoding.has_rewards_on_one_side;
+    encoding.actions.add_notes(encoding.notes);
+    encoding.observations.add_notes(encoding.notes);
+    for (const std::optional<EpisodeStore>& store : stores_) {
+      if (!store || store->can_grow() || store->size() == store->front().episodes()) continue;
+      const bool is_asked = options_.episodes == store->size();
       result_.search.memory_limited = result_.search.memory_limited || !is_asked;
       if (result_.stopped == Stop::kEndOfLog)
         result_.stopped = is_asked ? Stop::kEpisodes : Stop::kMemoryLimit;
-      terms.notes.push_back(fmt::format(
+      encoding.notes.push_back(fmt::format(
           "Of the {} episodes of {}, a random {} were compared. A larger `{}` takes more.",
-          grouped(stock->front().episodes()), stock->front().name(), grouped(stock->size()),
+          grouped(store->front().episodes()), store->front().name(), grouped(store->size()),
           is_asked ? "episodes" : "max_memory"));
     }
-    result_.notes.insert(result_.notes.begin(), terms.notes.begin(), terms.notes.end());
+    result_.notes.insert(result_.notes.begin(), encoding.notes.begin(), encoding.notes.end());
   }
 
   std::array<const AnySystem*, 2> systems_;
@@ -288,11 +289,11 @@ class Run {
   std::array<u64, 2> seeds_;
   RunContext context_;
   u64 most_episodes_;
-  std::array<std::optional<EpisodeStore>, 2> stocks_;
-  std::optional<TokenEncoding> terms_;
+  std::array<std::optional<EpisodeStore>, 2> stores_;
+  std::optional<TokenEncoding> encoding_;
   const Model* model_ = nullptr;
   std::optional<Runner> runner_;
-  Collector growth_{stocks_, runner_, options_.episodes, most_episodes_, settings_, context_};
+  Collector collector_{stores_, runner_, options_.episodes, most_episodes_, settings_, context_};
   /// As they are by default where the test did not run.
   TreeReading tree_;
   CriticReading critic_;

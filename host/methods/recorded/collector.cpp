@@ -21,14 +21,14 @@ constexpr double kDrawShareOfTimeLeft = 0.25;
 }  // namespace
 
 bool Collector::grows(u32 side) const {
-  const std::optional<EpisodeStore>& stock = stocks_[side];
-  return stock ? stock->can_grow() : runner_.has_value();
+  const std::optional<EpisodeStore>& store = stores_[side];
+  return store ? store->can_grow() : runner_.has_value();
 }
 
 u64 Collector::full_size() const {
   u64 size = settings_.time_limit ? kMostDraws : kDefaultDraws;
-  for (const std::optional<EpisodeStore>& stock : stocks_) {
-    if (stock && !stock->can_grow()) size = std::max<u64>(2 * u64{stock->size()}, kLeastPlayed);
+  for (const std::optional<EpisodeStore>& store : stores_) {
+    if (store && !store->can_grow()) size = std::max<u64>(2 * u64{store->size()}, kLeastPlayed);
   }
   return std::min(given_episodes_.value_or(size), most_episodes_);
 }
@@ -64,7 +64,7 @@ bool Collector::grow_to(u64 size, u32 levels, std::array<std::optional<Episodes>
         if (context_.report()) failure_ = error.what();
         return false;
       }
-      if (const std::optional<EpisodeStore>& stock = stocks_[side]; stock && stock->is_continuous())
+      if (const std::optional<EpisodeStore>& store = stores_[side]; store && store->is_continuous())
         return false;
       is_short = true;
     }
@@ -86,17 +86,17 @@ bool Collector::can_grow(const Episodes& episodes) {
   return stopped_ == Stop::kEpisodes;
 }
 
-void Collector::draw(EpisodeStore& stock, u64 wanted) {
-  const double fitting = kDrawShareOfTimeLeft * context_.seconds_left() / stock.seconds_each();
-  stock.draw(static_cast<u64>(std::clamp(fitting, 1.0, static_cast<double>(wanted))),
+void Collector::draw(EpisodeStore& store, u64 wanted) {
+  const double fitting = kDrawShareOfTimeLeft * context_.seconds_left() / store.seconds_each();
+  store.draw(static_cast<u64>(std::clamp(fitting, 1.0, static_cast<double>(wanted))),
              [&] { return context_.goes_on(); });
 }
 
 void Collector::grow(u32 side, u64 wanted, u32 levels, Episodes& episodes,
                      const std::optional<Episodes>& other) {
-  if (std::optional<EpisodeStore>& stock = stocks_[side]) {
-    draw(*stock, wanted);
-    if (!stock->is_continuous()) episodes.catch_up();
+  if (std::optional<EpisodeStore>& store = stores_[side]) {
+    draw(*store, wanted);
+    if (!store->is_continuous()) episodes.catch_up();
   } else if (runner_ && other) {
     runner_->follow(*other, static_cast<u32>(std::min<u64>(wanted, runner_->batch())), levels,
                     episodes);

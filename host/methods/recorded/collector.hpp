@@ -16,11 +16,11 @@ inline constexpr double kDrawingShareOfTime = 0.85;
 
 class Collector {
  public:
-  /// A side has a stock, or else is the runner's or a model. All must outlive this.
-  Collector(std::array<std::optional<EpisodeStore>, 2>& stocks, std::optional<Runner>& runner,
+  /// A side has a store, or else is the runner's or a model. All must outlive this.
+  Collector(std::array<std::optional<EpisodeStore>, 2>& stores, std::optional<Runner>& runner,
             std::optional<u64> given_episodes, u64 most_episodes, const Settings& settings,
             RunContext& context)
-      : stocks_(stocks),
+      : stores_(stores),
         runner_(runner),
         given_episodes_(given_episodes),
         most_episodes_(most_episodes),
@@ -42,14 +42,14 @@ class Collector {
   [[nodiscard]] Stop stopped() const { return stopped_; }
 
   /// Draws up to so many, or as many as are likely to fit the time.
-  void draw(EpisodeStore& stock, u64 wanted);
+  void draw(EpisodeStore& store, u64 wanted);
 
  private:
   bool can_grow(const Episodes& episodes);
   void grow(u32 side, u64 wanted, u32 levels, Episodes& episodes,
             const std::optional<Episodes>& other);
 
-  std::array<std::optional<EpisodeStore>, 2>& stocks_;
+  std::array<std::optional<EpisodeStore>, 2>& stores_;
   std::optional<Runner>& runner_;
   std::optional<u64> given_episodes_;
   u64 most_episodes_;

@@ -72,10 +72,10 @@ struct SeriesReader {
 class CriticRun {
  public:
   CriticRun(const Recordings& recordings, const CriticPlan& plan, Settings settings)
-      : stores_(recordings.stocks),
+      : stores_(recordings.stores),
         runner_(recordings.runner),
-        collector_(recordings.growth),
-        encoding_(recordings.terms),
+        collector_(recordings.collector),
+        encoding_(recordings.encoding),
         plan_(plan),
         settings_(std::move(settings)),
         read_(std::nullopt, settings_.steps, {}) {

@@ -29,13 +29,13 @@ struct CriticReading {
   Stop stopped = Stop::kEpisodes;
 };
 
-/// A side's recording, and how a sampler's grows. The side without a stock is the runner's, and
+/// A side's recording, and how a sampler's grows. The side without a store is the runner's, and
 /// replays the other's actions.
 struct Recordings {
-  std::array<std::optional<EpisodeStore>, 2>& stocks;
+  std::array<std::optional<EpisodeStore>, 2>& stores;
   Runner* runner;
-  Collector& growth;
-  TokenEncoding& terms;
+  Collector& collector;
+  TokenEncoding& encoding;
 };
 
 /// Adds the critic's answer to `result`.

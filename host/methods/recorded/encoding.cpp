@@ -22,12 +22,12 @@ bool lacks_actions(const Log* log) {
 }  // namespace
 
 TokenEncoding::TokenEncoding(const std::array<const AnySystem*, 2>& systems,
-                             const std::array<std::optional<EpisodeStore>, 2>& stocks,
+                             const std::array<std::optional<EpisodeStore>, 2>& stores,
                              const Matching& matching)
     : matching_(matching) {
   std::vector<const Log*> logs;
   for (u32 side = 0; side < 2; ++side) {
-    const std::optional<EpisodeStore>& store = stocks[side];
+    const std::optional<EpisodeStore>& store = stores[side];
     are_two_logs_ = are_two_logs_ && store && !store->can_grow();
     if (store) {
       logs.push_back(&store->front());

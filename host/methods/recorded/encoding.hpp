@@ -26,9 +26,9 @@ struct Move {
 
 class TokenEncoding {
  public:
-  /// A side that is not recorded has no stock. Throws `Error` if the sides do not match.
+  /// A side that is not recorded has no store. Throws `Error` if the sides do not match.
   TokenEncoding(const std::array<const AnySystem*, 2>& systems,
-                const std::array<std::optional<EpisodeStore>, 2>& stocks, const Matching& matching);
+                const std::array<std::optional<EpisodeStore>, 2>& stores, const Matching& matching);
 
   static constexpr Token kTerminated = Token{1} << 31;
   /// An ending that is a step of its own, as it is where an episode has no other.

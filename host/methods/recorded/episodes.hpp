@@ -12,17 +12,17 @@ namespace tracegap::recorded {
 /// A log's rows stay where they are.
 class Episodes {
  public:
-  /// Both must outlive this. Without a stock, its episodes are those that are played.
-  Episodes(TokenEncoding& terms, const EpisodeStore* stock, u64 seed = 0)
-      : terms_(&terms), stock_(stock), seed_(seed) {}
+  /// Both must outlive this. Without a store, its episodes are those that are played.
+  Episodes(TokenEncoding& encoding, const EpisodeStore* store, u64 seed = 0)
+      : encoding_(&encoding), store_(store), seed_(seed) {}
 
-  /// Takes in what the stock has gained. Throws `Error`.
+  /// Takes in what the store has gained. Throws `Error`.
   void catch_up();
   /// The moves hold no rewards.
   void add_played(std::span<const Move> moves, std::span<const double> rewards);
   void keep_first(u32 count) { spans_.resize(count); }
 
-  [[nodiscard]] bool is_played() const { return stock_ == nullptr; }
+  [[nodiscard]] bool is_played() const { return store_ == nullptr; }
   [[nodiscard]] u32 size() const { return static_cast<u32>(spans_.size()); }
   [[nodiscard]] u32 length(u32 episode) const { return spans_[episode].length; }
   /// Without the resets and the ends, and up to so many levels of each episode.
@@ -31,7 +31,7 @@ class Episodes {
   [[nodiscard]] u64 bytes() const;
   /// A random word for each episode, by which to break ties.
   [[nodiscard]] u64 lot(u32 episode) const {
-    return stock_ != nullptr ? stock_->lot(episode) : hashed(seed_, episode);
+    return store_ != nullptr ? store_->lot(episode) : hashed(seed_, episode);
   }
   /// Adds the rewards of a random one in so many episodes to `sample`, and any others that are
   /// known to come to `others`.
@@ -40,17 +40,18 @@ class Episodes {
   [[nodiscard]] Move at(u32 episode, u32 level) const {
     const Span& span = spans_[episode];
     const u32 row = span.first_row + level;
-    if (stock_ == nullptr) {
-      const Token reward = terms_->is_reset(level) ? 0 : terms_->reward_part(played_rewards_[row]);
+    if (store_ == nullptr) {
+      const Token reward =
+          encoding_->is_reset(level) ? 0 : encoding_->reward_part(played_rewards_[row]);
       return {played_[row].action, played_[row].seen | reward};
     }
     if (span.has_end_step && level + 1 == span.length) return {0, TokenEncoding::kEnd};
     const Part& part = parts_[span.part];
     Move move{0, part.observations[part.log->observations.symbol(row)]};
     if (span.terminated && level + 1 == span.length) move.seen |= TokenEncoding::kTerminated;
-    if (terms_->is_reset(level)) return move;
-    if (terms_->has_actions) move.action = part.actions[part.log->actions.symbol(row)];
-    if (terms_->reads_rewards) move.seen |= terms_->reward_part(part.log->reward(row));
+    if (encoding_->is_reset(level)) return move;
+    if (encoding_->has_actions) move.action = part.actions[part.log->actions.symbol(row)];
+    if (encoding_->reads_rewards) move.seen |= encoding_->reward_part(part.log->reward(row));
     return move;
   }
 
@@ -70,8 +71,8 @@ class Episodes {
     std::vector<u32> observations;
   };
 
-  TokenEncoding* terms_;
-  const EpisodeStore* stock_;
+  TokenEncoding* encoding_;
+  const EpisodeStore* store_;
   u64 seed_;
   std::vector<Part> parts_;
   std::vector<Span> spans_;

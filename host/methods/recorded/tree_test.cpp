@@ -23,11 +23,11 @@ class TreeTest {
     if (settings.episode_limit)
       sides_.levels = *settings.episode_limit + (encoding_.reset_step ? 1 : 0);
     encoding_.ends_by_a_step =
-        !encoding_.has_actions && std::ranges::all_of(in_.stocks, [](const auto& store) {
+        !encoding_.has_actions && std::ranges::all_of(in_.stores, [](const auto& store) {
           return store && store->front().data().is_complete;
         });
     for (u32 side = 0; side < 2; ++side) {
-      const std::optional<EpisodeStore>& store = in_.stocks[side];
+      const std::optional<EpisodeStore>& store = in_.stores[side];
       std::optional<Episodes>& episodes = episodes_[side];
       if (store) episodes.emplace(encoding_, &*store).catch_up();
       if (!store && in_.runner != nullptr) episodes.emplace(encoding_, nullptr, ~settings.seed);
@@ -39,13 +39,13 @@ class TreeTest {
   // beforehand. The full size has half of alpha, and the others share the rest.
   std::optional<TreeReading> run(Comparison& result, LogComparison& logs) && {
     result.stopped = grows_ ? Stop::kEpisodes : Stop::kEndOfLog;
-    const std::vector<u64> sizes = grows_ ? in_.growth.sizes() : std::vector<u64>();
+    const std::vector<u64> sizes = grows_ ? in_.collector.sizes() : std::vector<u64>();
     stats::Ledger alpha = plan_.alpha;
     u64 reached = 0;
     for (const u64 size : sizes) {
       encoding_.reads_rewards = false;
-      if (!in_.growth.grow_to(size, sides_.levels, episodes_)) {
-        result.stopped = in_.growth.stopped();
+      if (!in_.collector.grow_to(size, sides_.levels, episodes_)) {
+        result.stopped = in_.collector.stopped();
         break;
       }
       reached = size;
@@ -60,10 +60,10 @@ class TreeTest {
     }
     result.p_value = 1;
     for (u32 side = 0; side < 2; ++side) {
-      const std::optional<EpisodeStore>& store = in_.stocks[side];
+      const std::optional<EpisodeStore>& store = in_.stores[side];
       std::optional<Episodes>& episodes = episodes_[side];
       if (store && store->is_continuous()) return std::nullopt;
-      if (episodes && in_.growth.grows(side)) episodes->keep_first(static_cast<u32>(reached));
+      if (episodes && in_.collector.grows(side)) episodes->keep_first(static_cast<u32>(reached));
     }
     return conclude(look(alpha), result, logs);
   }
@@ -162,7 +162,7 @@ class TreeTest {
       reading.varies_within_both =
           plan_.checks_independence && varies_within_both(sides_, winners, settings_);
     } else if (in_.runner != nullptr) {
-      reading.reacts = actions_react(*sides_.episodes[in_.stocks[0] ? 0 : 1]);
+      reading.reacts = actions_react(*sides_.episodes[in_.stores[0] ? 0 : 1]);
     }
     walked.support.conclude(encoding_, settings_, result);
     result.search = {walked.histories, walked.depth, 1,
@@ -183,9 +183,9 @@ class TreeTest {
   TreePlan plan_;
   const Settings& settings_;
   RunContext& context_;
-  TokenEncoding& encoding_ = in_.terms;
-  const bool grows_ = in_.growth.grows(0) || in_.growth.grows(1);
-  const bool are_recordings_ = in_.stocks[0] && in_.stocks[1];
+  TokenEncoding& encoding_ = in_.encoding;
+  const bool grows_ = in_.collector.grows(0) || in_.collector.grows(1);
+  const bool are_recordings_ = in_.stores[0] && in_.stores[1];
   std::optional<Forecaster> forecaster_;
   std::array<std::optional<Episodes>, 2> episodes_;
   Sides sides_{encoding_, {}};

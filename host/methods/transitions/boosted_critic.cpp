@@ -20,7 +20,7 @@ constexpr std::size_t kLeastRowsToTrain = 8;
 /// In robust deviations.
 constexpr float kOutlyingResidual = 4;
 
-using TransitionFilter = bool (*)(const Transition&, const float* row, const Features&);
+using TransitionFilter = bool (*)(const TransitionView&, const float* row, const Features&);
 
 class BoostedCritic final : public Critic {
  public:
@@ -48,8 +48,8 @@ class BoostedCritic final : public Critic {
 
   void train(const Features& features, u64 seed) override {
     if (labels_.size() < kLeastRowsToTrain) return;
-    std::vector<Transition> transitions;
-    for (std::size_t i = 0; i < kept_.size(); i += Transition::kRows * width_)
+    std::vector<TransitionView> transitions;
+    for (std::size_t i = 0; i < kept_.size(); i += TransitionView::kRows * width_)
       transitions.emplace_back(&kept_[i], width_);
     trees_.emplace(features.describe(transitions, seed),
                    indices_below(features.columns().all.size()),
@@ -75,11 +75,11 @@ class BoostedCritic final : public Critic {
 
  private:
   /// Reservoir sampling, so that it trains on a uniform sample of all that it has read.
-  void sample(const Transition& transition, u32 side) {
+  void sample(const TransitionView& transition, u32 side) {
     const u64 place = read_ < capacity_ ? read_ : hashed(seed_, read_) % (read_ + 1);
     ++read_;
     if (place >= capacity_) return;
-    const std::size_t size = Transition::kRows * width_;
+    const std::size_t size = TransitionView::kRows * width_;
     labels_.resize(std::min<u64>(read_, capacity_));
     kept_.resize(labels_.size() * size);
     std::copy_n(transition.earlier, size, &kept_[place * size]);

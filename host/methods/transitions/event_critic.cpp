@@ -94,7 +94,7 @@ class EventCritic final : public Critic {
     event.lead += sign_;
   }
 
-  void count_field(const Transition& transition, const float* row, u32 field, u64 action,
+  void count_field(const TransitionView& transition, const float* row, u32 field, u64 action,
                    const Features& features) {
     const Columns::Outcome& shown = features.columns().fields[field];
     const float value = row[shown.value];
@@ -114,7 +114,7 @@ class EventCritic final : public Critic {
       count(kChange, field, hashed(word_of(row[shown.change]), action));
   }
 
-  void count_events(const Transition& transition, const float* row, const Features& features) {
+  void count_events(const TransitionView& transition, const float* row, const Features& features) {
     const Columns& columns = features.columns();
     const RowLayout& layout = features.layout();
     // Continuous actions are all taken for one.

@@ -53,7 +53,7 @@ Features::Features(live::RowLayout layout, live::Tolerance tolerance)
 Features Features::fitted_to(const std::vector<SharedPair>& pairs, u32 sides) const {
   u64 total = 1;
   for (const SharedPair& pair : pairs) total += pair->transitions() * sides / 2;
-  std::vector<Transition> sample;
+  std::vector<TransitionView> sample;
   std::size_t of_first = 0;
   for (u32 side = 0, drawn = 0; side < sides; ++side) {
     for (const SharedPair& pair : pairs) {
@@ -96,7 +96,7 @@ double Features::tolerance(u32 field, double size) const {
          (is_ordinary(size) ? tolerance_.relative * std::abs(size) : 0);
 }
 
-void Features::fill_row(const Transition& transition, const double* residuals,
+void Features::fill_row(const TransitionView& transition, const double* residuals,
                         std::optional<u64> seed, float* row) const {
   u64 drawn = 0;
   const auto draw = [&] { return seed ? bell_of(hashed(*seed, ++drawn)) : 0; };
@@ -142,7 +142,7 @@ void Features::fill_row(const Transition& transition, const double* residuals,
   }
 }
 
-CellTable Features::describe(std::span<const Transition> transitions,
+CellTable Features::describe(std::span<const TransitionView> transitions,
                              std::optional<u64> seed) const {
   CellTable table(transitions.size(), columns_.all.size());
   const std::vector<double> residuals = model_.residuals(transitions);

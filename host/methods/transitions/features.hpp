@@ -20,7 +20,7 @@ std::vector<SharedPair> shared(std::vector<EpisodePair> pairs);
 /// The transitions of some pairs: of the first pair's first episode, then of its second, and so on.
 struct PairTable {
   std::vector<SharedPair> pairs;
-  std::vector<Transition> transitions{};
+  std::vector<TransitionView> transitions{};
   /// For each row, its episode; and for each episode, its first row.
   std::vector<u32> episodes{};
   std::vector<u32> starts{0};
@@ -70,12 +70,12 @@ class Features {
   }
 
   /// With no seed there is no noise. Otherwise a seed must serve only once.
-  [[nodiscard]] CellTable describe(std::span<const Transition> transitions,
+  [[nodiscard]] CellTable describe(std::span<const TransitionView> transitions,
                                    std::optional<u64> seed) const;
   [[nodiscard]] PairTable describe(std::vector<SharedPair> pairs, u64 seed) const;
 
  private:
-  void fill_row(const Transition& transition, const double* residuals, std::optional<u64> seed,
+  void fill_row(const TransitionView& transition, const double* residuals, std::optional<u64> seed,
                 float* row) const;
 
   live::RowLayout layout_;

@@ -30,7 +30,7 @@ double as_number(float cell) {
 ExampleTransition example_at(const Sample& sample, u32 row, const Rule& rule,
                              const live::Recorder& recorder) {
   const RowLayout& layout = recorder.layout();
-  const Transition& transition = sample.transitions[row];
+  const TransitionView& transition = sample.transitions[row];
   const auto observation_in = [&](const double* from) -> ExampleTransition::Value {
     if (const live::Observation* symbol = recorder.symbol_of(from[RowLayout::kIdentity]))
       return {symbol->symbol};

@@ -13,7 +13,7 @@ namespace {
 
 using Eigen::Index;
 using Matrix = Eigen::MatrixXd;
-using Steps = std::span<const Transition>;
+using Steps = std::span<const TransitionView>;
 
 Heuristic smooth_model{"critic", "smooth-model"};
 Heuristic robust_fit{"critic", "robust-fit"};
@@ -50,7 +50,7 @@ constexpr std::size_t kBlockRows = 64;
 
 struct Polynomial {
   struct Variable {
-    std::function<double(const Transition&)> read;
+    std::function<double(const TransitionView&)> read;
     double centre = 0;
     double scale = 1;
   };
@@ -80,7 +80,7 @@ struct Polynomial {
 
 namespace {
 
-double target_at(const Transition& step, std::size_t place) {
+double target_at(const TransitionView& step, std::size_t place) {
   return step.after[place] - (place == RowLayout::kReward ? 0 : step.before[place]);
 }
 
@@ -104,7 +104,7 @@ class Regression {
   Regression(const RowLayout& layout, live::Tolerance tolerance,
              const std::vector<std::size_t>& places, Steps steps)
       : layout_(layout), floors_(std::ssize(places)) {
-    std::ranges::copy_if(steps, std::back_inserter(steps_), [&](const Transition& step) {
+    std::ranges::copy_if(steps, std::back_inserter(steps_), [&](const TransitionView& step) {
       return std::ranges::all_of(places, [&](auto at) { return is_ordinary(target_at(step, at)); });
     });
     targets_ = targets_of(steps_, places);
@@ -161,9 +161,9 @@ class Regression {
   /// In order of degree, as many as the rows can bear.
   [[nodiscard]] Polynomial monomials(bool with_history, std::size_t wanted) const {
     Polynomial model;
-    const auto add = [&](const std::function<double(const Transition&)>& read) {
+    const auto add = [&](const std::function<double(const TransitionView&)>& read) {
       std::vector<double> values;
-      for (const Transition& step : steps_) {
+      for (const TransitionView& step : steps_) {
         if (is_ordinary(read(step))) values.push_back(read(step));
       }
       const double low = quantile(values, kOutlyingShare);
@@ -205,14 +205,15 @@ class Regression {
 
   /// An angle is often shown so, and rewarded by its square, which no polynomial in the two fits.
   [[nodiscard]] bool is_cosine_before_sine(std::size_t place) const {
-    return place + 1 < layout_.width() && std::ranges::all_of(steps_, [&](const Transition& step) {
+    return place + 1 < layout_.width() &&
+           std::ranges::all_of(steps_, [&](const TransitionView& step) {
              return std::abs(std::hypot(step.after[place], step.after[place + 1]) - 1) <
                     kOffTheCircle;
            });
   }
 
   const RowLayout& layout_;
-  std::vector<Transition> steps_;
+  std::vector<TransitionView> steps_;
   Matrix targets_;
   /// For each target, the least error that is worth telling from none.
   Eigen::ArrayXd floors_;

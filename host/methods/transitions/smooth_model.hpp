@@ -9,7 +9,7 @@
 namespace tracegap::transitions {
 
 using live::RowLayout;
-using live::Transition;
+using live::TransitionView;
 
 struct Polynomial;
 
@@ -24,13 +24,13 @@ class SmoothModel {
   /// By robust regression, in which the steps that this one predicts badly count little from the
   /// start. One side alone says whether state is hidden, or a large drift would pass for that.
   [[nodiscard]] SmoothModel refitted(const RowLayout& layout, live::Tolerance tolerance,
-                                     std::span<const Transition> steps,
-                                     std::span<const Transition> of_one_side) const;
+                                     std::span<const TransitionView> steps,
+                                     std::span<const TransitionView> of_one_side) const;
 
   /// How many numbers it predicts: the smooth quantities, and then the reward if there are any.
   [[nodiscard]] std::size_t size() const { return places_.size(); }
   /// So many for each transition. A reset's are 0.
-  [[nodiscard]] std::vector<double> residuals(std::span<const Transition> transitions) const;
+  [[nodiscard]] std::vector<double> residuals(std::span<const TransitionView> transitions) const;
 
  private:
   /// In a row.

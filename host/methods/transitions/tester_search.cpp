@@ -191,7 +191,7 @@ void TesterSearch::note_cells(const PairTable& pairs, const Features& features) 
     if (kLeastNoisesToSteerBy * features.noise(i, centre) * per_unit > 1) per_unit = 0;
   }
   for (u32 row = 0; row < pairs.table.size(); ++row) {
-    const Transition& transition = pairs.transitions[row];
+    const TransitionView& transition = pairs.transitions[row];
     const SharedTester& tester = pairs.pairs[pairs.pair_index(row)]->tester;
     const u32 step = transition.step();
     if (step == 0) ++episodes_;

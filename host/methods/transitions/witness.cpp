@@ -31,7 +31,7 @@ std::optional<Witness> Explanation::witness(const live::Recorder& recorder, Matc
   using Cause = std::array<double, 3>;
   using Effect = std::tuple<Cause, double, float, Ending>;
   const auto effect_at = [&](u32 row, bool by_step) {
-    const Transition& at = all.transitions[row];
+    const TransitionView& at = all.transitions[row];
     return Effect{{by_step || at.step() == 0 ? at.after[RowLayout::kStep] : -1,
                    at.before[RowLayout::kIdentity], at.after[RowLayout::kAction]},
                   at.after[RowLayout::kIdentity],

@@ -32,14 +32,14 @@ struct RowLayout {
 };
 
 /// A row with the two before it. Rows before an episode's first are all 0.
-struct Transition {
+struct TransitionView {
   static constexpr std::size_t kRows = 3;
 
   const double* earlier;
   const double* before;
   const double* after;
 
-  Transition(const double* rows, std::size_t width)
+  TransitionView(const double* rows, std::size_t width)
       : earlier(rows), before(rows + width), after(rows + 2 * width) {}
   [[nodiscard]] u32 step() const { return static_cast<u32>(after[RowLayout::kStep]); }
   [[nodiscard]] Ending ending() const {
@@ -51,23 +51,23 @@ class Episode {
  public:
   Episode() = default;
   Episode(std::size_t width, std::size_t likely_steps) : width_(width) {
-    rows_.reserve((likely_steps + Transition::kRows) * width);
-    rows_.resize((Transition::kRows - 1) * width);
+    rows_.reserve((likely_steps + TransitionView::kRows) * width);
+    rows_.resize((TransitionView::kRows - 1) * width);
   }
 
   /// One more than its steps, as the reset has one. It is 0 if it was never played.
   [[nodiscard]] std::size_t transitions() const {
-    return rows_.empty() ? 0 : rows_.size() / width_ + 1 - Transition::kRows;
+    return rows_.empty() ? 0 : rows_.size() / width_ + 1 - TransitionView::kRows;
   }
   [[nodiscard]] u32 steps() const { return static_cast<u32>(transitions() - 1); }
-  [[nodiscard]] Transition operator[](std::size_t step) const {
+  [[nodiscard]] TransitionView operator[](std::size_t step) const {
     return {&rows_[step * width_], width_};
   }
-  [[nodiscard]] Transition last() const { return (*this)[steps()]; }
+  [[nodiscard]] TransitionView last() const { return (*this)[steps()]; }
 
   /// Drops what came after so many steps.
   void cut(u32 most_steps) {
-    if (most_steps < steps()) rows_.resize((most_steps + Transition::kRows) * width_);
+    if (most_steps < steps()) rows_.resize((most_steps + TransitionView::kRows) * width_);
   }
   /// All 0 but for its step.
   std::span<double> add_row() {
