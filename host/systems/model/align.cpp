@@ -7,7 +7,6 @@
 #include <functional>
 #include <future>
 #include <limits>
-#include <map>
 #include <numeric>
 #include <unordered_map>
 #include <utility>
@@ -16,6 +15,7 @@
 #include "host/systems/model/model_data.hpp"
 #include "host/systems/model/moments.hpp"
 #include "host/systems/model/names.hpp"
+#include "host/systems/model/outcome_table.hpp"
 #include "host/systems/model/rewards.hpp"
 #include "host/systems/model/symbol_match.hpp"
 #include "tracegap/error.hpp"
@@ -23,47 +23,9 @@
 namespace tracegap {
 namespace {
 
-/// Numbers what a run can see: the observations, or their pairs with a reward as they turn up.
-class Outcomes {
- public:
-  Outcomes(const std::vector<std::string>& plain, bool with_rewards)
-      : plain_(plain), with_rewards_(with_rewards) {
-    for (u32 i = 0; !with_rewards && i < plain.size(); ++i) add(plain[i], i, 0);
-  }
-
-  [[nodiscard]] bool with_rewards() const { return with_rewards_; }
-
-  u32 index(u32 observation, double reward) {
-    if (!with_rewards_) return observation;
-    const auto [entry, fresh] =
-        indices_.try_emplace({observation, texts_.of(reward)}, static_cast<u32>(names.size()));
-    if (fresh) {
-      add(fmt::format("{} (reward {})", plain_[observation], entry->first.second), observation,
-          reward);
-    }
-    if (names.size() > limits::kObservations) {
-      throw Error(fmt::format(
-          "with their rewards there are more than the limit of {} observations. Pool some with "
-          "`observations`, or give `ignore_rewards`.",
-          limits::kObservations));
-    }
-    return entry->second;
-  }
-
-  std::vector<std::string> names;
-  std::vector<std::pair<u32, double>> parts;
-
- private:
-  void add(std::string name, u32 observation, double reward) {
-    names.push_back(std::move(name));
-    parts.emplace_back(observation, reward);
-  }
-
-  const std::vector<std::string>& plain_;
-  bool with_rewards_;
-  RewardTexts texts_;
-  std::map<std::pair<u32, std::string>, u32> indices_;
-};
+OutcomeTable outcomes_of(Symbols observations, bool with_rewards) {
+  return {std::move(observations), with_rewards ? std::optional(kDigitsOfModels) : std::nullopt};
+}
 
 /// Whether dividing by its sum could bring the row no nearer to a sum of 1.
 template <class Entry>
@@ -111,13 +73,13 @@ struct Translation {
   const Model& source;
   const std::vector<u32>& actions;
   const std::vector<u32>& observations;
-  Outcomes& outcomes;
+  OutcomeTable& outcomes;
   bool reset_step;
   Written* written;  ///< Null unless it is wanted.
   const ModelData& model = source.data();
 
   [[nodiscard]] System system() const {
-    if (outcomes.with_rewards() && model.has_terminal_rewards) {
+    if (outcomes.has_rewards() && model.has_terminal_rewards) {
       throw Error(fmt::format(
           "{} has terminal rewards, which no step pays, so its rewards cannot be compared or kept. "
           "Move them into <RewardFunction>, or give `ignore_rewards`.",
@@ -134,7 +96,7 @@ struct Translation {
   }
 
   [[nodiscard]] u32 seen(u32 observation, double reward) const {
-    return outcomes.index(observations[observation], reward);
+    return outcomes.symbol_for(observations[observation], reward);
   }
 
   template <class EmissionOf>
@@ -218,7 +180,7 @@ struct Translation {
     Dynamics shared{own.states, static_cast<u32>(actions.size()), own.start, {}, {}};
     normalise(shared.start);
     Rows<Weighted> written_emissions =
-        outcomes.with_rewards() ? translate_with_rewards(shared) : translate_plainly(shared);
+        outcomes.has_rewards() ? translate_with_rewards(shared) : translate_plainly(shared);
     if (reset_step) add_reset(shared, written_emissions);
     if (written == nullptr) return shared;
     written->states = shared.states;
@@ -269,7 +231,7 @@ struct Translation {
   }
 
   [[nodiscard]] LinearDynamics psr(const PsrData& data) const {
-    if (outcomes.with_rewards() && !data.has_rewards) {
+    if (outcomes.has_rewards() && !data.has_rewards) {
       throw Error(fmt::format(
           "{} is a PSR without rewards. Leave out `observe_rewards`, or build it with that option.",
           model.name));
@@ -352,7 +314,7 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
     pair.notes.push_back(fmt::format("Only {} shows an observation at reset, so that is left out.",
                                      (first.observed_at_reset() ? first : second).name()));
   }
-  Outcomes outcomes(observations.names, matching.observe_rewards);
+  OutcomeTable outcomes = outcomes_of(Symbols(observations.names), matching.observe_rewards);
   const auto translate = [&](const Model& model, std::size_t side) {
     return Translation{
         model,    actions.own[side], observations.shared[side],
@@ -367,10 +329,11 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
   pair.systems[0] = translate(first, 0);
   pair.systems[1] = second_system.get();
   pair.actions = actions.names;
-  pair.observations = outcomes.names;
+  pair.observations = outcomes.names();
   pair.own_actions = actions.own[0];
   const std::vector<std::optional<u32>> own = first_models_own(observations);
-  for (const auto& [plain, reward] : outcomes.parts) pair.own_observations.push_back(own[plain]);
+  for (u32 i = 0; i < outcomes.symbols(); ++i)
+    pair.own_observations.push_back(own[outcomes[i].observation]);
   for (u32 i = 0; i < first.observations().size(); ++i) {
     if (!own[observations.shared[0][i]]) pair.own_pooled.push_back(i);
   }
@@ -378,16 +341,17 @@ AlignedPair align(const Model& first, const Model& second, const Matching& match
 }
 
 OwnSystem own_system(const Model& model, bool observe_rewards, Keep keep) {
-  const std::vector<std::string> plain = names_of(model.observations());
-  Outcomes outcomes(plain, observe_rewards);
+  OutcomeTable outcomes = outcomes_of(model.observations(), observe_rewards);
   const std::vector<u32> actions = in_order(model.actions().size());
   Written written;
-  System system = Translation{model,    actions, in_order(plain.size()),
+  System system = Translation{model,    actions, in_order(model.observations().size()),
                               outcomes, false,   keep == Keep::kWritten ? &written : nullptr}
                       .system();
-  return {{names_of(model.actions()), std::move(outcomes.names)},
+  std::vector<std::pair<u32, double>> parts(outcomes.symbols());
+  for (u32 i = 0; i < parts.size(); ++i) parts[i] = {outcomes[i].observation, outcomes[i].reward};
+  return {{names_of(model.actions()), outcomes.names()},
           std::move(system),
-          std::move(outcomes.parts),
+          std::move(parts),
           std::move(written)};
 }
 

@@ -29,7 +29,7 @@ std::vector<std::vector<Weighted>> shown_at_reset(const ModelData& model) {
   return shown;
 }
 
-Emission emission_of(const ModelData& model, const Vocabulary& vocabulary) {
+Emission emission_of(const ModelData& model, const OutcomeTable& vocabulary) {
   if (vocabulary.has_rewards()) return Emission::kJoint;
   if (model.dynamics.states == 0) return Emission::kByArrival;
   if (model.emission_on_arrival.empty()) return Emission::kJoint;
@@ -106,7 +106,7 @@ double normalised(std::vector<Weighted>& entries) {
 
 /// Where rewards are observed, each outcome has its own.
 ModelData with_observed_rewards(const Tables& tables, const ModelData& given,
-                                const Vocabulary& vocabulary) {
+                                const OutcomeTable& vocabulary) {
   ModelBuilder builder(given.name, states_of(tables, given.states), given.actions,
                        vocabulary.observations());
   for (u32 state = 0; state < tables.states(); ++state) {
@@ -128,7 +128,7 @@ ModelData with_observed_rewards(const Tables& tables, const ModelData& given,
 }
 
 ModelData with_given_rewards(const Tables& tables, const ModelData& given,
-                             const Vocabulary& vocabulary) {
+                             const OutcomeTable& vocabulary) {
   ModelData model = given;
   model.states = states_of(tables, given.states);
   model.observations = vocabulary.observations();
@@ -173,7 +173,7 @@ ModelData with_given_rewards(const Tables& tables, const ModelData& given,
   return model;
 }
 
-void set_start(const Tables& tables, const ModelData& given, const Vocabulary& vocabulary,
+void set_start(const Tables& tables, const ModelData& given, const OutcomeTable& vocabulary,
                ModelData& model) {
   // What the system does not show at reset, the model goes on showing as it did.
   const auto unobserved = shown_at_reset(given);
@@ -204,7 +204,7 @@ void set_start(const Tables& tables, const ModelData& given, const Vocabulary& v
 
 }  // namespace
 
-Tables tables_of(const ModelData& model, bool shows_at_reset, Vocabulary& vocabulary) {
+Tables tables_of(const ModelData& model, bool shows_at_reset, OutcomeTable& vocabulary) {
   const Dynamics& dynamics = model.dynamics;
   Tables tables{static_cast<u32>(model.actions.size()), vocabulary.symbols(),
                 emission_of(model, vocabulary), shows_at_reset};
@@ -249,7 +249,7 @@ Tables tables_of(const ModelData& model, bool shows_at_reset, Vocabulary& vocabu
   return tables;
 }
 
-Model model_of(const Tables& tables, const ModelData& given, const Vocabulary& vocabulary) {
+Model model_of(const Tables& tables, const ModelData& given, const OutcomeTable& vocabulary) {
   ModelData model = vocabulary.has_rewards() ? with_observed_rewards(tables, given, vocabulary)
                                              : with_given_rewards(tables, given, vocabulary);
   set_start(tables, given, vocabulary, model);
@@ -263,7 +263,8 @@ Model model_of(const Tables& tables, const ModelData& given, const Vocabulary& v
 }
 
 std::vector<Refinement::Change> largest_changes(const Tables& tables, const Tables& given,
-                                                const Model& model, const Vocabulary& vocabulary) {
+                                                const Model& model,
+                                                const OutcomeTable& vocabulary) {
   constexpr std::size_t kListed = 10;
   std::vector<Refinement::Change> changes;
   const auto record = [&](u32 row, const Entry& outcome, double before, double after) {

@@ -14,9 +14,6 @@
 namespace tracegap::refining {
 namespace {
 
-/// Two models' rewards are alike only up to rounding.
-constexpr unsigned kDigitsOfModels = 12;
-
 class LiveSource final : public EpisodeSource {
  public:
   /// With no model the system stands in for one, and is not run in that place.

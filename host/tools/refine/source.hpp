@@ -5,8 +5,8 @@
 #include <memory>
 #include <stdexcept>
 
+#include "host/systems/model/outcome_table.hpp"
 #include "host/tools/refine/guide.hpp"
-#include "host/tools/refine/vocabulary.hpp"
 #include "tracegap/refine.hpp"
 
 namespace tracegap::refining {
@@ -30,7 +30,7 @@ struct EpisodeSource {
 
   /// With no model, these come from the system.
   Symbols actions;
-  Vocabulary vocabulary{{}, std::nullopt};
+  OutcomeTable vocabulary{{}, std::nullopt};
   bool shows_at_reset = false;
   GatheringGuide::Setting setting;
   u64 episodes_spent = 0;

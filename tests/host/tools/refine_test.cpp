@@ -25,7 +25,7 @@ struct Converted {
         tables(tables_of(model.data(), shows_at_reset, vocabulary)) {}
 
   Model model;
-  Vocabulary vocabulary;
+  OutcomeTable vocabulary;
   Tables tables;
 };
 

@@ -8,14 +8,16 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/portability.hpp"
-#include "tracegap/model.hpp"
+#include "host/systems/model/rewards.hpp"
 
-namespace tracegap::refining {
+namespace tracegap {
 
-/// The model's observations and then those that only the system shows; and the symbols of the
-/// tables, which are those observations or their pairs with a reward.
-class Vocabulary {
+/// With so many digits, rewards are alike as two models' are: if their `RewardTexts` are.
+inline constexpr unsigned kDigitsOfModels = 12;
+
+/// Numbers the symbols of tables: the observations, or their pairs with a reward as those turn up.
+/// A system may add observations to the given ones.
+class OutcomeTable {
  public:
   struct Symbol {
     u32 observation;
@@ -23,12 +25,14 @@ class Vocabulary {
   };
 
   /// Rewards are observed if there are `reward_digits`, and are alike if they agree in those.
-  Vocabulary(Symbols observations, std::optional<unsigned> reward_digits);
+  OutcomeTable(Symbols observations, std::optional<unsigned> reward_digits);
 
   [[nodiscard]] bool has_rewards() const { return reward_digits_.has_value(); }
   [[nodiscard]] u32 symbols() const { return static_cast<u32>(symbols_.size()); }
   [[nodiscard]] const Symbol& operator[](u32 symbol) const { return symbols_[symbol]; }
   [[nodiscard]] Symbols observations() const;
+  /// Of the symbols, with their rewards.
+  [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] const std::vector<std::string>& added() const { return added_; }
 
   /// A source knows each observation by a key of its own.
@@ -43,7 +47,8 @@ class Vocabulary {
   std::optional<unsigned> reward_digits_;
   std::unordered_map<u64, u32> by_key_;
   std::vector<Symbol> symbols_;
-  std::map<std::pair<u32, double>, u32> numbers_;
+  std::map<std::pair<u32, std::string>, u32> numbers_;
+  RewardTexts texts_;
 };
 
-}  // namespace tracegap::refining
+}  // namespace tracegap
