@@ -22,7 +22,7 @@ double histories_a_second(const AlignedPair& pair, unsigned threads) {
   const belief::Subject subject{&systems,
                                 belief::scorer_for(pair, belief::Objective::kDivergence, kGamma),
                                 kHorizon + (pair.reset_step ? 1 : 0)};
-  belief::Search search({&subject, 1}, kSearchBytes, std::nullopt, workers);
+  belief::BeliefSearch search({&subject, 1}, kSearchBytes, std::nullopt, workers);
   const Stopwatch stopwatch;
   const auto in_time = [&] { return stopwatch.seconds() < kSearchSeconds; };
   while (in_time() && search.can_go_on(0)) search.run_pass(in_time);

@@ -6,7 +6,7 @@
 
 namespace tracegap {
 
-Comparison run_job(const Job& job) {
+Comparison run_job(const PairJob& job) {
   Plan plan(job);
   return plan.first().run(job, plan);
 }
@@ -32,7 +32,7 @@ Comparison evaluate(const Model& first, const Model& second, const GivenPolicy& 
 Comparison evaluate(const AnySystem& first, const AnySystem& second, const Agent& agent,
                     const CompareOptions& options) {
   require(static_cast<bool>(agent), "evaluate needs an agent to run.");
-  Job job{{.options = options, .agent_only = true}, first, second};
+  PairJob job{{.options = options, .agent_only = true}, first, second};
   job.options.agent = agent;
   return run_job(job);
 }

@@ -42,7 +42,7 @@ Diff as_diff(Comparison comparison) {
 
 Diff diff(const AnySystem& first, const AnySystem& second, const DiffOptions& options) {
   const Stopwatch stopwatch;
-  Job job{request_for(options), first, second};
+  PairJob job{request_for(options), first, second};
   const MethodEntry& method = Plan(job).first();
   job.narrowing = nullptr;
   const double limit = options.narrowing.time_limit;

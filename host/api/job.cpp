@@ -24,7 +24,7 @@ transitions::CriticSettings Request::critic_settings() const {
           episode_limit()};
 }
 
-recorded::Settings Request::recorded_settings() const {
+recorded::RecordedSettings Request::recorded_settings() const {
   return {critic_settings(), options.tree_horizon(), options.gamma,
           options.open_loop, options.same_policy,    options.threads};
 }

@@ -33,12 +33,12 @@ struct Request {
 
   [[nodiscard]] TreeSettings tree_settings() const;
   [[nodiscard]] transitions::CriticSettings critic_settings() const;
-  [[nodiscard]] recorded::Settings recorded_settings() const;
+  [[nodiscard]] recorded::RecordedSettings recorded_settings() const;
 };
 
 Request request_for(const DiffOptions& options);
 
-struct Job : Request {
+struct PairJob : Request {
   AnySystem first;
   AnySystem second;
 
@@ -48,6 +48,6 @@ struct Job : Request {
 };
 
 /// Plans its methods, and runs them. Throws `SimulatorError` or `Error`.
-Comparison run_job(const Job& job);
+Comparison run_job(const PairJob& job);
 
 }  // namespace tracegap

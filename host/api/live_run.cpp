@@ -37,7 +37,7 @@ constexpr double kCheckingShare = 0.05;
 /// One run of whichever tests apply, on one budget and one alpha.
 class LiveRun {
  public:
-  LiveRun(const Job& job, Plan& plan)
+  LiveRun(const PairJob& job, Plan& plan)
       : job_(job),
         plan_(plan),
         workers_(options_.threads),
@@ -260,7 +260,7 @@ class LiveRun {
     }
   }
 
-  const Job& job_;
+  const PairJob& job_;
   Plan& plan_;
   const GivenPolicy* policy_ = job_.policy;
   const CompareOptions& options_ = job_.options;
@@ -282,7 +282,7 @@ class LiveRun {
 
 }  // namespace
 
-Comparison run_live(const Job& job, Plan& plan) {
+Comparison run_live(const PairJob& job, Plan& plan) {
   return LiveRun(job, plan).run();
 }
 

@@ -16,21 +16,21 @@ namespace {
 /// round.
 constexpr u64 kSlowToPrepareBytes = u64{64} << 20;
 
-void stop_on_request(const Job& job) {
+void stop_on_request(const PairJob& job) {
   const u64 bytes = resident_bytes(*job.first.model()) + resident_bytes(*job.second.model());
   const auto& goes_on = job.options.on_progress;
   if (bytes >= kSlowToPrepareBytes && goes_on && !goes_on({0, 1, false}))
     throw Abandoned("The run stopped before it had drawn an episode.");
 }
 
-Job with_memory_left(Job job) {
+PairJob with_memory_left(PairJob job) {
   CompareOptions& options = job.options;
   options.max_memory = memory_for_search(*job.first.model(), *job.second.model(),
                                          options.max_memory, options.method == Method::kPaper);
   return job;
 }
 
-AlignedPair aligned(const Job& job, Keep keep) {
+AlignedPair aligned(const PairJob& job, Keep keep) {
   stop_on_request(job);
   AlignedPair models = align(*job.first.model(), *job.second.model(), job.options.matching, keep,
                              job.options.max_memory);
@@ -38,7 +38,7 @@ AlignedPair aligned(const Job& job, Keep keep) {
   return models;
 }
 
-Comparison learn_on_models(const Job& job) {
+Comparison learn_on_models(const PairJob& job) {
   const bool steers = !job.options.black_box && job.policy == nullptr;
   ModelSampling models(job, steers ? Keep::kWritten : Keep::kNormalised);
   Comparison result =
@@ -48,8 +48,8 @@ Comparison learn_on_models(const Job& job) {
   return result;
 }
 
-Comparison learn_as_the_paper(const Job& stage) {
-  const Job job = with_memory_left(stage);
+Comparison learn_as_the_paper(const PairJob& stage) {
+  const PairJob job = with_memory_left(stage);
   const paper::RunsSettings settings{job.tree_settings(), job.options.runs};
   const kernels::Workers workers(job.options.threads);
   Devices devices(job.options, workers);
@@ -64,7 +64,7 @@ Comparison learn_as_the_paper(const Job& stage) {
 
 }  // namespace
 
-ModelSampling::ModelSampling(const Job& given, Keep keep)
+ModelSampling::ModelSampling(const PairJob& given, Keep keep)
     : job(with_memory_left(given)),
       settings(job.tree_settings()),
       workers(job.options.threads),
@@ -91,11 +91,11 @@ void ModelSampling::describe(Comparison& result) {
   devices.describe(result);
 }
 
-Comparison run_on_models(const Job& job, Plan& /*plan*/) {
+Comparison run_on_models(const PairJob& job, Plan& /*plan*/) {
   return sample_in_stages(job, learn_on_models);
 }
 
-Comparison run_as_the_paper(const Job& job, Plan& /*plan*/) {
+Comparison run_as_the_paper(const PairJob& job, Plan& /*plan*/) {
   return sample_in_stages(job, learn_as_the_paper);
 }
 

@@ -12,13 +12,13 @@ namespace tracegap {
 class ModelSampling {
  public:
   /// Throws `Abandoned` if the run is stopped while large models are being prepared.
-  ModelSampling(const Job& given, Keep keep);
+  ModelSampling(const PairJob& given, Keep keep);
 
   /// Adds how the models were matched and run.
   void describe(Comparison& result);
 
   /// With the memory that the models have left.
-  Job job;
+  PairJob job;
   TreeSettings settings;
   kernels::Workers workers;
   Devices devices;

@@ -58,7 +58,7 @@ const MethodEntry* last_method(Serves serves) {
 
 }  // namespace
 
-Plan::Plan(const Job& job)
+Plan::Plan(const PairJob& job)
     : Plan(job, {Side{job.first.name(), job.first.abilities()},
                  Side{job.second.name(), job.second.abilities()}}) {}
 

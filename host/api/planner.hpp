@@ -24,7 +24,7 @@ struct MethodEntry {
   std::vector<std::string_view> takes;
   /// Methods with the same `needs` and `run` run together, on one budget. It is null for the
   /// search of the tables, whose result is no `Comparison`.
-  Comparison (*run)(const Job& job, Plan& plan);
+  Comparison (*run)(const PairJob& job, Plan& plan);
   /// Beside the others that run with it.
   double alpha_weight = 1;
   /// If set, it is planned only when this is asked for.
@@ -43,7 +43,7 @@ class Plan {
 
   /// Throws an `Error` that says what stands in the way, if no method can do all that is asked.
   Plan(const Request& request, std::array<Side, 2> sides);
-  explicit Plan(const Job& job);
+  explicit Plan(const PairJob& job);
 
   [[nodiscard]] const MethodEntry& first() const { return *methods_.front(); }
   [[nodiscard]] bool has(Method choice) const;

@@ -28,7 +28,7 @@ constexpr u64 kBytesPerEpisode = 232;
 
 class Run {
  public:
-  Run(const Job& job, Plan& plan)
+  Run(const PairJob& job, Plan& plan)
       : systems_{&job.first, &job.second},
         plan_(plan),
         options_(job.options),
@@ -285,7 +285,7 @@ class Run {
   std::array<const AnySystem*, 2> systems_;
   Plan& plan_;
   const CompareOptions& options_;
-  const Settings settings_;
+  const RecordedSettings settings_;
   std::array<u64, 2> seeds_;
   RunContext context_;
   u64 most_episodes_;
@@ -306,7 +306,7 @@ class Run {
 
 }  // namespace recorded
 
-Comparison run_recorded(const Job& job, Plan& plan) {
+Comparison run_recorded(const PairJob& job, Plan& plan) {
   return recorded::Run(job, plan).run();
 }
 

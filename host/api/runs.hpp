@@ -5,12 +5,12 @@
 
 namespace tracegap {
 
-Comparison run_on_models(const Job& job, Plan& plan);
-Comparison run_as_the_paper(const Job& job, Plan& plan);
+Comparison run_on_models(const PairJob& job, Plan& plan);
+Comparison run_as_the_paper(const PairJob& job, Plan& plan);
 /// Steps both systems, even if they are models.
-Comparison run_live(const Job& job, Plan& plan);
+Comparison run_live(const PairJob& job, Plan& plan);
 /// Where a side is a log or a sampler.
-Comparison run_recorded(const Job& job, Plan& plan);
-Comparison run_within(const Job& job, Plan& plan);
+Comparison run_recorded(const PairJob& job, Plan& plan);
+Comparison run_within(const PairJob& job, Plan& plan);
 
 }  // namespace tracegap

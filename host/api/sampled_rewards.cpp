@@ -22,9 +22,9 @@ constexpr u64 kPolicySpareBytes = u64{24} << 20;
 
 class RewardSampling {
  public:
-  using Sample = std::function<Comparison(const Job&)>;
+  using Sample = std::function<Comparison(const PairJob&)>;
 
-  RewardSampling(const Job& job, const Sample& sample) : job_(job), sample_(sample) {}
+  RewardSampling(const PairJob& job, const Sample& sample) : job_(job), sample_(sample) {}
 
   Comparison run() {
     const RewardStages stages = reward_stages(first_, second_, options_.matching, policy_);
@@ -36,13 +36,13 @@ class RewardSampling {
   }
 
  private:
-  [[nodiscard]] Job stage_with(const Matching& matching) const {
-    Job stage = job_;
+  [[nodiscard]] PairJob stage_with(const Matching& matching) const {
+    PairJob stage = job_;
     stage.options.matching = matching;
     return stage;
   }
 
-  [[nodiscard]] Comparison sample(const Job& stage) const {
+  [[nodiscard]] Comparison sample(const PairJob& stage) const {
     try {
       return sample_(stage);
     } catch (const Abandoned& stopped) {
@@ -84,7 +84,7 @@ class RewardSampling {
   }
 
   [[nodiscard]] Comparison sample_with(const Matching& paying, const Comparison& before) const {
-    Job stage = stage_with(paying);
+    PairJob stage = stage_with(paying);
     if (options_.on_progress) {
       stage.options.on_progress = [&](Progress progress) {
         progress.episodes += before.episodes;
@@ -128,7 +128,7 @@ class RewardSampling {
     return bounds.verdict == Verdict::kUndetected ? Verdict::kEquivalent : bounds.verdict;
   }
 
-  const Job& job_;
+  const PairJob& job_;
   const Model& first_ = *job_.first.model();
   const Model& second_ = *job_.second.model();
   const GivenPolicy* policy_ = job_.policy;
@@ -140,7 +140,8 @@ class RewardSampling {
 
 }  // namespace
 
-Comparison sample_in_stages(const Job& job, const std::function<Comparison(const Job&)>& sample) {
+Comparison sample_in_stages(const PairJob& job,
+                            const std::function<Comparison(const PairJob&)>& sample) {
   const Stopwatch stopwatch;
   Comparison result = RewardSampling(job, sample).run();
   result.seconds = stopwatch.seconds();

@@ -21,7 +21,7 @@ constexpr double kShareBeforeRewards = 0.7;
 
 /// A run plans by its budget, so a short one measures the speed for the next. Only the clock
 /// decides which is reported, and alpha is not split.
-Comparison compare_until(Job job, const Stopwatch& stopwatch, double seconds) {
+Comparison compare_until(PairJob job, const Stopwatch& stopwatch, double seconds) {
   CompareOptions& options = job.options;
   const bool stops_itself = options.early_stop || options.within;
   const bool is_single = options.episodes || stops_itself;
@@ -57,7 +57,7 @@ Comparison compare_until(Job job, const Stopwatch& stopwatch, double seconds) {
 
 }  // namespace
 
-Comparison compare_for(Job job, double seconds) {
+Comparison compare_for(PairJob job, double seconds) {
   CompareOptions& options = job.options;
   const Stopwatch stopwatch;
   bool interrupted = false;
@@ -68,7 +68,7 @@ Comparison compare_for(Job job, double seconds) {
   };
   const bool has_two_stages =
       reward_stages(*job.first.model(), *job.second.model(), options.matching).second.has_value();
-  Comparison result = sample_in_stages(job, [&](const Job& stage) {
+  Comparison result = sample_in_stages(job, [&](const PairJob& stage) {
     const bool is_last = !has_two_stages || stage.options.matching.observe_rewards;
     return compare_until(stage, stopwatch, is_last ? seconds : seconds * kShareBeforeRewards);
   });

@@ -26,7 +26,7 @@ constexpr u64 kSeedStride = 0x9e3779b97f4a7c15;
 /// Half of alpha is for the upper bound. Two stages give lower bounds, and each gets a quarter.
 class WithinRun {
  public:
-  explicit WithinRun(const Job& job)
+  explicit WithinRun(const PairJob& job)
       : job_(job),
         is_live_(!job.both_can(&Abilities::tables)),
         alpha_(options_.alpha),
@@ -68,8 +68,8 @@ class WithinRun {
   }
 
   /// A later stage, with this part of what is left. Empty if that is too little.
-  std::optional<Job> next_stage(u64 parts) {
-    Job job = job_;
+  std::optional<PairJob> next_stage(u64 parts) {
+    PairJob job = job_;
     CompareOptions& stage = job.options;
     stage.seed += ++stages_ * kSeedStride;
     const u64 episodes = job_.most_episodes();
@@ -100,7 +100,7 @@ class WithinRun {
   /// The bounds go breadth first, and the ordinary search much deeper. Its interval does not hold
   /// at all times, so it only proposes a tester.
   void seek_a_difference() {
-    std::optional<Job> search = next_stage(2);
+    std::optional<PairJob> search = next_stage(2);
     if (!search) return;
     search->options.within.reset();
     search->options.early_stop = false;
@@ -123,7 +123,7 @@ class WithinRun {
   }
 
   void try_tester(const Policy& tester) {
-    std::optional<Job> stage = next_stage(1);
+    std::optional<PairJob> stage = next_stage(1);
     if (!stage) return;
     const GivenPolicy given{tester, "the search's policy"};
     if (stage->policy == nullptr) stage->policy = &given;
@@ -159,7 +159,7 @@ class WithinRun {
     return std::move(result_);
   }
 
-  const Job& job_;
+  const PairJob& job_;
   const CompareOptions& options_ = job_.options;
   bool is_live_;
   stats::Ledger alpha_;
@@ -172,8 +172,8 @@ class WithinRun {
 
 }  // namespace
 
-Comparison run_within(const Job& job, Plan& /*plan*/) {
-  const auto bound = [](const Job& stage) { return WithinRun(stage).run(); };
+Comparison run_within(const PairJob& job, Plan& /*plan*/) {
+  const auto bound = [](const PairJob& stage) { return WithinRun(stage).run(); };
   return job.both_can(&Abilities::tables) ? sample_in_stages(job, bound) : bound(job);
 }
 

@@ -44,7 +44,7 @@ Comparison as_comparison(Bounds bounds) {
   return result;
 }
 
-closeness::Certificate certify_models(const Job& job, const closeness::Requirement& terms) {
+closeness::Certificate certify_models(const PairJob& job, const closeness::Requirement& terms) {
   ModelSampling models(job, Keep::kNormalised);
   closeness::Certificate certificate =
       closeness::certify(models.pair, models.settings, terms, models.workers, models.script.get());
@@ -52,7 +52,7 @@ closeness::Certificate certify_models(const Job& job, const closeness::Requireme
   return certificate;
 }
 
-closeness::Certificate certify_live(const Job& job, closeness::Requirement terms) {
+closeness::Certificate certify_live(const PairJob& job, closeness::Requirement terms) {
   const CompareOptions& options = job.options;
   const GivenPolicy* policy = job.policy;
   const transitions::CriticSettings stepping = job.critic_settings();
@@ -109,7 +109,7 @@ closeness::Certificate certify_live(const Job& job, closeness::Requirement terms
 
 }  // namespace
 
-Comparison bound_from_tables(const Job& job, double within) {
+Comparison bound_from_tables(const PairJob& job, double within) {
   const Model& first = *job.first.model();
   const Model& second = *job.second.model();
   const CompareOptions& options = job.options;
@@ -159,7 +159,7 @@ Comparison bound_from_tables(const Job& job, double within) {
   return result;
 }
 
-closeness::Certificate bound_by_sampling(const Job& job, const closeness::Requirement& terms) {
+closeness::Certificate bound_by_sampling(const PairJob& job, const closeness::Requirement& terms) {
   return job.both_can(&Abilities::tables) ? certify_models(job, terms) : certify_live(job, terms);
 }
 

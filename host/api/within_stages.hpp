@@ -7,9 +7,9 @@
 namespace tracegap {
 
 /// Certain bounds, with an effort that does not depend on the machine.
-Comparison bound_from_tables(const Job& job, double within);
+Comparison bound_from_tables(const PairJob& job, double within);
 
 /// Throws `SimulatorError` or `Error`.
-closeness::Certificate bound_by_sampling(const Job& job, const closeness::Requirement& terms);
+closeness::Certificate bound_by_sampling(const PairJob& job, const closeness::Requirement& terms);
 
 }  // namespace tracegap

@@ -23,7 +23,7 @@ std::pair<u32, u32> lengths_in(const LogData& log) {
   return {least, most};
 }
 
-std::string values_in(const logs::Series& series) {
+std::string values_in(const logs::LogSeries& series) {
   if (series.is_real()) return counted(series.numbers.size(), "real number", "real numbers");
   if (series.is_absent()) return "none";
   return fmt::format("{:<7} {}", series.names.size(), list_names(names_of(series.names)));

@@ -42,7 +42,7 @@ std::string place_text(const std::vector<Step>& history) {
                      in_one_line({history.end() - kept, history.end()}));
 }
 
-std::string recording_rows(std::string_view label, const LogComparison::Habit& test,
+std::string recording_rows(std::string_view label, const LogComparison::RecordingTest& test,
                            bool of_actions) {
   if (!test.witness)
     return of_actions ? row(label, "No difference was found in how they were chosen") : "";
@@ -61,7 +61,7 @@ std::string recording_rows(std::string_view label, const LogComparison::Habit& t
          (of_actions ? "" : row("", "If every episode ran to its end, `complete` compares that"));
 }
 
-Json recording_json(const std::optional<LogComparison::Habit>& test) {
+Json recording_json(const std::optional<LogComparison::RecordingTest>& test) {
   if (!test) return {};
   return {{"differ", test->witness.has_value()},
           {"p_value", test->p_value},

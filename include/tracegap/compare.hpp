@@ -259,7 +259,7 @@ struct PaperRuns {
 /// What a comparison adds where a side is a log or a sampler.
 struct LogComparison {
   /// A test of how two logs were made, at an alpha of its own. It has no part in the verdict.
-  struct Habit {
+  struct RecordingTest {
     double p_value = 1;
     /// Present if they differ. Its last step has no observation: the rates are those of its action.
     /// For stopping, they are the rates of stopping after the whole trace.
@@ -272,8 +272,8 @@ struct LogComparison {
   /// Of those steps, the ones whose history and action the other side has too.
   std::array<std::uint64_t, 2> steps_compared{};
   /// Present for two logs: whether they choose actions alike, and stop recording alike.
-  std::optional<Habit> actions{};
-  std::optional<Habit> stops{};
+  std::optional<RecordingTest> actions{};
+  std::optional<RecordingTest> stops{};
   /// What the verdict takes for granted.
   std::string assumption{};
 };

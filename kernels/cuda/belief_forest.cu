@@ -86,7 +86,7 @@ void fetch(T* target, const T* source, std::size_t count) {
 
 /// `place(array)` gives each array's address on the GPU.
 template <class Place>
-SystemView view_of(const FlatSystem& system, Place place) {
+FlatSystemView view_of(const FlatSystem& system, Place place) {
   const std::size_t states = system.shown_bounds.size() - 1;
   return {{place(system.move_bounds), place(system.moves)},
           {place(system.emission_bounds), place(system.emitted)},
@@ -259,7 +259,8 @@ class GpuForest final : public Forest {
 
   void send_systems(const Transplant& transplant) {
     const std::size_t pairs = transplant.pairs.size();
-    std::size_t bytes = Region::bytes_for<SystemView>(2 * pairs) + Region::bytes_for<Pair>(pairs) +
+    std::size_t bytes = Region::bytes_for<FlatSystemView>(2 * pairs) +
+                        Region::bytes_for<Pair>(pairs) +
                         Region::bytes_for<LevelCounts>(counts_.size()) + kAlignment;
     for (const FlatSystem& system : transplant.systems) {
       view_of(system, [&]<class Array>(const Array& array) {
@@ -273,10 +274,10 @@ class GpuForest final : public Forest {
       send(target, array.data(), array.size());
       return target;
     };
-    std::vector<SystemView> views;
+    std::vector<FlatSystemView> views;
     views.reserve(transplant.systems.size());
     for (const FlatSystem& system : transplant.systems) views.push_back(view_of(system, place));
-    std::vector<SystemView> sides;
+    std::vector<FlatSystemView> sides;
     for (const auto& [first, second] : transplant.sides)
       sides.insert(sides.end(), {views[first], views[second]});
     view_.sides = place(sides);

@@ -36,7 +36,7 @@ struct FlatRows {
 };
 
 /// A `FlatSystem` on the GPU.
-struct SystemView {
+struct FlatSystemView {
   FlatRows<Move> moves;
   FlatRows<Emitted> emissions;
   FlatRows<u32> classes;
@@ -71,7 +71,7 @@ struct ForestView {
   unsigned long long* used;  ///< It passes `room` once a request has been refused.
   u32 room;
   Pair* pairs;
-  const SystemView* sides;  ///< Two for each pair.
+  const FlatSystemView* sides;  ///< Two for each pair.
 
   /// Each level has an equal stretch of these. Its entries are the beliefs of its tasks' parents.
   LevelCounts* counts;
@@ -116,9 +116,9 @@ struct InHand {
   bool branches;
 };
 
-class Block {
+class HistoryBlock {
  public:
-  __device__ Block(const ForestView& forest, u32 depth, double* numbers, InHand& hand)
+  __device__ HistoryBlock(const ForestView& forest, u32 depth, double* numbers, InHand& hand)
       : forest_(forest), depth_(depth), numbers_(numbers), hand_(hand) {}
 
   /// For one thread.
@@ -292,7 +292,7 @@ class Block {
   [[nodiscard]] __device__ Visit visit() const {
     return {forest_.cells, hand_.pair, hand_.task, depth_};
   }
-  [[nodiscard]] __device__ const SystemView& system(u32 side) const {
+  [[nodiscard]] __device__ const FlatSystemView& system(u32 side) const {
     return forest_.sides[2 * hand_.task.pair + side];
   }
   [[nodiscard]] __device__ u32 columns() const {
@@ -332,7 +332,7 @@ __global__ void __launch_bounds__(kMostVisitThreads)
   __shared__ InHand hand;
   double* numbers = kInSharedMemory ? dynamic_shared<double>()
                                     : forest.block_numbers + u64{blockIdx.x} * forest.layout.size;
-  Block block(forest, depth, numbers, hand);
+  HistoryBlock block(forest, depth, numbers, hand);
   for (;;) {
     if (threadIdx.x == 0) block.take_task();
     __syncthreads();

@@ -38,7 +38,7 @@ class GpuBeliefs : public OnStandIn {
                                 u64 max_bytes = 16 << 20) {
     kernels::Gpu gpu(0);
     const kernels::Workers workers(1);
-    belief::Search search(subjects.all(), 1 << 28, budget, workers);
+    belief::BeliefSearch search(subjects.all(), 1 << 28, budget, workers);
     search.move_to(gpu, max_bytes);
     return finish(search, subjects.all().size());
   }
@@ -137,7 +137,7 @@ TEST_F(GpuBeliefs, LeavesRoomForTheOtherRowsOfABatch) {
   machine.memory_bytes = 64 << 20;
   kernels::Gpu gpu(0);
   const kernels::Workers workers(1);
-  std::deque<belief::Search> rows;
+  std::deque<belief::BeliefSearch> rows;
   while (rows.size() < 32)
     rows.emplace_back(subjects.all(), 1 << 20, std::nullopt, workers).move_to(gpu, 1 << 30);
   EXPECT_TRUE(agree(finish(rows.back(), 1), search_on_cpu(subjects, std::nullopt)));
@@ -202,7 +202,7 @@ void expect_a_sweep_to_share_its_launches(const Model& model, std::size_t copies
   const auto per_pass = [&](std::size_t count) {
     kernels::Gpu gpu(0);
     const kernels::Workers workers(0);
-    belief::Search search(subjects.all().first(count), u64{1} << 30, kBudget, workers);
+    belief::BeliefSearch search(subjects.all().first(count), u64{1} << 30, kBudget, workers);
     search.move_to(gpu, u64{count} << 23);
     std::set<u64> seen;
     while (search.can_go_on(0)) {
@@ -288,7 +288,7 @@ TEST_F(GpuBeliefs, TheCpuTakesUpWhereTheSearchLeftIt) {
   subjects.add(crowded(5, 3, 3, 1), crowded(5, 3, 3, 2), 6);
   kernels::Gpu gpu(0);
   const kernels::Workers workers(1);
-  belief::Search search(subjects.all(), 1 << 24, 400, workers);
+  belief::BeliefSearch search(subjects.all(), 1 << 24, 400, workers);
   const auto always = [] { return true; };
   for (int pass = 0; pass < 3; ++pass) search.run_pass(always);
   search.move_to(gpu, 1 << 22);

@@ -42,7 +42,7 @@ struct Searched {
 
 /// Runs passes until no pair can go on.
 inline Searched finish(
-    belief::Search& search, std::size_t pairs,
+    belief::BeliefSearch& search, std::size_t pairs,
     const std::function<bool()>& keep_going = [] { return true; }) {
   Searched searched;
   const auto is_open = [&] {
@@ -51,7 +51,7 @@ inline Searched finish(
     return any;
   };
   for (; is_open(); ++searched.passes) search.run_pass(keep_going);
-  for (const belief::Tester& tester : search.best_testers()) {
+  for (const belief::BestTester& tester : search.best_testers()) {
     const auto pair = static_cast<u32>(searched.values.size());
     searched.values.push_back(search.lower(pair));
     searched.histories.push_back(search.histories(pair));
@@ -67,7 +67,7 @@ inline Searched finish(
 inline Searched search_on_cpu(const Subjects& subjects, std::optional<u64> budget,
                               unsigned threads = 1, u64 max_bytes = 1 << 28) {
   const kernels::Workers workers(threads);
-  belief::Search search(subjects.all(), max_bytes, budget, workers);
+  belief::BeliefSearch search(subjects.all(), max_bytes, budget, workers);
   return finish(search, subjects.all().size());
 }
 

@@ -123,7 +123,7 @@ bool passes_belief_trial(kernels::Gpu& gpu) {
   const belief::Subject subject{
       &systems, belief::scorer_for(pair, belief::Objective::kDivergence, 1), kSteps};
   const auto value_on = [&](kernels::Gpu* device) {
-    belief::Search search({&subject, 1}, kBytes, std::nullopt, workers);
+    belief::BeliefSearch search({&subject, 1}, kBytes, std::nullopt, workers);
     if (device != nullptr) search.move_to(*device, kBytes);
     while (search.can_go_on(0)) search.run_pass([] { return true; });
     return search.lower(0);

@@ -63,8 +63,8 @@ struct Inquiry {
 
 class Narrower {
  public:
-  Narrower(std::span<const ValueQuestion> questions, const Allowance& allowance, GpuBroker& broker,
-           const kernels::Workers& workers)
+  Narrower(std::span<const ValueQuestion> questions, const NarrowingLimits& allowance,
+           GpuBroker& broker, const kernels::Workers& workers)
       : allowance_(allowance),
         broker_(broker),
         workers_(workers),
@@ -79,7 +79,7 @@ class Narrower {
 
   std::vector<ValueAnswer> run() && {
     tabulate();
-    belief::Search search(subjects(), search_bytes_, allowance_.histories, workers_);
+    belief::BeliefSearch search(subjects(), search_bytes_, allowance_.histories, workers_);
     search_ = &search;
     search.seed(
         [&](u32 pair) {
@@ -292,7 +292,7 @@ class Narrower {
     std::vector<ValueAnswer> answers(inquiries_.size());
     const bool was_slow = is_slow();
     const double spent = seconds();
-    std::vector<belief::Tester> testers;
+    std::vector<belief::BestTester> testers;
     while (testers.empty()) on_either_device([&] { testers = search_->best_testers(); });
     workers_.for_ranges(inquiries_.size(), 1, [&](std::size_t place, std::size_t, std::size_t) {
       const auto pair = static_cast<u32>(place);
@@ -314,12 +314,12 @@ class Narrower {
     return answers;
   }
 
-  const Allowance& allowance_;
+  const NarrowingLimits& allowance_;
   GpuBroker& broker_;
   const kernels::Workers& workers_;
   std::deque<Inquiry> inquiries_;
   std::vector<u32> open_;
-  belief::Search* search_ = nullptr;
+  belief::BeliefSearch* search_ = nullptr;
   u64 search_bytes_ = 0;
   u64 table_bytes_ = 0;
   double longest_turn_;
@@ -334,7 +334,7 @@ class Narrower {
 }  // namespace
 
 std::vector<ValueAnswer> narrow(std::span<const ValueQuestion> questions,
-                                const Allowance& allowance, GpuBroker& broker,
+                                const NarrowingLimits& allowance, GpuBroker& broker,
                                 const kernels::Workers& workers) {
   if (questions.empty()) return {};
   return Narrower(questions, allowance, broker, workers).run();

@@ -66,7 +66,7 @@ class GpuBroker {
   virtual void on_failure(const kernels::GpuError& error) = 0;
 };
 
-struct Allowance {
+struct NarrowingLimits {
   /// For each pair, if it had a thread to itself.
   double seconds;
   /// For each pair, in place of the clock.
@@ -78,7 +78,7 @@ struct Allowance {
 };
 
 std::vector<ValueAnswer> narrow(std::span<const ValueQuestion> questions,
-                                const Allowance& allowance, GpuBroker& broker,
+                                const NarrowingLimits& allowance, GpuBroker& broker,
                                 const kernels::Workers& workers);
 
 }  // namespace tracegap

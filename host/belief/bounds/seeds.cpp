@@ -14,7 +14,7 @@ constexpr double kSecondsPerHistory = 1e-6;
 }  // namespace
 
 std::vector<belief::Trace> first_seeds(const ValueQuestion& question, const Predictors& systems,
-                                       const Allowance& allowance) {
+                                       const NarrowingLimits& allowance) {
   const double seconds = allowance.histories
                              ? static_cast<double>(*allowance.histories) * kSecondsPerHistory
                              : std::max(allowance.seconds, 0.0);

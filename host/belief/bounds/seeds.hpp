@@ -9,6 +9,6 @@ namespace tracegap {
 /// Its witness, and where few rows were changed, traces that head for them. `systems` are the
 /// question's, tabulated. They take a small part of the allowance.
 std::vector<belief::Trace> first_seeds(const ValueQuestion& question, const Predictors& systems,
-                                       const Allowance& allowance);
+                                       const NarrowingLimits& allowance);
 
 }  // namespace tracegap

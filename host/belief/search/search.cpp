@@ -37,10 +37,10 @@ struct Children {
   std::vector<u32> next;
 };
 
-Tester tester_from(std::span<const Test> tests, const Children& children, u32 root) {
+BestTester tester_from(std::span<const Test> tests, const Children& children, u32 root) {
   // By more than rounding, so that the first of equals is kept.
   constexpr double kWeightier = 1 + 1e-6;
-  Tester tester;
+  BestTester tester;
   std::vector<u32> places{root};
   std::vector<Policy::Branch> branches;
   u32 top = root;
@@ -77,8 +77,8 @@ Scorer scorer_for(const AlignedPair& pair, Objective objective, double gamma) {
   return {objective, pair.reset_step, gamma, are_tables ? 0 : kPsrZero};
 }
 
-Search::Search(std::span<const Subject> subjects, u64 max_bytes, std::optional<u64> budget,
-               const kernels::Workers& workers)
+BeliefSearch::BeliefSearch(std::span<const Subject> subjects, u64 max_bytes,
+                           std::optional<u64> budget, const kernels::Workers& workers)
     : systems_(systems_of(subjects)),
       max_bytes_(max_bytes),
       budget_(budget),
@@ -95,12 +95,12 @@ Search::Search(std::span<const Subject> subjects, u64 max_bytes, std::optional<u
   }
 }
 
-void Search::rescale(u32 pair) {
+void BeliefSearch::rescale(u32 pair) {
   pairs_[pair].scale = static_cast<float>(std::max(lower(pair), kLeastReward));
 }
 
-void Search::seed(const std::function<std::vector<Trace>(u32 pair)>& traces_for,
-                  const std::function<bool()>& keep_going) {
+void BeliefSearch::seed(const std::function<std::vector<Trace>(u32 pair)>& traces_for,
+                        const std::function<bool()>& keep_going) {
   on_cpu_.for_each_tree(pairs_, [&](u32 pair, Walker& walker) {
     pairs_[pair].effort = 1;
     for (const Trace& trace : traces_for(pair)) {
@@ -113,7 +113,7 @@ void Search::seed(const std::function<std::vector<Trace>(u32 pair)>& traces_for,
   });
 }
 
-double Search::next_effort(u32 pair) const {
+double BeliefSearch::next_effort(u32 pair) const {
   double growth = kEffortGrowth;
   if (budget_) {
     // The histories grow about as the effort does.
@@ -125,12 +125,12 @@ double Search::next_effort(u32 pair) const {
   return std::max({records_[pair].effort * growth, least, 1.0});
 }
 
-bool Search::can_go_on(u32 pair) const {
+bool BeliefSearch::can_go_on(u32 pair) const {
   return !records_[pair].is_retired && !has_spent_budget(pair) && !out_of_memory() &&
          std::isfinite(lower(pair)) && next_effort(pair) < kMostEffort;
 }
 
-void Search::run_pass(const std::function<bool()>& keep_going) {
+void BeliefSearch::run_pass(const std::function<bool()>& keep_going) {
   for (u32 pair = 0; pair < pairs_.size(); ++pair) {
     pairs_[pair].effort = can_go_on(pair) ? static_cast<float>(next_effort(pair)) : 0;
     rescale(pair);
@@ -143,34 +143,34 @@ void Search::run_pass(const std::function<bool()>& keep_going) {
   }
 }
 
-double Search::recent_gain(u32 pair) const {
+double BeliefSearch::recent_gain(u32 pair) const {
   const std::vector<Milestone>& passes = records_[pair].passes;
   const auto later =
       std::ranges::upper_bound(passes, histories(pair) / 4, {}, &Milestone::histories);
   return later == passes.begin() || lower(pair) == 0 ? 1 : 1 - later[-1].lower / lower(pair);
 }
 
-bool Search::suits_gpu() const {
+bool BeliefSearch::suits_gpu() const {
   return std::ranges::all_of(systems_, [](const Predictors* systems) {
     return std::ranges::all_of(std::array{systems->filter(0), systems->filter(1)},
                                [](const Filter* each) { return each && each->shown(); });
   });
 }
 
-void Search::move_to(kernels::Gpu& gpu, u64 max_bytes) {
+void BeliefSearch::move_to(kernels::Gpu& gpu, u64 max_bytes) {
   before_moving_ = {pairs_, records_};
   on_gpu_ = plant_on_gpu(gpu, systems_, pairs_, on_cpu_.cells(), max_bytes, workers_);
   in_use_ = on_gpu_.get();
 }
 
-void Search::return_to_cpu() {
+void BeliefSearch::return_to_cpu() {
   if (!on_gpu_) return;
   in_use_ = &on_cpu_;
   on_gpu_.reset();
   std::tie(pairs_, records_) = std::move(before_moving_);
 }
 
-std::vector<Tester> Search::best_testers() {
+std::vector<BestTester> BeliefSearch::best_testers() {
   // The subtrees at one depth share no histories, so few of them can each hold this share.
   const u64 most_tests = max_bytes_ / kBytesPerTest;
   u64 histories = 0;
@@ -185,7 +185,7 @@ std::vector<Tester> Search::best_testers() {
   Children children{std::vector<u32>(tests.size()), std::vector<u32>(tests.size())};
   for (auto place = static_cast<u32>(pairs_.size()); place < tests.size(); ++place)
     children.next[place] = std::exchange(children.first[tests[place].parent], place);
-  std::vector<Tester> testers(pairs_.size());
+  std::vector<BestTester> testers(pairs_.size());
   workers_.for_ranges(testers.size(), 1, [&](std::size_t pair, std::size_t, std::size_t) {
     testers[pair] = tester_from(tests, children, static_cast<u32>(pair));
   });

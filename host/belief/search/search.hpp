@@ -22,7 +22,7 @@ struct Subject {
   u32 steps;  ///< The horizon, plus 1 for a reset step.
 };
 
-struct Tester {
+struct BestTester {
   std::vector<Policy::Node> policy;
   /// The history and the action that add most to the value, if any add something.
   std::optional<std::pair<std::vector<IndexedStep>, u32>> weightiest;
@@ -30,12 +30,12 @@ struct Tester {
 
 /// Searches many pairs together, in passes of growing effort. What a whole pass finds for a pair
 /// does not depend on the other pairs, the threads or the device.
-class Search {
+class BeliefSearch {
  public:
   /// With a budget, a pair ends with the pass that reaches so many histories. A pass that would
   /// take it to four times as many is cut short.
-  Search(std::span<const Subject> subjects, u64 max_bytes, std::optional<u64> budget,
-         const kernels::Workers& workers);
+  BeliefSearch(std::span<const Subject> subjects, u64 max_bytes, std::optional<u64> budget,
+               const kernels::Workers& workers);
 
   /// Puts the histories of each pair's traces in its tree, as far as the horizon. Only on the CPU.
   /// Each pair's first trace comes whatever `keep_going` says. Any thread may call the two.
@@ -73,7 +73,7 @@ class Search {
   [[nodiscard]] u64 work() const { return on_cpu_.work(); }
   /// A GPU may find testers too large for the host's memory. Their least rewarding parts are then
   /// left out.
-  [[nodiscard]] std::vector<Tester> best_testers();
+  [[nodiscard]] std::vector<BestTester> best_testers();
 
  private:
   struct Milestone {

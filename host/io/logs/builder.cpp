@@ -255,7 +255,7 @@ void LogBuilder::move_actions_down() {
 
 void LogBuilder::find_resets() {
   if (log_.starts.back() == 0) return;
-  const Series& actions = log_.actions;
+  const LogSeries& actions = log_.actions;
   log_.observed_at_reset = marks_.index_at(0) == kImpliedReset;
   if (!actions.is_absent()) {
     bool all_end_blank = true;

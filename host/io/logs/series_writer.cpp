@@ -142,7 +142,7 @@ u64 SeriesWriter::bytes() const {
          symbols_.size() * sizeof(std::string);
 }
 
-Series SeriesWriter::finish(const Location& file) && {
+LogSeries SeriesWriter::finish(const Location& file) && {
   const u64 count = symbols_.size();
   if (count > kFewNumbers && looks_real() &&
       (2 * count > series_.codes.size() || fractions_seldom_recur()))

@@ -21,7 +21,7 @@ class SeriesWriter {
   void select(const PackedColumn& rows) { series_.select(rows); }
   [[nodiscard]] bool is_blank(u64 row) const { return series_.is_blank(row); }
   [[nodiscard]] u64 bytes() const;
-  Series finish(const Location& file) &&;
+  LogSeries finish(const Location& file) &&;
 
  private:
   void learn(std::string_view text, const Location& row);
@@ -35,7 +35,7 @@ class SeriesWriter {
 
   std::string_view what_;
   bool is_a_number_;
-  Series series_;
+  LogSeries series_;
   /// The texts as they are written, the code of each, and the symbols that they stand for.
   Dictionary texts_;
   std::vector<u32> code_of_text_;

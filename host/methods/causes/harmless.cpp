@@ -56,13 +56,13 @@ ReachableRows::ReachableRows(const PairedTables& tables)
   }
 }
 
-bool ReachableRows::has(const TableRow& row) const {
+bool ReachableRows::has(const ModelRow& row) const {
   if (row.table == ChangedEntry::Table::kStart) return true;
-  return row.state != TableRow::kEvery ? states_[row.state]
+  return row.state != ModelRow::kEvery ? states_[row.state]
                                        : arrivals_[std::size_t{row.next} * actions_ + row.action];
 }
 
-bool can_be_swapped(const PairedTables& tables, const TableRow& row, u64 max_bytes,
+bool can_be_swapped(const PairedTables& tables, const ModelRow& row, u64 max_bytes,
                     const std::function<bool()>& keep_going) {
   const u64 entries = entries_of(tables.pair().systems[0]) + entries_of(tables.pair().systems[1]);
   if (entries > std::min(kMostSwappedEntries, max_bytes / 2 / kBytesPerSwappedEntry)) return false;

@@ -12,7 +12,7 @@ class ReachableRows {
  public:
   explicit ReachableRows(const PairedTables& tables);
 
-  [[nodiscard]] bool has(const TableRow& row) const;
+  [[nodiscard]] bool has(const ModelRow& row) const;
 
  private:
   u32 actions_;
@@ -22,7 +22,7 @@ class ReachableRows {
 
 /// Whether each model stays equivalent to itself when it takes the other's row. False where that
 /// was not decided within the limits.
-bool can_be_swapped(const PairedTables& tables, const TableRow& row, u64 max_bytes,
+bool can_be_swapped(const PairedTables& tables, const ModelRow& row, u64 max_bytes,
                     const std::function<bool()>& keep_going);
 
 }  // namespace tracegap::explanation

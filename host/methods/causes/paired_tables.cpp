@@ -111,10 +111,10 @@ std::span<const Weighted> PairedTables::emission(std::size_t side, u32 index) co
   return sides_[side]->emissions[index];
 }
 
-std::span<const Weighted> PairedTables::emission(std::size_t side, const TableRow& row) const {
+std::span<const Weighted> PairedTables::emission(std::size_t side, const ModelRow& row) const {
   const Dynamics& tables = *sides_[side];
   return emission(side,
-                  row.state == TableRow::kEvery
+                  row.state == ModelRow::kEvery
                       ? arrivals_[side][std::size_t{row.next} * tables.actions + row.action]
                       : transition_to(tables.from(row.state, row.action), row.next)->emission);
 }
@@ -134,7 +134,7 @@ bool PairedTables::goes_by_arrival(u32 next, u32 action) const {
 }
 
 template <class Visit>
-void PairedTables::for_each_change(const TableRow& row, Visit visit) const {
+void PairedTables::for_each_change(const ModelRow& row, Visit visit) const {
   const auto if_changed = [&](u64 index, double first, double second) {
     if (is_changed(first, second)) visit(index, first, second);
   };
@@ -158,21 +158,21 @@ void PairedTables::for_each_change(const TableRow& row, Visit visit) const {
   }
 }
 
-std::size_t PairedTables::count_entries(const TableRow& row) const {
+std::size_t PairedTables::count_entries(const ModelRow& row) const {
   std::size_t count = 0;
   for_each_change(row, [&](u64, double, double) { ++count; });
   return count;
 }
 
-std::vector<ChangedEntry> PairedTables::entries(const TableRow& row) const {
+std::vector<ChangedEntry> PairedTables::entries(const ModelRow& row) const {
   const auto state_named = [&](u64 state) {
-    return state == TableRow::kEvery ? "" : states_.name(state);
+    return state == ModelRow::kEvery ? "" : states_.name(state);
   };
   std::vector<ChangedEntry> found;
   double total = 0;
   for_each_change(row, [&](u64 index, double first, double second) {
     ChangedEntry& entry = found.emplace_back(
-        ChangedEntry{row.table, row.action == TableRow::kEvery ? "" : pair_.actions[row.action],
+        ChangedEntry{row.table, row.action == ModelRow::kEvery ? "" : pair_.actions[row.action],
                      state_named(row.state), state_named(row.next), "", first, second,
                      std::abs(first - second)});
     total += entry.share;
@@ -200,12 +200,12 @@ void PairedTables::find_changes() {
   for (u32 state = 0; state < states_.size(); ++state) {
     for (u32 action = 0; action < actions; ++action) {
       const std::size_t place = std::size_t{state} * actions + action;
-      const TableRow row{Table::kTransition, state, action};
+      const ModelRow row{Table::kTransition, state, action};
       transitions_differ_[place] = count_entries(row) > 0;
       if (transitions_differ_[place]) changed_.push_back(row);
       if (goes_by_arrival(state, action) &&
           emissions_differ(arrivals_[0][place], arrivals_[1][place]))
-        changed_.push_back({Table::kObservation, TableRow::kEvery, action, state});
+        changed_.push_back({Table::kObservation, ModelRow::kEvery, action, state});
       for_each_next(
           sides_[0]->transitions[place], sides_[1]->transitions[place],
           [&](u32 next, const Transition& a, const Transition& b) {
@@ -216,23 +216,23 @@ void PairedTables::find_changes() {
   }
 }
 
-std::optional<TableRow> PairedTables::changed_transitions(u32 state, u32 action) const {
+std::optional<ModelRow> PairedTables::changed_transitions(u32 state, u32 action) const {
   if (!transitions_differ_[std::size_t{state} * sides_[0]->actions + action]) return {};
-  return is_reset(state) ? TableRow{Table::kStart} : TableRow{Table::kTransition, state, action};
+  return is_reset(state) ? ModelRow{Table::kStart} : ModelRow{Table::kTransition, state, action};
 }
 
-std::optional<TableRow> PairedTables::changed_observations(u32 state, u32 action,
+std::optional<ModelRow> PairedTables::changed_observations(u32 state, u32 action,
                                                            const Transition& first,
                                                            const Transition& second) const {
   if (is_reset(state) || first.probability == 0 || second.probability == 0 ||
       !emissions_differ(first.emission, second.emission))
     return {};
-  return TableRow{Table::kObservation,
-                  goes_by_arrival(first.next, action) ? TableRow::kEvery : state, action,
+  return ModelRow{Table::kObservation,
+                  goes_by_arrival(first.next, action) ? ModelRow::kEvery : state, action,
                   first.next};
 }
 
-Dynamics PairedTables::with_others_row(std::size_t side, const TableRow& row) const {
+Dynamics PairedTables::with_others_row(std::size_t side, const ModelRow& row) const {
   const Dynamics& own = *sides_[side];
   const Dynamics& other = *sides_[1 - side];
   Dynamics mixed{own.states,
@@ -259,7 +259,7 @@ Dynamics PairedTables::with_others_row(std::size_t side, const TableRow& row) co
       const bool is_taken = changed_transitions(state, action) == row;
       const bool shows_others = row.table == Table::kObservation && row.action == action &&
                                 !is_reset(state) &&
-                                (row.state == TableRow::kEvery || row.state == state);
+                                (row.state == ModelRow::kEvery || row.state == state);
       for (Transition step : (is_taken ? other : own).from(state, action)) {
         if (is_taken) step.emission = emission_for(state, action, step);
         if (shows_others && step.next == row.next) step.emission = others_emission;

@@ -10,7 +10,7 @@ namespace tracegap::explanation {
 
 struct Shares {
   /// They add up to `value`.
-  std::map<TableRow, double> by_row;
+  std::map<ModelRow, double> by_row;
   double value = 0;
   /// Whether no history was left out for its weight.
   bool is_whole = true;

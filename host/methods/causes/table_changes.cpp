@@ -20,7 +20,7 @@ constexpr double kLeastSharedValue = 1e-24;
 constexpr std::size_t kMostSwaps = 256;
 
 struct CreditedRow {
-  TableRow row;
+  ModelRow row;
   double credit;
   bool is_harmless;
 };
@@ -56,24 +56,24 @@ Shares best_shares(const PairedTables& tables, const KnownDifference& known, dou
 template <class IsHarmless>
 std::vector<CreditedRow> by_credit(const PairedTables& tables, const Shares& shares,
                                    IsHarmless is_harmless) {
-  const auto state_of = [&](const TableRow& row) {
+  const auto state_of = [&](const ModelRow& row) {
     return std::min({row.state, row.next, tables[0].states});
   };
   std::vector<bool> is_reached(tables[0].states + 1);
   for (const auto& [row, credit] : shares.by_row) is_reached[state_of(row)] = true;
-  const auto credit_of = [&](const TableRow& row) {
+  const auto credit_of = [&](const ModelRow& row) {
     const auto found = is_reached[state_of(row)] ? shares.by_row.find(row) : shares.by_row.end();
     return found != shares.by_row.end() ? found->second : 0;
   };
   std::vector<CreditedRow> rows;
   reserve_large(rows, tables.changed_rows().size());
-  for (const TableRow& row : tables.changed_rows()) {
+  for (const ModelRow& row : tables.changed_rows()) {
     if (const double credit = credit_of(row); credit != 0)
       rows.push_back({row, credit, is_harmless(row)});
   }
   std::ranges::stable_sort(rows, std::greater(),
                            [](const CreditedRow& each) { return std::abs(each.credit); });
-  for (const TableRow& row : tables.changed_rows()) {
+  for (const ModelRow& row : tables.changed_rows()) {
     if (credit_of(row) == 0) rows.push_back({row, 0, is_harmless(row)});
   }
   return rows;
@@ -123,13 +123,13 @@ std::optional<TableChanges> table_changes(const Model& first, const Model& secon
     return [&, end] { return keep_going() && stopwatch.seconds() < end; };
   };
   if (known.are_equivalent)
-    return listed(tables, by_credit(tables, {}, [](const TableRow&) { return true; }));
+    return listed(tables, by_credit(tables, {}, [](const ModelRow&) { return true; }));
 
   const Shares shares =
       best_shares(tables, known, gamma, WorkBudget(max_bytes, until(seconds / 2)));
   const ReachableRows reach(tables);
   std::vector<CreditedRow> rows =
-      by_credit(tables, shares, [&](const TableRow& row) { return !reach.has(row); });
+      by_credit(tables, shares, [&](const ModelRow& row) { return !reach.has(row); });
   const auto in_time = until(seconds);
   std::size_t swaps = 0;
   // The row with the most credit is taken to matter.

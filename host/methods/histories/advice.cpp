@@ -146,7 +146,7 @@ ModelAdvice consult(const Predictors& given, const TreeSettings& settings, Tree&
     return belief::Subject{&models, belief::scorer_for(models.pair(), objective, settings.gamma),
                            steps};
   };
-  belief::Search search(
+  belief::BeliefSearch search(
       std::array{subject(belief::Objective::kDivergence), subject(belief::Objective::kEvidence)},
       bytes, std::nullopt, alone);
   auto directed =
@@ -193,7 +193,7 @@ ModelAdvice consult(const Predictors& given, const TreeSettings& settings, Tree&
   if (evidence() >= kHopelessEvidence) search_until(kSafeEvidence, kSlicesForVerdict);
 
   Planter planter{models, settings, tree};
-  for (const belief::Tester& tester : search.best_testers())
+  for (const belief::BestTester& tester : search.best_testers())
     planter.plant(tester.policy, 0, kRoot, models.starts(), {1, 1});
   planter.conclude(advice);
   return advice;

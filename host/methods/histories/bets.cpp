@@ -32,7 +32,7 @@ struct FreshCounts {
   double second = 0;
 
   /// Valid until the thread's next call.
-  static const FreshCounts& at(const RoundCounts& round, EdgeId edge) {
+  static const FreshCounts& at(const PlayedCounts& round, EdgeId edge) {
     thread_local FreshCounts kept;
     FreshCounts& fresh = kept;
     fresh.by_observation.clear();
@@ -153,7 +153,7 @@ class EdgeBets final : public BetFamily {
   EdgeBets(const EdgeSummaries& summaries, const kernels::Workers& workers)
       : summaries_(summaries), workers_(workers) {}
 
-  double settle(const RoundCounts& round) override {
+  double settle(const PlayedCounts& round) override {
     stakes_.open(gather<std::pair<float, u32>>(summaries_.changed_edges(), workers_,
                                                [&](EdgeId edge, auto& found) {
                                                  const float hint = summaries_[edge].hint;
@@ -193,7 +193,7 @@ class ContextBets final : public BetFamily {
         {spec.actions * (before + 1), kMostPools, spec.max_bytes / kTreeBytesPerPool + 1}));
   }
 
-  double settle(const RoundCounts& round) override {
+  double settle(const PlayedCounts& round) override {
     std::vector<u32> touched;
     u32 numbered = numbered_;
     for (const EdgeId edge : round.edges.first(std::min(round.most_pooled, round.edges.size()))) {
@@ -281,7 +281,7 @@ class ModelBets final : public BetFamily {
  public:
   explicit ModelBets(std::span<const KnownEdge> edges) : edges_(edges) {}
 
-  double settle(const RoundCounts& round) override {
+  double settle(const PlayedCounts& round) override {
     for (const EdgeId edge : round.edges) {
       if (edge.value >= edges_.size()) break;
       if (edges_[edge.value].reward == 0) continue;
@@ -325,7 +325,7 @@ std::unique_ptr<BetFamily> bets_by_models(std::span<const KnownEdge> edges) {
 }
 
 // A bet needs a hint from an earlier round, so an edge's first visits win nothing.
-double gross_evidence_in(const RoundCounts& round, double enough) {
+double gross_evidence_in(const PlayedCounts& round, double enough) {
   double evidence = 0;
   for (const EdgeId edge : round.edges) {
     if (evidence >= enough) break;

@@ -12,7 +12,7 @@
 namespace tracegap::histories {
 
 /// What a round brought.
-struct RoundCounts {
+struct PlayedCounts {
   const Tree& tree;  ///< As it was before the round.
   const kernels::Counts& counts;
   std::span<const EdgeId> edges;  ///< Its `touched_edges`.
@@ -29,7 +29,7 @@ class BetFamily {
 
   /// Returns the log of the e-value of all rounds so far. Its bets must keep the contract of
   /// host/stats/e_process.hpp.
-  virtual double settle(const RoundCounts& round) = 0;
+  virtual double settle(const PlayedCounts& round) = 0;
   /// The first system's chance of the branch less the second's, as a share of their mean, as far
   /// as this family would bet on it.
   [[nodiscard]] virtual double tilt(const Tree& tree, const BranchId& branch) const = 0;
@@ -51,6 +51,6 @@ std::unique_ptr<BetFamily> bets_by_context(SharedContext context, const TreeSpec
 std::unique_ptr<BetFamily> bets_by_models(std::span<const KnownEdge> edges);
 
 /// The log wealth that a gross difference would have won in the round, counted only up to `enough`.
-double gross_evidence_in(const RoundCounts& round, double enough);
+double gross_evidence_in(const PlayedCounts& round, double enough);
 
 }  // namespace tracegap::histories

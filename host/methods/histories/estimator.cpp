@@ -213,7 +213,7 @@ class Estimator {
     result_.process_steps += tree_.absorb(played.counts, touched, workers_);
   }
 
-  void settle(const RoundCounts& round) {
+  void settle(const PlayedCounts& round) {
     evidence_lacking_ -= gross_evidence_in(round, evidence_lacking_);
     if (bets_.empty() || portfolio_.p_value() == stats::kSmallestPValue) return;
     std::vector<double> log_wealths(bets_.size());

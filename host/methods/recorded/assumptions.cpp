@@ -82,7 +82,7 @@ bool actions_react(const Episodes& episodes) {
 }
 
 bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners,
-                        const Settings& settings) {
+                        const RecordedSettings& settings) {
   std::vector<stats::Contrast> contrasts;
   for (const auto& winner : winners) add_contrasts(sides, winner.example, contrasts);
   return !winners.empty() &&

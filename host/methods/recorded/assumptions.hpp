@@ -14,6 +14,6 @@ bool actions_react(const Episodes& episodes);
 /// Whether what the winners bet on varies between stretches of each side's episodes by enough to
 /// explain the gap. Both sides must have episodes.
 bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners,
-                        const Settings& settings);
+                        const RecordedSettings& settings);
 
 }  // namespace tracegap::recorded

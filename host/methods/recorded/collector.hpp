@@ -18,7 +18,7 @@ class Collector {
  public:
   /// A side has a store, or else is the runner's or a model. All must outlive this.
   Collector(std::array<std::optional<EpisodeStore>, 2>& stores, std::optional<Runner>& runner,
-            std::optional<u64> given_episodes, u64 most_episodes, const Settings& settings,
+            std::optional<u64> given_episodes, u64 most_episodes, const RecordedSettings& settings,
             RunContext& context)
       : stores_(stores),
         runner_(runner),
@@ -53,7 +53,7 @@ class Collector {
   std::optional<Runner>& runner_;
   std::optional<u64> given_episodes_;
   u64 most_episodes_;
-  const Settings& settings_;
+  const RecordedSettings& settings_;
   RunContext& context_;
   std::optional<std::string> failure_;
   bool has_reached_a_size_ = false;

@@ -24,7 +24,7 @@ constexpr u64 kMostCheckedEpisodes = 8192;
 /// The actions' ranges only scale features, so a log's first rows give them.
 constexpr u64 kRowsForRanges = 100'000;
 
-std::vector<ActionRange> ranges_in(const logs::Series& actions) {
+std::vector<ActionRange> ranges_in(const logs::LogSeries& actions) {
   std::vector<ActionRange> ranges;
   for (const logs::PackedColumn& column : actions.numbers) {
     ActionRange& range = ranges.emplace_back(ActionRange{0, 0});
@@ -37,7 +37,7 @@ std::vector<ActionRange> ranges_in(const logs::Series& actions) {
 }
 
 /// The numbers that a series' symbols spell, end to end. Throws `Error` unless each has `width`.
-std::vector<double> spelled_numbers(const logs::Series& series, std::size_t width,
+std::vector<double> spelled_numbers(const logs::LogSeries& series, std::size_t width,
                                     const std::string& whose) {
   std::vector<double> numbers(series.numbers.size());
   require(series.is_real() ||
@@ -58,7 +58,7 @@ std::vector<double> spelled_numbers(const logs::Series& series, std::size_t widt
 
 /// A log's actions or observations, as numbers. With a width of 0, they are the shared symbols'.
 struct SeriesReader {
-  const logs::Series* series;
+  const logs::LogSeries* series;
   std::vector<double> by_symbol;
 
   void read(u32 row, std::vector<double>& to) const {
@@ -71,7 +71,7 @@ struct SeriesReader {
 
 class CriticRun {
  public:
-  CriticRun(const Recordings& recordings, const CriticPlan& plan, Settings settings)
+  CriticRun(const Recordings& recordings, const CriticPlan& plan, RecordedSettings settings)
       : stores_(recordings.stores),
         runner_(recordings.runner),
         collector_(recordings.collector),
@@ -178,8 +178,8 @@ class CriticRun {
     };
     while (columns_[side].size() <= part) {
       const Log& log = store.parts()[columns_[side].size()];
-      const logs::Series& actions = log.data().actions;
-      const logs::Series& shown = log.data().observations;
+      const logs::LogSeries& actions = log.data().actions;
+      const logs::LogSeries& shown = log.data().observations;
       require(action_width_ > 0 || !actions.is_real(),
               log.name() + " has real numbers for actions, and the other side lists its actions.");
       require(observation_width_ > 0 || !shown.is_real(),
@@ -325,7 +325,7 @@ class CriticRun {
   Collector& collector_;
   TokenEncoding& encoding_;
   CriticPlan plan_;
-  Settings settings_;
+  RecordedSettings settings_;
   /// Counts the steps that the critic has read against its budget.
   RunContext read_;
   live::Descriptions both_;
@@ -343,7 +343,8 @@ class CriticRun {
 }  // namespace
 
 CriticReading run_critic(const Recordings& recordings, const CriticPlan& plan,
-                         const Settings& settings, RunContext& context, Comparison& result) {
+                         const RecordedSettings& settings, RunContext& context,
+                         Comparison& result) {
   return CriticRun(recordings, plan, settings).run(context, result);
 }
 

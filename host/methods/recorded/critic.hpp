@@ -40,6 +40,6 @@ struct Recordings {
 
 /// Adds the critic's answer to `result`.
 CriticReading run_critic(const Recordings& recordings, const CriticPlan& plan,
-                         const Settings& settings, RunContext& context, Comparison& result);
+                         const RecordedSettings& settings, RunContext& context, Comparison& result);
 
 }  // namespace tracegap::recorded

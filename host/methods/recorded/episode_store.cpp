@@ -26,7 +26,7 @@ u64 fingerprint_of(const LogData& log) {
   constexpr u64 kRowsRead = 1 << 16;
   const u64 rows = log.starts.back();
   u64 hash = hashed(rows, log.episodes());
-  for (const logs::Series* series : {&log.actions, &log.observations}) {
+  for (const logs::LogSeries* series : {&log.actions, &log.observations}) {
     const logs::PackedColumn& column = series->is_real() ? series->numbers[0] : series->codes;
     for (u64 row = 0; row < column.size(); row += rows / kRowsRead + 1)
       hash = hashed(hash, std::bit_cast<u64>(column[row]));
@@ -40,7 +40,7 @@ u64 content_of(const LogData& log, u32 episode) {
   const u32 first = log.starts[episode];
   const u32 rows = log.starts[episode + 1] - first;
   u64 hash = rows;
-  for (const logs::Series* series : {&log.actions, &log.observations}) {
+  for (const logs::LogSeries* series : {&log.actions, &log.observations}) {
     if (series->is_absent()) continue;
     const logs::PackedColumn& column = series->is_real() ? series->numbers[0] : series->codes;
     for (u32 back = 1; back <= rows; back += rows / kRowsRead + 1)
@@ -65,7 +65,7 @@ std::array<stats::Series, 2> sort_keys_of(const Symbols& symbols) {
 }
 
 /// By the first step at which the episodes are not all alike.
-bool is_sorted_by_content(const LogData& log, const logs::Series& series) {
+bool is_sorted_by_content(const LogData& log, const logs::LogSeries& series) {
   if (series.is_absent()) return false;
   const std::array<stats::Series, 2> by_symbol = sort_keys_of(series.names);
   for (u32 level = 0;; ++level) {

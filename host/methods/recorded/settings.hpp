@@ -5,7 +5,7 @@
 namespace tracegap::recorded {
 
 /// What the tests of recorded episodes are told.
-struct Settings : transitions::CriticSettings {
+struct RecordedSettings : transitions::CriticSettings {
   /// Of the divergence.
   u32 horizon;
   double gamma;

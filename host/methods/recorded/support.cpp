@@ -76,7 +76,7 @@ Policy Support::policy_of(const std::vector<const Edge*>& chosen,
   return policy;
 }
 
-void Support::conclude(const TokenEncoding& terms, const Settings& settings,
+void Support::conclude(const TokenEncoding& terms, const RecordedSettings& settings,
                        Comparison& result) const {
   const std::vector<const Edge*> chosen = choose();
   const stats::ValueEstimator estimator(settings.alpha);

@@ -38,7 +38,8 @@ class Support {
   }
 
   /// Fills in the estimate and the policy. The verdict must be there.
-  void conclude(const TokenEncoding& terms, const Settings& settings, Comparison& result) const;
+  void conclude(const TokenEncoding& terms, const RecordedSettings& settings,
+                Comparison& result) const;
 
  private:
   enum Half : std::size_t { kChoosing, kMeasuring };

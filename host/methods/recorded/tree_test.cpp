@@ -17,7 +17,7 @@ constexpr u64 kSampledRewards = 200'000;
 
 class TreeTest {
  public:
-  TreeTest(const Recordings& recordings, const TreePlan& plan, const Settings& settings,
+  TreeTest(const Recordings& recordings, const TreePlan& plan, const RecordedSettings& settings,
            RunContext& context)
       : in_(recordings), plan_(plan), settings_(settings), context_(context) {
     if (settings.episode_limit)
@@ -137,7 +137,8 @@ class TreeTest {
            2 * paid.share_compared >= plain.share_compared;
   }
 
-  [[nodiscard]] LogComparison::Habit answer_of(const BetResult& bets, auto witness_of) const {
+  [[nodiscard]] LogComparison::RecordingTest answer_of(const BetResult& bets,
+                                                       auto witness_of) const {
     if (!rejects(bets) || bets.winners.empty()) return {bets.p_value};
     return {bets.p_value, witness_of(sides_, bets.winners[0].example)};
   }
@@ -181,7 +182,7 @@ class TreeTest {
 
   const Recordings& in_;
   TreePlan plan_;
-  const Settings& settings_;
+  const RecordedSettings& settings_;
   RunContext& context_;
   TokenEncoding& encoding_ = in_.encoding;
   const bool grows_ = in_.collector.grows(0) || in_.collector.grows(1);
@@ -194,7 +195,7 @@ class TreeTest {
 }  // namespace
 
 std::optional<TreeReading> run_tree(const Recordings& recordings, const TreePlan& plan,
-                                    const Settings& settings, RunContext& context,
+                                    const RecordedSettings& settings, RunContext& context,
                                     Comparison& result, LogComparison& logs) {
   return TreeTest(recordings, plan, settings, context).run(result, logs);
 }

@@ -34,7 +34,7 @@ struct TreeReading {
 
 /// Fills in the result and `logs`. It gives nothing if a sampler turns out to give real numbers.
 std::optional<TreeReading> run_tree(const Recordings& recordings, const TreePlan& plan,
-                                    const Settings& settings, RunContext& context,
+                                    const RecordedSettings& settings, RunContext& context,
                                     Comparison& result, LogComparison& logs);
 
 }  // namespace tracegap::recorded

@@ -32,7 +32,7 @@ bool is_a_process(const Sides& sides) {
 
 class Walk {
  public:
-  Walk(const Sides& sides, const Settings& settings, const std::function<bool()>& goes_on)
+  Walk(const Sides& sides, const RecordedSettings& settings, const std::function<bool()>& goes_on)
       : sides_(sides), encoding_(sides.encoding), settings_(settings), goes_on_(goes_on) {
     if (model_side_)
       likelihood_.emplace(*sides.forecaster, systems_, max_bytes_ / 8, [&] { return may_go_on(); });
@@ -287,7 +287,7 @@ class Walk {
 
   const Sides& sides_;
   const TokenEncoding& encoding_;
-  const Settings& settings_;
+  const RecordedSettings& settings_;
   const std::function<bool()>& goes_on_;
   const std::optional<u32> model_side_ = sides_.model_side();
   const u32 resets_ = encoding_.reset_step ? 1 : 0;
@@ -316,7 +316,7 @@ class Walk {
 
 }  // namespace
 
-WalkResult walk(const Sides& sides, const Settings& settings, const stats::Ledger& alpha,
+WalkResult walk(const Sides& sides, const RecordedSettings& settings, const stats::Ledger& alpha,
                 const std::function<bool()>& goes_on) {
   return Walk(sides, settings, goes_on).run(alpha);
 }

@@ -59,7 +59,7 @@ struct WalkResult {
 };
 
 /// If it is told to stop, its bets so far hold.
-WalkResult walk(const Sides& sides, const Settings& settings, const stats::Ledger& alpha,
+WalkResult walk(const Sides& sides, const RecordedSettings& settings, const stats::Ledger& alpha,
                 const std::function<bool()>& goes_on);
 
 }  // namespace tracegap::recorded

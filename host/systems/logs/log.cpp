@@ -39,13 +39,13 @@ bool read_numbers(std::string_view text, std::vector<double>& numbers) {
   return !numbers.empty();
 }
 
-u64 Series::bytes() const {
+u64 LogSeries::bytes() const {
   u64 total = codes.bytes();
   for (const PackedColumn& column : numbers) total += column.bytes();
   return total;
 }
 
-void Series::select(const PackedColumn& rows) {
+void LogSeries::select(const PackedColumn& rows) {
   codes.select(rows);
   for (PackedColumn& column : numbers) column.select(rows);
 }
@@ -63,7 +63,7 @@ Log part_of(const Log& log, std::span<const u32> episodes) {
     part.ids.intern(whole.ids[episode]);
     part.terminated.push_back(whole.terminated[episode]);
   }
-  for (Series* series : {&part.actions, &part.observations, &part.rewards}) series->select(rows);
+  for (LogSeries* series : {&part.actions, &part.observations, &part.rewards}) series->select(rows);
   return Log(std::make_shared<const LogData>(std::move(part)));
 }
 

@@ -11,7 +11,7 @@ namespace tracegap {
 namespace logs {
 
 /// The actions, observations or rewards of a log. Each row has a symbol, or real numbers.
-struct Series {
+struct LogSeries {
   [[nodiscard]] bool is_real() const { return !numbers.empty(); }
   [[nodiscard]] bool is_absent() const { return !is_real() && names.size() == 0; }
   [[nodiscard]] u32 symbol(u64 row) const { return codes.index_at(row) - 1; }
@@ -40,9 +40,9 @@ struct LogData {
 
   std::string name;
   std::vector<std::string> notes;
-  logs::Series actions;
-  logs::Series observations;
-  logs::Series rewards;
+  logs::LogSeries actions;
+  logs::LogSeries observations;
+  logs::LogSeries rewards;
   /// The value of each of `rewards.names`.
   std::vector<double> reward_values;
   /// The first row of each episode, and then the end.

@@ -89,7 +89,7 @@ class NewRewards {
 };
 
 /// A row's symbols, by next state. A row of emissions has them all under `kNone`.
-std::map<u32, std::vector<Weighted>> by_next_state(const TableRow& row) {
+std::map<u32, std::vector<Weighted>> by_next_state(const FittedRow& row) {
   std::map<u32, std::vector<Weighted>> symbols;
   for (const Entry& entry : row.entries)
     symbols[entry.next].push_back({entry.symbol, entry.probability});
@@ -140,7 +140,7 @@ ModelData with_given_rewards(const Tables& tables, const ModelData& given,
   const bool is_joint = tables.emission == Emission::kJoint;
   for (u32 next = 0; next < tables.states() && !is_joint; ++next) {
     for (u32 action = 0; action < tables.actions; ++action) {
-      const TableRow& row = tables.rows[tables.emission_row(next, action)];
+      const FittedRow& row = tables.rows[tables.emission_row(next, action)];
       const std::size_t own = std::size_t{tables.origins[next]} * tables.actions + action;
       model.emission_on_arrival.push_back(
           emissions.intern(row.is_free || tables.emission == Emission::kByState
@@ -159,7 +159,7 @@ ModelData with_given_rewards(const Tables& tables, const ModelData& given,
             {next, is_joint ? emissions.intern(shown) : model.emission_on_arrival[arrival], reward,
              probability});
       };
-      if (const TableRow& row = tables.rows[tables.transition_row(state, action)]; row.is_free) {
+      if (const FittedRow& row = tables.rows[tables.transition_row(state, action)]; row.is_free) {
         for (auto& [next, shown] : by_next_state(row))
           add(next, shown, rewards.of(origin, action, tables.origins[next]), normalised(shown));
       } else {
@@ -183,7 +183,7 @@ void set_start(const Tables& tables, const ModelData& given, const OutcomeTable&
   for (auto& [state, shown] : by_next_state(tables.rows[0])) {
     const double chance = start.emplace_back(state, normalised(shown)).weight;
     if (!tables.is_joint(tables.reset())) {
-      const TableRow& emitted = tables.rows[tables.emission_row(state, tables.reset())];
+      const FittedRow& emitted = tables.rows[tables.emission_row(state, tables.reset())];
       has_changed = has_changed || emitted.is_free;
       shown = by_next_state(emitted)[kNone];
     }
@@ -244,7 +244,7 @@ Tables tables_of(const ModelData& model, bool shows_at_reset, OutcomeTable& voca
         tables.rows[tables.emission_row(state, action)].entries.push_back({kNone, seen, chance});
     }
   }
-  for (TableRow& row : tables.rows) row.normalise();
+  for (FittedRow& row : tables.rows) row.normalise();
   tables.symbols = vocabulary.symbols();
   return tables;
 }
@@ -289,8 +289,8 @@ std::vector<Refinement::Change> largest_changes(const Tables& tables, const Tabl
     if (changes.size() > kListed) changes.pop_back();
   };
   for (u32 row = 0; row < tables.rows.size() && !given.rows.empty(); ++row) {
-    const TableRow& now = tables.rows[row];
-    const TableRow& was = given.rows[tables.origin_of(row)];
+    const FittedRow& now = tables.rows[row];
+    const FittedRow& was = given.rows[tables.origin_of(row)];
     for (const Entry& entry : was.entries)
       record(row, entry, entry.probability, now.probability_of(entry));
     for (const Entry& entry : now.entries) {

@@ -18,7 +18,7 @@ Tables maximised(Tables tables, const Tables& earlier) {
   // Keeps products of probabilities far from underflow.
   constexpr double kLeastProbability = 1e-14;
   for (std::size_t index = 0; index < tables.rows.size(); ++index) {
-    TableRow& row = tables.rows[index];
+    FittedRow& row = tables.rows[index];
     const double visits = row.is_free ? row.visits() : 0;
     if (visits < kLeastVisits) continue;
     for (std::size_t i = 0; i < row.entries.size(); ++i) {
@@ -71,7 +71,7 @@ Fitted BaumWelch::counted(Tables tables) {
     parts[index] = std::move(part);
   });
 
-  for (TableRow& row : tables.rows) {
+  for (FittedRow& row : tables.rows) {
     for (Entry& entry : row.entries) entry.count = 0;
   }
   double log_likelihood = 0;

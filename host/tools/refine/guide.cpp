@@ -32,7 +32,7 @@ GatheringGuide::GatheringGuide(const Setting& setting, Random& random, const Tab
   operators_ = std::make_unique<Operators>(*tables);
   const std::size_t choices = std::size_t{tables->states()} * tables->actions;
   depth_ = static_cast<u32>(std::clamp<std::size_t>(kMostValues / choices, 1, setting.horizon));
-  for (const TableRow& row : tables->rows) {
+  for (const FittedRow& row : tables->rows) {
     visits_.push_back(row.visits());
     // A row with one outcome has only to be confirmed.
     doubts_.push_back(!row.is_free ? 0 : row.entries.size() > 1 ? 1 : 10 / (10 + row.visits()));

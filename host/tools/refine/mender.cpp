@@ -27,7 +27,7 @@ constexpr double kWork = 3e8;
 constexpr double kLeastPasses = 60;
 
 /// By EM's bound, the log-likelihood falls by no more than this if the row becomes the other.
-double most_lost(const TableRow& row, const TableRow& other) {
+double most_lost(const FittedRow& row, const FittedRow& other) {
   double loss = 0;
   for (const Entry& entry : row.entries)
     loss += entry.count * std::log(entry.probability / (other.probability_of(entry) + kLeak));
@@ -36,7 +36,7 @@ double most_lost(const TableRow& row, const TableRow& other) {
 
 }  // namespace
 
-const TableRow* Mender::given_row(const Tables& tables, u32 index) const {
+const FittedRow* Mender::given_row(const Tables& tables, u32 index) const {
   return given_.rows.empty() ? nullptr : &given_.rows[tables.origin_of(index)];
 }
 
@@ -45,10 +45,10 @@ double Mender::length_of_a_number() const {
   return std::log(static_cast<double>(passes_.episodes()) + 2) / 2;
 }
 
-double Mender::length_of(const TableRow& row, const Tables& tables, u32 index) const {
+double Mender::length_of(const FittedRow& row, const Tables& tables, u32 index) const {
   if (!row.is_free) return 0;
   double length = length_of_a_number() * static_cast<double>(row.entries.size() - 1);
-  const TableRow* given = given_row(tables, index);
+  const FittedRow* given = given_row(tables, index);
   for (const Entry& entry : row.entries) {
     if (given == nullptr || given->probability_of(entry) == 0)
       length += std::log(tables.width_of(index));
@@ -85,7 +85,7 @@ Fitted Mender::pruned(Fitted fit, double errors) {
   const double of_a_row = 1 + std::log(static_cast<double>(tables.rows.size()) /
                                        static_cast<double>(tables.free_rows() + 1));
   for (u32 index = 0; index < tables.rows.size() && pruning; ++index) {
-    TableRow& row = tables.rows[index];
+    FittedRow& row = tables.rows[index];
     if (!row.is_free) continue;
     const double most = std::ranges::max(row.entries, {}, &Entry::probability).probability;
     const double least = kIdleCount + errors * std::sqrt(row.visits());
@@ -93,7 +93,7 @@ Fitted Mender::pruned(Fitted fit, double errors) {
       return entry.count < least && entry.probability < most;
     });
     row.normalise();
-    const TableRow* given = given_row(tables, index);
+    const FittedRow* given = given_row(tables, index);
     if (given != nullptr && most_lost(row, *given) < of_a_row + length_of(row, tables, index))
       row = *given;
   }

@@ -31,10 +31,10 @@ class Mender {
 
  private:
   /// Null if the run began with nothing.
-  [[nodiscard]] const TableRow* given_row(const Tables& tables, u32 index) const;
+  [[nodiscard]] const FittedRow* given_row(const Tables& tables, u32 index) const;
   /// In nats: what it takes to describe a number, a row's entries, and all the changes.
   [[nodiscard]] double length_of_a_number() const;
-  [[nodiscard]] double length_of(const TableRow& row, const Tables& tables, u32 index) const;
+  [[nodiscard]] double length_of(const FittedRow& row, const Tables& tables, u32 index) const;
   [[nodiscard]] double length_of(const Tables& tables) const;
   [[nodiscard]] double score(const Fitted& fit) const;
 

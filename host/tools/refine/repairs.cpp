@@ -130,7 +130,7 @@ std::vector<Repair> find_repairs(const Tables& tables, BaumWelch& passes, u64 ma
 
 Tables with_repairs(Tables tables, const std::vector<Repair>& repairs) {
   for (const Repair& repair : repairs) {
-    TableRow& row = tables.rows[repair.row];
+    FittedRow& row = tables.rows[repair.row];
     row.is_free = true;
     for (Entry& entry : row.entries) entry.probability *= 1 - repair.outcome.probability;
     row.entries.push_back(repair.outcome);

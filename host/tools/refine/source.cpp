@@ -78,7 +78,7 @@ class LiveSource final : public EpisodeSource {
     try {
       const std::optional<double> seconds =
           is_model_ ? std::exchange(options.time_limit, {}) : std::nullopt;
-      const Job job{{.options = options, .tests_whole_episodes = true}, model, system_};
+      const PairJob job{{.options = options, .tests_whole_episodes = true}, model, system_};
       Comparison result = seconds ? compare_for(job, *seconds) : run_job(job);
       count(result);
       return result;

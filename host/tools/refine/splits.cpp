@@ -70,7 +70,7 @@ Tables with_split(Tables tables, u32 state, Random& random) {
   for (u32 slot = 0; slot < tables.rows_per_state(); ++slot)
     tables.rows.push_back(tables.rows[tables.row_at(state, slot)]);
   for (u32 index = 0, ways_in = 0; index < tables.rows.size(); ++index) {
-    TableRow& row = tables.rows[index];
+    FittedRow& row = tables.rows[index];
     const bool is_own =
         index > 0 && (tables.state_of(index) == state || tables.state_of(index) == copy);
     if (!is_own && std::ranges::count(row.entries, state, &Entry::next) == 0) continue;

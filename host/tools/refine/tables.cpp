@@ -17,18 +17,18 @@ std::pair<u32, u32> outcome_of(const Entry& entry) {
 
 }  // namespace
 
-double TableRow::visits() const {
+double FittedRow::visits() const {
   double sum = 0;
   for (const Entry& entry : entries) sum += entry.count;
   return sum;
 }
 
-double TableRow::probability_of(const Entry& outcome) const {
+double FittedRow::probability_of(const Entry& outcome) const {
   const auto found = std::ranges::equal_range(entries, outcome_of(outcome), {}, outcome_of);
   return found.empty() ? 0 : found[0].probability;
 }
 
-void TableRow::normalise() {
+void FittedRow::normalise() {
   consolidate(entries, outcome_of, &Entry::probability);
   tracegap::normalise(entries, &Entry::probability);
 }
@@ -40,7 +40,7 @@ double Tables::width_of(u32 row) const {
 }
 
 std::size_t Tables::free_rows() const {
-  return static_cast<std::size_t>(std::ranges::count_if(rows, &TableRow::is_free));
+  return static_cast<std::size_t>(std::ranges::count_if(rows, &FittedRow::is_free));
 }
 
 Tables random_tables(Tables shape, u32 states, Random& random) {

@@ -39,7 +39,7 @@ struct Entry {
   double count = 0;
 };
 
-struct TableRow {
+struct FittedRow {
   /// By next state, then symbol.
   std::vector<Entry> entries;
   /// If not, it is as the given model has it.
@@ -63,7 +63,7 @@ struct Tables {
   bool shows_at_reset = false;
   /// For each state, the given model's state that it is or was split from.
   std::vector<u32> origins{};
-  std::vector<TableRow> rows{};
+  std::vector<FittedRow> rows{};
 
   [[nodiscard]] u32 states() const { return static_cast<u32>(origins.size()); }
   /// The action that leads from state 0 to the start.

@@ -109,7 +109,7 @@ TEST(BeliefSearch, LosesNothingWhenItsThreadsAreCutShort) {
   Subjects subjects;
   subjects.add(first, second, 5);
   const kernels::Workers workers(2);
-  belief::Search search(subjects.all(), 1 << 28, std::nullopt, workers);
+  belief::BeliefSearch search(subjects.all(), 1 << 28, std::nullopt, workers);
   std::atomic<int> cuts = 0;
   const Searched found = finish(search, 1, [&] { return ++cuts < 0; });
   EXPECT_GT(cuts, 5);
@@ -119,7 +119,7 @@ TEST(BeliefSearch, LosesNothingWhenItsThreadsAreCutShort) {
 TEST(BeliefSearch, StopsWhenItsMemoryIsFull) {
   const Subjects subjects = wide_pairs(11, 1);
   const kernels::Workers workers(2);
-  belief::Search search(subjects.all(), 1 << 20, std::nullopt, workers);
+  belief::BeliefSearch search(subjects.all(), 1 << 20, std::nullopt, workers);
   const Searched found = finish(search, 1);
   EXPECT_TRUE(search.out_of_memory());
   EXPECT_GT(found.values[0], 0);
@@ -139,7 +139,7 @@ TEST(BeliefSearch, ValuesASeedBeforeAnyPass) {
   const std::vector<std::string>& shown = subjects.all()[0].systems->pair().observations;
   const auto tick = static_cast<u32>(std::ranges::find(shown, "tick") - shown.begin());
   const kernels::Workers workers(1);
-  belief::Search search(subjects.all(), 1 << 24, std::nullopt, workers);
+  belief::BeliefSearch search(subjects.all(), 1 << 24, std::nullopt, workers);
   search.seed([&](u32) { return std::vector(1, belief::Trace(30, {2, tick})); });
   EXPECT_NEAR(search.lower(0), 0.5 * std::pow(Subjects::kGamma, 29), 1e-15);
   EXPECT_EQ(search.histories(0), 30);
@@ -153,7 +153,7 @@ TEST(BeliefSearch, CudaFindsWhatTheCpuDoes) {
   const kernels::Workers workers(1);
   // In the smaller memory, wide levels go in pieces.
   for (const u64 bytes : {1 << 30, 1 << 26}) {
-    belief::Search search(subjects.all(), 1 << 28, 50'000, workers);
+    belief::BeliefSearch search(subjects.all(), 1 << 28, 50'000, workers);
     search.move_to(gpu, bytes);
     const Searched found = finish(search, subjects.all().size());
     EXPECT_EQ(found.histories, expected.histories);

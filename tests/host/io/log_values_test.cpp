@@ -26,7 +26,7 @@ TEST(LogNumbers, ACellHoldsOneNumberOrAList) {
     EXPECT_FALSE(logs::read_numbers(text, numbers)) << text;
 }
 
-logs::Series series_of(const std::vector<std::string>& cells) {
+logs::LogSeries series_of(const std::vector<std::string>& cells) {
   logs::SeriesWriter writer("observation");
   for (std::size_t i = 0; i < cells.size(); ++i) writer.add(cells[i], {"log", i + 1});
   return std::move(writer).finish({"log"});
@@ -45,7 +45,7 @@ TEST(LogNumbers, FractionsAreRealIfThereAreOver16AndMostComeOnce) {
   EXPECT_TRUE(series_of(halves(1025, 3)).is_real());
   std::vector<std::string> cells = halves(17, 1);
   cells.resize(1000, "0");
-  const logs::Series series = series_of(cells);
+  const logs::LogSeries series = series_of(cells);
   ASSERT_TRUE(series.is_real());
   EXPECT_EQ(series.numbers[0][16], 16.5);
   EXPECT_EQ(series.numbers[0][999], 0);
@@ -59,7 +59,7 @@ TEST(LogNumbers, AWordAmongRealNumbersIsRefusedAtItsLine) {
 }
 
 TEST(LogNumbers, SpellingsOfOneSymbolShareIt) {
-  const logs::Series series = series_of({"3", "TRUE", "3.0", "", "true", "3.10"});
+  const logs::LogSeries series = series_of({"3", "TRUE", "3.0", "", "true", "3.10"});
   EXPECT_EQ(series.names, Symbols({"3", "True", "3.10"}));
   EXPECT_EQ(series.symbol(2), 0U);
   EXPECT_TRUE(series.is_blank(3));

@@ -64,7 +64,7 @@ class WalkedPair {
   }
 
  private:
-  recorded::Settings settings_ = Request().recorded_settings();
+  recorded::RecordedSettings settings_ = Request().recorded_settings();
   std::array<AnySystem, 2> systems_;
   std::array<std::optional<recorded::EpisodeStore>, 2> stores_;
   std::unique_ptr<recorded::TokenEncoding> encoding_;

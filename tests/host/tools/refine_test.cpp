@@ -31,7 +31,7 @@ struct Converted {
 
 Tables freed(const DenseModel& model) {
   Tables tables = Converted(model.parsed()).tables;
-  for (TableRow& row : tables.rows) row.is_free = true;
+  for (FittedRow& row : tables.rows) row.is_free = true;
   return tables;
 }
 
@@ -209,7 +209,7 @@ TEST(Splits, TheHalvesShareTheWaysInAndNothingElseIsFreed) {
   const Tables tables = with_split(Converted(one_way.parsed()).tables, 3, random);
   EXPECT_THAT(tables.origins, testing::ElementsAre(0, 1, 2, 3, 3));
   for (const u32 state : {1U, 2U}) {
-    const TableRow& row = tables.rows[tables.transition_row(state, 0)];
+    const FittedRow& row = tables.rows[tables.transition_row(state, 0)];
     EXPECT_GT(row.probability_of({4, kNone, 0}), 0);
     EXPECT_DOUBLE_EQ(row.probability_of({3, kNone, 0}) + row.probability_of({4, kNone, 0}), 1);
   }
@@ -236,7 +236,7 @@ TEST(Conversion, EachKindOfModelComesBackAsItWas) {
   for (Converted each :
        {Converted(tiger), Converted(tiger, false, 12), Converted(moore, true), Converted(moore)}) {
     for (const bool is_free : {false, true}) {
-      for (TableRow& row : each.tables.rows) row.is_free = is_free;
+      for (FittedRow& row : each.tables.rows) row.is_free = is_free;
       const Model back = model_of(each.tables, each.model.data(), each.vocabulary);
       EXPECT_EQ(back.observed_at_reset(), each.model.observed_at_reset());
       EXPECT_EQ(equiv(back, each.model).verdict, Verdict::kEquivalent);
