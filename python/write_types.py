@@ -18,20 +18,6 @@ from tracegap._types import Discretize as Discretize
 from tracegap._types import Path as Path
 '''
 
-TYPES = {
-    "flag": "bool",
-    # So that a count can be written as 1e6.
-    "count": "float",
-    "real": "float",
-    "size": "int | str",
-    "text": "str",
-    "path": "Path",
-    "names": "Sequence[str | int]",
-    "reals": "Sequence[float]",
-    "choice": "Literal{}",
-    "choices": "Sequence[Literal{}]",
-}
-
 
 class Keywords(NamedTuple):
     """The options of a command, less those that its function takes by position or not at all."""
@@ -74,7 +60,7 @@ def class_text(core: Any, name: str, keywords: Keywords) -> str:
     for option, kind, choices, default, help_text in core.options(keywords.command):
         if option in keywords.without.split() or option not in (keywords.only or option).split():
             continue
-        lines.append(f"    {option}: {TYPES[kind].format(choices)}")
+        lines.append(f"    {option}: {kind.format(choices)}")
         lines.append(f"    {help_text + (f' ({default})' if default else '')!r}")
     return "\n".join(lines)
 

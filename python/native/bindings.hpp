@@ -13,7 +13,6 @@ namespace tracegap::python {
 namespace nb = nanobind;
 
 void define_values(nb::module_& module);
-void define_logs(nb::module_& module);
 void define_commands(nb::module_& module);
 
 /// Paths and users' names may hold bytes that are not UTF-8.
@@ -25,26 +24,14 @@ nb::typed<nb::list, nb::str> symbol_names(const Symbols& symbols);
 /// As dicts, lists, numbers and strings.
 nb::object python_value(const report::Json& value);
 
-/// A function's keywords, in a form that needs no GIL.
-class Keywords {
- public:
-  /// Each value is a flag, a number or a text, or a list of those.
-  Keywords(std::string function, const nb::dict& given);
+/// Each value is a flag, a number or a text, or a list of those. Raises `TypeError` for a keyword
+/// that is no option.
+void set_keywords(const std::string& function, const nb::dict& keywords, commands::Syntax& syntax);
 
-  /// Raises `TypeError` for one that is no option.
-  void apply_to(commands::Syntax& syntax) const;
-
-  template <class Group>
-  [[nodiscard]] Group as() const {
-    Group group;
-    commands::Syntax syntax{{}, options_of(group)};
-    apply_to(syntax);
-    return group;
-  }
-
- private:
-  std::string function_;
-  std::vector<std::pair<std::string, std::variant<OptionValue, std::vector<OptionValue>>>> values_;
-};
+/// These wrap an adapter, an agent from `tracegap._agents`, and a `Sampler`. The GIL must be held
+/// whenever one is used. What the user's code raises is kept as the reply's "raised".
+std::shared_ptr<Simulator> adapted(const nb::object& adapter, const nb::dict& reply);
+Agent agent_from(const nb::object& begin_episode, const nb::dict& reply);
+AnySystem sampler_from(const nb::object& sampler, const nb::dict& reply);
 
 }  // namespace tracegap::python

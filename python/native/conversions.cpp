@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "python/native/bindings.hpp"
 
 namespace tracegap::python {
@@ -59,24 +61,15 @@ nb::object python_value(const report::Json& value) {
   return value.is_null() ? nb::none() : nb::object(nb::float_(value.get<double>()));
 }
 
-Keywords::Keywords(std::string function, const nb::dict& given) : function_(std::move(function)) {
-  for (const auto [keyword, value] : given) {
-    auto& kept = values_.emplace_back(native_text(keyword), std::vector<OptionValue>()).second;
-    if (nb::isinstance<nb::list>(value)) {
-      for (const nb::handle item : value) std::get<1>(kept).push_back(option_value(item));
-    } else {
-      kept = option_value(value);
-    }
-  }
-}
-
-void Keywords::apply_to(commands::Syntax& syntax) const {
-  for (const auto& keyword : values_) {
-    const std::string& name = keyword.first;
-    if (std::visit([&](const auto& value) { return syntax.set(name, value); }, keyword.second))
-      continue;
+void set_keywords(const std::string& function, const nb::dict& keywords, commands::Syntax& syntax) {
+  for (const auto [keyword, value] : keywords) {
+    const std::string name = native_text(keyword);
+    const bool is_list = nb::isinstance<nb::list>(value);
+    std::vector<OptionValue> items;
+    if (is_list) std::transform(value.begin(), value.end(), back_inserter(items), option_value);
+    if (is_list ? syntax.set(name, items) : syntax.set(name, option_value(value))) continue;
     throw nb::type_error(
-        fmt::format("{} got an unexpected keyword argument '{}'", function_, name).c_str());
+        fmt::format("{} got an unexpected keyword argument '{}'", function, name).c_str());
   }
 }
 

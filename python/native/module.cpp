@@ -29,7 +29,6 @@ NB_MODULE(_core, module) {
   const nb::exception<tracegap::Error> error(module, "Error");
   nb::register_exception_translator(tracegap::python::translate, error.ptr());
   tracegap::python::define_values(module);
-  tracegap::python::define_logs(module);
   tracegap::python::define_commands(module);
   // The package also installs the command line.
   module.def("run_program", [](const nb::list& given) {

@@ -1,4 +1,4 @@
-// Models and policies, as Python objects.
+// Models, logs and policies, as Python objects.
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -9,12 +9,21 @@
 
 #include "python/native/bindings.hpp"
 #include "tracegap/arrays.hpp"
+#include "tracegap/log.hpp"
 
 namespace tracegap::python {
 namespace {
 
+template <class Group>
+Group options_from(const std::string& function, const nb::dict& keywords) {
+  Group group;
+  commands::Syntax syntax{{}, options_of(group)};
+  set_keywords(function, keywords, syntax);
+  return group;
+}
+
 template <class Number>
-using Array = nb::ndarray<const Number, nb::ndim<1>, nb::device::cpu>;
+using Array = nb::ndarray<const Number, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 /// Its shape, and its entries' rows, columns and values.
 using Coordinates =
     std::tuple<std::size_t, std::size_t, Array<std::int64_t>, Array<std::int64_t>, Array<double>>;
@@ -48,7 +57,7 @@ auto outcome_tuples(const Model& model, std::size_t state, std::size_t action) {
 }
 
 Model parse_text(nb::handle text, nb::handle name, const nb::dict& keywords) {
-  const auto reading = Keywords("parse_model", keywords).as<ReadOptions>();
+  const auto reading = options_from<ReadOptions>("parse_model", keywords);
   nb::bytes bytes;
   const std::string contents =
       nb::try_cast(text, bytes) ? std::string(bytes.c_str(), bytes.size()) : native_text(text);
@@ -57,22 +66,25 @@ Model parse_text(nb::handle text, nb::handle name, const nb::dict& keywords) {
   return parse_model(contents, title, reading);
 }
 
+/// With what models and logs have in common.
+template <class System>
+nb::class_<System> system_class(nb::module_& module, const char* name, const char* help) {
+  return nb::class_<System>(module, name, help)
+      .def_prop_ro("name", [](const System& it) { return python_text(it.name()); })
+      .def_prop_ro("actions", [](const System& it) { return symbol_names(it.actions()); })
+      .def_prop_ro("observations", [](const System& it) { return symbol_names(it.observations()); })
+      .def_prop_ro("has_rewards", &System::has_rewards)
+      .def_prop_ro("notes", [](const System& it) {
+        std::vector<std::string> notes = it.notes();
+        for (std::string& note : notes) note = commands::respelled(note, Spelling::kKeyword);
+        return python_texts(notes);
+      });
+}
+
 void define_model(nb::module_& module) {
-  nb::class_<Model>(module, "Model", "A system with hidden states, or a PSR. It never changes.")
-      .def_prop_ro("name", [](const Model& model) { return python_text(model.name()); })
+  system_class<Model>(module, "Model", "A system with hidden states, or a PSR. It never changes.")
       .def_prop_ro("states", [](const Model& model) { return symbol_names(model.states()); })
-      .def_prop_ro("actions", [](const Model& model) { return symbol_names(model.actions()); })
-      .def_prop_ro("observations",
-                   [](const Model& model) { return symbol_names(model.observations()); })
-      .def_prop_ro("notes",
-                   [](const Model& model) {
-                     std::vector<std::string> notes = model.notes();
-                     for (std::string& note : notes)
-                       note = commands::respelled(note, Spelling::kKeyword);
-                     return python_texts(notes);
-                   })
       .def_prop_ro("is_psr", &Model::is_psr)
-      .def_prop_ro("has_rewards", &Model::has_rewards)
       .def_prop_ro("start", &Model::start)
       .def("outcomes", outcome_tuples, nb::arg("state"), nb::arg("action"),
            "Each as the next state, the observation, the reward and the probability.")
@@ -83,6 +95,36 @@ void define_model(nb::module_& module) {
       });
   module.def("parse", parse_text);
   module.def("model_from_arrays", from_arrays, nb::call_guard<nb::gil_scoped_release>());
+}
+
+/// Each column is its name, its values, and the names that they stand for.
+Log from_columns(
+    const std::vector<std::tuple<std::string, Array<double>, std::vector<std::string>>>& given,
+    const std::string& name, const nb::dict& keywords) {
+  const auto options = options_from<LogOptions>("as_log", keywords);
+  std::vector<LogColumn> columns;
+  columns.reserve(given.size());
+  for (const auto& [title, values, names] : given)
+    columns.push_back({title, {values.data(), values.size()}, names});
+  const nb::gil_scoped_release released;
+  return log_from_columns(columns, name, options);
+}
+
+Log from_text(const std::string& text, const std::string& name, const nb::dict& keywords) {
+  const auto options = options_from<LogOptions>("as_log", keywords);
+  const nb::gil_scoped_release released;
+  return parse_log(text, name, options);
+}
+
+void define_log(nb::module_& module) {
+  system_class<Log>(module, "Log", "Recorded episodes.")
+      .def_prop_ro("episodes", &Log::episodes)
+      .def_prop_ro("steps", &Log::steps);
+  module.def("log_from_columns", from_columns);
+  module.def("parse_log", from_text);
+  module.def("is_log_file", [](nb::handle path, const nb::dict& keywords) {
+    return is_log_file(native_text(path), options_from<LogOptions>("read_log", keywords));
+  });
 }
 
 /// Empty once the policy has stopped.
@@ -151,6 +193,7 @@ void define_policy(nb::module_& module) {
 
 void define_values(nanobind::module_& module) {
   define_model(module);
+  define_log(module);
   define_policy(module);
 }
 

@@ -16,7 +16,7 @@ import numpy as np
 from tracegap import _core
 from tracegap.adapters import Adapter, Sul, name_of
 from tracegap.adapters.layout import Layout, Misfit
-from tracegap.adapters.names import is_immutable
+from tracegap.adapters.values import is_immutable
 from tracegap.errors import Error
 
 #: Takes the step, the observation's doubles or else its name, and the mask. It gives the action's

@@ -225,11 +225,11 @@ def call(
     keywords: Mapping[str, Any],
     others: Sequence[Any] = (),
     *,
-    replayed: list[tuple[Any, ...]] | str | None = None,
+    replayed: str | None = None,
 ) -> dict[str, Any]:
     """`others` are the operands after the systems: names, or lists of steps.
 
-    `replayed` is a witness's steps, or a finding's JSON.
+    `replayed` is the JSON of a witness or a finding.
     """
     began = CLOCK.without_compiling()
     settings = dict(keywords)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tracegap import _core
 from tracegap.adapters import name_of
-from tracegap.adapters.mutable import copied
+from tracegap.adapters.values import copied
 from tracegap.errors import Error
 
 Keywords = dict[str, Any]

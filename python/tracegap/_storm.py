@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tracegap.adapters.failures import blamed_on
-from tracegap.errors import Error
+from tracegap.errors import Error, blamed_on
 
 SUFFIXES = (".prism", ".pm", ".nm", ".jani")
 Constants = str | Mapping[str, bool | int | float]

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from tracegap.adapters.layers import env_name, layers_of, reset_answer, step_answer
-from tracegap.adapters.names import name_of
+from tracegap.adapters.layers import checked_answer, env_name, layers_of
 from tracegap.adapters.spaces import actions_of
+from tracegap.adapters.values import name_of
 from tracegap.errors import Error
 
 # Every row is tried several times, and a small table has its chances measured to a few percent.
@@ -151,7 +151,7 @@ class _Check:
         )
 
     def _reset(self, **seed: int) -> int:
-        shown = name_of(reset_answer(self._name, self._env.reset(**seed))[0])
+        shown = name_of(checked_answer(self._name, "reset", self._env.reset(**seed))[0])
         state = self._states.get(shown)
         if state is None or state not in (self._start or self._table):
             self._refuse(f"a reset showed {shown}, which is no start of the table")
@@ -159,7 +159,9 @@ class _Check:
         return state
 
     def _step(self, state: int, action: Any, previous: Any) -> tuple[Arrival, bool]:
-        seen, reward, ends, truncated, _ = step_answer(self._name, self._env.step(action))
+        seen, reward, ends, truncated, _ = checked_answer(
+            self._name, "step", self._env.step(action)
+        )
         shown, row = self._states.get(name_of(seen)), self._table[state][action]
         misses = [
             (abs(to.reward - reward), place, to)

@@ -31,15 +31,6 @@ def _evaluate(systems: Sequence[System], policy: PolicyLike, settings: Any) -> d
     return call("evaluate", systems, {**settings, "policy": policy})
 
 
-def _to_replay(
-    result: results.Comparison | results.Diff,
-) -> results.Witness | results.Finding | None:
-    """A witness with steps that are not looked at is only an example of the finding."""
-    witness = result.witness
-    is_whole = witness is not None and all(step.observation is not None for step in witness.trace)
-    return witness if is_whole else result.finding or witness
-
-
 def read_model(path: options.Path, **settings: Unpack[options.Reading]) -> Model:
     reply = call("info", [path], settings)
     if "log" in reply:
@@ -135,19 +126,23 @@ def replay(
 
     It takes all the keywords of `compare`. Those that only steer a search have no effect.
     """
-    found = (
-        _to_replay(witness) if isinstance(witness, results.Comparison | results.Diff) else witness
-    )
-    if found is None:
+    parts: list[Any] = [witness]
+    if isinstance(witness, results.Comparison | results.Diff):
+        parts = [witness.witness, witness.finding]
+    # The engine chooses between the two, as it does for a stored result.
+    given: dict[str, Any] = {}
+    for part in parts:
+        if isinstance(part, results.Finding):
+            # Its examples play no part, and JSON could not hold their NaNs.
+            given["finding"] = dataclasses.asdict(dataclasses.replace(part, examples=[[], []]))
+        elif part is not None:
+            given["witness"] = {"trace": [{"action": a, "observation": o} for a, o in part.trace]}
+    if not given:
         is_different = getattr(witness, "verdict", None) == "different"
         reason = "the difference could not be placed" if is_different else "no difference was found"
         raise Error(f"there is no witness to replay: {reason}.")
-    if isinstance(found, results.Finding):
-        # Its examples play no part, and JSON could not hold their NaNs.
-        given: Any = json.dumps(dataclasses.asdict(dataclasses.replace(found, examples=[[], []])))
-    else:
-        given = [tuple(step) for step in found.trace]
-    return results.Replay.from_json(call("replay", [first, second], settings, replayed=given))
+    replayed = json.dumps(given, default=str)
+    return results.Replay.from_json(call("replay", [first, second], settings, replayed=replayed))
 
 
 def refine(

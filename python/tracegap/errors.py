@@ -1,4 +1,7 @@
-"""What the package raises."""
+"""What the package raises, also for an exception from the user's own code."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from tracegap._core import Error
 from tracegap.results import Comparison
@@ -21,3 +24,23 @@ class SimulatorError(Error):
     def __init__(self, message: str, result: Comparison | None = None) -> None:
         super().__init__(message)
         self.result = result
+
+
+@contextmanager
+def blamed_on(doing: str, kind: type[Error] = SimulatorError) -> Iterator[None]:
+    """`doing` begins the message. The original exception is the error's cause."""
+    try:
+        yield
+    except Error:
+        raise
+    except Exception as error:
+        raise kind(f"{doing} raised {type(error).__name__}: {error}") from error
+
+
+def close_later(cleanup: ExitStack, name: str, close: Callable[[], object]) -> None:
+    def leave(failure: type[BaseException] | None, *_: object) -> None:
+        # A simulator that has failed often cannot be closed either. The first fault matters.
+        with blamed_on(f"closing {name}") if failure is None else suppress(Exception):
+            close()
+
+    cleanup.push(leave)

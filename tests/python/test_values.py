@@ -14,7 +14,7 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete
 import tracegap
 from tracegap import _engine, results, testing
 from tracegap.adapters import Adapter, Jax, compiling
-from tracegap.adapters.mutable import copied
+from tracegap.adapters.values import copied
 
 LEVELS = np.array([0.1, 1 / 3, 0.0001, -2.7, 3.0000000000000004])
 

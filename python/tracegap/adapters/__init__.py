@@ -12,17 +12,15 @@ from tracegap.adapters.batched import EnvPool, VectorEnvironment, pool_in
 from tracegap.adapters.copies import steppables
 from tracegap.adapters.dm import DmEnv
 from tracegap.adapters.dm import require_same_discounts as require_same_discounts
-from tracegap.adapters.failures import blamed_on, close_later
 from tracegap.adapters.functional import Jax
 from tracegap.adapters.gymnax import Gymnax
-from tracegap.adapters.library import LibraryAdapter
-from tracegap.adapters.names import name_of
+from tracegap.adapters.library import Environment, LibraryAdapter
 from tracegap.adapters.numeric import agree_on_numbers as agree_on_numbers
 from tracegap.adapters.parallel import PettingZoo
-from tracegap.adapters.single import Environment
 from tracegap.adapters.spaces import Box, is_a, is_space
 from tracegap.adapters.sul import Sul
-from tracegap.errors import Error
+from tracegap.adapters.values import name_of
+from tracegap.errors import Error, blamed_on, close_later
 
 __all__ = [
     "Adapter",

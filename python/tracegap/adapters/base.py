@@ -14,13 +14,20 @@ from tracegap._types import Discretize
 from tracegap.adapters.compiling import CompileClock
 from tracegap.adapters.continuous import ContinuousActions, actions_for
 from tracegap.adapters.layout import Layout, Misfit
-from tracegap.adapters.mutable import copied, protected
-from tracegap.adapters.names import IMMUTABLE, NEEDS_SYMBOLS, has_fractions, is_immutable, name_of
 from tracegap.adapters.spaces import is_space
+from tracegap.adapters.values import (
+    IMMUTABLE,
+    NEEDS_SYMBOLS,
+    copied,
+    has_fractions,
+    is_immutable,
+    name_of,
+    protected,
+)
 from tracegap.errors import Error
 
-# Bounds the memory of the shortcuts from what a simulator returned to its number.
-MOST_REMEMBERED = 1_000_000
+# Bounds the memory of the shortcut from what a simulator returned to its number.
+_MOST_REMEMBERED = 1_000_000
 # As the file readers name what an action shows where it is not on offer.
 UNAVAILABLE = "(unavailable)"
 # A trial looks for fractions in what claims to be whole. Nearly any that come do so at once.
@@ -55,8 +62,8 @@ class Block(NamedTuple):
     rewards: Sequence[float]
     #: An `Ending`, or `BARRED`.
     endings: Sequence[int]
-    #: Empty where no episode has one.
-    masks: Sequence[bytes | None] = ()
+    #: An episode that has none has an empty one. Where none has, they may be left out.
+    masks: Sequence[bytes]
 
 
 #: Ends an episode of a `Block` that took a masked action.
@@ -171,14 +178,14 @@ class Adapter:
             return self._receipt(observation, reward, ending_of(terminated, truncated), mask)
         rest = (reward, bool(terminated), bool(truncated), mask)
         if isinstance(observation, IMMUTABLE) or is_immutable(observation):
-            key: Hashable = (observation, rest)
+            key: Hashable = (observation, *rest) if mask else (observation, *rest[:-1])
         elif isinstance(observation, np.ndarray) and observation.dtype != object:
             key = (observation.dtype, observation.shape, observation.tobytes(), rest)
         else:
             return self._number_of(observation, *rest)
         number = self._known.get(key)
         if number is None:
-            if len(self._known) == MOST_REMEMBERED:
+            if len(self._known) == _MOST_REMEMBERED:
                 self._known.clear()
             number = self._known[key] = self._number_of(observation, *rest)
         return number

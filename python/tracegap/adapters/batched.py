@@ -13,7 +13,7 @@ import numpy as np
 
 from tracegap._types import Discretize
 from tracegap.adapters.base import BARRED, Actions, Block, Ending
-from tracegap.adapters.layers import FINAL_KEYS, layers_of, reset_answer, step_answer
+from tracegap.adapters.layers import checked_answer, layers_of
 from tracegap.adapters.layout import Layout, Misfit
 from tracegap.adapters.library import LibraryAdapter
 from tracegap.adapters.masks import mask_in
@@ -22,6 +22,8 @@ from tracegap.errors import Error
 
 # Enough steps to move two pools with one seed far apart in their streams, in a few milliseconds.
 _PARTING_STEPS = (200, 1000)
+# Where a simulator that resets itself in an episode's last step puts the last observation.
+_FINAL_KEYS = ("final_obs", "final_observation")
 
 
 class Rows:
@@ -62,10 +64,11 @@ class Lanes(NamedTuple):
 class Batched(LibraryAdapter):
     """Keeps masked actions from being sent, and idle episodes from being read."""
 
-    _offered: Sequence[bytes | None] = ()
+    #: A subclass keeps these two as of the latest reset or step.
+    _observations: Rows
+    _info_masks: Any = None
 
-    def _reset_lanes(self) -> Rows:
-        """The first observations."""
+    def _reset_lanes(self) -> None:
         raise NotImplementedError
 
     def _step_lanes(self, actions: Any) -> Lanes:
@@ -73,7 +76,10 @@ class Batched(LibraryAdapter):
 
     def _mask_candidates(self) -> Sequence[Sequence[Any]]:
         """For each episode as it now stands, what is in the places where a mask may be."""
-        raise NotImplementedError
+        nothing = [None] * self.batch
+        asked = self._mask_method() if self._mask_method else nothing
+        shown = [mask_in(self._observations[i]) for i in range(self.batch)]
+        return list(zip(asked, self._info_masks or nothing, shown, strict=True))
 
     @cached_property
     def _all_actions(self) -> Any:
@@ -99,16 +105,14 @@ class Batched(LibraryAdapter):
         yield self._mask_candidates()
 
     def _read_masks(self) -> None:
-        self._offered = (
-            list(map(self.masks.offered, self._mask_candidates()))
-            if self.uses_masks
-            else [None] * self.batch
-        )
+        self._offered = [b""] * self.batch
+        if self.uses_masks:
+            self._offered = list(map(self.masks.offered, self._mask_candidates()))
 
     def reset(self, count: int) -> list[int]:
-        observations = self._reset_lanes()
+        self._reset_lanes()
         self._read_masks()
-        return [self.sighting(observations[i], mask=self._offered[i]) for i in range(count)]
+        return [self.sighting(self._observations[i], mask=self._offered[i]) for i in range(count)]
 
     def _take(self, actions: Actions) -> tuple[Lanes, set[int]]:
         """Also gives the episodes whose action was barred. They took the first on offer."""
@@ -116,7 +120,7 @@ class Batched(LibraryAdapter):
         if self.uses_masks and not isinstance(actions, bytes):
             actions = [max(action, 0) for action in actions] + [0] * (self.batch - len(actions))
             for i, mask in enumerate(self._offered):
-                if mask is not None and not mask[actions[i]]:
+                if mask and not mask[actions[i]]:
                     barred.add(i)
                     actions[i] = max(mask.find(1), 0)
         lanes = self._step_lanes(self._batch_of(actions))
@@ -142,35 +146,31 @@ class Batched(LibraryAdapter):
     def _reads_whole_batches(self) -> bool:
         return self._keeps(Batched, "reset", "step", "sighting")
 
-    def _numbers_of(self, observations: Rows, count: int) -> Any:
+    def _block_of(self, observations: Rows, rewards: Any, endings: Any, count: int) -> Block:
         assert self.observation_layout is not None
         try:
-            return observations.numbers(self.observation_layout, self.batch)[:count]
+            numbers = observations.numbers(self.observation_layout, self.batch)
         except Misfit as misfit:
             raise self._refusal(misfit) from None
+        masks = self._offered[:count] if self.uses_masks else ()
+        return Block(numbers[:count], rewards[:count], endings[:count], masks)
 
     def _reset_block(self, count: int) -> Block:
         if not self._reads_whole_batches:
             return super()._reset_block(count)
-        numbers = self._numbers_of(self._reset_lanes(), count)
+        self._reset_lanes()
         self._read_masks()
-        masks = self._offered[:count] if self.uses_masks else ()
-        return Block(numbers, [0.0] * count, [Ending.NONE] * count, masks)
+        return self._block_of(self._observations, [0.0] * count, [Ending.NONE] * count, count)
 
     def _step_block(self, actions: Actions) -> Block:
         if not self._reads_whole_batches:
             return super()._step_block(actions)
         (observations, rewards, terminated, truncated), barred = self._take(actions)
-        continuous = self.continuous_actions
-        count = len(actions) // (8 * len(continuous.ranges) if continuous else 1)
         endings = np.where(terminated, Ending.TERMINATED, np.where(truncated, Ending.TRUNCATED, 0))
         endings[list(barred)] = BARRED
-        return Block(
-            self._numbers_of(observations, count),
-            rewards[:count].astype(float).tolist(),
-            endings[:count].tolist(),
-            self._offered[:count] if self.uses_masks else (),
-        )
+        continuous = self.continuous_actions
+        count = len(actions) // (8 * len(continuous.ranges) if continuous else 1)
+        return self._block_of(observations, rewards.astype(float).tolist(), endings.tolist(), count)
 
 
 def _without_flags(entry: Any) -> Any:
@@ -209,8 +209,6 @@ class VectorEnvironment(Batched):
             "autoreset_mode"
         )
         self._resets_by_hand = getattr(mode, "value", mode) == "Disabled"
-        self._observations = Rows([], None)
-        self._info_masks: list[Any] = []
 
     def _rows(self, observations: Any) -> Rows:
         space = self._observation_space
@@ -223,29 +221,23 @@ class VectorEnvironment(Batched):
         self._observations = self._rows(observations)
         self._info_masks = list(_info_entries(info, "action_mask", self.batch))
 
-    def _mask_candidates(self) -> Sequence[Sequence[Any]]:
-        asked = self._mask_method() if self._mask_method else [None] * self.batch
-        shown = [mask_in(self._observations[i]) for i in range(self.batch)]
-        return list(zip(asked, self._info_masks, shown, strict=True))
-
-    def _reset_lanes(self) -> Rows:
-        self._keep(*reset_answer(self.name, self._reset_env()))
-        return self._observations
+    def _reset_lanes(self) -> None:
+        self._keep(*checked_answer(self.name, "reset", self._reset_env()))
 
     def _step_lanes(self, actions: Any) -> Lanes:
-        observations, *rest, info = step_answer(self.name, self._env.step(actions))
+        observations, *rest, info = checked_answer(self.name, "step", self._env.step(actions))
         rewards, terminated, truncated = (np.array(part).reshape(self.batch) for part in rest)
         ended = np.logical_or(terminated, truncated)
         self._keep(observations, info)
         resets = self._resets_by_hand and ended.any()
         # A reset may write over the observations.
         shown = self._rows(copy.deepcopy(observations) if resets else observations)
-        for key in FINAL_KEYS:
+        for key in _FINAL_KEYS:
             if isinstance(info, Mapping) and key not in info:
                 continue
             for i, final in enumerate(_info_entries(info, key, self.batch)):
                 if final is not None:
-                    shown.replaced[i] = self._last.of(shown[i], final, ended[i])
+                    shown.replaced[i] = self._last_observation(shown[i], final, ended[i])
         if resets:
             # Its info speaks only of new episodes.
             shown.replaced, masks = copy.deepcopy(shown.replaced), self._info_masks

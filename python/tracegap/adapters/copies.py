@@ -14,9 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from tracegap.adapters.failures import blamed_on
 from tracegap.adapters.spaces import is_a
-from tracegap.errors import Error
+from tracegap.errors import Error, blamed_on
 
 HOOK = "tracegap_copy"
 REMEDY = f"Give it a method {HOOK}(seed) that returns a copy whose chance comes from that seed."

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from tracegap._types import Discretize
-from tracegap.adapters.single import Environment
-from tracegap.adapters.spaces import Box, Dict, Tuple
+from tracegap.adapters.library import Environment
+from tracegap.adapters.spaces import Box, Product
 from tracegap.errors import Error
 
 
 def _space_of(spec: Any) -> Any:
     if isinstance(spec, Mapping):
-        return Dict({key: _space_of(part) for key, part in spec.items()})
+        return Product({key: _space_of(part) for key, part in spec.items()})
     if isinstance(spec, tuple | list):
-        return Tuple([_space_of(part) for part in spec])
+        return Product([_space_of(part) for part in spec])
     low, high = getattr(spec, "minimum", -np.inf), getattr(spec, "maximum", np.inf)
     if spec.dtype == bool:
         low, high = 0, 1
@@ -43,7 +43,7 @@ class _AsGymnasium:
         self.observation_space = _space_of(env.observation_spec())
         if observe_discount:
             parts = {"observation": self.observation_space, "discount": Box(0, 1, ())}
-            self.observation_space = Dict(parts)
+            self.observation_space = Product(parts)
         #: Those that were not observed, by whether their step was LAST. Two show that they vary.
         self.discounts: dict[bool, set[float]] = {False: set(), True: set()}
 

@@ -57,7 +57,6 @@ class Jax(Batched):
         self._own_reset = reset
         self._key = jax.random.key(0)
         self._states = None
-        self._observations = Rows([], None)
         self._compile(step)
 
     def _compile(self, step: Callable[[Any, Any, Any], Any]) -> None:
@@ -134,6 +133,7 @@ class Jax(Batched):
         self._key = self._jax.random.key(seed)
 
     def has_mask(self) -> bool:
+        # A reset has no info, so only a mask in the observation covers a whole episode.
         return any(mask_in(each) is not None for each in self._examples()) and super().has_mask()
 
     def trial_observations(self, usable_actions: Sequence[int]) -> Generator[Any, None, None]:
@@ -160,14 +160,9 @@ class Jax(Batched):
         leaves, structure = self._jax.tree.flatten(batch)
         return [self._jax.tree.unflatten(structure, row) for row in zip(*leaves, strict=True)]
 
-    def _mask_candidates(self) -> Sequence[Sequence[Any]]:
-        # A reset has no info, so only a mask in the observation covers a whole episode.
-        return [[mask_in(self._observations[i])] for i in range(self.batch)]
-
-    def _reset_lanes(self) -> Rows:
+    def _reset_lanes(self) -> None:
         self._key, observations, self._states = self._reset_all(self._key)
         self._observations = Rows(self._jax.device_get(observations), self._unstacked)
-        return self._observations
 
     def _step_lanes(self, actions: Any) -> Lanes:
         self._key, self._states, shown = self._step_all(self._key, self._states, actions)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tracegap._types import Discretize
 from tracegap.adapters.functional import Jax
-from tracegap.adapters.layers import are_equal
+from tracegap.adapters.values import are_equal
 from tracegap.errors import Error
 
 # A wrapper changes an observation at once, if at all, in some of a batch's episodes.

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -64,43 +64,14 @@ class Leaf:
             raise Misfit(f"{self.path} holds a whole number above 2**53, which would lose digits")
         return array
 
-    def leaves(self) -> Iterator["Leaf"]:
-        yield self
 
-    def parts(self, value: Any) -> Iterator[Any]:
-        yield value
-
-    def built(self, arrays: Iterator[Any]) -> Any:
-        return next(arrays)
-
-
-@dataclasses.dataclass
-class Group:
+class Group(NamedTuple):
     """A dict, a dataclass or a tuple. Its members are sorted by key."""
 
     path: str
-    members: dict[Any, "Leaf | Group"]
+    members: dict[Any, Any]
     is_keyed: bool
     make: Callable[[dict[Any, Any]], Any]
-
-    def leaves(self) -> Iterator[Leaf]:
-        for member in self.members.values():
-            yield from member.leaves()
-
-    def parts(self, value: Any) -> Iterator[Any]:
-        if self.is_keyed:
-            value = _entries(value)
-            fits = value is not None and value.keys() == self.members.keys()
-        else:
-            is_listed = isinstance(value, tuple | list) or np.ndim(value) > 0
-            fits = is_listed and len(value) == len(self.members)
-        if not fits:
-            raise Misfit(f"{self.path} no longer has just the parts {list(self.members)}")
-        for key, member in self.members.items():
-            yield from member.parts(value[key])
-
-    def built(self, arrays: Iterator[Any]) -> Any:
-        return self.make({key: member.built(arrays) for key, member in self.members.items()})
 
 
 def _entries(value: Any) -> Mapping[Any, Any] | None:
@@ -111,28 +82,28 @@ def _entries(value: Any) -> Mapping[Any, Any] | None:
     return None
 
 
-def _keyed_group(value: Any, entries: Mapping[Any, Any], space: Any, path: str) -> Group:
-    spaces = getattr(space, "spaces", None)
-    spaces = spaces if isinstance(spaces, Mapping) else {}
-    members = {
-        key: _node(entries[key], spaces.get(key), f"{path}[{_key_text(key)}]")
-        for key in sorted(entries, key=_key_text)
-    }
-    order, kind = list(entries), type(value)
-    if isinstance(value, Mapping):
-        return Group(path, members, True, lambda parts: {key: parts[key] for key in order})
-    return Group(path, members, True, lambda parts: kind(**parts))
-
-
 def _key_text(key: Any) -> str:
     return repr(key.item() if isinstance(key, np.generic) else key)
 
 
-def _listed_group(value: Any, space: Any, path: str) -> Group:
-    spaces = parts_of(space) if len(parts_of(space)) == len(value) else [None] * len(value)
-    members = {i: _node(part, spaces[i], f"{path}[{i}]") for i, part in enumerate(value)}
-    pack = getattr(type(value), "_make", list if isinstance(value, list) else tuple)
-    return Group(path, members, False, lambda parts: pack(parts.values()))
+def _parts(node: Leaf | Group, value: Any) -> list[Any]:
+    if isinstance(node, Leaf):
+        return [value]
+    if node.is_keyed:
+        value = _entries(value)
+        fits = value is not None and value.keys() == node.members.keys()
+    else:
+        is_listed = isinstance(value, tuple | list) or np.ndim(value) > 0
+        fits = is_listed and len(value) == len(node.members)
+    if not fits:
+        raise Misfit(f"{node.path} no longer has just the parts {list(node.members)}")
+    return [part for key, member in node.members.items() for part in _parts(member, value[key])]
+
+
+def _built(node: Leaf | Group, arrays: Iterator[Any]) -> Any:
+    if isinstance(node, Leaf):
+        return next(arrays)
+    return node.make({key: _built(member, arrays) for key, member in node.members.items()})
 
 
 def _is_one_array(value: tuple[Any, ...] | list[Any], space: Any) -> bool:
@@ -145,29 +116,44 @@ def _is_one_array(value: tuple[Any, ...] | list[Any], space: Any) -> bool:
         return False
 
 
-def _node(value: Any, space: Any, path: str) -> Leaf | Group:
+def _node(value: Any, space: Any, path: str, leaves: list[Leaf]) -> Leaf | Group:
+    """Adds its leaves to the list."""
     for kind in ("Text", "Sequence", "Graph", "OneOf"):
         if is_a(space, kind):
             raise Misfit(f"{path} is of a {kind} space, which is no fixed set of numbers")
     if (entries := _entries(value)) is not None:
-        return _keyed_group(value, entries, space, path)
+        spaces: Any = space.spaces if isinstance(getattr(space, "spaces", None), Mapping) else {}
+        members = {
+            key: _node(entries[key], spaces.get(key), f"{path}[{_key_text(key)}]", leaves)
+            for key in sorted(entries, key=_key_text)
+        }
+        order, record = list(entries), type(value)
+        if isinstance(value, Mapping):
+            return Group(path, members, True, lambda parts: {key: parts[key] for key in order})
+        return Group(path, members, True, lambda parts: record(**parts))
     if isinstance(value, tuple | list) and not _is_one_array(value, space):
-        return _listed_group(value, space, path)
+        spaces = parts_of(space) if len(parts_of(space)) == len(value) else [None] * len(value)
+        members = {
+            i: _node(each, spaces[i], f"{path}[{i}]", leaves) for i, each in enumerate(value)
+        }
+        pack = getattr(type(value), "_make", list if isinstance(value, list) else tuple)
+        return Group(path, members, False, lambda parts: pack(parts.values()))
     array = _array(value, path)
     is_whole = not is_continuous(space) and (space is not None or array.dtype.kind in "biu")
     dtype = array.dtype if is_whole or array.dtype.kind not in "biu" else np.dtype(float)
-    if not hasattr(value, "dtype"):
-        return Leaf(path, array.shape, dtype, is_whole, "plain")
-    form: Any = "scalar" if isinstance(value, np.generic) else "array"
-    return Leaf(path, array.shape, dtype, is_whole, form)
+    form: Any = "array" if hasattr(value, "dtype") else "plain"
+    form = "scalar" if isinstance(value, np.generic) else form
+    leaves.append(Leaf(path, array.shape, dtype, is_whole, form))
+    return leaves[-1]
 
 
 class Layout:
     """That of an example. A declared space says only which numbers are meant to be whole."""
 
     def __init__(self, example: Any, space: Any = None) -> None:
-        self._root = _node(example, space, "")
-        self.leaves = list(self._root.leaves())
+        self.leaves: list[Leaf] = []
+        self._root = _node(example, space, "", self.leaves)
+        self.is_one_array = isinstance(self._root, Leaf)
         self.size = sum(leaf.size for leaf in self.leaves)
         self.has_fractions = False
         if self.size == 0:
@@ -178,10 +164,6 @@ class Layout:
     def is_whole(self) -> bool:
         return all(leaf.is_whole for leaf in self.leaves)
 
-    @property
-    def is_one_array(self) -> bool:
-        return isinstance(self._root, Leaf)
-
     def learn(self, example: Any) -> None:
         """A part that shows a fraction is real, whatever was declared."""
         for leaf, part in zip(self.leaves, self.parts(example), strict=True):
@@ -191,9 +173,9 @@ class Layout:
                 leaf.dtype = array.dtype if leaf.is_whole else leaf.dtype
                 leaf.is_whole = False
 
-    def parts(self, value: Any) -> Iterator[Any]:
+    def parts(self, value: Any) -> list[Any]:
         """What it holds for each leaf."""
-        return self._root.parts(value)
+        return _parts(self._root, value)
 
     def numbers(self, value: Any, rows: tuple[int, ...] = ()) -> Any:
         """A new array of doubles. With `rows`, the value is a batch, and so is the answer."""
@@ -219,7 +201,7 @@ class Layout:
 
     def built(self, arrays: Iterator[Any]) -> Any:
         """Puts something for each leaf into the example's structure."""
-        return self._root.built(arrays)
+        return _built(self._root, arrays)
 
     def value(self, numbers: Any) -> Any:
         """A new value with the example's structure and types, or a batch of them."""

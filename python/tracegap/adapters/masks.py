@@ -95,11 +95,11 @@ class Masks:
         """Refuses a mask that does not fit before a run begins."""
         self.offered(self._first_found)
 
-    def offered(self, candidates: Sequence[Any]) -> bytes | None:
+    def offered(self, candidates: Sequence[Any]) -> bytes:
         """The candidates are from each place where a mask may be. An action must pass them all."""
         given = [each for each in candidates if each is not None]
         if not given:
-            return b"\1" * len(self._actions) if self._first_found else None
+            return b"\1" * len(self._actions) if self._first_found else b""
         # A wrapper with other actions has its own mask, and the inner one then does not fit.
         fitting = [flags for flags in map(self._remembered, given) if flags is not None]
         if not fitting:

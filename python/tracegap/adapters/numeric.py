@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from tracegap.adapters.base import Adapter
 from tracegap.adapters.compiling import CLOCK
-from tracegap.adapters.failures import blamed_on
 from tracegap.adapters.layout import Layout, Misfit
-from tracegap.adapters.names import NEEDS_SYMBOLS, has_fractions
 from tracegap.adapters.spaces import is_continuous
-from tracegap.errors import Error
+from tracegap.adapters.values import NEEDS_SYMBOLS, has_fractions
+from tracegap.errors import Error, blamed_on
 
 # With no declared space, a smaller array of whole numbers stays a symbol, which may change shape.
 _MOST_IN_A_SYMBOL = 32

@@ -8,9 +8,9 @@ import numpy as np
 
 from tracegap._types import Discretize
 from tracegap.adapters.base import Ending, ending_of
+from tracegap.adapters.library import Environment
 from tracegap.adapters.masks import mask_in
-from tracegap.adapters.single import Environment
-from tracegap.adapters.spaces import Box, Dict
+from tracegap.adapters.spaces import Box, Product
 from tracegap.errors import Error
 
 _STATUS_SPACES = {
@@ -37,10 +37,13 @@ class _Joint:
         agents = getattr(env, "possible_agents", None)
         if not agents:
             raise Error(f"{self.spec.id} must list all its agents in `possible_agents`.")
-        self.action_space = Dict({agent: env.action_space(agent) for agent in agents})
+        self.action_space = Product({agent: env.action_space(agent) for agent in agents})
         spaces = {agent: env.observation_space(agent) for agent in agents}
-        self.observation_space = Dict(
-            {agent: Dict({"observation": own, **_STATUS_SPACES}) for agent, own in spaces.items()}
+        self.observation_space = Product(
+            {
+                agent: Product({"observation": own, **_STATUS_SPACES})
+                for agent, own in spaces.items()
+            }
         )
         self._blanks: dict[Any, Any] = {}
         self._present: list[Any] = []

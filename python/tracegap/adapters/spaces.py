@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tracegap.adapters.mutable import copied
+from tracegap.adapters.values import copied
 from tracegap.errors import Error
 
 # The engine's limit. It is checked here too, as listing a larger space could fill the memory.
@@ -30,13 +30,10 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Dict:
-    spaces: Mapping[Any, Any]
+class Product:
+    """As Gymnasium's `Dict` or `Tuple`."""
 
-
-@dataclass(frozen=True)
-class Tuple:
-    spaces: Sequence[Any]
+    spaces: Any
 
 
 def is_a(value: Any, kind: str) -> bool:

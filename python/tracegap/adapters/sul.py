@@ -9,8 +9,8 @@ import numpy as np
 from tracegap._types import Discretize
 from tracegap.adapters.base import UNAVAILABLE, Adapter, TimeStep
 from tracegap.adapters.copies import HOOK, REMEDY
-from tracegap.adapters.names import name_of
 from tracegap.adapters.spaces import is_a
+from tracegap.adapters.values import name_of
 from tracegap.errors import Error
 
 # The kinds whose files the dot reader takes, and what their states show.

@@ -1,7 +1,8 @@
-"""The text by which an observation or an action is matched."""
+"""Observations and actions, however they are nested: their names, copies and equality."""
 
+import copy
 import enum
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, MutableMapping, MutableSequence, MutableSet
 from typing import Any
 
 import numpy as np
@@ -58,3 +59,47 @@ def has_fractions(value: Any) -> bool:
         array = np.asarray(value)
         return array.dtype.kind == "f" and not np.array_equal(array, np.round(array))
     return False
+
+
+def are_equal(first: Any, second: Any) -> bool:
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return first.keys() == second.keys() and all(are_equal(first[k], second[k]) for k in first)
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(are_equal, first, second))
+    first, second = np.asarray(first), np.asarray(second)
+    are_floats = first.dtype.kind == second.dtype.kind == "f"
+    return bool(np.array_equal(first, second, equal_nan=are_floats))
+
+
+def copied(value: Any) -> Any:
+    """For code that may change arrays and containers. Other objects may go by their identity."""
+    if isinstance(value, np.ndarray):
+        twin = value.copy()
+        for index in np.ndindex(value.shape) if value.dtype.kind == "O" else ():
+            twin[index] = copied(value[index])
+        return twin
+    if isinstance(value, IMMUTABLE):
+        return value
+    if isinstance(value, tuple):
+        parts = list(map(copied, value))
+        is_same = all(part is old for part, old in zip(parts, value, strict=True))
+        return value if is_same else getattr(type(value), "_make", tuple)(parts)
+    if isinstance(value, dict | list):
+        container = copy.copy(value)
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            container[key] = copied(part)
+        return container
+    if isinstance(value, MutableMapping | MutableSequence | MutableSet):
+        return copy.deepcopy(value)
+    return value.clone() if hasattr(value, "__array__") and hasattr(value, "clone") else value
+
+
+class _Copying(list[Any]):
+    def __getitem__(self, index: Any) -> Any:
+        return copied(super().__getitem__(index))
+
+
+def protected(values: Iterable[Any]) -> list[Any]:
+    """A list whose index gives a copy. Where none is needed it is a plain one, which is quicker."""
+    listed = list(values)
+    return listed if all(copied(each) is each for each in listed) else _Copying(listed)
