@@ -1,7 +1,7 @@
 // `batch`, `matrix` and `sweep`: the rows of host/tools/batch, with the files that they ask for.
 #include "host/core/files.hpp"
 #include "host/report/fields.hpp"
-#include "host/tools/batch/dispatch.hpp"
+#include "host/tools/batch/task.hpp"
 #include "tracegap/report.hpp"
 
 namespace tracegap {
@@ -14,10 +14,8 @@ formats::Json finish_row(const batching::Task& task, const std::variant<Comparis
       write_file(task.report, html_report(result, {task.names[0], task.names[1]}, options));
     return report::fields_of(result, options);
   };
-  if (const auto* comparison = std::get_if<Comparison>(&found))
-    return finish(*comparison, task.options);
-  return finish(std::get<Diff>(found),
-                DiffOptions{task.narrowing.value_or(Narrowing{}), task.options});
+  if (const auto* diff = std::get_if<Diff>(&found)) return finish(*diff, task.options);
+  return finish(std::get<Comparison>(found), task.options.comparing);
 }
 
 BatchResult run_and_write(const std::function<batching::BatchPlan()>& make_plan,
@@ -33,7 +31,10 @@ BatchResult run_and_write(const std::function<batching::BatchPlan()>& make_plan,
 }  // namespace
 
 BatchResult batch(const std::filesystem::path& manifest, const BatchOptions& options) {
-  return run_and_write([&] { return batching::read_manifest(manifest, options); }, options);
+  const auto plan = [&] {
+    return batching::parse_manifest(read_file(manifest), manifest, options);
+  };
+  return run_and_write(plan, options);
 }
 
 BatchResult matrix(const std::vector<ModelSource>& models, const BatchOptions& options) {

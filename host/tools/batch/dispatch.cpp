@@ -1,5 +1,3 @@
-#include "host/tools/batch/dispatch.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -7,11 +5,10 @@
 #include <iterator>
 #include <set>
 #include <sstream>
+#include <thread>
 
-#include "host/core/checks.hpp"
-#include "host/core/options.hpp"
+#include "host/core/output_guard.hpp"
 #include "host/core/stopwatch.hpp"
-#include "host/tools/batch/fingerprint.hpp"
 #include "host/tools/batch/lanes.hpp"
 #include "host/tools/batch/results_file.hpp"
 #include "kernels/cuda/runtime.hpp"
@@ -44,8 +41,12 @@ std::size_t divided_up(std::size_t whole, std::size_t parts) {
   return (whole + parts - 1) / parts;
 }
 
-void pause_briefly() {
-  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+/// Passes over any other message.
+void await_stop(Cluster& cluster) {
+  for (auto message = cluster.receive(); !message || message->second[0] != kStop;
+       message = cluster.receive()) {
+    if (!message) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
 }
 
 void help(Cluster& cluster, const MakePlan& make_plan, const BatchOptions& options,
@@ -68,14 +69,33 @@ void help(Cluster& cluster, const MakePlan& make_plan, const BatchOptions& optio
     }
   } catch (const std::exception& error) {
     // Whatever went wrong, rank 0 waits for this rank's last word.
-    const bool out_of_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-    cluster.send(0, kUnable + std::string(out_of_memory ? kOutOfMemory : error.what()));
-    for (auto message = cluster.receive(); !message || message->second[0] != kStop;
-         message = cluster.receive()) {
-      pause_briefly();
-    }
+    cluster.send(0, kUnable + std::string(message_of(error)));
+    await_stop(cluster);
   }
   cluster.send(0, {kStop});
+}
+
+/// Throws `Error` if a file that the batch writes is also an input or another output.
+void guard_outputs(const BatchPlan& plan, const BatchOptions& options) {
+  OutputGuard guard;
+  guard.reads(plan.manifest);
+  for (const std::filesystem::path& input : plan.inputs) guard.reads(input);
+  for (const auto& [writer, path] : {std::pair{"`output`", options.output},
+                                     {"`output`", superseded_path(options.output)},
+                                     {"`csv`", options.csv},
+                                     {"`report`", options.report}}) {
+    guard.writes(writer, path);
+  }
+  check_writable("`csv`", options.csv);
+  check_writable("`report`", options.report);
+  for (const Task& task : plan.tasks) {
+    try {
+      guard.writes(fmt::format("the policy of line {}", task.line), task.policy_out);
+      guard.writes(fmt::format("the report of line {}", task.line), task.report);
+    } catch (const Error& error) {
+      throw InputError(plan.manifest.string(), task.line, error.what());
+    }
+  }
 }
 
 /// Lets the other ranks go, however rank 0 leaves.
@@ -89,11 +109,7 @@ class Dismissal {
     if (cluster_ == nullptr) return;
     const int ranks = cluster_->place().ranks;
     for (int rank = 1; rank < ranks; ++rank) cluster_->send(rank, {kStop});
-    for (int gone = 1; gone < ranks;) {
-      const auto message = cluster_->receive();
-      if (!message) pause_briefly();
-      if (message && message->second[0] == kStop) ++gone;
-    }
+    for (int gone = 1; gone < ranks; ++gone) await_stop(*cluster_);
   }
 
  private:
@@ -230,7 +246,7 @@ BatchResult run_plan(const MakePlan& make_bare_plan, const BatchOptions& options
   const Stopwatch stopwatch;
   const auto make_plan = [&] {
     BatchPlan plan = make_bare_plan();
-    check_row_options(options.defaults, options.diff || plan.swept ? &options.narrowing : nullptr);
+    check_row_options({options.narrowing, options.defaults}, plan.is_diff);
     add_fingerprints(plan);
     return plan;
   };

@@ -1,6 +1,4 @@
 // Version 1 of the results fixes how the options that it knew are written here. Later ones follow.
-#include "host/tools/batch/fingerprint.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -10,6 +8,7 @@
 #include "host/core/files.hpp"
 #include "host/core/memory.hpp"
 #include "host/io/models/registry.hpp"
+#include "host/tools/batch/task.hpp"
 
 namespace tracegap::batching {
 namespace {
@@ -48,7 +47,7 @@ void add_fingerprints(BatchPlan& plan) {
     source.missing = sums.emplace_back(checksum_of(source)).empty();
   for (Task& task : plan.tasks) {
     if (!task.error.empty()) continue;
-    const CompareOptions& o = task.options;
+    const CompareOptions& o = task.options.comparing;
     task.fingerprint = checksum(fmt::format(
         "{}{}{}",
         std::tuple{task.names, sums[task.sources[0]], sums[task.sources[1]], o.tree_horizon(),
@@ -61,7 +60,7 @@ void add_fingerprints(BatchPlan& plan) {
         changed_options(o, {"horizon", "gamma", "episodes", "alpha", "seed", "early_stop", "match",
                             "common_actions", "observe_rewards", "observations", "reward_digits",
                             "method", "runs", "max_memory"}),
-        task.narrowing ? " diff" + changed_options(*task.narrowing) : ""));
+        plan.is_diff ? " diff" + changed_options(task.options.narrowing) : ""));
   }
 }
 

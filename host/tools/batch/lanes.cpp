@@ -1,13 +1,14 @@
 #include "host/tools/batch/lanes.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "host/api/model_diff.hpp"
 #include "host/api/planner.hpp"
 #include "host/belief/proof/footprint.hpp"
 #include "host/core/memory.hpp"
-#include "kernels/portability.hpp"
+#include "host/tools/batch/results_file.hpp"
 #include "kernels/workers.hpp"
 #include "tracegap/error.hpp"
 
@@ -30,7 +31,7 @@ constexpr u64 kForestBytesPerChoice = 20;
 
 /// The rows of a sweep whose beliefs can be searched together, in so much of the host's memory.
 u64 rows_together(const Model& model, const Task& task, u64 row_bytes, u64 room) {
-  const std::optional<u64> budget = task.narrowing.value_or(Narrowing{}).histories;
+  const std::optional<u64> budget = task.options.narrowing.histories;
   if (!budget) return room / row_bytes;
   const u64 held = 2 * resident_bytes(model) * kHeldPerResidentByte + kLeastHeldBytes;
   const u64 tree =
@@ -53,7 +54,8 @@ Allowance allowance_for(const BatchPlan& plan, const BatchOptions& options,
   const Model* swept = plan.swept ? &*plan.swept : nullptr;
   const u64 resident = swept != nullptr ? 2 * resident_bytes(*swept) : 0;
   u64 row_bytes = 1;
-  for (const Task& task : plan.tasks) row_bytes = std::max(row_bytes, task.options.max_memory);
+  for (const Task& task : plan.tasks)
+    row_bytes = std::max(row_bytes, task.options.comparing.max_memory);
   row_bytes = memory_limit(row_bytes, resident);
   const u64 memory = machine_memory() / ranks;
   const auto gpu_lanes = static_cast<unsigned>(kLanesPerGpu * allowance.gpus.size());
@@ -79,55 +81,51 @@ Lanes::Lanes(const BatchPlan& plan, Allowance allowance, FinishRow finish_row)
       allowance_(std::move(allowance)),
       finish_row_(finish_row),
       last_use_(plan.sources.size()),
-      shares_(allowance_.lanes) {
+      lanes_(allowance_.lanes) {
   for (std::size_t task = 0; task < plan.tasks.size(); ++task) {
     if (!plan.tasks[task].error.empty()) continue;
     for (const std::size_t source : plan.tasks[task].sources) last_use_[source] = task;
   }
-  threads_.reserve(allowance_.lanes);
-  try {
-    for (std::size_t lane = 0; lane < allowance_.lanes; ++lane)
-      threads_.emplace_back([this, lane] { serve(lane); });
-  } catch (const std::exception&) {
-    close();
-    throw Error("out of memory or threads for its rows. Lower `jobs`.");
-  }
-}
-
-Lanes::~Lanes() {
-  close();
-}
-
-void Lanes::close() {
-  {
-    const std::scoped_lock lock(mutex_);
-    closing_ = true;
-  }
-  changed_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
 }
 
 void Lanes::submit(std::vector<std::size_t> tasks, std::size_t sharing) {
-  const std::size_t task = tasks[0];
-  Job job{std::move(tasks),
-          std::max(allowance_.threads /
-                       static_cast<unsigned>(std::clamp<std::size_t>(sharing, 1, allowance_.lanes)),
-                   1U),
-          {}};
-  job.open.insert(job.tasks.begin(), job.tasks.end());
-  for (std::size_t side = 0; side < 2 && plan_.tasks[task].error.empty(); ++side) {
-    const std::size_t source = plan_.tasks[task].sources[side];
-    if (!models_.contains(source)) {
-      models_[source] = std::async(std::launch::deferred, [this, source] {
-        return plan_.swept ? *plan_.swept : load(plan_.sources[source]);
-      });
-    }
-    job.models[side] = models_[source];
+  const std::size_t first = tasks[0];
+  const Task& task = plan_.tasks[first];
+  Job job{std::move(tasks), task.options};
+  for (std::size_t side = 0; side < 2 && task.error.empty(); ++side) {
+    const std::size_t source = task.sources[side];
+    const auto read = [this, source] {
+      return plan_.swept ? *plan_.swept : load(plan_.sources[source]);
+    };
+    job.models[side] =
+        models_.emplace(source, std::async(std::launch::deferred, read)).first->second;
   }
-  std::erase_if(models_, [&](const auto& entry) { return last_use_[entry.first] <= task; });
-  const std::scoped_lock lock(mutex_);
-  waiting_.push_back(std::move(job));
-  changed_.notify_all();
+  std::erase_if(models_, [&](const auto& entry) { return last_use_[entry.first] <= first; });
+
+  std::unique_lock lock(mutex_);
+  Lane& lane = *std::ranges::find(lanes_, false, &Lane::is_busy);
+  lane.is_busy = true;
+  lock.unlock();
+  CompareOptions& comparing = job.options.comparing;
+  const auto sharers = static_cast<unsigned>(std::clamp<std::size_t>(sharing, 1, lanes_.size()));
+  if (comparing.threads == 0) comparing.threads = std::max(allowance_.threads / sharers, 1U);
+  const std::vector<unsigned>& gpus = allowance_.gpus;
+  comparing.gpu = gpus.empty() ? 0 : gpus[(&lane - lanes_.data()) % gpus.size()];
+  const auto goes_on = [this, &lane](double share) {
+    lane.share = std::min(share, 1.0);
+    return !closing_;
+  };
+  const auto budget = static_cast<double>(comparing.episodes.value_or(kDefaultEpisodes));
+  comparing.on_progress = [=](const Progress& it) {
+    return goes_on(it.share > 0 ? it.share : static_cast<double>(it.episodes) / budget);
+  };
+  job.options.on_progress = [=](const DiffProgress& it) { return goes_on(it.share); };
+  try {
+    lane.thread =
+        std::async(std::launch::async, &Lanes::serve, this, std::move(job), std::ref(lane));
+  } catch (const std::exception&) {
+    throw Error("out of memory or threads for its rows. Lower `jobs`.");
+  }
 }
 
 std::vector<BatchRow> Lanes::collect() {
@@ -138,63 +136,40 @@ std::vector<BatchRow> Lanes::collect() {
 
 double Lanes::running_share() const {
   double sum = 0;
-  for (const std::atomic<double>& share : shares_) sum += share;
+  for (const Lane& lane : lanes_) sum += lane.share;
   return sum;
 }
 
-void Lanes::serve(std::size_t lane) {
-  for (std::unique_lock lock(mutex_);;) {
-    changed_.wait(lock, [&] { return closing_ || !waiting_.empty(); });
-    if (closing_) return;
-    Job job = std::move(waiting_.front());
-    waiting_.pop_front();
-    lock.unlock();
-    const auto fail = [&](const char* error) {
-      for (const std::size_t task : job.tasks) {
-        if (job.open.contains(task)) finish(job, error_line(plan_, task, error));
-      }
-    };
-    try {
-      run(job, lane);
-    } catch (const std::bad_alloc&) {
-      fail(kOutOfMemory);
-    } catch (const std::exception& error) {
-      fail(error.what());
-    }
-    shares_[lane] = 0;
-    lock.lock();
-  }
-}
-
-void Lanes::finish(Job& job, const std::string& line) {
-  BatchRow row = row_in(line);
+void Lanes::serve(Job job, Lane& lane) noexcept {
+  attempt(job, 0, job.tasks.size(), [&] { run(job); });
+  if (closing_) return;
+  std::vector<BatchRow> rows(job.lines.size());
+  std::ranges::transform(job.lines, rows.begin(), row_in);
   const std::scoped_lock lock(mutex_);
-  job.open.erase(finished_.emplace_back(std::move(row)).row - 1);
+  std::ranges::move(rows, std::back_inserter(finished_));
+  lane.share = 0;
+  lane.is_busy = false;
   changed_.notify_all();
 }
 
-DiffOptions Lanes::options_for(const Job& job, std::size_t lane) {
-  const Task& task = plan_.tasks[job.tasks[0]];
-  DiffOptions options{task.narrowing.value_or(Narrowing{}), task.options};
-  CompareOptions& comparing = options.comparing;
-  if (comparing.threads == 0) comparing.threads = job.threads;
-  comparing.gpu = allowance_.gpus.empty() ? 0 : allowance_.gpus[lane % allowance_.gpus.size()];
-  const auto goes_on = [this, lane](double share) {
-    shares_[lane] = std::min(share, 1.0);
-    return !closing_;
-  };
-  comparing.on_progress =
-      [goes_on, budget = comparing.episodes.value_or(kDefaultEpisodes)](const Progress& progress) {
-        return goes_on(progress.share > 0
-                           ? progress.share
-                           : static_cast<double>(progress.episodes) / static_cast<double>(budget));
-      };
-  options.on_progress = [goes_on](const DiffProgress& progress) { return goes_on(progress.share); };
-  return options;
+void Lanes::attempt(Job& job, std::size_t begin, std::size_t end,
+                    const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    const formats::Json fields{{"verdict", nullptr},
+                               {"error", spelled_error(plan_, message_of(error))}};
+    for (std::size_t place = begin; place < end; ++place) {
+      if (job.lines[place].empty()) job.lines[place] = result_line(plan_, job.tasks[place], fields);
+    }
+  }
 }
 
 template <class Result>
-void Lanes::answer(Job& job, std::size_t task, Result result) {
+void Lanes::answer(Job& job, std::size_t place, Result result) {
+  // An interrupted row must not write its files.
+  if (closing_) return;
+  const Task& task = plan_.tasks[job.tasks[place]];
   std::vector<std::string> notes = job.models[0].get().notes();
   // A perturbed copy was never read, so it has no notes.
   if (!plan_.swept) std::ranges::copy(job.models[1].get().notes(), std::back_inserter(notes));
@@ -202,60 +177,49 @@ void Lanes::answer(Job& job, std::size_t task, Result result) {
   for (std::string& note : result.notes) note = spelled_note(plan_, note);
   result.shortfall = spelled_note(plan_, result.shortfall);
   if constexpr (std::is_same_v<Result, Diff>) {
-    if (result.stopped == Stop::kInterrupted) return;
     if (auto& changes = result.explanation; changes && plan_.swept) {
       for (std::vector<ChangedEntry>* list : {&changes->ranked, &changes->harmless})
         list->resize(std::min(list->size(), kMostSweptEntries));
     }
   }
-  finish(job, result_line(plan_, task, finish_row_(plan_.tasks[task], std::move(result))));
+  formats::Json fields = finish_row_(task, std::move(result));
+  // It would make equal results look different.
+  fields.erase("device_detail");
+  if (const formats::Json p_value = fields["p_value"]; plan_.family && p_value.is_number())
+    fields["p_adjusted"] =
+        std::min(p_value.get<double>() * static_cast<double>(*plan_.family), 1.0);
+  fields["fingerprint"] = task.fingerprint;
+  job.lines[place] = result_line(plan_, job.tasks[place], std::move(fields));
 }
 
-void Lanes::run(Job& job, std::size_t lane) {
-  const Task& task = plan_.tasks[job.tasks[0]];
-  if (!task.error.empty()) throw Error(task.error);
-  const DiffOptions options = options_for(job, lane);
+void Lanes::run(Job& job) {
+  if (const std::string& error = plan_.tasks[job.tasks[0]].error; !error.empty())
+    throw Error(error);
+  const DiffOptions& options = job.options;
   const Model& first = job.models[0].get();
-  if (job.tasks.size() > 1) {
-    run_together(job, options);
-  } else if (task.narrowing) {
-    answer(job, job.tasks[0], diff(first, second_of(job, job.tasks[0]), options));
-  } else {
-    Comparison result = compare(first, second_of(job, job.tasks[0]), options.comparing);
-    if (!result.interrupted) answer(job, job.tasks[0], std::move(result));
-  }
-}
-
-Model Lanes::second_of(const Job& job, std::size_t task) const {
-  const std::optional<PerturbOptions>& change = plan_.tasks[task].perturbation;
-  return change ? perturb(job.models[0].get(), *change).model : job.models[1].get();
-}
-
-void Lanes::run_together(Job& job, const DiffOptions& options) {
-  const auto attempt = [&](std::size_t task, const auto& step) {
-    try {
-      step();
-    } catch (const Error& error) {
-      finish(job, error_line(plan_, task, error.what()));
-    }
+  const auto second = [&](std::size_t place) {
+    const std::optional<PerturbOptions>& change = plan_.tasks[job.tasks[place]].perturbation;
+    return change ? perturb(first, *change).model : job.models[1].get();
   };
+  if (!plan_.is_diff) return answer(job, 0, compare(first, second(0), options.comparing));
+  if (job.tasks.size() == 1) return answer(job, 0, diff(first, second(0), options));
+
   const kernels::Workers workers(options.comparing.threads);
-  std::vector<std::optional<Model>> made(job.tasks.size());
-  workers.for_ranges(made.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
-    attempt(job.tasks[i], [&] { made[i] = second_of(job, job.tasks[i]); });
+  std::vector<Model> rivals(job.tasks.size(), first);
+  workers.for_ranges(rivals.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
+    attempt(job, i, i + 1, [&] { rivals[i] = second(i); });
   });
-  std::vector<Model> rivals;
-  std::vector<std::size_t> tasks;
-  for (std::size_t i = 0; i < made.size(); ++i) {
-    if (const std::optional<Model>& model = made[i]) {
-      rivals.push_back(*model);
-      tasks.push_back(job.tasks[i]);
-    }
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < rivals.size(); ++i) {
+    if (!job.lines[i].empty()) continue;
+    rivals[places.size()] = rivals[i];
+    places.push_back(i);
   }
-  std::vector<DiffOutcome> outcomes =
-      diff_models(job.models[0].get(), rivals, options, options.narrowing.time_limit);
-  workers.for_ranges(tasks.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
-    attempt(tasks[i], [&] { answer(job, tasks[i], result_of(std::move(outcomes[i]))); });
+  std::vector<DiffOutcome> outcomes = diff_models(first, std::span(rivals).first(places.size()),
+                                                  options, options.narrowing.time_limit);
+  workers.for_ranges(places.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
+    attempt(job, places[i], places[i] + 1,
+            [&] { answer(job, places[i], result_of(std::move(outcomes[i]))); });
   });
 }
 

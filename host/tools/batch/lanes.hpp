@@ -3,17 +3,18 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
 #include <future>
 #include <map>
 #include <mutex>
-#include <set>
-#include <thread>
 
-#include "host/tools/batch/result_lines.hpp"
 #include "host/tools/batch/task.hpp"
 
 namespace tracegap::batching {
+
+inline const char* message_of(const std::exception& error) {
+  const bool is_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  return is_memory ? "out of memory. Lower `max_memory` or `jobs`." : error.what();
+}
 
 /// What a process may use.
 struct Allowance {
@@ -37,7 +38,7 @@ class Lanes {
   Lanes(const Lanes&) = delete;
   Lanes& operator=(const Lanes&) = delete;
   /// Drops what is running.
-  ~Lanes();
+  ~Lanes() { closing_ = true; }
 
   /// Gives a free lane one task, or several of a sweep. `sharing` lanes will share the threads.
   /// Where tasks come in order, each model is read once.
@@ -48,37 +49,39 @@ class Lanes {
   [[nodiscard]] double running_share() const;
 
  private:
+  struct Lane {
+    bool is_busy = false;
+    std::atomic<double> share;
+    std::future<void> thread;
+  };
   struct Job {
     std::vector<std::size_t> tasks;
-    unsigned threads;
+    DiffOptions options;
     /// The first lane to need a model reads it.
-    std::array<std::shared_future<Model>, 2> models;
-    /// The tasks that have no line yet.
-    std::set<std::size_t> open{};
+    std::array<std::shared_future<Model>, 2> models{};
+    /// By the task's place in the job, once it has one.
+    std::vector<std::string> lines = std::vector<std::string>(tasks.size());
   };
 
-  void close();
-  void serve(std::size_t lane);
-  void run(Job& job, std::size_t lane);
-  void run_together(Job& job, const DiffOptions& options);
-  [[nodiscard]] Model second_of(const Job& job, std::size_t task) const;
+  void serve(Job job, Lane& lane) noexcept;
+  void run(Job& job);
+  /// Whatever `step` throws becomes the line of each task in the range that has none yet.
+  void attempt(Job& job, std::size_t begin, std::size_t end, const std::function<void()>& step);
   template <class Result>
-  void answer(Job& job, std::size_t task, Result result);
-  void finish(Job& job, const std::string& line);
-  [[nodiscard]] DiffOptions options_for(const Job& job, std::size_t lane);
+  void answer(Job& job, std::size_t place, Result result);
 
   const BatchPlan& plan_;
   Allowance allowance_;
   FinishRow finish_row_;
   std::vector<std::size_t> last_use_;
   std::map<std::size_t, std::shared_future<Model>> models_;
-  std::vector<std::atomic<double>> shares_;
   std::atomic<bool> closing_ = false;
+  /// For `finished_`, and for whether a lane is busy.
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Job> waiting_;
   std::vector<BatchRow> finished_;
-  std::vector<std::thread> threads_;
+  /// Last, so that their threads end before the rest goes.
+  std::vector<Lane> lanes_;
 };
 
 }  // namespace tracegap::batching

@@ -7,18 +7,14 @@
 
 #include "host/api/planner.hpp"
 #include "host/core/checks.hpp"
-#include "host/core/files.hpp"
 #include "host/core/limits.hpp"
 #include "host/core/output_guard.hpp"
 #include "host/core/plain_text.hpp"
 #include "host/core/spelling.hpp"
 #include "host/io/models/registry.hpp"
+#include "host/io/text/csv.hpp"
 #include "host/systems/model/model_data.hpp"
-#include "host/tools/batch/fingerprint.hpp"
-#include "host/tools/batch/results_file.hpp"
-#include "host/tools/batch/table.hpp"
 #include "host/tools/batch/task.hpp"
-#include "tracegap/error.hpp"
 #include "tracegap/log.hpp"
 
 namespace tracegap::batching {
@@ -35,15 +31,31 @@ struct RowFiles {
 
 struct RowOptions {
   RowFiles files{};
-  CompareOptions comparing{};
+  DiffOptions running{};
   ReadOptions reading{};
-  Narrowing narrowing{};
 
   Options columns(bool for_diff) {
+    const auto [comparing, narrowing] = std::tie(running.comparing, running.narrowing);
     return without_simulator_options(for_diff ? options_of(files, comparing, reading, narrowing)
                                               : options_of(files, comparing, reading));
   }
 };
+
+/// A row's threads are its share of the batch's, unless it has a column for them.
+DiffOptions row_defaults(const BatchOptions& options) {
+  DiffOptions defaults{options.narrowing, options.defaults};
+  defaults.comparing.threads = 0;
+  return defaults;
+}
+
+/// As a spreadsheet's row is meant: trimmed, and without the empty cells at its end.
+std::vector<std::string> tidied(const auto& cells) {
+  std::vector<std::string> tidy;
+  tidy.reserve(cells.size());
+  for (const auto& cell : cells) tidy.emplace_back(trimmed(cell));
+  while (!tidy.empty() && tidy.back().empty()) tidy.pop_back();
+  return tidy;
+}
 
 /// "Early stop" and "--early-stop" are `early_stop`.
 std::string option_named(const std::string& column) {
@@ -69,35 +81,66 @@ std::string plain_number(std::string cell, const Option& option) {
 class ManifestReader {
  public:
   ManifestReader(const fs::path& path, const BatchOptions& options)
-      : path_(path), options_(options), plan_{.manifest = path, .spelling = options.spelling} {}
+      : path_(path), options_(options), plan_{options.diff, options.spelling} {}
 
-  BatchPlan read(const Table& table) && {
-    std::set<std::string> seen;
-    for (const std::string& column : table.header.cells) {
-      keys_.push_back(option_named(column));
-      if (column.empty() || seen.insert(keys_.back()).second) continue;
-      throw InputError(path_.string(), table.header.line,
-                       fmt::format("there are two columns '{}'. Rename or remove one.", column));
+  BatchPlan read(std::string_view text) && {
+    formats::CsvSplitter splitter(path_.native(), take_header(text));
+    check_header();
+    // All are split before any is read, so that too many get a quick refusal.
+    std::vector<std::pair<u64, std::vector<std::string>>> rows;
+    const auto keep = [&](formats::Cells cells, u64 line) {
+      std::vector<std::string> tidy = tidied(cells);
+      if (!tidy.empty() && tidy != header_) rows.emplace_back(line, std::move(tidy));
+      top_.at(line).check_limit(rows.size(), limits::kManifestRows, "rows", "Split the table");
+    };
+    formats::CsvRows split;
+    // Line by line, since a comment's quotes are not the table's.
+    splitter.feed(std::string(top_.line, '\n'));
+    for (u64 fed = top_.line; !text.empty(); ++fed) {
+      const std::string_view line = take_line(text);
+      if (splitter.is_in_a_row(fed) || !line.starts_with('#')) splitter.feed(line);
+      splitter.feed("\n");
+      splitter.hand_over(split);
+      split.for_each(keep);
     }
-    if (table.rows.empty())
-      throw InputError(path_.string(), table.header.line,
-                       "no row follows this header. Add one for each pair.");
-    note_near_misses(table.header);
-    for (const TableRow& row : table.rows) read_row(table.header.cells, row);
+    splitter.finish();
+    top_.check(!rows.empty(), "no row follows this header. Add one for each pair.");
+    for (const auto& [line, cells] : rows) read_row(line, cells);
+    plan_.manifest = path_;
     return std::move(plan_);
   }
 
  private:
-  /// A misspelt option would be carried along as data, and its rows run at the default.
-  void note_near_misses(const TableRow& header) {
-    for (std::size_t i = 0; i < keys_.size(); ++i) {
+  /// The header is the first row that has both files' columns. Returns its separator.
+  char take_header(std::string_view& text) {
+    for (top_.line = 1; !text.empty(); ++top_.line) {
+      const std::string_view line = take_line(text);
+      for (const char separator : {'\t', ';', ','}) {
+        header_ = tidied(formats::cells_of(line, separator));
+        const auto has = [&](const char* name) {
+          return std::ranges::count(header_, name, lowercase);
+        };
+        if (has("first") != 0 && has("second") != 0) return separator;
+      }
+    }
+    top_.at(1).fail(
+        "no row names the columns 'first' and 'second'. Add that header, with commas, semicolons "
+        "or tabs between its cells.");
+  }
+
+  void check_header() {
+    std::set<std::string> seen;
+    for (const std::string& column : header_) {
+      const std::string& key = keys_.emplace_back(option_named(column));
+      top_.check(column.empty() || seen.insert(key).second,
+                 "there are two columns '{}'. Rename or remove one.", column);
+      // A misspelt option would be carried along as data, and its rows run at the default.
       const auto near = std::ranges::find_if(
-          columns_, [&](const Option& each) { return one_letter_apart(each.name(), keys_[i]); });
-      if (near == columns_.end() || std::ranges::count(columns_, keys_[i], &Option::name) != 0)
-        continue;
-      plan_.notes.push_back(fmt::format(
-          "{}:{}: the column '{}' is no option, so it is only carried along. Was '{}' meant?",
-          path_.filename().string(), header.line, header.cells[i], near->name()));
+          columns_, [&](const Option& each) { return one_letter_apart(each.name(), key); });
+      if (near == columns_.end() || std::ranges::count(columns_, key, &Option::name) != 0) continue;
+      plan_.notes.push_back(Location{path_.filename().native(), top_.line}.note(
+          "the column '{}' is no option, so it is only carried along. Was '{}' meant?", column,
+          near->name()));
     }
   }
 
@@ -108,37 +151,35 @@ class ManifestReader {
     return path_.parent_path() / name;
   }
 
-  void read_row(const std::vector<std::string>& header, const TableRow& row) {
-    Task& task = plan_.tasks.emplace_back(Task{{}, {}, options_.defaults});
-    task.line = row.line;
-    row_ = {{}, options_.defaults, options_.reading, options_.narrowing};
-    row_.comparing.threads = 0;
+  void read_row(u64 line, const std::vector<std::string>& cells) {
+    Task& task = plan_.tasks.emplace_back();
+    task.line = line;
+    row_ = {{}, row_defaults(options_), options_.reading};
     const auto attempt = [&](auto step) {
       try {
         step();
       } catch (const Error& error) {
         if (task.error.empty())
-          task.error = InputError(path_.filename().string(), row.line, error.what()).what();
+          task.error = InputError(path_.filename().string(), line, error.what()).what();
       }
     };
     attempt([&] {
-      require(row.cells.size() <= header.size(),
+      require(cells.size() <= header_.size(),
               "this row has more cells than the header. Put quotes round a cell that holds the "
               "separator.");
     });
-    for (std::size_t i = 0; i < header.size(); ++i) {
-      const std::string cell = i < row.cells.size() ? row.cells[i] : "";
+    for (std::size_t i = 0; i < header_.size(); ++i) {
+      const std::string cell = i < cells.size() ? cells[i] : "";
       const auto option = std::ranges::find(columns_, keys_[i], &Option::name);
-      if (option == columns_.end() && !(header[i].empty() && cell.empty())) {
-        task.extra.emplace_back(header[i].empty() ? fmt::format("column {}", i + 1) : header[i],
+      if (option == columns_.end() && !(header_[i].empty() && cell.empty())) {
+        task.extra.emplace_back(header_[i].empty() ? fmt::format("column {}", i + 1) : header_[i],
                                 cell);
       } else if (!cell.empty()) {
         attempt([&] { option->set(plain_number(cell, *option)); });
       }
     }
     task.names = {row_.files.first, row_.files.second};
-    task.options = row_.comparing;
-    if (options_.diff) task.narrowing = row_.narrowing;
+    task.options = row_.running;
     task.policy_out = beside_manifest(row_.files.policy_out);
     task.report = beside_manifest(row_.files.report);
     for (const std::string& name : task.names) {
@@ -147,7 +188,7 @@ class ManifestReader {
     attempt([&] {
       require(!task.names[0].empty() && !task.names[1].empty(),
               "this row needs a file under both 'first' and 'second'.");
-      check_row_options(task.options, options_.diff ? &row_.narrowing : nullptr);
+      check_row_options(task.options, options_.diff);
       check_writable("`policy_out`", task.policy_out);
       check_writable("`report`", task.report);
       for (std::size_t side = 0; side < 2; ++side)
@@ -167,6 +208,9 @@ class ManifestReader {
 
   const fs::path& path_;
   const BatchOptions& options_;
+  /// The header's place, its cells, and the options that they would name.
+  Location top_{path_.native()};
+  std::vector<std::string> header_;
   std::vector<std::string> keys_;
   std::map<std::pair<fs::path, std::string>, std::size_t> known_;
   std::set<std::string> named_;
@@ -202,38 +246,31 @@ std::string_view name_of(Perturbation kind) {
   return split(kPerturbationNames, "|").at(static_cast<std::size_t>(kind));
 }
 
-void check_row_options(const CompareOptions& options, const Narrowing* narrowing) {
-  check_for_models({.options = options, .narrowing = narrowing});
-  require(options.method != Method::kTransitions,
+void check_row_options(const DiffOptions& options, bool is_diff) {
+  check_for_models(
+      {.options = options.comparing, .narrowing = is_diff ? &options.narrowing : nullptr});
+  require(options.comparing.method != Method::kTransitions,
           "`method=transitions` gives no divergence, which a batch's tables need. Use 'compare'.");
 }
 
 BatchPlan parse_manifest(std::string_view text, const fs::path& path, const BatchOptions& options) {
-  return ManifestReader(path, options)
-      .read(parse_table(plain_text(text, path.string()), path.string(), {"first", "second"}));
-}
-
-BatchPlan read_manifest(const fs::path& path, const BatchOptions& options) {
-  return parse_manifest(read_file(path), path, options);
+  return ManifestReader(path, options).read(plain_text(text, path.string()));
 }
 
 BatchPlan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options) {
-  BatchPlan plan{.spelling = options.spelling};
+  BatchPlan plan{options.diff, options.spelling};
   const std::size_t pairs = models.size() * (models.size() - 1) / 2;
   require(models.size() >= 2 && pairs <= limits::kManifestRows,
           fmt::format("a matrix needs at least 2 models, and at most {} pairs.",
                       limits::kManifestRows));
   plan.family = pairs;
-  CompareOptions each = options.defaults;
-  each.alpha /= static_cast<double>(pairs);
-  each.threads = 0;
+  DiffOptions each = row_defaults(options);
+  each.comparing.alpha /= static_cast<double>(pairs);
   for (const ModelSource& model : models) add_source(plan, model, options.reading);
   for (std::size_t i = 0; i < models.size(); ++i) {
     for (std::size_t j = i + 1; j < models.size(); ++j)
       plan.tasks.push_back({{plan.sources[i].name, plan.sources[j].name}, {i, j}, each});
   }
-  for (Task& task : plan.tasks)
-    task.narrowing = options.diff ? std::optional(options.narrowing) : std::nullopt;
   return plan;
 }
 
@@ -245,15 +282,12 @@ BatchPlan perturbed_copies(const ModelSource& model, const SweepOptions& options
   require(rows <= limits::kManifestRows,
           fmt::format("a sweep has at most {} rows, and this has {}. Lower `seeds`.",
                       grouped(limits::kManifestRows), grouped(rows)));
-  BatchPlan plan{.spelling = options.batch.spelling};
+  BatchPlan plan{true, options.batch.spelling};
   add_source(plan, model, options.batch.reading);
   Source& source = plan.sources[0];
   // A fault in the one model would be every row's.
   require_states(plan.swept.emplace(load(source)), "a sweep");
-  Task task{.names = {source.name},
-            .options = options.batch.defaults,
-            .narrowing = options.batch.narrowing};
-  task.options.threads = 0;
+  Task task{.names = {source.name}, .options = row_defaults(options.batch)};
   for (const Perturbation kind : options.kinds) {
     for (const double strength : options.strengths) {
       for (std::uint32_t seed = 0; seed < options.seeds; ++seed) {
@@ -265,28 +299,6 @@ BatchPlan perturbed_copies(const ModelSource& model, const SweepOptions& options
     }
   }
   return plan;
-}
-
-void guard_outputs(const BatchPlan& plan, const BatchOptions& options) {
-  OutputGuard guard;
-  guard.reads(plan.manifest);
-  for (const fs::path& input : plan.inputs) guard.reads(input);
-  for (const auto& [writer, path] : {std::pair{"`output`", options.output},
-                                     {"`output`", superseded_path(options.output)},
-                                     {"`csv`", options.csv},
-                                     {"`report`", options.report}}) {
-    guard.writes(writer, path);
-  }
-  check_writable("`csv`", options.csv);
-  check_writable("`report`", options.report);
-  for (const Task& task : plan.tasks) {
-    try {
-      guard.writes(fmt::format("the policy of line {}", task.line), task.policy_out);
-      guard.writes(fmt::format("the report of line {}", task.line), task.report);
-    } catch (const Error& error) {
-      throw InputError(plan.manifest.string(), task.line, error.what());
-    }
-  }
 }
 
 std::string spelled_note(const BatchPlan& plan, std::string_view note) {

@@ -12,11 +12,46 @@
 
 #include "host/core/files.hpp"
 #include "host/core/plain_text.hpp"
-#include "host/tools/batch/result_lines.hpp"
-#include "tracegap/error.hpp"
+#include "host/io/text/json_document.hpp"
 
 namespace tracegap::batching {
 namespace {
+
+using formats::Json;
+
+/// With its fingerprint, unless it failed. Throws `InputError` if it is not such a line.
+std::pair<BatchRow, std::string> read_line(std::string_view line, const Location& where) try {
+  constexpr std::array kVerdicts{"undetected", "different", "equivalent", "close", "undecided"};
+  const formats::JsonDocument document(line, where.file);
+  const formats::JsonValue root = document.root();
+  root.check(document.format() == "tracegap-result", "it has another format.");
+  BatchRow row;
+  row.row = root["row"].count();
+  row.first = root["first"].name();
+  row.second = root["second"].name();
+  row.json = std::string(line) + '\n';
+  if (const auto error = root.find("error")) {
+    row.error = error->name();
+    return {row, ""};
+  }
+  row.verdict = static_cast<Verdict>(root["verdict"].choice(kVerdicts, "a verdict"));
+  if (root.find("decided") && !root.is_set("decided")) row.verdict = Verdict::kUndecided;
+  const formats::JsonValue p_value = root.find("p_adjusted").value_or(root["p_value"]);
+  // A verdict from the models has no chance of being a false alarm.
+  row.p_value = !p_value.is_null() ? p_value.number() : row.verdict == Verdict::kDifferent ? 0 : 1;
+  row.episodes = root["episodes"].count(u64{1} << 53);
+  if (!root["interval"].is_null()) {
+    const std::vector<formats::JsonValue> ends = root["interval"].items(2, 2, "ends");
+    row.estimate = {root["divergence"].any_number(), ends[0].any_number(), ends[1].any_number()};
+  }
+  return {row, root["fingerprint"].name()};
+} catch (const InputError& error) {
+  const std::string_view fault = std::string_view(error.what()).substr(where.file.size());
+  where.fail(
+      "this is not a result of a batch, so the file is left as it is. Give `output` another name. "
+      "({})",
+      fault.substr(fault.find(' ') + 1));
+}
 
 bool cannot_run(const BatchPlan& plan, const Task& task) {
   return !task.error.empty() || plan.sources[task.sources[0]].missing ||
@@ -32,6 +67,24 @@ std::optional<std::size_t> claim(std::multimap<Key, std::size_t>& tasks, const K
 }
 
 }  // namespace
+
+std::string result_line(const BatchPlan& plan, std::size_t index, Json fields) {
+  const Task& task = plan.tasks[index];
+  Json line{{"format", "tracegap-result"}, {"version", 1}, {"row", 0}};
+  // An ordered object copies all that it holds whenever it grows.
+  line.get_ref<Json::object_t&>().reserve(2 * (line.size() + fields.size()));
+  line.update({{"first", task.names[0]}, {"second", task.names[1]}});
+  for (auto& [name, value] : fields.get_ref<Json::object_t&>()) line[name] = std::move(value);
+  if (const auto& it = task.perturbation)
+    line.update({{"kind", name_of(it->kind)}, {"strength", it->strength}, {"seed", it->seed}});
+  line.update({{"row", index + 1}, {"extra", Json::object()}});
+  for (const auto& [column, cell] : task.extra) line["extra"][column] = cell;
+  return formats::json_line(line);
+}
+
+BatchRow row_in(std::string_view line) {
+  return read_line(line.substr(0, line.size() - 1), {"a result", 1}).first;
+}
 
 std::filesystem::path superseded_path(const std::filesystem::path& output) {
   return output.empty() ? "" : output.string() + ".superseded";
@@ -87,15 +140,16 @@ std::vector<std::string> ResultsFile::resume(const BatchPlan& plan,
     constexpr std::string_view kOpening = R"({"format":"tracegap-result")";
     const bool is_torn =
         file.eof() && kOpening.starts_with(std::string_view(line).substr(0, kOpening.size()));
-    const auto [row, fingerprint] =
-        is_torn || trimmed(line).empty() ? ReadLine() : read_line(line, path_.string(), number);
+    const auto [row, fingerprint] = is_torn || trimmed(line).empty()
+                                        ? std::pair<BatchRow, std::string>()
+                                        : read_line(line, {path_.native(), number});
     std::string stays;
     if (fingerprint.empty()) {
       // A row that failed is run again.
     } else if (const auto task = claim(wanted, fingerprint)) {
-      stays = lines[*task] = renewed_line(plan, *task, line);
+      stays = lines[*task] = result_line(plan, *task, Json::parse(line));
     } else if (const auto waiting = claim(stalled, {row.first, row.second})) {
-      stays = renewed_line(plan, *waiting, line);
+      stays = result_line(plan, *waiting, Json::parse(line));
       held_.insert(*waiting);
     } else {
       superseded += line + '\n';

@@ -1,3 +1,4 @@
+// A batch's results, as lines of JSON.
 #pragma once
 
 #include <filesystem>
@@ -8,6 +9,11 @@
 #include "host/tools/batch/task.hpp"
 
 namespace tracegap::batching {
+
+/// A result's fields, or those of an earlier line, with the task's own number and columns.
+std::string result_line(const BatchPlan& plan, std::size_t index, formats::Json fields);
+/// Of a line that this run has made, with its line end.
+BatchRow row_in(std::string_view line);
 
 /// Where the results go that no row asks for any more. Empty if `output` is.
 std::filesystem::path superseded_path(const std::filesystem::path& output);

@@ -1,4 +1,4 @@
-// One row of a batch, ready to run.
+// A batch's rows, ready to run.
 #pragma once
 
 #include <array>
@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "host/core/options.hpp"
+#include "host/io/text/json.hpp"
 #include "tracegap/batch.hpp"
 
 namespace tracegap::batching {
@@ -28,7 +30,8 @@ Model load(const Source& source);
 struct Task {
   std::array<std::string, 2> names;
   std::array<std::size_t, 2> sources{};
-  CompareOptions options;
+  /// `compare` takes only their `comparing`.
+  DiffOptions options;
   std::filesystem::path policy_out{};
   std::filesystem::path report{};
   std::vector<std::pair<std::string, std::string>> extra{};
@@ -38,13 +41,14 @@ struct Task {
   std::string fingerprint{};
   /// In the manifest.
   std::size_t line = 0;
-  /// Present where the row is answered by `diff`.
-  std::optional<Narrowing> narrowing{};
   /// Present where the second model is made from the first.
   std::optional<PerturbOptions> perturbation{};
 };
 
 struct BatchPlan {
+  /// Whether the rows are answered by `diff`.
+  bool is_diff;
+  Spelling spelling;
   std::vector<Source> sources{};
   std::vector<Task> tasks{};
   /// The comparisons that share alpha, in a matrix.
@@ -53,7 +57,6 @@ struct BatchPlan {
   std::filesystem::path manifest{};
   /// Every file that a row names as a model, a faulty row's too.
   std::vector<std::filesystem::path> inputs{};
-  Spelling spelling = Spelling::kField;
   std::vector<std::string> notes{};
   /// In a sweep, the one model. The rows differ only in their perturbations of it.
   std::optional<Model> swept{};
@@ -62,18 +65,41 @@ struct BatchPlan {
 std::string_view name_of(Perturbation kind);
 
 /// Throws `Error` unless a row can run with these.
-void check_row_options(const CompareOptions& options, const Narrowing* narrowing);
+void check_row_options(const DiffOptions& options, bool is_diff);
 
 /// Throws `InputError` if it is not a table with the two columns. A faulty row only gets an error.
-BatchPlan read_manifest(const std::filesystem::path& path, const BatchOptions& options);
 BatchPlan parse_manifest(std::string_view text, const std::filesystem::path& path,
                          const BatchOptions& options);
 BatchPlan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& options);
 /// Throws `Error` if the model cannot be read or perturbed at all.
 BatchPlan perturbed_copies(const ModelSource& model, const SweepOptions& options);
 
-/// Throws `Error` if a file that the batch writes is also an input or another output.
-void guard_outputs(const BatchPlan& plan, const BatchOptions& options);
+/// Those that bear on the answer and are not at their defaults, as text. So a new option leaves
+/// the fingerprints of stored rows as they were.
+template <class Group>
+std::string changed_options(Group group, const std::vector<std::string_view>& except = {}) {
+  Group defaults;
+  const Options before = without(options_of(defaults), except);
+  const Options after = without(options_of(group), except);
+  std::string changes;
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    if (after[i].declaration().affects_answer && after[i].text() != before[i].text())
+      changes += ' ' + after[i].name() + '=' + after[i].text();
+  }
+  return changes;
+}
+
+/// They tell whether a stored result is still the answer to a row. This reads every file once.
+void add_fingerprints(BatchPlan& plan);
+
+/// Writes the files that a row asks for, and returns the fields of its result. Output is the
+/// business of the layer above.
+using FinishRow = formats::Json (*)(const Task& task, const std::variant<Comparison, Diff>& result);
+
+/// Hands the rows out to this process's lanes and to other ranks, as they come free. Every rank
+/// makes its own plan, and only rank 0 gets the results.
+BatchResult run_plan(const std::function<BatchPlan()>& make_bare_plan, const BatchOptions& options,
+                     FinishRow finish_row);
 
 /// A note, or a row's error, with options as the batch's caller spells them. In an error, a
 /// manifest's options are its columns.
