@@ -1,25 +1,38 @@
-// A batch as text, CSV and a page.
+// A batch, a matrix or a sweep as text, CSV and a page.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "host/core/text.hpp"
 #include "host/io/results/finding_json.hpp"
 #include "host/io/text/json.hpp"
+#include "host/report/charts.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
-#include "host/report/sweep_output.hpp"
-#include "host/report/words.hpp"
+#include "host/report/summary.hpp"
 #include "host/systems/logs/dictionary.hpp"
-#include "tracegap/report.hpp"
+#include "host/tools/batch/task.hpp"
 
 namespace tracegap {
 namespace report {
 namespace {
 
 using formats::Json;
+
+const char* verdict_of(const BatchRow& row) {
+  return row.verdict ? label(*row.verdict) : "error";
+}
+
+TraceMeasure measure_in(const Json& row) {
+  const std::string text = row.value("measure", "");
+  using enum TraceMeasure;
+  return text == "tv" ? kTotalVariation : text == "kl" ? kKullbackLeibler : kDivergence;
+}
+
+std::string interval_of(const BatchRow& row) {
+  return row.estimate ? fmt::format("{:.3g} to {:.3g}", row.estimate->low, row.estimate->high) : "";
+}
 
 bool left_rewards_out(const BatchRow& row) {
   return Json::parse(row.json).value("rewards_left_out", false);
@@ -42,7 +55,7 @@ std::string tally(const BatchResult& result) {
 /// Rows may differ in their measure, so any but the divergence is named.
 std::string divergence_text(const BatchRow& row) {
   if (!row.estimate) return "";
-  const TraceMeasure measure = measure_labelled(Json::parse(row.json).value("measure", ""));
+  const TraceMeasure measure = measure_in(Json::parse(row.json));
   return measure == TraceMeasure::kDivergence
              ? fmt::format("{:.4g}", row.estimate->divergence)
              : fmt::format("{} {:.3g}", measure_name(measure), row.estimate->divergence);
@@ -170,6 +183,106 @@ std::string rows_text(const BatchResult& result) {
     if (!row.verdict) text += line("       " + row.error);
   }
   return text;
+}
+
+/// The rows of one kind and strength.
+struct Copies {
+  std::string kind;
+  double strength;
+  std::size_t rows = 0;
+  std::size_t different = 0;
+  std::vector<double> values{};
+  std::vector<double> ceilings{};
+};
+
+struct SweepSummary {
+  explicit SweepSummary(const BatchResult& result) {
+    std::map<std::pair<std::string, std::string>, std::size_t> errors;
+    for (const BatchRow& row : result.rows) {
+      const auto [perturbation, strength, seed] = row.perturbation.value_or(PerturbOptions{});
+      const std::string kind(batching::name_of(perturbation));
+      if (groups.empty() || groups.back().kind != kind || groups.back().strength != strength)
+        groups.push_back({kind, strength});
+      Copies& copies = groups.back();
+      ++copies.rows;
+      if (row.verdict == Verdict::kDifferent) ++copies.different;
+      if (!row.verdict) ++errors[{kind, row.error}];
+      if (!row.estimate) continue;
+      copies.values.push_back(row.estimate->divergence);
+      copies.ceilings.push_back(row.estimate->high);
+    }
+    const auto answered = std::ranges::find(result.rows, "", &BatchRow::error);
+    if (answered != result.rows.end()) describe_values(Json::parse(answered->json));
+    for (const auto& [what, rows] : errors) {
+      remarks.push_back(fmt::format("{} of {} failed: {}", counted(rows, "row", "rows"), what.first,
+                                    what.second));
+    }
+  }
+
+  /// All rows have the same options, so any one tells what the numbers are.
+  void describe_values(const Json& row) {
+    measure = measure_in(row);
+    remarks = {fmt::format("{} under the best policy found, {}.", measure_name(measure),
+                           measure_setting(measure, row.at("horizon"), row.at("gamma"))),
+               "Least, median and most are over the seeds."};
+    // Sampling gives no ceiling.
+    if (!row.at("p_value").is_null()) return;
+    headings.emplace_back("Ceiling");
+    remarks.back() += " The ceiling is the median upper bound.";
+  }
+
+  [[nodiscard]] TextTable table() const {
+    TextTable table{headings};
+    for (const auto& [kind, strength, rows, different, values, ceilings] : groups) {
+      table.push_back(
+          {kind, fmt::format("{:.6g}", strength), fmt::format("{} of {}", different, rows)});
+      if (values.empty()) continue;
+      const auto [least, most] = std::ranges::minmax(values);
+      for (const double number : {least, median_of(values), most, median_of(ceilings)})
+        table.back().push_back(fmt::format("{:.3g}", number));
+      table.back().resize(headings.size());
+    }
+    return table;
+  }
+
+  std::vector<Copies> groups;
+  TraceMeasure measure = TraceMeasure::kDivergence;
+  std::vector<std::string> headings{"Kind", "Strength", "Different", "Least", "Median", "Most"};
+  /// What the numbers are, and then which rows failed.
+  std::vector<std::string> remarks{"No copy has a result."};
+};
+
+std::string sweep_text(const BatchResult& result) {
+  const SweepSummary summary(result);
+  std::string text = columns_of(summary.table()) + '\n';
+  for (const std::string& remark : summary.remarks) text += line(remark);
+  return text;
+}
+
+std::string sweep_sections(const BatchResult& result) {
+  const SweepSummary summary(result);
+  const std::string name = measure_name(summary.measure);
+  std::vector<SpreadSeries> series;
+  for (const Copies& copies : summary.groups) {
+    if (copies.values.empty()) continue;
+    if (series.empty() || series.back().name != copies.kind) series.push_back({copies.kind, {}});
+    series.back().samples[copies.strength] = copies.values;
+  }
+  TextTable each{{"Kind", "Strength", "Seed", "Verdict", name, "Interval"}};
+  for (const BatchRow& row : result.rows) {
+    const auto [kind, strength, seed] = row.perturbation.value_or(PerturbOptions{});
+    each.push_back({std::string(batching::name_of(kind)), fmt::format("{:.6g}", strength),
+                    std::to_string(seed), verdict_of(row),
+                    row.estimate ? fmt::format("{:.4g}", row.estimate->divergence) : "",
+                    interval_of(row)});
+  }
+  return html_section(name + " against strength",
+                      "Each dot is one seed's copy, and the thick marks are their medians. Both "
+                      "scales are logarithmic. A copy that differs only past the horizon is at 0.",
+                      spread_chart(series, "Strength", name), true) +
+         html_section("By kind and strength", "",
+                      html_table(summary.table()) + paragraphs(summary.remarks), true) +
+         html_section("Each copy", "", scrolling(html_table(each)), true);
 }
 
 }  // namespace

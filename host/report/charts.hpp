@@ -33,6 +33,9 @@ struct SpreadSeries {
 std::string spread_chart(const std::vector<SpreadSeries>& series, const std::string& across,
                          const std::string& upwards);
 
+/// Each side's points, over the region where the rule and its event both hold.
+std::string scatter_chart(const TransitionFinding& finding);
+
 struct BarGroup {
   std::string label;
   std::vector<double> values;  ///< One for each series.

@@ -1,13 +1,13 @@
-// The results of the duality commands, for people and for programs.
+// The results of the duality commands, as text, CSV and dot.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "host/io/models/dot.hpp"
 #include "host/report/fields.hpp"
+#include "host/report/labels.hpp"
 #include "host/report/words.hpp"
 #include "host/systems/model/names.hpp"
 #include "tracegap/output.hpp"
@@ -15,10 +15,6 @@
 namespace tracegap {
 namespace report {
 namespace {
-
-const char* end_label(Machine::End end) {
-  return std::array{"closed", "depth", "size"}[static_cast<std::size_t>(end)];
-}
 
 /// A dual's node is named by an experiment, and a double dual's by its states or the way to it.
 std::string node_name(const Machine::Node& node) {
@@ -56,18 +52,6 @@ std::string as_text(const Predictions& matrix) {
                      counted(classes.size(), "class", "classes"));
 }
 
-Json fields_of(const Predictions& matrix) {
-  Json experiments = Json::array();
-  for (const Experiment& experiment : matrix.experiments)
-    experiments.push_back(trace_json(experiment));
-  return {
-      {"states", matrix.states},
-      {"experiments", experiments},
-      {"values", matrix.values},
-      {"first_equivalent", matrix.first_equivalent},
-      {"classes", std::set(matrix.first_equivalent.begin(), matrix.first_equivalent.end()).size()}};
-}
-
 std::string as_csv(const Predictions& matrix) {
   std::vector<std::string> cells{"state"};
   for (const Experiment& experiment : matrix.experiments)
@@ -102,15 +86,6 @@ std::string as_text(const StateEquivalence& result, const std::string& first,
          row("", fmt::format("{:<9.{}g} from {}", separation->p_second, digits, second));
 }
 
-Json fields_of(const StateEquivalence& result) {
-  const auto& [separation, proved] = result;
-  return {{"verdict", separation ? "different" : "equivalent"},
-          {"proved", proved},
-          {"experiment", separation ? trace_json(separation->experiment) : Json()},
-          {"p_first", separation ? Json(separation->p_first) : Json()},
-          {"p_second", separation ? Json(separation->p_second) : Json()}};
-}
-
 std::string as_text(const Machine& machine) {
   constexpr std::size_t kShown = 30;
   std::string text = fmt::format(
@@ -130,26 +105,6 @@ std::string as_text(const Machine& machine) {
   }
   return text +
          (machine.nodes.size() > kShown ? "       and more; `output` writes them all\n" : "");
-}
-
-Json fields_of(const Machine& machine) {
-  const auto name = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  Json json{{"states", machine.nodes.size()},    {"closed", machine.end == Machine::End::kClosed},
-            {"stopped", end_label(machine.end)}, {"depth", machine.depth},
-            {"columns", machine.columns},        {"nodes", Json::array()}};
-  for (const Machine::Node& node : machine.nodes) {
-    Json edges = Json::array();
-    for (const auto& [action, observation, next] : node.edges)
-      edges.push_back({{"action", action}, {"observation", name(observation)}, {"node", next}});
-    json["nodes"].push_back({{"steps", trace_json(node.steps)},
-                             {"origin", name(node.origin)},
-                             {"members", node.members},
-                             {"output", name(node.output)},
-                             {"start", node.start},
-                             {"predictions", node.predictions},
-                             {"edges", edges}});
-  }
-  return json;
 }
 
 std::string machine_file(const Machine& machine) {
@@ -175,20 +130,6 @@ std::string as_text(const Minimal& minimal, std::uint32_t horizon) {
                      grouped(before), merges.empty() ? "" : "\n", merges);
 }
 
-Json fields_of(const Minimal& minimal) {
-  Json merged = Json::array();
-  for (const std::vector<std::string>& members : minimal.classes) {
-    if (members.size() > 1) merged.push_back(members);
-  }
-  const auto& cost = minimal.cost;
-  return {{"states", minimal.model.states().size()},
-          {"merged", merged},
-          {"classes", minimal.classes},
-          {"divergence", cost ? Json(cost->divergence) : Json()},
-          {"interval", cost ? Json::array({cost->low, cost->high}) : Json()},
-          {"notes", minimal.notes}};
-}
-
 std::string as_text(const Homing& homing) {
   if (homing.sequences.empty()) {
     if (homing.end == Machine::End::kClosed) return "There is no homing sequence, of any length.\n";
@@ -205,12 +146,6 @@ std::string as_text(const Homing& homing) {
   return text;
 }
 
-Json fields_of(const Homing& homing) {
-  return {{"sequences", homing.sequences},
-          {"stopped", homing.sequences.empty() ? end_label(homing.end) : "found"},
-          {"depth", homing.depth}};
-}
-
 }  // namespace report
 
 std::string dot_graph(const Machine& machine) {
@@ -221,7 +156,7 @@ std::string dot_graph(const Machine& machine) {
       "digraph machine {{\nkind=\"drawing\";\nrankdir=LR;\nnode [shape=box, style=rounded];\n{}",
       machine.end == Machine::End::kClosed
           ? ""
-          : fmt::format("label=\"cut at its {} limit\";\n", report::end_label(machine.end)));
+          : fmt::format("label=\"cut at its {} limit\";\n", report::label(machine.end)));
   for (std::size_t i = 0; i < machine.nodes.size(); ++i) {
     const Machine::Node& node = machine.nodes[i];
     std::string label = "[" + dot_escaped(report::node_name(node)) + "]";

@@ -4,11 +4,12 @@
 #include <boost/preprocessor/stringize.hpp>
 #include <boost/preprocessor/variadic/to_seq.hpp>
 #include <cmath>
+#include <set>
 
 #include "host/io/results/finding_json.hpp"
 #include "host/report/labels.hpp"
-#include "host/report/recorded_output.hpp"
 #include "host/report/words.hpp"
+#include "host/tools/refine/run.hpp"
 
 /// An object of these members, each under its own name.
 #define MEMBERS(owner, ...) \
@@ -60,6 +61,13 @@ struct ToJson {
   static Json of(const Details::Bet& it) { return MEMBERS(it, name, peak, last); }
   static Json of(const Coverage::Range& it) { return MEMBERS(it, field, low, high, not_finite); }
   static Json of(const BackendCheck& it) { return MEMBERS(it, backend, status, detail); }
+  static Json of(const Backing& it) { return MEMBERS(it, reached, matched, episodes); }
+  static Json of(const LogComparison& it) {
+    return MEMBERS(it, episodes, steps, steps_compared, actions, stops, assumption);
+  }
+  static Json of(const LogComparison::RecordingTest& it) {
+    return joined(Json{{"differ", it.witness.has_value()}}, MEMBERS(it, p_value, witness));
+  }
   static Json of(const TransitionFinding& it) { return formats::finding_json(it); }
   static Json of(const Perturbed::Change& it) {
     return MEMBERS(it, action, state, outcome, before, after);
@@ -67,6 +75,15 @@ struct ToJson {
   static Json of(const ChangedEntry& it) {
     return empty_as_null(
         MEMBERS(it, table, action, state, next_state, observation, first, second, share));
+  }
+  static Json of(const Refinement::Change& it) {
+    return empty_as_null(MEMBERS(it, action, state, next, observation, before, after));
+  }
+  static Json of(const Machine::Edge& it) {
+    return empty_as_null(MEMBERS(it, action, observation, node));
+  }
+  static Json of(const Machine::Node& it) {
+    return empty_as_null(MEMBERS(it, steps, origin, members, output, start, predictions, edges));
   }
   static Json of(const TableChanges& it) {
     return MEMBERS(it, ranked, ranked_count, harmless, harmless_count);
@@ -79,9 +96,8 @@ struct ToJson {
   static Json of(const Witness& it) {
     Json json = MEMBERS(it, trace, p_first, p_second);
     if (it.sampled) json["sampled"] = true;
-    if (it.backing) json["backing"] = backing_json(*it.backing);
-    if (!it.instead.empty())
-      json.update({{"instead", it.instead}, {"instead_backing", backing_json(it.instead_backing)}});
+    if (it.backing) json.update(MEMBERS(it, backing));
+    if (!it.instead.empty()) json.update(MEMBERS(it, instead, instead_backing));
     return json;
   }
 
@@ -117,18 +133,6 @@ Json ranking_fields(const std::vector<Candidate<Result>>& ranking, const Options
 
 }  // namespace
 
-Json trace_json(const std::vector<Step>& steps) {
-  return ToJson::of(steps);
-}
-
-Json curve_json(const std::vector<Details::Point>& curve) {
-  return ToJson::of(curve);
-}
-
-Json witness_json(const std::optional<Witness>& witness) {
-  return ToJson::of(witness);
-}
-
 Json fields_of(const Comparison& result, const CompareOptions& options, bool with_details) {
   const bool has_tree = result.method != Method::kTransitions;
   const bool is_paper = has_tree && options.method == Method::kPaper;
@@ -144,7 +148,7 @@ Json fields_of(const Comparison& result, const CompareOptions& options, bool wit
   json["method"] = is_paper ? "paper" : has_tree ? "conditioned" : "transitions";
   if (!has_tree) json["first_step_bound"] = 1.0;
   if (!has_tree || is_paper || result.logs) json["covered"] = json["covered_depth"] = nullptr;
-  if (result.logs) json["logs"] = recorded_json(*result.logs);
+  if (result.logs) json.update(MEMBERS(result, logs));
   if (const auto& runs = result.paper) {
     json.update(MEMBERS(*runs, ratio, self_divergence, values, self_values, significant_from));
     if (with_details) json.update(MEMBERS(*runs, self_curve));
@@ -213,24 +217,60 @@ Json fields_of(const BatchResult& result) {
   return joined(json, MEMBERS(result, reused, interrupted, seconds, models, notes));
 }
 
+Json fields_of(const Refinement& result, const RefineOptions& options) {
+  using enum Refinement::Stop;
+  return joined(fields_of(result.judgement, refining::comparing_options(options)),
+                MEMBERS(result, episodes, learning_episodes, steps, seconds, stopped, rows, changes,
+                        added_states, added_observations, curve, notes),
+                Json{{"interrupted", result.stopped == kInterrupted || result.stopped == kFailed},
+                     {"states", result.model.states().size()}});
+}
+
+Json fields_of(const Predictions& matrix) {
+  const std::set classes(matrix.first_equivalent.begin(), matrix.first_equivalent.end());
+  return joined(MEMBERS(matrix, states, experiments, values, first_equivalent),
+                Json{{"classes", classes.size()}});
+}
+
+Json fields_of(const StateEquivalence& result) {
+  const auto& [found, proved] = result;
+  return joined(Json{{"verdict", found ? "different" : "equivalent"}, {"proved", proved}},
+                found ? MEMBERS(*found, experiment, p_first, p_second)
+                      : Json{{"experiment", nullptr}, {"p_first", nullptr}, {"p_second", nullptr}});
+}
+
+Json fields_of(const Machine& machine) {
+  Json json = joined(Json{{"states", machine.nodes.size()},
+                          {"closed", machine.end == Machine::End::kClosed},
+                          {"stopped", label(machine.end)}},
+                     MEMBERS(machine, depth, columns));
+  // Joining would copy them.
+  json["nodes"] = ToJson::of(machine.nodes);
+  return json;
+}
+
+Json fields_of(const Minimal& minimal) {
+  std::vector merged = minimal.classes;
+  std::erase_if(merged, [](const auto& members) { return members.size() <= 1; });
+  const auto& cost = minimal.cost;
+  return joined(Json{{"states", minimal.model.states().size()},
+                     {"merged", ToJson::of(merged)},
+                     {"divergence", cost ? Json(cost->divergence) : Json()},
+                     {"interval", cost ? interval_json(*cost) : Json()}},
+                MEMBERS(minimal, classes, notes));
+}
+
+Json fields_of(const Homing& homing) {
+  const char* stopped = homing.sequences.empty() ? label(homing.end) : "found";
+  return joined(MEMBERS(homing, sequences, depth), Json{{"stopped", stopped}});
+}
+
 Json fields_of(const Psr& psr) {
   return joined(Json{{"rank", psr.core_tests.size()}}, MEMBERS(psr, full_rank, core_tests));
 }
 
 Json fields_of(const Perturbed& result) {
   return MEMBERS(result, rows, changes);
-}
-
-Json fields_of(const Model& model, const std::vector<std::string>& notes) {
-  return {{"states", model.states().size()},
-          {"actions", model.actions().size()},
-          {"observations", model.observations().size()},
-          {"action_names", names_of(model.actions())},
-          {"observation_names", names_of(model.observations())},
-          {"psr", model.is_psr()},
-          {"nondeterministic", model.is_nondeterministic()},
-          {"observed_at_reset", model.observed_at_reset()},
-          {"notes", notes}};
 }
 
 Json fields_of(const std::vector<BackendCheck>& checks) {

@@ -30,9 +30,4 @@ Json fields_of(const Machine& machine);
 Json fields_of(const Minimal& minimal);
 Json fields_of(const Homing& homing);
 
-/// A part that a step lacks is null.
-Json trace_json(const std::vector<Step>& steps);
-Json curve_json(const std::vector<Details::Point>& curve);
-Json witness_json(const std::optional<Witness>& witness);
-
 }  // namespace tracegap::report

@@ -13,10 +13,6 @@ inline const char* label(Verdict verdict) {
                     "undecided"}[static_cast<std::size_t>(verdict)];
 }
 
-inline const char* verdict_of(const BatchRow& row) {
-  return row.verdict ? label(*row.verdict) : "error";
-}
-
 /// The rows with no verdict are those that failed.
 inline std::size_t rows_with(const BatchResult& result, std::optional<Verdict> verdict) {
   return static_cast<std::size_t>(std::ranges::count(result.rows, verdict, &BatchRow::verdict));
@@ -28,6 +24,15 @@ inline const char* label(Stop stop) {
       "steps",     "verdict",    "end-of-log", "histories"}[static_cast<std::size_t>(stop)];
 }
 
+inline const char* label(Refinement::Stop stop) {
+  return std::array{"no-difference", "episodes", "max-memory",
+                    "interrupted",   "failed",   "time-limit"}[static_cast<std::size_t>(stop)];
+}
+
+inline const char* label(Machine::End end) {
+  return std::array{"closed", "depth", "size"}[static_cast<std::size_t>(end)];
+}
+
 inline const char* label(TraceMeasure measure) {
   return std::array{"divergence", "tv", "kl"}[static_cast<std::size_t>(measure)];
 }
@@ -35,11 +40,6 @@ inline const char* label(TraceMeasure measure) {
 /// As a heading.
 inline const char* measure_name(TraceMeasure measure) {
   return std::array{"Divergence", "TV", "KL"}[static_cast<std::size_t>(measure)];
-}
-
-inline TraceMeasure measure_labelled(std::string_view text) {
-  using enum TraceMeasure;
-  return text == "tv" ? kTotalVariation : text == "kl" ? kKullbackLeibler : kDivergence;
 }
 
 inline const char* label(Sampler sampler) {

@@ -61,13 +61,6 @@ std::string recording_rows(std::string_view label, const LogComparison::Recordin
          (of_actions ? "" : row("", "If every episode ran to its end, `complete` compares that"));
 }
 
-Json recording_json(const std::optional<LogComparison::RecordingTest>& test) {
-  if (!test) return {};
-  return {{"differ", test->witness.has_value()},
-          {"p_value", test->p_value},
-          {"witness", witness_json(test->witness)}};
-}
-
 }  // namespace
 
 std::string backing_rows(const Witness& witness, const Subjects& subjects) {
@@ -91,21 +84,6 @@ std::string recorded_rows(const LogComparison& logs, const Subjects& subjects) {
   if (logs.actions) text += recording_rows("Actions", *logs.actions, true);
   if (logs.stops) text += recording_rows("Stops", *logs.stops, false);
   return logs.assumption.empty() ? text : text + row("Assumes", logs.assumption);
-}
-
-Json backing_json(const Backing& backing) {
-  return {{"reached", backing.reached},
-          {"matched", backing.matched},
-          {"episodes", Json::array({backing.episodes[0], backing.episodes[1]})}};
-}
-
-Json recorded_json(const LogComparison& logs) {
-  return {{"episodes", logs.episodes},
-          {"steps", logs.steps},
-          {"steps_compared", logs.steps_compared},
-          {"actions", recording_json(logs.actions)},
-          {"stops", recording_json(logs.stops)},
-          {"assumption", logs.assumption}};
 }
 
 }  // namespace tracegap::report

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "host/report/fields.hpp"
+#include "tracegap/report.hpp"
 
 namespace tracegap::report {
 
@@ -11,8 +11,5 @@ namespace tracegap::report {
 std::string backing_rows(const Witness& witness, const Subjects& subjects);
 /// What was compared, how the logs were made, and what is assumed.
 std::string recorded_rows(const LogComparison& logs, const Subjects& subjects);
-
-Json backing_json(const Backing& backing);
-Json recorded_json(const LogComparison& logs);
 
 }  // namespace tracegap::report

@@ -5,7 +5,6 @@
 
 #include "host/core/text.hpp"
 #include "host/report/charts.hpp"
-#include "host/report/fields.hpp"
 #include "host/report/html.hpp"
 #include "host/report/recorded_output.hpp"
 #include "host/report/summary.hpp"
@@ -100,37 +99,6 @@ std::string as_text(const Refinement& result, const Subjects& subjects,
       summary, subjects,
       (judgement.finding ? transition_rows(judgement, subjects, as_judged(result, options)) : "") +
           (judgement.logs ? recorded_rows(*judgement.logs, subjects) : ""));
-}
-
-Json fields_of(const Refinement& result, const RefineOptions& options) {
-  const auto name = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  Json changes = Json::array();
-  for (const auto& [action, state, next, observation, before, after] : result.changes) {
-    changes.push_back({{"action", name(action)},
-                       {"state", name(state)},
-                       {"next", name(next)},
-                       {"observation", name(observation)},
-                       {"before", before},
-                       {"after", after}});
-  }
-  Json json = fields_of(result.judgement, as_judged(result, options));
-  json.update(
-      {{"episodes", result.episodes},
-       {"learning_episodes", result.learning_episodes},
-       {"steps", result.steps},
-       {"seconds", result.seconds},
-       {"interrupted", result.stopped == Refinement::Stop::kInterrupted ||
-                           result.stopped == Refinement::Stop::kFailed},
-       {"stopped", std::array{"no-difference", "episodes", "max-memory", "interrupted", "failed",
-                              "time-limit"}[static_cast<std::size_t>(result.stopped)]},
-       {"states", result.model.states().size()},
-       {"rows", result.rows},
-       {"changes", changes},
-       {"added_states", result.added_states},
-       {"added_observations", result.added_observations},
-       {"curve", curve_json(result.curve)},
-       {"notes", result.notes}});
-  return json;
 }
 
 }  // namespace report

@@ -1,5 +1,4 @@
-#include "host/report/scatter.hpp"
-
+// A finding's plot.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 #include <numbers>
 #include <set>
 
+#include "host/report/charts.hpp"
 #include "host/report/plot.hpp"
 #include "host/report/transition_output.hpp"
 

@@ -10,7 +10,6 @@
 #include "host/report/charts.hpp"
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
-#include "host/report/scatter.hpp"
 
 namespace tracegap::report {
 namespace {

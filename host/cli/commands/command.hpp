@@ -109,6 +109,11 @@ struct ResultFiles {
   TRACEGAP_OPTION(std::filesystem::path, report, {}, .help = "Write the result as a page of HTML");
 };
 
+struct DetailOptions {
+  TRACEGAP_OPTION(bool, details, false,
+                  .help = "Add the learning curve and the node visits to the JSON");
+};
+
 /// The time limit came before the systems were open.
 class OutOfTime : public Error {
   using Error::Error;
@@ -170,6 +175,7 @@ class Command {
   Call call;
   OpenOptions opening;
   ResultFiles files;
+  DetailOptions detail;
   std::filesystem::path output;
   std::vector<std::string> notes;
   std::vector<AnySystem> systems;

@@ -9,11 +9,6 @@
 namespace tracegap::commands {
 namespace {
 
-struct DetailOptions {
-  TRACEGAP_OPTION(bool, details, false,
-                  .help = "Add the learning curve and the node visits to the JSON");
-};
-
 struct TesterOptions {
   TRACEGAP_OPTION(std::filesystem::path, policy, {},
                   .help = "One more tester for the critic: a policy of ours, or a list of actions",
@@ -55,8 +50,8 @@ Subjects subjects_of(const Command& command, const std::string& policy = "") {
   return {first + " (first)", second + " (second)", policy};
 }
 
-template <class Result, class Group>
-ExitStatus finish(Command& command, Result found, const Group& options, bool with_details = false,
+template <class Result>
+ExitStatus finish(Command& command, Result found, const auto& options,
                   const std::string& policy = "") {
   const auto result = std::make_shared<Result>(std::move(found));
   // A user of the command waits for the files to be read, too.
@@ -65,28 +60,29 @@ ExitStatus finish(Command& command, Result found, const Group& options, bool wit
   if constexpr (std::is_same_v<Result, Comparison>) sampled = result.get();
   if constexpr (std::is_same_v<Result, Diff>)
     sampled = result->comparison ? &*result->comparison : nullptr;
-  if (sampled != nullptr) {
-    sampled->shortfall = command.respelled(sampled->shortfall);
-    if (sampled->method == Method::kTransitions && !command.files.policy_out.empty()) {
-      command.notes = {
-          fmt::format("`policy_out` was not written: only the tree of histories learns a "
-                      "policy, and it did not run. {}",
-                      kKeepsItsTesters)};
-    }
+  if (sampled != nullptr) sampled->shortfall = command.respelled(sampled->shortfall);
+  if (sampled != nullptr && sampled->method == Method::kTransitions &&
+      !command.files.policy_out.empty()) {
+    command.notes = {
+        fmt::format("`policy_out` was not written: only the tree of histories learns a policy, and "
+                    "it did not run. {}",
+                    kKeepsItsTesters)};
   }
   Output output = command.output_of(result, subjects_of(command, policy), options);
   if constexpr (std::is_same_v<Result, Comparison>)
-    output.fields = [=] { return report::fields_of(*result, options, with_details); };
+    output.fields = [=, all = command.detail.details] {
+      return report::fields_of(*result, options, all);
+    };
   command.deliver(output);
   return status_of(result->verdict);
 }
 
 /// Shows the result so far if a simulator fails.
-auto guarded(Command& command, const CompareOptions& options, bool with_details, auto run) {
+auto guarded(Command& command, const CompareOptions& options, auto run) {
   try {
     return run();
   } catch (const SimulatorError& error) {
-    finish(command, error.so_far(), options, with_details);
+    finish(command, error.so_far(), options);
     throw;
   }
 }
@@ -174,21 +170,21 @@ ExitStatus run_diff(Command& command) {
                            ? command.seconds()
                            : std::min(command.seconds(), options.narrowing.time_limit / 2);
   const auto run = [&] { return diff(command.systems[0], command.systems[1], live); };
-  return finish(command, guarded(command, options.comparing, false, run), options);
+  return finish(command, guarded(command, options.comparing, run), options);
 }
 
 ExitStatus run_compare(Command& command) {
   CompareOptions options;
   TesterOptions tester;
-  DetailOptions detail;
-  command.take({pair_of(kAnySystem), command.for_systems(options, tester, command.files, detail)});
+  command.take(
+      {pair_of(kAnySystem), command.for_systems(options, tester, command.files, command.detail)});
   check_policy_out(command, options);
   [[maybe_unused]] const auto starting = start_gpu_for(options);
   if (const auto unopened = open_in_time(command)) return finish(command, *unopened, options);
   const auto run = [&] {
     return compare(command.systems[0], command.systems[1], prepared(command, options, tester));
   };
-  return finish(command, guarded(command, options, detail.details, run), options, detail.details);
+  return finish(command, guarded(command, options, run), options);
 }
 
 ExitStatus run_exact(Command& command) {
@@ -205,123 +201,102 @@ ExitStatus run_equiv(Command& command) {
   return finish(command, equiv(models[0], models[1], watched(options, command)), options);
 }
 
-/// Tests systems under one given policy, by sampling or exactly.
-class Evaluation {
- public:
-  explicit Evaluation(Command& command) : command_(command) {
-    // A policy graph's start comes from the vectors beside it.
-    const auto vectors = [this] {
-      return input_.policy.empty()
-                 ? ""
-                 : std::filesystem::path(input_.policy).replace_extension(".alpha");
-    };
-    command.take({.operands = {{"first", "The model that the policy was made for"},
-                               {"candidates", "The systems to try it in", Operand::Count::kSome}},
-                  .options = command.for_systems(input_, sampled_, exact_, command.files, detail_),
-                  .other_input = vectors});
-    check_what_was_given();
-  }
+void check_evaluation(const Command& command, const PolicyOptions& input) {
+  const Call& call = command.call;
+  const auto refuse_if = [&](bool holds, const std::vector<std::string>& options, const char* why) {
+    for (const std::string& option : options)
+      require(!holds || !command.was_given(option), fmt::format("`{}` {}.", option, why));
+  };
+  require(call.policy || call.agent || command.was_given("policy"),
+          "evaluate needs `policy=FILE`. See 'tracegap evaluate --help'.");
+  refuse_if(!command.was_given("policy"), {"start_node"}, "is for a policy graph in a file");
+  require(!input.exact || !call.agent,
+          "`exact` cannot follow a function. Give a stored policy, or a list of actions.");
+  refuse_if(input.exact, {"steps", "atol", "rtol", "within"},
+            "is for sampling. Leave it or `exact` out");
+  refuse_if(!input.exact, {"tolerance", "measure"}, "needs `exact`");
+  refuse_if(call.operands.size() > 2, {"policy_out", "report"}, "needs a single candidate");
+}
 
-  ExitStatus run() {
-    const std::size_t count = command_.call.operands.size();
-    if (input_.exact) {
-      const std::vector<Model> models = command_.open_models(count);
-      fit_policy();
-      return finish_ranking(rank_exactly(models[0], {models.begin() + 1, models.end()}, policy_,
-                                         watched(exact_, command_)),
-                            exact_);
-    }
-    check_policy_out(command_, sampled_);
-    command_.open_systems(count);
-    sampled_.time_limit = command_.time_left();
-    const AnySystem& first = command_.systems[0];
-    const std::vector candidates(command_.systems.begin() + 1, command_.systems.end());
-    Agent agent = command_.call.agent;
-    if (!agent) fit_policy();
-    if (!agent && first.simulator() && !first.simulator()->describe().action_ranges.empty())
-      agent = agent_for(std::get<Policy>(policy_.rule), first);
-    const auto run = [&] {
-      return agent ? rank(first, candidates, agent, watched(sampled_, command_))
-                   : rank(first, candidates, policy_, watched(sampled_, command_));
-    };
-    return finish_ranking(guarded(command_, sampled_, detail_.details, run), sampled_);
+ExitStatus finish_ranking(Command& command, auto ranking, const auto& options,
+                          const GivenPolicy& policy) {
+  std::vector<std::string> notes;
+  ExitStatus status = kNoDifference;
+  for (auto& [name, index, result] : ranking) {
+    result.notes.insert(result.notes.begin(), policy.notes.begin(), policy.notes.end());
+    if (ranking.size() == 1) return finish(command, std::move(result), options, policy.name);
+    result.notes =
+        command.all_notes({command.systems[0], command.systems[index + 1]}, result.notes);
+    result.shortfall = command.respelled(result.shortfall);
+    for (const std::string& note : result.notes) notes.push_back(fmt::format("{}: {}", name, note));
+    status = std::max(status, status_of(result.verdict));
   }
+  Output output =
+      command.output_of(std::make_shared<decltype(ranking)>(std::move(ranking)), options);
+  output.notes = std::move(notes);
+  command.deliver(output);
+  return status;
+}
 
- private:
-  void check_what_was_given() {
-    const Call& call = command_.call;
-    const auto refuse = [&](const std::string& option, std::string_view why) {
-      require(!command_.was_given(option), fmt::format("`{}` {}.", option, why));
-    };
-    require(call.policy || call.agent || command_.was_given("policy"),
-            "evaluate needs `policy=FILE`. See 'tracegap evaluate --help'.");
-    if (!command_.was_given("policy")) refuse("start_node", "is for a policy graph in a file");
-    require(!input_.exact || !call.agent,
-            "`exact` cannot follow a function. Give a stored policy, or a list of actions.");
-    for (const char* option : {"steps", "atol", "rtol", "within"}) {
-      if (input_.exact) refuse(option, "is for sampling. Leave it or `exact` out");
-    }
-    for (const char* option : {"tolerance", "measure"}) {
-      if (!input_.exact) refuse(option, "needs `exact`");
-    }
-    for (const char* option : {"policy_out", "report"}) {
-      if (call.operands.size() > 2) refuse(option, "needs a single candidate");
-    }
+ExitStatus run_evaluate(Command& command) {
+  PolicyOptions input;
+  CompareOptions sampled;
+  ExactOptions exactly;
+  // A policy graph's start comes from the vectors beside it.
+  const auto vectors = [&] {
+    return input.policy.empty() ? ""
+                                : std::filesystem::path(input.policy).replace_extension(".alpha");
+  };
+  command.take(
+      {.operands = {{"first", "The model that the policy was made for"},
+                    {"candidates", "The systems to try it in", Operand::Count::kSome}},
+       .options = command.for_systems(input, sampled, exactly, command.files, command.detail),
+       .other_input = vectors});
+  check_evaluation(command, input);
+  const std::size_t count = command.call.operands.size();
+  const std::vector<Model> models = input.exact ? command.open_models(count) : std::vector<Model>();
+  if (!input.exact) {
+    check_policy_out(command, sampled);
+    command.open_systems(count);
   }
-
-  void fit_policy() {
-    const std::optional<Policy>& given = command_.call.policy;
-    policy_ = given ? GivenPolicy{*given}
-                    : read_policy(input_.policy, command_.systems[0], input_.start_node);
-    const Policy* graph = std::get_if<Policy>(&policy_.rule);
-    if (graph == nullptr) return;
-    if (!sampled_.horizon && graph->horizon > kDefaultHorizon)
-      sampled_.horizon = exact_.horizon = graph->horizon;
-    if (!command_.was_given("gamma") && graph->gamma > 0 && graph->gamma != sampled_.gamma) {
-      policy_.notes.push_back(
+  const AnySystem& first = command.systems[0];
+  Agent agent = command.call.agent;
+  GivenPolicy policy;
+  if (const std::optional<Policy>& given = command.call.policy; !agent)
+    policy = given ? GivenPolicy{*given} : read_policy(input.policy, first, input.start_node);
+  if (const Policy* graph = std::get_if<Policy>(&policy.rule); graph != nullptr && !agent) {
+    if (!sampled.horizon && graph->horizon > kDefaultHorizon)
+      sampled.horizon = exactly.horizon = graph->horizon;
+    if (!command.was_given("gamma") && graph->gamma > 0 && graph->gamma != sampled.gamma) {
+      policy.notes.push_back(
           fmt::format("The policy was made for `gamma={}`, and is valued here at {}.", graph->gamma,
-                      sampled_.gamma));
+                      sampled.gamma));
     }
   }
-
-  ExitStatus finish_ranking(auto ranking, const auto& options) {
-    std::vector<std::string> notes;
-    ExitStatus status = kNoDifference;
-    for (auto& [name, index, result] : ranking) {
-      result.notes.insert(result.notes.begin(), policy_.notes.begin(), policy_.notes.end());
-      if (ranking.size() == 1)
-        return finish(command_, std::move(result), options, detail_.details, policy_.name);
-      result.notes =
-          command_.all_notes({command_.systems[0], command_.systems[index + 1]}, result.notes);
-      result.shortfall = command_.respelled(result.shortfall);
-      for (const std::string& note : result.notes)
-        notes.push_back(fmt::format("{}: {}", name, note));
-      status = std::max(status, status_of(result.verdict));
-    }
-    Output output =
-        command_.output_of(std::make_shared<decltype(ranking)>(std::move(ranking)), options);
-    output.notes = std::move(notes);
-    command_.deliver(output);
-    return status;
+  if (input.exact) {
+    auto ranking = rank_exactly(models[0], {models.begin() + 1, models.end()}, policy,
+                                watched(exactly, command));
+    return finish_ranking(command, std::move(ranking), exactly, policy);
   }
-
-  Command& command_;
-  PolicyOptions input_;
-  CompareOptions sampled_;
-  ExactOptions exact_;
-  DetailOptions detail_;
-  GivenPolicy policy_;
-};
+  if (!agent && first.simulator() && !first.simulator()->describe().action_ranges.empty())
+    agent = agent_for(std::get<Policy>(policy.rule), first);
+  sampled.time_limit = command.time_left();
+  const std::vector candidates(command.systems.begin() + 1, command.systems.end());
+  const auto run = [&] {
+    return agent ? rank(first, candidates, agent, watched(sampled, command))
+                 : rank(first, candidates, policy, watched(sampled, command));
+  };
+  return finish_ranking(command, guarded(command, sampled, run), sampled, policy);
+}
 
 ExitStatus run_replay(Command& command) {
   WitnessOptions input;
   CompareOptions options;
   TesterOptions tester;
-  DetailOptions detail;
   Syntax syntax{pair_of(kAnySystem),
-                command.for_systems(input, options, tester, command.files, detail)};
+                command.for_systems(input, options, tester, command.files, command.detail)};
   for (const Option& option :
-       without(options_of(options, detail),
+       without(options_of(options, command.detail),
                {"episodes", "alpha", "seed", "steps", "time_limit", "atol", "rtol"}))
     syntax.unlisted.insert(option.name());
   for (const Option& option : options_of(options.matching)) syntax.unlisted.erase(option.name());
@@ -372,7 +347,7 @@ CommandList comparing_commands() {
       {"equiv", "Prove two models equivalent, or give a shortest test that separates them",
        run_equiv},
       {"evaluate", "Say whether a given policy sees the same world in other systems, and rank them",
-       [](Command& command) { return Evaluation(command).run(); }},
+       run_evaluate},
       {"replay", "Try a witness or a finding on fresh episodes", run_replay}};
 }
 
