@@ -108,7 +108,7 @@ std::string matrix_text(const BatchResult& result) {
 std::string heat_map(const BatchResult& result) {
   constexpr std::size_t kMostCells = 40'000;
   const Grid grid(result);
-  if (grid.down.size() * grid.across.size() > kMostCells)
+  if (std::size_t{grid.down.size()} * grid.across.size() > kMostCells)
     return "<p>There are too many models to draw.</p>";
   // The longer side runs down the page.
   const bool turned = grid.across.size() > grid.down.size();

@@ -36,7 +36,7 @@ std::optional<commands::Argument> plain_argument(nb::handle operand) {
   return steps;
 }
 
-void fill_in(nb::dict reply, const commands::Output& output) {
+void fill_in(const nb::dict& reply, const commands::Output& output) {
   const auto on_demand = [](const std::function<std::string()>& make) {
     return nb::cpp_function([make] { return python_text(make()); });
   };
