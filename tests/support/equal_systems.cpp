@@ -49,6 +49,19 @@ Physics sparse_reals() {
           }};
 }
 
+/// Among so many numbers at reset, some tell two samples apart by chance.
+Physics wide_resets() {
+  constexpr std::size_t kNumbers = 30;
+  return {{.name = "wide", .actions = Symbols(2), .batch = 8, .fields = {{"", {kNumbers}}}},
+          [](World& world) {
+            world.shown.resize(kNumbers);
+            std::ranges::generate(world.shown, [&] { return world.normal(); });
+          },
+          [](World& world, double) {
+            if (world.time == 4) world.ending = Ending::kTerminated;
+          }};
+}
+
 Make log_from(const Physics& physics, const Recording& how) {
   return [=](std::uint64_t seed, bool is_renamed) -> AnySystem {
     Recording named = how;
@@ -287,6 +300,7 @@ std::vector<EqualSystems> steered_kinds() {
       {"NoisySprings", twice(spring(1, 0.05)), {kCritic}, 6},
       {"WalksWithHeavyTails", twice(moody()), {kCritic}, 6},
       {"SimulatorsOfRealsWithManyZeros", twice(sparse_reals()), {kCritic}, 4},
+      {"SimulatorsWithWideResets", twice(wide_resets()), {kCritic}, 4},
       {"AReplayedFinding", replaying_a_rule, {kRule}, 6},
       {"AReplayedWitness", replaying_a_witness, {}, 100},
   };
