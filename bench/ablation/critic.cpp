@@ -44,6 +44,12 @@ auto placing(MakeProblem make, std::uint64_t budget) {
   };
 }
 
+/// One kind of a family's problems, for a fault that the others would outweigh.
+template <MakeProblem Make, std::uint64_t Kind, std::uint64_t Kinds>
+Problem only(std::uint64_t seed) {
+  return Make(seed * Kinds + Kind);
+}
+
 /// 10 if the systems are called different, and otherwise 1.
 double tolerating(std::uint64_t seed) {
   return run(within_tolerance(seed), seed, 12'000, kLooseTolerance).verdict == Verdict::kDifferent
@@ -57,6 +63,9 @@ const Enrolled enrolled{{"critic", "parameters", finding(changed_parameter, 20'0
                         {"critic", "lags", finding(late_actions, 20'000)},
                         {"critic", "rules", finding(rare_rule, 60'000)},
                         {"critic", "endings", finding(reward_or_ending, 60'000)},
+                        {"critic", "noise-level", finding(only<changed_under_noise, 0, 5>, 30'000)},
+                        {"critic", "goal", finding(only<reward_or_ending, 3, 5>, 60'000)},
+                        {"critic", "clipping", finding(late_clipping, 60'000)},
                         {"testers", "regions", finding(rare_region, 60'000)},
                         {"testers", "far", finding(hard_to_reach, 200'000)},
                         {"placing", "parameters", placing(changed_parameter, 20'000)},

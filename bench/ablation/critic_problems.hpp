@@ -386,6 +386,15 @@ inline Problem rare_region(std::uint64_t seed) {
   }
 }
 
+/// Gymnasium's pendulum, whose top speed few testers reach.
+inline Problem late_clipping(std::uint64_t seed) {
+  Dice dice(seed);
+  Pendulum pendulum(dice);
+  pendulum.gravity = 15;
+  pendulum.top_speed = 8;
+  return planted(pendulum, "[01]", [](Pendulum& port) { port.clips_first = false; });
+}
+
 inline Problem late_actions(std::uint64_t seed) {
   Dice dice(seed);
   const std::array systems{Rain(dice).physics(), Maze(dice).physics(), Pole(dice).physics(),

@@ -86,6 +86,8 @@ class LiveRun {
                           ? Stop::kVerdict
                           : systems_.context().nearest_limit(as_double(result_.episodes) /
                                                              as_double(job_.most_episodes()));
+    if (critic_ && doubt_.empty() && result_.verdict != Verdict::kDifferent)
+      doubt_ = critic_->doubt();
     if (!doubt_.empty()) {
       stats::withdraw_verdict(result_, doubt_);
     } else if (result_.verdict != Verdict::kDifferent) {

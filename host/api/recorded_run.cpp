@@ -236,6 +236,7 @@ class Run {
     if (tree_.is_cut_short)
       return context_.interrupted() ? "The run was interrupted before all steps were read."
                                     : "The `time_limit` came before all steps were read.";
+    if (!critic_.doubt.empty()) return critic_.doubt;
     if (!critic_.could_have_found && !tree_.could_have_found) return why_untested();
     if (critic_.cut_at) {
       return fmt::format(

@@ -115,6 +115,7 @@ class CriticRun {
     critic.add_answer(result);
     if (result.coverage) result.coverage->episode_limit = std::min(longest, in_memory);
     reading_.could_have_found = critic.could_have_found();
+    reading_.doubt = critic.doubt();
     reading_.stopped = context.why_stopped(critic.is_settled()         ? Stop::kVerdict
                                            : pairs_ < plan_.most_pairs ? Stop::kSteps
                                                                        : Stop::kEpisodes);

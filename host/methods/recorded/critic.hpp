@@ -23,6 +23,8 @@ struct CriticReading {
   /// For each side.
   std::array<u64, 2> steps{};
   bool could_have_found = false;
+  /// Why it cannot pass, if it has won by what may be within the tolerance.
+  std::string doubt{};
   /// The steps past which episodes did not fit in memory, if any were so long.
   std::optional<u32> cut_at{};
   bool varies_within_both = false;

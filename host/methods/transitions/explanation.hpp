@@ -14,14 +14,15 @@ struct Explanation {
   /// From 1. Each one raises the bar, as it is one more chance to pass by luck.
   u32 attempt;
   bool is_within_tolerance;
+  /// As a `RatedRule` has it.
+  bool may_be_tolerance;
 
   [[nodiscard]] double p_value() const { return std::min(check.p_value() * attempt, 1.0); }
   /// The verdict is already in, so a rule need only pass at this level.
   [[nodiscard]] bool is_confirmed() const { return p_value() <= 0.01; }
-  /// Whether the difference seems no more than the tolerance. Only the first attempt is believed
-  /// before it is confirmed, so that wrong guesses cannot hold a verdict back for long.
+  /// Whether the tolerance explains the win, or until the rule is confirmed, whether it may.
   [[nodiscard]] bool is_tolerated() const {
-    return is_within_tolerance && (attempt == 1 || is_confirmed());
+    return is_confirmed() ? is_within_tolerance : may_be_tolerance;
   }
 
   [[nodiscard]] TransitionFinding finding(const live::Recorder& recorder, u64 seed) const;

@@ -45,6 +45,10 @@ constexpr double kLeastMeritKept = 0.35;
 /// What a rule may lose of its merit for a rounder number.
 constexpr double kRoundingLoss = 0.02;
 constexpr int kMostDigits = 6;
+/// A drift within the tolerance may be why the bets are won if its rule has this share of the best
+/// one's merit, and this squared z-score once the noise is averaged out.
+constexpr double kShareOfARival = 0.7;
+constexpr double kLeastScoreOfADrift = 9;
 
 /// How one side's rate of an event departs from the other's. Pairs are the unit, as they alone are
 /// independent.
@@ -73,9 +77,9 @@ LabelledRows balanced(const Sample& sample, const RowList& rows, const Bound& ev
   return some;
 }
 
-template <class Expected>
-RateContrast contrast(const Sample& sample, const RowList& rows, const Bound& event,
-                      Expected expected) {
+/// `shown` is a row's count of the event, and `expected` what either side would have given.
+template <class Shown, class Expected>
+RateContrast contrast(const Sample& sample, const RowList& rows, Shown shown, Expected expected) {
   RateContrast all;
   double squares = 0;
   double gap = 0;
@@ -84,8 +88,8 @@ RateContrast contrast(const Sample& sample, const RowList& rows, const Bound& ev
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const u32 row = rows[i];
     ++reached[sample.side(row)];
-    matched[sample.side(row)] += sample.shows(row, event);
-    gap += sample.sign(row) * (sample.shows(row, event) - expected(row));
+    matched[sample.side(row)] += shown(row);
+    gap += sample.sign(row) * (shown(row) - expected(row));
     if (i + 1 < rows.size() && sample.pair_index(rows[i + 1]) == sample.pair_index(row)) continue;
     all.sum += gap;
     squares += gap * gap;
@@ -98,8 +102,11 @@ RateContrast contrast(const Sample& sample, const RowList& rows, const Bound& ev
   return all;
 }
 
-RateContrast contrast(const Sample& sample, const RowList& rows, const Bound& event) {
-  return contrast(sample, rows, event, [rate = rate_in(sample, rows, event)](u32) { return rate; });
+template <class Shown>
+RateContrast contrast(const Sample& sample, const RowList& rows, Shown shown) {
+  double sum = 0;
+  for (const u32 row : rows) sum += shown(row);
+  return contrast(sample, rows, shown, [&](u32) { return sum / static_cast<double>(rows.size()); });
 }
 
 double merit_of(const Sample& sample, const Rule& rule, const RateContrast& found) {
@@ -114,7 +121,8 @@ double merit_of(const Sample& sample, const Rule& rule, const RateContrast& foun
 }
 
 RatedRule rated(const Sample& sample, Rule rule, const RowList& rows) {
-  const RateContrast found = contrast(sample, rows, rule.event);
+  const RateContrast found =
+      contrast(sample, rows, [&](u32 row) { return sample.shows(row, rule.event); });
   rule.favours_first = found.sum > 0;
   const double merit = merit_of(sample, rule, found);
   return {std::move(rule), merit};
@@ -183,20 +191,19 @@ double merit_beyond_causes(const Sample& sample, const Rule& rule) {
         return sample.columns().is_of_history(bound.column);
       }));
   std::vector<double> expected(sample.table.size(), rate_in(sample, rows, rule.event));
+  const auto shown = [&](u32 row) { return sample.shows(row, rule.event); };
   std::array<RowList, 2> folds;
   for (const u32 row : rows) folds[sample.pair_index(row) % 2].push_back(row);
   for (u32 fold = 0; fold < 2; ++fold) {
-    const LabelledRows some = balanced(sample, folds[1 - fold], rule.event,
-                                       [&](u32 row) { return sample.shows(row, rule.event); });
+    const LabelledRows some = balanced(sample, folds[1 - fold], rule.event, shown);
     if (some.rows.size() < 2) continue;
     const std::vector<float> logits =
         BoostedTrees(sample.table, causes, some, kForCauses).predict(sample.table, folds[fold]);
     for (std::size_t i = 0; i < logits.size(); ++i)
       expected[folds[fold][i]] = 1 / (1 + std::exp(-logits[i]));
   }
-  const RateContrast left =
-      contrast(sample, rows, rule.event, [&](u32 row) { return expected[row]; });
-  const RateContrast raw = contrast(sample, rows, rule.event);
+  const RateContrast left = contrast(sample, rows, shown, [&](u32 row) { return expected[row]; });
+  const RateContrast raw = contrast(sample, rows, shown);
   const double kept = std::clamp(
       (left.sum / raw.sum - kLeftOfAFalseContrast) / (kLeftOfATrueContrast - kLeftOfAFalseContrast),
       kLeastMeritKept, 1.0);
@@ -251,6 +258,22 @@ Rule polished(const Sample& sample, Rule rule) {
   return rule;
 }
 
+/// Whether the rule shows a drift within the tolerance. The luck of the noise makes rules that look
+/// the same, so each row counts by its chance of the event, over all the noise that it might get.
+bool is_tolerable_drift(const Sample& sample, const Rule& rule) {
+  if (!is_within_tolerance(sample, rule)) return false;
+  const auto chance = [&](u32 row) {
+    const float* clean = sample.clean[row];
+    const double noise =
+        sample.features.noise(rule.field, clean[sample.columns().fields[rule.field].value]);
+    const auto below = [&](double end) {
+      return std::erfc((clean[rule.event.column] - end) / std::max(std::sqrt(2) * noise, 1e-300));
+    };
+    return (below(rule.event.high) - below(rule.event.low)) / 2;
+  };
+  return contrast(sample, sample.rows_of(rule), chance).squared_score >= kLeastScoreOfADrift;
+}
+
 }  // namespace
 
 RatedRule locate(const Sample& sample, std::size_t decisive, std::span<const double> importance,
@@ -282,7 +305,12 @@ RatedRule locate(const Sample& sample, std::size_t decisive, std::span<const dou
     if (const double merit = merit_beyond_causes(sample, rules[i].rule); merit > best.merit)
       best = {rules[i].rule, merit};
   }
-  if (best.merit > 0) best.rule = polished(sample, best.rule);
+  if (best.merit == 0) return best;
+  const double least = kShareOfARival * rated(sample, best.rule, sample.rows_of(best.rule)).merit;
+  best.may_be_tolerance = std::ranges::any_of(rules, [&](const RatedRule& each) {
+    return each.merit >= least && is_tolerable_drift(sample, each.rule);
+  });
+  best.rule = polished(sample, best.rule);
   return best;
 }
 

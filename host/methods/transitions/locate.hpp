@@ -10,6 +10,8 @@ struct RatedRule {
   Rule rule;
   /// About its squared z-score in the sample.
   double merit = 0;
+  /// Whether a drift within the tolerance tells the sides apart about as well, or better.
+  bool may_be_tolerance = false;
 };
 
 /// The best rule, with a merit of 0 if there is none. It is only a guess until fresh episodes bear

@@ -9,6 +9,7 @@ namespace tracegap::transitions {
 namespace {
 
 Heuristic restarting{"critic", "restarts"};
+Heuristic early_training{"critic", "early-training"};
 
 /// Training takes time in proportion to these, and a larger sample seldom finds more.
 constexpr std::size_t kMostTransitions = 32'000;
@@ -142,7 +143,8 @@ void Panel::train(bool restarts) {
 }
 
 void Panel::train_if_due() {
-  const double growth = transitions_ < kEarlyTransitions ? kEarlyGrowth : kLateGrowth;
+  const double growth =
+      early_training && transitions_ < kEarlyTransitions ? kEarlyGrowth : kLateGrowth;
   if (static_cast<double>(transitions_) < growth * static_cast<double>(trained_on_)) return;
   wait();
   trained_on_ = transitions_;

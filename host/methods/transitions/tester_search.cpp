@@ -10,6 +10,7 @@ namespace {
 
 Heuristic short_testers{"critic", "short-testers"};
 Heuristic shortening{"critic", "shortening"};
+Heuristic varying_focus{"critic", "focus-variation"};
 Heuristic held_actions{"testers", "held-actions"};
 Heuristic feedback{"testers", "feedback"};
 Heuristic sparse_feedback{"testers", "sparse-feedback"};
@@ -166,6 +167,11 @@ TesterSearch::Drawn TesterSearch::draw(u32 longest) {
                       ? novel(longest)
                       : fresh(purpose == kShort && short_testers ? kShortEpisode : longest);
   // A shorter pair is a bet for fewer steps.
+  if (purpose == kFocused && varying_focus) {
+    const Tester& other = focus_[random_() % focus_.size()];
+    if (other.length < tester.length) tester = other;
+    if (chance(0.25)) tester.phases.back().seed = static_cast<u32>(random_());
+  }
   if (purpose == kFocused && shortening && chance(0.5))
     tester.length = static_cast<u32>(std::ceil(tester.length * (0.5 + uniform() / 2)));
   tester.length = std::min(tester.length, longest);

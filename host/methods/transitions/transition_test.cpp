@@ -13,7 +13,6 @@ namespace {
 
 Heuristic focusing{"critic", "focus"};
 Heuristic explaining{"placing", "rules"};
-Heuristic retrying{"placing", "retries"};
 Heuristic decisive_pairs{"placing", "decisive-pairs"};
 Heuristic rule_testers{"placing", "rule-testers"};
 Heuristic tolerating{"placing", "tolerating"};
@@ -70,6 +69,12 @@ bool TransitionTest::could_have_found() const {
   return !within_tolerance_.empty() || (panel_ && panel_->best_case() >= plan_.alpha.log_goal());
 }
 
+std::string TransitionTest::doubt() const {
+  if (won_after_ == found_after()) return "";
+  return "The critic told the systems apart, but perhaps only by a drift that `atol` and `rtol` "
+         "allow. Give a larger budget or more episodes to settle that, or change the tolerance.";
+}
+
 bool TransitionTest::is_settled() const {
   return found_after() && (has_given_up_ || (explanation_ && explanation_->is_confirmed()));
 }
@@ -94,15 +99,16 @@ void TransitionTest::explain() {
   std::ranges::copy_if(panel_->latest_pairs(), std::back_inserter(pairs),
                        [&](const SharedPair& pair) { return !decisive.contains(pair); });
   Sample sample(panel_->features(), std::move(pairs), hashed(settings_.seed, steps_read_));
-  const auto [rule, merit] = locate(sample, decisive.size(), panel_->importance(), workers_);
+  const auto [rule, merit, may_be_tolerance] =
+      locate(sample, decisive.size(), panel_->importance(), workers_);
   ++attempts_;
   attempt_at_ = merit > 0 ? steps_read_ : 2 * steps_read_;
   has_given_up_ = merit == 0 && attempts_ >= kMostAttempts;
   if (merit == 0) return;
   if (rounds_ && rule_testers) rounds_->search().focus(testers_for(sample, rule), kMostFocus);
   const bool is_small = tolerating && is_within_tolerance(sample, rule);
-  explanation_ = {
-      std::move(sample), {rule, panel_->most_transitions()}, merit, attempts_, is_small};
+  explanation_ = {std::move(sample), {rule, panel_->most_transitions()}, merit, attempts_,
+                  is_small,          tolerating && may_be_tolerance};
 }
 
 void TransitionTest::review(const Explanation& explanation) {
@@ -118,7 +124,7 @@ void TransitionTest::review(const Explanation& explanation) {
     has_given_up_ = false;
   } else if (explanation.check.pairs >= kLeastPairsToCheck &&
              steps_read_ - attempt_at_ >= std::max(attempt_at_, kLeastStepsToCheck)) {
-    has_given_up_ = attempts_ >= kMostAttempts || !retrying;
+    has_given_up_ = attempts_ >= kMostAttempts;
     if (has_given_up_) return;
     // The next attempt is made at once, so that a tolerated difference is never a verdict
     // meanwhile.
@@ -229,11 +235,6 @@ std::vector<std::string> TransitionTest::notes() const {
         fmt::format("Episodes were truncated from step {} on. A model has no time limit, so "
                     "nothing from there on was compared. Give a `horizon` to compare that too.",
                     *ignored_truncation_));
-  }
-  if (won_after_ && !found_after()) {
-    notes.emplace_back(
-        "The critic told the systems apart, by a difference that seems to be within `atol` and "
-        "`rtol`. The budget ended before that was confirmed.");
   }
   if (found_after() && !has_finding())
     notes.emplace_back(

@@ -49,8 +49,10 @@ class TransitionTest final : public live::ConcurrentTest {
   [[nodiscard]] double p_value() const;
   /// Whether it has read enough pairs that a gross difference would have won its bets.
   [[nodiscard]] bool could_have_found() const;
-  /// The steps at which the bets were won. Empty while the tolerance seems to explain that.
+  /// The steps at which the bets were won. Empty while the tolerance may explain that.
   [[nodiscard]] std::optional<u64> found_after() const;
+  /// In that case, why the run can neither pass nor fail. Otherwise empty.
+  [[nodiscard]] std::string doubt() const;
   /// Whether it has found a difference, and has done what it can to place it.
   [[nodiscard]] bool is_settled() const;
   [[nodiscard]] bool cuts_longest_episodes() const { return rounds_ && rounds_->cuts_longest(); }

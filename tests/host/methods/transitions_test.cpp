@@ -117,6 +117,31 @@ TEST(Transitions, ForgivesWhatIsWithinTheToleranceAndNoMore) {
             "reward");
 }
 
+/// Its reward is off by so many tolerances, and its budget ends soon after the bets are won.
+Comparison stopped_at_the_win(double tolerances, std::uint64_t seed) {
+  CompareOptions options = within_steps(30'000);
+  options.atol = 1e-3;
+  options.seed = seed;
+  options.independent = true;
+  const Physics drifted = with_reward_raised(spring(), tolerances * options.atol);
+  // The budget grows by less than it takes to confirm a rule.
+  for (options.steps = 1000;; options.steps = *options.steps * 5 / 4) {
+    Comparison result = run_pair(spring(), drifted, options);
+    const bool has_won = result.verdict == Verdict::kDifferent || !result.notes.empty() ||
+                         result.shortfall.find("`atol`") != std::string::npos;
+    if (has_won || options.steps > 30'000) return result;
+  }
+}
+
+TEST(FullTransitions, AWinThatTheToleranceMayExplainIsUndecided) {
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    const Comparison within = stopped_at_the_win(0.8 - 0.1 * static_cast<double>(seed), seed);
+    EXPECT_EQ(within.verdict, Verdict::kUndecided);
+    EXPECT_THAT(within.shortfall, HasSubstr("`atol`"));
+    EXPECT_EQ(stopped_at_the_win(4, seed).verdict, Verdict::kDifferent);
+  }
+}
+
 TEST(Transitions, ADriftWithinTheToleranceHidesNoOther) {
   CompareOptions options = within_steps(100'000);
   options.atol = 1e-3;
