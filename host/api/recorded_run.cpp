@@ -125,7 +125,7 @@ class Run {
       logs_.steps_compared[side] = std::max(logs_.steps_compared[side], critic_.steps[side]);
     if (runner_ && options_.matching.observations.empty()) runner_->require_common_symbols();
     const std::string doubt =
-        result_.verdict == Verdict::kDifferent ? doubt_of_difference() : doubt_of_pass();
+        result_.verdict == Verdict::kDifferent ? doubt_of_difference() : doubt_of_pass(encoding);
     if (!doubt.empty()) stats::withdraw_verdict(result_, doubt);
     add_notes(encoding);
   }
@@ -232,12 +232,13 @@ class Run {
            "nothing.";
   }
 
-  [[nodiscard]] std::string doubt_of_pass() const {
+  [[nodiscard]] std::string doubt_of_pass(const TokenEncoding& encoding) const {
     if (tree_.is_cut_short)
       return context_.interrupted() ? "The run was interrupted before all steps were read."
                                     : "The `time_limit` came before all steps were read.";
     if (!critic_.doubt.empty()) return critic_.doubt;
     if (!critic_.could_have_found && !tree_.could_have_found) return why_untested();
+    if (std::string doubt = encoding.observations.doubt(); !doubt.empty()) return doubt;
     if (critic_.cut_at) {
       return fmt::format(
           "Steps after the first {} of an episode were not read. Raise `max_memory`, or give a "

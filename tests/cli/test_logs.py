@@ -244,3 +244,26 @@ def test_foreign_symbols_are_refused(tmp_path):
 def test_a_batch_says_that_it_takes_no_log(logs, tmp_path):
     manifest = write_table(tmp_path / "pairs.csv", [[logs[85], TIGERS[0]]], ("first", "second"))
     assert "is a log, and a batch needs a model" in run("batch", manifest).stdout
+
+
+def test_times_of_day_that_pass_midnight_are_refused(tmp_path):
+    (tmp_path / "log.csv").write_text("case,time,activity\n1,23:59,a\n1,00:01,b\n")
+    assert_refused(run("info", tmp_path / "log.csv"), "log.csv:3", "midnight")
+    assert run("info", tmp_path / "log.csv", "--columns=time=").returncode == 0
+    (tmp_path / "log.csv").write_text("case,time,activity\n1,14:00,b\n1,09:00,a\n")
+    assert run("info", tmp_path / "log.csv").returncode == 0
+
+
+@pytest.mark.parametrize("kinds", ["logs", "log and model", "simulators", "within"])
+def test_a_misspelt_observation_to_keep_gives_no_pass(kinds, logs):
+    live = [f"exec:python3 {EXAMPLES}/tiger_simulator.py {each}" for each in (0.85, 0.75)]
+    pair = {
+        "logs": [logs[85], logs[75]],
+        "log and model": [logs[85], TIGERS[1]],
+        "simulators": [*live, "--episodes=2000"],
+        "within": [TIGERS[0], live[1], "--within=0.5", "--horizon=1", "--episodes=2e4"],
+    }[kinds]
+    done = run("compare", *pair, "--ignore-rewards", "--observations=hear-lfet")
+    assert done.returncode == 2
+    assert "'hear-lfet', which neither side showed" in " ".join(done.stdout.split())
+    assert run("compare", *pair, "--ignore-rewards", "--observations=hear-left").returncode < 2

@@ -181,6 +181,13 @@ void LogBuilder::sort_by_time(std::span<u32> rows) const {
     return;
   }
   std::ranges::sort(rows, {}, day_first);
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    if (!time_reader_.may_pass_midnight(times_[rows[i - 1]], times_[rows[i]])) continue;
+    at_row(rows[i - 1])
+        .fail(
+            "this episode may pass midnight, and the order of its steps depends on that. Add the "
+            "dates, or keep the order of the file with `columns=time=`.");
+  }
   if (!is_unsure) return;
   if (const auto odd = std::ranges::is_sorted_until(rows, {}, month_first); odd != rows.end()) {
     at_row(*odd).fail(

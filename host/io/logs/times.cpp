@@ -115,7 +115,10 @@ double TimeReader::read(std::string_view text, const Location& row) {
   const double clock = has_clock ? parse_clock(text.substr(date.size())) : 0;
   if (std::isnan(clock)) fail("cannot be read");
   date = date.substr(0, date.find_last_not_of("T, ") + 1);
-  if (has_clock && date.empty()) return clock;
+  if (has_clock && date.empty()) {
+    has_times_of_day_ = true;
+    return clock;
+  }
   const u32 day = dates_.intern(date);
   if (const std::string_view fault = day == midnights_.size() ? learn_date(date) : "";
       !fault.empty())
@@ -123,6 +126,10 @@ double TimeReader::read(std::string_view text, const Location& row) {
   if (is_ambiguous_ == true && (clock < 0 || clock >= kSecondsInADay))
     fail("has a zone, and an unclear date");
   return midnights_[day] + clock;
+}
+
+bool TimeReader::may_pass_midnight(double earlier, double later) const {
+  return has_times_of_day_ && later < kSecondsInADay && later - earlier > kSecondsInADay / 2;
 }
 
 double TimeReader::with_month_first(double time) {

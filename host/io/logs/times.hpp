@@ -20,6 +20,8 @@ class TimeReader {
   /// there was any.
   [[nodiscard]] bool may_be_day_first() const { return day_first_; }
   [[nodiscard]] bool may_be_month_first() const { return is_ambiguous_ == true && month_first_; }
+  /// Whether an episode with two such times, one after the other, may instead have passed midnight.
+  [[nodiscard]] bool may_pass_midnight(double earlier, double later) const;
   /// What `read` would have given with the month first.
   static double with_month_first(double time);
 
@@ -33,6 +35,7 @@ class TimeReader {
   std::vector<double> numbers_;
   /// Whether the dates are written as 01/02/2024 is, once there is one.
   std::optional<bool> is_ambiguous_;
+  bool has_times_of_day_ = false;
   bool day_first_ = true;
   bool month_first_ = true;
 };

@@ -8,6 +8,7 @@
 
 #include "host/core/checks.hpp"
 #include "host/core/limits.hpp"
+#include "host/stats/verdict.hpp"
 #include "host/systems/live/model_simulator.hpp"
 #include "host/systems/model/moments.hpp"
 #include "host/systems/model/symbol_match.hpp"
@@ -167,12 +168,13 @@ void LiveSystems::describe(Comparison& result) {
                             sides_[0].states_rewards() != sides_[1].states_rewards();
 
   const bool passes = result.verdict == Verdict::kUndetected || result.verdict == Verdict::kClose;
-  if (passes && is_without_critic_ && compares_rewards() && !observes_rewards()) {
-    result.verdict = Verdict::kUndecided;
-    result.shortfall =
+  std::string doubt = encoder_.doubt();
+  if (is_without_critic_ && compares_rewards() && !observes_rewards()) {
+    doubt =
         "Both sides pay rewards, which came too late in the run to be compared. Give "
         "`observe_rewards` or `ignore_rewards`.";
   }
+  if (passes && !doubt.empty()) stats::withdraw_verdict(result, doubt);
 }
 
 std::string LiveSystems::obstacle_to_tree(bool at_any_size) const {

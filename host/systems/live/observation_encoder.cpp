@@ -33,6 +33,7 @@ ObservationEncoder::ObservationEncoder(std::vector<std::string>& texts, const An
   // Two models are matched and pooled beforehand, and pay exactly.
   if (first.can(&Abilities::tables) && second.can(&Abilities::tables)) return;
   if (!matching.observations.empty()) kept_.emplace(matching.observations);
+  is_met_.resize(matching.observations.size());
   // Whoever asks for more digits wants them told apart.
   if (matching.reward_digits <= Matching().reward_digits)
     tolerance_ = {settings.atol, settings.rtol};
@@ -78,8 +79,15 @@ ObservationEncoder::Named& ObservationEncoder::named(u32 side, TimeStep& step) {
                    {step.mask.begin(), step.mask.end()},
                    step.ending};
     if (side == matched_side_) spell_as_the_model(observation);
-    if (kept_ && !kept_->find(observation.symbol) && !kept_->find(to_text(observation, 1)))
-      observation = {.symbol = std::string(kAnyOther), .ending = observation.ending};
+    if (kept_) {
+      const std::array places{kept_->find(observation.symbol),
+                              kept_->find(to_text(observation, 1))};
+      for (const std::optional<u32>& place : places) {
+        if (place) is_met_[*place] = true;
+      }
+      if (!places[0] && !places[1])
+        observation = {.symbol = std::string(kAnyOther), .ending = observation.ending};
+    }
     entry->second.hash = hash_of_bytes(observation.symbol);
     cache_bytes_ += kBytesPerName + observation.symbol.size() + step.mask.size();
   }
@@ -154,6 +162,14 @@ u32 ObservationEncoder::joined(std::vector<u32> copies, u32 last) {
     together.symbol.insert(0, before_next_copy(texts_[copies[i]]));
   const u32 number = number_of(std::move(together));
   return lists_[std::move(copies)] = number;
+}
+
+std::string ObservationEncoder::doubt() const {
+  for (const std::string& name : matching_.observations) {
+    if (kept_ && !is_met_[kept_->find(name).value_or(0)] && !models_names_.find(name))
+      return doubt_of_unmet(name);
+  }
+  return "";
 }
 
 void ObservationEncoder::add_notes(std::vector<std::string>& notes) const {

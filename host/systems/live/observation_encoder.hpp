@@ -41,6 +41,8 @@ class ObservationEncoder {
   [[nodiscard]] const Observation& observation(u32 number) const { return *by_number_[number]; }
   [[nodiscard]] bool ends(u32 number) const { return observation(number).ending != Ending::kNone; }
   [[nodiscard]] unsigned reward_digits() const { return matching_.reward_digits; }
+  /// As `SymbolTable::doubt`.
+  [[nodiscard]] std::string doubt() const;
   void add_notes(std::vector<std::string>& notes) const;
 
  private:
@@ -71,6 +73,8 @@ class ObservationEncoder {
   const Matching& matching_;
   Tolerance tolerance_;
   std::optional<NameIndex> kept_;
+  /// For each kept name, whether it has come.
+  std::vector<bool> is_met_;
 
   // A simulator's symbols are matched to those of a model on the other side.
   std::optional<u32> matched_side_;

@@ -41,7 +41,18 @@ void SymbolTable::settle_on(const Symbols& logged, Match match) {
 
 void SymbolTable::keep_only(std::span<const std::string> kept) {
   for (const std::string& name : kept) kept_.insert(or_added(find(name), name));
+  unmet_ = {kept_.lower_bound(declared()), kept_.end()};
   if (!kept.empty()) any_other_ = or_added(find(kAnyOther), kAnyOther);
+}
+
+std::string doubt_of_unmet(std::string_view kept) {
+  return fmt::format(
+      "`observations` names '{}', which neither side showed. Correct its spelling, or remove it.",
+      printable(kept));
+}
+
+std::string SymbolTable::doubt() const {
+  return unmet_.empty() ? "" : doubt_of_unmet(names_[*unmet_.begin()]);
 }
 
 std::optional<u32> SymbolTable::find(std::string_view name, bool in_any_case) {
@@ -72,6 +83,7 @@ u32 SymbolTable::or_added(std::optional<u32> found, std::string_view name) {
   if (found) return *found;
   const auto [entry, is_new] = added_.try_emplace(key_of(name), names_.size());
   if (is_new) names_.emplace_back(name);
+  unmet_.erase(entry->second);
   return entry->second;
 }
 

@@ -15,6 +15,9 @@ namespace tracegap {
 /// Stands for the observations that `observations` leaves out.
 inline constexpr std::string_view kAnyOther = "(any other)";
 
+/// Why a pass cannot stand, where `observations` has a name that never came: it may be misspelt.
+std::string doubt_of_unmet(std::string_view kept);
+
 /// Numbers the actions, or the observations, of both sides alike. One side declares its symbols.
 /// The other's are matched to those by name, letter case or index, or else get new numbers.
 class SymbolTable {
@@ -53,6 +56,9 @@ class SymbolTable {
   /// Those below this number were declared.
   [[nodiscard]] u32 declared() const { return static_cast<u32>(names_.size() - added_.size()); }
 
+  /// `doubt_of_unmet`, or nothing if every kept symbol was declared or has come.
+  [[nodiscard]] std::string doubt() const;
+
   void note_match_by_index() { has_matched_by_index_ = true; }
   void add_notes(std::vector<std::string>& notes) const;
   /// For sides with no symbol in common. `others` are the undeclared side's.
@@ -71,6 +77,7 @@ class SymbolTable {
   std::optional<Match> indices_;
   std::unordered_map<std::string, u32> added_;
   std::set<u32> kept_;
+  std::set<u32> unmet_;
   u32 any_other_ = 0;
   bool has_matched_by_index_ = false;
   std::set<std::string> recased_;
