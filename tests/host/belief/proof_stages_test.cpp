@@ -40,14 +40,16 @@ DenseModel cycle_of_coins(std::size_t states, std::size_t period, double heads =
 DenseModel tossed(bool early) {
   const DenseModel::Matrix first{{0, 0.3, 0.7, 0, 0}, {0, 0, 0, 1, 0}, {0, 0, 0, 0, 1}};
   const DenseModel::Matrix second{{0, 1, 0, 0, 0}, {0, 0, 0, 0.3, 0.7}, {0, 0, 0, 0.3, 0.7}};
-  DenseModel model{{1, 0, 0, 0, 0}, {early ? first : second}, {{{1, 0}, {1, 0}, {1, 0}, {0, 1}, {1, 0}}}};
+  DenseModel model{
+      {1, 0, 0, 0, 0}, {early ? first : second}, {{{1, 0}, {1, 0}, {1, 0}, {0, 1}, {1, 0}}}};
   model.transitions[0].resize(5, {1, 0, 0, 0, 0});
   return model;
 }
 
 TEST(Lumping, GroupsACyclesStatesByTheirPlaceInItsPeriod) {
   WorkBudget budget = ample_budget();
-  const auto groups = lump_states(tables_of(cycle_of_coins(35, 7)), std::vector<u32>(35), 1e-12, budget);
+  const auto groups =
+      lump_states(tables_of(cycle_of_coins(35, 7)), std::vector<u32>(35), 1e-12, budget);
   for (u32 a = 0; a < 35; ++a) {
     for (u32 b = 0; b < 35; ++b) EXPECT_EQ(groups[a] == groups[b], a % 7 == b % 7);
   }
@@ -55,7 +57,8 @@ TEST(Lumping, GroupsACyclesStatesByTheirPlaceInItsPeriod) {
 
 TEST(Lumping, KeepsGivenGroupsApart) {
   WorkBudget budget = ample_budget();
-  const auto groups = lump_states(tables_of(cycle_of_coins(6, 1)), {1, 0, 0, 1, 0, 0}, 1e-12, budget);
+  const auto groups =
+      lump_states(tables_of(cycle_of_coins(6, 1)), {1, 0, 0, 1, 0, 0}, 1e-12, budget);
   EXPECT_EQ(std::set(groups.begin(), groups.end()).size(), 3U);
   EXPECT_EQ(groups[1], groups[4]);
 }
@@ -65,7 +68,8 @@ TEST(Lumping, GivesTheGapUpToItsTolerance) {
   const Dynamics first = tables_of(cycle_of_coins(4, 4));
   const Dynamics second = tables_of(cycle_of_coins(8, 4, 0.75 + 1e-7));
   // The rarer side of the coin is the further off.
-  EXPECT_NEAR(lump_together(first, second, 1e-6, budget).value_or(Lumping{}).gap, 1e-7 / 0.5, 1e-12);
+  EXPECT_NEAR(lump_together(first, second, 1e-6, budget).value_or(Lumping{}).gap, 1e-7 / 0.5,
+              1e-12);
   EXPECT_FALSE(lump_together(first, second, 1e-7, budget));
 }
 
@@ -78,7 +82,8 @@ TEST(Lumping, ATinyEntryCountsAsMuchAsALargeOne) {
 TEST(ExactProof, MatchesStatesOnlyWhereEveryDigitAgrees) {
   WorkBudget budget = ample_budget();
   for (const double heads : {0.75, 0.75 + 1e-14}) {
-    const AlignedPair pair = align(cycle_of_coins(3, 3).parsed(), cycle_of_coins(6, 3, heads).parsed(), {}, Keep::kWritten);
+    const AlignedPair pair = align(cycle_of_coins(3, 3).parsed(),
+                                   cycle_of_coins(6, 3, heads).parsed(), {}, Keep::kWritten);
     EXPECT_EQ(states_match_exactly(pair, {}, budget), heads == 0.75);
   }
 }
@@ -93,7 +98,8 @@ TEST(ExactProof, SpansTracesWhereNoStatesMatch) {
 
 TEST(ExactProof, FindsTheLeastLengthThatDiffers) {
   WorkBudget budget = ample_budget();
-  const AlignedPair pair = align(cycle_of_coins(9, 9).parsed(), cycle_of_coins(9, 9, 0.75 + 1e-14).parsed(), {}, Keep::kWritten);
+  const AlignedPair pair = align(cycle_of_coins(9, 9).parsed(),
+                                 cycle_of_coins(9, 9, 0.75 + 1e-14).parsed(), {}, Keep::kWritten);
   EXPECT_TRUE(search_exactly(pair, 8, ~u64{0}, budget).are_equal);
   const ExactSearch search = search_exactly(pair, 100, ~u64{0}, budget);
   EXPECT_FALSE(search.are_equal);
@@ -101,7 +107,8 @@ TEST(ExactProof, FindsTheLeastLengthThatDiffers) {
 }
 
 TEST(ExactProof, ConfirmsOnlyALastStepThatDiffers) {
-  const WrittenPair pair(cycle_of_coins(2, 2).parsed(), cycle_of_coins(2, 2, 0.875).parsed(), {}, 1 << 26);
+  const WrittenPair pair(cycle_of_coins(2, 2).parsed(), cycle_of_coins(2, 2, 0.875).parsed(), {},
+                         1 << 26);
   const auto never = [] { return false; };
   const std::vector<IndexedStep> heads(3, {0, 1});
   EXPECT_FALSE(pair.confirm(heads, never));
@@ -126,7 +133,8 @@ TEST(TestBasis, HoldsIndependentTestsWithTheirPredictions) {
     const std::vector<IndexedStep> steps = steps_of(basis.tests, i);
     for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
       const auto matrix = [&](Eigen::Index state, Eigen::Index next) {
-        return model.transitions[step->action][state][next] * model.emissions[step->action][next][step->observation];
+        return model.transitions[step->action][state][next] *
+               model.emissions[step->action][next][step->observation];
       };
       chances = Eigen::MatrixXd(Eigen::MatrixXd::NullaryExpr(6, 6, matrix)) * chances;
     }
@@ -141,7 +149,8 @@ TEST(TestBasis, HasATestForEachPlaceInAPeriodHoweverFaint) {
   EXPECT_EQ(basis_of(cycle_of_coins(12, 4)).tests.size(), 4U);
   EXPECT_EQ(basis_of(cycle_of_coins(12, 4, 0.5)).tests.size(), 1U);
   DenseModel faint = cycle_of_coins(12, 4, 0.5);
-  for (const int state : {0, 4, 8}) faint.emissions[0][state] = {0.49999999999999, 0.50000000000001};
+  for (const int state : {0, 4, 8})
+    faint.emissions[0][state] = {0.49999999999999, 0.50000000000001};
   EXPECT_EQ(basis_of(faint).tests.size(), 4U);
 }
 
