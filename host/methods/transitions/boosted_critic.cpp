@@ -17,8 +17,6 @@ constexpr Boosting kForRareRows{
 /// A rare kind keeps this part of the transitions that it may.
 constexpr std::size_t kStepsPerRareRow = 4;
 constexpr std::size_t kLeastRowsToTrain = 8;
-/// In robust deviations.
-constexpr float kOutlyingResidual = 4;
 
 using TransitionFilter = bool (*)(const TransitionView&, const float* row, const Features&);
 
@@ -120,10 +118,7 @@ CriticKind critic_of_endings() {
 
 CriticKind critic_of_outliers() {
   return boosted_kind("outliers", true, [](auto&, const float* row, const Features& features) {
-    return std::ranges::any_of(features.columns().fields, [&](const Columns::Outcome& field) {
-      return field.residual != Columns::kAbsent &&
-             row[field.residual_size] * features.scale(field.residual).per_unit > kOutlyingResidual;
-    });
+    return features.is_outlier(row);
   });
 }
 

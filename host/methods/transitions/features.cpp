@@ -166,4 +166,12 @@ PairTable Features::describe(std::vector<SharedPair> pairs, u64 seed) const {
   return all;
 }
 
+bool Features::is_outlier(const float* row) const {
+  constexpr float kRobustDeviations = 4;
+  return std::ranges::any_of(columns().fields, [&](const Columns::Outcome& field) {
+    return field.residual != Columns::kAbsent &&
+           row[field.residual_size] * scale(field.residual).per_unit > kRobustDeviations;
+  });
+}
+
 }  // namespace tracegap::transitions

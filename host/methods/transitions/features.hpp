@@ -73,6 +73,8 @@ class Features {
   [[nodiscard]] CellTable describe(std::span<const TransitionView> transitions,
                                    std::optional<u64> seed) const;
   [[nodiscard]] PairTable describe(std::vector<SharedPair> pairs, u64 seed) const;
+  /// Whether some residual in a described row is far out.
+  [[nodiscard]] bool is_outlier(const float* row) const;
 
  private:
   void fill_row(const TransitionView& transition, const double* residuals, std::optional<u64> seed,

@@ -16,8 +16,12 @@ Heuristic feedback{"testers", "feedback"};
 Heuristic sparse_feedback{"testers", "sparse-feedback"};
 Heuristic mutation{"testers", "mutation"};
 Heuristic branching{"testers", "branching"};
-std::array<Heuristic, 3> cell_families{
-    {{"testers", "value-cells"}, {"testers", "time-cells"}, {"testers", "symbol-cells"}}};
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
+std::array<Heuristic, 5> cell_families{{{"testers", "value-cells"},
+                                        {"testers", "two-value-cells"},
+                                        {"testers", "time-cells"},
+                                        {"testers", "outcome-cells"},
+                                        {"testers", "symbol-cells"}}};
 
 /// A pair is one bet however long it is, so short ones find a plain difference soonest.
 constexpr u32 kShortEpisode = 64;
@@ -40,6 +44,8 @@ constexpr std::size_t kCellsInAFamily = 1 << 13;
 constexpr int kTournament = 12;
 /// A step is put in cells for only so many quantities, in turn.
 constexpr std::size_t kQuantitiesAStep = 4;
+/// The cells are laid out once the scales rest on so many transitions.
+constexpr double kTransitionsForScales = 100;
 /// A cell takes a new tester at least this often, so those that reach it reliably win out.
 constexpr u32 kMostEpisodesPerTester = 8;
 
@@ -189,30 +195,71 @@ void TesterSearch::reach(Family family, u64 key, u32 step, const SharedTester& t
   cell.step = step;
 }
 
-void TesterSearch::note_cells(const PairTable& pairs, const Features& features) {
+void TesterSearch::update_scales(const PairTable& pairs, const Features& features) {
   const Columns& columns = features.columns();
+  sums_.resize(columns.observed());
   scales_.resize(columns.observed());
+  // Neighbouring steps are much alike, so once the cells are laid out a few are enough.
+  const u32 stride = cell_scales_.empty() ? 1 : 16;
+  bool has_enough = false;
   for (u32 i = 0; i < scales_.size(); ++i) {
-    auto& [centre, per_unit] = scales_[i] = features.scale(columns.fields[i].value);
-    if (kLeastNoisesToSteerBy * features.noise(i, centre) * per_unit > 1) per_unit = 0;
+    auto& [count, sum, squares] = sums_[i];
+    for (u32 row = stride; row < pairs.table.size(); row += stride) {
+      const float cell = pairs.table[row][columns.fields[i].value];
+      if (!is_ordinary(cell) || !pairs.pairs[pairs.pair_index(row)]->tester) continue;
+      ++count;
+      sum += cell;
+      squares += double{cell} * cell;
+    }
+    const double mean = sum / std::max(count, 1.0);
+    const double deviation = std::sqrt(std::max(squares / std::max(count, 1.0) - mean * mean, 0.0));
+    const bool varies =
+        deviation > kLeastNoisesToSteerBy * features.noise(i, mean) + 1e-7 * std::abs(mean);
+    scales_[i] = {as_cell(mean), varies ? as_cell(1 / deviation) : 0};
+    has_enough = has_enough || count >= kTransitionsForScales;
   }
-  for (u32 row = 0; row < pairs.table.size(); ++row) {
-    const TransitionView& transition = pairs.transitions[row];
-    const SharedTester& tester = pairs.pairs[pairs.pair_index(row)]->tester;
+  if (!cell_scales_.empty() || !has_enough) return;
+  // What has not yet varied is cut by its own units.
+  for (const Features::Scale& scale : scales_)
+    cell_scales_.push_back(scale.per_unit > 0 ? scale : Features::Scale{scale.centre + 0.0625F, 1});
+}
+
+void TesterSearch::note_cells(const PairTable& pairs, const Features& features) {
+  update_scales(pairs, features);
+  const Columns& columns = features.columns();
+  const std::size_t quantities = cell_scales_.size();
+  for (u32 index = 0; index < pairs.table.size(); ++index) {
+    const TransitionView& transition = pairs.transitions[index];
+    const SharedTester& tester = pairs.pairs[pairs.pair_index(index)]->tester;
     const u32 step = transition.step();
     if (step == 0) ++episodes_;
     if (step == 0 || !tester) continue;
-    for (std::size_t i = 0; i < std::min(scales_.size(), kQuantitiesAStep); ++i) {
-      const std::size_t quantity = (step * kQuantitiesAStep + i) % scales_.size();
-      const auto [centre, per_unit] = scales_[quantity];
-      // What has not yet varied is cut by its own units.
-      const float distance = (pairs.table[row][columns.fields[quantity].value] - centre) *
-                             (per_unit > 0 ? per_unit : 1);
-      reach(kValue, u64{quantity} << 32 | bin_of(distance, 3), step, tester);
+    const float* row = pairs.table[index];
+    const auto bin = [&](std::size_t quantity, int bits) {
+      const auto [centre, per_unit] = cell_scales_[quantity];
+      return u64{quantity} << 32 |
+             bin_of((row[columns.fields[quantity].value] - centre) * per_unit, bits);
+    };
+    for (std::size_t i = 0; i < std::min(quantities, kQuantitiesAStep); ++i)
+      reach(kValue, bin((step * kQuantitiesAStep + i) % quantities, 3), step, tester);
+    if (quantities > 1) {
+      const std::size_t one = step % std::min(quantities, 2 * kQuantitiesAStep);
+      reach(kTwoValues, hashed(bin(one, 1), bin((one + 1 + step / 8 % 2) % quantities, 1)), step,
+            tester);
     }
     reach(kTime, bin_of(static_cast<float>(step), 2), step, tester);
     if (layout_.has_identities)
       reach(kSymbol, std::bit_cast<u64>(transition.after[RowLayout::kIdentity]), step, tester);
+    const auto reward = static_cast<float>(transition.after[RowLayout::kReward]);
+    reach(kOutcome, hashed(bin_of(4 * reward + 0.0F, 1), static_cast<u64>(transition.ending())),
+          step, tester);
+    if (!features.is_outlier(row)) continue;
+    for (const Columns::Outcome& field : columns.fields) {
+      if (field.residual == Columns::kAbsent) continue;
+      // By its sign and its power of 16.
+      reach(kOutcome, u64{field.residual} << 32 | std::bit_cast<u32>(row[field.residual]) >> 25,
+            step, tester);
+    }
   }
 }
 

@@ -12,7 +12,7 @@ namespace tracegap::transitions {
 using SharedTester = std::shared_ptr<const Tester>;
 
 /// A novelty search. It keeps a tester for each cell that episodes have reached (a range of a
-/// field, a time, a symbol), and varies those of the rarest cells.
+/// field, a time, an outcome, a symbol), and varies those of the rarest cells.
 class TesterSearch {
  public:
   enum Purpose : std::uint8_t { kShort, kFresh, kNovel, kFocused, kPurposes };
@@ -34,7 +34,7 @@ class TesterSearch {
   void note_cells(const PairTable& pairs, const Features& features);
 
  private:
-  enum Family : std::uint8_t { kValue, kTime, kSymbol, kFamilies };
+  enum Family : std::uint8_t { kValue, kTwoValues, kTime, kOutcome, kSymbol, kFamilies };
 
   struct Cell {
     /// The episodes that have reached it, and the times that it was chosen.
@@ -55,6 +55,7 @@ class TesterSearch {
   Tester novel(u32 longest);
   void branch(Tester& tester, u32 step);
   Cell* rare_cell();
+  void update_scales(const PairTable& pairs, const Features& features);
   void reach(Family family, u64 key, u32 step, const SharedTester& tester);
 
   live::RowLayout layout_;
@@ -62,6 +63,10 @@ class TesterSearch {
   std::size_t feedback_rows_;
   /// Of each quantity. One that varies by little more than its noise has no unit.
   std::vector<Features::Scale> scales_;
+  /// Of each quantity so far: its count, its sum and its sum of squares.
+  std::vector<std::array<double, 3>> sums_;
+  /// The first scales. If cells moved with the later ones, their counts would lose their meaning.
+  std::vector<Features::Scale> cell_scales_;
   /// For each family: its cells by their hashes, and those that have been reached.
   std::array<std::vector<Cell>, kFamilies> cells_;
   std::array<std::vector<u32>, kFamilies> reached_;
