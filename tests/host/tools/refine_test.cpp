@@ -185,19 +185,22 @@ TEST(Repairs, TheFirstNamesTheMissingOutcome) {
 }
 
 /// The true states 3 and 4 look alike, and go back to where they came from.
-const DenseModel two_ways =
-    chain({{0, 0.5, 0.5, 0, 0}, {0, 0, 0, 1, 0}, {0, 0, 0, 0, 1}, {0, 1, 0, 0, 0}, {0, 0, 1, 0, 0}},
-          {0, 1, 2, 3, 3});
-const DenseModel one_way =
-    chain({{0, 0.5, 0.5, 0}, {0, 0, 0, 1}, {0, 0, 0, 1}, {0, 0.5, 0.5, 0}}, {0, 1, 2, 3});
+DenseModel two_ways() {
+  return chain(
+      {{0, 0.5, 0.5, 0, 0}, {0, 0, 0, 1, 0}, {0, 0, 0, 0, 1}, {0, 1, 0, 0, 0}, {0, 0, 1, 0, 0}},
+      {0, 1, 2, 3, 3});
+}
+DenseModel one_way() {
+  return chain({{0, 0.5, 0.5, 0}, {0, 0, 0, 1}, {0, 0, 0, 1}, {0, 0.5, 0.5, 0}}, {0, 1, 2, 3});
+}
 
 TEST(Splits, TheGainIsThatOfKnowingTheWayIn) {
-  const EpisodeTraces episodes = sampled(two_ways, 100, 3);
+  const EpisodeTraces episodes = sampled(two_ways(), 100, 3);
   double left = 0;
   for (std::size_t i = 0; i < episodes.size(); ++i) left += episodes[i][1].observation == 1 ? 1 : 0;
   const double entropy = -left * std::log(left / 100) - (100 - left) * std::log(1 - left / 100);
   BaumWelch passes = passes_over(episodes);
-  const std::vector<Weighted> gains = split_gains(freed(one_way), passes, kAmpleBytes);
+  const std::vector<Weighted> gains = split_gains(freed(one_way()), passes, kAmpleBytes);
   EXPECT_EQ(gains[0].index, 3);
   // Two cells were seen, less two rows and two columns, and one table: -1 degree of freedom.
   EXPECT_NEAR(gains[0].weight, entropy + 0.5, 1e-6);
@@ -206,7 +209,7 @@ TEST(Splits, TheGainIsThatOfKnowingTheWayIn) {
 
 TEST(Splits, TheHalvesShareTheWaysInAndNothingElseIsFreed) {
   Random random(1);
-  const Tables tables = with_split(Converted(one_way.parsed()).tables, 3, random);
+  const Tables tables = with_split(Converted(one_way().parsed()).tables, 3, random);
   EXPECT_THAT(tables.origins, testing::ElementsAre(0, 1, 2, 3, 3));
   for (const u32 state : {1U, 2U}) {
     const FittedRow& row = tables.rows[tables.transition_row(state, 0)];
@@ -217,15 +220,15 @@ TEST(Splits, TheHalvesShareTheWaysInAndNothingElseIsFreed) {
 }
 
 TEST(Mender, PartsLookAlikesWithOneMoreState) {
-  const EpisodeTraces episodes = sampled(two_ways, 100, 7);
-  const Converted given(one_way.parsed());
+  const EpisodeTraces episodes = sampled(two_ways(), 100, 7);
+  const Converted given(one_way().parsed());
   BaumWelch passes = passes_over(episodes);
   const RefineOptions options{.max_memory = kAmpleBytes};
   Mender mender(given.tables, options, passes);
   EXPECT_TRUE(mender.mend(4, false));
   const Model mended = model_of(mender.tables(), given.model.data(), given.vocabulary);
   EXPECT_EQ(mended.states().size(), 5);
-  EXPECT_NEAR(test::exact_divergence(mended, two_ways.parsed(), 6, 1), 0, 1e-12);
+  EXPECT_NEAR(test::exact_divergence(mended, two_ways().parsed(), 6, 1), 0, 1e-12);
 }
 
 TEST(Conversion, EachKindOfModelComesBackAsItWas) {
