@@ -63,7 +63,7 @@ class Wakeup {
 /// One call of `for_ranges`.
 class RangeLoop {
  public:
-  RangeLoop(std::size_t count, std::size_t grain, const Workers::Task& task)
+  RangeLoop(std::size_t count, std::size_t grain, const Workers::RangeTask& task)
       : count_(count), grain_(grain), task_(task) {}
 
   [[nodiscard]] std::size_t tasks() const { return (count_ + grain_ - 1) / grain_; }
@@ -88,7 +88,7 @@ class RangeLoop {
  private:
   std::size_t count_;
   std::size_t grain_;
-  const Workers::Task& task_;
+  const Workers::RangeTask& task_;
   std::atomic<std::size_t> next_ = 0;
   std::atomic_flag failed_;
   std::exception_ptr failure_;
@@ -157,7 +157,7 @@ Workers::Workers(unsigned threads)
 
 Workers::~Workers() = default;
 
-void Workers::for_ranges(std::size_t count, std::size_t grain, const Task& task) const {
+void Workers::for_ranges(std::size_t count, std::size_t grain, const RangeTask& task) const {
   RangeLoop loop(count, grain, task);
   const std::size_t threads = std::min(size_, loop.tasks());
   if (threads <= 1 || !pool_->try_run(loop, threads)) loop.take_tasks(0);

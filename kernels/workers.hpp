@@ -10,7 +10,7 @@ namespace tracegap::kernels {
 class Workers {
  public:
   /// Takes the items `begin` to `end - 1`. No two running tasks have the same `worker`.
-  using Task = std::function<void(std::size_t begin, std::size_t end, std::size_t worker)>;
+  using RangeTask = std::function<void(std::size_t begin, std::size_t end, std::size_t worker)>;
 
   /// 0 asks for a thread per core that this process may use, which is also the most that is given.
   explicit Workers(unsigned threads);
@@ -23,7 +23,7 @@ class Workers {
   /// Covers the items below `count` with tasks of `grain` items, handed out in order. The calling
   /// thread is worker 0. If a task throws, no more are handed out, and the call throws likewise.
   /// A call that is made during another runs on its own thread alone.
-  void for_ranges(std::size_t count, std::size_t grain, const Task& task) const;
+  void for_ranges(std::size_t count, std::size_t grain, const RangeTask& task) const;
 
  private:
   class Pool;

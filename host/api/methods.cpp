@@ -4,15 +4,16 @@
 namespace tracegap {
 namespace {
 
-using Demands = std::vector<std::string_view>;
+using enum Demand;
+using Demands = std::vector<Demand>;
 
 Demands on_tables(Demands more) {
-  more.insert(more.end(), {"`moments`", "`device=cuda`", "`sampler=crowds`", "`early_stop`"});
+  more.insert(more.end(), {kMoments, kCuda, kCrowds, kEarlyStop});
   return more;
 }
 
 Demands step_by_step(Demands more) {
-  more.insert(more.end(), {"`early_stop`", "`steps`", "`time_limit`", "`atol`", "`rtol`"});
+  more.insert(more.end(), {kEarlyStop, kSteps, kTimeLimit, kAtol, kRtol});
   return more;
 }
 
@@ -25,40 +26,40 @@ const std::vector<MethodEntry>& all_methods() {
       {.name = "the search of the models' tables",
        .choice = Method::kAuto,
        .needs = &Abilities::tables,
-       .takes = on_tables({"`within`", "`measure`", "`histories`"}),
+       .takes = on_tables({kWithin, kMeasure, kHistories}),
        .run = nullptr,
-       .only_for = "'diff'"},
+       .only_for = kDiff},
       {.name = kTree,
        .choice = Method::kConditioned,
        .needs = &Abilities::tables,
-       .takes = on_tables({"`within`", "'evaluate'"}),
+       .takes = on_tables({kWithin, kEvaluate}),
        .run = run_within,
-       .only_for = "`within`"},
+       .only_for = kWithin},
       {.name = kTree,
        .choice = Method::kConditioned,
        .needs = &Abilities::tables,
-       .takes = on_tables({"'evaluate'"}),
+       .takes = on_tables({kEvaluate}),
        .run = run_on_models},
       {.name = "the paper's loop",
        .choice = Method::kPaper,
        .needs = &Abilities::tables,
-       .takes = {"`moments`", "`device=cuda`"},
+       .takes = {kMoments, kCuda},
        .run = run_as_the_paper},
       {.name = kTree,
        .choice = Method::kConditioned,
        .needs = &Abilities::step,
-       .takes = step_by_step({"`within`", "`moments`", "'evaluate'"}),
+       .takes = step_by_step({kWithin, kMoments, kEvaluate}),
        .run = run_within,
-       .only_for = "`within`"},
+       .only_for = kWithin},
       {.name = kTree,
        .choice = Method::kConditioned,
        .needs = &Abilities::step,
-       .takes = step_by_step({"`moments`", "'evaluate'"}),
+       .takes = step_by_step({kMoments, kEvaluate}),
        .run = run_live},
       {.name = kCritic,
        .choice = Method::kTransitions,
        .needs = &Abilities::step,
-       .takes = step_by_step({"`policy`", "'evaluate'"}),
+       .takes = step_by_step({kAgent, kEvaluate}),
        .run = run_live},
       {.name = kTree,
        .choice = Method::kConditioned,

@@ -8,37 +8,46 @@
 #include "host/core/checks.hpp"
 
 namespace tracegap {
-namespace {
 
-/// Something that not every method can do.
-struct Demand {
+struct AskedFor {
+  /// Which of the methods that run must take it. One that none need take only prefers a method.
+  enum Binds { kNone, kOne, kAll };
+
+  Demand demand;
+  /// For messages.
   std::string_view name;
   bool is_asked;
-  /// Otherwise one of the methods that run is enough.
-  bool binds_every_method = false;
+  Binds binds = kOne;
 };
 
-std::vector<Demand> demands_of(const Request& request) {
+namespace {
+
+std::vector<AskedFor> demands_of(const Request& request) {
+  using enum Demand;
   const CompareOptions& options = request.options;
   const CompareOptions defaults;
   const Narrowing narrowing = request.narrowing != nullptr ? *request.narrowing : Narrowing();
-  return {{"'diff'", request.narrowing != nullptr && !options.black_box},
-          {"`within`", options.within.has_value(), true},
-          {"`moments`", options.matching.moments > 1, true},
-          {"'evaluate'", request.policy != nullptr},
-          {"`policy`", static_cast<bool>(options.agent), request.agent_only},
-          {"`measure`", narrowing.measure != TraceMeasure::kDivergence},
-          {"`histories`", narrowing.histories.has_value()},
-          {"`device=cuda`", options.device == Device::kCuda},
-          {"`sampler=crowds`", options.sampler == Sampler::kCrowds},
-          {"`early_stop`", options.early_stop},
-          {"`steps`", options.steps.has_value()},
-          {"`time_limit`", options.time_limit.has_value()},
-          {"`atol`", options.atol != defaults.atol},
-          {"`rtol`", options.rtol != defaults.rtol}};
+  std::vector<AskedFor> demands{
+      {kDiff, "'diff'", request.narrowing != nullptr && !options.black_box, AskedFor::kNone},
+      {kWithin, "`within`", options.within.has_value(), AskedFor::kAll},
+      {kMoments, "`moments`", options.matching.moments > 1, AskedFor::kAll},
+      {kEvaluate, "'evaluate'", request.policy != nullptr},
+      {kAgent, "`policy`", static_cast<bool>(options.agent),
+       request.agent_only ? AskedFor::kAll : AskedFor::kOne},
+      {kMeasure, "`measure`", narrowing.measure != TraceMeasure::kDivergence},
+      {kHistories, "`histories`", narrowing.histories.has_value()},
+      {kCuda, "`device=cuda`", options.device == Device::kCuda},
+      {kCrowds, "`sampler=crowds`", options.sampler == Sampler::kCrowds},
+      {kEarlyStop, "`early_stop`", options.early_stop},
+      {kSteps, "`steps`", options.steps.has_value()},
+      {kTimeLimit, "`time_limit`", options.time_limit.has_value()},
+      {kAtol, "`atol`", options.atol != defaults.atol},
+      {kRtol, "`rtol`", options.rtol != defaults.rtol}};
+  std::erase_if(demands, [](const AskedFor& each) { return !each.is_asked; });
+  return demands;
 }
 
-bool takes(const MethodEntry& method, std::string_view demand) {
+bool takes(const MethodEntry& method, Demand demand) {
   return std::ranges::count(method.takes, demand) != 0;
 }
 
@@ -74,20 +83,17 @@ Plan::Plan(const Request& request, std::array<Side, 2> sides)
   };
   require_of_both(last_method(is_chosen)->needs, narrowed_by_);
 
-  std::vector<Demand> demands = demands_of(request);
-  std::erase_if(demands, [](const Demand& demand) { return !demand.is_asked; });
+  const std::vector<AskedFor> demands = demands_of(request);
   for (const MethodEntry& method : all_methods()) {
     const bool is_able = sides_[0].abilities.*method.needs && sides_[1].abilities.*method.needs;
     const bool is_wanted =
-        method.only_for.empty() || std::ranges::count(demands, method.only_for, &Demand::name) != 0;
+        !method.only_for || std::ranges::count(demands, method.only_for, &AskedFor::demand) != 0;
     const bool joins =
         methods_.empty() || (method.run == first().run && method.needs == first().needs);
     if (is_chosen(method) && is_able && is_wanted && joins) methods_.push_back(&method);
   }
-  if (first().only_for.starts_with('`')) narrowed_by_ = first().only_for;
-  for (const Demand& demand : demands) {
-    // Where the tables cannot be searched, `diff` samples.
-    if (demand.name != "'diff'") honour(demand.name, demand.binds_every_method);
+  for (const AskedFor& asked : demands) {
+    if (asked.binds != AskedFor::kNone) honour(asked);
   }
 }
 
@@ -95,19 +101,22 @@ void Plan::require_of_both(Ability ability, std::string_view purpose) const {
   for (const Side& side : sides_) require_ability(side.name, side.abilities, ability, purpose);
 }
 
-void Plan::honour(std::string_view asked, bool by_every_method) {
-  const auto refuses = [&](const MethodEntry* method) { return !takes(*method, asked); };
+void Plan::honour(const AskedFor& asked) {
+  if (first().only_for == asked.demand) narrowed_by_ = asked.name;
+  const auto refuses = [&](const MethodEntry* method) { return !takes(*method, asked.demand); };
   if (!std::ranges::all_of(methods_, refuses)) {
-    if (by_every_method && std::erase_if(methods_, refuses) > 0) narrowed_by_ = asked;
+    if (asked.binds == AskedFor::kAll && std::erase_if(methods_, refuses) > 0)
+      narrowed_by_ = asked.name;
     return;
   }
-  const MethodEntry& other = *last_method([&](const MethodEntry& it) { return takes(it, asked); });
-  require_of_both(other.needs, asked);
+  const MethodEntry& other =
+      *last_method([&](const MethodEntry& it) { return takes(it, asked.demand); });
+  require_of_both(other.needs, asked.name);
   throw Error(narrowed_by_.empty()
-                  ? fmt::format("{} needs {}, which runs on these systems only with {}.", asked,
-                                other.name, as_option(other.choice))
-                  : fmt::format("{} needs {}, which {} leaves out. Leave one of them out.", asked,
-                                other.name, narrowed_by_));
+                  ? fmt::format("{} needs {}, which runs on these systems only with {}.",
+                                asked.name, other.name, as_option(other.choice))
+                  : fmt::format("{} needs {}, which {} leaves out. Leave one of them out.",
+                                asked.name, other.name, narrowed_by_));
 }
 
 bool Plan::has(Method choice) const {

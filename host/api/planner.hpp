@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,25 @@
 namespace tracegap {
 
 class Plan;
+struct AskedFor;
+
+/// What may be asked for that not every method can do.
+enum class Demand {
+  kDiff,
+  kWithin,
+  kMoments,
+  kEvaluate,
+  kAgent,
+  kMeasure,
+  kHistories,
+  kCuda,
+  kCrowds,
+  kEarlyStop,
+  kSteps,
+  kTimeLimit,
+  kAtol,
+  kRtol
+};
 
 struct MethodEntry {
   /// For messages.
@@ -20,15 +40,14 @@ struct MethodEntry {
   Method choice;
   /// Of both systems.
   Ability needs;
-  /// Of the options that not every method can honour, those that it can.
-  std::vector<std::string_view> takes;
+  std::vector<Demand> takes;
   /// Methods with the same `needs` and `run` run together, on one budget. It is null for the
   /// search of the tables, whose result is no `Comparison`.
   Comparison (*run)(const PairJob& job, Plan& plan);
   /// Beside the others that run with it.
   double alpha_weight = 1;
   /// If set, it is planned only when this is asked for.
-  std::string_view only_for{};
+  std::optional<Demand> only_for{};
 };
 
 /// The first that fits is planned, with those that run with it.
@@ -54,7 +73,7 @@ class Plan {
   stats::Ledger alpha_for(Method choice);
 
  private:
-  void honour(std::string_view asked, bool by_every_method);
+  void honour(const AskedFor& asked);
   void require_of_both(Ability ability, std::string_view purpose) const;
 
   std::array<Side, 2> sides_;

@@ -27,7 +27,7 @@ std::vector<Candidate<Result>> ranked(const std::vector<System>& candidates, Eva
   std::vector<Candidate<Result>> ranking;
   ranking.reserve(candidates.size());
   for (const System& candidate : candidates)
-    ranking.push_back({name_of(candidate), ranking.size(), evaluate_in(candidate)});
+    ranking.push_back({candidate.name(), ranking.size(), evaluate_in(candidate)});
   std::ranges::stable_sort(ranking, {}, [](const Candidate<Result>& candidate) {
     constexpr double kLargestDivergence = 2;
     return std::tuple{candidate.result.verdict == Verdict::kDifferent,

@@ -10,7 +10,8 @@ namespace tracegap {
 /// bench/ablation measures whether it earns its place.
 struct Heuristic {
   /// The part is one that the benchmark has families of problems for.
-  Heuristic(std::string_view its_part, std::string_view its_name) : part(its_part), name(its_name) {
+  Heuristic(std::string_view its_part, std::string_view its_name) noexcept
+      : part(its_part), name(its_name) {
     all().push_back(this);
   }
 

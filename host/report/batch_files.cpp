@@ -7,7 +7,8 @@
 namespace tracegap {
 namespace {
 
-formats::Json finish_row(const batching::Task& task, const std::variant<Comparison, Diff>& found) {
+formats::Json finish_row(const batching::RowTask& task,
+                         const std::variant<Comparison, Diff>& found) {
   const auto finish = [&](const auto& result, const auto& options) {
     if (!task.policy_out.empty()) write_policy(result.policy, task.policy_out);
     if (!task.report.empty())

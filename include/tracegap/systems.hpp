@@ -13,10 +13,6 @@
 
 namespace tracegap {
 
-inline std::string name_of(const AnySystem& system) {
-  return system.name();
-}
-
 /// As for a model. A simulator's policy is one of ours, or a list of actions. A continuous action
 /// is a line of numbers, and only `agent_for` follows those.
 GivenPolicy read_policy(const std::filesystem::path& path, const AnySystem& system,

@@ -28,7 +28,7 @@ using MakePlan = std::function<BatchPlan()>;
 /// Ranks that see other files would give other answers.
 std::string digest_of(const BatchPlan& plan) {
   std::string all;
-  for (const Task& task : plan.tasks) all += task.fingerprint + ' ';
+  for (const RowTask& task : plan.tasks) all += task.fingerprint + ' ';
   return std::to_string(std::hash<std::string>()(all));
 }
 
@@ -88,7 +88,7 @@ void guard_outputs(const BatchPlan& plan, const BatchOptions& options) {
   }
   check_writable("`csv`", options.csv);
   check_writable("`report`", options.report);
-  for (const Task& task : plan.tasks) {
+  for (const RowTask& task : plan.tasks) {
     try {
       guard.writes(fmt::format("the policy of line {}", task.line), task.policy_out);
       guard.writes(fmt::format("the report of line {}", task.line), task.report);

@@ -45,7 +45,7 @@ void add_fingerprints(BatchPlan& plan) {
   std::vector<std::string> sums;
   for (Source& source : plan.sources)
     source.missing = sums.emplace_back(checksum_of(source)).empty();
-  for (Task& task : plan.tasks) {
+  for (RowTask& task : plan.tasks) {
     if (!task.error.empty()) continue;
     const CompareOptions& o = task.options.comparing;
     task.fingerprint = checksum(fmt::format(

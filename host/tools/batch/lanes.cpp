@@ -30,7 +30,7 @@ constexpr u64 kForestBytesPerHistory = 40;
 constexpr u64 kForestBytesPerChoice = 20;
 
 /// The rows of a sweep whose beliefs can be searched together, in so much of the host's memory.
-u64 rows_together(const Model& model, const Task& task, u64 row_bytes, u64 room) {
+u64 rows_together(const Model& model, const RowTask& task, u64 row_bytes, u64 room) {
   const std::optional<u64> budget = task.options.narrowing.histories;
   if (!budget) return room / row_bytes;
   const u64 held = 2 * resident_bytes(model) * kHeldPerResidentByte + kLeastHeldBytes;
@@ -54,7 +54,7 @@ Allowance allowance_for(const BatchPlan& plan, const BatchOptions& options,
   const Model* swept = plan.swept ? &*plan.swept : nullptr;
   const u64 resident = swept != nullptr ? 2 * resident_bytes(*swept) : 0;
   u64 row_bytes = 1;
-  for (const Task& task : plan.tasks)
+  for (const RowTask& task : plan.tasks)
     row_bytes = std::max(row_bytes, task.options.comparing.max_memory);
   row_bytes = memory_limit(row_bytes, resident);
   const u64 memory = machine_memory() / ranks;
@@ -90,7 +90,7 @@ Lanes::Lanes(const BatchPlan& plan, Allowance allowance, FinishRow finish_row)
 
 void Lanes::submit(std::vector<std::size_t> tasks, std::size_t sharing) {
   const std::size_t first = tasks[0];
-  const Task& task = plan_.tasks[first];
+  const RowTask& task = plan_.tasks[first];
   Job job{std::move(tasks), task.options};
   for (std::size_t side = 0; side < 2 && task.error.empty(); ++side) {
     const std::size_t source = task.sources[side];
@@ -102,10 +102,8 @@ void Lanes::submit(std::vector<std::size_t> tasks, std::size_t sharing) {
   }
   std::erase_if(models_, [&](const auto& entry) { return last_use_[entry.first] <= first; });
 
-  std::unique_lock lock(mutex_);
-  Lane& lane = *std::ranges::find(lanes_, false, &Lane::is_busy);
-  lane.is_busy = true;
-  lock.unlock();
+  const std::scoped_lock lock(mutex_);
+  Lane& lane = *std::ranges::find_if(lanes_, [](const Lane& each) { return !each.job; });
   CompareOptions& comparing = job.options.comparing;
   const auto sharers = static_cast<unsigned>(std::clamp<std::size_t>(sharing, 1, lanes_.size()));
   if (comparing.threads == 0) comparing.threads = std::max(allowance_.threads / sharers, 1U);
@@ -120,9 +118,10 @@ void Lanes::submit(std::vector<std::size_t> tasks, std::size_t sharing) {
     return goes_on(it.share > 0 ? it.share : static_cast<double>(it.episodes) / budget);
   };
   job.options.on_progress = [=](const DiffProgress& it) { return goes_on(it.share); };
+  lane.job = std::move(job);
+  if (lane.thread.joinable()) return lane.given.notify_one();
   try {
-    lane.thread =
-        std::async(std::launch::async, &Lanes::serve, this, std::move(job), std::ref(lane));
+    lane.thread = std::jthread([this, &lane](const std::stop_token& stop) { serve(stop, lane); });
   } catch (const std::exception&) {
     throw Error("out of memory or threads for its rows. Lower `jobs`.");
   }
@@ -140,16 +139,21 @@ double Lanes::running_share() const {
   return sum;
 }
 
-void Lanes::serve(Job job, Lane& lane) noexcept {
-  attempt(job, 0, job.tasks.size(), [&] { run(job); });
-  if (closing_) return;
-  std::vector<BatchRow> rows(job.lines.size());
-  std::ranges::transform(job.lines, rows.begin(), row_in);
-  const std::scoped_lock lock(mutex_);
-  std::ranges::move(rows, std::back_inserter(finished_));
-  lane.share = 0;
-  lane.is_busy = false;
-  changed_.notify_all();
+void Lanes::serve(const std::stop_token& stop, Lane& lane) noexcept {
+  std::unique_lock lock(mutex_);
+  while (lane.given.wait(lock, stop, [&] { return lane.job.has_value(); }) && lane.job) {
+    Job& job = *lane.job;
+    lock.unlock();
+    attempt(job, 0, job.tasks.size(), [&] { run(job); });
+    if (closing_) return;
+    std::vector<BatchRow> rows(job.lines.size());
+    std::ranges::transform(job.lines, rows.begin(), row_in);
+    lock.lock();
+    std::ranges::move(rows, std::back_inserter(finished_));
+    lane.share = 0;
+    lane.job.reset();
+    changed_.notify_all();
+  }
 }
 
 void Lanes::attempt(Job& job, std::size_t begin, std::size_t end,
@@ -169,7 +173,7 @@ template <class Result>
 void Lanes::answer(Job& job, std::size_t place, Result result) {
   // An interrupted row must not write its files.
   if (closing_) return;
-  const Task& task = plan_.tasks[job.tasks[place]];
+  const RowTask& task = plan_.tasks[job.tasks[place]];
   std::vector<std::string> notes = job.models[0].get().notes();
   // A perturbed copy was never read, so it has no notes.
   if (!plan_.swept) std::ranges::copy(job.models[1].get().notes(), std::back_inserter(notes));

@@ -6,6 +6,7 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "host/tools/batch/task.hpp"
 
@@ -49,11 +50,6 @@ class Lanes {
   [[nodiscard]] double running_share() const;
 
  private:
-  struct Lane {
-    bool is_busy = false;
-    std::atomic<double> share;
-    std::future<void> thread;
-  };
   struct Job {
     std::vector<std::size_t> tasks;
     DiffOptions options;
@@ -62,8 +58,16 @@ class Lanes {
     /// By the task's place in the job, once it has one.
     std::vector<std::string> lines = std::vector<std::string>(tasks.size());
   };
+  struct Lane {
+    /// It is busy while it has one.
+    std::optional<Job> job;
+    std::condition_variable_any given;
+    std::atomic<double> share;
+    /// It lasts, since starting one takes as long as a small row.
+    std::jthread thread;
+  };
 
-  void serve(Job job, Lane& lane) noexcept;
+  void serve(const std::stop_token& stop, Lane& lane) noexcept;
   void run(Job& job);
   /// Whatever `step` throws becomes the line of each task in the range that has none yet.
   void attempt(Job& job, std::size_t begin, std::size_t end, const std::function<void()>& step);
@@ -76,7 +80,7 @@ class Lanes {
   std::vector<std::size_t> last_use_;
   std::map<std::size_t, std::shared_future<Model>> models_;
   std::atomic<bool> closing_ = false;
-  /// For `finished_`, and for whether a lane is busy.
+  /// For `finished_`, and for whether a lane has a job.
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<BatchRow> finished_;

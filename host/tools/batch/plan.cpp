@@ -152,7 +152,7 @@ class ManifestReader {
   }
 
   void read_row(u64 line, const std::vector<std::string>& cells) {
-    Task& task = plan_.tasks.emplace_back();
+    RowTask& task = plan_.tasks.emplace_back();
     task.line = line;
     row_ = {{}, row_defaults(options_), options_.reading};
     const auto attempt = [&](auto step) {
@@ -287,7 +287,7 @@ BatchPlan perturbed_copies(const ModelSource& model, const SweepOptions& options
   Source& source = plan.sources[0];
   // A fault in the one model would be every row's.
   require_states(plan.swept.emplace(load(source)), "a sweep");
-  Task task{.names = {source.name}, .options = row_defaults(options.batch)};
+  RowTask task{.names = {source.name}, .options = row_defaults(options.batch)};
   for (const Perturbation kind : options.kinds) {
     for (const double strength : options.strengths) {
       for (std::uint32_t seed = 0; seed < options.seeds; ++seed) {

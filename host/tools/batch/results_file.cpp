@@ -53,7 +53,7 @@ std::pair<BatchRow, std::string> read_line(std::string_view line, const Location
       fault.substr(fault.find(' ') + 1));
 }
 
-bool cannot_run(const BatchPlan& plan, const Task& task) {
+bool cannot_run(const BatchPlan& plan, const RowTask& task) {
   return !task.error.empty() || plan.sources[task.sources[0]].missing ||
          plan.sources[task.sources[1]].missing;
 }
@@ -69,7 +69,7 @@ std::optional<std::size_t> claim(std::multimap<Key, std::size_t>& tasks, const K
 }  // namespace
 
 std::string result_line(const BatchPlan& plan, std::size_t index, Json fields) {
-  const Task& task = plan.tasks[index];
+  const RowTask& task = plan.tasks[index];
   Json line{{"format", "tracegap-result"}, {"version", 1}, {"row", 0}};
   // An ordered object copies all that it holds whenever it grows.
   line.get_ref<Json::object_t&>().reserve(2 * (line.size() + fields.size()));

@@ -27,7 +27,7 @@ struct Source {
 /// Throws `Error`.
 Model load(const Source& source);
 
-struct Task {
+struct RowTask {
   std::array<std::string, 2> names;
   std::array<std::size_t, 2> sources{};
   /// `compare` takes only their `comparing`.
@@ -50,7 +50,7 @@ struct BatchPlan {
   bool is_diff;
   Spelling spelling;
   std::vector<Source> sources{};
-  std::vector<Task> tasks{};
+  std::vector<RowTask> tasks{};
   /// The comparisons that share alpha, in a matrix.
   std::optional<std::size_t> family{};
   /// Empty in a matrix or a sweep.
@@ -94,7 +94,8 @@ void add_fingerprints(BatchPlan& plan);
 
 /// Writes the files that a row asks for, and returns the fields of its result. Output is the
 /// business of the layer above.
-using FinishRow = formats::Json (*)(const Task& task, const std::variant<Comparison, Diff>& result);
+using FinishRow = formats::Json (*)(const RowTask& task,
+                                    const std::variant<Comparison, Diff>& result);
 
 /// Hands the rows out to this process's lanes and to other ranks, as they come free. Every rank
 /// makes its own plan, and only rank 0 gets the results.

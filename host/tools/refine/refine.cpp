@@ -63,7 +63,7 @@ class RefineRun {
             has_model_
                 ? *model
                 : Model(std::make_shared<ModelData>(ModelData{
-                      "a model of " + name_of(system), {}, source_->actions, {}, {}, {}, {}}))),
+                      "a model of " + system.name(), {}, source_->actions, {}, {}, {}, {}}))),
         given_(tables_of(given_model_.data(), source_->shows_at_reset, source_->vocabulary)),
         random_(hashed(options.seed, 1)),
         passes_(episodes_, options.threads, keep_going_),
