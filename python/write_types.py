@@ -29,8 +29,8 @@ class Keywords(NamedTuple):
 
 
 CLASSES = {
-    "Reading": Keywords("info", "columns complete max_memory"),
-    "LogReading": Keywords("info", only="columns complete max_memory"),
+    "Reading": Keywords("info", "columns complete layout encoding max_memory"),
+    "LogReading": Keywords("info", only="columns complete layout encoding max_memory"),
     "Horizon": Keywords("exact", only="horizon gamma"),
     "Limits": Keywords("psr", "drop output"),
     "Matching": Keywords("equiv", "rtol"),

@@ -124,8 +124,8 @@ class Run {
     for (u32 side = 0; side < 2; ++side)
       logs_.steps_compared[side] = std::max(logs_.steps_compared[side], critic_.steps[side]);
     if (runner_ && options_.matching.observations.empty()) runner_->require_common_symbols();
-    const std::string doubt =
-        result_.verdict == Verdict::kDifferent ? doubt_of_difference() : doubt_of_pass(encoding);
+    const std::string doubt = result_.verdict == Verdict::kDifferent ? doubt_of_difference(encoding)
+                                                                     : doubt_of_pass(encoding);
     if (!doubt.empty()) stats::withdraw_verdict(result_, doubt);
     add_notes(encoding);
   }
@@ -211,11 +211,12 @@ class Run {
   }
 
   /// Each is empty if the verdict stands.
-  [[nodiscard]] std::string doubt_of_difference() const {
+  [[nodiscard]] std::string doubt_of_difference(const TokenEncoding& encoding) const {
     const auto count = [&](bool (EpisodeStore::*is)() const) {
       return std::ranges::count_if(stores_,
                                    [&](const auto& each) { return each && (*each.*is)(); });
     };
+    if (std::string doubt = encoding.doubt_of(result_.witness); !doubt.empty()) return doubt;
     if (tree_.may_rest_on_rewards) {
       return "The observations differ, but not once the rewards before them are allowed for. "
              "Give `observe_rewards` if the policy saw the rewards, or else `ignore_rewards`.";

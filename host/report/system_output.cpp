@@ -11,19 +11,6 @@
 namespace tracegap::report {
 namespace {
 
-/// The steps of its shortest episode, and of its longest.
-std::pair<u32, u32> lengths_in(const LogData& log) {
-  u32 least = ~u32{0};
-  u32 most = 0;
-  for (u32 episode = 0; episode < log.episodes(); ++episode) {
-    const u32 steps =
-        log.starts[episode + 1] - log.starts[episode] - (log.observed_at_reset ? 1 : 0);
-    least = std::min(least, steps);
-    most = std::max(most, steps);
-  }
-  return {least, most};
-}
-
 std::string item(std::string_view label, const std::string& text) {
   return line(fmt::format("  {:<14}{}", label, text));
 }
@@ -86,10 +73,10 @@ Json fields_of(const Model& model, const std::vector<std::string>& notes) {
 
 std::string as_text(const Log& log) {
   const LogData& data = log.data();
-  const auto [least, most] = lengths_in(data);
+  const auto [least, most] = data.lengths();
   const char* reset = log.observed_at_reset() ? ", each with an observation at reset" : "";
-  return line(log.name() + " is a valid log") + '\n' +
-         item("Episodes", grouped(log.episodes()) + reset) +
+  return line(log.name() + " is a valid log") + '\n' + item("Columns", list_names(data.columns)) +
+         item("Begins", log.first_steps()) + item("Episodes", grouped(log.episodes()) + reset) +
          item("Steps", fmt::format("{}, from {} to {} in an episode", grouped(log.steps()),
                                    grouped(least), grouped(most))) +
          item("Actions", listed(data.actions)) + item("Observations", listed(data.observations)) +
@@ -107,7 +94,9 @@ Json fields_of(const Log& log, const std::vector<std::string>& notes) {
                         {"steps", log.steps()},
                         {"action_numbers", data.actions.numbers.size()},
                         {"observation_numbers", data.observations.numbers.size()},
-                        {"longest_episode", lengths_in(data).second},
+                        {"longest_episode", data.lengths().second},
+                        {"columns", data.columns},
+                        {"first_steps", log.first_steps()},
                         {"rewards", log.has_rewards()},
                         {"terminated", log.has_endings() ? terminated : Json()}});
 }

@@ -31,6 +31,11 @@ AnySystem::AnySystem(std::string name, DrawEpisodesWhile draw)
   require(static_cast<bool>(*sampler_), "a sampler needs a function to draw with.");
 }
 
+std::vector<std::string> AnySystem::notes() const {
+  if (model_) return model_->notes();
+  return log_ ? log_->notes() : std::vector<std::string>();
+}
+
 Simulator::Description description_of(const AnySystem& system) {
   if (system.simulator()) return system.simulator()->describe();
   if (const Model* model = system.model()) {

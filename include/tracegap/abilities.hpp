@@ -9,6 +9,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "tracegap/model.hpp"
 
@@ -59,6 +60,8 @@ class AnySystem {
   AnySystem(std::string name, DrawEpisodesWhile draw);
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  /// What its reader passed over or had to decide.
+  [[nodiscard]] std::vector<std::string> notes() const;
   [[nodiscard]] const Abilities& abilities() const { return abilities_; }
   [[nodiscard]] bool can(Ability ability) const { return abilities_.*ability; }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tracegap/diff.hpp"
+#include "tracegap/log.hpp"
 #include "tracegap/perturb.hpp"
 
 namespace tracegap {
@@ -72,6 +73,8 @@ struct BatchOptions {
   TRACEGAP_OPTION(bool, diff, false, .help = "Answer each row as 'diff' does, not as 'compare'");
   /// These are for each row, and a manifest's columns only with `diff`.
   TRACEGAP_OPTION_GROUP(Narrowing, narrowing);
+  /// `max_memory` is that of `defaults`.
+  TRACEGAP_OPTION_GROUP(LogOptions, logs);
 };
 
 /// By default it is the divergence paper's experiment.
@@ -127,7 +130,8 @@ struct BatchResult {
 /// written or is also an input or another output.
 BatchResult batch(const std::filesystem::path& manifest, const BatchOptions& options = {});
 
-using ModelSource = std::variant<std::filesystem::path, Model>;
+/// A model or a log, or the file of one.
+using ModelSource = std::variant<std::filesystem::path, Model, Log>;
 
 /// Compares all pairs, each at alpha over their number, so that the chance of any false alarm is
 /// at most alpha.

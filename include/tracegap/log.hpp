@@ -19,6 +19,9 @@ namespace tracegap {
 
 struct LogData;
 
+/// Whether a row's observation came before its action, or after it.
+enum class Layout { kAuto, kBefore, kAfter };
+
 struct LogOptions {
   TRACEGAP_OPTION(std::vector<std::string>, columns, {},
                   .help = "A log's columns, as episode=NAME,action=NAME,observation=NAME");
@@ -26,6 +29,12 @@ struct LogOptions {
                   .help = "Each episode of a log ended where its record does");
   /// A log takes under a third of it. Of a larger one, a random share of the episodes is kept.
   TRACEGAP_MAX_MEMORY_OPTION;
+  /// It does not overrule a log's next observations or blank actions, which leave no doubt.
+  TRACEGAP_OPTION(Layout, layout, Layout::kAuto,
+                  .help = "Whether a row's observation came before its action, or after it",
+                  .choices = "auto|before|after");
+  TRACEGAP_OPTION(std::string, encoding, {},
+                  .help = "That of a log's text, such as utf-16 or cp1252, if it is not UTF-8");
   /// Called many times a second while reading. Returning false gives up.
   std::function<bool()> keep_reading{};
 };
@@ -65,6 +74,10 @@ class Log {
   [[nodiscard]] bool has_rewards() const;
   /// Whether it says of each episode if it ended.
   [[nodiscard]] bool has_endings() const;
+  /// If not, a step that terminates repeats the observation before it.
+  [[nodiscard]] bool shows_last_observations() const;
+  /// How its first episode begins, in words.
+  [[nodiscard]] std::string first_steps() const;
 
   /// In the order of the file. Throws `Error` if the log is continuous.
   [[nodiscard]] LoggedEpisode episode(std::size_t index) const;
@@ -95,6 +108,8 @@ struct LogColumn {
   std::span<const double> values;
   /// If there are any, the values are indices in them.
   std::vector<std::string> names{};
+  /// Whether the values stand for dates or times, and sort as those do.
+  bool holds_times = false;
 };
 
 /// Reads them as it would a file's columns. Throws `InputError`.

@@ -69,6 +69,7 @@ void run(const std::string& name, const nb::list& operands, const nb::dict& keyw
                                 ? sampler_from(nb::borrow(operand), reply)
                                 : AnySystem(adapted(nb::borrow(operand), reply)));
   }
+  call.holds_interpreter = runs_python;
   if (!replayed.is_none()) call.witness = parse_replayable(native_text(replayed), "the witness");
   const auto read = [&](commands::Syntax& syntax) {
     const nb::gil_scoped_acquire gil;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "host/io/logs/foreign.hpp"
 #include "python/native/bindings.hpp"
 #include "tracegap/arrays.hpp"
 #include "tracegap/log.hpp"
@@ -97,31 +98,44 @@ void define_model(nb::module_& module) {
   module.def("model_from_arrays", from_arrays, nb::call_guard<nb::gil_scoped_release>());
 }
 
-/// Each column is its name, its values, and the names that they stand for.
-Log from_columns(
-    const std::vector<std::tuple<std::string, Array<double>, std::vector<std::string>>>& given,
-    const std::string& name, const nb::dict& keywords) {
-  const auto options = options_from<LogOptions>("as_log", keywords);
+/// `contents` is text, or columns: each its name, its values, the names that they stand for, and
+/// whether they are times.
+Log log_from(nb::handle contents, const std::string& name, const LogOptions& options) {
+  if (nb::isinstance<nb::str>(contents)) {
+    const std::string text = native_text(contents);
+    const nb::gil_scoped_release released;
+    return parse_log(text, name, options);
+  }
+  using Column = std::tuple<std::string, Array<double>, std::vector<std::string>, bool>;
+  auto given = nb::cast<std::vector<Column>>(contents);
   std::vector<LogColumn> columns;
   columns.reserve(given.size());
-  for (const auto& [title, values, names] : given)
-    columns.push_back({title, {values.data(), values.size()}, names});
+  for (auto& [title, values, names, holds_times] : given)
+    columns.push_back({title, {values.data(), values.size()}, std::move(names), holds_times});
   const nb::gil_scoped_release released;
   return log_from_columns(columns, name, options);
 }
 
-Log from_text(const std::string& text, const std::string& name, const nb::dict& keywords) {
-  const auto options = options_from<LogOptions>("as_log", keywords);
-  const nb::gil_scoped_release released;
-  return parse_log(text, name, options);
+Log read_through_python(const std::filesystem::path& path, const LogOptions& options) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    const nb::object read = nb::module_::import_("tracegap._log_files").attr("contents_of");
+    return log_from(read(python_text(path.native()), options.encoding), path, options);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    throw InputError(path, 0, native_text(nb::str(error.value())));
+  }
 }
 
 void define_log(nb::module_& module) {
   system_class<Log>(module, "Log", "Recorded episodes.")
       .def_prop_ro("episodes", &Log::episodes)
-      .def_prop_ro("steps", &Log::steps);
-  module.def("log_from_columns", from_columns);
-  module.def("parse_log", from_text);
+      .def_prop_ro("steps", &Log::steps)
+      .def_prop_ro("first_steps", [](const Log& log) { return python_text(log.first_steps()); });
+  module.def("log_from", [](nb::handle contents, nb::handle name, const nb::dict& keywords) {
+    return log_from(contents, native_text(name), options_from<LogOptions>("as_log", keywords));
+  });
+  logs::foreign_reader = read_through_python;
   module.def("is_log_file", [](nb::handle path, const nb::dict& keywords) {
     return is_log_file(native_text(path), options_from<LogOptions>("read_log", keywords));
   });

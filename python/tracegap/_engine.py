@@ -59,8 +59,8 @@ def _is_file(operand: Any) -> bool:
 
 
 def _is_log_file(operand: Any, settings: Mapping[str, Any]) -> bool:
-    columns = option_values({"columns": settings.get("columns")})
-    return _is_file(operand) and _core.is_log_file(operand, columns)
+    reading = option_values({key: settings.get(key) for key in ("columns", "encoding")})
+    return _is_file(operand) and _core.is_log_file(operand, reading)
 
 
 def is_recorded(system: Any, settings: Mapping[str, Any]) -> bool:
@@ -102,10 +102,11 @@ def _convert_recordings(operands: list[Any], settings: dict[str, Any]) -> None:
     if not places:
         return
     take = settings.get if any(isinstance(each, str) for each in logs) else settings.pop
-    reading = {key: take(key, None) for key in ("columns", "complete")}
+    reading = {key: take(key, None) for key in ("columns", "complete", "layout")}
     reading["max_memory"] = settings.get("max_memory")
     for i in places:
-        name = "the log" if len(logs) == 1 else f"the {('first', 'second')[i > 0]} log"
+        name = f"log {i + 1}" if len(operands) > 2 else f"the {('first', 'second')[i]} log"
+        name = "the log" if len(logs) == 1 else name
         operands[i] = _recordings.log_of(operands[i], name, option_values(reading))
 
 

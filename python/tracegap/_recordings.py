@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,14 @@ from tracegap.adapters.values import copied
 from tracegap.errors import Error
 
 Keywords = dict[str, Any]
+#: Its name, its numbers, the names that they stand for, and whether they are dates.
+Column = tuple[str, Any, list[str], bool]
 
 _LARGEST_EXACT = 2**53
 # Floats with so few values are likely symbols, which must be spelled as they print.
 _MOST_FLOAT_SYMBOLS = 1024
+# A wider vector stays one column, since a table may have only so many.
+_MOST_NUMBERS = 1024
 
 
 def _is_frame(data: Any) -> bool:
@@ -33,35 +38,57 @@ def is_recording(data: Any) -> bool:
     )
 
 
+def _kind(values: Any) -> str:
+    return getattr(getattr(values, "dtype", None), "kind", "O")
+
+
 def _is_missing(value: Any) -> bool:
     is_nan = isinstance(value, float) and np.isnan(value)
     return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
 
 
+def _name(value: Any) -> str:
+    if type(value) is str:
+        return value
+    try:
+        return name_of(value)
+    except Error:
+        # A date or a decimal is what a CSV file would make of it.
+        return str(value)
+
+
 def _coded(values: Iterable[Any]) -> tuple[Any, list[str]]:
     codes: dict[str, int] = {}
     numbers = [
-        np.nan
-        if type(value) is not str and _is_missing(value)
-        else codes.setdefault(value if type(value) is str else name_of(value), len(codes))
+        np.nan if _is_missing(value) else codes.setdefault(_name(value), len(codes))
         for value in values
     ]
     return np.array(numbers, float), list(codes)
 
 
+def _ticks(values: Any) -> Any:
+    """Numbers that sort as these times do, however close they are."""
+    times = np.asarray(values, getattr(values.dtype, "base", None))
+    known = ~np.isnat(times)
+    ticks = times[known].view(np.int64)
+    numbers = np.full(len(times), np.nan)
+    is_exact = np.abs(ticks).max(initial=0) < _LARGEST_EXACT
+    numbers[known] = ticks if is_exact else np.unique(ticks, return_inverse=True)[1]
+    return numbers
+
+
 def _column(values: Any) -> tuple[Any, list[str]]:
     """Numbers, or indices with the names that they stand for."""
-    kind = getattr(getattr(values, "dtype", None), "kind", "O")
-    if hasattr(values, "factorize") and kind not in "iufM":
+    kind = _kind(values)
+    if kind in "Mm":
+        return _ticks(values), []
+    if hasattr(values, "factorize") and kind not in "iuf":
         try:
             codes, distinct = values.factorize()
-        except TypeError:
+        except (TypeError, NotImplementedError):
             return _coded(values)
-        return np.where(codes < 0, np.nan, codes), [name_of(each) for each in distinct]
-    if kind == "M":
-        times = np.asarray(values, "datetime64[us]")
-        return np.where(np.isnat(times), np.nan, times.astype(float)), []
-    if kind not in "iuf" or np.ndim(values) > 1:
+        return np.where(codes < 0, np.nan, codes), list(map(_name, distinct.tolist()))
+    if kind not in "biuf" or np.ndim(values) > 1:
         return _coded(values)
     if hasattr(values, "to_numpy"):
         numbers = values.to_numpy(float, na_value=np.nan)
@@ -70,17 +97,36 @@ def _column(values: Any) -> tuple[Any, list[str]]:
     if kind in "iu" and np.nanmax(np.abs(numbers), initial=0) >= _LARGEST_EXACT:
         return _coded(values)
     if kind == "f" and values.dtype.itemsize < numbers.itemsize:
-        distinct, places = np.unique(numbers, return_inverse=True)
+        distinct = np.unique(numbers[: 16 * _MOST_FLOAT_SYMBOLS])
         if len(distinct) <= _MOST_FLOAT_SYMBOLS:
+            distinct, places = np.unique(numbers, return_inverse=True)
             numbers = distinct.astype(f"f{values.dtype.itemsize}").astype(str).astype(float)[places]
     return np.ascontiguousarray(numbers), []
 
 
-def _from_table(table: Any, name: str, keywords: Keywords) -> _core.Log:
+def _columns(title: str, values: Any) -> Iterator[Column]:
+    """A column of vectors becomes one for each of their numbers, which is far quicker to read."""
+    if isinstance(values, Mapping):
+        for key, part in values.items():
+            yield from _columns(f"{title}/{key}", part)
+        return
+    if isinstance(values, str | bytes) or not np.iterable(values):
+        return
+    if _kind(values) == "O" and isinstance(next(iter(values), None), np.ndarray | list):
+        with suppress(ValueError):
+            stacked = np.array(list(values))
+            values = stacked if stacked.dtype.kind in "biuf" else values
+    if _kind(values) in "biuf" and np.ndim(values) == 2 and values.shape[1] <= _MOST_NUMBERS:
+        for i, part in enumerate(np.asarray(values).T):
+            yield f"{title}_{i}" if values.shape[1] > 1 else title, *_column(part), False
+    else:
+        yield title, *_column(values), _kind(values) == "M"
+
+
+def _table(table: Any) -> list[Column]:
     if _is_frame(table) and any(each not in (None, *table.columns) for each in table.index.names):
         table = table.reset_index(allow_duplicates=True)
-    columns = [(str(title), *_column(values)) for title, values in table.items()]
-    return _core.log_from_columns(columns, name, keywords)
+    return [column for title, values in table.items() for column in _columns(str(title), values)]
 
 
 def _by_step(values: Any) -> Any:
@@ -101,11 +147,18 @@ def _minari_episodes(dataset: Any) -> Iterator[dict[str, Any]]:
             "actions": _by_step(episode.actions),
             "rewards": episode.rewards,
             "terminations": episode.terminations,
+            "truncations": getattr(episode, "truncations", False),
         }
 
 
 def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else name_of(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    # The steps of an RLDS episode are a data set of their own.
+    is_steps = isinstance(value, Iterable) and not isinstance(
+        value, set | frozenset | bytes | Mapping
+    )
+    return list(value) if is_steps else _name(value)
 
 
 def _line(episode: Any) -> str:
@@ -123,14 +176,20 @@ def _line(episode: Any) -> str:
     return json.dumps(dict(episode), default=_plain)
 
 
-def log_of(data: Any, name: str, keywords: Keywords) -> _core.Log:
+def contents_of(data: Any) -> str | list[Column]:
+    """Columns, or JSON Lines."""
     if _is_frame(data) or isinstance(data, Mapping):
-        return _from_table(data, name, keywords)
+        return _table(data)
     if isinstance(data, np.ndarray) and data.dtype.names:
-        return _from_table({title: data[title] for title in data.dtype.names}, name, keywords)
+        return _table({title: data[title] for title in data.dtype.names})
     episodes = _minari_episodes(data) if hasattr(data, "iterate_episodes") else data
     # Each is written down before the next is drawn, which may reuse its buffer.
-    text = "\n".join(map(_line, episodes))
-    if not text:
+    return "\n".join(map(_line, episodes))
+
+
+def log_of(data: Any, name: str, keywords: Keywords) -> _core.Log:
+    if isinstance(data, _core.Log):
+        return data
+    if not (contents := contents_of(data)):
         raise Error(f"{name} has no episodes.")
-    return _core.parse_log(text, name, keywords)
+    return _core.log_from(contents, name, keywords)

@@ -165,7 +165,7 @@ def batch(manifest: options.Path, **settings: Unpack[options.Batch]) -> results.
     return results.Batch.from_json(call("batch", [manifest], settings))
 
 
-def matrix(models: Sequence[ModelLike], **settings: Unpack[options.Batch]) -> results.Batch:
+def matrix(models: Sequence[System], **settings: Unpack[options.Batch]) -> results.Batch:
     """Compares all pairs, with verdicts corrected for their number."""
     return results.Batch.from_json(call("matrix", models, settings))
 

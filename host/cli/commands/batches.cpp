@@ -4,13 +4,16 @@
 #include "host/cli/commands/cluster.hpp"
 #include "host/cli/commands/watch.hpp"
 #include "host/core/checks.hpp"
+#include "host/tools/batch/task.hpp"
 
 namespace tracegap::commands {
 namespace {
 
 ModelSource model_source(const Argument& operand) {
-  require_model(operand);
-  if (const auto* system = std::get_if<AnySystem>(&operand)) return *system->model();
+  const auto* system = std::get_if<AnySystem>(&operand);
+  if (system != nullptr && system->log() != nullptr) return *system->log();
+  if (system != nullptr || !kind_of(std::get<std::string>(operand)).is_file) require_model(operand);
+  if (system != nullptr) return *system->model();
   return std::get<std::string>(operand);
 }
 
@@ -36,14 +39,14 @@ ExitStatus run_rows(Command& command, BatchOptions& options,
 ExitStatus run_batch(Command& command) {
   BatchOptions options;
   command.take({{{"manifest", "A table with the columns first, second, and any options"}},
-                without_simulator_options(options_of(options))});
+                batching::batch_options(options_of(options))});
   return run_rows(command, options, [&] { return batch(command.text_of(0), options); });
 }
 
 ExitStatus run_matrix(Command& command) {
   BatchOptions options;
-  command.take({{{"models", "Model files", Operand::Count::kSome}},
-                without_simulator_options(options_of(options))});
+  command.take({{{"models", "Model files or logs", Operand::Count::kSome}},
+                batching::batch_options(options_of(options))});
   std::vector<ModelSource> models;
   std::ranges::transform(command.call.operands, std::back_inserter(models), model_source);
   return run_rows(command, options, [&] { return matrix(models, options); });
@@ -52,7 +55,8 @@ ExitStatus run_matrix(Command& command) {
 ExitStatus run_sweep(Command& command) {
   SweepOptions options;
   command.take({.operands = {model_operand()},
-                .options = without_simulator_options(options_of(options)),
+                .options = without(without_simulator_options(options_of(options)),
+                                   {"columns", "complete", "layout", "encoding"}),
                 .unlisted = {"diff"}});
   const ModelSource model = model_source(command.call.operands[0]);
   options.batch.diff = true;
@@ -64,7 +68,8 @@ ExitStatus run_sweep(Command& command) {
 CommandList batch_commands() {
   return {
       {"batch", "Compare each pair in a table, on all cores, GPUs and MPI ranks", run_batch},
-      {"matrix", "Compare all pairs of some models, with verdicts corrected for their number",
+      {"matrix",
+       "Compare all pairs of some models or logs, with verdicts corrected for their number",
        run_matrix},
       {"sweep", "Run 'diff' of a model against its perturbed copies, by kind, strength and seed",
        run_sweep}};

@@ -109,10 +109,12 @@ void Command::open_systems(std::size_t count) {
     const SystemKind& kind = kind_of(*path, options);
     if (!kind.is_file) continue;
     reads_a_log = reads_a_log || !kind.abilities.tables;
-    reads.emplace(*path, std::async(reads.size() == 1 ? std::launch::async : std::launch::deferred,
-                                    kind.open, *path, options));
+    reads.emplace(*path,
+                  std::async(reads.size() == 1 && !call.holds_interpreter ? std::launch::async
+                                                                          : std::launch::deferred,
+                             kind.open, *path, options));
   }
-  for (const char* option : {"columns", "complete"})
+  for (const char* option : {"columns", "complete", "layout", "encoding"})
     require(reads_a_log || !was_given(option), fmt::format("`{}` is for reading a log.", option));
   const auto awaited = [&](const std::shared_future<AnySystem>& file) {
     while (file.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout) {
@@ -168,10 +170,7 @@ std::vector<std::string> Command::all_notes(const std::vector<AnySystem>& read,
   const auto add = [&](const std::vector<std::string>& more) {
     for (const std::string& note : more) all.push_back(respelled(note));
   };
-  for (const AnySystem& system : read) {
-    if (const Model* model = system.model()) add(model->notes());
-    if (const Log* log = system.log()) add(log->notes());
-  }
+  for (const AnySystem& system : read) add(system.notes());
   add(own);
   add(notes);
   return all;

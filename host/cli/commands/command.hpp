@@ -33,6 +33,8 @@ struct Call {
   std::optional<Replayable> witness{};
   /// A policy that only a program can give, for `compare`, `evaluate` or the replay of a finding.
   Agent agent{};
+  /// If so, no other thread can call Python, as some logs' readers do.
+  bool holds_interpreter = false;
 };
 
 struct Operand {

@@ -8,7 +8,6 @@
 #include "host/core/hashing.hpp"
 #include "host/core/limits.hpp"
 #include "host/core/options.hpp"
-#include "host/systems/logs/spelling.hpp"
 
 namespace tracegap::logs {
 namespace {
@@ -63,18 +62,23 @@ void LogBuilder::add(const StepText& row, u64 line) {
   if (episodes_.size() == 0) has_times_ = !row.time.empty();
   where.check(has_times_ != row.time.empty(),
               "only some steps have a time. Fill it in, or leave it out with `columns=time=`.");
-  const double time = has_times_ ? time_reader_.read(row.time, where) : 0;
+  const Time time = has_times_ ? time_reader_.read(row.time, where) : 0;
   if (!row.before.empty()) imply_reset(episode, row, time, where);
-  store(episode, row, time, row.terminated ? kLastStep : kStep, where);
+  store(episode, row, time,
+        row.terminated  ? kLastStep
+        : row.truncated ? kTruncatedStep
+                        : kStep,
+        where);
 }
 
 // Only the earliest row's is kept in the end.
-void LogBuilder::imply_reset(u32 episode, const StepText& row, double time, const Location& where) {
-  earliest_.resize(log_.ids.size(), std::numeric_limits<double>::infinity());
+void LogBuilder::imply_reset(u32 episode, const StepText& row, Time time, const Location& where) {
+  earliest_.resize(log_.ids.size(), std::numeric_limits<Time>::infinity());
   if (time < earliest_[episode] || time_reader_.may_be_month_first()) {
     earliest_[episode] = time;
     store(episode, {.observation = row.before}, time, kImpliedReset, where);
-  } else if (!has_times_ && episode == last_episode_ && row.before != last_observation_) {
+  } else if (!has_times_ && episode == last_episode_ && row.before != last_observation_ &&
+             matching_key(row.before) != matching_key(last_observation_)) {
     where.fail(
         "this step does not begin with the observation that the one above it ended with. Put the "
         "rows in order, or name the column that orders them with `columns=time=NAME`.");
@@ -82,7 +86,7 @@ void LogBuilder::imply_reset(u32 episode, const StepText& row, double time, cons
   last_observation_ = row.observation;
 }
 
-void LogBuilder::store(u32 episode, const StepText& row, double time, Mark mark,
+void LogBuilder::store(u32 episode, const StepText& row, Time time, Mark mark,
                        const Location& where) {
   const bool goes_on = episode == last_episode_ && episodes_.size() > 0;
   const bool is_late = goes_on && (time < last_time_ || mark == kImpliedReset);
@@ -90,7 +94,10 @@ void LogBuilder::store(u32 episode, const StepText& row, double time, Mark mark,
   last_episode_ = episode;
   last_time_ = time;
   episodes_.add(episode);
-  if (has_times_) times_.add(time);
+  if (has_times_) {
+    times_.add(static_cast<double>(time));
+    time_remainders_.add(static_cast<float>(time - static_cast<double>(time)));
+  }
   marks_.add(mark);
   lines_.add(static_cast<double>(where.line));
   actions_.add(row.action, where);
@@ -102,8 +109,9 @@ u64 LogBuilder::bytes() const {
   // Sorting takes an index for each row, twice over.
   const u64 to_sort = is_in_order_ ? 0 : 2 * sizeof(u32) * episodes_.size();
   return actions_.bytes() + observations_.bytes() + rewards_.bytes() + episodes_.bytes() +
-         times_.bytes() + marks_.bytes() + lines_.bytes() + log_.ids.bytes() + to_sort +
-         earliest_.capacity() * sizeof(double) + log_.ids.size() * kWorkBytesPerEpisode;
+         times_.bytes() + time_remainders_.bytes() + marks_.bytes() + lines_.bytes() +
+         log_.ids.bytes() + to_sort + earliest_.capacity() * sizeof(Time) +
+         log_.ids.size() * kWorkBytesPerEpisode;
 }
 
 void LogBuilder::check_in() const {
@@ -149,11 +157,12 @@ void LogBuilder::halve() {
   }
   episodes_ = std::move(episodes);
   select(rows);
+  for (SeriesWriter* series : {&actions_, &observations_}) series->prune();
   if (episode_) episode_ = renumbered[*episode_];
   if (episode_ == kLeftOut) episode_.reset();
   const u64 count = episodes_.size();
   last_episode_ = count > 0 ? episodes_.index_at(count - 1) : 0;
-  last_time_ = count > 0 && has_times_ ? times_[count - 1] : 0;
+  last_time_ = count > 0 && has_times_ ? time_at(count - 1) : 0;
 }
 
 void LogBuilder::select(const PackedColumn& rows) {
@@ -161,47 +170,43 @@ void LogBuilder::select(const PackedColumn& rows) {
   observations_.select(rows);
   rewards_.select(rows);
   times_.select(rows);
+  time_remainders_.select(rows);
   marks_.select(rows);
   lines_.select(rows);
 }
 
-void LogBuilder::sort_by_time(std::span<u32> rows) const {
-  const auto day_first = [&](u32 row) { return std::pair(times_[row], row); };
+bool LogBuilder::sort_by_time(std::span<u32> rows) const {
+  const auto day_first = [&](u32 row) { return std::pair(time_at(row), row); };
   const auto month_first = [&](u32 row) {
-    return std::pair(TimeReader::with_month_first(times_[row]), row);
+    return std::pair(TimeReader::with_month_first(time_at(row)), row);
   };
   if (!time_reader_.may_be_day_first()) {
     std::ranges::sort(rows, {}, month_first);
-    return;
-  }
-  // Rows that are in order as they stand say which way their dates are meant.
-  const bool is_unsure = time_reader_.may_be_month_first();
-  if (std::ranges::is_sorted(rows, {}, day_first) ||
-      (is_unsure && std::ranges::is_sorted(rows, {}, month_first))) {
-    return;
+    return !std::ranges::is_sorted(rows);
   }
   std::ranges::sort(rows, {}, day_first);
-  for (std::size_t i = 1; i < rows.size(); ++i) {
-    if (!time_reader_.may_pass_midnight(times_[rows[i - 1]], times_[rows[i]])) continue;
+  const bool has_moved = !std::ranges::is_sorted(rows);
+  for (std::size_t i = 1; i < rows.size() && has_moved; ++i) {
     at_row(rows[i - 1])
-        .fail(
-            "this episode may pass midnight, and the order of its steps depends on that. Add the "
-            "dates, or keep the order of the file with `columns=time=`.");
+        .check(!time_reader_.may_pass_midnight(time_at(rows[i - 1]), time_at(rows[i])),
+               "this episode may pass midnight, and the order of its steps depends on that. Add "
+               "the dates, or keep the order of the file with `columns=time=`.");
   }
-  if (!is_unsure) return;
+  if (!time_reader_.may_be_month_first()) return has_moved;
   if (const auto odd = std::ranges::is_sorted_until(rows, {}, month_first); odd != rows.end()) {
     at_row(*odd).fail(
         "this date may have its day or its month first, and the order of the steps depends on "
-        "which. Write dates as 2024-01-31.");
+        "which. Write dates as 2024-01-31, or keep the order of the file with `columns=time=`.");
   }
+  return has_moved;
 }
 
-void LogBuilder::put_in_order() {
+void LogBuilder::put_in_order(const Clues& clues) {
   std::vector<u32>& starts = log_.starts;
   starts.assign(log_.ids.size() + 1, 0);
   for (u64 row = 0; row < episodes_.size(); ++row) ++starts[episodes_.index_at(row) + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  if (is_in_order_ && time_reader_.may_be_day_first()) return;
+  if (is_in_order_ && !time_reader_.may_be_month_first()) return;
   if (!has_times_) {
     note(fmt::format(
         "In {}, an episode's rows are not all together. They were joined in the order of the file.",
@@ -213,27 +218,49 @@ void LogBuilder::put_in_order() {
   std::vector<u32> next = starts;
   for (u32 row = 0; row < order.size(); ++row) order[next[episodes_.index_at(row)]++] = row;
   episodes_ = {};
+  // Of the episodes whose times differ, those out of order less the others; and a tie in one.
+  std::int64_t disorder = 0;
+  std::optional<u32> tie;
+  const auto ties = [&](u32 row, u32 other) {
+    return time_at(row) == time_at(other) && marks_.index_at(row) != kImpliedReset &&
+           marks_.index_at(other) != kImpliedReset && !observations_.are_alike(row, other);
+  };
   for (u32 episode = 0, begin = 0; episode < log_.ids.size(); begin = next[episode++]) {
     const std::span<u32> rows = std::span(order).subspan(begin, next[episode] - begin);
-    if (has_times_) sort_by_time(rows);
+    if (has_times_ && !rows.empty()) {
+      const bool has_moved = sort_by_time(rows);
+      if (time_at(rows.front()) != time_at(rows.back())) disorder += has_moved ? 1 : -1;
+      const auto found = has_moved && !tie ? std::ranges::adjacent_find(rows, ties) : rows.end();
+      if (found != rows.end()) tie = *found;
+    }
     for (const u32 row : rows) {
       if (row == rows[0] || marks_.index_at(row) != kImpliedReset) kept.add(row);
     }
     starts[episode + 1] = static_cast<u32>(kept.size());
   }
+  if (tie && disorder > 0 && !clues.is_time_given && !clues.times_count_steps) {
+    at_row(*tie).fail(
+        "another step of this episode has the same time, and the file is not in the order of time, "
+        "so nothing says which came first. If the upper one did, give `columns={}`.",
+        *std::ranges::find_if(log_.columns,
+                              [](const auto& it) { return it.starts_with("time="); }));
+  }
   order = std::vector<u32>();
   select(kept);
 }
 
-void LogBuilder::find_endings() {
+void LogBuilder::find_endings(const Clues& clues) {
   log_.terminated.assign(log_.episodes(), options_.complete);
+  log_.ended = log_.terminated;
   for (u32 episode = 0; episode < log_.episodes(); ++episode) {
     const u32 end = log_.starts[episode + 1];
     for (u32 row = log_.starts[episode]; row < end; ++row) {
       const u32 mark = marks_.index_at(row);
       if (mark == kLastStep) log_.terminated[episode] = true;
+      if (mark == kLastStep || mark == kTruncatedStep) log_.ended[episode] = true;
       if (row + 1 == end || mark == kImpliedReset) continue;
-      const bool is_repeated = times_count_steps_ && has_times_ && times_[row] == times_[row + 1] &&
+      const bool is_repeated = clues.times_count_steps && has_times_ &&
+                               time_at(row) == time_at(row + 1) &&
                                actions_.is_blank(row) == actions_.is_blank(row + 1);
       // A last row with no action may only hold what the step before it showed.
       const bool is_over = mark == kLastStep && (row + 2 != end || actions_.is_blank(row) ||
@@ -247,72 +274,29 @@ void LogBuilder::find_endings() {
   }
 }
 
-// Each row's action and reward belong to the observation in the row under it.
-void LogBuilder::move_actions_down() {
-  PackedColumn rows;
-  for (u32 episode = 0; episode < log_.episodes(); ++episode) {
-    const u32 begin = log_.starts[episode];
-    const u32 end = log_.starts[episode + 1];
-    for (u32 row = begin; row < end; ++row) rows.add(row == begin ? end - 1 : row - 1);
-  }
-  log_.actions.select(rows);
-  log_.rewards.select(rows);
-  lines_.select(rows);
-}
-
-void LogBuilder::find_resets() {
-  if (log_.starts.back() == 0) return;
-  const LogSeries& actions = log_.actions;
-  log_.observed_at_reset = marks_.index_at(0) == kImpliedReset;
-  if (!actions.is_absent()) {
-    bool all_end_blank = true;
-    bool any_opens_blank = false;
-    bool any_opens_with_action = false;
-    for (u32 episode = 0; episode < log_.episodes(); ++episode) {
-      const u32 begin = log_.starts[episode];
-      const u32 end = log_.starts[episode + 1];
-      if (begin == end) continue;
-      all_end_blank = all_end_blank && actions.is_blank(end - 1);
-      (actions.is_blank(begin) ? any_opens_blank : any_opens_with_action) = true;
-    }
-    const bool observes_first = all_end_blank && any_opens_with_action;
-    if (observes_first) move_actions_down();
-    log_.observed_at_reset = observes_first || (any_opens_blank && actions.is_blank(0));
-  }
-  for (u32 episode = 0; episode < log_.episodes(); ++episode) {
-    const u32 begin = log_.starts[episode];
-    const u32 end = log_.starts[episode + 1];
-    if (log_.observed_at_reset && (begin == end || !actions.is_blank(begin))) {
-      at_row(std::min(begin, log_.starts.back() - 1))
-          .fail(
-              "episode '{}' has no observation at reset, and the first one has. Begin "
-              "every episode with a row that has no action, or none.",
-              printable(log_.ids[episode]));
-    }
-    for (u32 row = begin + (log_.observed_at_reset ? 1 : 0); row < end && !actions.is_absent();
-         ++row) {
-      if (actions.is_blank(row))
-        at_row(row).fail("this step has no action. Fill it in: only a reset may lack one.");
-    }
-  }
-}
-
-Log LogBuilder::finish() && {
+Log LogBuilder::finish(const Clues& clues) && {
   at(1).check(log_.ids.size() > 0, "it has no episode. Check that it was saved in full.");
   fit_in_memory();
   log_.ids.close();
-  earliest_ = std::vector<double>();
-  put_in_order();
+  earliest_ = std::vector<Time>();
+  time_reader_.check_notation(at(0));
+  put_in_order(clues);
   check_in();
-  find_endings();
+  find_endings(clues);
+  // Where whole episodes lack the flag, it was not set at their time limit.
+  log_.merges_endings = log_.merges_endings && std::ranges::count(log_.ended, false) <= 1;
+  for (SeriesWriter* series : {&actions_, &rewards_}) series->add("", at(0));
   log_.actions = std::move(actions_).finish(at(0));
   log_.observations = std::move(observations_).finish(at(0));
   log_.rewards = std::move(rewards_).finish(at(0));
-  find_resets();
   std::vector<double> numbers;
   for (std::size_t i = 0; i < log_.rewards.names.size(); ++i) {
     read_numbers(log_.rewards.names.name(i), numbers);
     log_.reward_values.push_back(numbers[0]);
+  }
+  if (log_.starts.back() > 0) {
+    log_.observed_at_reset = marks_.index_at(0) == kImpliedReset;
+    settle_layout(log_, clues.layout, [this](u32 row) { return at_row(row); });
   }
   if (halvings_ > 0) {
     note(fmt::format(

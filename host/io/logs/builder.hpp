@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "host/io/logs/layout.hpp"
 #include "host/io/logs/series_writer.hpp"
 #include "host/io/logs/times.hpp"
 
@@ -19,6 +20,7 @@ struct StepText {
   std::string_view reward{};
   std::string_view time{};
   bool terminated = false;
+  bool truncated = false;
 };
 
 /// Gathers rows, which may come in any order, into episodes. Faults throw `InputError`.
@@ -40,31 +42,40 @@ class LogBuilder {
   void check_in() const;
 
   void note(std::string text) { log_.notes.push_back(std::move(text)); }
-  void note_endings() { log_.has_endings = true; }
-  /// No two rows of an episode may then have the same time.
-  void note_that_times_count_steps() { times_count_steps_ = true; }
+  /// Counts from 0 in the order of their first rows. Empty while the episode is left out.
+  [[nodiscard]] std::optional<u32> episode() const { return episode_; }
 
-  Log finish() &&;
+  /// What the header says of the rows.
+  struct Clues {
+    LayoutClue layout{Layout::kAfter};
+    /// No two rows of an episode may then have the same time.
+    bool times_count_steps = false;
+    /// If the user chose the time, rows that tie keep the order of the file, whatever that is.
+    bool is_time_given = false;
+  };
+  Log finish(const Clues& clues) &&;
+
+ protected:
+  LogOptions options_;
+  LogData log_;
 
  private:
-  enum Mark : u32 { kStep, kLastStep, kImpliedReset };
+  enum Mark : u32 { kStep, kLastStep, kTruncatedStep, kImpliedReset };
 
-  void store(u32 episode, const StepText& row, double time, Mark mark, const Location& where);
-  void imply_reset(u32 episode, const StepText& row, double time, const Location& where);
+  void store(u32 episode, const StepText& row, Time time, Mark mark, const Location& where);
+  void imply_reset(u32 episode, const StepText& row, Time time, const Location& where);
   [[nodiscard]] bool is_kept(std::string_view id) const;
   [[nodiscard]] u64 bytes() const;
   void fit_in_memory();
   void halve();
   void select(const PackedColumn& rows);
-  void put_in_order();
-  void sort_by_time(std::span<u32> rows) const;
-  void find_endings();
-  void find_resets();
-  void move_actions_down();
+  void put_in_order(const Clues& clues);
+  /// Returns whether they were out of order.
+  [[nodiscard]] bool sort_by_time(std::span<u32> rows) const;
+  void find_endings(const Clues& clues);
+  [[nodiscard]] Time time_at(u64 row) const { return Time{times_[row]} + time_remainders_[row]; }
   [[nodiscard]] Location at_row(u64 row) const { return at(static_cast<u64>(lines_[row])); }
 
-  LogOptions options_;
-  LogData log_;
   SeriesWriter actions_{"action"};
   SeriesWriter observations_{"observation"};
   SeriesWriter rewards_{"reward", true};
@@ -72,19 +83,18 @@ class LogBuilder {
   /// By row.
   PackedColumn episodes_;
   PackedColumn times_;
+  PackedColumn time_remainders_;
   PackedColumn marks_;
   PackedColumn lines_;
 
   std::string id_;
-  /// Empty while the episode is one that is left out.
   std::optional<u32> episode_;
   /// By episode, where rows imply a reset: the time of the earliest.
-  std::vector<double> earliest_;
+  std::vector<Time> earliest_;
   std::string last_observation_;
   u32 last_episode_ = 0;
-  double last_time_ = 0;
+  Time last_time_ = 0;
   bool has_times_ = false;
-  bool times_count_steps_ = false;
   bool is_in_order_ = true;
   u64 repeated_ids_ = 0;
   u64 calls_ = 0;

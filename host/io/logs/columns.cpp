@@ -12,21 +12,22 @@
 namespace tracegap::logs {
 namespace {
 
-constexpr std::string_view kStepNames = "step steps timestep stepid stepindex stepnumber position";
-
 /// As `bare` gives them, the likeliest first.
 constexpr std::array<std::string_view, kRoles> kUsualNames{
     "episode episodes episodeid episodeindex episodenumber ep caseconceptname caseid case traceid "
     "trace trajectoryid trajectory sequenceid sequence sessionid session runid run",
-    "action actions act input inputs",
+    "action actions act input inputs prevaction previousaction lastaction",
     "observation observations obs conceptname activity activities activityname output outputs "
     "token tokens symbol symbols state states event",
-    "nextobservation nextobservations nextobs nextstate nextstates",
-    "reward rewards",
-    "step steps timestep stepid stepindex stepnumber position time times t timetimestamp "
-    "timestamp timestamps completetimestamp datetime",
-    "terminated terminations termination terminal terminals done dones",
-    "truncated truncations truncation timeout timeouts"};
+    "nextobservation nextobservations nextobs nextstate nextstates newobservation newobs newstate "
+    "observationnext obsnext statenext",
+    "reward rewards rew rews",
+    "timetimestamp step steps timestep stepid stepindex stepnumber date+time time times t "
+    "timestamp timestamps completetimestamp datetime date",
+    "terminated terminations termination terminal terminals isterminal done dones isdone",
+    "truncated truncations truncation timeout timeouts islast",
+    "isfirst",
+    "lifecycletransition lifecycle"};
 
 /// In lower case, and without spaces or punctuation.
 std::string bare(std::string_view name) {
@@ -54,12 +55,14 @@ std::vector<u32> find_column(std::span<const std::string> header, std::string_vi
   return {columns.begin(), columns.end()};
 }
 
-/// Nothing unless all of them are there.
-std::vector<u32> find_each(std::span<const std::string> header,
-                           const std::vector<std::string_view>& names) {
+/// It may be several names with + between them. Nothing unless all of those are there.
+std::vector<u32> find_columns(std::span<const std::string> header, std::string_view name,
+                              bool may_be_numbered) {
+  if (name.find('+') == std::string_view::npos || std::ranges::count(header, name) > 0)
+    return find_column(header, name, may_be_numbered);
   std::vector<u32> columns;
-  for (const std::string_view name : names) {
-    const std::vector<u32> found = find_column(header, trimmed(name), true);
+  for (const std::string_view part : split(name, "+")) {
+    const std::vector<u32> found = find_column(header, trimmed(part), may_be_numbered);
     if (found.empty()) return {};
     columns.insert(columns.end(), found.begin(), found.end());
   }
@@ -72,8 +75,49 @@ bool may_be_several(std::size_t role) {
 
 }  // namespace
 
-bool counts_steps(std::string_view name) {
-  return std::ranges::count(split(kStepNames), bare(name)) > 0;
+bool is_named(std::string_view name, std::string_view names) {
+  std::string stem = bare(name);
+  stem.erase(stem.find_last_not_of("0123456789") + 1);
+  return std::ranges::count(split(names), stem) > 0;
+}
+
+bool is_named(std::span<const std::string> header, const std::vector<u32>& columns,
+              std::string_view names) {
+  return !columns.empty() && is_named(header[columns[0]], names);
+}
+
+LayoutClue layout_by_names(std::span<const std::string> header, const Roles& roles) {
+  const auto named = [&](Role role, std::string_view names) {
+    return is_named(header, roles[role], names);
+  };
+  if (named(kObservation, kUsualNames[kNextObservation]) || named(kObservation, "output outputs") ||
+      named(kAction, "prevaction previousaction lastaction"))
+    return {Layout::kAfter};
+  const bool is_d4rl = named(kObservation, "observations") &&
+                       (named(kTerminated, "terminals") || named(kTruncated, "timeouts"));
+  const u32 action = roles[kAction][0];
+  const u32 observation = roles[kObservation][0];
+  if (is_d4rl || (named(kObservation, "state states") && observation < action))
+    return {Layout::kBefore};
+  // Names that were sorted say nothing by their order.
+  const auto is_between = [&](Role role) {
+    return !roles[role].empty() && action < roles[role][0] && roles[role][0] < observation;
+  };
+  const bool follows = action < observation && !named(kObservation, "state states") &&
+                       !is_between(kEpisode) && !is_between(kTerminated);
+  return {follows ? Layout::kAfter : Layout::kAuto, true};
+}
+
+std::string joined_names(std::span<const std::string> header, std::span<const u32> columns) {
+  std::vector<std::string_view> names;
+  for (const u32 column : columns) {
+    std::string_view name = header[column];
+    const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789_.[] ") + 1);
+    if (columns.size() > 1 && name != stem && find_column(header, stem, true).size() > 1)
+      name = stem;
+    if (names.empty() || names.back() != name) names.push_back(name);
+  }
+  return fmt::format("{}", fmt::join(names, "+"));
 }
 
 ColumnNames::ColumnNames(const std::vector<std::string>& columns) {
@@ -90,33 +134,39 @@ ColumnNames::ColumnNames(const std::vector<std::string>& columns) {
 std::vector<u32> ColumnNames::find_given(std::span<const std::string> header,
                                          std::size_t role) const {
   for (const std::string& name : given_[role]) {
-    std::vector<u32> columns = find_column(header, name, may_be_several(role));
-    const bool is_whole_name = columns.size() == 1 && header[columns[0]] == name;
-    if (!is_whole_name && name.find('+') != std::string::npos &&
-        (may_be_several(role) || role == kEpisode))
-      columns = find_each(header, split(name, "+"));
+    std::vector<u32> columns = find_columns(header, name, may_be_several(role));
     if (!columns.empty()) return columns;
   }
   return {};
 }
 
-Roles ColumnNames::find_in(std::span<const std::string> header) const {
+Roles ColumnNames::find_in(std::span<const std::string> header,
+                           const std::vector<u32>& classifier) const {
   Roles roles;
   std::vector<std::string> free(header.begin(), header.end());
   for (std::size_t role = 0; role < kRoles; ++role) {
     roles[role] = find_given(header, role);
     for (const u32 column : roles[role]) free[column].clear();
   }
-  for (std::size_t role = 0; role < kRoles; ++role) {
-    // An observation that the user named is the one that follows the action.
-    const bool is_left_out =
-        std::ranges::count(given_[role], "") > 0 ||
-        (role == kNextObservation && !find_given(header, kObservation).empty());
+  const bool is_observation_given = !roles[kObservation].empty();
+  const auto find_usual = [&](std::size_t role) {
+    if (std::ranges::count(given_[role], "") > 0) return;
     for (const std::string_view name : split(kUsualNames[role])) {
-      if (is_left_out || !roles[role].empty()) break;
-      roles[role] = find_column(free, name, may_be_several(role));
+      if (roles[role].empty()) roles[role] = find_columns(free, name, may_be_several(role));
     }
+  };
+  for (const u32 column : is_observation_given ? std::vector<u32>() : classifier) {
+    const bool is_lifecycle = is_named(header[column], kUsualNames[kLifecycle]);
+    if (!is_lifecycle) roles[kObservation].push_back(column);
+    if (is_lifecycle) find_usual(kLifecycle);
   }
+  find_usual(kObservation);
+  // By the XES standard, whatever else an event has is only an attribute.
+  const bool is_xes = !classifier.empty() || is_named(header, roles[kObservation], "conceptname");
+  for (std::size_t role = 0; role < kLifecycle; ++role) {
+    if (!is_xes || role == kEpisode || role == kTime) find_usual(role);
+  }
+  if (classifier.empty() && !is_observation_given) find_usual(kLifecycle);
   if (roles[kObservation].empty()) std::swap(roles[kObservation], roles[kNextObservation]);
   return roles;
 }

@@ -1,6 +1,7 @@
 // JSON Lines, with an episode or a step on each line.
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "host/core/limits.hpp"
@@ -18,11 +19,9 @@ class JsonLinesReader {
 
   void read(std::string_view text) {
     ++line_;
-    text = trimmed(text);
-    if (text.empty()) return;
-    Value value = Value::parse(text, nullptr, false);
-    if (value.is_discarded())
-      value = Value::parse(formats::with_quoted_non_finite(std::string(text)), nullptr, false);
+    text_ = trimmed(text);
+    if (text_.empty()) return;
+    const Value value = parse(text_);
     here().check(
         value.is_structured(),
         "this line is not a whole JSON object or list, in UTF-8. Put each episode on one line.");
@@ -35,6 +34,27 @@ class JsonLinesReader {
     }
   }
 
+  /// A line of lists may be an episode, or a step with vectors. If two name one episode, it is
+  /// that.
+  void look_ahead(std::string_view text) {
+    constexpr int kLines = 64;
+    Dictionary ids;
+    for (int line = 0; line < kLines && !text.empty() && !lines_are_steps_; ++line) {
+      const Value value = parse(take_line(text));
+      if (!value.is_object()) continue;
+      std::vector<std::string> keys;
+      for (const auto& item : value.items()) keys.push_back(item.key());
+      const Roles roles = rows_.names().find_in(keys);
+      if (roles[kEpisode].empty() || roles[kObservation].empty() ||
+          is_plural(keys[roles[kObservation][0]]))
+        return;
+      std::string id;
+      append(id, value[keys[roles[kEpisode][0]]], 0);
+      const u32 known = ids.size();
+      lines_are_steps_ = ids.intern(id) < known;
+    }
+  }
+
   [[nodiscard]] Location here() const { return rows_.at(line_); }
 
  private:
@@ -42,6 +62,16 @@ class JsonLinesReader {
     u32 column;
     const Value* value;
   };
+
+  static Value parse(std::string_view text) {
+    Value value = Value::parse(text, nullptr, false);
+    if (!value.is_discarded()) return value;
+    return Value::parse(formats::with_quoted_non_finite(std::string(text)), nullptr, false);
+  }
+
+  static bool is_plural(std::string_view key) {
+    return key.ends_with('s') && !is_named(key, "obs");
+  }
 
   static const Value* steps_in(const Value& episode) {
     for (const char* key : {"steps", "trace", "events", "transitions", "trajectory", "sequence"}) {
@@ -67,24 +97,29 @@ class JsonLinesReader {
     } else if (value.is_boolean()) {
       text += value.get<bool>() ? "True" : "False";
     } else if (value.is_structured()) {
-      text += '(';
+      text += value.is_object() ? '{' : '[';
       for (auto item = value.begin(); item != value.end(); ++item) {
         if (item != value.begin()) text += ", ";
-        // Keys would keep real numbers from being read as such.
-        if (value.is_object() && !item->is_number_float() && !item->is_array())
-          text += item.key() + '=';
+        if (value.is_object()) text += item.key() + ": ";
         append(text, *item, depth + 1);
       }
-      text += ')';
+      text += value.is_object() ? '}' : ']';
     } else if (depth > 0) {
       text += "nan";
     }
   }
 
+  bool is_wanted(u32 column) { return rows_.is_used(column) || rows_.spare().is_sampling(); }
+
   void set(u32 column, const Value& value) {
-    if (!rows_.is_used(column)) return;
+    if (!is_wanted(column)) return;
     if (texts_.size() <= column) texts_.resize(column + 1);
-    append(texts_[column], value, 0);
+    // A spare column may hold whole images.
+    if (value.is_structured() && !rows_.is_used(column)) {
+      texts_[column] = "[]";
+    } else {
+      append(texts_[column], value, 0);
+    }
   }
 
   void hand_over(void (RowReader::*take)(formats::Cells, u64)) {
@@ -93,12 +128,26 @@ class JsonLinesReader {
     for (std::string& text : texts_) text.clear();
   }
 
+  /// In the order of the text, which says whether the action came first. The parser sorts them.
+  void add_columns(const Value& object, const Value* but) {
+    here().check_limit(object.size(), limits::kFields, "different keys",
+                       "Put a step's numbers in a list");
+    std::multimap<std::size_t, std::string> keys;
+    for (const auto& [key, value] : object.items()) {
+      if (&value != but && (key != "id" || rows_.names().was_given(kEpisode)))
+        keys.emplace(text_.find('"' + key + '"'), key);
+    }
+    for (const auto& [place, key] : keys) rows_.column_of(key, line_);
+  }
+
   std::vector<Entry> entries_of(const Value& object, const Value* but = nullptr) {
     std::vector<Entry> entries;
     entries.reserve(object.size());
     for (auto item = object.begin(); item != object.end(); ++item) {
       const bool is_id = item.key() == "id" && !rows_.names().was_given(kEpisode);
-      if (&*item != but && !is_id) entries.push_back({rows_.column_of(item.key(), line_), &*item});
+      if (&*item == but || is_id) continue;
+      if (!rows_.has_column(item.key())) add_columns(object, but);
+      entries.push_back({rows_.column_of(item.key(), line_), &*item});
     }
     return entries;
   }
@@ -165,9 +214,14 @@ class JsonLinesReader {
       return value != nullptr && !value->is_array();
     };
     const std::optional<u32> time = rows_.column_for(kTime);
-    const bool is_counted = time && is_single(kTime) && counts_steps(rows_.header()[*time]) &&
-                            !rows_.header()[*time].ends_with('s');
-    if (observations == nullptr || !observations->is_array() || is_single(kAction) || is_counted) {
+    const bool is_counted = time && is_single(kTime) &&
+                            is_named(rows_.header()[*time], kStepNames) &&
+                            !is_plural(rows_.header()[*time]);
+    const std::optional<u32> shown = rows_.column_for(kObservation);
+    const bool is_one_vector =
+        shown && !is_plural(rows_.header()[*shown]) && (lines_are_steps_ || is_single(kReward));
+    if (observations == nullptr || !observations->is_array() || is_single(kAction) || is_counted ||
+        is_one_vector) {
       for (const auto& [column, value] : entries) set(column, *value);
       return hand_over(&RowReader::take_row);
     }
@@ -175,12 +229,10 @@ class JsonLinesReader {
     const std::size_t count = observations->size();
     std::vector<Entry> lists;
     for (const Entry& entry : entries) {
-      if (!entry.value->is_array() || !rows_.is_used(entry.column) ||
-          entry.column == rows_.column_for(kEpisode)) {
-        continue;
-      }
-      lists.push_back(entry);
-      here().check(count == entry.value->size() || count == entry.value->size() + 1,
+      if (!entry.value->is_array() || entry.column == rows_.column_for(kEpisode)) continue;
+      const bool fits = count == entry.value->size() || count == entry.value->size() + 1;
+      if (fits) lists.push_back(entry);
+      here().check(fits || !rows_.is_used(entry.column),
                    "this episode has {} observations, and {} of '{}'. Give one for each step.",
                    count, entry.value->size(), rows_.header()[entry.column]);
     }
@@ -195,6 +247,8 @@ class JsonLinesReader {
   }
 
   RowReader& rows_;
+  std::string_view text_;
+  bool lines_are_steps_ = false;
   u64 line_ = 0;
   u64 episodes_ = 0;
   std::vector<std::string> texts_;
@@ -205,6 +259,7 @@ class JsonLinesReader {
 
 void read_json_lines(std::string_view first, const NextPiece& next, RowReader& rows) {
   JsonLinesReader reader(rows);
+  reader.look_ahead(first);
   const char line_end =
       first.find('\n') == std::string_view::npos && first.find('\r') < first.size() - 1 ? '\r'
                                                                                         : '\n';

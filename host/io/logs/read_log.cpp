@@ -1,4 +1,5 @@
 // Opens a log, and tells its format.
+#include <iconv.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "host/io/logs/foreign.hpp"
 #include "host/io/logs/rows.hpp"
 #include "host/io/text/unpack.hpp"
 #include "tracegap/open.hpp"
@@ -39,6 +41,28 @@ NextPiece pieces_of_file(const std::string& name) {
   };
 }
 
+NextPiece decoded(NextPiece next, const std::string& name, std::string encoding) {
+  if (encoding.empty()) return next;
+  // Python's names for these have hyphens where iconv's have none.
+  if (encoding = lowercase(encoding); encoding.starts_with("latin") || encoding.starts_with("utf"))
+    std::erase(encoding, '-');
+  auto* const opened = iconv_open("UTF-8", encoding.c_str());
+  Location{name}.check(reinterpret_cast<std::intptr_t>(opened) != -1,
+                       "no `encoding` is called '{}'. 'iconv --list' has their names.", encoding);
+  const std::shared_ptr<void> converter(opened, iconv_close);
+  return [=, held = std::string(), text = std::string()]() mutable {
+    held += next();
+    text.resize(4 * held.size());
+    auto [from, left, to, room] = std::tuple{held.data(), held.size(), text.data(), text.size()};
+    // A character may be split between two pieces.
+    const bool is_read = iconv(converter.get(), &from, &left, &to, &room) != ~std::size_t{0} ||
+                         (errno == EINVAL && to != text.data());
+    Location{name}.check(is_read, "this is not text in {}. Check its `encoding`.", encoding);
+    held.erase(0, held.size() - left);
+    return std::string_view(text.data(), to);
+  };
+}
+
 constexpr std::string_view kTableExtensions = ".csv .tsv .tab";
 constexpr std::string_view kJsonExtensions = ".jsonl .ndjson";
 
@@ -48,9 +72,39 @@ bool has_extension(std::filesystem::path path, std::string_view extensions) {
   return std::ranges::count(split(extensions), lowercase(path.extension().string())) > 0;
 }
 
+/// Empty if it cannot be read. `read_log` says why.
+std::string opening_of(const std::filesystem::path& path, const LogOptions& options) {
+  try {
+    return std::string(decoded(pieces_of_file(path), path, options.encoding)().substr(0, 1 << 16));
+  } catch (const InputError&) {
+    return "";
+  }
+}
+
+/// Whether a line ends one JSON value, and the next line begins another.
+bool has_json_lines(std::string opening) {
+  std::erase(opening, '\r');
+  return opening.find("}\n{") != std::string::npos || opening.find("]\n[") != std::string::npos;
+}
+
+/// The name of a format that `foreign_reader` is for, or nothing.
+std::string_view foreign_format(const std::filesystem::path& path, const LogOptions& options) {
+  if (has_extension(path, ".parquet .pq")) return "Parquet";
+  if (has_extension(path, ".npz .npy")) return "a NumPy archive";
+  if (has_extension(path, ".xlsx .xlsm .xls .ods")) return "a workbook";
+  if (std::error_code ignored; !has_extension(path, ".json") || !is_regular_file(path, ignored))
+    return "";
+  const std::string opening = opening_of(path, options);
+  const bool is_list = opening.find('[') < opening.find_first_not_of("[ \t\r\n\xef\xbb\xbf");
+  return is_list && !has_json_lines(opening) ? "a JSON list of records" : "";
+}
+
 Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions& options) {
   RowReader rows(name, options);
-  const std::string_view first = plain_text(next(), name);
+  std::string_view first = next();
+  rows.at(0).check(!first.starts_with("\xff\xfe") && !first.starts_with("\xfe\xff"),
+                   "this is UTF-16. Give `encoding=utf-16`, or save it as UTF-8.");
+  first = plain_text(first, name);
   const std::string_view opening = trimmed(first);
   rows.at(1).check(!opening.empty(), "the file is empty. Check that it was saved in full.");
   const bool is_table = has_extension(name, kTableExtensions);
@@ -60,7 +114,8 @@ Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions
     return next();
   };
   if (!is_table && opening.starts_with('<')) {
-    read_xes(first.substr(opening.data() - first.data()), checked_next, rows);
+    read_xes(first.substr(opening.data() - first.data()), checked_next, rows,
+             !options.encoding.empty());
   } else if (!is_table && (has_extension(name, kJsonExtensions) || opening.starts_with('{') ||
                            opening.starts_with('['))) {
     read_json_lines(first, checked_next, rows);
@@ -76,24 +131,29 @@ Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions
 bool is_log_file(const std::filesystem::path& path, const LogOptions& options) {
   using namespace logs;
   if (has_extension(path, kTableExtensions) || has_extension(path, kJsonExtensions) ||
-      has_extension(path, ".xes"))
+      has_extension(path, ".xes") || !foreign_format(path, options).empty())
     return true;
-  if (has_extension(path, ".pomdp .pomdpx .dot .drn .json .safetensors")) return false;
+  if (has_extension(path, ".pomdp .pomdpx .dot .drn .safetensors")) return false;
   std::error_code ignored;
   // A pipe can be read only once.
   if (!is_regular_file(path, ignored)) return !options.columns.empty();
-  try {
-    const NextPiece next = pieces_of_file(path);
-    const std::string_view opening = next().substr(0, 1 << 16);
-    return opening.find("<log") < opening.find("<pomdpx") ||
-           has_log_header(opening, ColumnNames(options.columns));
-  } catch (const InputError&) {
-    return false;
-  }
+  const std::string opening = opening_of(path, options);
+  if (has_extension(path, ".json")) return has_json_lines(opening);
+  return opening.find("<log") < opening.find("<pomdpx") ||
+         has_log_header(opening, ColumnNames(options.columns));
 }
 
 Log read_log(const std::filesystem::path& path, const LogOptions& options) {
-  return logs::read_pieces(logs::pieces_of_file(path), path, options);
+  using namespace logs;
+  const std::string_view format = foreign_format(path, options);
+  if (format.empty())
+    return read_pieces(decoded(pieces_of_file(path), path, options.encoding), path, options);
+  Location{path.native()}.check(
+      foreign_reader != nullptr,
+      "this is {}, which the Python package and its 'tracegap' command read. Install that with "
+      "its extra, as in pip install '.[logs]', or save the log as CSV.",
+      format);
+  return foreign_reader(path, options);
 }
 
 Log parse_log(std::string_view text, const std::string& name, const LogOptions& options) {
@@ -108,26 +168,31 @@ Log parse_log(std::string_view text, const std::string& name, const LogOptions& 
 
 Log log_from_columns(const std::vector<LogColumn>& columns, const std::string& name,
                      const LogOptions& options) {
+  constexpr std::size_t kRowsBetweenLooks = 64;
   logs::RowReader rows(name, options);
-  const std::size_t count = columns.empty() ? 0 : columns[0].values.size();
-  std::vector<std::string> header;
-  for (const LogColumn& column : columns) {
-    header.push_back(column.name);
-    rows.at(0).check(column.values.size() == count,
-                     "its columns differ in length. Give each a value for every row.");
-  }
+  std::vector<std::string> header(columns.size());
+  std::ranges::transform(columns, header.begin(), &LogColumn::name);
   rows.set_header(std::move(header), 0);
-  std::vector<u32> used;
+  const std::optional<u32> shown = rows.column_for(logs::kObservation);
+  const std::size_t count = columns.empty() ? 0 : columns[shown.value_or(0)].values.size();
+  std::vector<u32> wanted;
   for (u32 i = 0; i < columns.size(); ++i) {
-    if (rows.is_used(i)) used.push_back(i);
+    const bool fits = columns[i].values.size() == count;
+    rows.at(0).check(fits || !rows.is_used(i),
+                     "its columns differ in length. Give each a value for every row.");
+    if (fits) wanted.push_back(i);
+    if (columns[i].holds_times) rows.spare().note_times(i);
   }
   std::vector<std::array<char, 32>> digits(columns.size());
   std::vector<std::string_view> cells(columns.size());
   for (std::size_t row = 0; row < count; ++row) {
-    for (const u32 i : used) {
+    if (row % kRowsBetweenLooks == 0 && !rows.spare().is_sampling())
+      std::erase_if(wanted, [&](u32 i) { return !rows.is_used(i); });
+    for (const u32 i : wanted) {
       const double value = columns[i].values[row];
       const std::vector<std::string>& names = columns[i].names;
       char* const text = digits[i].data();
+      if (row > 0 && value == columns[i].values[row - 1]) continue;
       if (std::isnan(value)) {
         cells[i] = "";
       } else if (names.empty()) {

@@ -10,21 +10,18 @@ namespace {
 
 constexpr std::size_t kMostColumns = 4 * limits::kRecordedNumbers;
 
-/// One number of several. A table's writer may have put 3.0 for 3, or a decimal comma.
-void append_part(std::string& joined, std::string_view cell) {
-  const std::size_t begin = joined.size();
-  joined += cell.empty() ? "nan" : cell;
-  if (cell.find_first_not_of("0123456789+-.,eE") != std::string_view::npos) return;
-  std::replace(joined.begin() + static_cast<std::ptrdiff_t>(begin), joined.end(), ',', '.');
-  if (joined.ends_with(".0")) joined.resize(joined.size() - 2);
+/// As spreadsheets and data frames write an empty cell.
+bool is_missing(std::string_view cell) {
+  if (cell.empty() || cell[0] == '#')
+    return cell.empty() || cell == "#N/A" || cell.ends_with('!') || cell.ends_with('?');
+  return cell.size() <= 4 && cell[0] > '9' &&
+         (same_but_for_case(cell, "nan") || same_but_for_case(cell, "n/a") || cell == "NULL" ||
+          cell == "<NA>");
 }
 
-/// As spreadsheets and data frames write an empty cell. "NA" is also a real case's name.
-bool is_missing(std::string_view id) {
-  if (id.empty() || id[0] == '#')
-    return id.empty() || id == "#N/A" || id.ends_with('!') || id.ends_with('?');
-  return id.size() <= 4 && (same_but_for_case(id, "nan") || same_but_for_case(id, "n/a") ||
-                            same_but_for_case(id, "null") || id == "<NA>");
+/// "NA" is a real case's name, but R's word for an empty cell.
+std::string_view unless_missing(std::string_view cell) {
+  return is_missing(cell) || cell == "NA" ? "" : cell;
 }
 
 }  // namespace
@@ -41,7 +38,7 @@ void RowReader::set_header(std::vector<std::string> header, u64 line) {
 }
 
 u32 RowReader::column_of(const std::string& key, u64 line) {
-  const u32 column = keys_.intern(key);
+  const u32 column = columns_.try_emplace(key, header_.size()).first->second;
   if (column < header_.size()) return column;
   at(header_line_ = line)
       .check_limit(column + 1, limits::kFields, "different keys", "Put a step's numbers in a list");
@@ -51,7 +48,7 @@ u32 RowReader::column_of(const std::string& key, u64 line) {
 
 void RowReader::find_roles() {
   at(header_line_).check_limit(header_.size(), kMostColumns, "columns", "Log fewer");
-  const Roles found = names_.find_in(header_);
+  const Roles found = names_.find_in(header_, classifier_);
   is_used_.assign(header_.size(), false);
   for (std::size_t role = 0; role < kRoles; ++role) {
     if (has_steps_ && !roles_[role].empty() && found[role] != roles_[role]) {
@@ -64,9 +61,9 @@ void RowReader::find_roles() {
     for (const u32 column : found[role]) is_used_[column] = true;
   }
   roles_ = found;
-  if (!roles_[kTerminated].empty()) note_endings();
-  if (!roles_[kTime].empty() && counts_steps(header_[roles_[kTime][0]]))
-    note_that_times_count_steps();
+  is_flag_done_ = is_named(header_, roles_[kTerminated], "done dones isdone");
+  is_rlds_ =
+      has(kFirst) && is_named(header_, roles_[kTruncated], "islast") && !has(kNextObservation);
 }
 
 bool RowReader::is_used(u32 column) {
@@ -100,12 +97,32 @@ std::string_view RowReader::joined_value(formats::Cells cells, Role role) {
   const std::vector<u32>& columns = roles_[role];
   const auto cell = [&](u32 column) { return column < cells.size() ? cells[column] : ""; };
   if (std::ranges::all_of(columns, &std::string_view::empty, cell)) return "";
-  std::string& joined = joined_[role] = "(";
+  std::string& joined = joined_[role];
+  if (role == kTime) {
+    // A date goes in front of a time of day. Any other time needs none.
+    const std::string_view clock = trimmed(cell(columns.back()));
+    if (clock.find(':') > 2) return clock;
+    return joined.assign(cell(columns[0])).append(" ").append(clock);
+  }
+  joined = "(";
   for (const u32 column : columns) {
+    const std::string_view part = trimmed(cell(column));
     if (joined.size() > 1) joined += ", ";
-    append_part(joined, cell(column));
+    joined += part.empty() || part == "NA" ? "nan" : part;
+    if (!part.empty() && notation_.see(part))
+      std::replace(joined.end() - std::ssize(part), joined.end(), ',', '.');
   }
   return joined += ')';
+}
+
+// An event with no transition is one that completes, so "complete" adds nothing to its name.
+std::string_view RowReader::activity(formats::Cells cells) {
+  const std::string_view name = value(cells, kObservation);
+  if (!has(kLifecycle)) return name;
+  const std::string_view transition = trimmed(value(cells, kLifecycle));
+  if (name.empty() || transition.empty() || same_but_for_case(transition, "complete")) return name;
+  log_.lifecycle = LogData::Lifecycle::kVaried;
+  return joined_[kLifecycle] = fmt::format("{} ({})", name, lowercase(transition));
 }
 
 bool RowReader::is_true(std::string_view text, Role role, u64 line) const {
@@ -113,49 +130,66 @@ bool RowReader::is_true(std::string_view text, Role role, u64 line) const {
     return std::ranges::any_of(words, [&](auto word) { return same_but_for_case(text, word); });
   };
   if (is_one_of({"1", "true", "1.0", "1,0", "yes", "y", "t"})) return true;
-  if (is_one_of({"false", "0.0", "0,0", "no", "n", "f"})) return false;
+  if (is_one_of({"false", "0", "0.0", "0,0", "no", "n", "f", "", "na", "nan"})) return false;
   at(line).fail("'{}' under '{}' is neither true nor false. Write one, or 1 or 0.",
                 printable(text.substr(0, 40)), header_[roles_[role][0]]);
 }
 
 void RowReader::take_row(formats::Cells cells, u64 line) {
   settle_roles();
-  if (roles_[kObservation].empty()) fail_for_want_of(kObservation);
-  if (!roles_[kEpisode].empty()) {
-    const std::string_view id = value(cells, kEpisode);
-    at(line).check(!is_missing(id), "this row names no episode. Fill it in, or remove the row.");
+  if (!has(kObservation)) fail_for_want_of(kObservation);
+  if (has(kEpisode)) {
+    const std::string_view id = trimmed(value(cells, kEpisode));
+    at(line).check(!is_missing(id) && id != "null",
+                   "this row names no episode. Fill it in, or remove the row.");
     enter(id);
     return take_step(cells, line);
   }
-  if (roles_[kTerminated].empty() && roles_[kTruncated].empty()) fail_for_want_of(kEpisode);
-  counts_endings_ = true;
-  enter(fmt::format_int(episodes_ended_).c_str());
+  if (!has(kTerminated) && !has(kTruncated) && !has(kFirst)) fail_for_want_of(kEpisode);
+  if (!is_in_an_episode_ || flag(cells, kFirst, line))
+    enter(fmt::format_int(episodes_begun_++).c_str());
   take_step(cells, line);
-  if (flag(cells, kTerminated, line) || flag(cells, kTruncated, line)) ++episodes_ended_;
+  is_in_an_episode_ =
+      has(kFirst) || !(flag(cells, kTerminated, line) || flag(cells, kTruncated, line));
 }
 
 void RowReader::take_step(formats::Cells cells, u64 line) {
   settle_roles();
-  if (roles_[kObservation].empty()) fail_for_want_of(kObservation);
+  if (!has(kObservation)) fail_for_want_of(kObservation);
   has_steps_ = true;
-  const bool has_both = !roles_[kNextObservation].empty();
-  // "Done" stands for either kind of ending.
-  const bool terminated = flag(cells, kTerminated, line) &&
-                          !(flag(cells, kTruncated, line) &&
-                            lowercase(header_[roles_[kTerminated][0]]).starts_with("done"));
-  StepText row{value(cells, kAction),
-               value(cells, has_both ? kNextObservation : kObservation),
-               has_both ? value(cells, kObservation) : "",
-               value(cells, kReward),
-               value(cells, kTime),
-               terminated};
-  if (has_both && row.before.empty()) row.observation = "";
+  const bool truncated = flag(cells, kTruncated, line);
+  StepText row{.action = unless_missing(value(cells, kAction)),
+               .observation = activity(cells),
+               .reward = unless_missing(trimmed(value(cells, kReward))),
+               .time = trimmed(value(cells, kTime)),
+               .terminated = flag(cells, kTerminated, line) && !(truncated && is_flag_done_),
+               .truncated = truncated};
+  if (has(kNextObservation) && !row.observation.empty())
+    row.before = std::exchange(row.observation, value(cells, kNextObservation));
+  if (is_rlds_ &&
+      (options_.layout == Layout::kAfter ? flag(cells, kFirst, line) : row.terminated || truncated))
+    row.action = row.reward = "";
+  if (const std::optional<u32> number = episode(); number && spare_.is_sampling())
+    spare_.see(*number, cells, is_used_);
   add(row, line);
 }
 
 Log RowReader::finish() && {
   settle_roles();
   if (has_steps_) check_names();
+  notation_.check(at(0), "number");
+  const bool is_event_log =
+      !classifier_.empty() ||
+      is_named(header_, roles_[kObservation], "conceptname activity activities activityname event");
+  spare_.check(header_, roles_, names_, is_event_log, at(header_line_));
+  for (std::size_t role = 0; role < kRoles; ++role) {
+    if (!roles_[role].empty())
+      log_.columns.push_back(
+          fmt::format("{}={}", kRoleNames[role], joined_names(header_, roles_[role])));
+  }
+  log_.has_endings = log_.has_endings || has(kTerminated);
+  log_.merges_endings = is_flag_done_ && !has(kTruncated) && !names_.was_given(kTerminated);
+  if (has(kLifecycle)) log_.lifecycle = std::max(log_.lifecycle, LogData::Lifecycle::kAllComplete);
   const std::string_view name = at(0).file;
   std::vector<std::string> unused;
   for (u32 column = 0; column < header_.size(); ++column) {
@@ -171,9 +205,11 @@ Log RowReader::finish() && {
                        kRoleNames[role]));
     }
   }
-  if (counts_endings_)
-    note(fmt::format("{} names no episodes, so a new one begins after each ending.", name));
-  return std::move(*this).LogBuilder::finish();
+  Clues clues{
+      {options_.layout}, is_named(header_, roles_[kTime], kStepNames), names_.was_given(kTime)};
+  if (options_.layout == Layout::kAuto && has(kAction) && has(kObservation))
+    clues.layout = is_rlds_ ? LayoutClue{Layout::kBefore} : layout_by_names(header_, roles_);
+  return std::move(*this).LogBuilder::finish(clues);
 }
 
 }  // namespace tracegap::logs

@@ -1,13 +1,14 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <array>
 #include <functional>
 #include <string>
 #include <vector>
 
 #include "host/io/logs/builder.hpp"
-#include "host/io/logs/columns.hpp"
-#include "host/io/text/csv.hpp"
+#include "host/io/logs/spare_columns.hpp"
 
 namespace tracegap::logs {
 
@@ -23,10 +24,15 @@ class RowReader : private LogBuilder {
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
 
   void set_header(std::vector<std::string> header, u64 line);
+  [[nodiscard]] bool has_column(const std::string& key) const { return columns_.contains(key); }
   /// Adds it to the header if it is new.
   u32 column_of(const std::string& key, u64 line);
-  /// Whether anything reads the column.
+  /// The columns that an event log declares to be its activity.
+  void set_classifier(std::vector<u32> columns) { classifier_ = std::move(columns); }
+  void note_that_cells_are_typed() { log_.is_typed = true; }
+  /// Whether the column has a role. The others' cells are wanted only while `spare` is sampling.
   [[nodiscard]] bool is_used(u32 column);
+  [[nodiscard]] SpareColumns& spare() { return spare_; }
   /// The first that has the role, if any.
   [[nodiscard]] std::optional<u32> column_for(Role role);
 
@@ -50,23 +56,33 @@ class RowReader : private LogBuilder {
   std::string_view joined_value(formats::Cells cells, Role role);
   bool flag(formats::Cells cells, Role role, u64 line) {
     const std::string_view text = value(cells, role);
-    return !text.empty() && text != "0" && text != "False" && is_true(text, role, line);
+    return !text.empty() && text != "0" && text != "False" && is_true(trimmed(text), role, line);
   }
   [[nodiscard]] bool is_true(std::string_view text, Role role, u64 line) const;
+  [[nodiscard]] bool has(Role role) const { return !roles_[role].empty(); }
+  std::string_view activity(formats::Cells cells);
   void check_names() const;
   [[noreturn]] void fail_for_want_of(Role role) const;
 
   ColumnNames names_;
   std::vector<std::string> header_;
-  Dictionary keys_;
+  absl::flat_hash_map<std::string, u32> columns_;
   u64 header_line_ = 1;
   Roles roles_;
   std::vector<bool> is_used_;
+  std::vector<u32> classifier_;
+  SpareColumns spare_;
+  /// Of the numbers that vectors are joined from.
+  Notation notation_;
+  /// Whether the flag of termination stands for either kind of ending.
+  bool is_flag_done_ = false;
+  /// Whether the flags are those of RLDS, which has no use for a last row's action and reward.
+  bool is_rlds_ = false;
   bool has_steps_ = false;
   std::array<std::string, kRoles> joined_;
   /// Where no column names episodes, so that their endings must tell them apart.
-  u64 episodes_ended_ = 0;
-  bool counts_endings_ = false;
+  u64 episodes_begun_ = 0;
+  bool is_in_an_episode_ = false;
 };
 
 /// Text in pieces, each valid until the next is asked for. The first is large enough to hold any
@@ -79,6 +95,7 @@ bool has_log_header(std::string_view text, const ColumnNames& names);
 /// A reader for each format. Each throws `InputError`.
 void read_table(std::string_view first, const NextPiece& next, RowReader& rows);
 void read_json_lines(std::string_view first, const NextPiece& next, RowReader& rows);
-void read_xes(std::string_view first, const NextPiece& next, RowReader& rows);
+/// `is_decoded` overrules the encoding that the XML declares.
+void read_xes(std::string_view first, const NextPiece& next, RowReader& rows, bool is_decoded);
 
 }  // namespace tracegap::logs

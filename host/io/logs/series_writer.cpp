@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "host/core/limits.hpp"
-#include "host/systems/logs/spelling.hpp"
 
 namespace tracegap::logs {
 namespace {
@@ -16,6 +15,8 @@ namespace {
 /// than the few, if most of those come only once.
 constexpr u32 kMostNumbersAsSymbols = 1024;
 constexpr u32 kFewNumbers = 16;
+/// Each becomes a string, and is looked up among the other side's.
+constexpr u64 kWorkBytesPerSymbol = 32;
 
 /// The size and the two ends of a text, which hold all of it if it has one to two words.
 template <class Word>
@@ -26,40 +27,12 @@ std::array<u64, 3> ends_of(std::string_view text) {
   return {text.size(), ends[0], ends[1]};
 }
 
-/// `numbers` are those that the text spells.
-bool has_fraction(std::string_view text, const std::vector<double>& numbers) {
-  // "3,4" may be a place on a grid.
-  const bool may_be_a_pair = numbers.size() == 1 && text.size() - text.find(',') <= 3;
-  return !may_be_a_pair && std::ranges::any_of(numbers, [](double number) {
-    return std::isfinite(number) && number != std::floor(number);
-  });
+bool has_fraction(const std::vector<double>& numbers) {
+  return std::ranges::any_of(
+      numbers, [](double number) { return std::isfinite(number) && number != std::floor(number); });
 }
 
 }  // namespace
-
-void SeriesWriter::see_notation(std::string_view text) {
-  const auto keep = [&](std::string& first) {
-    if (first.empty()) first = text.substr(0, 40);
-  };
-  const std::size_t comma = text.find(',');
-  if (text.starts_with('(') && comma == std::string_view::npos) keep(bracketed_);
-  if (text.starts_with('(') || text.starts_with('[')) return;
-  if (text.find('.') != std::string_view::npos) keep(with_point_);
-  if (comma == std::string_view::npos) return;
-  keep(with_comma_);
-  const std::size_t first = text.find_first_not_of("+-");
-  const bool may_group =
-      text.size() - comma == 4 && comma > first && comma - first <= 3 && text[first] != '0';
-  has_decimal_comma_ = has_decimal_comma_ || !may_group;
-}
-
-void SeriesWriter::check_notation(const Location& file) const {
-  file.check(bracketed_.empty(), "the {} '{}' may be negative. Write it without brackets.", what_,
-             bracketed_);
-  file.check(with_comma_.empty() || (has_decimal_comma_ && with_point_.empty()),
-             "the {} '{}'{} may have its thousands marked. Save the numbers without such marks.",
-             what_, with_comma_, has_decimal_comma_ ? " or '" + with_point_ + "'" : "");
-}
 
 void SeriesWriter::add(std::string_view text, const Location& row) {
   if (series_.is_real()) return add_numbers(text, row);
@@ -72,26 +45,28 @@ void SeriesWriter::add(std::string_view text, const Location& row) {
   auto& [known, code] = recent_[((key[1] * kOdd) ^ key[2] ^ key[0]) * kOdd >> (64 - kRecentBits)];
   if (text.size() <= 16 && key[0] == known[0] && key[1] == known[1] && key[2] == known[2])
     return series_.codes.add(code);
-  const u32 index = texts_.intern(text);
-  const bool is_new = index == code_of_text_.size();
-  if (is_new) learn(text, row);
+  const u32 count = symbols_.size();
   known = key;
-  series_.codes.add(code = code_of_text_[index]);
-  if (is_new && symbols_.size() > kMostNumbersAsSymbols && looks_real()) become_real(row);
+  series_.codes.add(code = symbols_.intern(text) + 1);
+  if (code <= count) return;
+  learn(text, row);
+  if (count >= kMostNumbersAsSymbols && looks_real()) become_real(row);
 }
 
 void SeriesWriter::learn(std::string_view text, const Location& row) {
   if (boost::locale::conv::utf_to_utf<char>(text.begin(), text.end()) != text)
-    row.fail("the {} '{}' is not in UTF-8. Save the file as UTF-8.", what_,
+    row.fail("the {} '{}' is not in UTF-8. Give the file's own, as in `encoding=cp1252`.", what_,
              printable(text.substr(0, 40)));
-  code_of_text_.push_back(symbols_.intern(canonical(text)) + 1);
-  if (!are_numbers_) return;
-  are_numbers_ = read_numbers(text, scratch_) && (width_ == 0 || width_ == scratch_.size());
+  row.check(!text.starts_with('[') || text.find(" ... ") == std::string_view::npos,
+            "this {} was printed in part, with '...' for the rest. Save it as a list.", what_);
+  if (!are_numbers_ && !are_figures_) return;
+  const bool is_read = read_numbers(text, scratch_);
+  are_figures_ =
+      (notation_.see(trimmed(text)) || (is_read && scratch_.size() == 1)) && are_figures_;
+  are_numbers_ = are_numbers_ && is_read && (width_ == 0 || width_ == scratch_.size());
   width_ = scratch_.size();
-  if (is_a_number_ && (!are_numbers_ || width_ != 1))
-    row.fail("the {} {}", what_, not_a_number(text));
-  if (are_numbers_ && width_ == 1) see_notation(text);
-  has_fractions_ = has_fractions_ || has_fraction(text, scratch_);
+  if (is_a_number_ && !are_figures_) row.fail("the {} {}", what_, not_a_number(text));
+  has_fractions_ = has_fractions_ || has_fraction(scratch_);
 }
 
 // Whole numbers have no say, since real data are often mostly 0. A value that is held for several
@@ -100,7 +75,7 @@ bool SeriesWriter::fractions_seldom_recur() const {
   std::vector<bool> is_fraction(symbols_.size() + 1);
   std::vector<double> numbers;
   for (u32 i = 0; i < symbols_.size(); ++i)
-    is_fraction[i + 1] = read_numbers(symbols_[i], numbers) && has_fraction(symbols_[i], numbers);
+    is_fraction[i + 1] = read_numbers(symbols_[i], numbers) && has_fraction(numbers);
   const auto fractions = static_cast<u32>(std::count(is_fraction.begin(), is_fraction.end(), true));
   if (fractions <= kFewNumbers) return false;
   std::vector<u64> runs(is_fraction.size());
@@ -119,9 +94,7 @@ void SeriesWriter::become_real(const Location& where) {
   series_.numbers.resize(width_);
   for (u64 row = 0; row < codes.size(); ++row)
     add_numbers(codes[row] == 0 ? std::string_view() : symbols_[codes.index_at(row) - 1], where);
-  texts_ = {};
   symbols_ = {};
-  code_of_text_ = {};
 }
 
 void SeriesWriter::add_numbers(std::string_view text, const Location& row) {
@@ -131,23 +104,53 @@ void SeriesWriter::add_numbers(std::string_view text, const Location& row) {
     row.fail("the {} '{}' is not {} number(s), as those above it are. Mend it.", what_,
              printable(text.substr(0, 40)), width_);
   }
-  if (width_ == 1) see_notation(text);
+  if (width_ == 1 && !text.empty()) notation_.see(trimmed(text));
   series_.codes.add(text.empty() ? 0 : 1);
   for (std::size_t i = 0; i < width_; ++i) series_.numbers[i].add(scratch_[i]);
 }
 
 u64 SeriesWriter::bytes() const {
-  // Each symbol becomes a string at the end.
-  return series_.bytes() + texts_.bytes() + 2 * symbols_.bytes() +
-         symbols_.size() * sizeof(std::string);
+  return series_.bytes() + 2 * symbols_.bytes() + symbols_.size() * kWorkBytesPerSymbol;
+}
+
+void SeriesWriter::rename(const std::function<std::string(u32 symbol)>& renamed) {
+  Dictionary kept;
+  std::vector<u32> new_codes(symbols_.size() + 1);
+  const PackedColumn codes = std::exchange(series_.codes, {});
+  for (u64 row = 0; row < codes.size(); ++row) {
+    const u32 old = codes.index_at(row);
+    if (old != 0 && new_codes[old] == 0) new_codes[old] = kept.intern(renamed(old - 1)) + 1;
+    series_.codes.add(new_codes[old]);
+  }
+  symbols_ = std::move(kept);
+  recent_ = {};
+}
+
+void SeriesWriter::prune() {
+  if (!series_.is_real()) rename([&](u32 symbol) { return std::string(symbols_[symbol]); });
 }
 
 LogSeries SeriesWriter::finish(const Location& file) && {
-  const u64 count = symbols_.size();
+  if (are_figures_) notation_.check(file, what_);
+  const u32 count = symbols_.size();
   if (count > kFewNumbers && looks_real() &&
-      (2 * count > series_.codes.size() || fractions_seldom_recur()))
+      (u64{2} * count > series_.codes.size() || fractions_seldom_recur()))
     become_real(file);
-  if (is_a_number_ || series_.is_real()) check_notation(file);
+  symbols_.close();
+  bool is_respelt = false;
+  Dictionary with_commas;
+  for (u32 i = 0; i < symbols_.size(); ++i) {
+    const std::string name = canonical(symbols_[i]);
+    is_respelt = is_respelt || name != symbols_[i];
+    if (is_a_number_ || symbols_[i].find(',') == std::string_view::npos || !to_number(name))
+      continue;
+    const u32 known = with_commas.size();
+    file.check(with_commas.intern(name) == known,
+               "the {} '{}' may be one number or two. Write a decimal point, or put a pair in "
+               "brackets.",
+               what_, symbols_[i]);
+  }
+  if (is_respelt) rename([&](u32 symbol) { return canonical(symbols_[symbol]); });
   series_.names = Symbols(symbols_.names());
   return std::move(series_);
 }

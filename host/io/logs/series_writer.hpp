@@ -1,11 +1,12 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "host/core/location.hpp"
+#include "host/io/logs/notation.hpp"
 #include "host/systems/logs/log_data.hpp"
 
 namespace tracegap::logs {
@@ -19,7 +20,12 @@ class SeriesWriter {
 
   void add(std::string_view text, const Location& row);
   void select(const PackedColumn& rows) { series_.select(rows); }
+  /// Frees the symbols that no row has any more.
+  void prune();
   [[nodiscard]] bool is_blank(u64 row) const { return series_.is_blank(row); }
+  [[nodiscard]] bool are_alike(u64 row, u64 other) const {
+    return !series_.is_real() && series_.codes[row] == series_.codes[other];
+  }
   [[nodiscard]] u64 bytes() const;
   LogSeries finish(const Location& file) &&;
 
@@ -29,16 +35,13 @@ class SeriesWriter {
   [[nodiscard]] bool looks_real() const { return are_numbers_ && (has_fractions_ || is_a_number_); }
   [[nodiscard]] bool fractions_seldom_recur() const;
   void become_real(const Location& where);
-  /// These watch for spellings that would be read as other numbers than were meant.
-  void see_notation(std::string_view text);
-  void check_notation(const Location& file) const;
+  /// Gives each row the symbol that has the name `renamed` gives for its own.
+  void rename(const std::function<std::string(u32 symbol)>& renamed);
 
   std::string_view what_;
   bool is_a_number_;
   LogSeries series_;
-  /// The texts as they are written, the code of each, and the symbols that they stand for.
-  Dictionary texts_;
-  std::vector<u32> code_of_text_;
+  /// As they are written, until the end.
   Dictionary symbols_;
   /// The codes of recent short texts. Looking each cell up would add a quarter to the time of
   /// reading.
@@ -49,12 +52,9 @@ class SeriesWriter {
   bool are_numbers_ = true;
   bool has_fractions_ = false;
   std::vector<double> scratch_;
-  /// The first number that was spelt in each way.
-  std::string bracketed_;
-  std::string with_point_;
-  std::string with_comma_;
-  /// Whether a comma stood where none that groups thousands would.
-  bool has_decimal_comma_ = false;
+  Notation notation_;
+  /// Whether every symbol is a lone number, perhaps with its thousands marked.
+  bool are_figures_ = true;
 };
 
 }  // namespace tracegap::logs

@@ -20,6 +20,8 @@ struct TableHeader {
   /// The columns at its end that have no name.
   std::size_t unnamed = 0;
   Roles roles;
+  /// Whether it has spaces round its separators. If so, the rows' are no part of their cells.
+  bool is_padded = false;
 
   /// A title may have one of the names by chance. With none, the widest line is the best guess.
   [[nodiscard]] auto merit() const {
@@ -38,6 +40,8 @@ TableHeader find_header(std::string_view text, const ColumnNames& names) {
     for (const char separator : {',', '\t', ';', '|'}) {
       TableHeader header{formats::cells_of(row, separator), separator, line, text, 0, {}};
       header.unnamed = row.size() - (row.find_last_not_of(separator) + 1);
+      header.is_padded = std::ranges::any_of(split(row, {&separator, 1}),
+                                             [](auto cell) { return cell != trimmed(cell); });
       for (std::string& cell : header.cells) cell = std::string(trimmed(cell));
       header.roles = names.find_in(header.cells);
       if (header.merit() > best.merit()) best = std::move(header);
@@ -55,6 +59,7 @@ bool has_log_header(std::string_view text, const ColumnNames& names) {
 void read_table(std::string_view first, const NextPiece& next, RowReader& rows) {
   const TableHeader header = find_header(first, rows.names());
   rows.set_header(header.cells, header.line);
+  rows.note_that_cells_are_typed();
   const std::size_t width = header.cells.size();
   const auto swallowed_rows = [&](formats::Cells cells) {
     for (u32 column = 0; column < std::min(cells.size(), width); ++column) {
@@ -71,7 +76,8 @@ void read_table(std::string_view first, const NextPiece& next, RowReader& rows) 
   bool has_unnamed_cells = false;
   const auto take = [&](formats::Cells cells, u64 line) {
     const bool is_comment = cells.size() == 1 && cells[0].starts_with('#');
-    if (is_comment || std::ranges::equal(cells, header.cells)) return;
+    const bool is_blank = std::ranges::all_of(cells, &std::string_view::empty, trimmed);
+    if (is_comment || is_blank || std::ranges::equal(cells, header.cells)) return;
     if (ready.has_line_in_quotes && swallowed_rows(cells))
       rows.at(line).fail("a quote in this row is never closed. Close it.");
     if (cells.size() > width && !std::exchange(has_unnamed_cells, true))
@@ -84,6 +90,7 @@ void read_table(std::string_view first, const NextPiece& next, RowReader& rows) 
   };
 
   formats::CsvSplitter splitter(rows.at(0).file, header.separator);
+  if (!header.is_padded) splitter.keep_spaces();
   // Returns whether there was any.
   const auto split = [&](std::string_view piece) {
     piece.empty() ? splitter.finish() : splitter.feed(piece);

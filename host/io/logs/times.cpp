@@ -7,6 +7,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <sstream>
 
 #include "host/systems/logs/log_data.hpp"
@@ -100,12 +101,18 @@ std::string_view TimeReader::learn_date(std::string_view text) {
   return day_first_ || month_first_ ? "" : "is no date, if it is read as those above it are";
 }
 
-double TimeReader::read(std::string_view text, const Location& row) {
+Time TimeReader::read(std::string_view text, const Location& row) {
   const std::size_t colon = text.find(':');
   const bool has_clock = colon != std::string_view::npos;
   if (!has_clock && read_numbers(text, numbers_) && numbers_.size() == 1 &&
-      std::isfinite(numbers_[0]))
-    return numbers_[0];
+      std::isfinite(numbers_[0])) {
+    notation_.see(text);
+    // Reading all the digits is slow, and a double holds so many.
+    Time exact = numbers_[0];
+    if (text.size() > std::numeric_limits<double>::digits10 && text.find(',') == std::string::npos)
+      std::from_chars(text.begin(), text.end(), exact);
+    return exact;
+  }
   const auto fail = [&](std::string_view fault) {
     row.fail("the time '{}' {}. Write a number, or a date as 2024-01-31 13:45:00.",
              printable(text.substr(0, 40)), fault);
@@ -125,14 +132,14 @@ double TimeReader::read(std::string_view text, const Location& row) {
     fail(fault);
   if (is_ambiguous_ == true && (clock < 0 || clock >= kSecondsInADay))
     fail("has a zone, and an unclear date");
-  return midnights_[day] + clock;
+  return Time{midnights_[day]} + clock;
 }
 
-bool TimeReader::may_pass_midnight(double earlier, double later) const {
+bool TimeReader::may_pass_midnight(Time earlier, Time later) const {
   return has_times_of_day_ && later < kSecondsInADay && later - earlier > kSecondsInADay / 2;
 }
 
-double TimeReader::with_month_first(double time) {
+Time TimeReader::with_month_first(Time time) {
   const date::sys_days day{date::days(static_cast<int>(std::floor(time / kSecondsInADay)))};
   const date::year_month_day read{day};
   const auto swapped =

@@ -4,6 +4,7 @@
 #include <exception>
 #include <memory>
 #include <new>
+#include <set>
 #include <utility>
 
 #include "host/core/limits.hpp"
@@ -15,7 +16,8 @@ namespace {
 /// A trace is an episode. Its attributes are columns named "case:KEY", as in pm4py's tables.
 class XesReader {
  public:
-  explicit XesReader(RowReader& rows) : rows_(rows) {
+  XesReader(RowReader& rows, bool is_decoded)
+      : rows_(rows), parser_(XML_ParserCreate(is_decoded ? "UTF-8" : nullptr), XML_ParserFree) {
     if (!parser_) throw std::bad_alloc();
     XML_SetUserData(parser_.get(), this);
     XML_SetElementHandler(
@@ -68,7 +70,10 @@ class XesReader {
       here().fail("this XML is not an XES log: its root is not <log>.");
     if (depth_ == 2 && is("event"))
       here().fail("this event is in no trace. Export the log with its events grouped by case.");
+    if (depth_ == 2 && is("classifier")) classify(attributes);
     if (depth_ == 2) in_trace_ = is("trace");
+    if (depth_ == 3 && !in_trace_ && traces_ == 0)
+      declared_keys_.emplace(find(attributes, "key").value_or(""));
     if (depth_ == 3) in_event_ = in_trace_ && is("event");
     if (depth_ == 3 && in_event_) {
       events_.push_back({here().line, {}});
@@ -79,13 +84,35 @@ class XesReader {
     }
   }
 
-  void keep(std::string key, const char** attributes, std::vector<Attribute>& kept) {
-    const char* value = nullptr;
+  static std::optional<std::string_view> find(const char** attributes, std::string_view name) {
     for (; *attributes != nullptr; attributes += 2) {
-      if (same_but_for_case(attributes[0], "key")) key += attributes[1];
-      if (same_but_for_case(attributes[0], "value")) value = attributes[1];
+      if (same_but_for_case(attributes[0], name)) return attributes[1];
     }
-    if (value != nullptr) kept.emplace_back(rows_.column_of(key, here().line), value);
+    return std::nullopt;
+  }
+
+  /// The first classifier of events gives the activity, unless it only says who did it.
+  void classify(const char** attributes) {
+    std::string_view keys = trimmed(find(attributes, "keys").value_or(""));
+    if (is_classified_ || find(attributes, "scope") == "trace") return;
+    std::vector<u32> columns;
+    // A key with a space is in quotes, or else is known from the global attributes.
+    for (const bool is_one = declared_keys_.contains(keys); !keys.empty(); keys = trimmed(keys)) {
+      const bool is_quoted = keys.starts_with('\'');
+      keys.remove_prefix(is_quoted ? 1 : 0);
+      const std::string_view key =
+          is_one ? keys : keys.substr(0, keys.find(is_quoted ? '\'' : ' '));
+      keys.remove_prefix(std::min(key.size() + 1, keys.size()));
+      is_classified_ = is_classified_ || !(key.starts_with("org:") || key == "Resource");
+      columns.push_back(rows_.column_of(std::string(key), here().line));
+    }
+    if (is_classified_) rows_.set_classifier(std::move(columns));
+  }
+
+  void keep(std::string prefix, const char** attributes, std::vector<Attribute>& kept) {
+    if (const auto value = find(attributes, "value"))
+      kept.emplace_back(
+          rows_.column_of(prefix += find(attributes, "key").value_or(""), here().line), *value);
   }
 
   void close() {
@@ -94,19 +121,14 @@ class XesReader {
 
   void end_trace() {
     std::vector<std::string_view> shared(rows_.header().size());
-    for (const auto& [column, value] : of_trace_) shared[column] = trimmed(value);
+    for (const auto& [column, value] : of_trace_) shared[column] = value;
     const std::optional<u32> id = rows_.column_for(kEpisode);
     rows_.begin(id && !shared[*id].empty() ? std::string(shared[*id]) : std::to_string(traces_));
     ++traces_;
-    // A trace lists its events in their order.
-    const std::optional<u32> time = rows_.column_for(kTime);
-    const bool is_sorted = time && rows_.names().was_given(kTime);
     std::vector<std::string_view> cells;
     for (const Event& event : events_) {
       cells = shared;
-      for (const auto& [column, value] : event.attributes) {
-        if (is_sorted || column != time) cells[column] = trimmed(value);
-      }
+      for (const auto& [column, value] : event.attributes) cells[column] = value;
       rows_.take_step(cells, event.line);
     }
     of_trace_.clear();
@@ -114,11 +136,13 @@ class XesReader {
   }
 
   RowReader& rows_;
-  std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser_{XML_ParserCreate(nullptr),
-                                                                  XML_ParserFree};
+  std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser_;
   std::size_t depth_ = 0;
   bool in_trace_ = false;
   bool in_event_ = false;
+  bool is_classified_ = false;
+  /// Those of the global attributes, among others.
+  std::set<std::string, std::less<>> declared_keys_;
   u64 traces_ = 0;
   std::vector<Attribute> of_trace_;
   std::vector<Event> events_;
@@ -127,8 +151,8 @@ class XesReader {
 
 }  // namespace
 
-void read_xes(std::string_view first, const NextPiece& next, RowReader& rows) {
-  XesReader reader(rows);
+void read_xes(std::string_view first, const NextPiece& next, RowReader& rows, bool is_decoded) {
+  XesReader reader(rows, is_decoded);
   for (std::string_view piece = first; !piece.empty(); piece = next()) reader.feed(piece);
   reader.feed("");
 }

@@ -58,6 +58,11 @@ class CsvSplitter {
   CsvSplitter& operator=(const CsvSplitter&) = delete;
   ~CsvSplitter();
 
+  /// By default, spaces round a cell are dropped unless they are in quotes.
+  void keep_spaces() {
+    csv_set_space_func(&parser_, [](unsigned char) { return 0; });
+  }
+
   /// These throw `InputError`. The rows must be handed over between pieces of a large text.
   void feed(std::string_view text);
   void finish();

@@ -83,6 +83,8 @@ class CriticRun {
     settings_.matching = {
         .observe_rewards = encoding_.compares_rewards && settings_.matching.observe_rewards,
         .reward_digits = settings_.matching.reward_digits};
+    settings_.atol = std::max(settings_.atol, encoding_.least_tolerance.absolute);
+    settings_.rtol = std::max(settings_.rtol, encoding_.least_tolerance.relative);
     describe_both();
   }
 
@@ -227,10 +229,9 @@ class CriticRun {
         if (observation_width_ == 0)
           step.show(encoding_.observations.name(static_cast<u32>(shown[0])));
         if (step.step > 0) step.reward = log.reward(row);
-        if (++row == end && encoding_.compares_endings && log.terminated[index])
-          step.ending = Ending::kTerminated;
+        if (++row == end && encoding_.ends(log, index)) step.ending = Ending::kTerminated;
       }
-      recorder.record(step, episode);
+      recorder.record(encoding_.as_logged(step), episode);
     }
     return step.step > (encoding_.reset_step ? 0 : 1) ? std::move(episode) : live::Episode();
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "host/core/checks.hpp"
 #include "host/core/text.hpp"
@@ -47,7 +48,14 @@ TokenEncoding::TokenEncoding(const std::array<const AnySystem*, 2>& systems,
   }
   match_actions(logs);
   if (!is_continuous) match_observations(logs);
+  match_endings(logs);
   choose_what_is_compared(logs);
+  if (is_continuous) {
+    action_precisions_ = match_digits(logs, &LogData::actions);
+    observation_precisions_ = match_digits(logs, &LogData::observations);
+  }
+  if (const auto of_rewards = match_digits(logs, &LogData::rewards); !of_rewards.empty())
+    reward_precision_ = of_rewards[0];
 }
 
 void TokenEncoding::match_actions(const std::vector<const Log*>& logs) {
@@ -74,6 +82,14 @@ void TokenEncoding::match_actions(const std::vector<const Log*>& logs) {
 }
 
 void TokenEncoding::match_observations(const std::vector<const Log*>& logs) {
+  using enum LogData::Lifecycle;
+  const auto has = [&](LogData::Lifecycle kind) {
+    return std::ranges::any_of(logs, [&](const Log* log) { return log->data().lifecycle == kind; });
+  };
+  require(!has(kVaried) || !has(kUnread),
+          "only one log tells an activity's start from its completion. Give `columns=lifecycle=` "
+          "to leave that out, or `columns=lifecycle=NAME` to read it in both.");
+  is_any_typed_ = std::ranges::any_of(logs, [](const Log* log) { return log->data().is_typed; });
   std::vector<live::Observation> shown;
   std::vector<std::string> names;
   if (model_ != nullptr) {
@@ -99,6 +115,93 @@ void TokenEncoding::match_observations(const std::vector<const Log*>& logs) {
   }
 }
 
+void TokenEncoding::match_endings(const std::vector<const Log*>& logs) {
+  const bool is_model = model_ != nullptr;
+  compares_endings =
+      std::ranges::all_of(logs, &Log::has_endings) && (!is_model || model_has_endings_);
+  if (!compares_endings && std::ranges::any_of(logs, &Log::has_endings) && !is_model) {
+    notes.emplace_back(
+        "Only one log says which episodes ended, so endings are not compared. If every episode "
+        "ran to its end, give `complete`.");
+  }
+  const bool both_drop_last_steps = !other_ && std::ranges::none_of(logs, [](const Log* log) {
+    return log->shows_last_observations() || log->has_endings();
+  });
+  for (const Log* log : logs) {
+    const LogData& data = log->data();
+    merges_endings_ = merges_endings_ || data.merges_endings;
+    if (data.merges_endings && is_model) time_limit_ = data.lengths().second;
+    if (data.shows_last_observations) continue;
+    hides_last_observation = compares_endings;
+    // Otherwise the steps that it shows would be only those that did not end an episode.
+    const auto [shortest, longest] = data.lengths();
+    const bool may_have_ended =
+        data.has_endings ? std::ranges::count(data.terminated, true) > 0 : shortest < longest;
+    require(compares_endings || both_drop_last_steps || !may_have_ended,
+            log->name() +
+                " lacks each episode's last observation, so both sides must say which episodes "
+                "terminated. Give `complete` if all did, or `columns=truncated=NAME` for a flag "
+                "that marks only a time limit. Or log the next observation too.");
+  }
+  for (Token& token : model_tokens) token |= (token & kTerminated) != 0 ? ending_part() : 0;
+}
+
+// Both sides are rounded to the fewer digits. That gives them one law if either had all its own.
+std::vector<Precision> TokenEncoding::match_digits(const std::vector<const Log*>& logs,
+                                                   logs::LogSeries LogData::* series) {
+  std::vector<Precision> shared = precisions_of(logs[0]->data().*series);
+  std::vector<Precision> others =
+      logs.size() > 1 ? precisions_of(logs[1]->data().*series) : std::vector<Precision>();
+  shared.resize(std::max(shared.size(), others.size()));
+  others.resize(shared.size());
+  const bool is_replayed = other_ && series == &LogData::actions;
+  for (std::size_t i = 0; i < shared.size(); ++i) {
+    const bool is_rounded_twice =
+        shared[i] != others[i] && shared[i] != Precision() && others[i] != Precision();
+    auto& [decimals, significant] = shared[i];
+    decimals = std::min(decimals, others[i].decimals);
+    significant = std::min(significant, others[i].significant);
+    if (!is_rounded_twice && !is_replayed) continue;
+    auto& [atol, rtol] = least_tolerance;
+    if (decimals < Precision::kAll) atol = std::max(atol, std::pow(10, -decimals));
+    if (significant < Precision::kAll) rtol = std::max(rtol, std::pow(10, 1 - significant));
+  }
+  if (std::ranges::count(shared, Precision()) == std::ssize(shared)) shared.clear();
+  return shared;
+}
+
+live::TimeStep TokenEncoding::as_logged(live::TimeStep step) {
+  step.mask = {};
+  step.ending = ends(step.ending) ? Ending::kTerminated : Ending::kNone;
+  step.reward = reward_precision_.rounded(step.reward);
+  const auto round = [](std::span<double> numbers, const std::vector<Precision>& precisions) {
+    for (std::size_t i = 0; i < std::min(numbers.size(), precisions.size()); ++i)
+      numbers[i] = precisions[i].rounded(numbers[i]);
+  };
+  round(step.action, action_precisions_);
+  const bool is_hidden = hides_last_observation && step.ending != Ending::kNone;
+  if (is_hidden) step.show("(end)");
+  if (!is_hidden && observation_precisions_.empty()) return step;
+  auto& [now, before] = rounded_numbers_;
+  before.assign(step.earlier_numbers.begin(), step.earlier_numbers.end());
+  now.assign(step.numbers.begin(), step.numbers.end());
+  if (is_hidden) (now = before).resize(step.numbers.size());
+  for (std::vector<double>& numbers : rounded_numbers_) round(numbers, observation_precisions_);
+  step.numbers = now;
+  step.earlier_numbers = before;
+  return step;
+}
+
+std::string TokenEncoding::doubt_of(const std::optional<Witness>& witness) const {
+  if (witness && time_limit_ > 1 && time_limit_ == witness->trace.size() - (reset_step ? 1 : 0)) {
+    return fmt::format(
+        "The sides differ at step {}, where the log's flag may mark a time limit, which a model "
+        "lacks. If it does, give `horizon={}`, and otherwise `columns=terminated=done`.",
+        *time_limit_, *time_limit_ - 1);
+  }
+  return is_any_typed_ && matching_.observations.empty() ? observations.doubt_of_spelling() : "";
+}
+
 void TokenEncoding::choose_what_is_compared(const std::vector<const Log*>& logs) {
   const bool is_model = model_ != nullptr;
   const bool other_shows_reset = other_ && other_->observed_at_reset;
@@ -113,14 +216,6 @@ void TokenEncoding::choose_what_is_compared(const std::vector<const Log*>& logs)
     notes.emplace_back(
         "Only one side shows an observation at reset, so that is left out. The logged actions "
         "must not depend on it.");
-  }
-
-  compares_endings =
-      std::ranges::all_of(logs, &Log::has_endings) && (!is_model || model_has_endings_);
-  if (!compares_endings && std::ranges::any_of(logs, &Log::has_endings) && !is_model) {
-    notes.emplace_back(
-        "Only one log says which episodes ended, so endings are not compared. If every episode "
-        "ran to its end, give `complete`.");
   }
 
   if (matching_.ignore_rewards) return;
@@ -153,9 +248,11 @@ Token TokenEncoding::reward_part(double reward) const {
 }
 
 std::string TokenEncoding::name(Token token, u32 level) const {
-  if (token == kEnd) return "(end)";
-  live::Observation observation{observations.name(static_cast<u32>(token & (kTerminated - 1)))};
-  if ((token & kTerminated) != 0) observation.ending = Ending::kTerminated;
+  if (token == kEnd && !hides_last_observation) return "(end)";
+  const bool is_end = (token & kEnd) == kEnd;
+  live::Observation observation{
+      is_end ? "(end)" : observations.name(static_cast<u32>(token & (kTerminated - 1)))};
+  if (!is_end && (token & kTerminated) != 0) observation.ending = Ending::kTerminated;
   if (reads_rewards && !is_reset(level)) {
     if (const auto band = reward_levels ? reward_levels->band_of(reward_in(token)) : std::nullopt)
       return fmt::format("{} (reward {:.4g} to {:.4g})", live::to_text(observation, 1), band->low,

@@ -8,8 +8,11 @@
 #include <vector>
 
 #include "host/methods/recorded/episode_store.hpp"
+#include "host/methods/recorded/precision.hpp"
 #include "host/methods/recorded/reward_levels.hpp"
+#include "host/systems/live/field_reader.hpp"
 #include "host/systems/live/observation.hpp"
+#include "host/systems/live/roll_out.hpp"
 #include "host/systems/model/symbol_table.hpp"
 
 namespace tracegap::recorded {
@@ -31,18 +34,29 @@ class TokenEncoding {
                 const std::array<std::optional<EpisodeStore>, 2>& stores, const Matching& matching);
 
   static constexpr Token kTerminated = Token{1} << 31;
-  /// An ending that is a step of its own, as it is where an episode has no other.
+  /// An ending that shows nothing: a step of its own, or one whose observation a log lacks.
   static constexpr Token kEnd = kTerminated | (kTerminated - 1);
 
   /// The parts that are not compared are 0. A reset has no reward.
   [[nodiscard]] Token reward_part(double reward) const;
-  /// To the digits that were asked for.
+  /// To the digits that were asked for, and that a log has.
   [[nodiscard]] double rounded(double reward) const {
-    return live::coarsened_reward(reward, matching_.reward_digits);
+    return live::coarsened_reward(reward_precision_.rounded(reward), matching_.reward_digits);
   }
-  [[nodiscard]] Token ending_part(bool terminated) const {
-    return compares_endings && terminated ? kTerminated : 0;
+  /// Whether it ends in a way that is compared.
+  [[nodiscard]] bool ends(Ending ending) const {
+    return compares_endings &&
+           (merges_endings_ ? ending != Ending::kNone : ending == Ending::kTerminated);
   }
+  [[nodiscard]] bool ends(const LogData& log, u32 episode) const {
+    return compares_endings && (merges_endings_ ? log.ended : log.terminated)[episode];
+  }
+  /// What is added to the symbol of a step that `ends`.
+  [[nodiscard]] Token ending_part() const { return hides_last_observation ? kEnd : kTerminated; }
+  /// Without what either side's log could not have shown. The views last until the next call.
+  live::TimeStep as_logged(live::TimeStep step);
+  /// Why a difference may come of how a log was written. Empty if it cannot.
+  [[nodiscard]] std::string doubt_of(const std::optional<Witness>& witness) const;
   static double reward_in(Token token) {
     return std::bit_cast<float>(static_cast<u32>(token >> 32));
   }
@@ -68,6 +82,7 @@ class TokenEncoding {
   bool has_actions = true;
   bool reset_step = false;
   bool compares_endings = true;
+  bool hides_last_observation = false;
   /// Where all episodes are whole sequences, so that "it ends here" is one of the things that can
   /// come next. Beside episodes that only stop, that would count the ends and not their rivals.
   bool ends_by_a_step = false;
@@ -80,11 +95,16 @@ class TokenEncoding {
   std::optional<RewardLevels> reward_levels;
   /// Whether a side has real numbers, for observations or for actions.
   bool is_continuous = false;
+  /// For the rounding that cannot be done alike on both sides.
+  live::Tolerance least_tolerance;
   std::vector<std::string> notes;
 
  private:
   void match_actions(const std::vector<const Log*>& logs);
   void match_observations(const std::vector<const Log*>& logs);
+  void match_endings(const std::vector<const Log*>& logs);
+  std::vector<Precision> match_digits(const std::vector<const Log*>& logs,
+                                      logs::LogSeries LogData::* series);
   void choose_what_is_compared(const std::vector<const Log*>& logs);
 
   const Matching& matching_;
@@ -93,6 +113,15 @@ class TokenEncoding {
   const Model* model_ = nullptr;
   bool are_two_logs_ = true;
   bool model_has_endings_ = false;
+  /// Whether a truncation counts as an ending, since a log does not tell the two apart.
+  bool merges_endings_ = false;
+  /// The steps of a log's longest episode, if that may be a time limit which a model lacks.
+  std::optional<u32> time_limit_;
+  bool is_any_typed_ = false;
+  std::vector<Precision> action_precisions_;
+  std::vector<Precision> observation_precisions_;
+  Precision reward_precision_;
+  std::array<std::vector<double>, 2> rounded_numbers_;
 };
 
 }  // namespace tracegap::recorded

@@ -18,7 +18,7 @@ void Episodes::catch_up() {
     const LogData& log = *parts_[part].log;
     const u32 first = log.starts[index] + (encoding_->skips_reset(store_->front()) ? 1 : 0);
     const u32 length = log.starts[index + 1] - first;
-    const bool terminated = encoding_->compares_endings && log.terminated[index];
+    const bool terminated = encoding_->ends(log, index);
     const bool has_end_step =
         encoding_->ends_by_a_step || (length == 0 && terminated && !encoding_->has_actions);
     spans_.push_back(

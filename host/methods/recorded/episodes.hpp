@@ -48,7 +48,7 @@ class Episodes {
     if (span.has_end_step && level + 1 == span.length) return {0, TokenEncoding::kEnd};
     const Part& part = parts_[span.part];
     Move move{0, part.observations[part.log->observations.symbol(row)]};
-    if (span.terminated && level + 1 == span.length) move.seen |= TokenEncoding::kTerminated;
+    if (span.terminated && level + 1 == span.length) move.seen |= encoding_->ending_part();
     if (encoding_->is_reset(level)) return move;
     if (encoding_->has_actions) move.action = part.actions[part.log->actions.symbol(row)];
     if (encoding_->reads_rewards) move.seen |= encoding_->reward_part(part.log->reward(row));

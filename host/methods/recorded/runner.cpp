@@ -62,8 +62,9 @@ void Runner::follow(const Episodes& log, u32 count, u32 levels, Episodes& played
     auto level = static_cast<u32>(moves.size());
     const auto order = [&](u32 episode) { return order_at(log, episode, level); };
     if (step.is_shown) {
-      const Move move{static_cast<u32>(step.action[0]),
-                      symbol_of(step) | encoding_.ending_part(step.ending == Ending::kTerminated)};
+      const Move move{
+          static_cast<u32>(step.action[0]),
+          symbol_of(step) | (encoding_.ends(step.ending) ? encoding_.ending_part() : 0)};
       moves.push_back(move);
       rewards.push_back(step.reward);
       matches =
@@ -85,14 +86,9 @@ void Runner::replay(std::span<live::EpisodePair> pairs, u32 side, live::Recorder
   const auto see = [&](live::TimeStep& step) {
     const live::Episode& logged = pairs[step.episode].sides[1 - side];
     if (logged.transitions() == 0) return false;
-    // A log has no masks, and does not tell being truncated from no longer being recorded.
-    live::TimeStep as_logged = step;
-    as_logged.mask = {};
-    if (encoding_.ending_part(step.ending == Ending::kTerminated) == 0)
-      as_logged.ending = Ending::kNone;
     if (step.is_shown && recorder.raw_size() == 0)
-      as_logged.show(encoding_.observations.name(symbol_of(step)));
-    recorder.record(as_logged, pairs[step.episode].sides[side]);
+      step.show(encoding_.observations.name(symbol_of(step)));
+    recorder.record(encoding_.as_logged(step), pairs[step.episode].sides[side]);
     if (step.step == logged.steps()) return false;
     std::copy_n(logged[step.step + 1].after + live::RowLayout::kAction, step.action.size(),
                 step.action.begin());

@@ -1,43 +1,15 @@
 #include "tracegap/log.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "host/systems/logs/log_data.hpp"
 
 namespace tracegap {
 namespace logs {
-namespace {
-
-bool read_number(std::string_view word, std::vector<double>& numbers) {
-  if (word.starts_with('+')) word.remove_prefix(1);
-  double value = 0;
-  const auto [stop, error] = std::from_chars(word.begin(), word.end(), value);
-  numbers.push_back(value);
-  return error == std::errc() && stop == word.end();
-}
-
-}  // namespace
-
-bool read_numbers(std::string_view text, std::vector<double>& numbers) {
-  numbers.clear();
-  if (!text.starts_with('(') && !text.starts_with('[')) {
-    if (text.find(',') == std::string_view::npos) return read_number(text, numbers);
-    std::string pointed(text);
-    std::ranges::replace(pointed, ',', '.');
-    return read_number(pointed, numbers);
-  }
-  const auto is_between = [](char c) {
-    return c == ',' || c == ' ' || c == '(' || c == ')' || c == '[' || c == ']' || c == '\n';
-  };
-  for (const auto* at = text.begin(); at != text.end();) {
-    const auto* end = std::find_if(at, text.end(), is_between);
-    if (end != at && !read_number({at, end}, numbers)) return false;
-    at = end == text.end() ? end : end + 1;
-  }
-  return !numbers.empty();
-}
 
 u64 LogSeries::bytes() const {
   u64 total = codes.bytes();
@@ -50,18 +22,30 @@ void LogSeries::select(const PackedColumn& rows) {
   for (PackedColumn& column : numbers) column.select(rows);
 }
 
+std::string LogSeries::text_at(u64 row) const {
+  constexpr std::size_t kShownNumbers = 4;
+  if (!is_real()) return names.name(symbol(row));
+  std::vector<double> shown(std::min(numbers.size(), kShownNumbers));
+  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = numbers[i][row];
+  return numbers.size() == 1 ? fmt::format("{:.4g}", shown[0])
+                             : fmt::format("({:.4g}{})", fmt::join(shown, ", "),
+                                           numbers.size() > kShownNumbers ? ", ..." : "");
+}
+
 Log part_of(const Log& log, std::span<const u32> episodes) {
   const LogData& whole = log.data();
   LogData part = whole;
   part.starts = {0};
   part.ids = {};
   part.terminated.clear();
+  part.ended.clear();
   PackedColumn rows;
   for (const u32 episode : episodes) {
     for (u32 row = whole.starts[episode]; row < whole.starts[episode + 1]; ++row) rows.add(row);
     part.starts.push_back(static_cast<u32>(rows.size()));
     part.ids.intern(whole.ids[episode]);
     part.terminated.push_back(whole.terminated[episode]);
+    part.ended.push_back(whole.ended[episode]);
   }
   for (LogSeries* series : {&part.actions, &part.observations, &part.rewards}) series->select(rows);
   return Log(std::make_shared<const LogData>(std::move(part)));
@@ -108,6 +92,37 @@ bool Log::has_rewards() const {
 
 bool Log::has_endings() const {
   return data_->has_endings;
+}
+
+bool Log::shows_last_observations() const {
+  return data_->shows_last_observations;
+}
+
+std::string Log::first_steps() const {
+  constexpr u32 kShownRows = 3;
+  const LogData& log = *data_;
+  const u32 end = log.starts[1];
+  std::vector<std::string> steps;
+  for (u32 row = 0; row < std::min(end, kShownRows); ++row) {
+    const bool is_reset = row == 0 && log.observed_at_reset;
+    const bool is_last = row + 1 == end && log.terminated[0];
+    std::string& text = steps.emplace_back(
+        is_last && !log.shows_last_observations ? "(end)" : log.observations.text_at(row));
+    if (!log.actions.is_absent())
+      text = (is_reset ? "see " : "do " + log.actions.text_at(row) + ", see ") + text;
+    if (has_rewards() && !is_reset) text += fmt::format(", get {:.4g}", log.reward(row));
+  }
+  if (end > kShownRows) steps.emplace_back("...");
+  return fmt::format("{}: {}", log.ids[0], fmt::join(steps, "; "));
+}
+
+std::pair<u32, u32> LogData::lengths() const {
+  std::pair range{~u32{0}, u32{0}};
+  for (u32 episode = 0; episode < episodes(); ++episode) {
+    const u32 steps = starts[episode + 1] - starts[episode] - (observed_at_reset ? 1 : 0);
+    range = {std::min(range.first, steps), std::max(range.second, steps)};
+  }
+  return range;
 }
 
 const std::vector<std::string>& Log::notes() const {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "host/systems/logs/dictionary.hpp"
 #include "host/systems/logs/packed_column.hpp"
+#include "host/systems/logs/spelling.hpp"
 #include "tracegap/log.hpp"
 
 namespace tracegap {
@@ -16,6 +18,7 @@ struct LogSeries {
   [[nodiscard]] bool is_absent() const { return !is_real() && names.size() == 0; }
   [[nodiscard]] u32 symbol(u64 row) const { return codes.index_at(row) - 1; }
   [[nodiscard]] bool is_blank(u64 row) const { return codes[row] == 0; }
+  [[nodiscard]] std::string text_at(u64 row) const;
   [[nodiscard]] u64 bytes() const;
   void select(const PackedColumn& rows);
 
@@ -24,9 +27,6 @@ struct LogSeries {
   PackedColumn codes;
   std::vector<PackedColumn> numbers;
 };
-
-/// Reads "1.5", "1,5" or a list such as "[1.5, 2]". False if the text is anything else.
-bool read_numbers(std::string_view text, std::vector<double>& numbers);
 
 /// A log of these episodes, in this order.
 Log part_of(const Log& log, std::span<const u32> episodes);
@@ -37,9 +37,13 @@ Log part_of(const Log& log, std::span<const u32> episodes);
 struct LogData {
   [[nodiscard]] u32 episodes() const { return static_cast<u32>(starts.size() - 1); }
   [[nodiscard]] double reward(u64 row) const;
+  /// The steps of its shortest episode, and of its longest.
+  [[nodiscard]] std::pair<u32, u32> lengths() const;
 
   std::string name;
   std::vector<std::string> notes;
+  /// Those that were read, as the option would name them.
+  std::vector<std::string> columns;
   logs::LogSeries actions;
   logs::LogSeries observations;
   logs::LogSeries rewards;
@@ -49,10 +53,19 @@ struct LogData {
   std::vector<u32> starts{0};
   logs::Dictionary ids;
   std::vector<bool> terminated;
+  /// Terminated, or truncated.
+  std::vector<bool> ended;
   bool has_endings = false;
+  /// Whether `terminated` came from a flag that is also set at a time limit.
+  bool merges_endings = false;
   /// Whether it was declared that every episode ran to its end.
   bool is_complete = false;
   bool observed_at_reset = false;
+  bool shows_last_observations = true;
+  /// Whether its cells were bare text, which a slip of the hand may have changed.
+  bool is_typed = false;
+  /// Whether an event's transition, such as "start", is part of its name, and whether any shows.
+  enum class Lifecycle { kUnread, kAllComplete, kVaried } lifecycle = Lifecycle::kUnread;
 };
 
 }  // namespace tracegap

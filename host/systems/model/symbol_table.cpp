@@ -21,6 +21,7 @@ const std::vector<u32>& SymbolTable::declare(std::span<const std::string> names,
     by_index_.push_back(declared_.find_exactly(key).value_or(declared()));
     if (declared_.add(key)) names_.push_back(name);
   }
+  is_shared_.resize(names_.size());
   return by_index_;
 }
 
@@ -80,7 +81,10 @@ std::vector<std::optional<u32>> SymbolTable::find_each(std::span<const std::stri
 }
 
 u32 SymbolTable::or_added(std::optional<u32> found, std::string_view name) {
-  if (found) return *found;
+  if (found) {
+    is_shared_[*found] = true;
+    return *found;
+  }
   const auto [entry, is_new] = added_.try_emplace(key_of(name), names_.size());
   if (is_new) names_.emplace_back(name);
   unmet_.erase(entry->second);
@@ -98,9 +102,14 @@ std::vector<u32> SymbolTable::translate(const Symbols& symbols) {
 }
 
 void SymbolTable::refuse(std::span<const std::string> others) const {
+  const auto own = std::span(names_).first(declared());
+  const bool look_alike =
+      spelling_ == Spelling::kLogged &&
+      std::ranges::count(own, logs::outline_of(others[0]), logs::outline_of) > 0;
   throw Error(fmt::format(
-      "the two sides have no {} in common. One has: {}. The other has: {}. Rename them, or {}.",
-      kind_, list_names(std::span(names_).first(declared())), list_names(others),
+      "the two sides have no {} in common{}. One has: {}. The other has: {}. Rename them, or {}.",
+      kind_, look_alike ? ", since spaces and leading zeros count" : "", list_names(own),
+      list_names(others),
       spelling_ == Spelling::kLogged ? "choose other `columns`"
                                      : "use `match=index` to pair them by position"));
 }
@@ -112,17 +121,42 @@ void SymbolTable::add_notes(std::vector<std::string>& notes) const {
     notes.push_back(fmt::format("These {} were matched though their letter case differs: {}.",
                                 kind_, list_names(std::vector(recased_.begin(), recased_.end()))));
   }
+  if (const auto pairs = lookalikes(); !pairs.empty()) {
+    notes.push_back(fmt::format("'{}' and '{}' count as two {}. If they are one, spell them alike.",
+                                printable(names_[pairs[0].first]),
+                                printable(names_[pairs[0].second]), kind_));
+  }
+}
+
+std::vector<std::pair<u32, u32>> SymbolTable::lookalikes() const {
   // Among the many tokens of a text, names that look alike are the rule.
   constexpr std::size_t kMostNamesToCheck = 500;
-  if (spelling_ != Spelling::kLogged || names_.size() > kMostNamesToCheck) return;
-  std::unordered_map<std::string, std::string_view> outlines;
+  std::vector<std::pair<u32, u32>> pairs;
+  if (spelling_ != Spelling::kLogged || names_.size() > kMostNamesToCheck) return pairs;
+  std::unordered_map<std::string, u32> outlines;
   for (u32 i = 0; i < names_.size(); ++i) {
-    const auto [known, is_new] = outlines.try_emplace(logs::outline_of(names_[i]), names_[i]);
-    if (is_new || known->first.empty() || (has_order_ && i < declared())) continue;
-    notes.push_back(fmt::format("'{}' and '{}' count as two {}. If they are one, spell them alike.",
-                                printable(known->second), printable(names_[i]), kind_));
-    return;
+    const auto [known, is_new] = outlines.try_emplace(logs::outline_of(names_[i]), i);
+    if (!is_new && !known->first.empty() && !(has_order_ && i < declared()))
+      pairs.emplace_back(known->second, i);
   }
+  return pairs;
+}
+
+std::string SymbolTable::doubt_of_spelling() const {
+  const auto pairs = lookalikes();
+  const auto is_others = [&](u32 number) { return number >= declared() || is_shared_[number]; };
+  const auto first_has = [&](const auto& pair) { return pair.second < declared(); };
+  const auto other_has = [&](const auto& pair) {
+    return is_others(pair.first) && is_others(pair.second);
+  };
+  // Sides that each tell such spellings apart mean them.
+  if (pairs.empty() || declared() == 0 ||
+      (std::ranges::any_of(pairs, first_has) && std::ranges::any_of(pairs, other_has)))
+    return "";
+  return fmt::format(
+      "The sides differ, but perhaps only in spelling '{}' and '{}'. If those are one, spell them "
+      "alike. If they are two, name the {} that matter in `observations`.",
+      printable(names_[pairs[0].first]), printable(names_[pairs[0].second]), kind_);
 }
 
 }  // namespace tracegap

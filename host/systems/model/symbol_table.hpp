@@ -59,6 +59,9 @@ class SymbolTable {
   /// `doubt_of_unmet`, or nothing if every kept symbol was declared or has come.
   [[nodiscard]] std::string doubt() const;
 
+  /// Why a difference cannot stand, if only one side spells a symbol in some way.
+  [[nodiscard]] std::string doubt_of_spelling() const;
+
   void note_match_by_index() { has_matched_by_index_ = true; }
   void add_notes(std::vector<std::string>& notes) const;
   /// For sides with no symbol in common. `others` are the undeclared side's.
@@ -66,6 +69,8 @@ class SymbolTable {
 
  private:
   [[nodiscard]] std::string key_of(std::string_view name) const;
+  /// The symbols that a reader might take for one another, each with the first such.
+  [[nodiscard]] std::vector<std::pair<u32, u32>> lookalikes() const;
   u32 or_added(std::optional<u32> found, std::string_view name);
 
   std::string_view kind_;
@@ -76,6 +81,8 @@ class SymbolTable {
   std::vector<u32> by_index_;
   std::optional<Match> indices_;
   std::unordered_map<std::string, u32> added_;
+  /// By declared symbol: whether the other side has it too.
+  std::vector<bool> is_shared_;
   std::set<u32> kept_;
   std::set<u32> unmet_;
   u32 any_other_ = 0;

@@ -246,7 +246,7 @@ BatchResult run_plan(const MakePlan& make_bare_plan, const BatchOptions& options
   const Stopwatch stopwatch;
   const auto make_plan = [&] {
     BatchPlan plan = make_bare_plan();
-    check_row_options({options.narrowing, options.defaults}, plan.is_diff);
+    check_row_options({options.narrowing, options.defaults}, plan.is_diff, plan.has_log());
     add_fingerprints(plan);
     return plan;
   };

@@ -95,12 +95,12 @@ void Lanes::submit(std::vector<std::size_t> tasks, std::size_t sharing) {
   for (std::size_t side = 0; side < 2 && task.error.empty(); ++side) {
     const std::size_t source = task.sources[side];
     const auto read = [this, source] {
-      return plan_.swept ? *plan_.swept : load(plan_.sources[source]);
+      return plan_.swept ? AnySystem(*plan_.swept) : load(plan_.sources[source]);
     };
-    job.models[side] =
-        models_.emplace(source, std::async(std::launch::deferred, read)).first->second;
+    job.systems[side] =
+        systems_.emplace(source, std::async(std::launch::deferred, read)).first->second;
   }
-  std::erase_if(models_, [&](const auto& entry) { return last_use_[entry.first] <= first; });
+  std::erase_if(systems_, [&](const auto& entry) { return last_use_[entry.first] <= first; });
 
   const std::scoped_lock lock(mutex_);
   Lane& lane = *std::ranges::find_if(lanes_, [](const Lane& each) { return !each.job; });
@@ -174,9 +174,9 @@ void Lanes::answer(Job& job, std::size_t place, Result result) {
   // An interrupted row must not write its files.
   if (closing_) return;
   const RowTask& task = plan_.tasks[job.tasks[place]];
-  std::vector<std::string> notes = job.models[0].get().notes();
+  std::vector<std::string> notes = job.systems[0].get().notes();
   // A perturbed copy was never read, so it has no notes.
-  if (!plan_.swept) std::ranges::copy(job.models[1].get().notes(), std::back_inserter(notes));
+  if (!plan_.swept) std::ranges::copy(job.systems[1].get().notes(), std::back_inserter(notes));
   result.notes.insert(result.notes.begin(), notes.begin(), notes.end());
   for (std::string& note : result.notes) note = spelled_note(plan_, note);
   result.shortfall = spelled_note(plan_, result.shortfall);
@@ -200,18 +200,19 @@ void Lanes::run(Job& job) {
   if (const std::string& error = plan_.tasks[job.tasks[0]].error; !error.empty())
     throw Error(error);
   const DiffOptions& options = job.options;
-  const Model& first = job.models[0].get();
+  const AnySystem& system = job.systems[0].get();
   const auto second = [&](std::size_t place) {
     const std::optional<PerturbOptions>& change = plan_.tasks[job.tasks[place]].perturbation;
-    return change ? perturb(first, *change).model : job.models[1].get();
+    return change ? AnySystem(perturb(*system.model(), *change).model) : job.systems[1].get();
   };
-  if (!plan_.is_diff) return answer(job, 0, compare(first, second(0), options.comparing));
-  if (job.tasks.size() == 1) return answer(job, 0, diff(first, second(0), options));
+  if (!plan_.is_diff) return answer(job, 0, compare(system, second(0), options.comparing));
+  if (job.tasks.size() == 1) return answer(job, 0, diff(system, second(0), options));
 
+  const Model& first = *system.model();
   const kernels::Workers workers(options.comparing.threads);
   std::vector<Model> rivals(job.tasks.size(), first);
   workers.for_ranges(rivals.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
-    attempt(job, i, i + 1, [&] { rivals[i] = second(i); });
+    attempt(job, i, i + 1, [&] { rivals[i] = *second(i).model(); });
   });
   std::vector<std::size_t> places;
   for (std::size_t i = 0; i < rivals.size(); ++i) {

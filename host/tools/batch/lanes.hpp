@@ -42,7 +42,7 @@ class Lanes {
   ~Lanes() { closing_ = true; }
 
   /// Gives a free lane one task, or several of a sweep. `sharing` lanes will share the threads.
-  /// Where tasks come in order, each model is read once.
+  /// Where tasks come in order, each file is read once.
   void submit(std::vector<std::size_t> tasks, std::size_t sharing);
   /// Returns as soon as there is something, or after a few milliseconds.
   std::vector<BatchRow> collect();
@@ -53,8 +53,8 @@ class Lanes {
   struct Job {
     std::vector<std::size_t> tasks;
     DiffOptions options;
-    /// The first lane to need a model reads it.
-    std::array<std::shared_future<Model>, 2> models{};
+    /// The first lane to need one reads it.
+    std::array<std::shared_future<AnySystem>, 2> systems{};
     /// By the task's place in the job, once it has one.
     std::vector<std::string> lines = std::vector<std::string>(tasks.size());
   };
@@ -78,7 +78,7 @@ class Lanes {
   Allowance allowance_;
   FinishRow finish_row_;
   std::vector<std::size_t> last_use_;
-  std::map<std::size_t, std::shared_future<Model>> models_;
+  std::map<std::size_t, std::shared_future<AnySystem>> systems_;
   std::atomic<bool> closing_ = false;
   /// For `finished_`, and for whether a lane has a job.
   std::mutex mutex_;

@@ -23,7 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct RowFiles {
-  TRACEGAP_OPTION(std::string, first, {}, .help = "A model file");
+  TRACEGAP_OPTION(std::string, first, {}, .help = "A model file or a log");
   TRACEGAP_OPTION(std::string, second, {}, .help = "The one to compare it with");
   TRACEGAP_OPTION(std::string, policy_out, {}, .help = "Write the policy, as JSON");
   TRACEGAP_OPTION(std::string, report, {}, .help = "Write the result as a page of HTML");
@@ -33,11 +33,12 @@ struct RowOptions {
   RowFiles files{};
   DiffOptions running{};
   ReadOptions reading{};
+  LogOptions logs{};
 
   Options columns(bool for_diff) {
     const auto [comparing, narrowing] = std::tie(running.comparing, running.narrowing);
-    return without_simulator_options(for_diff ? options_of(files, comparing, reading, narrowing)
-                                              : options_of(files, comparing, reading));
+    return batch_options(for_diff ? options_of(files, comparing, reading, logs, narrowing)
+                                  : options_of(files, comparing, reading, logs));
   }
 };
 
@@ -154,7 +155,7 @@ class ManifestReader {
   void read_row(u64 line, const std::vector<std::string>& cells) {
     RowTask& task = plan_.tasks.emplace_back();
     task.line = line;
-    row_ = {{}, row_defaults(options_), options_.reading};
+    row_ = {{}, row_defaults(options_), options_.reading, options_.logs};
     const auto attempt = [&](auto step) {
       try {
         step();
@@ -188,21 +189,26 @@ class ManifestReader {
     attempt([&] {
       require(!task.names[0].empty() && !task.names[1].empty(),
               "this row needs a file under both 'first' and 'second'.");
-      check_row_options(task.options, options_.diff);
       check_writable("`policy_out`", task.policy_out);
       check_writable("`report`", task.report);
-      for (std::size_t side = 0; side < 2; ++side)
-        task.sources[side] = source(task.names[side], row_.reading);
+      for (std::size_t side = 0; side < 2; ++side) task.sources[side] = source(task.names[side]);
+      check_row_options(
+          task.options, options_.diff,
+          plan_.sources[task.sources[0]].is_log || plan_.sources[task.sources[1]].is_log);
     });
   }
 
-  std::size_t source(const std::string& name, const ReadOptions& reading) {
+  std::size_t source(const std::string& name) {
+    row_.logs.max_memory = row_.running.comparing.max_memory;
     const fs::path path = beside_manifest(name);
     std::error_code missing;
     const fs::path real = fs::canonical(path, missing);
     const auto [entry, fresh] =
-        known_.try_emplace({missing ? path : real, changed_options(reading)}, plan_.sources.size());
-    if (fresh) plan_.sources.push_back({name, path, reading});
+        known_.try_emplace({missing ? path : real, changed_options(row_.reading) +
+                                                       changed_options(row_.logs, {"max_memory"})},
+                           plan_.sources.size());
+    if (fresh)
+      plan_.sources.push_back({name, path, row_.reading, row_.logs, is_log_file(path, row_.logs)});
     return entry->second;
   }
 
@@ -219,11 +225,18 @@ class ManifestReader {
   BatchPlan plan_;
 };
 
-void add_source(BatchPlan& plan, const ModelSource& model, const ReadOptions& reading) {
-  const auto* path = std::get_if<fs::path>(&model);
-  if (path != nullptr) plan.inputs.push_back(*path);
-  plan.sources.push_back(
-      {path != nullptr ? path->string() : std::get<Model>(model).name(), model, reading});
+void add_source(BatchPlan& plan, const ModelSource& origin, const BatchOptions& options) {
+  Source source{"", origin, options.reading, options.logs};
+  source.log_reading.max_memory = options.defaults.max_memory;
+  if (const auto* path = std::get_if<fs::path>(&origin)) {
+    plan.inputs.push_back(*path);
+    source.name = *path;
+    source.is_log = is_log_file(*path, options.logs);
+  } else {
+    source.name = load(source).name();
+    source.is_log = std::holds_alternative<Log>(origin);
+  }
+  plan.sources.push_back(std::move(source));
 }
 
 template <class Item>
@@ -234,19 +247,30 @@ void require_distinct(std::string_view option, const std::vector<Item>& items) {
 
 }  // namespace
 
-Model load(const Source& source) {
-  const auto* path = std::get_if<std::filesystem::path>(&source.origin);
-  if (path == nullptr) return std::get<Model>(source.origin);
-  if (is_log_file(*path))
-    require_ability(source.name, kLogAbilities, &Abilities::tables, "a batch");
-  return formats::read_model_as(*path, source.name, source.reading);
+AnySystem load(const Source& source) {
+  if (const auto* model = std::get_if<Model>(&source.origin)) return *model;
+  if (const auto* log = std::get_if<Log>(&source.origin)) return *log;
+  const auto& path = std::get<fs::path>(source.origin);
+  if (source.is_log) return read_log(path, source.log_reading);
+  return formats::read_model_as(path, source.name, source.reading);
+}
+
+Options batch_options(Options all) {
+  constexpr std::array<std::string_view, 5> kForLogs{"steps", "atol", "rtol", "same_policy",
+                                                     "independent"};
+  std::erase_if(all, [&](const Option& each) {
+    return each.declaration().for_simulators && std::ranges::count(kForLogs, each.name()) == 0;
+  });
+  return all;
 }
 
 std::string_view name_of(Perturbation kind) {
   return split(kPerturbationNames, "|").at(static_cast<std::size_t>(kind));
 }
 
-void check_row_options(const DiffOptions& options, bool is_diff) {
+void check_row_options(const DiffOptions& options, bool is_diff, bool has_log) {
+  // A row with a log is planned once that has been read.
+  if (has_log) return check_options(options.comparing);
   check_for_models(
       {.options = options.comparing, .narrowing = is_diff ? &options.narrowing : nullptr});
   require(options.comparing.method != Method::kTransitions,
@@ -261,12 +285,12 @@ BatchPlan all_pairs(const std::vector<ModelSource>& models, const BatchOptions& 
   BatchPlan plan{options.diff, options.spelling};
   const std::size_t pairs = models.size() * (models.size() - 1) / 2;
   require(models.size() >= 2 && pairs <= limits::kManifestRows,
-          fmt::format("a matrix needs at least 2 models, and at most {} pairs.",
+          fmt::format("a matrix needs at least 2 models or logs, and at most {} pairs.",
                       limits::kManifestRows));
   plan.family = pairs;
   DiffOptions each = row_defaults(options);
   each.comparing.alpha /= static_cast<double>(pairs);
-  for (const ModelSource& model : models) add_source(plan, model, options.reading);
+  for (const ModelSource& model : models) add_source(plan, model, options);
   for (std::size_t i = 0; i < models.size(); ++i) {
     for (std::size_t j = i + 1; j < models.size(); ++j)
       plan.tasks.push_back({{plan.sources[i].name, plan.sources[j].name}, {i, j}, each});
@@ -283,10 +307,11 @@ BatchPlan perturbed_copies(const ModelSource& model, const SweepOptions& options
           fmt::format("a sweep has at most {} rows, and this has {}. Lower `seeds`.",
                       grouped(limits::kManifestRows), grouped(rows)));
   BatchPlan plan{true, options.batch.spelling};
-  add_source(plan, model, options.batch.reading);
+  add_source(plan, model, options.batch);
   Source& source = plan.sources[0];
   // A fault in the one model would be every row's.
-  require_states(plan.swept.emplace(load(source)), "a sweep");
+  if (source.is_log) require_ability(source.name, kLogAbilities, &Abilities::tables, "a sweep");
+  require_states(plan.swept.emplace(*load(source).model()), "a sweep");
   RowTask task{.names = {source.name}, .options = row_defaults(options.batch)};
   for (const Perturbation kind : options.kinds) {
     for (const double strength : options.strengths) {

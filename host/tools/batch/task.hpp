@@ -1,6 +1,7 @@
 // A batch's rows, ready to run.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <optional>
@@ -14,18 +15,20 @@
 
 namespace tracegap::batching {
 
-/// A model that rows share.
+/// A model or a log that rows share.
 struct Source {
   /// As the first row to use it wrote it, so that results do not depend on the working folder.
   std::string name;
   ModelSource origin;
   ReadOptions reading;
+  LogOptions log_reading;
+  bool is_log = false;
   /// Whether it could not be read when the batch began.
   bool missing = false;
 };
 
 /// Throws `Error`.
-Model load(const Source& source);
+AnySystem load(const Source& source);
 
 struct RowTask {
   std::array<std::string, 2> names;
@@ -60,12 +63,17 @@ struct BatchPlan {
   std::vector<std::string> notes{};
   /// In a sweep, the one model. The rows differ only in their perturbations of it.
   std::optional<Model> swept{};
+
+  [[nodiscard]] bool has_log() const { return std::ranges::any_of(sources, &Source::is_log); }
 };
+
+/// Without those that only a simulator has a use for.
+Options batch_options(Options all);
 
 std::string_view name_of(Perturbation kind);
 
-/// Throws `Error` unless a row can run with these.
-void check_row_options(const DiffOptions& options, bool is_diff);
+/// Throws `Error` unless a row can run with these, on two models or else with a log.
+void check_row_options(const DiffOptions& options, bool is_diff, bool has_log);
 
 /// Throws `InputError` if it is not a table with the two columns. A faulty row only gets an error.
 BatchPlan parse_manifest(std::string_view text, const std::filesystem::path& path,

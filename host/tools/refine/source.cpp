@@ -145,6 +145,10 @@ class RecordedSource final : public EpisodeSource {
                   options.matching) {
     require(!encoding_.is_continuous,
             system.name() + " holds real numbers, and a model has symbols. Discretise them.");
+    require(!encoding_.hides_last_observation || model == nullptr,
+            system.name() +
+                " lacks each episode's last observation, which mending a model needs. "
+                "Log the next observation too.");
     episodes_.catch_up();
     const auto& names = encoding_.actions.names();
     actions = Symbols(std::vector(names.begin(), names.begin() + encoding_.actions.declared()));

@@ -1,0 +1,84 @@
+#include "host/methods/recorded/precision.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace tracegap::recorded {
+namespace {
+
+constexpr u64 kMostSampledRows = 4096;
+constexpr u64 kMostSampledNumbers = 400'000;
+/// So few values may be all that there are, and not rounded at all.
+constexpr std::ptrdiff_t kFewLevels = 16;
+
+/// Those of its shortest spelling.
+Precision digits_of(double number) {
+  std::array<char, 32> text{};
+  const auto spell = [&](auto value) {
+    return std::to_chars(text.begin(), text.end() - 1, value, std::chars_format::scientific).ptr;
+  };
+  const double size = std::abs(number);
+  const bool is_single = size < 1e38 && size == static_cast<float>(size);
+  char* const mark =
+      std::find(text.begin(), is_single ? spell(static_cast<float>(size)) : spell(size), 'e');
+  const int digits = std::max(static_cast<int>(mark - text.begin()) - 1, 1);
+  return {digits - 1 - static_cast<int>(std::strtol(mark + 1, nullptr, 10)), digits};
+}
+
+/// Rounding shows in that most values have just as many digits as the longest.
+Precision precision_of(std::vector<double> values, int& most_decimals) {
+  std::erase_if(values, [](double value) { return value == 0 || !std::isfinite(value); });
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
+  if (values.empty()) return {};
+  std::vector<Precision> digits(values.size());
+  std::ranges::transform(values, digits.begin(), digits_of);
+  most_decimals = std::ranges::max(digits, {}, &Precision::decimals).decimals;
+  const int longest = std::ranges::max(digits, {}, &Precision::significant).significant;
+  const auto fixed = std::ranges::count(digits, most_decimals, &Precision::decimals);
+  const auto floating = std::ranges::count(digits, longest, &Precision::significant);
+  const auto full = std::max(fixed, floating);
+  if (most_decimals < 1 || full <= kFewLevels || 2 * full < std::ssize(digits)) return {};
+  return fixed >= floating ? Precision{.decimals = std::min(most_decimals, Precision::kAll)}
+                           : Precision{.significant = std::min(longest, Precision::kAll)};
+}
+
+}  // namespace
+
+double Precision::rounded(double number) const {
+  if (*this == Precision() || number == 0 || !std::isnormal(number)) return number;
+  double places = decimals < kAll ? decimals : HUGE_VAL;
+  if (significant < kAll)
+    places = std::min(places, significant - 1 - std::floor(std::log10(std::abs(number))));
+  const double scale = std::pow(10, places);
+  return std::isfinite(number * scale) ? std::nearbyint(number * scale) / scale : number;
+}
+
+std::vector<Precision> precisions_of(const logs::LogSeries& series) {
+  std::vector<std::vector<double>> columns;
+  std::vector<double> numbers(series.numbers.size());
+  const u64 rows = std::min(series.codes.size(), kMostSampledRows);
+  for (u64 row = 0; row < rows && row * columns.size() < kMostSampledNumbers; ++row) {
+    if (series.is_blank(row)) continue;
+    for (std::size_t i = 0; i < series.numbers.size(); ++i) numbers[i] = series.numbers[i][row];
+    if (!series.is_real() && !logs::read_numbers(series.text_at(row), numbers)) return {};
+    columns.resize(numbers.size());
+    for (std::size_t i = 0; i < numbers.size(); ++i) columns[i].push_back(numbers[i]);
+  }
+  std::vector<Precision> found(columns.size());
+  std::vector<int> decimals(columns.size());
+  int shared = 0;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    found[i] = precision_of(std::move(columns[i]), decimals[i]);
+    if (found[i].decimals < Precision::kAll) shared = std::max(shared, found[i].decimals);
+  }
+  // A number that takes few values was written as its neighbours were.
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (found[i] == Precision() && shared > 0 && decimals[i] <= shared) found[i].decimals = shared;
+  }
+  return found;
+}
+
+}  // namespace tracegap::recorded

@@ -1,0 +1,25 @@
+// The digits that a log's real numbers were rounded to.
+#pragma once
+
+#include <vector>
+
+#include "host/systems/logs/log_data.hpp"
+
+namespace tracegap::recorded {
+
+struct Precision {
+  /// Past these, the default tolerance allows for the rounding.
+  static constexpr int kMostDigits = 6;
+  static constexpr int kAll = kMostDigits + 1;
+
+  int decimals = kAll;
+  int significant = kAll;
+
+  bool operator==(const Precision&) const = default;
+  [[nodiscard]] double rounded(double number) const;
+};
+
+/// One for each of its numbers. Empty if it holds none.
+std::vector<Precision> precisions_of(const logs::LogSeries& series);
+
+}  // namespace tracegap::recorded
