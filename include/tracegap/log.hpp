@@ -108,12 +108,16 @@ struct LogColumn {
   std::span<const double> values;
   /// If there are any, the values are indices in them.
   std::vector<std::string> names{};
-  /// Whether the values stand for dates or times, and sort as those do.
-  bool holds_times = false;
+  /// In place of values: dates or times, in any one unit. The least number is an empty cell.
+  std::span<const std::int64_t> ticks{};
 };
 
 /// Reads them as it would a file's columns. Throws `InputError`.
 Log log_from_columns(const std::vector<LogColumn>& columns, const std::string& name = "<table>",
+                     const LogOptions& options = {});
+
+/// The same for a table that comes some rows at a time, until `next` gives no columns.
+Log log_from_batches(const std::function<std::vector<LogColumn>()>& next, const std::string& name,
                      const LogOptions& options = {});
 
 /// Gives so many independent episodes, and others for another seed.

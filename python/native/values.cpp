@@ -98,22 +98,29 @@ void define_model(nb::module_& module) {
   module.def("model_from_arrays", from_arrays, nb::call_guard<nb::gil_scoped_release>());
 }
 
-/// `contents` is text, or columns: each its name, its values, the names that they stand for, and
-/// whether they are times.
+/// `contents` is text, or batches of columns: each its name, its values, the names that they stand
+/// for, and its ticks.
 Log log_from(nb::handle contents, const std::string& name, const LogOptions& options) {
   if (nb::isinstance<nb::str>(contents)) {
     const std::string text = native_text(contents);
     const nb::gil_scoped_release released;
     return parse_log(text, name, options);
   }
-  using Column = std::tuple<std::string, Array<double>, std::vector<std::string>, bool>;
-  auto given = nb::cast<std::vector<Column>>(contents);
-  std::vector<LogColumn> columns;
-  columns.reserve(given.size());
-  for (auto& [title, values, names, holds_times] : given)
-    columns.push_back({title, {values.data(), values.size()}, std::move(names), holds_times});
+  const nb::iterator batches = nb::iter(contents);
+  std::vector<std::tuple<std::string, Array<double>, std::vector<std::string>, Array<std::int64_t>>>
+      given;
+  const auto next = [&] {
+    const nb::gil_scoped_acquire gil;
+    given = nb::cast<decltype(given)>(nb::builtins()["next"](batches, nb::list()));
+    std::vector<LogColumn> columns;
+    columns.reserve(given.size());
+    for (auto& [title, values, names, ticks] : given)
+      columns.push_back(
+          {title, {values.data(), values.size()}, std::move(names), {ticks.data(), ticks.size()}});
+    return columns;
+  };
   const nb::gil_scoped_release released;
-  return log_from_columns(columns, name, options);
+  return log_from_batches(next, name, options);
 }
 
 Log read_through_python(const std::filesystem::path& path, const LogOptions& options) {

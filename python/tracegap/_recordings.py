@@ -13,14 +13,17 @@ from tracegap.adapters.values import copied
 from tracegap.errors import Error
 
 Keywords = dict[str, Any]
-#: Its name, its numbers, the names that they stand for, and whether they are dates.
-Column = tuple[str, Any, list[str], bool]
+#: Its name, its numbers, the names that they stand for, and its ticks of time.
+Column = tuple[str, Any, list[str], Any]
+#: JSON Lines or CSV, or a table's rows in batches.
+Contents = str | Iterable[list[Column]]
 
 _LARGEST_EXACT = 2**53
 # Floats with so few values are likely symbols, which must be spelled as they print.
 _MOST_FLOAT_SYMBOLS = 1024
 # A wider vector stays one column, since a table may have only so many.
 _MOST_NUMBERS = 1024
+NO_TICKS = np.empty(0, np.int64)
 
 
 def _is_frame(data: Any) -> bool:
@@ -47,7 +50,7 @@ def _is_missing(value: Any) -> bool:
     return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
 
 
-def _name(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if type(value) is str:
         return value
     try:
@@ -60,34 +63,21 @@ def _name(value: Any) -> str:
 def _coded(values: Iterable[Any]) -> tuple[Any, list[str]]:
     codes: dict[str, int] = {}
     numbers = [
-        np.nan if _is_missing(value) else codes.setdefault(_name(value), len(codes))
+        np.nan if _is_missing(value) else codes.setdefault(cell_text(value), len(codes))
         for value in values
     ]
     return np.array(numbers, float), list(codes)
 
 
-def _ticks(values: Any) -> Any:
-    """Numbers that sort as these times do, however close they are."""
-    times = np.asarray(values, getattr(values.dtype, "base", None))
-    known = ~np.isnat(times)
-    ticks = times[known].view(np.int64)
-    numbers = np.full(len(times), np.nan)
-    is_exact = np.abs(ticks).max(initial=0) < _LARGEST_EXACT
-    numbers[known] = ticks if is_exact else np.unique(ticks, return_inverse=True)[1]
-    return numbers
-
-
 def _column(values: Any) -> tuple[Any, list[str]]:
     """Numbers, or indices with the names that they stand for."""
     kind = _kind(values)
-    if kind in "Mm":
-        return _ticks(values), []
     if hasattr(values, "factorize") and kind not in "iuf":
         try:
             codes, distinct = values.factorize()
         except (TypeError, NotImplementedError):
             return _coded(values)
-        return np.where(codes < 0, np.nan, codes), list(map(_name, distinct.tolist()))
+        return np.where(codes < 0, np.nan, codes), list(map(cell_text, distinct.tolist()))
     if kind not in "biuf" or np.ndim(values) > 1:
         return _coded(values)
     if hasattr(values, "to_numpy"):
@@ -118,12 +108,15 @@ def _columns(title: str, values: Any) -> Iterator[Column]:
             values = stacked if stacked.dtype.kind in "biuf" else values
     if _kind(values) in "biuf" and np.ndim(values) == 2 and values.shape[1] <= _MOST_NUMBERS:
         for i, part in enumerate(np.asarray(values).T):
-            yield f"{title}_{i}" if values.shape[1] > 1 else title, *_column(part), False
+            yield f"{title}_{i}" if values.shape[1] > 1 else title, *_column(part), NO_TICKS
+    elif _kind(values) in "Mm":
+        times = np.ascontiguousarray(values, values.dtype.base)
+        yield title, np.empty(0), [], times.view(np.int64)
     else:
-        yield title, *_column(values), _kind(values) == "M"
+        yield title, *_column(values), NO_TICKS
 
 
-def _table(table: Any) -> list[Column]:
+def columns_of(table: Any) -> list[Column]:
     if _is_frame(table) and any(each not in (None, *table.columns) for each in table.index.names):
         table = table.reset_index(allow_duplicates=True)
     return [column for title, values in table.items() for column in _columns(str(title), values)]
@@ -158,7 +151,7 @@ def _plain(value: Any) -> Any:
     is_steps = isinstance(value, Iterable) and not isinstance(
         value, set | frozenset | bytes | Mapping
     )
-    return list(value) if is_steps else _name(value)
+    return list(value) if is_steps else cell_text(value)
 
 
 def _line(episode: Any) -> str:
@@ -176,12 +169,11 @@ def _line(episode: Any) -> str:
     return json.dumps(dict(episode), default=_plain)
 
 
-def contents_of(data: Any) -> str | list[Column]:
-    """Columns, or JSON Lines."""
+def contents_of(data: Any) -> Contents:
     if _is_frame(data) or isinstance(data, Mapping):
-        return _table(data)
+        return [columns_of(data)]
     if isinstance(data, np.ndarray) and data.dtype.names:
-        return _table({title: data[title] for title in data.dtype.names})
+        return [columns_of({title: data[title] for title in data.dtype.names})]
     episodes = _minari_episodes(data) if hasattr(data, "iterate_episodes") else data
     # Each is written down before the next is drawn, which may reuse its buffer.
     return "\n".join(map(_line, episodes))

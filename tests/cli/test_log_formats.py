@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from xml.sax.saxutils import quoteattr
 
 import pytest
-from harness import TIGERS, assert_refused, result_of, run
+from harness import SHARED, TIGERS, assert_refused, needs_shared, result_of, run
 from recordings import rows_of, tiger_episodes, write_table
 
 EPISODES = tiger_episodes(0.7, 1500, 1, length=4)
@@ -58,9 +58,9 @@ def test_named_columns_and_quotes(clean, tmp_path):
     saved = write_table(
         tmp_path / "a.csv", rows, ("ear", "remark", "visit", "deed"), quoting=csv.QUOTE_ALL
     )
-    assert outcome(saved, "--columns", "episode=visit,action=deed,observation=ear") == outcome(
-        clean
-    )
+    named = ("--columns", "episode=visit,action=deed,observation=ear")
+    assert outcome(saved, *named, "--layout", "after") == outcome(clean)
+    assert_refused(run("info", saved, *named), "--layout before", "--layout after")
     assert_refused(run("info", saved), "a.csv", "--columns")
 
 
@@ -100,7 +100,96 @@ def test_xes(clean, tmp_path):
     ]
     saved = tmp_path / "a.xes.gz"
     saved.write_bytes(gzip.compress(f"<?xml version='1.0'?><log>{''.join(traces)}</log>".encode()))
-    assert outcome(saved) == outcome(clean)
+    assert outcome(saved, "--columns", "action=action") == outcome(clean)
+    assert result_of("info", saved)["actions"] == 0
+
+
+def event_log(path, events, heading=""):
+    def attributes(event):
+        return "".join(f"<string key='{key}' value='{value}'/>" for key, value in event.items())
+
+    trace = "".join(f"<event>{attributes(event)}</event>" for event in events)
+    path.write_text(f"<log>{heading}{f'<trace>{trace}</trace>' * 50}</log>")
+    return path
+
+
+EVENTS = [
+    {"concept:name": "Pay", "lifecycle:transition": "COMPLETE", "time:timestamp": "2024-01-02"},
+    {"concept:name": "Pay", "lifecycle:transition": "START", "time:timestamp": "2024-01-01"},
+]
+
+
+@pytest.mark.parametrize(
+    ("heading", "steps"),
+    [
+        ("", "Pay (start); Pay"),
+        ("<classifier keys='concept:name'/>", "Pay; Pay"),
+        (
+            "<classifier keys='org:resource'/><classifier keys='concept:name lifecycle:transition'/>",
+            "Pay (start); Pay",
+        ),
+        ("""<classifier keys="'task code' concept:name"/>""", "(7, Pay); (7, Pay)"),
+        (
+            "<global><string key='task code' value=''/></global><classifier keys='task code'/>",
+            "7; 7",
+        ),
+    ],
+)
+def test_the_classifier_gives_the_activity(heading, steps, tmp_path):
+    events = [event | {"task code": 7} for event in EVENTS]
+    log = event_log(tmp_path / "a.xes", events, heading)
+    assert result_of("info", log)["first_steps"] == f"0: {steps}"
+
+
+def test_transitions_are_read_in_both_logs_or_neither(tmp_path):
+    named = event_log(tmp_path / "a.xes", EVENTS, "<classifier keys='concept:name'/>")
+    sides = named, event_log(tmp_path / "b.xes", EVENTS)
+    assert_refused(run("compare", *sides), "--columns lifecycle=")
+    assert result_of("compare", *sides, "--columns", "lifecycle=")["verdict"] == "undetected"
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "twins",
+    [
+        ("receipt.csv", "08_receipt.xes.gz"),
+        ("roadtraffic100traces.csv", "roadtraffic100traces.xes"),
+    ],
+)
+def test_public_twins_are_equal_step_for_step(twins):
+    result = result_of("compare", *[SHARED / "logs" / name for name in twins], "--complete")
+    assert result["verdict"] == "undetected"
+    assert result["logs"]["steps_compared"] == result["logs"]["steps"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1", "cp1252", "utf-16-be"])
+def test_an_encoding_is_named(encoding, tmp_path):
+    log = tmp_path / "a.csv"
+    log.write_text("case,activity\n" + "1,caf\xe9\n" * 100_000, encoding=encoding)
+    read = result_of("info", log, "--encoding", encoding)
+    assert (read["observation_names"], read["steps"]) == (["caf\xe9"], 100_000)
+    assert_refused(run("info", log), "UTF-16" if "16" in encoding else "--encoding")
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase"), [("a.parquet", "Parquet"), ("a.xlsx", "workbook"), ("a.json", "records")]
+)
+def test_formats_that_need_python_are_named(name, phrase, tmp_path):
+    (tmp_path / name).write_text('[{"case": 1, "activity": "a"}]')
+    assert_refused(run("info", tmp_path / name), phrase, "pip install")
+
+
+def test_a_batch_takes_logs(clean, tmp_path):
+    write_table(tmp_path / "same.csv", ROWS, ("visit", "action", "observation"))
+    manifest = tmp_path / "pairs.csv"
+    manifest.write_text(
+        f"first,second,columns\nclean.csv,same.csv,episode=visit\nclean.csv,{TIGERS[0]},\n"
+    )
+    arguments = "batch", manifest, "-o", tmp_path / "results.jsonl", "--json"
+    rows = json.loads(run(*arguments).stdout)["rows"]
+    assert [row["verdict"] for row in rows] == ["undetected", "different"]
+    write_table(tmp_path / "same.csv", ROWS[4:], ("visit", "action", "observation"))
+    assert json.loads(run(*arguments).stdout)["reused"] == 1
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,7 @@ std::string bare(std::string_view name) {
 /// The column of that name; or else those that number it, as obs_0 and obs_1 do.
 std::vector<u32> find_column(std::span<const std::string> header, std::string_view name,
                              bool may_be_numbered) {
+  if (name.empty()) return {};
   if (const auto same = std::ranges::find(header, name); same != header.end())
     return {static_cast<u32>(same - header.begin())};
   const std::string wanted = bare(name);

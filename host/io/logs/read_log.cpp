@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
-#include <cmath>
 #include <memory>
 #include <system_error>
 #include <utility>
@@ -164,50 +162,6 @@ Log parse_log(std::string_view text, const std::string& name, const LogOptions& 
         return piece;
       },
       name, options);
-}
-
-Log log_from_columns(const std::vector<LogColumn>& columns, const std::string& name,
-                     const LogOptions& options) {
-  constexpr std::size_t kRowsBetweenLooks = 64;
-  logs::RowReader rows(name, options);
-  std::vector<std::string> header(columns.size());
-  std::ranges::transform(columns, header.begin(), &LogColumn::name);
-  rows.set_header(std::move(header), 0);
-  const std::optional<u32> shown = rows.column_for(logs::kObservation);
-  const std::size_t count = columns.empty() ? 0 : columns[shown.value_or(0)].values.size();
-  std::vector<u32> wanted;
-  for (u32 i = 0; i < columns.size(); ++i) {
-    const bool fits = columns[i].values.size() == count;
-    rows.at(0).check(fits || !rows.is_used(i),
-                     "its columns differ in length. Give each a value for every row.");
-    if (fits) wanted.push_back(i);
-    if (columns[i].holds_times) rows.spare().note_times(i);
-  }
-  std::vector<std::array<char, 32>> digits(columns.size());
-  std::vector<std::string_view> cells(columns.size());
-  for (std::size_t row = 0; row < count; ++row) {
-    if (row % kRowsBetweenLooks == 0 && !rows.spare().is_sampling())
-      std::erase_if(wanted, [&](u32 i) { return !rows.is_used(i); });
-    for (const u32 i : wanted) {
-      const double value = columns[i].values[row];
-      const std::vector<std::string>& names = columns[i].names;
-      char* const text = digits[i].data();
-      if (row > 0 && value == columns[i].values[row - 1]) continue;
-      if (std::isnan(value)) {
-        cells[i] = "";
-      } else if (names.empty()) {
-        const bool is_whole = std::abs(value) < 0x1p53 && value == std::floor(value);
-        cells[i] = {text, is_whole ? std::to_chars(text, text + 32, std::llround(value)).ptr
-                                   : std::to_chars(text, text + 32, value).ptr};
-      } else if (value >= 0 && value < static_cast<double>(names.size())) {
-        cells[i] = names[static_cast<std::size_t>(value)];
-      } else {
-        rows.at(row + 1).fail("'{}' has no name {}.", columns[i].name, value);
-      }
-    }
-    rows.take_row(cells, row + 1);
-  }
-  return std::move(rows).finish();
 }
 
 SystemKind log_file_kind() {

@@ -118,7 +118,6 @@ std::string_view RowReader::joined_value(formats::Cells cells, Role role) {
 // An event with no transition is one that completes, so "complete" adds nothing to its name.
 std::string_view RowReader::activity(formats::Cells cells) {
   const std::string_view name = value(cells, kObservation);
-  if (!has(kLifecycle)) return name;
   const std::string_view transition = trimmed(value(cells, kLifecycle));
   if (name.empty() || transition.empty() || same_but_for_case(transition, "complete")) return name;
   log_.lifecycle = LogData::Lifecycle::kVaried;
@@ -159,9 +158,9 @@ void RowReader::take_step(formats::Cells cells, u64 line) {
   has_steps_ = true;
   const bool truncated = flag(cells, kTruncated, line);
   StepText row{.action = unless_missing(value(cells, kAction)),
-               .observation = activity(cells),
-               .reward = unless_missing(trimmed(value(cells, kReward))),
-               .time = trimmed(value(cells, kTime)),
+               .observation = has(kLifecycle) ? activity(cells) : value(cells, kObservation),
+               .reward = has(kReward) ? unless_missing(trimmed(value(cells, kReward))) : "",
+               .time = has(kTime) ? trimmed(value(cells, kTime)) : "",
                .terminated = flag(cells, kTerminated, line) && !(truncated && is_flag_done_),
                .truncated = truncated};
   if (has(kNextObservation) && !row.observation.empty())

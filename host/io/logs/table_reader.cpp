@@ -76,7 +76,8 @@ void read_table(std::string_view first, const NextPiece& next, RowReader& rows) 
   bool has_unnamed_cells = false;
   const auto take = [&](formats::Cells cells, u64 line) {
     const bool is_comment = cells.size() == 1 && cells[0].starts_with('#');
-    const bool is_blank = std::ranges::all_of(cells, &std::string_view::empty, trimmed);
+    const bool is_blank = (cells[0].empty() || cells[0][0] <= ' ') &&
+                          std::ranges::all_of(cells, &std::string_view::empty, trimmed);
     if (is_comment || is_blank || std::ranges::equal(cells, header.cells)) return;
     if (ready.has_line_in_quotes && swallowed_rows(cells))
       rows.at(line).fail("a quote in this row is never closed. Close it.");

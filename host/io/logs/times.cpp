@@ -102,6 +102,12 @@ std::string_view TimeReader::learn_date(std::string_view text) {
 }
 
 Time TimeReader::read(std::string_view text, const Location& row) {
+  std::int64_t whole = 0;
+  if (const auto read = std::from_chars(text.begin(), text.end(), whole);
+      read.ec == std::errc() && read.ptr == text.end()) {
+    notation_.see(text);
+    return whole;
+  }
   const std::size_t colon = text.find(':');
   const bool has_clock = colon != std::string_view::npos;
   if (!has_clock && read_numbers(text, numbers_) && numbers_.size() == 1 &&
@@ -126,6 +132,9 @@ Time TimeReader::read(std::string_view text, const Location& row) {
     has_times_of_day_ = true;
     return clock;
   }
+  // As pandas and Python write a time that has passed.
+  if (const auto days = to_count(date.substr(0, date.rfind(" day"))); days && date.back() > '9')
+    return Time{kSecondsInADay} * *days + clock;
   const u32 day = dates_.intern(date);
   if (const std::string_view fault = day == midnights_.size() ? learn_date(date) : "";
       !fault.empty())

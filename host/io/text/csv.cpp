@@ -7,6 +7,19 @@
 #include "host/core/limits.hpp"
 
 namespace tracegap::formats {
+namespace {
+
+bool may_pad_a_cell(std::string_view text, char separator) {
+  const auto is_edge = [&](std::size_t at) {
+    return at >= text.size() || text[at] == separator || text[at] == '\n' || text[at] == '\r';
+  };
+  for (std::size_t at = 0; (at = text.find(' ', at)) != std::string_view::npos; ++at) {
+    if (is_edge(at - 1) || is_edge(at + 1)) return true;
+  }
+  return separator != '\t' && text.find('\t') != std::string_view::npos;
+}
+
+}  // namespace
 
 CsvSplitter::CsvSplitter(std::string_view name, char separator) : row_{name, 1} {
   csv_init(&parser_, CSV_REPALL_NL);
@@ -57,6 +70,11 @@ void CsvSplitter::hand_over(CsvRows& rows) {
 }
 
 void CsvSplitter::feed(std::string_view text) {
+  // The library calls this for each byte, which would add a tenth to the time of any text.
+  const auto is_space = [](unsigned char) { return 0; };
+  const bool is_needed =
+      keeps_spaces_ && may_pad_a_cell(text, static_cast<char>(parser_.delim_char));
+  csv_set_space_func(&parser_, is_needed ? +is_space : nullptr);
   const std::size_t taken = csv_parse(&parser_, text.data(), text.size(), end_cell, end_row, this);
   if (taken < text.size()) throw std::bad_alloc();
   row_.check(csv_get_buffer_size(&parser_) <= limits::kLogLineBytes / 16, kOpenQuote);

@@ -59,9 +59,7 @@ class CsvSplitter {
   ~CsvSplitter();
 
   /// By default, spaces round a cell are dropped unless they are in quotes.
-  void keep_spaces() {
-    csv_set_space_func(&parser_, [](unsigned char) { return 0; });
-  }
+  void keep_spaces() { keeps_spaces_ = true; }
 
   /// These throw `InputError`. The rows must be handed over between pieces of a large text.
   void feed(std::string_view text);
@@ -86,6 +84,7 @@ class CsvSplitter {
   csv_parser parser_{};
   u64 lines_in_quotes_ = 0;
   bool after_return_ = false;
+  bool keeps_spaces_ = false;
 };
 
 /// The cells of one line. A quote that is left open gives none.

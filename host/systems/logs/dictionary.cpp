@@ -25,12 +25,22 @@ u32 Dictionary::append(std::string_view text) {
   return size() - 1;
 }
 
+void Dictionary::make_index() {
+  for (u32 i = 0; i < size(); ++i) index_.insert({Query{*this, (*this)[i]}.hash, i});
+}
+
+std::optional<u32> Dictionary::find(std::string_view text) {
+  if (index_.empty()) make_index();
+  const auto found = index_.find(Query{*this, text});
+  return found != index_.end() ? std::optional(found->index) : std::nullopt;
+}
+
 u32 Dictionary::intern(std::string_view text) {
   if (index_.empty()) {
     // Most logs number their episodes upwards, and texts that only ever rise need no index.
     const auto rank = [](std::string_view each) { return std::pair(each.size(), each); };
     if (size() == 0 || rank(text) > rank((*this)[size() - 1])) return append(text);
-    for (u32 i = 0; i < size(); ++i) index_.insert({Query{*this, (*this)[i]}.hash, i});
+    make_index();
   }
   const Query query{*this, text};
   return index_.lazy_emplace(query, [&](const auto& add) { add(Entry{query.hash, append(text)}); })

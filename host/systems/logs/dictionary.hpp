@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@ namespace tracegap::logs {
 class Dictionary {
  public:
   u32 intern(std::string_view text);
+  std::optional<u32> find(std::string_view text);
 
   [[nodiscard]] u32 size() const { return static_cast<u32>(ends_.size()); }
   [[nodiscard]] std::string_view operator[](u32 index) const {
@@ -25,7 +27,7 @@ class Dictionary {
     return letters_.capacity() + ends_.capacity() * sizeof(u64) +
            index_.capacity() * (sizeof(Entry) + 1);
   }
-  /// Frees what only `intern` needs, which may not be called again.
+  /// Frees what only `intern` and `find` need, which may not be called again.
   void close() { index_ = decltype(index_)(); }
 
  private:
@@ -45,6 +47,7 @@ class Dictionary {
   };
 
   u32 append(std::string_view text);
+  void make_index();
 
   std::string letters_;
   std::vector<u64> ends_;

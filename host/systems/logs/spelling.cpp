@@ -64,8 +64,9 @@ class Speller {
   static bool is_closer(char c) { return c == ')' || c == ']' || c == '}'; }
 
   [[nodiscard]] std::string plain(std::string_view word, bool counts_truth) const {
-    if (same_but_for_case(word, "true")) return counts_truth ? "1" : "True";
-    if (same_but_for_case(word, "false")) return counts_truth ? "0" : "False";
+    if (same_but_for_case(word, "true") || word == "np.True_") return counts_truth ? "1" : "True";
+    if (same_but_for_case(word, "false") || word == "np.False_")
+      return counts_truth ? "0" : "False";
     const std::optional<double> value = number_in(word);
     if (!value) {
       const bool is_ascii = std::ranges::all_of(word, [](unsigned char c) { return c < 0x80; });

@@ -16,13 +16,31 @@ std::string SymbolTable::key_of(std::string_view name) const {
 
 const std::vector<u32>& SymbolTable::declare(std::span<const std::string> names, bool has_order) {
   has_order_ = has_order;
+  names_.reserve(names.size());
   for (const std::string& name : names) {
     const std::string key = key_of(name);
-    by_index_.push_back(declared_.find_exactly(key).value_or(declared()));
-    if (declared_.add(key)) names_.push_back(name);
+    const u32 number = by_index_.emplace_back(keys_.intern(key));
+    if (number < names_.size()) continue;
+    names_.push_back(name);
+    if (std::string folded = lowercase(key); folded != key) {
+      if (const auto [entry, is_new] = folded_.try_emplace(std::move(folded), number); !is_new)
+        entry->second.reset();
+    }
   }
   is_shared_.resize(names_.size());
   return by_index_;
+}
+
+std::optional<u32> SymbolTable::find_declared(std::string_view key) {
+  const std::optional<u32> found = keys_.find(key);
+  return found < declared() ? found : std::nullopt;
+}
+
+std::optional<u32> SymbolTable::find_recased(std::string_view key) {
+  const std::string folded = lowercase(key);
+  const std::optional<u32> plain = folded != key ? find_declared(folded) : std::nullopt;
+  const auto other = folded_.find(folded);
+  return other == folded_.end() ? plain : plain ? std::nullopt : other->second;
 }
 
 void SymbolTable::settle_on(const Symbols& logged, Match match) {
@@ -31,8 +49,9 @@ void SymbolTable::settle_on(const Symbols& logged, Match match) {
   const auto is_index = [&](const std::string& name) {
     return has_order_ && to_count(name).value_or(~u64{0}) < by_index_.size();
   };
-  const bool has_known_name = std::ranges::any_of(
-      names, [&](const std::string& name) { return declared_.find(key_of(name)).has_value(); });
+  const bool has_known_name = std::ranges::any_of(names, [&](const std::string& name) {
+    return find_declared(key_of(name)) || find_recased(key_of(name));
+  });
   if ((match == Match::kIndex || !has_known_name) && std::ranges::all_of(names, is_index)) {
     allow_indices(match);
   } else if (!has_known_name) {
@@ -59,8 +78,8 @@ std::string SymbolTable::doubt() const {
 std::optional<u32> SymbolTable::find(std::string_view name, bool in_any_case) {
   if (declared() == 0) return std::nullopt;
   const std::string key = key_of(name);
-  const std::optional<u32> exact = declared_.find_exactly(key);
-  const std::optional<u32> named = exact || !in_any_case ? exact : declared_.find(key);
+  const std::optional<u32> exact = find_declared(key);
+  const std::optional<u32> named = exact || !in_any_case ? exact : find_recased(key);
   const u64 index = to_count(name).value_or(~u64{0});
   if (indices_ && index < by_index_.size() && (indices_ == Match::kIndex || !named)) {
     if (indices_ != Match::kIndex) note_match_by_index();
@@ -73,10 +92,15 @@ std::optional<u32> SymbolTable::find(std::string_view name, bool in_any_case) {
 std::vector<std::optional<u32>> SymbolTable::find_each(std::span<const std::string> names) {
   std::vector<std::optional<u32>> found(names.size());
   if (declared() == 0) return found;
-  std::unordered_map<std::string, u32> spellings;
-  for (const std::string& name : names) ++spellings[lowercase(name)];
-  for (std::size_t i = 0; i < names.size(); ++i)
-    found[i] = find(names[i], spellings[lowercase(names[i])] == 1);
+  std::vector<u32> spellings(declared());
+  std::vector<std::pair<std::size_t, u32>> recased;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    found[i] = find(names[i], false);
+    const std::optional<u32> named = found[i] ? found[i] : find_recased(key_of(names[i]));
+    if (named) ++spellings[*named];
+    if (named && !found[i]) recased.emplace_back(i, *named);
+  }
+  for (const auto& [i, number] : recased) found[i] = find(names[i], spellings[number] == 1);
   return found;
 }
 
@@ -85,10 +109,10 @@ u32 SymbolTable::or_added(std::optional<u32> found, std::string_view name) {
     is_shared_[*found] = true;
     return *found;
   }
-  const auto [entry, is_new] = added_.try_emplace(key_of(name), names_.size());
-  if (is_new) names_.emplace_back(name);
-  unmet_.erase(entry->second);
-  return entry->second;
+  const u32 number = keys_.intern(key_of(name));
+  if (number == names_.size()) names_.emplace_back(name);
+  unmet_.erase(number);
+  return number;
 }
 
 std::vector<u32> SymbolTable::translate(const Symbols& symbols) {
@@ -133,7 +157,7 @@ std::vector<std::pair<u32, u32>> SymbolTable::lookalikes() const {
   constexpr std::size_t kMostNamesToCheck = 500;
   std::vector<std::pair<u32, u32>> pairs;
   if (spelling_ != Spelling::kLogged || names_.size() > kMostNamesToCheck) return pairs;
-  std::unordered_map<std::string, u32> outlines;
+  absl::flat_hash_map<std::string, u32> outlines;
   for (u32 i = 0; i < names_.size(); ++i) {
     const auto [known, is_new] = outlines.try_emplace(logs::outline_of(names_[i]), i);
     if (!is_new && !known->first.empty() && !(has_order_ && i < declared()))

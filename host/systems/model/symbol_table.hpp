@@ -1,13 +1,15 @@
 // Decides which symbols of two systems are the same, whatever their kinds.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "host/systems/logs/dictionary.hpp"
 #include "host/systems/model/names.hpp"
 
 namespace tracegap {
@@ -54,7 +56,7 @@ class SymbolTable {
   [[nodiscard]] const std::string& name(u32 number) const { return names_[number]; }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   /// Those below this number were declared.
-  [[nodiscard]] u32 declared() const { return static_cast<u32>(names_.size() - added_.size()); }
+  [[nodiscard]] u32 declared() const { return static_cast<u32>(is_shared_.size()); }
 
   /// `doubt_of_unmet`, or nothing if every kept symbol was declared or has come.
   [[nodiscard]] std::string doubt() const;
@@ -71,16 +73,21 @@ class SymbolTable {
   [[nodiscard]] std::string key_of(std::string_view name) const;
   /// The symbols that a reader might take for one another, each with the first such.
   [[nodiscard]] std::vector<std::pair<u32, u32>> lookalikes() const;
+  std::optional<u32> find_declared(std::string_view key);
+  /// The one declared symbol that it matches but for letter case.
+  std::optional<u32> find_recased(std::string_view key);
   u32 or_added(std::optional<u32> found, std::string_view name);
 
   std::string_view kind_;
   Spelling spelling_;
   bool has_order_ = false;
   std::vector<std::string> names_;
-  NameIndex declared_;
+  /// By number.
+  logs::Dictionary keys_;
+  /// The declared keys that have capitals, in lower case. Several such have no number.
+  absl::flat_hash_map<std::string, std::optional<u32>> folded_;
   std::vector<u32> by_index_;
   std::optional<Match> indices_;
-  std::unordered_map<std::string, u32> added_;
   /// By declared symbol: whether the other side has it too.
   std::vector<bool> is_shared_;
   std::set<u32> kept_;

@@ -56,7 +56,7 @@ Log built(const LoggedRows& rows, const LogOptions& options = {}) {
     builder.enter(rows[i].first);
     builder.add(rows[i].second, i + 1);
   }
-  return std::move(builder).finish();
+  return std::move(builder).finish({});
 }
 
 /// As "reset action=observation ...".
@@ -84,9 +84,9 @@ TEST(LogOrdering, TimesSortAnEpisodeAndTiesKeepTheirOrder) {
 
 TEST(LogOrdering, UnclearDatesAreRefusedOnlyWhereTheOrderHangsOnThem) {
   LoggedRows rows{{"a", seen_at("x", "02/03/2024")}, {"a", seen_at("y", "03/02/2024")}};
-  EXPECT_EQ(spelt_episode(built(rows), 0), " x y");
-  rows.emplace_back("a", seen_at("w", "01/01/2024"));
   EXPECT_THAT(error_of([&] { built(rows); }), ContainsRegex("^log:1: .*day or its month"));
+  rows.emplace_back("a", seen_at("w", "01/01/2024"));
+  EXPECT_EQ(spelt_episode(built({rows[0], rows[2]}), 0), " w x");
   rows.emplace_back("b", seen_at("v", "01/31/2024"));
   EXPECT_EQ(spelt_episode(built(rows), 0), " w x y");
   rows.back().second.time = "31/01/2024";

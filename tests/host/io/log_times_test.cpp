@@ -7,7 +7,7 @@ namespace tracegap::test {
 namespace {
 
 double time_of(std::string_view text) {
-  return logs::TimeReader().read(text, {"log", 7});
+  return static_cast<double>(logs::TimeReader().read(text, {"log", 7}));
 }
 
 std::string fault_in_times(std::initializer_list<std::string_view> texts) {
@@ -41,11 +41,11 @@ TEST(LogTimes, PartsMayBeLeftOut) {
 
 TEST(LogTimes, TheDatesTogetherTellWhetherTheDayComesFirst) {
   logs::TimeReader reader;
-  const double unclear = reader.read("09/05/2024 13:45:10", {});
+  const logs::Time unclear = reader.read("09/05/2024 13:45:10", {});
   EXPECT_TRUE(reader.may_be_day_first() && reader.may_be_month_first());
   EXPECT_EQ(unclear, time_of("2024-05-09 13:45:10"));
   EXPECT_EQ(logs::TimeReader::with_month_first(unclear), kMoment);
-  const double clear = reader.read("09/15/2024 13:45:10", {});
+  const logs::Time clear = reader.read("09/15/2024 13:45:10", {});
   EXPECT_TRUE(!reader.may_be_day_first() && reader.may_be_month_first());
   EXPECT_EQ(logs::TimeReader::with_month_first(clear), kMoment + 10 * 86'400);
 }

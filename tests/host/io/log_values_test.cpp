@@ -60,7 +60,7 @@ TEST(LogNumbers, AWordAmongRealNumbersIsRefusedAtItsLine) {
 
 TEST(LogNumbers, SpellingsOfOneSymbolShareIt) {
   const logs::LogSeries series = series_of({"3", "TRUE", "3.0", "", "true", "3.10"});
-  EXPECT_EQ(series.names, Symbols({"3", "True", "3.10"}));
+  EXPECT_EQ(series.names, Symbols({"3", "True", "3.1"}));
   EXPECT_EQ(series.symbol(2), 0U);
   EXPECT_TRUE(series.is_blank(3));
   EXPECT_EQ(series.symbol(4), 1U);
