@@ -64,7 +64,8 @@ def _batches(path: Path) -> Iterator[list[_recordings.Column]]:
         import pyarrow.parquet as pq
 
         # Each text is then made once, and not for each row.
-        file = pq.ParquetFile(path, read_dictionary=pq.read_schema(path).names)
+        texts = [each.name for each in pq.read_schema(path) if str(each.type).endswith("string")]
+        file = pq.ParquetFile(path, read_dictionary=texts)
         for batch in file.iter_batches(_NUMBERS_IN_A_BATCH // len(file.schema), use_threads=False):
             named = zip(batch.schema.names, batch.columns, strict=True)
             yield [column for each in named for column in _arrow_columns(*each)]

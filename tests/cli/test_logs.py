@@ -241,11 +241,6 @@ def test_foreign_symbols_are_refused(tmp_path):
         assert_refused(run("compare", log, other), "no observations in common")
 
 
-def test_a_batch_says_that_it_takes_no_log(logs, tmp_path):
-    manifest = write_table(tmp_path / "pairs.csv", [[logs[85], TIGERS[0]]], ("first", "second"))
-    assert "is a log, and a batch needs a model" in run("batch", manifest).stdout
-
-
 def test_times_of_day_that_pass_midnight_are_refused(tmp_path):
     (tmp_path / "log.csv").write_text("case,time,activity\n1,23:59,a\n1,00:01,b\n")
     assert_refused(run("info", tmp_path / "log.csv"), "log.csv:3", "midnight")

@@ -82,6 +82,17 @@ def test_a_number_with_two_readings_is_refused(spelt, header, rest, tmp_path):
         tracegap.read_log(typed(tmp_path / "a.csv", spelt + rest, f"2{rest}", header=header))
 
 
+def test_a_word_among_real_numbers_is_refused_at_its_line(tmp_path):
+    with pytest.raises(tracegap.InputError, match=r"a\.csv:3: the observation 'n/a'"):
+        tracegap.read_log(typed(tmp_path / "a.csv", "0.1", "n/a", *map(str, np.arange(600) + 0.5)))
+
+
+def test_actions_match_whatever_spaces_one_log_has_round_them(tmp_path):
+    clean = typed(tmp_path / "a.csv", "go;x", "stay;x", header="action;observation")
+    padded = typed(tmp_path / "b.csv", "go;x", "stay ;x", header="action;observation")
+    assert is_step_for_step(clean, padded)
+
+
 def test_pairs_are_not_taken_for_one_number(tmp_path):
     with pytest.raises(tracegap.InputError, match="one number or two"):
         tracegap.read_log(typed(tmp_path / "a.csv", "3,1", "3,10"))

@@ -97,8 +97,10 @@ std::string_view foreign_format(const std::filesystem::path& path, const LogOpti
   return is_list && !has_json_lines(opening) ? "a JSON list of records" : "";
 }
 
-Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions& options) {
+Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions& options,
+                bool is_file = false) {
   RowReader rows(name, options);
+  if (is_file) rows.note_that_cells_are_typed();
   std::string_view first = next();
   rows.at(0).check(!first.starts_with("\xff\xfe") && !first.starts_with("\xfe\xff"),
                    "this is UTF-16. Give `encoding=utf-16`, or save it as UTF-8.");
@@ -145,7 +147,7 @@ Log read_log(const std::filesystem::path& path, const LogOptions& options) {
   using namespace logs;
   const std::string_view format = foreign_format(path, options);
   if (format.empty())
-    return read_pieces(decoded(pieces_of_file(path), path, options.encoding), path, options);
+    return read_pieces(decoded(pieces_of_file(path), path, options.encoding), path, options, true);
   Location{path.native()}.check(
       foreign_reader != nullptr,
       "this is {}, which the Python package and its 'tracegap' command read. Install that with "

@@ -63,7 +63,10 @@ void SeriesWriter::learn(std::string_view text, const Location& row) {
   const bool is_read = read_numbers(text, scratch_);
   are_figures_ =
       (notation_.see(trimmed(text)) || (is_read && scratch_.size() == 1)) && are_figures_;
-  are_numbers_ = are_numbers_ && is_read && (width_ == 0 || width_ == scratch_.size());
+  if (are_numbers_ && !(is_read && (width_ == 0 || width_ == scratch_.size()))) {
+    are_numbers_ = false;
+    first_word_ = {std::string(text.substr(0, 40)), row.line};
+  }
   width_ = scratch_.size();
   if (is_a_number_ && !are_figures_) row.fail("the {} {}", what_, not_a_number(text));
   has_fractions_ = has_fractions_ || has_fraction(scratch_);
@@ -77,7 +80,7 @@ bool SeriesWriter::fractions_seldom_recur() const {
   for (u32 i = 0; i < symbols_.size(); ++i)
     is_fraction[i + 1] = read_numbers(symbols_[i], numbers) && has_fraction(numbers);
   const auto fractions = static_cast<u32>(std::count(is_fraction.begin(), is_fraction.end(), true));
-  if (fractions <= kFewNumbers) return false;
+  if (fractions <= kFewNumbers || (!are_numbers_ && 2 * fractions < symbols_.size())) return false;
   std::vector<u64> runs(is_fraction.size());
   u32 recurring = 0;
   u32 last = 0;
@@ -136,6 +139,11 @@ LogSeries SeriesWriter::finish(const Location& file) && {
   if (count > kFewNumbers && looks_real() &&
       (u64{2} * count > series_.codes.size() || fractions_seldom_recur()))
     become_real(file);
+  if (!are_numbers_ && fractions_seldom_recur()) {
+    file.at(first_word_.second)
+        .fail("the {} '{}' is not like the real numbers round it. Mend it, or write nan.", what_,
+              printable(first_word_.first));
+  }
   symbols_.close();
   bool is_respelt = false;
   Dictionary with_commas;

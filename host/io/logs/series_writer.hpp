@@ -50,6 +50,8 @@ class SeriesWriter {
   /// The count of numbers in every symbol so far, if they all have the same.
   std::size_t width_ = 0;
   bool are_numbers_ = true;
+  /// If not, the first that is not, and its line.
+  std::pair<std::string, u64> first_word_;
   bool has_fractions_ = false;
   std::vector<double> scratch_;
   Notation notation_;

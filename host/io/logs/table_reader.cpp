@@ -59,7 +59,6 @@ bool has_log_header(std::string_view text, const ColumnNames& names) {
 void read_table(std::string_view first, const NextPiece& next, RowReader& rows) {
   const TableHeader header = find_header(first, rows.names());
   rows.set_header(header.cells, header.line);
-  rows.note_that_cells_are_typed();
   const std::size_t width = header.cells.size();
   const auto swallowed_rows = [&](formats::Cells cells) {
     for (u32 column = 0; column < std::min(cells.size(), width); ++column) {

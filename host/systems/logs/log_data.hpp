@@ -62,7 +62,7 @@ struct LogData {
   bool is_complete = false;
   bool observed_at_reset = false;
   bool shows_last_observations = true;
-  /// Whether its cells were bare text, which a slip of the hand may have changed.
+  /// Whether it is a file of text, which a slip of the hand may have changed.
   bool is_typed = false;
   /// Whether an event's transition, such as "start", is part of its name, and whether any shows.
   enum class Lifecycle { kUnread, kAllComplete, kVaried } lifecycle = Lifecycle::kUnread;

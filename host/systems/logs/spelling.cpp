@@ -34,6 +34,9 @@ std::string normalised(std::string_view text, int options) {
 }
 
 std::optional<double> number_in(std::string_view word) {
+  constexpr std::string_view kMinusSign = "\u2212";
+  if (word.starts_with(kMinusSign))
+    return number_in(fmt::format("-{}", word.substr(kMinusSign.size())));
   if (word.starts_with('+')) word.remove_prefix(1);
   double value = 0;
   const auto [stop, error] = std::from_chars(word.begin(), word.end(), value);

@@ -14,6 +14,12 @@ std::string SymbolTable::key_of(std::string_view name) const {
   return spelling_ == Spelling::kLogged ? logs::matching_key(name) : std::string(name);
 }
 
+// An observation may be a token of text, whose spaces count.
+std::string SymbolTable::fold(std::string_view key) const {
+  return spelling_ == Spelling::kLogged && kind_ == "actions" ? logs::outline_of(key)
+                                                              : lowercase(key);
+}
+
 const std::vector<u32>& SymbolTable::declare(std::span<const std::string> names, bool has_order) {
   has_order_ = has_order;
   names_.reserve(names.size());
@@ -22,7 +28,7 @@ const std::vector<u32>& SymbolTable::declare(std::span<const std::string> names,
     const u32 number = by_index_.emplace_back(keys_.intern(key));
     if (number < names_.size()) continue;
     names_.push_back(name);
-    if (std::string folded = lowercase(key); folded != key) {
+    if (std::string folded = fold(key); folded != key) {
       if (const auto [entry, is_new] = folded_.try_emplace(std::move(folded), number); !is_new)
         entry->second.reset();
     }
@@ -37,7 +43,7 @@ std::optional<u32> SymbolTable::find_declared(std::string_view key) {
 }
 
 std::optional<u32> SymbolTable::find_recased(std::string_view key) {
-  const std::string folded = lowercase(key);
+  const std::string folded = fold(key);
   const std::optional<u32> plain = folded != key ? find_declared(folded) : std::nullopt;
   const auto other = folded_.find(folded);
   return other == folded_.end() ? plain : plain ? std::nullopt : other->second;

@@ -73,6 +73,7 @@ class SymbolTable {
   [[nodiscard]] std::string key_of(std::string_view name) const;
   /// The symbols that a reader might take for one another, each with the first such.
   [[nodiscard]] std::vector<std::pair<u32, u32>> lookalikes() const;
+  [[nodiscard]] std::string fold(std::string_view key) const;
   std::optional<u32> find_declared(std::string_view key);
   /// The one declared symbol that it matches but for letter case.
   std::optional<u32> find_recased(std::string_view key);
@@ -84,7 +85,7 @@ class SymbolTable {
   std::vector<std::string> names_;
   /// By number.
   logs::Dictionary keys_;
-  /// The declared keys that have capitals, in lower case. Several such have no number.
+  /// The declared keys that `fold` changes, as it gives them. Several such have no number.
   absl::flat_hash_map<std::string, std::optional<u32>> folded_;
   std::vector<u32> by_index_;
   std::optional<Match> indices_;
