@@ -10,14 +10,12 @@ namespace {
 
 using MakeProblem = Problem (*)(std::uint64_t seed);
 
-Comparison run(const Problem& problem, std::uint64_t seed, std::uint64_t steps,
-               double atol = CompareOptions().atol) {
+Comparison run(const Problem& problem, std::uint64_t seed, std::uint64_t steps) {
   CompareOptions options{.alpha = 1e-3, .seed = seed, .early_stop = true};
   options.method = Method::kTransitions;
   options.independent = true;
   options.threads = 1;
   options.steps = steps;
-  options.atol = atol;
   return compare(AnySystem(test::simulator_of(problem.first)), test::simulator_of(problem.second),
                  options);
 }
@@ -50,13 +48,6 @@ Problem only(std::uint64_t seed) {
   return Make(seed * Kinds + Kind);
 }
 
-/// 10 if the systems are called different, and otherwise 1.
-double tolerating(std::uint64_t seed) {
-  return run(within_tolerance(seed), seed, 12'000, kLooseTolerance).verdict == Verdict::kDifferent
-             ? 10
-             : 1;
-}
-
 const Enrolled enrolled{{"critic", "parameters", finding(changed_parameter, 20'000)},
                         {"critic", "noise", finding(changed_under_noise, 30'000)},
                         {"critic", "regions", finding(rare_region, 60'000)},
@@ -70,8 +61,7 @@ const Enrolled enrolled{{"critic", "parameters", finding(changed_parameter, 20'0
                         {"testers", "far", finding(hard_to_reach, 200'000)},
                         {"placing", "parameters", placing(changed_parameter, 20'000)},
                         {"placing", "regions", placing(rare_region, 80'000)},
-                        {"placing", "rules", placing(rare_rule, 80'000)},
-                        {"placing", "tolerance", tolerating}};
+                        {"placing", "rules", placing(rare_rule, 80'000)}};
 
 }  // namespace
 }  // namespace tracegap::ablation::simulators

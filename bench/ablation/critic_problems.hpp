@@ -465,19 +465,4 @@ inline Problem hard_to_reach(std::uint64_t seed) {
   }
 }
 
-/// No step is off by as much as this tolerance.
-inline constexpr double kLooseTolerance = 1e-3;
-
-inline Problem within_tolerance(std::uint64_t seed) {
-  Dice dice(seed);
-  const Physics system = seed % 2 == 0 ? Pole(dice).physics() : Chain(dice).physics();
-  const double drift = dice.between(0.4, 0.8) * kLooseTolerance;
-  return {system, system.then([=](World& world, double) {
-            if (seed % 4 != 1) world.reward = (seed % 2 == 0 ? 1 : 0) + drift;
-            if (seed % 4 == 1) world.shown[Chain::kMasses] += drift;
-            if (seed % 4 == 3) world.shown[0] -= drift;
-          }),
-          ""};
-}
-
 }  // namespace tracegap::ablation::simulators

@@ -192,3 +192,37 @@ def test_logs_of_one_process_raise_false_alarms_within_alpha(complete):
     ]
     alarms = sum(each.verdict == "different" for each in results)
     assert alarms <= runs * alpha + 3 * (runs * alpha * (1 - alpha)) ** 0.5
+
+
+def paid_by_a_spring(rng, raised, count, length=20):
+    """A log of noisy places, each of which pays its square, and so much more."""
+    places = np.zeros((count, length))
+    for step in range(length):
+        places[:, step] = 0.9 * places[:, step - 1] + rng.normal(0, 0.3, count)
+    before = np.pad(places[:, :-1], ((0, 0), (1, 0)))
+    return {
+        "episode": np.repeat(range(count), length),
+        "observation": places.ravel(),
+        "reward": before.ravel() ** 2 + raised,
+    }
+
+
+def ended_at_the_win(tolerances, seed):
+    """The logs grow by less than it takes to confirm a rule."""
+    rng, atol = np.random.default_rng(seed), 1e-3
+    for growth in range(20):
+        count = round(30 * 1.2**growth)
+        logs = [paid_by_a_spring(rng, raised, count) for raised in (0, tolerances * atol)]
+        result = tracegap.compare(*logs, alpha=1e-3, atol=atol, observe_rewards=True, seed=seed)
+        if result.verdict == "different" or "atol" in str(result.shortfall):
+            break
+    return result
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("seed", range(2))
+def test_a_win_on_logs_that_the_tolerance_may_explain_is_undecided(seed):
+    within = ended_at_the_win(0.7, seed)
+    assert within.verdict == "undecided"
+    assert "atol" in within.shortfall
+    assert ended_at_the_win(4, seed).verdict == "different"

@@ -15,7 +15,6 @@ Heuristic focusing{"critic", "focus"};
 Heuristic explaining{"placing", "rules"};
 Heuristic decisive_pairs{"placing", "decisive-pairs"};
 Heuristic rule_testers{"placing", "rule-testers"};
-Heuristic tolerating{"placing", "tolerating"};
 
 /// Beside the tree, its own testers get as many steps as the tree takes, and these first.
 constexpr u64 kHeadStart = 4000;
@@ -106,9 +105,9 @@ void TransitionTest::explain() {
   has_given_up_ = merit == 0 && attempts_ >= kMostAttempts;
   if (merit == 0) return;
   if (rounds_ && rule_testers) rounds_->search().focus(testers_for(sample, rule), kMostFocus);
-  const bool is_small = tolerating && is_within_tolerance(sample, rule);
-  explanation_ = {std::move(sample), {rule, panel_->most_transitions()}, merit, attempts_,
-                  is_small,          tolerating && may_be_tolerance};
+  const bool is_small = is_within_tolerance(sample, rule);
+  explanation_ = {std::move(sample), {rule, panel_->most_transitions()}, merit, attempts_, is_small,
+                  may_be_tolerance};
 }
 
 void TransitionTest::review(const Explanation& explanation) {
