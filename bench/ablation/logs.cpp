@@ -22,7 +22,6 @@ using Row = std::array<double, 3>;
 using Player = std::function<std::vector<Row>(Random&)>;
 
 constexpr double kAlpha = 0.01;
-constexpr double kFewestEpisodes = 32;
 constexpr double kMostEpisodes = 16'384;
 
 double uniform(Random& random, double low = 0, double high = 1) {
@@ -57,6 +56,7 @@ struct Problem {
   bool has_actions = false;
   bool has_rewards = false;
   bool is_complete = false;
+  double fewest_episodes = 32;
 };
 
 /// Each log that it gives extends the last.
@@ -97,7 +97,7 @@ double episodes_to_find(const Problem& problem, std::uint64_t seed) {
   const double goal = -std::log(kAlpha);
   double before = 0;
   for (int step = 0;; ++step) {
-    const double size = kFewestEpisodes * std::pow(kGrowth, step);
+    const double size = problem.fewest_episodes * std::pow(kGrowth, step);
     if (size > kMostEpisodes) return size;
     const Comparison result =
         compare(faulty.first(size),
@@ -112,12 +112,12 @@ double episodes_to_find(const Problem& problem, std::uint64_t seed) {
 enum class ProcessFault { kSkipped, kLastSkipped, kSwapped, kReweighted };
 
 /// Stages of activities that come in any order. Some are optional, and some stages are redone.
-Problem process(Random& random, ProcessFault fault) {
+Problem process(Random& random, ProcessFault fault, double faulty_share = 0.05) {
   struct Stage {
     std::vector<std::size_t> activities;
     double redone;
   };
-  constexpr double kFaultyShare = 0.05;
+  constexpr double kOpenShare = 0.05;
   std::vector<Stage> stages(3 + random() % 3);
   Law chances;
   for (Stage& stage : stages) {
@@ -145,15 +145,15 @@ Problem process(Random& random, ProcessFault fault) {
         } while (uniform(dice) < stage.redone);
       }
       // A few cases were still open when the log was taken.
-      if (!is_complete && uniform(dice) < kFaultyShare) rows.resize(1 + dice() % rows.size());
+      if (!is_complete && uniform(dice) < kOpenShare) rows.resize(1 + dice() % rows.size());
       return rows;
     };
   };
   Law changed = chances;
-  if (fault == ProcessFault::kSkipped) changed[stages[place].activities[0]] -= kFaultyShare;
-  if (fault == ProcessFault::kLastSkipped) changed[stages.back().activities[0]] -= kFaultyShare;
+  if (fault == ProcessFault::kSkipped) changed[stages[place].activities[0]] -= faulty_share;
+  if (fault == ProcessFault::kLastSkipped) changed[stages.back().activities[0]] -= faulty_share;
   if (fault == ProcessFault::kReweighted) changed[stages[place + 1].activities[0]] += 0.1;
-  return {.faulty = player(changed, fault == ProcessFault::kSwapped ? kFaultyShare : 0),
+  return {.faulty = player(changed, fault == ProcessFault::kSwapped ? faulty_share : 0),
           .reference = player(chances, 0),
           .is_complete = is_complete};
 }
@@ -327,6 +327,36 @@ Problem sampler(Random& random, std::size_t vocabulary, int length) {
           .is_complete = true};
 }
 
+/// Nearly every case skips an activity, or swaps two stages.
+Problem gross(Random& random) {
+  Problem problem =
+      process(random, random() % 2 == 0 ? ProcessFault::kSkipped : ProcessFault::kSwapped, 0.95);
+  problem.fewest_episodes = 4;
+  return problem;
+}
+
+/// Tasks in any order, and an approval before one of them, which a few cases lack.
+Problem unordered(Random& random) {
+  const auto player = [tasks = 5 + random() % 4](double skipped) -> Player {
+    return [=](Random& dice) {
+      std::vector<Row> rows;
+      while (rows.size() < tasks) rows.push_back({0, static_cast<double>(rows.size())});
+      std::ranges::shuffle(rows, dice);
+      const auto latest = std::ranges::find(rows, Row{}) - rows.begin();
+      if (uniform(dice) >= skipped)
+        rows.insert(rows.begin() + std::uniform_int_distribution<long>(0, latest)(dice), {0, 99});
+      return rows;
+    };
+  };
+  return {.faulty = player(0.05), .reference = player(0)};
+}
+
+/// Logs that are not known to be complete get other tests.
+Problem told(bool is_complete, Problem problem) {
+  problem.is_complete = is_complete;
+  return problem;
+}
+
 Family family(std::string name, Problem (*make)(Random&)) {
   return {"logs", std::move(name), [make](std::uint64_t seed) {
             Random random(seed);
@@ -343,6 +373,11 @@ const Enrolled kLogs{
              return process(random,
                             random() % 2 == 0 ? ProcessFault::kSwapped : ProcessFault::kReweighted);
            }),
+    family("skipped-open",
+           [](Random& random) { return told(false, process(random, ProcessFault::kSkipped)); }),
+    family("unordered", unordered),
+    family("gross", [](Random& random) { return told(true, gross(random)); }),
+    family("gross-open", [](Random& random) { return told(false, gross(random)); }),
     family("two-logs", two_logs),
     family("model", against_a_model),
     family("long", long_episodes),

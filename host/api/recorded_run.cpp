@@ -6,6 +6,7 @@
 #include "host/api/runs.hpp"
 #include "host/core/checks.hpp"
 #include "host/core/text.hpp"
+#include "host/methods/recorded/causes.hpp"
 #include "host/methods/recorded/tree_test.hpp"
 #include "host/stats/verdict.hpp"
 
@@ -105,7 +106,7 @@ class Run {
                       settings_, context_, result_, logs_);
     }
     if (tree) {
-      tree_ = *tree;
+      tree_ = std::move(*tree);
       result_.method = Method::kConditioned;
       assume(fmt::format("{} saw nothing that the comparison does not",
                          encoding.has_actions ? "what chose their actions and stopped them"
@@ -127,6 +128,12 @@ class Run {
     const std::string doubt =
         result_.verdict == Verdict::kDifferent ? doubt_of_difference() : doubt_of_pass(encoding);
     if (!doubt.empty()) stats::withdraw_verdict(result_, doubt);
+    logs_.has_actions = encoding.has_actions;
+    if (!tree_.cases.cases.empty()) {
+      if (result_.verdict == Verdict::kDifferent)
+        result_.causes = causes_in(tree_.cases, options_.alpha);
+      add_graph(tree_.cases, options_.alpha, result_);
+    }
     add_notes(encoding);
   }
 

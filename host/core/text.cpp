@@ -63,6 +63,12 @@ std::string grouped(std::uint64_t number) {
   return fmt::format("{}", fmt::group_digits(number));
 }
 
+std::string percent_text(double share) {
+  const double nearest = std::min(share, 1 - share);
+  return fmt::format("{:.{}f}%", 100 * share,
+                     nearest > 0 ? std::max(static_cast<int>(-std::log10(nearest * 10)), 0) : 0);
+}
+
 std::string printable(std::string_view text) {
   namespace utf = boost::locale::utf;
   std::string shown;

@@ -28,6 +28,9 @@ std::string list_names(std::span<const std::string> names);
 /// 1234567 as "1,234,567".
 std::string grouped(std::uint64_t number);
 
+/// Such as "12%" or "0.3%". One that is not all or none is not rounded to that.
+std::string percent_text(double share);
+
 /// With the characters that would steer a terminal, line ends among them, written as in JSON.
 std::string printable(std::string_view text);
 

@@ -128,7 +128,8 @@ Fact value_fact(const Diff& result, const DiffOptions& options) {
   const auto [value, low, high] = *result.estimate;
   Fact fact{
       measure_name(options.narrowing.measure),
-      {std::isinf(value) ? "infinite: the second system cannot show the witness"
+      {std::isinf(value)             ? "infinite: the second system cannot show the witness"
+       : high == 0 && result.witness ? "none within the horizon"
        : result.certain
            ? certain_value(*result.estimate, 5)
            : fmt::format("about {:.4g} or more  ({}, with {} confidence)", value,

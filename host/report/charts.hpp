@@ -36,6 +36,9 @@ std::string spread_chart(const std::vector<SpreadSeries>& series, const std::str
 /// Each side's points, over the region where the rule and its event both hold.
 std::string scatter_chart(const TransitionFinding& finding);
 
+/// The directly-follows graph, with the links that differ and the activities that a cause names.
+std::string flow_chart(const Details& details, const std::vector<Cause>& causes);
+
 struct BarGroup {
   std::string label;
   std::vector<double> values;  ///< One for each series.

@@ -74,6 +74,8 @@ Facts divergence_facts(const Comparison& result, const Subjects& subjects,
                           : "there is no ratio, since the self-divergence is not positive"}}};
   }
   const std::string setting = tree_setting(options, subjects.policy);
+  if (is_unmeasured(result))
+    return {{"Divergence", {"not measured: too few episodes show the difference " + setting}}};
   if (!subjects.policy.empty()) return {{"Divergence", {value, setting}}};
   // The upper end is that of one policy, which found nothing. It would pass for a bound on all.
   if (result.verdict == Verdict::kUndetected)
@@ -143,7 +145,10 @@ Summary summary_of(const Comparison& result, const Subjects& subjects,
                       (result.interrupted ? ", when the run was interrupted" : "") +
                       rewards_clause(result.rewards_left_out),
                   result.witness, result.shortfall};
-  if (has_tree) summary.measured = tree_facts(result, subjects, options);
+  summary.has_actions = !result.logs || result.logs->has_actions;
+  summary.measured = cause_facts(result.causes, subjects, options.alpha);
+  if (has_tree)
+    std::ranges::move(tree_facts(result, subjects, options), std::back_inserter(summary.measured));
   if (!has_tree && !subjects.policy.empty()) summary.measured = {{"Under", {subjects.policy}}};
   if (passes && subjects.policy.empty() && !result.live && !result.logs)
     summary.run.push_back({"Next", {"'tracegap equiv' decides it from the two models"}});
@@ -175,16 +180,18 @@ Summary summary_of(const Replay& result, const Subjects& subjects) {
   return summary;
 }
 
-std::string chances_section(const Details& details, const Subjects& subjects) {
+std::string chances_section(const Comparison& result, const Subjects& subjects) {
+  const Details& details = result.details;
   constexpr std::size_t kShown = 12;
   std::vector<BarGroup> groups;
   groups.reserve(details.chances.size());
   for (const auto& [observation, first, second] : details.chances)
     groups.push_back({observation, {first, second}});
   if (groups.empty()) return "";
-  const std::string test =
-      details.test.size() > 6 ? "the witness's last action" : in_one_line(details.test);
-  std::string caption = test.empty() ? "At reset." : "After " + test + ".";
+  const std::string test = details.test.size() > 6
+                               ? "the witness's earlier steps"
+                               : steps_text(details.test, !result.logs || result.logs->has_actions);
+  std::string caption = test.empty() ? "At the start." : "After " + test + ".";
   if (groups.size() > kShown) {
     caption += fmt::format(" The {} of {} observations that differ most.", kShown, groups.size());
     std::ranges::stable_sort(groups, std::greater(), [](const BarGroup& group) {
@@ -224,12 +231,13 @@ std::string sections_of(const Comparison& result, const Subjects& subjects,
   }
   std::string html;
   if (result.finding) html += finding_sections(*result.finding, result, subjects, options);
-  if (result.method != Method::kTransitions) html += no_witness_section(result.witness);
-  html += chances_section(result.details, subjects);
+  if (result.method != Method::kTransitions && result.causes.empty())
+    html += no_witness_section(result.witness);
+  html += chances_section(result, subjects) + flow_section(result, subjects);
   if (result.logs) {
     const std::string rows = (result.witness ? backing_rows(*result.witness, subjects) : "") +
                              recorded_rows(*result.logs, subjects);
-    html += html_section("The recordings", "", "<pre>" + escaped(rows) + "</pre>");
+    html += html_section("The recordings", "", "<pre>" + escaped(rows) + "</pre>", true);
   } else if (result.method != Method::kTransitions) {
     html += learning_sections(result);
   }
@@ -242,8 +250,9 @@ std::string ranking_text(const std::vector<Candidate<Result>>& ranking, Interval
   TextTable table{{"Rank", "Verdict", "Divergence", "Interval", "System"}};
   for (const auto& [name, index, result] : ranking) {
     const auto divergence = divergence_of(result);
+    const bool is_known = divergence && (*divergence != 0 || result.verdict != Verdict::kDifferent);
     table.push_back({std::to_string(table.size()), label(result.verdict),
-                     divergence ? fmt::format("{:.4g}", *divergence) : "none", interval_of(result),
+                     is_known ? fmt::format("{:.4g}", *divergence) : "unknown", interval_of(result),
                      name});
   }
   return columns_of(table);
@@ -277,7 +286,9 @@ std::string as_text(const std::vector<Candidate<Comparison>>& ranking) {
   if (!has_tree) return text + ranking_by_findings(ranking);
   return text + ranking_text(ranking, [](const Comparison& result) {
            const auto& estimate = result.estimate;
-           return estimate ? fmt::format("{:.4g} to {:.4g}", estimate->low, estimate->high) : "";
+           return estimate && !is_unmeasured(result)
+                      ? fmt::format("{:.4g} to {:.4g}", estimate->low, estimate->high)
+                      : "";
          });
 }
 
@@ -302,7 +313,7 @@ std::string html_report(const Comparison& result, const Subjects& subjects,
   using namespace report;
   Summary summary = summary_of(result, subjects, options);
   if (result.verdict == Verdict::kDifferent && !result.witness && !result.finding &&
-      !options.within)
+      result.causes.empty() && !options.within)
     summary.measured.push_back(difference_not_placed());
   if (result.logs) summary.run.push_back(ran_fact(result));
   std::string method = result.paper ? "the paper's loop, " : "the tree of histories, ";

@@ -62,6 +62,9 @@ struct ToJson {
   static Json of(const Coverage::Range& it) { return MEMBERS(it, field, low, high, not_finite); }
   static Json of(const BackendCheck& it) { return MEMBERS(it, backend, status, detail); }
   static Json of(const Backing& it) { return MEMBERS(it, reached, matched, episodes); }
+  static Json of(const Cause& it) {
+    return MEMBERS(it, kind, text, names, explained, confirmed, p_value, effect, interval, backing);
+  }
   static Json of(const LogComparison& it) {
     return MEMBERS(it, episodes, steps, steps_compared, actions, stops, assumption);
   }
@@ -141,7 +144,7 @@ Json fields_of(const Comparison& result, const CompareOptions& options, bool wit
   Json json = joined(verdict_fields(result, result.estimate, horizon, options.gamma),
                      MEMBERS(result, p_value, episodes, process_steps, steps, found_after,
                              interrupted, device, device_detail, sampler, compile_seconds,
-                             upper_bound, variation_bound, coverage, finding),
+                             upper_bound, variation_bound, coverage, finding, causes),
                      MEMBERS(result.search, histories, depth, first_step_bound, covered,
                              covered_depth, memory_limited),
                      MEMBERS(options, alpha, seed));
@@ -149,6 +152,7 @@ Json fields_of(const Comparison& result, const CompareOptions& options, bool wit
   if (!has_tree) json["first_step_bound"] = 1.0;
   if (!has_tree || is_paper || result.logs) json["covered"] = json["covered_depth"] = nullptr;
   if (result.logs) json.update(MEMBERS(result, logs));
+  if (result.logs && is_unmeasured(result)) json["divergence"] = json["interval"] = nullptr;
   if (const auto& runs = result.paper) {
     json.update(MEMBERS(*runs, ratio, self_divergence, values, self_values, significant_from));
     if (with_details) json.update(MEMBERS(*runs, self_curve));
@@ -170,7 +174,8 @@ Json fields_of(const Diff& result, const DiffOptions& options) {
       verdict_fields(result, result.estimate, comparing.tree_horizon(), comparing.gamma);
   const Json searched{{"upper_bound", result.estimate ? shared["interval"][1] : Json()},
                       {"p_value", nullptr},
-                      {"finding", nullptr}};
+                      {"finding", nullptr},
+                      {"causes", Json::array()}};
   return joined(
       result.comparison
           ? fields_of(*result.comparison, comparing)

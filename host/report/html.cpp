@@ -30,8 +30,12 @@ svg circle { stroke-width: 0; opacity: 0.55; }
 .facts th { vertical-align: top; padding-top: 7px; min-width: 80px; }
 .examples { font-size: 13px; margin-bottom: 8px; } .scrolls { max-height: 320px; overflow: auto; }
 svg text { font-size: 12px; fill: #566070; }
+.flow { display: block; margin: auto; max-width: 100%; } .flow .same { fill: #aab2bf; stroke: #aab2bf; }
+svg.flow path[d] { fill: none; } .flow rect { fill: #f4f5f7; stroke: #aab2bf; } .flow text { fill: #1c2430; }
+.flow .named { fill: #ffedd5; stroke: #c2410c; } .flow text.s0 { fill: #2563eb; } .flow text.s1 { fill: #b45309; }
+.flow text[class] { font-weight: 600; stroke: white; stroke-width: 4; paint-order: stroke; }
 ul.tree, .tree ul { list-style: none; margin: 0; padding-left: 18px; } .tree ul { border-left: 1px solid #d5d9e0; }
-small { color: #566070; }
+small { color: #566070; } pre { font-size: 13px; white-space: pre-wrap; }
 .heat td { min-width: 18px; padding: 3px 5px; text-align: center; font-size: 12px; border: 1px solid #eef0f3; }
 .heat th { font-size: 12px; font-weight: 400; white-space: nowrap; border: 0; }
 .heat thead th { writing-mode: vertical-rl; transform: rotate(180deg); padding: 6px 2px; }

@@ -18,6 +18,13 @@ inline std::size_t rows_with(const BatchResult& result, std::optional<Verdict> v
   return static_cast<std::size_t>(std::ranges::count(result.rows, verdict, &BatchRow::verdict));
 }
 
+/// Whether the verdict's difference is one that the estimate of the divergence did not see. Half of
+/// the episodes measure that, within the horizon, while the verdict has all steps of them all.
+inline bool is_unmeasured(const Comparison& result) {
+  return result.verdict == Verdict::kDifferent && !result.paper && result.estimate &&
+         result.estimate->divergence <= 0;
+}
+
 inline const char* label(Stop stop) {
   return std::array{
       "tolerance", "time-limit", "max-memory", "interrupted", "episodes",

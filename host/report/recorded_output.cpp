@@ -6,7 +6,8 @@
 #include <algorithm>
 
 #include "host/core/text.hpp"
-#include "host/report/words.hpp"
+#include "host/report/charts.hpp"
+#include "host/report/html.hpp"
 #include "host/systems/model/names.hpp"
 
 namespace tracegap::report {
@@ -18,32 +19,33 @@ const std::string& name_of_side(const Subjects& subjects, std::size_t side) {
   return side == 0 ? subjects.first : subjects.second;
 }
 
-std::string tally_rows(std::string_view label, const Backing& backing, const Subjects& subjects) {
-  std::string text;
+/// `scope` says which episodes were reached.
+Fact tally_fact(std::string label, const Backing& backing, const Subjects& subjects,
+                std::string_view scope = " that got that far") {
+  Fact fact{std::move(label), {}};
   for (std::size_t side = 0; side < 2; ++side) {
     if (backing.reached[side] == 0) continue;
     const std::vector<std::string>& ids = backing.episodes[side];
     const auto shown = std::span(ids).first(std::min(ids.size(), kShownEpisodes));
-    text += row(
-        text.empty() ? label : "",
-        fmt::format("{} of the {} that got that far in {}{}{}{}", grouped(backing.matched[side]),
-                    counted(backing.reached[side], "episode", "episodes"),
-                    name_of_side(subjects, side), shown.empty() ? "" : ": ", fmt::join(shown, ", "),
-                    backing.matched[side] > shown.size() ? ", ..." : ""));
+    fact.lines.push_back(fmt::format("{} of the {}{} in {}{}{}{}", grouped(backing.matched[side]),
+                                     counted(backing.reached[side], "episode", "episodes"), scope,
+                                     name_of_side(subjects, side), shown.empty() ? "" : ": ",
+                                     fmt::join(shown, ", "),
+                                     backing.matched[side] > shown.size() ? ", ..." : ""));
   }
-  return text;
+  return fact;
 }
 
-std::string place_text(const std::vector<Step>& history) {
+std::string place_text(const std::vector<Step>& history, bool has_actions) {
   constexpr std::size_t kShownSteps = 3;
   if (history.empty()) return "At the start";
   const auto kept = static_cast<std::ptrdiff_t>(std::min(history.size(), kShownSteps));
   return fmt::format("After {}{}", history.size() > kShownSteps ? "... " : "",
-                     in_one_line({history.end() - kept, history.end()}));
+                     steps_text({history.end() - kept, history.end()}, has_actions));
 }
 
 std::string recording_rows(std::string_view label, const LogComparison::RecordingTest& test,
-                           bool of_actions) {
+                           bool of_actions, bool has_actions) {
   if (!test.witness)
     return of_actions ? row(label, "No difference was found in how they were chosen") : "";
   std::vector<Step> history = test.witness->trace;
@@ -56,19 +58,60 @@ std::string recording_rows(std::string_view label, const LogComparison::Recordin
   return row(label, fmt::format("The logs differ in {} ({}). That is no part of the verdict.",
                                 of_actions ? "their policies" : "where they stop",
                                 p_value_text(test.p_value))) +
-         row("", fmt::format("{}, {} at the rates {:.3g} and {:.3g}", place_text(history), deed,
-                             test.witness->p_first, test.witness->p_second)) +
+         row("",
+             fmt::format("{}, {} at the rates {:.3g} and {:.3g}", place_text(history, has_actions),
+                         deed, test.witness->p_first, test.witness->p_second)) +
          (of_actions ? "" : row("", "If every episode ran to its end, `complete` compares that"));
 }
 
 }  // namespace
 
+std::string steps_text(const std::vector<Step>& steps, bool has_actions) {
+  if (has_actions) return in_one_line(steps);
+  std::string text;
+  for (const auto& [action, seen] : steps)
+    text += (text.empty() || seen.empty() ? "" : ", ") + seen;
+  return text;
+}
+
+Facts cause_facts(const std::vector<Cause>& causes, const Subjects& subjects, double alpha) {
+  Facts facts;
+  for (const Cause& cause : causes) {
+    Fact& fact = facts.emplace_back(
+        tally_fact(causes.size() > 1 ? fmt::format("Cause {}", facts.size() + 1) : "Cause",
+                   cause.backing.value_or(Backing()), subjects, ""));
+    const std::string standing =
+        cause.confirmed
+            ? fmt::format(
+                  "Confirmed on cases that did not choose it ({}): {:+.1f} points, with a "
+                  "{} interval of {:+.1f} to {:+.1f}",
+                  p_value_text(cause.p_value), 100 * cause.effect, confidence_level(alpha),
+                  100 * cause.interval[0], 100 * cause.interval[1])
+            : "Not confirmed: it is the best guess from all the cases, and needs more of them";
+    fact.lines.insert(fact.lines.begin(), {cause.text, standing});
+  }
+  return facts;
+}
+
+std::string flow_section(const Comparison& result, const Subjects& subjects) {
+  if (result.details.links.empty()) return "";
+  return html_section(
+      "What follows what",
+      "The commonest activities. An arrow's width is the share of cases in which one directly "
+      "follows another. Where the logs differ, it gives that share among the cases that go on from "
+      "the earlier one, in the first log and then in the second.",
+      "<div class=\"keys\">" +
+          chart_key({"More in " + subjects.first, "More in " + subjects.second}) + "</div>" +
+          flow_chart(result.details, result.causes),
+      true);
+}
+
 std::string backing_rows(const Witness& witness, const Subjects& subjects) {
   if (!witness.backing) return "";
-  std::string text = tally_rows("Backed by", *witness.backing, subjects);
+  std::string text = rows_of({tally_fact("Backed by", *witness.backing, subjects)});
   if (witness.instead.empty()) return text;
   return text + row("Instead", witness.instead + ", in") +
-         tally_rows("", witness.instead_backing, subjects);
+         rows_of({tally_fact("", witness.instead_backing, subjects)});
 }
 
 std::string recorded_rows(const LogComparison& logs, const Subjects& subjects) {
@@ -81,8 +124,8 @@ std::string recorded_rows(const LogComparison& logs, const Subjects& subjects) {
                             counted(logs.episodes[side], "episode", "episodes"),
                             name_of_side(subjects, side)));
   }
-  if (logs.actions) text += recording_rows("Actions", *logs.actions, true);
-  if (logs.stops) text += recording_rows("Stops", *logs.stops, false);
+  if (logs.actions) text += recording_rows("Actions", *logs.actions, true, true);
+  if (logs.stops) text += recording_rows("Stops", *logs.stops, false, logs.has_actions);
   return logs.assumption.empty() ? text : text + row("Assumes", logs.assumption);
 }
 

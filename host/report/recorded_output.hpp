@@ -3,10 +3,16 @@
 
 #include <string>
 
+#include "host/report/words.hpp"
 #include "tracegap/report.hpp"
 
 namespace tracegap::report {
 
+/// Steps in one line. Where there is no choice of action, they are only their observations.
+std::string steps_text(const std::vector<Step>& steps, bool has_actions);
+Facts cause_facts(const std::vector<Cause>& causes, const Subjects& subjects, double alpha);
+/// Empty unless the result has a directly-follows graph.
+std::string flow_section(const Comparison& result, const Subjects& subjects);
 /// The episodes behind a witness. Empty if it has no backing.
 std::string backing_rows(const Witness& witness, const Subjects& subjects);
 /// What was compared, how the logs were made, and what is assumed.

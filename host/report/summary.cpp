@@ -31,11 +31,12 @@ std::vector<std::string> chance_lines(const Witness& witness, const Subjects& su
           fmt::format("  {:<9.{}g} in {}", witness.p_second, digits, subjects.second)};
 }
 
-std::string witness_rows(const Witness& witness, const Subjects& subjects) {
+std::string witness_rows(const Witness& witness, const Subjects& subjects, bool has_actions) {
   Fact steps{"Witness", {}};
   for (const auto& [numbers, step] : runs_of(witness.trace)) {
     const std::string seen = step.observation.empty() ? "anything" : step.observation;
-    steps.lines.push_back(!step.action.empty()
+    steps.lines.push_back(!has_actions ? fmt::format("{}. {}", numbers, seen)
+                          : !step.action.empty()
                               ? fmt::format("{}. do {}, see {}", numbers, step.action, seen)
                           : numbers == "0" ? "At reset, see " + seen
                                            : numbers + ". the actions that the JSON lists");
@@ -43,13 +44,15 @@ std::string witness_rows(const Witness& witness, const Subjects& subjects) {
   return rows_of({steps, {"", chance_lines(witness, subjects)}}) + backing_rows(witness, subjects);
 }
 
-std::string witness_section(const Witness& witness, const Subjects& subjects) {
+std::string witness_section(const Witness& witness, const Subjects& subjects, bool has_actions) {
   TextTable table{{"Step", "Do", "See"}};
   for (const auto& [numbers, step] : runs_of(witness.trace)) {
     const char* no_action = numbers == "0" ? "(reset)" : "(the actions that the JSON lists)";
     table.push_back({numbers, step.action.empty() ? no_action : step.action,
                      step.observation.empty() ? "(anything)" : step.observation});
   }
+  for (std::size_t i = 0; !has_actions && i < table.size(); ++i)
+    table[i].erase(table[i].begin() + 1);
   return html_section("Witness", "A test that shows the difference.",
                       html_table(table) + paragraphs(chance_lines(witness, subjects)));
 }
@@ -86,11 +89,11 @@ std::string capitalized(std::string text) {
 }  // namespace
 
 std::string text_of(const Summary& summary, const Subjects& subjects, const std::string& details) {
-  return fmt::format("{}: {}\n\n{}{}{}{}",
-                     boost::to_upper_copy<std::string>(label(summary.verdict)), summary.claim,
-                     rows_of(opening_facts(summary)),
-                     summary.witness ? witness_rows(*summary.witness, subjects) : "", details,
-                     rows_of(summary.run));
+  return fmt::format(
+      "{}: {}\n\n{}{}{}{}", boost::to_upper_copy<std::string>(label(summary.verdict)),
+      summary.claim, rows_of(opening_facts(summary)),
+      summary.witness ? witness_rows(*summary.witness, subjects, summary.has_actions) : "", details,
+      rows_of(summary.run));
 }
 
 std::string page_of(const Summary& summary, const Subjects& subjects, const std::string& sections,
@@ -104,7 +107,10 @@ std::string page_of(const Summary& summary, const Subjects& subjects, const std:
       escaped(capitalized(summary.claim)), facts_table(facts));
   return html_page(
       subjects.first + " against " + subjects.second,
-      header + (summary.witness ? witness_section(*summary.witness, subjects) : "") + sections,
+      header +
+          (summary.witness ? witness_section(*summary.witness, subjects, summary.has_actions)
+                           : "") +
+          sections,
       notes);
 }
 

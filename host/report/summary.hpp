@@ -15,6 +15,8 @@ struct Summary {
   /// What was measured, which goes before the witness; and how the run went, which goes last.
   Facts measured{};
   Facts run{};
+  /// Otherwise the witness's steps are only observations.
+  bool has_actions = true;
 };
 
 /// The `details` are rows of text, and the `sections` are HTML. Both follow the witness.

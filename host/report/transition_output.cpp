@@ -302,7 +302,9 @@ std::string transition_rows(const Comparison& result, const Subjects& subjects,
            rows_of({examples_fact(*finding, result.coverage)});
   }
   if (result.verdict == Verdict::kDifferent)
-    return result.witness || result.paper ? "" : rows_of({difference_not_placed()});
+    return result.witness || result.paper || !result.causes.empty()
+               ? ""
+               : rows_of({difference_not_placed()});
   if (!result.coverage || result.coverage->pairs == 0) return "";
   Facts facts = coverage_facts(*result.coverage);
   facts.push_back(ranges_fact(result.coverage->fields));

@@ -142,7 +142,7 @@ double dependence_p_value(std::span<const Series> statistics, std::uint64_t seed
 }
 
 bool is_explained_by_dependence(std::vector<Contrast> contrasts, double tries, double alpha,
-                                std::uint64_t seed) {
+                                std::uint64_t seed, std::span<const Contrast> others) {
   std::vector<std::pair<double, std::size_t>> ranking;
   for (std::size_t i = 0; i < contrasts.size(); ++i) {
     if (std::min(contrasts[i].first.size(), contrasts[i].second.size()) > 1)
@@ -157,6 +157,11 @@ bool is_explained_by_dependence(std::vector<Contrast> contrasts, double tries, d
     if (first.empty() && !has_inflated_noise(contrasts[index], seed)) return false;
     first.push_back(std::move(contrasts[index].first));
     second.push_back(std::move(contrasts[index].second));
+  }
+  if (first.empty()) return false;
+  for (const Contrast& other : others) {
+    first.push_back(other.first);
+    second.push_back(other.second);
   }
   return dependence_p_value(first, seed) <= kDependenceLevel &&
          dependence_p_value(second, ~seed) <= kDependenceLevel;

@@ -22,9 +22,9 @@ struct Contrast {
 
 /// Of statistics among which is the one that won: whether those that part the sides most vary
 /// within both sides, and by enough to explain the gap. `tries` is the number of statistics that
-/// they were picked from.
+/// they were picked from. That both sides vary at all may also show in the `others`.
 bool is_explained_by_dependence(std::vector<Contrast> contrasts, double tries, double alpha,
-                                std::uint64_t seed);
+                                std::uint64_t seed, std::span<const Contrast> others = {});
 
 /// Whether it only rises or only falls. Such an order was made afterwards, and shows no dependence.
 bool is_sorted_by(const Series& key);

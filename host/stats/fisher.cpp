@@ -69,4 +69,15 @@ double fisher_p_value(const Replay::Side& first, const Replay::Side& second) {
                     1.0);
 }
 
+// The rarer outcome then fills the smaller side, or lies wholly within it.
+double least_fisher_p_value(std::uint64_t first, std::uint64_t second, std::uint64_t matched) {
+  const std::uint64_t total = first + second;
+  const auto [fewer, more] =
+      std::minmax({std::min(first, second), std::min(matched, total - matched)});
+  double both_tails = 2;
+  for (std::uint64_t i = 0; i < fewer && both_tails > kSmallestPValue; ++i)
+    both_tails *= static_cast<double>(more - i) / static_cast<double>(total - i);
+  return std::min(both_tails, 1.0);
+}
+
 }  // namespace tracegap::stats

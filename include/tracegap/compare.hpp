@@ -191,6 +191,26 @@ struct Witness {
   Backing instead_backing{};
 };
 
+/// What has changed, as the second system against the first.
+struct Cause {
+  /// Between logs: "skipped", "added", "repeated", "swapped" or "branch".
+  std::string kind;
+  /// One sentence, and the systems' own names of what it is about.
+  std::string text;
+  std::vector<std::string> names{};
+  /// The share of the difference that goes once it is allowed for.
+  double explained = 0;
+  /// Whether it held on episodes that had no part in choosing it. If so, the p-value and the effect
+  /// are from those alone. Otherwise the p-value is 1, and the effect may be overstated.
+  bool confirmed = false;
+  double p_value = 1;
+  /// Between logs, the second's share of cases less the first's. The confidence is 1 - alpha.
+  double effect = 0;
+  std::array<double, 2> interval{};
+  /// The recorded episodes that it could show in, and those that it does.
+  std::optional<Backing> backing{};
+};
+
 /// How far the run looked.
 struct Search {
   /// The histories in the tree.
@@ -229,6 +249,15 @@ struct Details {
     double last;
   };
 
+  /// Of each log's cases that go on from one activity, those in which another directly follows it.
+  struct Link {
+    std::size_t from;
+    std::size_t to;
+    std::array<std::uint64_t, 2> reached;
+    std::array<std::uint64_t, 2> matched;
+    bool differs;
+  };
+
   /// The value that steered the search. It is not held out, so it is no estimate to rely on.
   std::vector<Point> curve;
   /// The witness, or else the policy's first step, without its last observation.
@@ -241,6 +270,10 @@ struct Details {
   std::vector<std::uint64_t> policy_visits;
   /// Those that were placed.
   std::vector<Bet> bets{};
+  /// The directly-follows graph of two logs with no actions. The activities are in their usual
+  /// order.
+  std::vector<std::string> activities{};
+  std::vector<Link> links{};
 };
 
 /// What the paper's method adds. Its `Estimate` is the mean of `values`, which may be negative.
@@ -276,6 +309,8 @@ struct LogComparison {
   std::optional<RecordingTest> stops{};
   /// What the verdict takes for granted.
   std::string assumption{};
+  /// False where there is no choice of action, so that a step is only its observation.
+  bool has_actions = true;
 };
 
 struct Comparison {
@@ -284,7 +319,7 @@ struct Comparison {
   double p_value = 1;
   /// Empty if the run ended before its evaluation did.
   std::optional<Estimate> estimate;
-  /// Present when the verdict is `kDifferent`, if the tree ran.
+  /// Present when the verdict is `kDifferent`, if the tree ran and one history shows it.
   std::optional<Witness> witness;
   Policy policy;
   Search search{};
@@ -330,6 +365,8 @@ struct Comparison {
   std::optional<double> variation_bound{};
   /// Of `seconds`, what simulators spent on compiling. It does not count against `time_limit`.
   double compile_seconds = 0;
+  /// Why the verdict is `kDifferent`, where that can be said. The best comes first.
+  std::vector<Cause> causes{};
 };
 
 /// Estimates the divergence between two models by simulation. The same models and options give the

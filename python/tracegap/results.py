@@ -74,6 +74,20 @@ class Witness(Record):
     instead_backing: Backing | None = None
 
 
+class Cause(Record):
+    """What has changed. If `confirmed`, the effect is from episodes that did not choose it."""
+
+    kind: str
+    text: str
+    names: list[str]
+    explained: float
+    confirmed: bool
+    p_value: float
+    effect: float
+    interval: tuple[float, float]
+    backing: Backing | None
+
+
 class RecordingTest(Record):
     """A test of how two logs were made. It has no part in the verdict."""
 
@@ -238,6 +252,7 @@ class _Sampled(Tested):
     variation_bound: float | None = None
     compile_seconds: float = 0.0
     bets: list[Bet] | None = None
+    causes: list[Cause] = field(default_factory=list)
 
 
 class Comparison(_Sampled):

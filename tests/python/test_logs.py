@@ -52,6 +52,19 @@ def test_a_frame_with_its_own_names_and_a_file(tmp_path):
     assert tracegap.read_log(tmp_path / "a.csv", columns=columns).episodes == 500
 
 
+def test_causes_are_typed_records():
+    def orders(skipped):
+        return tracegap.Sampler(lambda rng: "acd" if rng.random() < skipped else "abcd")
+
+    result = tracegap.diff(orders(0), orders(0.2), episodes=1000)
+    [cause] = result.causes
+    assert (cause.kind, cause.names, cause.confirmed) == ("skipped", ["b"], True)
+    assert cause.interval[0] < cause.effect < cause.interval[1]
+    assert cause.backing.matched[0] == 0
+    assert cause.text in str(result)
+    assert result.comparison.causes == result.causes
+
+
 def record(env, count, seed):
     rng = np.random.default_rng(seed)
     env.reset(seed=seed)

@@ -21,6 +21,7 @@ struct Recording {
   bool is_sorted = false;
   /// Whether every symbol and action has another name.
   bool is_renamed = false;
+  bool is_complete = false;
 };
 
 Log record(const Physics& physics, const Recording& how, std::uint64_t seed);

@@ -90,4 +90,23 @@ bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> w
                                            settings.alpha, settings.seed);
 }
 
+bool varies_within_both(const CaseSample& sample, const TraitTest& test,
+                        const RecordedSettings& settings) {
+  const Trait& trait = test.best;
+  const double usual =
+      static_cast<double>(trait.shown()) / static_cast<double>(trait.reached[0] + trait.reached[1]);
+  stats::Contrast contrast;
+  // One trait says little of a case, so its steps are counted too, in a few groups of activities.
+  std::array<stats::Contrast, 8> groups;
+  for (const Case& one : sample.cases) {
+    const auto side = one.side == 0 ? &stats::Contrast::first : &stats::Contrast::second;
+    const std::optional<bool> is_shown = trait.is_shown_by(one);
+    (contrast.*side).push_back(is_shown ? (*is_shown ? 1 : 0) - usual : 0);
+    for (stats::Contrast& group : groups) (group.*side).push_back(0);
+    for (const Activity step : one.steps) ++(groups[step % groups.size()].*side).back();
+  }
+  return stats::is_explained_by_dependence({contrast}, test.tries, settings.alpha, settings.seed,
+                                           groups);
+}
+
 }  // namespace tracegap::recorded

@@ -15,5 +15,7 @@ bool actions_react(const Episodes& episodes);
 /// explain the gap. Both sides must have episodes.
 bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners,
                         const RecordedSettings& settings);
+bool varies_within_both(const CaseSample& sample, const TraitTest& test,
+                        const RecordedSettings& settings);
 
 }  // namespace tracegap::recorded

@@ -22,6 +22,7 @@ class Episodes {
   void add_played(std::span<const Move> moves, std::span<const double> rewards);
   void keep_first(u32 count) { spans_.resize(count); }
 
+  [[nodiscard]] const EpisodeStore* store() const { return store_; }
   [[nodiscard]] bool is_played() const { return store_ == nullptr; }
   [[nodiscard]] u32 size() const { return static_cast<u32>(spans_.size()); }
   [[nodiscard]] u32 length(u32 episode) const { return spans_[episode].length; }

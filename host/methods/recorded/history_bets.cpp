@@ -182,11 +182,6 @@ void HistoryBets::refute(const Continuation& impossible) {
 // an outcome at all the histories that lack one observation. The shares are equal, since the order
 // of the symbols came from reading the data.
 void HistoryBets::bet_on_absences() {
-  // Half of the wealth backs the end after each set, which comes early if the last step is skipped.
-  for (std::size_t i = 0, rank = 0; i < sets_.size(); ++i) {
-    if (sets_[i].second == TokenEncoding::kEnd)
-      bet_on_one(family(kLogAbsence), family(kLogSets).groups[i], share_of_rank(rank++) / 2);
-  }
   for (std::size_t absent = 0; absent < kSymbolsInASet; ++absent) {
     std::map<u64, Group> by_outcome;
     for (std::size_t i = 0; i < sets_.size(); ++i) {
@@ -196,7 +191,7 @@ void HistoryBets::bet_on_absences() {
     // Rewards can make more outcomes than there are shares.
     if (by_outcome.size() > kSymbolsInASet + 1) continue;
     for (const auto& [outcome, group] : by_outcome)
-      bet_on_one(family(kLogAbsence), group, 0.5 / (kSymbolsInASet * (kSymbolsInASet + 1)));
+      bet_on_one(family(kLogAbsence), group, 1.0 / (kSymbolsInASet * (kSymbolsInASet + 1)));
   }
 }
 

@@ -153,6 +153,7 @@ class TreeTest {
   TreeReading conclude(const WalkResult& walked, Comparison& result, LogComparison& logs) {
     const auto& [p_value, families, winners, is_memory_limited] = walked.systems;
     TreeReading reading{walked.could_have_found, walked.share_compared, walked.least_share};
+    reading.cases = walked.cases;
     result.p_value = p_value;
     result.details.bets = families;
     if (rejects(walked.systems)) {
@@ -161,7 +162,9 @@ class TreeTest {
         result.witness = witness_of_systems(sides_, winners[0].example, result.details);
       reading.may_rest_on_rewards = may_rest_on_rewards(walked);
       reading.varies_within_both =
-          plan_.checks_independence && varies_within_both(sides_, winners, settings_);
+          plan_.checks_independence &&
+          (walked.traits ? varies_within_both(walked.cases, *walked.traits, settings_)
+                         : varies_within_both(sides_, winners, settings_));
     } else if (in_.runner != nullptr) {
       reading.reacts = actions_react(*sides_.episodes[in_.stores[0] ? 0 : 1]);
     }

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "host/methods/recorded/cases.hpp"
 #include "host/methods/recorded/critic.hpp"
 
 namespace tracegap::recorded {
@@ -30,6 +31,8 @@ struct TreeReading {
   bool varies_within_both = false;
   /// Whether the difference is gone once the rewards that a policy may have seen are allowed for.
   bool may_rest_on_rewards = false;
+  /// Of two recordings with no actions.
+  CaseSample cases{};
 };
 
 /// Fills in the result and `logs`. It gives nothing if a sampler turns out to give real numbers.

@@ -6,6 +6,7 @@
 #include <queue>
 #include <unordered_map>
 
+#include "host/core/heuristic.hpp"
 #include "host/methods/recorded/likelihood.hpp"
 #include "host/stats/power.hpp"
 
@@ -30,10 +31,30 @@ bool is_a_process(const Sides& sides) {
          sides.encoding.observations.names().size() <= kSymbolsInASet;
 }
 
+Heuristic exact_traits{"logs", "exact-traits"};
+Heuristic exact_histories{"logs", "exact-histories"};
+
+/// Only whole cases can be dealt to the sides anew, since each side may stop by its own rule.
+bool tests_traits(const Sides& sides) {
+  return exact_traits && sides.encoding.ends_by_a_step && !sides.encoding.reads_rewards;
+}
+
+/// Of alpha, the part for an exact test. No bet can win on a dozen episodes, and on many the bets
+/// see all that tests of single histories do.
+double exact_share(const Sides& sides) {
+  if (!sides.is_recorded(0) || !sides.is_recorded(1) || !(tests_traits(sides) || exact_histories))
+    return 0;
+  if (sides.size(0) + sides.size(1) <= 12) return 1;
+  if (std::min(sides.size(0), sides.size(1)) <= 50) return 0.5;
+  return tests_traits(sides) ? 0.25 : 0;
+}
+
 class Walk {
  public:
-  Walk(const Sides& sides, const RecordedSettings& settings, const std::function<bool()>& goes_on)
-      : sides_(sides), encoding_(sides.encoding), settings_(settings), goes_on_(goes_on) {
+  Walk(const Sides& sides, const RecordedSettings& settings, const stats::Ledger& alpha,
+       const std::function<bool()>& goes_on)
+      : sides_(sides), settings_(settings), alpha_(alpha), goes_on_(goes_on) {
+    if (exact_alpha_.level() > 0 && !tests_traits(sides)) exact_.emplace(exact_alpha_.level());
     if (model_side_)
       likelihood_.emplace(*sides.forecaster, systems_, max_bytes_ / 8, [&] { return may_go_on(); });
     members_.reserve(std::size_t{sides.size(0)} + sides.size(1));
@@ -56,7 +77,7 @@ class Walk {
     }
   }
 
-  WalkResult run(const stats::Ledger& alpha) && {
+  WalkResult run() && {
     add_node(members_, 0, {}, 0);
     while (!pending_.empty() && may_go_on()) {
       const Node node = pending_.top();
@@ -67,8 +88,9 @@ class Walk {
     result_.systems = std::move(systems_).conclude();
     result_.actions = std::move(actions_).conclude();
     result_.stops = std::move(stops_).conclude();
-    result_.systems.p_value = alpha.adjusted(result_.systems.p_value);
-    result_.could_have_found = gross_evidence_ >= alpha.log_goal() + kCostOfSpreading;
+    result_.systems.p_value = alpha_.take_rest().adjusted(result_.systems.p_value);
+    add_exact_test();
+    result_.could_have_found = gross_evidence_ >= alpha_.log_goal() + kCostOfSpreading;
     double ends = 0;
     for (u32 side = 0; side < 2; ++side) {
       if (side != model_side_) result_.steps[side] = sides_.episodes[side]->steps(sides_.levels);
@@ -125,6 +147,24 @@ class Walk {
       return {by_half[0][0] + by_half[1][0], by_half[0][1] + by_half[1][1]};
     }
   };
+
+  void add_exact_test() {
+    BetResult& systems = result_.systems;
+    const auto does_better = [&](double own) {
+      const double before = systems.p_value;
+      systems.p_value = std::min(before, exact_alpha_.adjusted(own));
+      return systems.p_value < before;
+    };
+    if (exact_ && does_better(exact_->p_value)) systems.winners = {exact_->best};
+    if (encoding_.has_actions || !sides_.is_recorded(0) || !sides_.is_recorded(1)) return;
+    result_.cases = {sides_.episodes, encoding_.observations, sides_.levels};
+    if (!tests_traits(sides_)) return;
+    const TraitTest test = test_traits(result_.cases, exact_alpha_.level());
+    if (!does_better(test.p_value)) return;
+    result_.traits = test;
+    // A bet that has not gained would make a witness of noise.
+    std::erase_if(systems.winners, [](const auto& winner) { return winner.log_wealth < 0; });
+  }
 
   bool may_go_on() {
     result_.is_cut_short = result_.is_cut_short || !goes_on_();
@@ -282,12 +322,15 @@ class Walk {
                branch.child);
     }
     systems_.bet(node.context, action, outcomes_, at, share_of(members));
+    if (exact_) exact_->test(outcomes_, draws, at);
     if (is_supported) result_.support.add_edge(node.supported, node.level, action, branches_);
   }
 
   const Sides& sides_;
-  const TokenEncoding& encoding_;
+  const TokenEncoding& encoding_ = sides_.encoding;
   const RecordedSettings& settings_;
+  stats::Ledger alpha_;
+  const stats::Ledger exact_alpha_ = alpha_.take(exact_share(sides_));
   const std::function<bool()>& goes_on_;
   const std::optional<u32> model_side_ = sides_.model_side();
   const u32 resets_ = encoding_.reset_step ? 1 : 0;
@@ -302,6 +345,7 @@ class Walk {
   HistoryBets actions_{kTwoSampleLaw, max_bytes_ / 8};
   HistoryBets stops_{kTwoSampleLaw, max_bytes_ / 8, is_a_process(sides_)};
   std::optional<LikelihoodBets> likelihood_;
+  std::optional<HistoryTests> exact_;
   /// Each node's are side by side.
   std::vector<Member> members_;
   std::vector<Move> listed_;
@@ -318,7 +362,7 @@ class Walk {
 
 WalkResult walk(const Sides& sides, const RecordedSettings& settings, const stats::Ledger& alpha,
                 const std::function<bool()>& goes_on) {
-  return Walk(sides, settings, goes_on).run(alpha);
+  return Walk(sides, settings, alpha, goes_on).run();
 }
 
 }  // namespace tracegap::recorded

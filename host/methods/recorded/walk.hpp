@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "host/methods/recorded/exact_tests.hpp"
 #include "host/methods/recorded/forecaster.hpp"
 #include "host/methods/recorded/support.hpp"
 #include "host/stats/ledger.hpp"
@@ -56,6 +57,9 @@ struct WalkResult {
   /// Whether a gross difference at the steps compared would have been found.
   bool could_have_found = false;
   bool is_cut_short = false;
+  /// Of two recordings with no actions; and the test of their traits, if that gave the p-value.
+  CaseSample cases{};
+  std::optional<TraitTest> traits{};
 };
 
 /// If it is told to stop, its bets so far hold.
