@@ -57,8 +57,12 @@ const Enrolled enrolled{{"critic", "parameters", finding(changed_parameter, 20'0
                         {"critic", "noise-level", finding(only<changed_under_noise, 0, 5>, 30'000)},
                         {"critic", "goal", finding(only<reward_or_ending, 3, 5>, 60'000)},
                         {"critic", "clipping", finding(late_clipping, 60'000)},
+                        {"critic", "track", finding(longer_track, 500'000)},
                         {"testers", "regions", finding(rare_region, 60'000)},
                         {"testers", "far", finding(hard_to_reach, 200'000)},
+                        {"testers", "cut-off", finding(only<hard_to_reach, 0, 4>, 200'000)},
+                        {"testers", "short-track", finding(only<hard_to_reach, 1, 4>, 200'000)},
+                        {"testers", "stairs", finding(only<hard_to_reach, 3, 4>, 200'000)},
                         {"placing", "parameters", placing(changed_parameter, 20'000)},
                         {"placing", "regions", placing(rare_region, 80'000)},
                         {"placing", "rules", placing(rare_rule, 80'000)}};

@@ -395,6 +395,14 @@ inline Problem late_clipping(std::uint64_t seed) {
   return planted(pendulum, "[01]", [](Pendulum& port) { port.clips_first = false; });
 }
 
+/// Gymnasium's cart, whose track's end few testers reach with the pole still up.
+inline Problem longer_track(std::uint64_t seed) {
+  Dice dice(seed);
+  Pole pole(dice);
+  pole.time_limit = 500;
+  return planted(pole, "ending", [](Pole& port) { port.track *= 1.04; });
+}
+
 inline Problem late_actions(std::uint64_t seed) {
   Dice dice(seed);
   const std::array systems{Rain(dice).physics(), Maze(dice).physics(), Pole(dice).physics(),

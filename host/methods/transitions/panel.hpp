@@ -35,6 +35,8 @@ class Panel {
   /// it was confident, rightly or not.
   [[nodiscard]] double recent_gain() const { return leader().bets.recent_gain(); }
   [[nodiscard]] std::vector<SharedPair> decisive_pairs() const { return leader().decisive.all(); }
+  /// Those on which it was confident and right.
+  [[nodiscard]] std::vector<SharedPair> won_pairs() const { return leader().won.all(); }
   [[nodiscard]] std::vector<SharedPair> latest_pairs() const { return latest_.all(); }
   /// For each field, how much the winning critics rest on it.
   [[nodiscard]] std::vector<double> importance();
@@ -55,7 +57,8 @@ class Panel {
     CriticKind kind;
     std::unique_ptr<Critic> critic;
     RecentPairs decisive;
-    PairBets bets{};
+    RecentPairs won;
+    PairBets bets = PairBets();
   };
 
   [[nodiscard]] const Member& leader() const;
