@@ -11,7 +11,6 @@ namespace tracegap::transitions {
 namespace {
 
 enum EventFamily : std::uint8_t { kResidual, kValue, kChange, kTime, kMove, kPayment, kFamilies };
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 std::array<Heuristic, kFamilies> event_families{{{"critic", "residual-events"},
                                                  {"critic", "value-events"},
                                                  {"critic", "change-events"},

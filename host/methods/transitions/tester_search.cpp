@@ -16,7 +16,6 @@ Heuristic feedback{"testers", "feedback"};
 Heuristic sparse_feedback{"testers", "sparse-feedback"};
 Heuristic mutation{"testers", "mutation"};
 Heuristic branching{"testers", "branching"};
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 std::array<Heuristic, 4> cell_families{{{"testers", "value-cells"},
                                         {"testers", "two-value-cells"},
                                         {"testers", "time-cells"},
@@ -177,7 +176,7 @@ TesterSearch::Drawn TesterSearch::draw(u32 longest) {
     if (other.length < tester.length) tester = other;
     if (chance(0.25)) tester.phases.back().seed = static_cast<u32>(random_());
   }
-  if (purpose == kFocused && shortening && chance(0.5))
+  if (purpose == kFocused && shortening && chance(0.25))
     tester.length = static_cast<u32>(std::ceil(tester.length * (0.5 + uniform() / 2)));
   tester.length = std::min(tester.length, longest);
   const double expected = std::min(mean_steps_[purpose], 2.0 * tester.length);
