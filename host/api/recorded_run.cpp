@@ -72,6 +72,7 @@ class Run {
   /// Returns false if a sampler's first draw took all the time.
   bool open() {
     for (u32 side = 0; side < 2; ++side) {
+      if (const Log* log = systems_[side]->log()) logs_.first_steps[side] = log->first_steps();
       if (systems_[side]->can(&Abilities::step)) continue;
       if (systems_[side]->sampler() != nullptr && !context_.goes_on()) {
         result_.stopped = context_.why_stopped(Stop::kTimeLimit);

@@ -146,7 +146,9 @@ Summary summary_of(const Comparison& result, const Subjects& subjects,
                       rewards_clause(result.rewards_left_out),
                   result.witness, result.shortfall};
   summary.has_actions = !result.logs || result.logs->has_actions;
-  summary.measured = cause_facts(result.causes, subjects, options.alpha);
+  if (result.logs) summary.measured = reading_facts(*result.logs, subjects);
+  std::ranges::move(cause_facts(result.causes, subjects, options.alpha),
+                    std::back_inserter(summary.measured));
   if (has_tree)
     std::ranges::move(tree_facts(result, subjects, options), std::back_inserter(summary.measured));
   if (!has_tree && !subjects.policy.empty()) summary.measured = {{"Under", {subjects.policy}}};

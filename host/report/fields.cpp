@@ -66,7 +66,7 @@ struct ToJson {
     return MEMBERS(it, kind, text, names, explained, confirmed, p_value, effect, interval, backing);
   }
   static Json of(const LogComparison& it) {
-    return MEMBERS(it, episodes, steps, steps_compared, actions, stops, assumption);
+    return MEMBERS(it, episodes, steps, steps_compared, first_steps, actions, stops, assumption);
   }
   static Json of(const LogComparison::RecordingTest& it) {
     return joined(Json{{"differ", it.witness.has_value()}}, MEMBERS(it, p_value, witness));

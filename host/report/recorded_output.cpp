@@ -74,6 +74,16 @@ std::string steps_text(const std::vector<Step>& steps, bool has_actions) {
   return text;
 }
 
+Facts reading_facts(const LogComparison& logs, const Subjects& subjects) {
+  Facts facts;
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (logs.first_steps[side].empty()) continue;
+    facts.push_back({facts.empty() ? "Read as" : "",
+                     {name_of_side(subjects, side) + ", episode " + logs.first_steps[side]}});
+  }
+  return facts;
+}
+
 Facts cause_facts(const std::vector<Cause>& causes, const Subjects& subjects, double alpha) {
   Facts facts;
   for (const Cause& cause : causes) {

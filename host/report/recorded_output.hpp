@@ -18,4 +18,7 @@ std::string backing_rows(const Witness& witness, const Subjects& subjects);
 /// What was compared, how the logs were made, and what is assumed.
 std::string recorded_rows(const LogComparison& logs, const Subjects& subjects);
 
+/// How each log's first steps were read.
+Facts reading_facts(const LogComparison& logs, const Subjects& subjects);
+
 }  // namespace tracegap::report

@@ -311,6 +311,8 @@ struct LogComparison {
   std::string assumption{};
   /// False where there is no choice of action, so that a step is only its observation.
   bool has_actions = true;
+  /// For each side that is a log, how its first episode was read.
+  std::array<std::string, 2> first_steps{};
 };
 
 struct Comparison {

@@ -103,6 +103,7 @@ class Logs(Record):
     actions: RecordingTest | None
     stops: RecordingTest | None
     assumption: str
+    first_steps: tuple[str, str] = ("", "")
 
 
 class Condition(Record):

@@ -141,6 +141,14 @@ def test_the_classifier_gives_the_activity(heading, steps, tmp_path):
     assert result_of("info", log)["first_steps"] == f"0: {steps}"
 
 
+def test_a_result_begins_with_how_its_logs_were_read(tmp_path):
+    rows = [[0, "hear-left", "listen"], [0, "hear-right", "listen"]]
+    log = write_table(tmp_path / "a.csv", rows, ("episode", "state", "action"))
+    steps = "0: see hear-left; do listen, see hear-right"
+    assert steps in run("diff", log, TIGERS[0]).stdout.splitlines()[2]
+    assert result_of("compare", TIGERS[0], log)["logs"]["first_steps"] == ["", steps]
+
+
 def test_transitions_are_read_in_both_logs_or_neither(tmp_path):
     named = event_log(tmp_path / "a.xes", EVENTS, "<classifier keys='concept:name'/>")
     sides = named, event_log(tmp_path / "b.xes", EVENTS)
