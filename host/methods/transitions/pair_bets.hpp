@@ -11,28 +11,19 @@ namespace tracegap::transitions {
 /// `1 + stake * tanh(gap / 2)` has mean 1, and the wealth, a mixture over stakes, is an e-value.
 class PairBets {
  public:
-  /// It holds back this part of its wealth, and stakes it little by little. So a score that was
-  /// wrong for long has still something to bet once it has learnt.
-  explicit PairBets(double reserve = 0) : reserve_(reserve) {
-    for (double& wealth : wealths_) wealth *= 1 - reserve;
-  }
-
   void settle(double gap) {
     // Near the largest double, and past the smallest p-value.
     constexpr double kLargest = 1e305;
     const double payoff = std::isnan(gap) ? 0 : std::tanh(gap / 2);
-    // The reserve falls as the root of the pairs.
-    const double released = reserve_ / (2 * ++age_);
-    reserve_ -= released;
     for (std::size_t i = 0; i < kStakes.size(); ++i) {
       const double factor = 1 + kStakes[i] * payoff;
-      wealths_[i] = std::min((wealths_[i] + released * kShares[i]) * factor, kLargest);
+      wealths_[i] = std::min(wealths_[i] * factor, kLargest);
       gains_[i] = std::clamp(gains_[i] * factor, 1.0, kLargest);
     }
   }
 
   [[nodiscard]] double log_wealth() const {
-    return std::log(std::reduce(wealths_.begin(), wealths_.end(), reserve_));
+    return std::log(std::reduce(wealths_.begin(), wealths_.end()));
   }
   /// The log of the most that a stake has won since its lowest point.
   [[nodiscard]] double recent_gain() const { return std::log(std::ranges::max(gains_)); }
@@ -47,9 +38,6 @@ class PairBets {
   /// A sure sign needs the fewest pairs, so a small share would cost it most.
   static constexpr std::array kShares{0.1, 0.1, 0.15, 0.25, 0.4};
 
-  double reserve_;
-  /// The pairs so far, and a start that keeps the first few from taking most of the reserve.
-  double age_ = 100;
   std::array<double, kStakes.size()> wealths_ = kShares;
   std::array<double, kStakes.size()> gains_{1, 1, 1, 1, 1};
 };

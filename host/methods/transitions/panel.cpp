@@ -9,7 +9,6 @@ namespace tracegap::transitions {
 namespace {
 
 Heuristic restarting{"critic", "restarts"};
-Heuristic reserving{"critic", "reserve"};
 Heuristic early_training{"critic", "early-training"};
 
 /// Training takes time in proportion to these, and a larger sample seldom finds more.
@@ -29,8 +28,6 @@ constexpr u64 kEarlyTransitions = 30'000;
 /// Up to here the smooth model still changes so much that the critics start again with it.
 constexpr u64 kTransitionsToSettle = 6000;
 constexpr double kDecisiveGap = 0.7;
-/// The part of a critic's wealth that does not pay for its early mistakes.
-constexpr double kReserve = 0.2;
 /// A critic needs about so many pairs before it is sure even of a gross difference.
 constexpr double kPairsToLearn = 5;
 /// A part's table stays in the cache.
@@ -64,7 +61,7 @@ Panel::Panel(const Features& features, live::LiveSystems* systems, u64 seed, u64
       latest_{most_transitions_ * (features.layout().has_identities ? kDiscreteSamples : 1)} {
   for (const CriticKind& kind : critic_kinds()) {
     if (auto critic = make(kind))
-      members_.push_back({kind, std::move(critic), {most_transitions_}, {most_transitions_ / 4}});
+      members_.push_back({kind, std::move(critic), {most_transitions_}});
   }
   start_bets();
 }
@@ -77,7 +74,7 @@ void Panel::start_bets() {
   portfolio_ = {};
   pairs_ = 0;
   for (Member& member : members_) {
-    member.bets = PairBets(reserving ? kReserve : 0);
+    member.bets = {};
     portfolio_.enrol(stats::Bet::kCritic, 1, member.kind.name);
   }
 }
@@ -126,7 +123,6 @@ void Panel::judge(const std::vector<SharedPair>& pairs,
       members_[i].bets.settle(gaps[i][pair]);
       log_wealths[i] = members_[i].bets.log_wealth();
       if (std::abs(gaps[i][pair]) > kDecisiveGap) members_[i].decisive.add(pairs[pair]);
-      if (gaps[i][pair] > kDecisiveGap) members_[i].won.add(pairs[pair]);
     }
     portfolio_.settle(log_wealths);
     latest_.add(pairs[pair]);
@@ -170,7 +166,7 @@ const Panel::Member& Panel::leader() const {
 }
 
 double Panel::best_case() const {
-  return PairBets::best_case(static_cast<double>(pairs_) - kPairsToLearn) + std::log1p(-kReserve) -
+  return PairBets::best_case(static_cast<double>(pairs_) - kPairsToLearn) -
          std::log(static_cast<double>(members_.size()));
 }
 

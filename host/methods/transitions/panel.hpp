@@ -35,8 +35,6 @@ class Panel {
   /// it was confident, rightly or not.
   [[nodiscard]] double recent_gain() const { return leader().bets.recent_gain(); }
   [[nodiscard]] std::vector<SharedPair> decisive_pairs() const { return leader().decisive.all(); }
-  /// Those on which it was confident and right.
-  [[nodiscard]] std::vector<SharedPair> won_pairs() const { return leader().won.all(); }
   [[nodiscard]] std::vector<SharedPair> latest_pairs() const { return latest_.all(); }
   /// For each field, how much the winning critics rest on it.
   [[nodiscard]] std::vector<double> importance();
@@ -57,8 +55,7 @@ class Panel {
     CriticKind kind;
     std::unique_ptr<Critic> critic;
     RecentPairs decisive;
-    RecentPairs won;
-    PairBets bets = PairBets();
+    PairBets bets{};
   };
 
   [[nodiscard]] const Member& leader() const;

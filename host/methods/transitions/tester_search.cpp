@@ -16,9 +16,10 @@ Heuristic feedback{"testers", "feedback"};
 Heuristic sparse_feedback{"testers", "sparse-feedback"};
 Heuristic mutation{"testers", "mutation"};
 Heuristic branching{"testers", "branching"};
-std::array<Heuristic, 4> cell_families{{{"testers", "value-cells"},
+std::array<Heuristic, 5> cell_families{{{"testers", "value-cells"},
                                         {"testers", "two-value-cells"},
                                         {"testers", "time-cells"},
+                                        {"testers", "outcome-cells"},
                                         {"testers", "symbol-cells"}}};
 
 /// A pair is one bet however long it is, so short ones find a plain difference soonest.
@@ -176,7 +177,7 @@ TesterSearch::Drawn TesterSearch::draw(u32 longest) {
     if (other.length < tester.length) tester = other;
     if (chance(0.25)) tester.phases.back().seed = static_cast<u32>(random_());
   }
-  if (purpose == kFocused && shortening && chance(0.25))
+  if (purpose == kFocused && shortening && chance(0.5))
     tester.length = static_cast<u32>(std::ceil(tester.length * (0.5 + uniform() / 2)));
   tester.length = std::min(tester.length, longest);
   const double expected = std::min(mean_steps_[purpose], 2.0 * tester.length);
@@ -248,6 +249,16 @@ void TesterSearch::note_cells(const PairTable& pairs, const Features& features) 
     reach(kTime, bin_of(static_cast<float>(step), 2), step, tester);
     if (layout_.has_identities)
       reach(kSymbol, std::bit_cast<u64>(transition.after[RowLayout::kIdentity]), step, tester);
+    const auto reward = static_cast<float>(transition.after[RowLayout::kReward]);
+    reach(kOutcome, hashed(bin_of(4 * reward + 0.0F, 1), static_cast<u64>(transition.ending())),
+          step, tester);
+    if (!features.is_outlier(row)) continue;
+    for (const Columns::Outcome& field : columns.fields) {
+      if (field.residual == Columns::kAbsent) continue;
+      // By its sign and its power of 16.
+      reach(kOutcome, u64{field.residual} << 32 | std::bit_cast<u32>(row[field.residual]) >> 25,
+            step, tester);
+    }
   }
 }
 

@@ -12,7 +12,7 @@ namespace tracegap::transitions {
 using SharedTester = std::shared_ptr<const Tester>;
 
 /// A novelty search. It keeps a tester for each cell that episodes have reached (a range of a
-/// field, a time, a symbol), and varies those of the rarest cells.
+/// field, a time, an outcome, a symbol), and varies those of the rarest cells.
 class TesterSearch {
  public:
   enum Purpose : std::uint8_t { kShort, kFresh, kNovel, kFocused, kPurposes };
@@ -34,7 +34,7 @@ class TesterSearch {
   void note_cells(const PairTable& pairs, const Features& features);
 
  private:
-  enum Family : std::uint8_t { kValue, kTwoValues, kTime, kSymbol, kFamilies };
+  enum Family : std::uint8_t { kValue, kTwoValues, kTime, kOutcome, kSymbol, kFamilies };
 
   struct Cell {
     /// The episodes that have reached it, and the times that it was chosen.

@@ -27,9 +27,9 @@ constexpr double kCredibleMerit = 12;
 /// A drift within the tolerance gets this many times the noise, which takes 16 times the steps to
 /// see through.
 constexpr double kBlur = 4;
-/// The latest testers under which the leading critic was confident and right get a share of the
-/// steps. It goes from the least to the most as that critic's recent gain goes between these. Among
-/// so many bets, chance alone keeps up a gain of about the first.
+/// The latest testers under which the leading critic was confident get a share of the steps. It
+/// goes from the least to the most as that critic's recent gain goes between these. Among so many
+/// bets, chance alone keeps up a gain of about the first.
 constexpr std::size_t kFocusedTesters = 100;
 constexpr double kLeastFocus = 0.05;
 constexpr double kMostFocus = 0.7;
@@ -134,7 +134,7 @@ void TransitionTest::review(const Explanation& explanation) {
 }
 
 void TransitionTest::focus_on_winnings() {
-  const std::vector<SharedPair> pairs = panel_->won_pairs();
+  const std::vector<SharedPair> pairs = panel_->decisive_pairs();
   std::vector<Tester> testers;
   for (const SharedPair& pair : std::span(pairs).last(std::min(pairs.size(), kFocusedTesters))) {
     if (pair->tester) testers.push_back(*pair->tester);
