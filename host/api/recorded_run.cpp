@@ -50,6 +50,9 @@ class Run {
     result_.device_detail = "recorded episodes";
     result_.seconds = context_.elapsed();
     result_.compile_seconds = context_.compile_seconds();
+    for (u32 side = 0; side < 2; ++side) {
+      if (const Log* log = systems_[side]->log()) logs_.first_steps[side] = log->first_steps();
+    }
     result_.logs = std::move(logs_);
     if (const auto& failure = collector_.failure())
       stats::throw_failure(*failure, std::move(result_));
@@ -72,7 +75,6 @@ class Run {
   /// Returns false if a sampler's first draw took all the time.
   bool open() {
     for (u32 side = 0; side < 2; ++side) {
-      if (const Log* log = systems_[side]->log()) logs_.first_steps[side] = log->first_steps();
       if (systems_[side]->can(&Abilities::step)) continue;
       if (systems_[side]->sampler() != nullptr && !context_.goes_on()) {
         result_.stopped = context_.why_stopped(Stop::kTimeLimit);
