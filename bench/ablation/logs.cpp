@@ -75,7 +75,8 @@ class GrowingLog {
     std::vector<LogColumn> columns{{"episode", cells_.back()}, {"observation", cells_[1]}};
     if (problem_.has_actions) columns.push_back({"action", cells_[0]});
     if (problem_.has_rewards) columns.push_back({"reward", cells_[2]});
-    return log_from_columns(columns, "log", {.complete = problem_.is_complete});
+    return log_from_columns(columns, "log",
+                            {.complete = problem_.is_complete, .layout = Layout::kAfter});
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "host/core/text.hpp"
@@ -175,6 +176,15 @@ Options without(Options options, const std::vector<std::string_view>& names) {
   std::erase_if(options,
                 [&](const Option& each) { return std::ranges::count(names, each.name()) != 0; });
   return options;
+}
+
+Options batch_options(Options all) {
+  constexpr std::array<std::string_view, 5> kForLogs{"steps", "atol", "rtol", "same_policy",
+                                                     "independent"};
+  std::erase_if(all, [&](const Option& each) {
+    return each.declaration().for_simulators && std::ranges::count(kForLogs, each.name()) == 0;
+  });
+  return all;
 }
 
 Options without_simulator_options(Options options) {

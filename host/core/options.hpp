@@ -125,6 +125,8 @@ Options options_of(Groups&... groups) {
 /// All but these.
 Options without(Options options, const std::vector<std::string_view>& names);
 Options without_simulator_options(Options options);
+/// The same, but it keeps those that a log has a use for too.
+Options batch_options(Options all);
 
 /// Throws an `Error` that names the first option outside its range.
 template <class Group>

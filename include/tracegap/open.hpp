@@ -26,4 +26,9 @@ struct SystemKind {
 /// Any text that no other kind recognises is taken for the path of a model.
 const SystemKind& kind_of(const std::string& text, const OpenOptions& options = {});
 
+/// Reads the logs whose libraries only Python has: Parquet, NumPy's files, workbooks and JSON. The
+/// package sets it when it is loaded. It may be called on any thread, and throws `InputError`.
+inline Log (*foreign_log_reader)(const std::filesystem::path& path,
+                                 const LogOptions& options) = nullptr;
+
 }  // namespace tracegap

@@ -7,10 +7,9 @@
 
 #include <algorithm>
 
-#include "host/io/logs/foreign.hpp"
 #include "python/native/bindings.hpp"
 #include "tracegap/arrays.hpp"
-#include "tracegap/log.hpp"
+#include "tracegap/open.hpp"
 
 namespace tracegap::python {
 namespace {
@@ -142,7 +141,7 @@ void define_log(nb::module_& module) {
   module.def("log_from", [](nb::handle contents, nb::handle name, const nb::dict& keywords) {
     return log_from(contents, native_text(name), options_from<LogOptions>("as_log", keywords));
   });
-  logs::foreign_reader = read_through_python;
+  foreign_log_reader = read_through_python;
   module.def("is_log_file", [](nb::handle path, const nb::dict& keywords) {
     return is_log_file(native_text(path), options_from<LogOptions>("read_log", keywords));
   });

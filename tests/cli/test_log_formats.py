@@ -20,6 +20,8 @@ ROWS = rows_of(EPISODES)
 def outcome(log, *options):
     result = result_of("compare", log, TIGERS[0], *options)
     assert result["verdict"] == "different"
+    # Which episode comes first, and its name, depend on the file.
+    del result["logs"]["first_steps"]
     return (
         round(math.log(result["p_value"]), 6),
         result["logs"],
@@ -145,7 +147,7 @@ def test_a_result_begins_with_how_its_logs_were_read(tmp_path):
     rows = [[0, "hear-left", "listen"], [0, "hear-right", "listen"]]
     log = write_table(tmp_path / "a.csv", rows, ("episode", "state", "action"))
     steps = "0: see hear-left; do listen, see hear-right"
-    assert steps in run("diff", log, TIGERS[0]).stdout.splitlines()[2]
+    assert steps in run("diff", log, TIGERS[0]).stdout.split("Compared")[0]
     assert result_of("compare", TIGERS[0], log)["logs"]["first_steps"] == ["", steps]
 
 

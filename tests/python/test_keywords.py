@@ -43,6 +43,7 @@ CALLS = {
 }
 # For the keywords that have no default to repeat, and to keep the runs short.
 VALUES = {
+    "encoding": "utf-8",
     "horizon": 4,
     "episodes": 200,
     "depth": 1,
@@ -61,7 +62,7 @@ VALUES = {
 }
 # Two models take these only with `method="transitions"`, which learns no policy to write.
 FOR_THE_CRITIC = {"steps": 200, "time_limit": 100, "atol": 0.1, "rtol": 0.1, "policy": LISTEN}
-FOR_LOGS = ("columns", "complete", "same_policy", "open_loop")
+FOR_LOGS = ("columns", "complete", "layout", "encoding", "same_policy", "open_loop")
 
 
 def keywords_of(function):
@@ -96,6 +97,8 @@ def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch
             settings[keyword] = tmp_path / f"{keyword}.{'csv' if name == 'experiments' else 'json'}"
         else:
             settings[keyword] = VALUES.get(keyword, defaults.get(keyword) or ["unused"])
+    if name in ("batch", "matrix"):
+        settings = {key: value for key, value in settings.items() if key not in FOR_THE_CRITIC}
     if "steps" in settings:
         critic = {key: FOR_THE_CRITIC[key] for key in FOR_THE_CRITIC if settings.pop(key, None)}
         function(*CALLS[name](*tigers, examples), **critic, method="transitions", horizon=5)

@@ -151,6 +151,9 @@ def test_without_flags_the_last_steps_cannot_be_held_against_a_simulator(rows):
     with pytest.raises(tracegap.Error, match="lacks each episode's last observation"):
         verdict(bare, lake(**SHORT))
     assert verdict(bare, walks(2, **SHORT)[list(bare)]) == "undetected"
+    paid = bare.assign(reward=rows.reward)
+    with pytest.raises(tracegap.Error, match="complete"):
+        verdict(paid, paid)
 
 
 @pytest.mark.parametrize(

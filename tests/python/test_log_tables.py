@@ -118,6 +118,7 @@ MOVES = np.random.default_rng(1).choice(["L", "R"], 600)
         ("obs_extra", [0] * 600, "observation=observation+obs_extra"),
         ("logged", pd.date_range("2024", periods=600)[::-1], "time=logged"),
         ("tick", -np.arange(600), "time=tick"),
+        ("created", 1_700_000_000 - np.arange(600), "time=created"),
         ("run", np.arange(600) % 2, "episode=episode+run"),
         ("r", [1] * 600, "reward=r"),
     ],
@@ -179,6 +180,11 @@ def test_any_time_puts_a_shuffled_table_in_order(time, tmp_path):
     shuffled.to_csv(tmp_path / "a.csv", index=False)
     for log in (shuffled, tmp_path / "a.csv"):
         assert is_step_for_step(log, cases(lambda _: {}))
+
+
+def test_a_year_of_two_digits_may_come_first():
+    with pytest.raises(tracegap.InputError, match="year first or last"):
+        tracegap.as_log(cases(lambda i: {"date": ("24-01-30", "24-01-31", "24-02-01")[i]}))
 
 
 def test_ties_have_no_order_in_a_table_that_has_none():

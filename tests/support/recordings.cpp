@@ -82,7 +82,7 @@ Log record(const Physics& physics, const Recording& how, std::uint64_t seed) {
       {"episode", cells[0]}, {"observation", cells[1]}, {"terminated", cells[2]}};
   if (how.policy != Recording::Policy::kNone) columns.push_back({"action", cells[3]});
   if (how.has_rewards) columns.push_back({"reward", cells[4]});
-  return log_from_columns(columns, "log", {.complete = how.is_complete});
+  return log_from_columns(columns, "log", {.complete = how.is_complete, .layout = Layout::kAfter});
 }
 
 AnySystem sampler_of(const Physics& physics, const Recording& how) {

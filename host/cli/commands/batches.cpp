@@ -4,7 +4,6 @@
 #include "host/cli/commands/cluster.hpp"
 #include "host/cli/commands/watch.hpp"
 #include "host/core/checks.hpp"
-#include "host/tools/batch/task.hpp"
 
 namespace tracegap::commands {
 namespace {
@@ -39,14 +38,14 @@ ExitStatus run_rows(Command& command, BatchOptions& options,
 ExitStatus run_batch(Command& command) {
   BatchOptions options;
   command.take({{{"manifest", "A table with the columns first, second, and any options"}},
-                batching::batch_options(options_of(options))});
+                batch_options(options_of(options))});
   return run_rows(command, options, [&] { return batch(command.text_of(0), options); });
 }
 
 ExitStatus run_matrix(Command& command) {
   BatchOptions options;
   command.take({{{"models", "Model files or logs", Operand::Count::kSome}},
-                batching::batch_options(options_of(options))});
+                batch_options(options_of(options))});
   std::vector<ModelSource> models;
   std::ranges::transform(command.call.operands, std::back_inserter(models), model_source);
   return run_rows(command, options, [&] { return matrix(models, options); });

@@ -229,6 +229,9 @@ void LogBuilder::put_in_order(const Clues& clues) {
     const std::span<u32> rows = std::span(order).subspan(begin, next[episode] - begin);
     if (has_times_ && !rows.empty()) {
       const bool has_moved = sort_by_time(rows);
+      at_row(rows[0]).check(!has_moved || !time_reader_.may_be_year_first(),
+                            "this date may have its year first or last. Write dates as 2024-01-31, "
+                            "or keep the order of the file with `columns=time=`.");
       if (time_at(rows.front()) != time_at(rows.back())) disorder += has_moved ? 1 : -1;
       const auto found = has_moved && !tie ? std::ranges::adjacent_find(rows, ties) : rows.end();
       if (found != rows.end()) tie = *found;
@@ -238,12 +241,11 @@ void LogBuilder::put_in_order(const Clues& clues) {
     }
     starts[episode + 1] = static_cast<u32>(kept.size());
   }
-  if (tie && disorder > 0 && !clues.is_time_given && !clues.times_count_steps) {
+  if (tie && disorder > 0 && !clues.usual_time.empty() && !clues.times_count_steps) {
     at_row(*tie).fail(
         "another step of this episode has the same time, and the file is not in the order of time, "
-        "so nothing says which came first. If the upper one did, give `columns={}`.",
-        *std::ranges::find_if(log_.columns,
-                              [](const auto& it) { return it.starts_with("time="); }));
+        "so nothing says which came first. If the upper one did, give `columns=time={}`.",
+        clues.usual_time);
   }
   order = std::vector<u32>();
   select(kept);

@@ -50,8 +50,8 @@ class LogBuilder {
     LayoutClue layout{Layout::kAfter};
     /// No two rows of an episode may then have the same time.
     bool times_count_steps = false;
-    /// If the user chose the time, rows that tie keep the order of the file, whatever that is.
-    bool is_time_given = false;
+    /// The time's column, unless the user chose it. Rows that tie then keep the order of the file.
+    std::string usual_time{};
   };
   Log finish(const Clues& clues) &&;
 

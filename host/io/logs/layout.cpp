@@ -38,7 +38,8 @@ Layout layout_of(const LogData& log, LayoutClue clue, const Location& file) {
   if (2 * count_episodes(log, 2, [&](u32, u32 last) { return blank(last); }) > long_ones)
     return Layout::kBefore;
   file.check(clue.layout != Layout::kAuto &&
-                 !(clue.is_weak && log.has_endings && opens_as_a_reset_does(log)),
+                 !(clue.is_weak && (log.has_endings || !log.rewards.is_absent()) &&
+                   opens_as_a_reset_does(log)),
              "it does not show whether a row's observation came before its action or after it. "
              "Give `layout=before` or `layout=after`.");
   return clue.layout;

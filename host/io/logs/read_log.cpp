@@ -8,7 +8,6 @@
 #include <system_error>
 #include <utility>
 
-#include "host/io/logs/foreign.hpp"
 #include "host/io/logs/rows.hpp"
 #include "host/io/text/unpack.hpp"
 #include "tracegap/open.hpp"
@@ -85,7 +84,7 @@ bool has_json_lines(std::string opening) {
   return opening.find("}\n{") != std::string::npos || opening.find("]\n[") != std::string::npos;
 }
 
-/// The name of a format that `foreign_reader` is for, or nothing.
+/// The name of a format that `foreign_log_reader` is for, or nothing.
 std::string_view foreign_format(const std::filesystem::path& path, const LogOptions& options) {
   if (has_extension(path, ".parquet .pq")) return "Parquet";
   if (has_extension(path, ".npz .npy")) return "a NumPy archive";
@@ -149,11 +148,11 @@ Log read_log(const std::filesystem::path& path, const LogOptions& options) {
   if (format.empty())
     return read_pieces(decoded(pieces_of_file(path), path, options.encoding), path, options, true);
   Location{path.native()}.check(
-      foreign_reader != nullptr,
+      foreign_log_reader != nullptr,
       "this is {}, which the Python package and its 'tracegap' command read. Install that with "
       "its extra, as in pip install '.[logs]', or save the log as CSV.",
       format);
-  return foreign_reader(path, options);
+  return foreign_log_reader(path, options);
 }
 
 Log parse_log(std::string_view text, const std::string& name, const LogOptions& options) {

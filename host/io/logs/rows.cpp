@@ -204,8 +204,9 @@ Log RowReader::finish() && {
                        kRoleNames[role]));
     }
   }
-  Clues clues{
-      {options_.layout}, is_named(header_, roles_[kTime], kStepNames), names_.was_given(kTime)};
+  Clues clues{{options_.layout},
+              is_named(header_, roles_[kTime], kStepNames),
+              names_.was_given(kTime) ? "" : joined_names(header_, roles_[kTime])};
   if (options_.layout == Layout::kAuto && has(kAction) && has(kObservation))
     clues.layout = is_rlds_ ? LayoutClue{Layout::kBefore} : layout_by_names(header_, roles_);
   return std::move(*this).LogBuilder::finish(clues);

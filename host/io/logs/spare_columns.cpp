@@ -81,9 +81,11 @@ Role likely_role(std::string_view name, const Course& course, std::span<const st
   const auto lacks = [&](Role role) { return roles[role].empty(); };
   if (has_word(name, kAsides)) return kRoles;
   const bool may_be_time =
-      course.are_dates || has_word(name,
-                                   "time timestamp date datetime ts when step tick frame turn "
-                                   "round day order seq sequence index idx position");
+      course.are_dates ||
+      has_word(name,
+               "time timestamp date datetime ts when step tick frame turn "
+               "round day order seq sequence index idx position nr no num number "
+               "created updated logged epoch");
   if (may_be_time && lacks(kTime) && course.falls) return kTime;
   if (is_event_log) return kRoles;
   if (has_word(name, "observation obs state"))

@@ -95,6 +95,7 @@ std::string_view TimeReader::learn_date(std::string_view text) {
   if (!day) return "cannot be read";
   if (std::exchange(is_ambiguous_, !plain) == plain.has_value())
     return "is not written as those above it are";
+  year_first_ = year_first_ && parts.size() == 9 && parse_day(parts, {"%y/%m/%d/"});
   day_first_ = day_first_ && day_first;
   month_first_ = month_first_ && month_first;
   midnights_.push_back(day->time_since_epoch().count() * kSecondsInADay);

@@ -25,6 +25,8 @@ class TimeReader {
   /// there was any.
   [[nodiscard]] bool may_be_day_first() const { return day_first_; }
   [[nodiscard]] bool may_be_month_first() const { return is_ambiguous_ == true && month_first_; }
+  /// Whether they could all have a year of two digits first, as 24-01-31 has.
+  [[nodiscard]] bool may_be_year_first() const { return is_ambiguous_ == true && year_first_; }
   /// Whether an episode with two such times, one after the other, may instead have passed midnight.
   [[nodiscard]] bool may_pass_midnight(Time earlier, Time later) const;
   /// What `read` would have given with the month first.
@@ -44,6 +46,7 @@ class TimeReader {
   bool has_times_of_day_ = false;
   bool day_first_ = true;
   bool month_first_ = true;
+  bool year_first_ = true;
 };
 
 }  // namespace tracegap::logs

@@ -124,8 +124,9 @@ void TokenEncoding::match_endings(const std::vector<const Log*>& logs) {
         "Only one log says which episodes ended, so endings are not compared. If every episode "
         "ran to its end, give `complete`.");
   }
-  const bool both_drop_last_steps = !other_ && std::ranges::none_of(logs, [](const Log* log) {
-    return log->shows_last_observations() || log->has_endings();
+  const bool both_drop_last_steps = !other_ && std::ranges::none_of(logs, [&](const Log* log) {
+    return log->shows_last_observations() || log->has_endings() ||
+           (log->has_rewards() && !matching_.ignore_rewards);
   });
   for (const Log* log : logs) {
     const LogData& data = log->data();
@@ -142,6 +143,11 @@ void TokenEncoding::match_endings(const std::vector<const Log*>& logs) {
                 " lacks each episode's last observation, so both sides must say which episodes "
                 "terminated. Give `complete` if all did, or `columns=truncated=NAME` for a flag "
                 "that marks only a time limit. Or log the next observation too.");
+    if (!data.has_endings) {
+      notes.push_back(log->name() +
+                      " lacks each episode's last observation, so its last steps and "
+                      "their rewards are left out. If they terminated, give `complete`.");
+    }
   }
   for (Token& token : model_tokens) token |= (token & kTerminated) != 0 ? ending_part() : 0;
 }

@@ -255,15 +255,6 @@ AnySystem load(const Source& source) {
   return formats::read_model_as(path, source.name, source.reading);
 }
 
-Options batch_options(Options all) {
-  constexpr std::array<std::string_view, 5> kForLogs{"steps", "atol", "rtol", "same_policy",
-                                                     "independent"};
-  std::erase_if(all, [&](const Option& each) {
-    return each.declaration().for_simulators && std::ranges::count(kForLogs, each.name()) == 0;
-  });
-  return all;
-}
-
 std::string_view name_of(Perturbation kind) {
   return split(kPerturbationNames, "|").at(static_cast<std::size_t>(kind));
 }

@@ -67,9 +67,6 @@ struct BatchPlan {
   [[nodiscard]] bool has_log() const { return std::ranges::any_of(sources, &Source::is_log); }
 };
 
-/// Without those that only a simulator has a use for.
-Options batch_options(Options all);
-
 std::string_view name_of(Perturbation kind);
 
 /// Throws `Error` unless a row can run with these, on two models or else with a log.

@@ -23,7 +23,8 @@ TEST(LogColumns, UsualNamesMatchWhateverTheirCaseAndPunctuation) {
   EXPECT_THAT(roles[logs::kEpisode], ElementsAre(1));
   EXPECT_THAT(roles[logs::kObservation], ElementsAre(2));
   EXPECT_THAT(roles[logs::kTime], ElementsAre(3));
-  EXPECT_THAT(roles[logs::kTerminated], ElementsAre(4));
+  EXPECT_THAT(roles[logs::kTerminated], IsEmpty());
+  EXPECT_THAT(roles_in({"Activity", "DONE"})[logs::kTerminated], ElementsAre(1));
   EXPECT_THAT(roles[logs::kAction], IsEmpty());
 }
 
@@ -40,8 +41,8 @@ TEST(LogColumns, GivenNamesComeFirst) {
   EXPECT_THAT(roles[logs::kObservation], ElementsAre(2, 0));
   EXPECT_THAT(roles[logs::kEpisode], ElementsAre(1));
   EXPECT_THAT(roles[logs::kReward], ElementsAre(5));
-  for (const logs::Role role : {logs::kAction, logs::kTime, logs::kNextObservation})
-    EXPECT_THAT(roles[role], IsEmpty());
+  EXPECT_THAT(roles[logs::kNextObservation], ElementsAre(4));
+  for (const logs::Role role : {logs::kAction, logs::kTime}) EXPECT_THAT(roles[role], IsEmpty());
   EXPECT_EQ(logs::ColumnNames({"action=colour+size"}).missing_from(header, logs::kAction),
             "colour+size");
   EXPECT_THAT(error_of([] { roles_in({}, {"colour=x"}); }), ContainsRegex("ROLE=NAME"));
