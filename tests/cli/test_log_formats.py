@@ -127,7 +127,8 @@ EVENTS = [
         ("", "Pay (start); Pay"),
         ("<classifier keys='concept:name'/>", "Pay; Pay"),
         (
-            "<classifier keys='org:resource'/><classifier keys='concept:name lifecycle:transition'/>",
+            "<classifier keys='org:resource'/>"
+            "<classifier keys='concept:name lifecycle:transition'/>",
             "Pay (start); Pay",
         ),
         ("""<classifier keys="'task code' concept:name"/>""", "(7, Pay); (7, Pay)"),
