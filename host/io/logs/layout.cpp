@@ -37,9 +37,9 @@ Layout layout_of(const LogData& log, LayoutClue clue, const Location& file) {
     return Layout::kAfter;
   if (2 * count_episodes(log, 2, [&](u32, u32 last) { return blank(last); }) > long_ones)
     return Layout::kBefore;
-  file.check(clue.layout != Layout::kAuto &&
-                 !(clue.is_weak && (log.has_endings || !log.rewards.is_absent()) &&
-                   opens_as_a_reset_does(log)),
+  const bool is_of_rl = log.has_endings || !log.rewards.is_absent();
+  const bool is_in_doubt = clue.is_weak && is_of_rl && opens_as_a_reset_does(log);
+  file.check(clue.layout != Layout::kAuto && !is_in_doubt,
              "it does not show whether a row's observation came before its action or after it. "
              "Give `layout=before` or `layout=after`.");
   return clue.layout;

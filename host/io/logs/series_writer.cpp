@@ -63,7 +63,8 @@ void SeriesWriter::learn(std::string_view text, const Location& row) {
   const bool is_read = read_numbers(text, scratch_);
   are_figures_ =
       (notation_.see(trimmed(text)) || (is_read && scratch_.size() == 1)) && are_figures_;
-  if (are_numbers_ && !(is_read && (width_ == 0 || width_ == scratch_.size()))) {
+  const bool fits = is_read && (width_ == 0 || width_ == scratch_.size());
+  if (are_numbers_ && !fits) {
     are_numbers_ = false;
     first_word_ = {std::string(text.substr(0, 40)), row.line};
   }

@@ -19,6 +19,7 @@ static std::vector<CriticKind> enrolled_critics() {
 }
 
 /// Each must earn its place, like any other heuristic.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 static std::deque<Heuristic> critic_switches = []() noexcept {
   std::deque<Heuristic> switches;
   for (const CriticKind& kind : enrolled_critics()) switches.emplace_back("critic", kind.name);

@@ -109,7 +109,7 @@ std::string Log::first_steps() const {
     std::string& text = steps.emplace_back(
         is_last && !log.shows_last_observations ? "(end)" : log.observations.text_at(row));
     if (!log.actions.is_absent())
-      text = (is_reset ? "see " : "do " + log.actions.text_at(row) + ", see ") + text;
+      text.insert(0, is_reset ? "see " : fmt::format("do {}, see ", log.actions.text_at(row)));
     if (has_rewards() && !is_reset) text += fmt::format(", get {:.4g}", log.reward(row));
   }
   if (end > kShownRows) steps.emplace_back("...");

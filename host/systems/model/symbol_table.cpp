@@ -166,7 +166,7 @@ std::vector<std::pair<u32, u32>> SymbolTable::lookalikes() const {
   absl::flat_hash_map<std::string, u32> outlines;
   for (u32 i = 0; i < names_.size(); ++i) {
     const auto [known, is_new] = outlines.try_emplace(logs::outline_of(names_[i]), i);
-    if (!is_new && !known->first.empty() && !(has_order_ && i < declared()))
+    if (!is_new && !known->first.empty() && (!has_order_ || i >= declared()))
       pairs.emplace_back(known->second, i);
   }
   return pairs;
