@@ -33,6 +33,10 @@ struct Matching {
   TRACEGAP_OBSERVE_REWARDS_OPTION;
   TRACEGAP_OPTION(std::vector<std::string>, observations, {},
                   .help = "Tell only these observations apart, and pool the rest");
+  TRACEGAP_OPTION(std::vector<std::string>, fields, {},
+                  .help = "Compare only these parts of an observation", .for_simulators = true);
+  TRACEGAP_OPTION(std::vector<std::string>, ignore_fields, {},
+                  .help = "Leave these parts of an observation out", .for_simulators = true);
   TRACEGAP_OPTION(unsigned, reward_digits, 6,
                   .help = "The significant digits of a simulator's rewards",
                   .range = from(1).to(15), .for_simulators = true);
@@ -124,6 +128,10 @@ struct CompareOptions {
   TRACEGAP_OPTION(bool, independent, false,
                   .help = "Episodes are independent, whatever their order suggests",
                   .for_simulators = true);
+  TRACEGAP_OPTION(
+      bool, same_seed, false,
+      .help = "Ask whether the episodes are the same, under one seed and the same actions",
+      .for_simulators = true);
 
   /// The depth of the tree of histories, and so of the divergence.
   [[nodiscard]] std::uint32_t tree_horizon() const { return horizon.value_or(kDefaultHorizon); }
@@ -193,7 +201,8 @@ struct Witness {
 
 /// What has changed, as the second system against the first.
 struct Cause {
-  /// Between logs: "skipped", "added", "repeated", "swapped" or "branch".
+  /// Between logs of events: "skipped", "added", "repeated", "swapped" or "branch". Between systems
+  /// that show numbers: "wiring", "parameter" or "edge".
   std::string kind;
   /// One sentence, and the systems' own names of what it is about.
   std::string text;
@@ -204,7 +213,8 @@ struct Cause {
   /// are from those alone. Otherwise the p-value is 1, and the effect may be overstated.
   bool confirmed = false;
   double p_value = 1;
-  /// Between logs, the second's share of cases less the first's. The confidence is 1 - alpha.
+  /// Between logs of events, the second's share of cases less the first's. Otherwise the number
+  /// that the text gives, or NaN if it gives none. The confidence is 1 - alpha.
   double effect = 0;
   std::array<double, 2> interval{};
   /// The recorded episodes that it could show in, and those that it does.
@@ -369,6 +379,8 @@ struct Comparison {
   double compile_seconds = 0;
   /// Why the verdict is `kDifferent`, where that can be said. The best comes first.
   std::vector<Cause> causes{};
+  /// With `same_seed`, when the verdict is `kDifferent`.
+  std::optional<FirstDifference> first_difference{};
 };
 
 /// Estimates the divergence between two models by simulation. The same models and options give the

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -51,6 +52,23 @@ struct Trajectories {
   /// For each step: the action's index or its numbers, and the reward.
   std::vector<double> actions;
   std::vector<double> rewards;
+};
+
+/// A constant of a simulator, which may have another value in a port.
+struct Parameter {
+  /// It is put into sentences, as "the mass of torso" or "gravity" is.
+  std::string name;
+  /// Empty if it stands for several numbers. It is then set by a factor on all of them.
+  std::optional<double> value{};
+  bool is_whole = false;
+};
+
+struct ParameterSetting {
+  /// Its place in `Simulator::parameters`.
+  std::size_t parameter = 0;
+  double number = 0;
+
+  bool operator==(const ParameterSetting&) const = default;
 };
 
 /// Runs a batch of episodes side by side. Episodes must be independent, of each other and of the
@@ -120,6 +138,20 @@ class Simulator {
 
   /// A new instance, made as this one was, or null. It shows how far instances differ by chance.
   virtual std::shared_ptr<Simulator> another_instance() { return nullptr; }
+
+  /// A copy of it that overrides `restore`, or null. The copy predicts both systems' transitions,
+  /// and is refitted to name a cause. Nothing that is done to it may reach this one.
+  virtual std::shared_ptr<Simulator> reference() { return nullptr; }
+  /// As `reset`, but each episode begins in the state that an observation shows. They come as
+  /// `observed_numbers` gives them, end to end. Give an episode an ending if that cannot be done.
+  virtual void restore(std::span<const double> /*observations*/,
+                       std::span<Sighting> /*sightings*/) {
+    throw Error(describe().name + " is given as a reference, so it must override restore.");
+  }
+  /// Of a reference: what may be refitted. Of two that fit alike, the earlier is named first.
+  virtual std::vector<Parameter> parameters() { return {}; }
+  /// From the next `restore` on, these have the given numbers, and all others their own.
+  virtual void set_parameters(std::span<const ParameterSetting> /*settings*/) {}
 
   /// One that waits for answers should ask this meanwhile, and throw `Abandoned` once it says
   /// false. It is empty between runs.

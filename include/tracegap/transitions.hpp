@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,8 @@ struct TransitionRule {
   bool favours_first = true;
   /// Some that reach those transitions.
   std::vector<Tester> testers{};
+  /// Whether a residual is from what a restored simulator predicts, and not from a smooth model.
+  bool by_reference = false;
 };
 
 struct ExampleTransition {
@@ -92,12 +95,55 @@ struct TransitionFinding {
   /// between the means is the size of the drift, in the field's own units.
   std::array<double, 2> means{};
   std::array<double, 2> deviations{};
+  /// A 99% interval for the first's mean less the second's. Empty if too few episodes bear on it.
+  std::optional<Interval> size_interval{};
 
   /// Those with one index are as alike as could be found, but for the field.
   std::array<std::vector<ExampleTransition>, 2> examples{};
   /// For a plot: a sample of transitions, each as this quantity and the measure.
   std::string plotted_against{};
   std::array<std::vector<std::array<double, 2>>, 2> points{};
+};
+
+/// Where two episodes with one seed and the same actions part.
+struct FirstDifference {
+  struct Part {
+    /// As a rule's field.
+    std::string field;
+    std::array<ExampleTransition::Value, 2> values{};
+  };
+  /// A grid or an image.
+  struct Frames {
+    std::string field;
+    std::vector<std::size_t> shape{};
+    /// In row-major order; and the places of those that differ.
+    std::array<std::vector<double>, 2> cells{};
+    std::vector<std::size_t> differing{};
+  };
+
+  /// What both were reset with.
+  std::uint64_t seed = 0;
+  /// The shortest list that was found to get there. It is empty if they part at reset.
+  std::vector<ExampleTransition::Value> actions{};
+  /// All that differs after the last of them.
+  std::vector<Part> fields{};
+  std::vector<Frames> frames{};
+};
+
+/// How far one system's steps came out from what the other, put in the same state, predicts.
+struct StepGap {
+  /// The side that was restored, and the other's transitions that it predicted.
+  std::uint32_t reference = 0;
+  std::uint64_t transitions = 0;
+  /// Where the gap was largest for the size of a step. The rest is in this field's units.
+  std::string field{};
+  double largest = 0;
+  /// The largest on the restored side's own transitions.
+  double largest_own = 0;
+  /// The root mean square of the field's change in a step.
+  double step = 0;
+  /// What rounding that transition to single precision does to it.
+  double single_precision = 0;
 };
 
 /// What the critic saw, on both sides together unless it says otherwise.
@@ -119,6 +165,8 @@ struct Coverage {
   std::uint32_t episode_limit = 0;
   /// By side, and then by `Ending`. An episode with none was stopped by its tester.
   std::array<std::array<std::uint64_t, 3>, 2> endings{};
+  /// Present if a side was restored.
+  std::optional<StepGap> step_gap{};
 };
 
 }  // namespace tracegap
