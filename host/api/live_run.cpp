@@ -8,6 +8,7 @@
 #include "host/core/checks.hpp"
 #include "host/core/text.hpp"
 #include "host/methods/histories/estimator.hpp"
+#include "host/methods/refit/causes.hpp"
 #include "host/methods/sources/controller_script.hpp"
 #include "host/methods/sources/live_pair.hpp"
 #include "host/methods/transitions/independence.hpp"
@@ -78,6 +79,7 @@ class LiveRun {
     if (critic_) add_critics_answer(*critic_);
     if (result_.verdict == Verdict::kDifferent)
       result_.episodes += check_independence(result_.episodes);
+    name_causes();
 
     result_.interrupted = systems_.interrupted();
     const bool has_answer =
@@ -140,17 +142,34 @@ class LiveRun {
   /// Once, and between rounds. Returns the episodes that it took.
   u64 check_independence(u64 episodes_spent) {
     if (std::exchange(is_checked_, true)) return 0;
+    std::optional<transitions::IndependenceCheck> check;
+    if (critic_ && critic_->rests_on_reference()) {
+      systems_.guard([&] {
+        check = transitions::check_by_reference(systems_, settings_, *critic_->reference(),
+                                                critic_->telling_pairs());
+      });
+    }
     const RunContext& context = systems_.context();
     const double scale = options_.early_stop ? 1 : std::max(kCheckingShare / spent_share(), 1.0);
     const u64 left = job_.most_episodes() - std::min(job_.most_episodes(), episodes_spent);
     auto steps = static_cast<u64>(scale * as_double(context.steps));
     if (critic_ && critic_->found_after() && !critic_->is_settled())
       steps = std::min(steps, context.steps_left() / kStepsLeftPerCheckingStep);
-    const auto [doubt, runs] = transitions::check_independence(
-        systems_, settings_, steps, (options_.early_stop ? kRunsInAnEpisode : 1) * left,
-        only_agent_);
-    doubt_ = doubt;
-    return (runs + kRunsInAnEpisode - 1) / kRunsInAnEpisode;
+    if (!check) {
+      check = transitions::check_independence(systems_, settings_, steps,
+                                              (options_.early_stop ? kRunsInAnEpisode : 1) * left,
+                                              only_agent_);
+    }
+    doubt_ = check->doubt;
+    return (check->runs + kRunsInAnEpisode - 1) / kRunsInAnEpisode;
+  }
+
+  /// Once, as soon as the critic has what they need, since a time limit may end the run.
+  void name_causes() {
+    if (!critic_ || !critic_->found_after() || !doubt_.empty() || systems_.stopped() ||
+        std::exchange(has_sought_causes_, true))
+      return;
+    systems_.guard([&] { result_.causes = refit::causes_of(*critic_, options_.alpha); });
   }
 
   bool has_critic_settled() {
@@ -207,6 +226,7 @@ class LiveRun {
       if (played == 0) break;
       pairs += played;
       if (is_due_for_checking()) pairs += 2 * check_independence((pairs + 1) / 2);
+      if (critic.is_settled()) name_causes();
     }
     result_.episodes = (pairs + 1) / 2;
   }
@@ -278,6 +298,7 @@ class LiveRun {
   std::optional<u64> grace_ends_;
   Progress trees_progress_{0, 1, false};
   bool is_checked_ = false;
+  bool has_sought_causes_ = false;
   std::string doubt_;
   Comparison result_;
 };

@@ -104,8 +104,11 @@ struct ToJson {
     return json;
   }
 
+  static Json of(const StepGap& it) {
+    return MEMBERS(it, reference, transitions, field, largest, largest_own, step, single_precision);
+  }
   static Json of(const Coverage& it) {
-    Json json = MEMBERS(it, pairs, longest_episode, episode_limit, fields);
+    Json json = MEMBERS(it, pairs, longest_episode, episode_limit, fields, step_gap);
     constexpr std::array kEndings{"stopped", "terminated", "truncated"};
     for (std::size_t i = 0; i < kEndings.size(); ++i)
       json["endings"][kEndings[i]] = {it.endings[0][i], it.endings[1][i]};

@@ -36,6 +36,26 @@ Fact tally_fact(std::string label, const Backing& backing, const Subjects& subje
   return fact;
 }
 
+std::string standing_of(const Cause& cause, double alpha) {
+  const bool is_refitted = cause.kind == "wiring" || cause.kind == "parameter";
+  const char* units = is_refitted || cause.kind == "edge" ? "episodes" : "cases";
+  if (!cause.confirmed)
+    return fmt::format(
+        "Not confirmed: it is the best guess from all the {}, and needs more of them", units);
+  std::string text = fmt::format("Confirmed on {} that did not choose it ({})", units,
+                                 p_value_text(cause.p_value));
+  const auto [low, high] = cause.interval;
+  if (cause.kind == "edge") return text;
+  if (!is_refitted) {
+    return fmt::format("{}: {:+.1f} points, with a {} interval of {:+.1f} to {:+.1f}", text,
+                       100 * cause.effect, confidence_level(alpha), 100 * low, 100 * high);
+  }
+  text += fmt::format(": it explains {:.0f}% of the gap", 100 * cause.explained);
+  if (low >= high || !std::isfinite(high - low)) return text;
+  return fmt::format("{0}, with a {1} interval of {2:.{4}g} to {3:.{4}g}", text,
+                     confidence_level(alpha), low, high, digits_to_tell_apart(low, high));
+}
+
 std::string place_text(const std::vector<Step>& history, bool has_actions) {
   constexpr std::size_t kShownSteps = 3;
   if (history.empty()) return "At the start";
@@ -90,15 +110,7 @@ Facts cause_facts(const std::vector<Cause>& causes, const Subjects& subjects, do
     Fact& fact = facts.emplace_back(
         tally_fact(causes.size() > 1 ? fmt::format("Cause {}", facts.size() + 1) : "Cause",
                    cause.backing.value_or(Backing()), subjects, ""));
-    const std::string standing =
-        cause.confirmed
-            ? fmt::format(
-                  "Confirmed on cases that did not choose it ({}): {:+.1f} points, with a "
-                  "{} interval of {:+.1f} to {:+.1f}",
-                  p_value_text(cause.p_value), 100 * cause.effect, confidence_level(alpha),
-                  100 * cause.interval[0], 100 * cause.interval[1])
-            : "Not confirmed: it is the best guess from all the cases, and needs more of them";
-    fact.lines.insert(fact.lines.begin(), {cause.text, standing});
+    fact.lines.insert(fact.lines.begin(), {printable(cause.text), standing_of(cause, alpha)});
   }
   return facts;
 }

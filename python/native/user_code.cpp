@@ -1,4 +1,5 @@
 // The user's Python code, as the engine calls it: policies, samplers and simulators.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -136,10 +137,7 @@ class AdaptedSimulator : public Simulator {
     calling([&] { read(step_(bytes_of(actions)), shown); });
   }
 
-  std::shared_ptr<Simulator> another_instance() final {
-    const nb::object another = calling([&] { return adapter_.attr("_another_instance")(); });
-    return calling([&] { return another.is_none() ? nullptr : adapted(another, reply_); });
-  }
+  std::shared_ptr<Simulator> another_instance() final { return adapted_from("_another_instance"); }
 
   /// Claiming the seconds keeps the other side from counting them. It runs no Python code, so
   /// Ctrl-C cannot strike here.
@@ -156,6 +154,12 @@ class AdaptedSimulator : public Simulator {
   template <class Call>
   std::invoke_result_t<Call> calling(Call call) {
     return guarded(description_.name, reply_, call);
+  }
+
+  /// The adapter that this method of its own gives, if any.
+  std::shared_ptr<Simulator> adapted_from(const char* method) {
+    const nb::object other = calling([&] { return adapter_.attr(method)(); });
+    return calling([&] { return other.is_none() ? nullptr : adapted(other, reply_); });
   }
 
   void require_episodes(std::size_t answered, std::size_t wanted) const {
@@ -276,6 +280,32 @@ class BlockSimulator final : public AdaptedSimulator {
   void step_continuous(std::span<const double> actions, std::span<Sighting> shown) override {
     if (direct_step_.is_none()) return AdaptedSimulator::step_continuous(actions, shown);
     calling([&] { step_directly(action_from_bytes_(bytes_of(actions)), shown); });
+  }
+
+  std::shared_ptr<Simulator> reference() override { return adapted_from("_reference"); }
+  void restore(std::span<const double> observations, std::span<Sighting> shown) override {
+    const auto done = calling([&] {
+      return nb::cast<std::vector<bool>>(adapter_.attr("_restore")(bytes_of(observations)));
+    });
+    require_episodes(done.size(), shown.size());
+    numbers_.assign(observations.begin(), observations.end());
+    hashes_.assign(shown.size(), kUnavailable);
+    for (std::size_t i = 0; i < shown.size(); ++i)
+      shown[i] = {.ending = done[i] ? Ending::kNone : Ending::kTerminated};
+  }
+  std::vector<Parameter> parameters() override {
+    std::vector<Parameter> all;
+    for (const nb::handle knob : calling([&] { return adapter_.attr("_list_knobs")(); })) {
+      all.push_back({symbol_text(knob.attr("name")),
+                     nb::cast<std::optional<double>>(knob.attr("value")),
+                     nb::cast<bool>(knob.attr("is_whole"))});
+    }
+    return all;
+  }
+  void set_parameters(std::span<const ParameterSetting> settings) override {
+    nb::dict numbers;
+    for (const auto& [parameter, number] : settings) numbers[nb::int_(parameter)] = number;
+    calling([&] { adapter_.attr("_turn_knobs")(numbers); });
   }
 
   bool roll_out(std::span<const Tester> testers, Trajectories& episodes) override {

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tracegap import _agents, _core, _recordings, _storm, adapters, options
+from tracegap import _agents, _core, _recordings, _storm, adapters, options, references
 from tracegap._progress import progress_bar
 from tracegap.adapters.compiling import CLOCK
 from tracegap.errors import Error, InputError, SimulatorError
@@ -147,6 +147,8 @@ def _adapt_simulators(
     discretize = settings.pop("discretize", None)
     actions = settings.pop("actions", None)
     masks = settings.pop("action_mask", None)
+    restore = settings.pop("restore", None)
+    paths = settings.pop("parameters", None) or ()
     live = [
         i for i, each in enumerate(operands) if not isinstance(each, str | _core.Model | _Recorded)
     ]
@@ -179,6 +181,12 @@ def _adapt_simulators(
     for i in live:
         own = discretize[min(i, 1)] if is_pair else discretize
         systems[i] = operands[i] = maker.adapt(operands[i], own)
+    for i, own in references.restore_settings(restore, live).items():
+        listed = [paths] if isinstance(paths, str) else list(paths)
+        vars(operands[i])["_reference"] = partial(
+            references.reference_for, operands[i], own, listed
+        )
+        cleanup.callback(vars(operands[i]).pop, "_reference", None)
     is_open = settings.get("observe_rewards") is None and not ignores_rewards
     if is_open and command != "refine" and set(map(_states_rewards, systems)) in ({True}, {False}):
         settings["observe_rewards"] = True

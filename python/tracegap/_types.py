@@ -6,6 +6,8 @@ from tracegap._core import Policy
 
 Path = str | os.PathLike[str]
 Discretize = Callable[[Any], Any]
+#: With None, only the kinds of simulator that are known to be safe to copy are restored.
+Restore = Callable[[Any, Any], Any] | bool | None
 
 
 class Predicts(Protocol):
@@ -24,6 +26,8 @@ class Adapting(TypedDict, total=False):
     discretize: Discretize | tuple[Discretize | None, Discretize | None]
     actions: Sequence[Any] | Any
     action_mask: bool
+    restore: Restore | tuple[Restore, Restore]
+    parameters: Sequence[str]
     progress: bool
 
 

@@ -151,6 +151,7 @@ class Finding(_ByKeyword):
     where: list[Condition]
     where_text: str
     favours_first: bool
+    by_reference: bool = False
     confirmed: bool
     p_value: float
     fresh_pairs: int
@@ -180,6 +181,18 @@ class Endings(Record):
     truncated: tuple[int, int]
 
 
+class StepGap(Record):
+    """How far one side's steps came out from what the other, put in the same state, predicts."""
+
+    reference: int
+    transitions: int
+    field: str
+    largest: float
+    largest_own: float
+    step: float
+    single_precision: float
+
+
 class Coverage(Record):
     """What the critic of transitions saw."""
 
@@ -188,6 +201,7 @@ class Coverage(Record):
     episode_limit: int
     fields: list[FieldRange]
     endings: Endings
+    step_gap: StepGap | None = None
 
 
 class CurvePoint(Record):

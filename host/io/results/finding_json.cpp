@@ -95,15 +95,17 @@ Tester read_tester(const JsonValue& value) {
 TransitionFinding read_finding(const JsonValue& value) {
   value.check(value.format() == kFindingFormat, "this is a {:.40} file, not a finding.",
               value.format());
-  value.allow_only({"format", "version", "field", "measure", "event", "event_text", "where",
-                    "where_text", "favours_first", "confirmed", "p_value", "fresh_pairs", "reached",
-                    "matched", "means", "deviations", "size", "examples", "testers"});
+  value.allow_only({"format",     "version",     "field",      "measure",       "event",
+                    "event_text", "where",       "where_text", "favours_first", "confirmed",
+                    "p_value",    "fresh_pairs", "reached",    "matched",       "means",
+                    "deviations", "size",        "examples",   "testers",       "by_reference"});
   const std::vector<JsonValue> event = value["event"].items(2, 2, "ends of the event");
   TransitionRule rule{
       .field = value["field"].name(),
       .measure = static_cast<Measure>(value["measure"].choice(kMeasureNames, "a measure")),
       .event = read_interval(event[0], event[1]),
-      .favours_first = value["favours_first"].flag()};
+      .favours_first = value["favours_first"].flag(),
+      .by_reference = value.is_set("by_reference")};
   for (const JsonValue& item : value["where"].items(0, limits::kConditions, "conditions")) {
     item.allow_only({"quantity", "low", "high"});
     rule.where.push_back({item["quantity"].name(), read_interval(item["low"], item["high"])});
@@ -172,6 +174,7 @@ Json finding_json(const TransitionFinding& finding) {
           {"where", where},
           {"where_text", finding.where_text},
           {"favours_first", rule.favours_first},
+          {"by_reference", rule.by_reference},
           {"confirmed", finding.confirmed},
           {"p_value", finding.p_value},
           {"fresh_pairs", finding.fresh_pairs},

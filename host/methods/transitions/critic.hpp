@@ -9,9 +9,12 @@
 #include <vector>
 
 #include "host/methods/transitions/features.hpp"
-#include "host/systems/live/live_systems.hpp"
 
 namespace tracegap::transitions {
+
+class Reference;
+/// Those critics whose names begin so read a reference's misses.
+inline constexpr std::string_view kReferenceCritic = "reference";
 
 /// Guesses which side made an episode. Only one of its functions runs at a time.
 class Critic {
@@ -29,8 +32,8 @@ class Critic {
 
 struct CriticInputs {
   const Features& features;
-  /// Null where the episodes were logged.
-  live::LiveSystems* systems;
+  /// Null where neither side can be restored. Otherwise some steps come with its misses.
+  const Reference* reference;
   u64 seed;
   u64 max_bytes;
   /// The most that it should keep.
@@ -43,8 +46,8 @@ struct CriticKind {
   /// Returns null where it does not apply. A critic is made again, and shown the latest pairs,
   /// whenever the features have changed much.
   std::function<std::unique_ptr<Critic>(const CriticInputs&)> make;
-  /// If its `score` calls the systems, that runs on the run's own thread, and it is made only once.
-  bool calls_systems = false;
+  /// Its share of the wealth is in proportion to this.
+  double weight = 1;
 };
 
 /// Those that are enrolled, but for any that the ablation has switched off.

@@ -15,6 +15,8 @@ static std::vector<CriticKind> enrolled_critics() {
   TRACEGAP_ENROL(kinds, critic_of_outliers);
   TRACEGAP_ENROL(kinds, critic_of_endings);
   TRACEGAP_ENROL(kinds, critic_of_resets);
+  TRACEGAP_ENROL(kinds, critic_of_surprises);
+  TRACEGAP_ENROL(kinds, critic_of_misses);
   return kinds;
 }
 

@@ -89,6 +89,12 @@ Features Features::fitted_to(const std::vector<SharedPair>& pairs, u32 sides) co
   return next;
 }
 
+Features Features::by_reference() const {
+  Features next = *this;
+  next.is_by_reference_ = true;
+  return next;
+}
+
 double Features::tolerance(u32 field, double size) const {
   const live::Quantity& quantity = columns_.fields[field].quantity;
   if (quantity.kind != Kind::kReal) return 0;
@@ -127,7 +133,10 @@ void Features::fill_row(const TransitionView& transition, const double* residual
       row[field.change] =
           as_cell(whole && whole_before ? *whole - *whole_before : value - before + error);
     if (field.residual != Columns::kAbsent) {
-      row[field.residual] = as_cell(*residuals++ + error);
+      const double residual = !is_by_reference_              ? *residuals++
+                              : transition.misses != nullptr ? transition.misses[index]
+                                                             : 0;
+      row[field.residual] = as_cell(residual + error);
       row[field.residual_size] = std::abs(row[field.residual]);
     }
     if (!is_observed) continue;

@@ -57,6 +57,9 @@ class Features {
   /// With the smooth model and the scales of a sample of the steps, on both sides or only the
   /// first.
   [[nodiscard]] Features fitted_to(const std::vector<SharedPair>& pairs, u32 sides = 2) const;
+  /// With a reference's misses for residuals, in place of the smooth model's.
+  [[nodiscard]] Features by_reference() const;
+  [[nodiscard]] bool is_by_reference() const { return is_by_reference_; }
   /// Multiplies the noise in a field.
   void blur(u32 field, double factor) { blurs_[field] *= factor; }
 
@@ -84,6 +87,7 @@ class Features {
   live::Tolerance tolerance_;
   Columns columns_;
   SmoothModel model_;
+  bool is_by_reference_ = false;
   std::vector<double> blurs_;
   std::vector<Scale> scales_;
 };

@@ -135,6 +135,9 @@ TransitionFinding describe_rule(const Sample& sample, const Rule& rule, const Fe
   TransitionFinding finding{by_names(rule, sample.columns()), where_text(sample, rule, recorder),
                             event_text(sample, rule, recorder)};
   finding.rule.testers = testers_for(sample, rule);
+  finding.rule.by_reference =
+      sample.features.is_by_reference() &&
+      (rule.measure == Measure::kResidual || rule.measure == Measure::kResidualSize);
   std::array<Spread, 2> spreads;
   const CellTable measured = of_first.describe(sample.transitions, std::nullopt);
   const u32 column = rule.measure == Measure::kResidualSize

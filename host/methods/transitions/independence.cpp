@@ -32,6 +32,27 @@ constexpr double kProof = 0.01;
 /// episodes' deviations, and not merely significant.
 constexpr double kDwarfingGap = 20;
 
+/// A surprise under this share of the other side's is no rival to it.
+constexpr double kRivalSurprise = 0.25;
+
+std::string doubt_of_variation(const char* subject, const char* how) {
+  return fmt::format(
+      "{} varies by itself, {}, which may be all that told them apart. Something lasts across "
+      "resets, such as a wrapper's running statistics or a parameter that is drawn once. Freeze it "
+      "or draw it at each reset, or give `independent` if nothing does.",
+      subject, how);
+}
+
+/// Null if it can make none.
+std::shared_ptr<Simulator> new_instance(live::LiveSystems& systems, Simulator& own, u64 seed) {
+  std::shared_ptr<Simulator> instance = systems.goes_on() ? own.another_instance() : nullptr;
+  if (!instance) return nullptr;
+  systems.context().attend(instance);
+  // 31 bits, which every simulator takes.
+  instance->seed(seed >> 33);
+  return instance;
+}
+
 class VariationCheck {
  public:
   VariationCheck(live::LiveSystems& systems, const CriticSettings& settings, u64 steps,
@@ -50,11 +71,8 @@ class VariationCheck {
 
   IndependenceCheck run() && {
     if (varies(0) && varies(1) && !has_dwarfing_gap()) {
-      result_.doubt = fmt::format(
-          "Each side varies by itself, {}, which may be all that told them apart. Something lasts "
-          "across resets, such as a wrapper's running statistics or a parameter that is drawn "
-          "once. Freeze it or draw it at each reset, or give `independent` if nothing does.",
-          has_instances_ ? "between its instances or as it runs" : "as it runs");
+      result_.doubt = doubt_of_variation(
+          "Each side", has_instances_ ? "between its instances or as it runs" : "as it runs");
     }
     return std::move(result_);
   }
@@ -95,13 +113,9 @@ class VariationCheck {
   }
 
   std::shared_ptr<Simulator> another_instance(const std::shared_ptr<Simulator>& own) {
-    std::shared_ptr<Simulator> instance = systems_.goes_on() ? own->another_instance() : nullptr;
-    if (!instance) return own;
-    has_instances_ = true;
-    systems_.context().attend(instance);
-    // 31 bits, which every simulator takes.
-    instance->seed(next_seed() >> 33);
-    return instance;
+    std::shared_ptr<Simulator> instance = new_instance(systems_, *own, next_seed());
+    has_instances_ = has_instances_ || instance;
+    return instance ? instance : own;
   }
 
   double dependence_of(u32 side, const std::vector<Stretch>& stretches) {
@@ -201,6 +215,69 @@ class VariationCheck {
 };
 
 }  // namespace
+
+std::optional<IndependenceCheck> check_by_reference(live::LiveSystems& systems,
+                                                    const CriticSettings& settings,
+                                                    Reference& reference,
+                                                    std::span<const SharedPair> pairs) {
+  constexpr u64 kNewInstances = 3;
+  constexpr std::size_t kPairsToRepeat = 3;
+  if (settings.independent || !reference.is_exact()) return std::nullopt;
+  // By the worst field, so that it is the log of the size of a miss.
+  const auto worst_surprise = [&](const live::Episode& episode) {
+    double most = 0;
+    for (const live::TransitionView& step : steps_in({&episode, 1})) {
+      for (Eigen::Index field = 0; field < reference.usual_miss().size(); ++field)
+        most = std::max(most, reference.surprise(step, field));
+    }
+    return most;
+  };
+  const u32 side = reference.side();
+  const auto mean_of = [&](u32 of, std::span<const SharedPair> some) {
+    std::array<Spread, 2> both;
+    for (const SharedPair& pair : some) {
+      both[0].add(reference.surprise(pair->sides[of]) - reference.usual_surprise());
+      both[1].add(worst_surprise(pair->sides[of]));
+    }
+    return std::array{both[0].mean(), both[1].mean()};
+  };
+  const auto rivals = [&](std::span<const SharedPair> own, std::span<const SharedPair> others) {
+    const auto [own_mean, own_worst] = mean_of(side, own);
+    const auto [others_mean, others_worst] = mean_of(1 - side, others);
+    return own_mean > kRivalSurprise * others_mean &&
+           others_worst - own_worst < std::log(kDwarfingGap);
+  };
+  const IndependenceCheck doubtful{
+      doubt_of_variation(side == 0 ? "The first" : "The second", "between its instances")};
+  // The lanes of a vector environment are instances too.
+  if (rivals(pairs, pairs)) return systems.batch(side) > 1 ? std::optional(doubtful) : std::nullopt;
+
+  const std::span<const SharedPair> repeated = pairs.first(std::min(pairs.size(), kPairsToRepeat));
+  std::vector<Tester> testers;
+  u64 steps = 0;
+  for (const SharedPair& pair : repeated) {
+    const u32 length = std::max(pair->sides[1 - side].steps(), 1U);
+    testers.push_back(pair->tester ? *pair->tester : Tester{length, {{}}});
+    steps += testers.back().length = length;
+  }
+  live::Recorder recorder(systems, settings);
+  live::Player player(systems, recorder, settings.max_memory / 8);
+  player.play_only(side);
+  const std::shared_ptr<Simulator> own = systems.side(side).shared_simulator();
+  IndependenceCheck result;
+  for (u64 i = 0; i < kNewInstances && steps <= systems.context().steps_left(); ++i) {
+    const std::shared_ptr<Simulator> instance =
+        new_instance(systems, *own, hashed(~settings.seed, i));
+    if (!instance) break;
+    systems.side(side).use(instance);
+    std::vector<EpisodePair> played = player.play(testers);
+    systems.side(side).use(own);
+    result.runs += played.size();
+    for (EpisodePair& pair : played) reference.mark_misses({&pair.sides[side], 1});
+    if (!played.empty() && rivals(shared(std::move(played)), repeated)) return doubtful;
+  }
+  return result;
+}
 
 IndependenceCheck check_independence(live::LiveSystems& systems, const CriticSettings& settings,
                                      u64 steps, u64 most_runs, const Agent& agent) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "host/methods/transitions/features.hpp"
+#include "host/methods/transitions/reference.hpp"
 #include "host/methods/transitions/settings.hpp"
 #include "host/stats/dependence.hpp"
 #include "host/systems/live/live_systems.hpp"
@@ -25,6 +26,14 @@ struct IndependenceCheck {
 /// run's budget and `most_runs`. It acts at random, or by the agent if there is one.
 IndependenceCheck check_independence(live::LiveSystems& systems, const CriticSettings& settings,
                                      u64 steps, u64 most_runs, const Agent& agent = {});
+
+/// In its place, where a reference has told the sides apart in these pairs. What the restored side
+/// keeps or draws once would show in its own misses, so only a few short episodes of new instances
+/// are needed. Empty if the reference misses too many of its own steps to say.
+std::optional<IndependenceCheck> check_by_reference(live::LiveSystems& systems,
+                                                    const CriticSettings& settings,
+                                                    Reference& reference,
+                                                    std::span<const SharedPair> pairs);
 
 /// The most transitions, on each side, that `episode_statistics` should be given.
 u64 most_transitions_to_sum_up(const live::RowLayout& layout, u64 max_bytes);

@@ -24,49 +24,57 @@ constexpr double kLeastVarianceShare = 0.2;
 
 class MomentCritic final : public Critic {
  public:
-  explicit MomentCritic(std::size_t fields) : totals_(fields * kMomentsOfAField), earned_(fields) {}
-
   std::vector<double> score(const PairTable& pairs, const Features& features) override {
     std::vector<double> gaps(pairs.pairs.size());
-    for (std::size_t pair = 0; pair < gaps.size(); ++pair, ++pairs_) {
+    for (std::size_t pair = 0; pair < gaps.size(); ++pair) {
       // One running sum over both would leave a residue of rounding that favours the same side.
-      const std::array sides{moments_of(pairs, pair, 0, features),
-                             moments_of(pairs, pair, 1, features)};
-      // Long episodes would otherwise be all that counts.
-      const double root = std::sqrt(static_cast<double>(pairs.pairs[pair]->transitions()));
-      const double odds_against = static_cast<double>(sides[0].size()) / 4 * std::sqrt(1 + pairs_);
-      for (std::size_t i = 0; i < sides[0].size(); ++i) {
-        auto& [sum, squares] = totals_[i];
-        const double moment = (sides[0][i] - sides[1][i]) / root;
-        if (sum * sum > kLeastSquaredScore * squares) {
-          // The log likelihood ratio of a normal mean against its negative, times the chance of
-          // one.
-          const double variance =
-              std::max(squares - sum * sum / pairs_, kLeastVarianceShare * squares);
-          const double belief = 1 / (1 + odds_against * std::exp(-sum * sum / squares / 2));
-          const double logit = belief * 2 * sum / variance * moment;
-          gaps[pair] += logit;
-          earned_[i / kMomentsOfAField] += belief * belief * std::abs(logit);
-        }
-        sum += moment;
-        squares += moment * moment;
-      }
+      gaps[pair] =
+          bet_.score({moments_of(pairs, pair, 0, features), moments_of(pairs, pair, 1, features)},
+                     pairs.pairs[pair]->transitions());
     }
     return gaps;
   }
 
-  [[nodiscard]] std::vector<double> importance(const Columns& /*columns*/) const override {
-    return earned_;
+  [[nodiscard]] std::vector<double> importance(const Columns& columns) const override {
+    return bet_.earned(columns.fields.size());
   }
 
  private:
-  /// For each moment, the sum of its gaps and of their squares.
-  std::vector<std::array<double, 2>> totals_;
-  std::vector<double> earned_;
-  double pairs_ = 0;
+  MomentBet bet_{kMomentsOfAField};
 };
 
 }  // namespace
+
+double MomentBet::score(const std::array<std::vector<float>, 2>& sides, std::size_t transitions) {
+  totals_.resize(sides[0].size());
+  // Long episodes would otherwise be all that counts.
+  const double root = std::sqrt(static_cast<double>(transitions));
+  const double odds_against = static_cast<double>(totals_.size()) / 4 * std::sqrt(1 + pairs_);
+  double gap = 0;
+  for (std::size_t i = 0; i < totals_.size(); ++i) {
+    auto& [sum, squares, earned] = totals_[i];
+    const double moment = (sides[0][i] - sides[1][i]) / root;
+    if (sum * sum > kLeastSquaredScore * squares) {
+      // The log likelihood ratio of a normal mean against its negative, times the chance of one.
+      const double variance = std::max(squares - sum * sum / pairs_, kLeastVarianceShare * squares);
+      const double belief = 1 / (1 + odds_against * std::exp(-sum * sum / squares / 2));
+      const double logit = belief * 2 * sum / variance * moment;
+      gap += logit;
+      earned += belief * belief * std::abs(logit);
+    }
+    sum += moment;
+    squares += moment * moment;
+  }
+  ++pairs_;
+  return gap;
+}
+
+std::vector<double> MomentBet::earned(std::size_t fields) const {
+  std::vector<double> all(fields);
+  for (std::size_t i = 0; i < totals_.size(); ++i)
+    all[i / moments_of_a_field_] += totals_[i].earned;
+  return all;
+}
 
 std::vector<float> moments_of(const PairTable& pairs, std::size_t pair, u32 side,
                               const Features& features) {
@@ -105,9 +113,7 @@ std::vector<float> moments_of(const PairTable& pairs, std::size_t pair, u32 side
 }
 
 CriticKind critic_of_moments() {
-  return {"moments", [](const CriticInputs& inputs) {
-            return std::make_unique<MomentCritic>(inputs.features.columns().fields.size());
-          }};
+  return {"moments", [](const CriticInputs&) { return std::make_unique<MomentCritic>(); }};
 }
 
 }  // namespace tracegap::transitions

@@ -50,9 +50,9 @@ void Panel::RecentPairs::add(const SharedPair& pair) {
     transitions -= pairs.front()->transitions();
 }
 
-Panel::Panel(const Features& features, live::LiveSystems* systems, u64 seed, u64 max_bytes,
+Panel::Panel(const Features& features, const Reference* reference, u64 seed, u64 max_bytes,
              const kernels::Workers& workers)
-    : systems_(systems),
+    : reference_(reference),
       workers_(workers),
       seed_(seed),
       max_bytes_(max_bytes),
@@ -67,7 +67,7 @@ Panel::Panel(const Features& features, live::LiveSystems* systems, u64 seed, u64
 }
 
 std::unique_ptr<Critic> Panel::make(const CriticKind& kind) {
-  return kind.make({features_, systems_, next_seed(), max_bytes_, most_transitions_});
+  return kind.make({features_, reference_, next_seed(), max_bytes_, most_transitions_});
 }
 
 void Panel::start_bets() {
@@ -75,7 +75,7 @@ void Panel::start_bets() {
   pairs_ = 0;
   for (Member& member : members_) {
     member.bets = {};
-    portfolio_.enrol(stats::Bet::kCritic, 1, member.kind.name);
+    portfolio_.enrol(stats::Bet::kCritic, member.kind.weight, member.kind.name);
   }
 }
 
@@ -106,14 +106,12 @@ void Panel::judge(const std::vector<SharedPair>& pairs,
   });
 
   std::vector<std::vector<double>> gaps(members_.size());
-  const auto score = [&](std::size_t i, bool is_own_thread) {
-    if (members_[i].kind.calls_systems != is_own_thread) return;
+  const auto score = [&](std::size_t i) {
     for (const PairTable& part : parts)
       std::ranges::copy(members_[i].critic->score(part, features_), std::back_inserter(gaps[i]));
   };
-  for (std::size_t i = 0; i < members_.size(); ++i) score(i, true);
   workers_.for_ranges(members_.size() + 1, 1, [&](std::size_t task, std::size_t, std::size_t) {
-    if (task > 0) return score(task - 1, false);
+    if (task > 0) return score(task - 1);
     for (const PairTable& part : parts) look(part, features_);
   });
 
@@ -134,7 +132,7 @@ void Panel::train(bool restarts) {
   features_ = features_.fitted_to(latest_pairs());
   const PairTable latest = restarts ? features_.describe(latest_pairs(), next_seed()) : PairTable();
   for (Member& member : members_) {
-    if (restarts && !member.kind.calls_systems) {
+    if (restarts) {
       member.critic = make(member.kind);
       member.critic->score(latest, features_);
     }

@@ -14,8 +14,8 @@ namespace tracegap::transitions {
 /// learnt from it.
 class Panel {
  public:
-  /// The systems, which may be null, and the workers must outlive it.
-  Panel(const Features& features, live::LiveSystems* systems, u64 seed, u64 max_bytes,
+  /// The reference, which may be null, and the workers must outlive it.
+  Panel(const Features& features, const Reference* reference, u64 seed, u64 max_bytes,
         const kernels::Workers& workers);
 
   /// Bets on the pairs. `look` is shown them as the critics see them, part by part, on any thread.
@@ -34,6 +34,7 @@ class Panel {
   /// Of the critic that has won most of late: the log of that gain, and the latest pairs on which
   /// it was confident, rightly or not.
   [[nodiscard]] double recent_gain() const { return leader().bets.recent_gain(); }
+  [[nodiscard]] std::string_view leaders_name() const { return leader().kind.name; }
   [[nodiscard]] std::vector<SharedPair> decisive_pairs() const { return leader().decisive.all(); }
   [[nodiscard]] std::vector<SharedPair> latest_pairs() const { return latest_.all(); }
   /// For each field, how much the winning critics rest on it.
@@ -65,7 +66,7 @@ class Panel {
   void wait();
   u64 next_seed() { return hashed(seed_, ++seeds_used_); }
 
-  live::LiveSystems* systems_;
+  const Reference* reference_;
   const kernels::Workers& workers_;
   u64 seed_;
   u64 seeds_used_ = 0;

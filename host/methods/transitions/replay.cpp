@@ -1,6 +1,7 @@
 #include "host/methods/transitions/replay.hpp"
 
 #include "host/core/checks.hpp"
+#include "host/methods/transitions/reference_schedule.hpp"
 #include "host/methods/transitions/rounds.hpp"
 #include "host/methods/transitions/rule.hpp"
 #include "host/stats/ledger.hpp"
@@ -44,17 +45,30 @@ Replay replay_rule(live::LiveSystems& systems, const TransitionRule& rule,
   Rounds rounds(systems, recorder, settings, agent, true);
   check_testers(rule, recorder.layout());
   rounds.search().focus(rule.testers, kOwnTestersShare);
+  std::unique_ptr<Reference> reference;
+  std::optional<ReferenceSchedule> schedule;
+  if (rule.by_reference) {
+    reference = best_reference(
+        systems, {recorder, systems.context(), {settings.atol, settings.rtol}, settings.seed});
+    require(reference != nullptr,
+            "the finding reads what a restored simulator predicts, and neither of these can be "
+            "restored. Replay it on the systems, and with the options, that gave it.");
+    schedule.emplace(*reference, settings.seed);
+  }
   std::optional<Features> features;
   std::vector<SharedPair> to_fit;
   bool is_fitted = false;
   std::vector<RuleCheck> checks;
   Replay result{.first = {}, .second = {}, .verdict = Verdict::kUndecided};
   for (u64 played = 0; result.verdict != Verdict::kDifferent;) {
-    std::vector<SharedPair> pairs = shared(rounds.play(most_pairs - played));
-    if (pairs.empty()) break;
+    std::vector<EpisodePair> round = rounds.play(most_pairs - played);
+    if (schedule && !round.empty()) systems.guard([&] { schedule->mark_misses(round, true); });
+    if (round.empty() || systems.stopped()) break;
+    std::vector<SharedPair> pairs = shared(std::move(round));
     played += pairs.size();
     if (!features) {
       features.emplace(recorder.layout(), live::Tolerance{settings.atol, settings.rtol});
+      if (reference) features = features->by_reference();
       checks = checks_of(by_columns(rule, features->columns()));
     }
     const PairTable table = features->describe(std::move(pairs), hashed(settings.seed, played));
@@ -65,7 +79,9 @@ Replay replay_rule(live::LiveSystems& systems, const TransitionRule& rule,
                   systems.context().spent_share() >= kShareBeforeFit ||
                   static_cast<double>(played) >= kShareBeforeFit * static_cast<double>(most_pairs);
       if (is_fitted) features = features->fitted_to(std::exchange(to_fit, {}));
-      if (rule.measure == Measure::kResidual || rule.measure == Measure::kResidualSize) continue;
+      const bool reads_model =
+          rule.measure == Measure::kResidual || rule.measure == Measure::kResidualSize;
+      if (reads_model && !reference) continue;
     }
     for (RuleCheck& check : checks) check.read(table);
     const RuleCheck& best = *std::ranges::min_element(checks, {}, &RuleCheck::p_value);

@@ -73,7 +73,7 @@ u32 Rounds::longest_allowed() const {
 }
 
 std::vector<EpisodePair> Rounds::play_testers(u64 most_pairs) {
-  const u32 longest = longest_allowed();
+  const u32 longest = std::min(longest_allowed(), testers_limit_);
   const double wanted = steps_wanted();
   std::vector<TesterSearch::Drawn> drawn;
   double expected = 0;

@@ -22,6 +22,9 @@ class Rounds {
   /// Empty if nothing more fits the budget, or the systems have stopped.
   std::vector<EpisodePair> play(u64 most_pairs);
 
+  /// From now on no tester is longer than this.
+  void limit_testers(u32 length) { testers_limit_ = length; }
+
   [[nodiscard]] TesterSearch& search() { return search_; }
   [[nodiscard]] u64 steps() const { return agent_.steps + testers_.steps; }
   /// The settings', or what fits the memory.
@@ -52,6 +55,7 @@ class Rounds {
   TesterSearch search_;
   Spent agent_;
   Spent testers_;
+  u32 testers_limit_ = ~u32{0};
   u32 longest_ = 0;
   u32 agent_length_ = 0;
   bool cuts_longest_ = false;

@@ -35,6 +35,10 @@ constexpr double kLeastFocus = 0.05;
 constexpr double kMostFocus = 0.7;
 constexpr double kIdleGain = 2.5;
 constexpr double kStrongGain = 6;
+/// With a reference, so many more pairs come after the verdict, for the causes. They may be this
+/// long, so that a robot has time to touch the ground.
+constexpr u64 kPairsForCauses = 18;
+constexpr u32 kLengthForCauses = 32;
 
 }  // namespace
 
@@ -45,7 +49,7 @@ TransitionTest::TransitionTest(live::LiveSystems& systems, const CriticSettings&
   systems_ = &systems;
 }
 
-TransitionTest::TransitionTest(live::Recorder recorder, const RunContext& context,
+TransitionTest::TransitionTest(live::Recorder recorder, RunContext& context,
                                const CriticSettings& settings, Plan plan,
                                const kernels::Workers& workers)
     : context_(context),
@@ -53,6 +57,25 @@ TransitionTest::TransitionTest(live::Recorder recorder, const RunContext& contex
       plan_(std::move(plan)),
       workers_(workers),
       recorder_(std::move(recorder)) {}
+
+void TransitionTest::use(std::unique_ptr<Reference> reference) {
+  reference_ = std::move(reference);
+  if (reference_) schedule_.emplace(*reference_, settings_.seed);
+}
+
+bool TransitionTest::rests_on_reference() const {
+  return panel_ && panel_->leaders_name().starts_with(kReferenceCritic);
+}
+
+std::vector<SharedPair> TransitionTest::telling_pairs() const {
+  std::vector<SharedPair> pairs = panel_->decisive_pairs();
+  const std::set<SharedPair> decisive(pairs.begin(), pairs.end());
+  const std::vector<SharedPair> latest = panel_->latest_pairs();
+  std::ranges::reverse(pairs);
+  std::copy_if(latest.rbegin(), latest.rend(), std::back_inserter(pairs),
+               [&](const SharedPair& pair) { return !decisive.contains(pair); });
+  return pairs;
+}
 
 std::optional<u64> TransitionTest::found_after() const {
   return explanation_ && explanation_->is_tolerated() ? std::nullopt : won_after_;
@@ -75,6 +98,7 @@ std::string TransitionTest::doubt() const {
 }
 
 bool TransitionTest::is_settled() const {
+  if (reference_ && coverage_.pairs < pairs_when_won_ + kPairsForCauses) return false;
   return found_after() && (has_given_up_ || (explanation_ && explanation_->is_confirmed()));
 }
 
@@ -92,22 +116,22 @@ bool TransitionTest::is_resting() const {
 void TransitionTest::explain() {
   has_given_up_ = !explaining;
   if (has_given_up_) return;
-  std::vector<SharedPair> pairs =
-      decisive_pairs ? panel_->decisive_pairs() : std::vector<SharedPair>();
-  const std::set<SharedPair> decisive(pairs.begin(), pairs.end());
-  std::ranges::copy_if(panel_->latest_pairs(), std::back_inserter(pairs),
-                       [&](const SharedPair& pair) { return !decisive.contains(pair); });
-  Sample sample(panel_->features(), std::move(pairs), hashed(settings_.seed, steps_read_));
+  // A reference has excused what the tolerance explains.
+  const bool by_reference = rests_on_reference();
+  std::vector<SharedPair> pairs = decisive_pairs ? telling_pairs() : panel_->latest_pairs();
+  const std::size_t decisive = decisive_pairs ? panel_->decisive_pairs().size() : 0;
+  Sample sample(by_reference ? panel_->features().by_reference() : panel_->features(),
+                std::move(pairs), hashed(settings_.seed, steps_read_));
   const auto [rule, merit, may_be_tolerance] =
-      locate(sample, decisive.size(), panel_->importance(), workers_);
+      locate(sample, decisive, panel_->importance(), workers_);
   ++attempts_;
   attempt_at_ = merit > 0 ? steps_read_ : 2 * steps_read_;
   has_given_up_ = merit == 0 && attempts_ >= kMostAttempts;
   if (merit == 0) return;
   if (rounds_ && rule_testers) rounds_->search().focus(testers_for(sample, rule), kMostFocus);
-  const bool is_small = is_within_tolerance(sample, rule);
-  explanation_ = {std::move(sample), {rule, panel_->most_transitions()}, merit, attempts_, is_small,
-                  may_be_tolerance};
+  const bool is_small = !by_reference && is_within_tolerance(sample, rule);
+  explanation_ = {std::move(sample), {rule, panel_->most_transitions()}, merit, attempts_,
+                  is_small,          !by_reference && may_be_tolerance};
 }
 
 void TransitionTest::review(const Explanation& explanation) {
@@ -163,17 +187,27 @@ void TransitionTest::pass_over_truncation(std::vector<EpisodePair>& pairs) {
 void TransitionTest::read(std::vector<EpisodePair> pairs) {
   if (!panel_) {
     panel_ = std::make_unique<Panel>(Features(recorder_.layout(), {settings_.atol, settings_.rtol}),
-                                     systems_, settings_.seed, settings_.max_memory, workers_);
+                                     reference(), settings_.seed, settings_.max_memory, workers_);
   }
   pass_over_truncation(pairs);
+  if (schedule_) {
+    const bool is_winning = rests_on_reference() && panel_->recent_gain() > kStrongGain;
+    schedule_->mark_misses(pairs, !is_settled() && is_winning);
+  }
   for (const EpisodePair& pair : pairs) steps_read_ += pair.steps();
   panel_->judge(shared(std::move(pairs)), [&](const PairTable& part, const Features& features) {
     for (const SharedPair& pair : part.pairs)
       cover(*pair, recorder_.layout(), recorder_.shows_resets(), coverage_);
     if (rounds_) rounds_->search().note_cells(part, features);
-    if (explanation_) explanation_->check.read(part);
+    if (!explanation_) return;
+    const Features& own = explanation_->sample.features;
+    if (!own.is_by_reference()) return explanation_->check.read(part);
+    explanation_->check.read(own.describe(part.pairs, hashed(~settings_.seed, coverage_.pairs)));
   });
-  if (!won_after_ && p_value() <= settings_.alpha) won_after_ = context_.steps;
+  if (!won_after_ && p_value() <= settings_.alpha) {
+    won_after_ = context_.steps;
+    pairs_when_won_ = coverage_.pairs;
+  }
   if (explanation_) {
     review(*explanation_);
   } else if (won_after_ && steps_read_ >= attempt_at_ && !has_given_up_) {
@@ -186,9 +220,17 @@ void TransitionTest::read(std::vector<EpisodePair> pairs) {
 }
 
 u64 TransitionTest::play_round(u64 most_pairs) {
-  std::vector<EpisodePair> pairs = rounds_->play(most_pairs);
-  const u64 played = pairs.size();
-  if (played > 0) read(std::move(pairs));
+  u64 played = 0;
+  systems_->guard([&] {
+    if (rounds_->steps() == 0 && !panel_) use(best_reference(*systems_, reference_setting()));
+    if (schedule_) {
+      const u32 least = is_settled() ? ~u32{0} : won_after_ ? kLengthForCauses : 0;
+      rounds_->limit_testers(std::max(schedule_->testers_limit(), least));
+    }
+    std::vector<EpisodePair> pairs = rounds_->play(most_pairs);
+    played = pairs.size();
+    if (played > 0) read(std::move(pairs));
+  });
   return played;
 }
 
@@ -211,6 +253,7 @@ void TransitionTest::add_answer(Comparison& result) const {
   result.p_value = std::min(result.p_value, p_value());
   if (panel_) panel_->portfolio().list(result.details.bets);
   result.coverage = finished(coverage_, recorder_.layout(), recorder_.compares_rewards());
+  if (reference_) result.coverage->step_gap = reference_->step_gap();
   if (rounds_) result.coverage->episode_limit = rounds_->episode_limit();
   std::ranges::move(notes(), std::back_inserter(result.notes));
   const std::optional<u64> steps = found_after();

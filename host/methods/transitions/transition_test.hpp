@@ -8,6 +8,7 @@
 
 #include "host/methods/transitions/explanation.hpp"
 #include "host/methods/transitions/panel.hpp"
+#include "host/methods/transitions/reference_schedule.hpp"
 #include "host/methods/transitions/rounds.hpp"
 #include "host/methods/transitions/settings.hpp"
 #include "host/stats/ledger.hpp"
@@ -35,8 +36,21 @@ class TransitionTest final : public live::ConcurrentTest {
                  const kernels::Workers& workers);
 
   /// It only reads the pairs that it is given, and plays none.
-  TransitionTest(live::Recorder recorder, const RunContext& context, const CriticSettings& settings,
+  TransitionTest(live::Recorder recorder, RunContext& context, const CriticSettings& settings,
                  Plan plan, const kernels::Workers& workers);
+
+  /// Before the first pairs. One that plays its own finds a reference by itself.
+  void use(std::unique_ptr<Reference> reference);
+  [[nodiscard]] ReferenceSetting reference_setting() {
+    return {recorder_, context_, {settings_.atol, settings_.rtol}, settings_.seed};
+  }
+  [[nodiscard]] Reference* reference() const { return reference_.get(); }
+  /// Whether the critic that has won most of late is one that reads the reference's misses.
+  [[nodiscard]] bool rests_on_reference() const;
+  /// Once it has read pairs: the latest on which that critic was confident, and then the latest of
+  /// the rest, each from the newest.
+  [[nodiscard]] std::vector<SharedPair> telling_pairs() const;
+  [[nodiscard]] const Features& features() { return panel_->features(); }
 
   /// Plays a round. Returns its pairs, or 0 if none fits.
   u64 play_round(u64 most_pairs);
@@ -72,7 +86,7 @@ class TransitionTest final : public live::ConcurrentTest {
   void explain();
   void review(const Explanation& explanation);
 
-  const RunContext& context_;
+  RunContext& context_;
   const CriticSettings& settings_;
   Plan plan_;
   const kernels::Workers& workers_;
@@ -80,11 +94,14 @@ class TransitionTest final : public live::ConcurrentTest {
   /// Null where it plays no pairs of its own.
   live::LiveSystems* systems_ = nullptr;
   std::unique_ptr<Rounds> rounds_;
+  std::unique_ptr<Reference> reference_;
+  std::optional<ReferenceSchedule> schedule_;
   /// Made at the first pairs, which fix how symbols are read.
   std::unique_ptr<Panel> panel_;
   Coverage coverage_;
   u64 steps_read_ = 0;
   std::optional<u64> won_after_;
+  u64 pairs_when_won_ = 0;
   std::optional<Explanation> explanation_;
   u32 attempts_ = 0;
   /// The steps read when the explanation was made; or with none, when the next is due.

@@ -38,6 +38,9 @@ struct TransitionView {
   const double* earlier;
   const double* before;
   const double* after;
+  /// How far it came out above what a reference predicts: each quantity, the reward and being
+  /// terminated. Null if it was not predicted.
+  const float* misses = nullptr;
 
   TransitionView(const double* rows, std::size_t width)
       : earlier(rows), before(rows + width), after(rows + 2 * width) {}
@@ -61,13 +64,22 @@ class Episode {
   }
   [[nodiscard]] u32 steps() const { return static_cast<u32>(transitions() - 1); }
   [[nodiscard]] TransitionView operator[](std::size_t step) const {
-    return {&rows_[step * width_], width_};
+    TransitionView view(&rows_[step * width_], width_);
+    if (step >= first_missed_) view.misses = &misses_[(step - first_missed_) * misses_in_a_step_];
+    return view;
   }
   [[nodiscard]] TransitionView last() const { return (*this)[steps()]; }
 
   /// Drops what came after so many steps.
   void cut(u32 most_steps) {
     if (most_steps < steps()) rows_.resize((most_steps + TransitionView::kRows) * width_);
+  }
+  /// Those of each step from this one to the last.
+  void set_misses(u32 first_step, std::vector<float> misses) {
+    if (misses.empty()) return;
+    misses_ = std::move(misses);
+    first_missed_ = first_step;
+    misses_in_a_step_ = static_cast<u32>(misses_.size() / (transitions() - first_step));
   }
   /// All 0 but for its step.
   std::span<double> add_row() {
@@ -80,6 +92,9 @@ class Episode {
  private:
   std::size_t width_ = 1;
   std::vector<double> rows_;
+  std::vector<float> misses_;
+  u32 first_missed_ = ~u32{0};
+  u32 misses_in_a_step_ = 0;
 };
 
 /// One episode of each system, under one tester. For equal systems the two are exchangeable.

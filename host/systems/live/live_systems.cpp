@@ -188,6 +188,14 @@ std::string LiveSystems::obstacle_to_tree(bool at_any_size) const {
   return "";
 }
 
+void LiveSystems::guard(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    fail(error);
+  }
+}
+
 void LiveSystems::fail(const std::exception& error) {
   if (stopped() && dynamic_cast<const Abandoned*>(&error) != nullptr) return;
   // A simulator that gave up waiting because of an interrupt has not failed.

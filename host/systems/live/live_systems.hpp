@@ -59,6 +59,8 @@ class LiveSystems {
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
   /// Stops, because a simulator threw this.
   void fail(const std::exception& error);
+  /// Does work that calls a simulator, and stops if that throws.
+  void guard(const std::function<void()>& work);
 
  private:
   void try_for_rewards(SteppedSystem& side, u32 horizon);

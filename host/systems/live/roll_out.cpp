@@ -85,7 +85,12 @@ bool SteppedSystem::roll_out(u32 episodes, const Sink& sink) {
     actions_.assign(lanes * action_width_, 0);
     sent_.assign(lanes, 0);
     if (numbers_.size() < lanes) numbers_.resize(lanes);
-    simulator_->reset(shown_);
+    if (sink.starts.empty()) {
+      simulator_->reset(shown_);
+    } else {
+      simulator_->restore(
+          sink.starts.subspan(first * observation_width_, lanes * observation_width_), shown_);
+    }
     for (u32 step = 0, running = lanes;; ++step) {
       for (u32 lane = 0; lane < lanes; ++lane) {
         if (sent_[lane] == Simulator::kIdle) continue;
@@ -97,7 +102,7 @@ bool SteppedSystem::roll_out(u32 episodes, const Sink& sink) {
       }
       if (!context_.goes_on()) return false;
       if (running == 0) break;
-      context_.steps += running;
+      if (sink.is_charged) context_.steps += running;
       for (u32 lane = 0; is_listed && lane < lanes; ++lane) {
         if (sent_[lane] == Simulator::kIdle) continue;
         if (sink.choose) actions_[lane] = sink.choose(first + lane, step + 1);

@@ -46,6 +46,10 @@ struct Sink {
   std::function<u32(u32 episode, u32 step)> choose{};
   /// With moments: takes the copies that are stepped before their episode.
   std::function<void(TimeStep& copy)> see_copy{};
+  /// If there are any, the episodes are restored to these observations in place of a reset.
+  std::span<const double> starts{};
+  /// Whether the steps count against the budget.
+  bool is_charged = true;
 };
 
 /// A simulator in a run, whose budget its steps count against.

@@ -227,6 +227,10 @@ class Adapter:
         """One more, made and read as this one was. Only one that came from a factory has any."""
         return None
 
+    def _reference(self) -> "Adapter | None":
+        """A copy that can be restored. It is sought only during a call."""
+        return None
+
     def prepare_copies(self) -> None:
         """Refuses if its `step_copies` would not work."""
 

@@ -35,7 +35,7 @@ def _as_specified(action: Any, spec: Any) -> Any:
 
 class _AsGymnasium:
     def __init__(self, env: Any, observe_discount: bool) -> None:
-        self._env = env
+        self._env = self.as_given = env
         self._observes_discount = observe_discount
         self._action_spec = env.action_spec()
         self.spec = SimpleNamespace(id=type(env).__name__)

@@ -33,6 +33,9 @@ class Jax(Batched):
     batch = 256
     _compile_clock = compiling.CLOCK
     _can_give_masks = False
+    #: What a reference may refit, and what makes its `step` for other values of them.
+    _params: Any = None
+    _step_for: Callable[[Any], Callable[..., Any]]
 
     def __init__(
         self,

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "host/methods/refit/fit.hpp"
+
+namespace tracegap::refit {
+
+struct Found {
+  Changes changes;
+  /// For each of them, others that fit as well in its place.
+  std::vector<Changes> equals;
+};
+
+/// The few changes that best predict the fit's steps, which are from these episodes. It stops once
+/// the loss is near `own_loss`, the reference's on its own side.
+Found search(const Fit& fit, std::span<const Episode> episodes,
+             std::span<const Parameter> parameters, double own_loss);
+
+/// Without one of them.
+Changes without(Changes changes, std::size_t which);
+
+}  // namespace tracegap::refit
