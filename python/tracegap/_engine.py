@@ -192,6 +192,7 @@ def _adapt_simulators(
         settings["observe_rewards"] = True
     simulators = [operands[i] for i in live]
     all_are_live, common_actions = len(live) == len(operands), bool(settings.get("common_actions"))
+    adapters.agree_on_endings(simulators)
     notes = adapters.agree_on_masks(simulators, masks, all_are_live, common_actions)
     if adapters.actions_may_fit(simulators, common_actions):
         programs = sum(map(_is_program, operands))

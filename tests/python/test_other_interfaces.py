@@ -131,6 +131,24 @@ def test_pettingzoo_rewards_can_be_left_out():
     assert_equal(race(), race(shares=(0, 1)), observe_rewards=False)
 
 
+def test_pettingzoo_compares_keys_that_are_no_agents():
+    def with_common(gain):
+        env = race()
+        reset, step = env.reset, env.step
+
+        def extended(observations, *rest):
+            return observations | {"common": np.array([gain * env.time])}, *rest
+
+        env.reset = lambda seed: extended(*reset(seed))
+        env.step = lambda actions: extended(*step(actions))
+        return env
+
+    assert_equal(with_common(0.5), with_common(0.5))
+    assert field_that_differs(with_common(0.5), with_common(0.6)).startswith(
+        "observation['common']"
+    )
+
+
 def test_pettingzoo_masks():
     assert_equal(race(wall=2), race(wall=2))
     assert verdict_after(20_000, race(wall=2), race(wall=4)) == "different"

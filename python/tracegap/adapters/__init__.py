@@ -8,12 +8,13 @@ from typing import Any
 
 from tracegap._types import Discretize
 from tracegap.adapters.base import Adapter
-from tracegap.adapters.batched import EnvPool, VectorEnvironment, pool_in
+from tracegap.adapters.batched import EnvPool, StableBaselines, VectorEnvironment, pool_in
 from tracegap.adapters.copies import steppables
 from tracegap.adapters.dm import DmEnv
 from tracegap.adapters.dm import require_same_discounts as require_same_discounts
 from tracegap.adapters.functional import Jax
-from tracegap.adapters.gymnax import Gymnax
+from tracegap.adapters.jax_libraries import Brax, Gymnax, JaxMarl, Navix, Pgx
+from tracegap.adapters.layers import batch_under
 from tracegap.adapters.library import Environment, LibraryAdapter
 from tracegap.adapters.numeric import agree_on_numbers as agree_on_numbers
 from tracegap.adapters.parallel import PettingZoo
@@ -25,16 +26,31 @@ from tracegap.errors import Error, blamed_on, close_later
 __all__ = [
     "Adapter",
     "Box",
+    "Brax",
     "DmEnv",
     "EnvPool",
     "Environment",
     "Gymnax",
     "Jax",
+    "JaxMarl",
+    "Navix",
     "PettingZoo",
+    "Pgx",
+    "StableBaselines",
     "Sul",
     "VectorEnvironment",
     "name_of",
 ]
+
+#: The attributes by which each library's environments are known. The first that fits is taken.
+_MARKS: dict[Callable[..., Adapter], tuple[str, ...]] = {
+    StableBaselines: ("step_wait", "env_method"),
+    JaxMarl: ("step_env", "get_avail_actions"),
+    Gymnax: ("step_env",),
+    Pgx: ("init", "observe", "num_players"),
+    Navix: ("transitions_fn", "action_set"),
+    Brax: ("action_size", "observation_size", "backend"),
+}
 
 
 def _checked(adapter: Adapter) -> Adapter:
@@ -57,8 +73,10 @@ def _adapter_for(
         return _checked(system)
     if isinstance(system, tuple | list) and len(system) == 2 and hasattr(system[0], "step_env"):
         return Gymnax(system[0], system[1], discretize, actions)
-    if hasattr(system, "step_env"):
-        return Gymnax(system, None, discretize, actions)
+    for kind, marks in _MARKS.items():
+        # Asking the class first leaves its properties unrun.
+        if all(hasattr(type(system), mark) or hasattr(system, mark) for mark in marks):
+            return kind(system, discretize=discretize, actions=actions)
     if hasattr(system, "pre") and hasattr(system, "post"):
         return Sul(system, actions, discretize)
     if pool_in(system) is not None:
@@ -72,7 +90,7 @@ def _adapter_for(
         )
     if is_a(system, "ParallelEnv") or hasattr(system, "possible_agents"):
         return PettingZoo(system, discretize, actions)
-    if hasattr(system, "single_action_space"):
+    if hasattr(batch_under(system), "single_action_space"):
         return VectorEnvironment(system, discretize, actions)
     if hasattr(system, "action_space") and hasattr(system, "step"):
         return Environment(system, discretize, actions)
@@ -155,6 +173,13 @@ def _has_mask(simulator: Adapter) -> bool:
 def actions_may_fit(simulators: Sequence[Adapter], common_actions: bool) -> bool:
     """If not, the engine refuses them, and they must be left untouched."""
     return common_actions or len({len(each.action_values) for each in simulators}) == 1
+
+
+def agree_on_endings(simulators: Sequence[Adapter]) -> None:
+    """JaxMARL has no truncation, so beside it PettingZoo's counts as termination."""
+    for each in simulators:
+        if isinstance(each, PettingZoo):
+            each._env.tells_endings_apart = not any(isinstance(s, JaxMarl) for s in simulators)
 
 
 def agree_on_masks(

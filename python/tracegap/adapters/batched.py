@@ -7,13 +7,14 @@ matter when a simulator would begin its next episode.
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tracegap._types import Discretize
 from tracegap.adapters.base import BARRED, Actions, Block, Ending
-from tracegap.adapters.layers import checked_answer, layers_of
+from tracegap.adapters.layers import FINAL_KEYS, batch_under, checked_answer, layers_of
 from tracegap.adapters.layout import Layout, Misfit
 from tracegap.adapters.library import LibraryAdapter
 from tracegap.adapters.masks import mask_in
@@ -22,8 +23,6 @@ from tracegap.errors import Error
 
 # Enough steps to move two pools with one seed far apart in their streams, in a few milliseconds.
 _PARTING_STEPS = (200, 1000)
-# Where a simulator that resets itself in an episode's last step puts the last observation.
-_FINAL_KEYS = ("final_obs", "final_observation")
 
 
 class Rows:
@@ -202,13 +201,26 @@ class VectorEnvironment(Batched):
         self, env: Any, discretize: Discretize | None = None, actions: Sequence[Any] | None = None
     ) -> None:
         super().__init__(env, discretize, actions)
-        self.batch = int(getattr(env, "num_envs", None) or len(env))
+        self.batch = int(getattr(batch_under(env), "num_envs", None) or len(env))
         inner = getattr(env, "unwrapped", env)
         # Environments of one class can share a `metadata`, so the attribute comes first.
         mode = getattr(inner, "autoreset_mode", None) or getattr(env, "metadata", {}).get(
             "autoreset_mode"
         )
-        self._resets_by_hand = getattr(mode, "value", mode) == "Disabled"
+        mode = getattr(mode, "value", mode)
+        self._resets_by_hand = mode == "Disabled"
+        # Isaac Lab's older ones state no mode.
+        self._resets_at_once = mode == "SameStep" or (
+            not mode and hasattr(inner, "max_episode_length_s")
+        )
+        self._has_lost_observations = False
+
+    def run_notes(self) -> list[str]:
+        note = (
+            f"{self.name} resets in an episode's last step and gave no final_obs in its info, so "
+            "that step shows the next episode's start. Isaac Lab gives it with compute_final_obs."
+        )
+        return [note] if self._has_lost_observations else []
 
     def _rows(self, observations: Any) -> Rows:
         space = self._observation_space
@@ -232,12 +244,14 @@ class VectorEnvironment(Batched):
         resets = self._resets_by_hand and ended.any()
         # A reset may write over the observations.
         shown = self._rows(copy.deepcopy(observations) if resets else observations)
-        for key in _FINAL_KEYS:
-            if isinstance(info, Mapping) and key not in info:
-                continue
-            for i, final in enumerate(_info_entries(info, key, self.batch)):
-                if final is not None:
-                    shown.replaced[i] = self._last_observation(shown[i], final, ended[i])
+        for key in FINAL_KEYS:
+            # ALE and Isaac Lab fill "final_obs" for all lanes, with anything for those that go on.
+            lanes = np.flatnonzero(ended).tolist() if key == "final_obs" else range(self.batch)
+            if lanes and (not isinstance(info, Mapping) or key in info):
+                finals = _info_entries(info, key, self.batch)
+                for i in (i for i in lanes if finals[i] is not None):
+                    shown.replaced[i] = self._last_observation(shown[i], finals[i], ended[i])
+        self._has_lost_observations |= self._resets_at_once and not shown.replaced and ended.any()
         if resets:
             # Its info speaks only of new episodes.
             shown.replaced, masks = copy.deepcopy(shown.replaced), self._info_masks
@@ -245,6 +259,48 @@ class VectorEnvironment(Batched):
             for i in np.flatnonzero(~ended).tolist() if self.uses_masks else ():
                 self._observations.replaced[i], self._info_masks[i] = shown[i], masks[i]
         return Lanes(shown, rewards, terminated, truncated)
+
+
+class _AsVectorEnvironment:
+    """Puts Gymnasium's face on a `VecEnv` of Stable-Baselines3."""
+
+    autoreset_mode = "SameStep"
+
+    def __init__(self, venv: Any) -> None:
+        self.venv, self.num_envs = venv, venv.num_envs
+        self.spec = SimpleNamespace(id=type(venv.unwrapped).__name__)
+        self.action_space, self.observation_space = venv.action_space, venv.observation_space
+        self._has_masks = venv.has_attr("action_masks")
+
+    def action_masks(self) -> Any:
+        return self.venv.env_method("action_masks") if self._has_masks else [None] * self.num_envs
+
+    def _reset_infos(self) -> Any:
+        """A wrapper has its own, which stay empty."""
+        return getattr(self.venv.unwrapped, "reset_infos", self.venv.reset_infos)
+
+    def reset(self, seed: int | None = None) -> Any:
+        if seed is not None:
+            self.venv.seed(seed)
+        return self.venv.reset(), self._reset_infos()
+
+    def step(self, actions: Any) -> Any:
+        observations, rewards, dones, infos = self.venv.step(actions)
+        is_cut = np.array([info.get("TimeLimit.truncated", False) for info in infos])
+        infos = [
+            {**first, "final_obs": info.get("terminal_observation")} if is_done else info
+            for info, first, is_done in zip(infos, self._reset_infos(), dones, strict=True)
+        ]
+        return observations, rewards, np.greater(dones, is_cut), dones, infos
+
+
+class StableBaselines(VectorEnvironment):
+    """A `VecEnv` of Stable-Baselines3, with all its wrappers."""
+
+    def __init__(
+        self, env: Any, discretize: Discretize | None = None, actions: Sequence[Any] | None = None
+    ) -> None:
+        super().__init__(_AsVectorEnvironment(env), discretize, actions)
 
 
 def pool_in(env: Any) -> Any:

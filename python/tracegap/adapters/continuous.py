@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from tracegap.adapters.layout import Layout
-from tracegap.adapters.spaces import Unlisted, actions_of, bounds_of, is_one_number, mapped
+from tracegap.adapters.spaces import (
+    Unlisted,
+    actions_of,
+    bounds_of,
+    is_one_number,
+    mapped,
+    whole_number,
+)
 from tracegap.errors import Error
 
 # Past this, a bound only says that there is none.
@@ -19,7 +26,9 @@ def _zero(space: Any) -> Any:
             f"the action space {space} can be neither listed nor read as numbers. "
             "List the actions to try in actions=."
         )
-    return 0 if is_one_number(space) else np.zeros(bounds[0].shape, space.dtype)
+    return (
+        whole_number(space, 0) if is_one_number(space) else np.zeros(bounds[0].shape, space.dtype)
+    )
 
 
 class ContinuousActions:

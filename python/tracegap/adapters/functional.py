@@ -1,7 +1,8 @@
 """Environments that are pure JAX functions of a key and a state."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,9 @@ from tracegap.errors import Error
 if TYPE_CHECKING:
     from tracegap.adapters.jax_rollouts import Rollouts
 
+# What a trial looks for shows at once, if at all, in some of a batch's episodes.
+_TRIAL_STEPS = 16
+
 
 class Jax(Batched):
     """Any environment that JAX can compile, given as two functions of one episode:
@@ -26,7 +30,7 @@ class Jax(Batched):
         step(key, state, action) -> (observation, state, reward, terminated, truncated)
 
     `step` must return an episode's last observation, and not begin the next. `action_space` is a
-    number of actions, or a space such as a `Box`.
+    number of actions, or a space such as a `Box`. `action_mask(state)` flags the legal actions.
     """
 
     # A call into JAX costs about as much as reading this many episodes does.
@@ -45,13 +49,14 @@ class Jax(Batched):
         *,
         name: str = "JAX environment",
         observation_space: Any = None,
+        action_mask: Callable[[Any], Any] | None = None,
         discretize: Discretize | None = None,
         actions: Sequence[Any] | None = None,
     ) -> None:
         import jax
 
         if isinstance(action_space, int):
-            actions = range(action_space) if actions is None else actions
+            action_space = SimpleNamespace(n=action_space)
         spaces = {"observation_space": observation_space, "action_space": action_space}
         super().__init__(
             SimpleNamespace(spec=SimpleNamespace(id=name), **spaces), discretize, actions
@@ -60,6 +65,7 @@ class Jax(Batched):
         self._own_reset = reset
         self._key = jax.random.key(0)
         self._states = None
+        self._masks_of = action_mask and compiling.jit(jax.vmap(action_mask))
         self._compile(step)
 
     def _compile(self, step: Callable[[Any, Any, Any], Any]) -> None:
@@ -68,6 +74,8 @@ class Jax(Batched):
         self._own_step = step
         vars(self).pop("_shapes", None)
         self._rollouts: Rollouts | None = None
+        if masks_of := self._masks_of:
+            self._mask_method = lambda: np.asarray(masks_of(self._states))
 
         def reset_all(key: Any) -> Any:
             key, own = jax.random.split(key)
@@ -135,9 +143,20 @@ class Jax(Batched):
     def seed(self, seed: int) -> None:
         self._key = self._jax.random.key(seed)
 
+    def _random_steps(self) -> Iterator[Lanes]:
+        draw = np.random.default_rng(0)
+        self._reset_lanes()
+        return (self._step_lanes(self._random_batch(draw)) for _ in range(_TRIAL_STEPS))
+
+    def _bars_actions(self) -> bool:
+        """Some libraries have every environment give a mask, though it may never bar anything."""
+        masks = self._mask_method
+        return bool(masks and any(not masks().all() for _ in chain([0], self._random_steps())))
+
     def has_mask(self) -> bool:
-        # A reset has no info, so only a mask in the observation covers a whole episode.
-        return any(mask_in(each) is not None for each in self._examples()) and super().has_mask()
+        # A reset has no info, so a mask in one would not cover a whole episode.
+        is_shown = any(mask_in(each) is not None for each in self._examples())
+        return (is_shown or self._bars_actions()) and super().has_mask()
 
     def trial_observations(self, usable_actions: Sequence[int]) -> Generator[Any, None, None]:
         """Types are known without a run. Only floats that claim to be whole need one."""

@@ -7,6 +7,9 @@ import numpy as np
 
 from tracegap.errors import Error
 
+#: Where a simulator that resets itself in an episode's last step puts the last observation.
+FINAL_KEYS = ("final_obs", "final_observation")
+
 
 def layers_of(env: Any) -> Iterator[Any]:
     """From the outermost wrapper to the environment itself."""
@@ -14,6 +17,14 @@ def layers_of(env: Any) -> Iterator[Any]:
     inner = getattr(env, "__dict__", {}).get("env")
     if inner is not env and hasattr(inner, "step"):
         yield from layers_of(inner)
+
+
+def batch_under(env: Any) -> Any:
+    """Isaac Lab's are batches, in wrappers for a single environment that hide their spaces."""
+    inner = getattr(env, "unwrapped", env)
+    is_hidden = hasattr(inner, "single_action_space") and not hasattr(env, "single_action_space")
+    is_batch = is_hidden and env.action_space == inner.action_space != inner.single_action_space
+    return inner if is_batch else env
 
 
 def env_name(env: Any) -> str:

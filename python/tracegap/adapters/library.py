@@ -8,9 +8,10 @@ from tracegap._types import Discretize
 from tracegap.adapters.base import Adapter, Block
 from tracegap.adapters.continuous import actions_for
 from tracegap.adapters.copies import Copier
-from tracegap.adapters.layers import checked_answer, env_name
+from tracegap.adapters.layers import batch_under, checked_answer, env_name
 from tracegap.adapters.layout import Layout
 from tracegap.adapters.masks import Masks, mask_in, mask_method_of
+from tracegap.adapters.tensors import OnHost, device_for_actions
 from tracegap.adapters.values import are_equal
 from tracegap.errors import Error
 
@@ -25,13 +26,15 @@ class LibraryAdapter(Adapter):
 
     _can_give_masks = True
     _is_the_users = False
+    _was_reset = False
 
     def __init__(
         self, env: Any, discretize: Discretize | None = None, actions: Sequence[Any] | None = None
     ) -> None:
-        self._action_space = getattr(env, "single_action_space", None) or env.action_space
+        lanes = batch_under(env)
+        self._action_space = getattr(lanes, "single_action_space", None) or env.action_space
         own_space = getattr(env, "observation_space", None)
-        self._observation_space = getattr(env, "single_observation_space", None) or own_space
+        self._observation_space = getattr(lanes, "single_observation_space", None) or own_space
         chosen = actions_for(self._action_space) if actions is None else actions
         super().__init__(env_name(env), chosen, discretize)
         self._env = env
@@ -48,7 +51,15 @@ class LibraryAdapter(Adapter):
 
     def _reset_env(self) -> Any:
         seed, self._seed = self._seed, None
-        return self._env.reset() if seed is None else self._env.reset(seed=seed)
+        answer = self._env.reset() if seed is None else self._env.reset(seed=seed)
+        if not self._was_reset:
+            self._was_reset = True
+            observation = checked_answer(self.name, "reset", answer)[0]
+            device = device_for_actions(self._env, observation, not hasattr(self, "step_one"))
+            if device is not None:
+                self._env = OnHost(self._env, device)
+                return OnHost.received(answer)
+        return answer
 
     def _last_observation(self, observation: Any, final: Any, ended: bool) -> Any:
         """An episode's, where the simulator has begun the next and put `final` in its info."""
@@ -80,12 +91,15 @@ class LibraryAdapter(Adapter):
         return False
 
     def prepare_copies(self) -> None:
-        self._copier = Copier(self.name, self._env)
+        self._copier = Copier(
+            self.name, self._env.env if isinstance(self._env, OnHost) else self._env
+        )
 
     def step_copies(self, actions: list[int]) -> Any:
         assert self._copier is not None
         with self._copier.twin() as twin, self._undone("_plain", "_info_keeps_up"):
-            self._env, self._mask_method = twin, self._mask_method and mask_method_of(twin)
+            self._env = OnHost(twin, self._env.device) if isinstance(self._env, OnHost) else twin
+            self._mask_method = self._mask_method and mask_method_of(twin)
             return self._step_numbers(actions)
 
 
@@ -108,7 +122,7 @@ class Environment(LibraryAdapter):
         self._plain, self._offered = False, b""
 
     def _probe_masks(self) -> Iterator[Sequence[Sequence[Any]]]:
-        yield [self._mask_candidates(*checked_answer(self.name, "reset", self._env.reset()))]
+        yield [self._mask_candidates(*checked_answer(self.name, "reset", self._reset_env()))]
         continuous = self.continuous_actions
         action = continuous.lowest() if continuous else self.action_values[0]
         observation, *_, info = self._env.step(action)

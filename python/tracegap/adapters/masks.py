@@ -10,6 +10,7 @@ import numpy as np
 
 from tracegap.adapters.layers import layers_of
 from tracegap.adapters.spaces import by_part, is_a, is_product, parts_of, ranges_of
+from tracegap.adapters.tensors import on_host
 from tracegap.errors import Error
 
 # Bounds the memory of a shortcut, for simulators whose masks seldom repeat.
@@ -53,7 +54,7 @@ def _flags(mask: Any) -> Any:
     """Its entries end to end, however it is nested."""
     if isinstance(mask, tuple | list) and not np.isscalar(mask[0]):
         return np.concatenate([_flags(part) for part in mask])
-    flags = np.asarray(mask, float).ravel()
+    flags = np.asarray(on_host(mask), float).ravel()
     if not (flags >= 0).all():
         raise ValueError("these are no flags")
     return flags

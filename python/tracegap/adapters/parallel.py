@@ -8,7 +8,7 @@ import numpy as np
 
 from tracegap._types import Discretize
 from tracegap.adapters.base import Ending, ending_of
-from tracegap.adapters.library import Environment
+from tracegap.adapters.library import Environment, LibraryAdapter
 from tracegap.adapters.masks import mask_in
 from tracegap.adapters.spaces import Box, Product
 from tracegap.errors import Error
@@ -47,7 +47,7 @@ class _Joint:
         )
         self._blanks: dict[Any, Any] = {}
         self._present: list[Any] = []
-        self.observes_rewards = True
+        self.observes_rewards = self.tells_endings_apart = True
 
     def _observation_of(self, agent: Any, observations: Mapping[Any, Any]) -> Any:
         if agent not in self._blanks:
@@ -58,7 +58,7 @@ class _Joint:
 
     def _shown(self, observations: Any, rewards: Any, endings: Any, infos: Any) -> Any:
         agents = self.action_space.spaces
-        if strangers := {*observations, *rewards, *self._env.agents} - agents.keys():
+        if strangers := {*rewards, *self._env.agents} - agents.keys():
             raise Error(
                 f"{self.spec.id} showed the agent {min(strangers, key=str)!r}, which is not among "
                 "its `possible_agents`. List it there, or leave it out with a wrapper."
@@ -74,6 +74,8 @@ class _Joint:
             }
             for agent in agents
         }
+        for key in {*observations, *self._blanks} - agents.keys():
+            joint[key] = self._observation_of(key, observations)
         masks = dict.fromkeys(agents)
         for agent in self._present:
             own = mask_in(observations.get(agent))
@@ -88,6 +90,8 @@ class _Joint:
     def step(self, action: Mapping[Any, Any]) -> Any:
         answer = self._env.step({agent: action[agent] for agent in self._present})
         observations, paid, terminations, truncations, infos = answer
+        if not self.tells_endings_apart:
+            terminations = {**terminations, **{a: True for a, cut in truncations.items() if cut}}
         rewards = {agent: float(np.asarray(reward).item()) for agent, reward in paid.items()}
         endings = {
             agent: ending_of(terminations.get(agent), truncations.get(agent))
@@ -101,28 +105,39 @@ class _Joint:
         return joint, total, is_over and not was_cut_off, is_over and was_cut_off, info
 
 
+def discretized_by_agent(adapter: LibraryAdapter, discretize: Discretize) -> Discretize:
+    """`discretize` gets what the environment itself showed, and the rest is kept beside that."""
+
+    def symbol_of(joint: Mapping[Any, Any]) -> Any:
+        own, rest = dict(joint), {}
+        for agent in adapter._action_space.spaces:
+            each = own.pop(agent)
+            own |= {agent: each["observation"]} if each["observed"] else {}
+            reward = f"{each['reward'] + 0.0:.{adapter._reward_digits}g}"
+            rest[agent] = int(each["present"]), int(each["ending"]), reward
+        return discretize(own), rest
+
+    return symbol_of
+
+
 class PettingZoo(Environment):
     """An action is a dict by agent, and those of absent agents are not sent.
 
     So is an observation. Each agent's holds its "observation" (zeros unless it is "observed"), its
-    "reward", its "ending", and whether it is "present" for the next step. `discretize` is given
-    the agents' own observations, and the rest is kept beside what it returns.
+    "reward", its "ending", and whether it is "present" for the next step. Keys that are no
+    agents, such as "common", are kept as they are.
     """
 
     def __init__(
         self, env: Any, discretize: Discretize | None = None, actions: Sequence[Any] | None = None
     ) -> None:
-        def symbol_of(joint: Mapping[Any, Any]) -> Any:
-            assert discretize is not None
-            own = {agent: each["observation"] for agent, each in joint.items() if each["observed"]}
-            digits = self._reward_digits
-            rest = {
-                agent: (each["present"], each["ending"], f"{each['reward'] + 0.0:.{digits}g}")
-                for agent, each in joint.items()
-            }
-            return discretize(own), rest
-
-        super().__init__(_Joint(env), symbol_of if discretize else None, actions)
+        super().__init__(
+            _Joint(env), discretize and discretized_by_agent(self, discretize), actions
+        )
 
     def keep_rewards(self, wanted: bool) -> None:
         self._env.observes_rewards = wanted
+
+    def _read_like(self, other: Any) -> None:
+        super()._read_like(other)
+        self._env.tells_endings_apart = other._env.tells_endings_apart

@@ -88,6 +88,12 @@ def is_one_number(space: Any) -> bool:
     return hasattr(space, "n") and not is_a(space, "MultiBinary")
 
 
+def whole_number(space: Any, number: int) -> Any:
+    """In the space's type. Python's own is quicker, and NumPy reads it as 64 bits."""
+    dtype = np.dtype(getattr(space, "dtype", None) or np.int64)
+    return number if dtype == np.int64 else dtype.type(number)
+
+
 def bounds_of(space: Any) -> Any:
     """The least and the greatest of each number, if it is one number or an array of them."""
     start = getattr(space, "start", 0)
@@ -119,7 +125,7 @@ def _combined(choices: Sequence[Sequence[Any]]) -> list[Any]:
 def actions_of(space: Any) -> list[Any]:
     if (ranges := ranges_of(space)) is not None:
         if is_one_number(space):
-            return [action for (action,) in _combined(ranges)]
+            return [whole_number(space, action) for (action,) in _combined(ranges)]
         return [np.array(each, space.dtype).reshape(space.shape) for each in _combined(ranges)]
     parts = [actions_of(part) for part in parts_of(space)]
     if not parts:
@@ -131,7 +137,17 @@ def actions_of(space: Any) -> list[Any]:
 
 def stacked(values: Sequence[Any], space: Any) -> Any:
     """One action for each episode, as a batch."""
-    return mapped(lambda leaf, *own: own if is_a(leaf, "OneOf") else np.array(own), space, *values)
+
+    def of_leaf(leaf: Any, *own: Any) -> Any:
+        if is_a(leaf, "OneOf"):
+            return own
+        batch = np.array(own)
+        typed = (
+            batch.astype(getattr(leaf, "dtype", None) or int) if batch.dtype.kind == "i" else batch
+        )
+        return typed if np.array_equal(typed, batch) else batch
+
+    return mapped(of_leaf, space, *values)
 
 
 def picked(batch: Any, indices: Any, space: Any) -> Any:
