@@ -234,8 +234,8 @@ class JaxMarl(JaxLibrary):
     def __init__(
         self, env: Any, discretize: Discretize | None = None, actions: Sequence[Any] | None = None
     ) -> None:
-        self._masks_of = getattr(env, "get_legal_moves", env.get_avail_actions)
-        if self._masks_of.__qualname__ == "MultiAgentEnv.get_avail_actions":
+        self._masks_by_agent = getattr(env, "get_legal_moves", env.get_avail_actions)
+        if self._masks_by_agent.__qualname__ == "MultiAgentEnv.get_avail_actions":
             vars(self)["_legal"] = None
         super().__init__(env, discretize and discretized_by_agent(self, discretize), actions)
 
@@ -279,5 +279,5 @@ class JaxMarl(JaxLibrary):
         jnp, (own, present) = self._jax.numpy, state
         while hasattr(own, "env_state"):
             own = own.env_state
-        masks, pairs = self._masks_of(own), zip(self.env.agents, present, strict=True)
+        masks, pairs = self._masks_by_agent(own), zip(self.env.agents, present, strict=True)
         return jnp.concatenate([jnp.logical_or(masks[agent], ~is_in) for agent, is_in in pairs])
