@@ -234,6 +234,9 @@ class LiveRun {
   void add_critics_answer(const transitions::TransitionTest& critic) {
     if (has_tree_ && result_.verdict != Verdict::kDifferent && critic.found_after()) {
       result_.witness = critic.witness();
+      // Arrays have no names, so only the finding can say what was seen.
+      if (result_.witness && result_.witness->trace.back().observation.empty())
+        result_.witness.reset();
       // The tree's chances are those of its own test, which is not this witness.
       result_.details.test.clear();
       result_.details.chances.clear();

@@ -34,12 +34,13 @@ std::vector<std::string> chance_lines(const Witness& witness, const Subjects& su
 std::string witness_rows(const Witness& witness, const Subjects& subjects, bool has_actions) {
   Fact steps{"Witness", {}};
   for (const auto& [numbers, step] : runs_of(witness.trace)) {
-    const std::string seen = step.observation.empty() ? "anything" : step.observation;
-    steps.lines.push_back(!has_actions ? fmt::format("{}. {}", numbers, seen)
-                          : !step.action.empty()
-                              ? fmt::format("{}. do {}, see {}", numbers, step.action, seen)
-                          : numbers == "0" ? "At reset, see " + seen
-                                           : numbers + ". the actions that the JSON lists");
+    if (numbers == "0" && step.observation.empty()) continue;
+    const std::string seen = step.observation.empty() ? "" : ", see " + step.observation;
+    steps.lines.push_back(
+        !has_actions ? fmt::format("{}. {}", numbers, seen.empty() ? "anything" : step.observation)
+        : !step.action.empty() ? fmt::format("{}. do {}{}", numbers, step.action, seen)
+        : numbers == "0"       ? "At reset" + seen
+                               : numbers + ". the actions that the JSON lists");
   }
   return rows_of({steps, {"", chance_lines(witness, subjects)}}) + backing_rows(witness, subjects);
 }
@@ -48,8 +49,7 @@ std::string witness_section(const Witness& witness, const Subjects& subjects, bo
   TextTable table{{"Step", "Do", "See"}};
   for (const auto& [numbers, step] : runs_of(witness.trace)) {
     const char* no_action = numbers == "0" ? "(reset)" : "(the actions that the JSON lists)";
-    table.push_back({numbers, step.action.empty() ? no_action : step.action,
-                     step.observation.empty() ? "(anything)" : step.observation});
+    table.push_back({numbers, step.action.empty() ? no_action : step.action, step.observation});
   }
   for (std::size_t i = 0; !has_actions && i < table.size(); ++i)
     table[i].erase(table[i].begin() + 1);

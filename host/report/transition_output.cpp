@@ -32,35 +32,46 @@ std::string both_sides(const std::array<double, 2>& values) {
                      values[1], digits);
 }
 
-/// The gap between the means or the one between the deviations, whichever is wider.
+/// The gap between the means or the one between the deviations, whichever is surely wider. There is
+/// none if both may be 0.
 std::optional<Fact> size_fact(const TransitionFinding& finding, const CompareOptions& options) {
   const TransitionRule& rule = finding.rule;
-  const double shift = finding.means[0] - finding.means[1];
-  const double widening = finding.deviations[0] - finding.deviations[1];
-  const bool is_known = std::isfinite(shift) && std::isfinite(widening) && finding.reached[0] > 0 &&
-                        finding.reached[1] > 0 && rule.event.low < kLargestTrueValue &&
-                        rule.event.high > -kLargestTrueValue;
-  if (rule.field == "ending" || !is_known || (shift == 0 && widening == 0)) return std::nullopt;
+  if (rule.field == "ending" || rule.event.low >= kLargestTrueValue ||
+      rule.event.high <= -kLargestTrueValue) {
+    return std::nullopt;
+  }
+  // Of its size, so that one which holds 0 begins below 0.
+  const auto unsigned_gap = [](const std::optional<Interval>& gap) {
+    if (!gap) return Interval{0, 0};
+    return gap->low + gap->high > 0 ? *gap : Interval{-gap->high, -gap->low};
+  };
+  const Interval shift = unsigned_gap(finding.size_interval);
+  const Interval widening = unsigned_gap(finding.spread_interval);
   const bool is_residual =
       rule.measure == Measure::kResidual || rule.measure == Measure::kResidualSize;
-  const char* subject = rule.measure == Measure::kChange ? "its change" : "it";
-  Fact fact{"Size", {}};
   // A shift of the residuals, or one particular value, is no matter of spread.
   const bool is_one_value = std::isfinite(rule.event.low) && std::isfinite(rule.event.high);
   const bool may_be_spread =
       rule.measure == Measure::kResidualSize || (!is_residual && !is_one_value);
-  if (may_be_spread && std::abs(widening) > std::abs(shift)) {
-    fact.lines = {fmt::format("{} has a standard deviation of {}",
+  const bool is_spread = may_be_spread && widening.low > shift.low;
+  const auto [low, high] = is_spread ? widening : shift;
+  if (low <= 0) return std::nullopt;
+  const char* subject = rule.measure == Measure::kChange ? "its change" : "it";
+  const double gap = (low + high) / 2;
+  Fact fact{"Size", {}};
+  if (is_spread) {
+    fact.lines = {fmt::format("{} has a standard deviation of {}: {:.3g} apart",
                               is_residual ? "about its expected value, it" : subject,
-                              both_sides(finding.deviations))};
+                              both_sides(finding.deviations), gap)};
   } else if (is_residual) {
-    fact.lines = {fmt::format("on average it comes out {:.3g} {} in the first system",
-                              std::abs(shift), shift > 0 ? "higher" : "lower")};
+    fact.lines = {fmt::format("on average it comes out {:.3g} {} in the first system", gap,
+                              finding.means[0] > finding.means[1] ? "higher" : "lower")};
   } else {
-    fact.lines = {fmt::format("{} averages {}: {:.3g} apart", subject, both_sides(finding.means),
-                              std::abs(shift))};
+    fact.lines = {
+        fmt::format("{} averages {}: {:.3g} apart", subject, both_sides(finding.means), gap)};
   }
-  if (std::max(std::abs(shift), std::abs(widening)) <= options.atol)
+  fact.lines.push_back(fmt::format("The gap is {:.3g} to {:.3g}, at 99% confidence.", low, high));
+  if (high <= options.atol)
     fact.lines.emplace_back(
         "That is within `atol`. If it is only rounding, raise `atol` or `rtol`.");
   return fact;

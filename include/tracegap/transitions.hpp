@@ -91,12 +91,14 @@ struct TransitionFinding {
   std::array<std::uint64_t, 2> reached{};
   std::array<std::uint64_t, 2> matched{};
   /// The mean and standard deviation of the measure there; for a residual or its size, of the
-  /// residual from a model of the first system alone. The gap
-  /// between the means is the size of the drift, in the field's own units.
+  /// residual from a model of the first system alone, at like states and actions. The gap between
+  /// the means is the size of the drift, in the field's own units.
   std::array<double, 2> means{};
   std::array<double, 2> deviations{};
-  /// A 99% interval for the first's mean less the second's. Empty if too few episodes bear on it.
+  /// 99% intervals for the first's mean less the second's, and for the same of the deviations. They
+  /// are empty unless enough fresh episodes of both sides bear on them.
   std::optional<Interval> size_interval{};
+  std::optional<Interval> spread_interval{};
 
   /// Those with one index are as alike as could be found, but for the field.
   std::array<std::vector<ExampleTransition>, 2> examples{};

@@ -160,6 +160,8 @@ class Finding(_ByKeyword):
     means: tuple[float, float]
     deviations: tuple[float, float]
     size: float
+    size_interval: tuple[float, float] | None = None
+    spread_interval: tuple[float, float] | None = None
     examples: list[list[Transition]] = dataclasses.field(repr=False)
     testers: list[Tester] = dataclasses.field(repr=False)
 

@@ -22,6 +22,10 @@ Json end_json(double end) {
   return std::isfinite(end) ? Json(end) : Json();
 }
 
+Json interval_json(const std::optional<Interval>& interval) {
+  return interval ? Json::array({interval->low, interval->high}) : Json();
+}
+
 /// In a float's own few digits, where those read back as the same float.
 Json float_json(float number) {
   const double brief = to_number(fmt::to_string(number)).value_or(0);
@@ -95,10 +99,11 @@ Tester read_tester(const JsonValue& value) {
 TransitionFinding read_finding(const JsonValue& value) {
   value.check(value.format() == kFindingFormat, "this is a {:.40} file, not a finding.",
               value.format());
-  value.allow_only({"format",     "version",     "field",      "measure",       "event",
-                    "event_text", "where",       "where_text", "favours_first", "confirmed",
-                    "p_value",    "fresh_pairs", "reached",    "matched",       "means",
-                    "deviations", "size",        "examples",   "testers",       "by_reference"});
+  value.allow_only({"format",     "version",     "field",         "measure",         "event",
+                    "event_text", "where",       "where_text",    "favours_first",   "confirmed",
+                    "p_value",    "fresh_pairs", "reached",       "matched",         "means",
+                    "deviations", "size",        "size_interval", "spread_interval", "examples",
+                    "testers", "by_reference"});
   const std::vector<JsonValue> event = value["event"].items(2, 2, "ends of the event");
   TransitionRule rule{
       .field = value["field"].name(),
@@ -183,6 +188,8 @@ Json finding_json(const TransitionFinding& finding) {
           {"means", finding.means},
           {"deviations", finding.deviations},
           {"size", finding.means[0] - finding.means[1]},
+          {"size_interval", interval_json(finding.size_interval)},
+          {"spread_interval", interval_json(finding.spread_interval)},
           {"examples",
            Json::array({examples_json(finding.examples[0]), examples_json(finding.examples[1])})},
           {"testers", testers}};

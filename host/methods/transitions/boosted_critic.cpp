@@ -17,6 +17,8 @@ constexpr Boosting kForRareRows{
 /// A rare kind keeps this part of the transitions that it may.
 constexpr std::size_t kStepsPerRareRow = 4;
 constexpr std::size_t kLeastRowsToTrain = 8;
+/// With so few, it trains on each new one, which may have taken a long episode to reach.
+constexpr std::size_t kFewRows = 48;
 
 using TransitionFilter = bool (*)(const TransitionView&, const float* row, const Features&);
 
@@ -41,6 +43,7 @@ class BoostedCritic final : public Critic {
       gaps[pairs.pair_index(rows[i])] += pairs.sign(rows[i]) * double{logits[i]};
       sample(pairs.transitions[rows[i]], pairs.side(rows[i]));
     }
+    if (!rows.empty() && read_ <= kFewRows) train(features, hashed(~seed_, read_));
     return gaps;
   }
 
@@ -56,12 +59,9 @@ class BoostedCritic final : public Critic {
 
   [[nodiscard]] std::vector<double> importance(const Columns& columns) const override {
     std::vector<double> gains(columns.all.size());
-    for (auto nodes = trees_ ? trees_->trees() : std::vector<BoostedTrees::Node>();
-         !nodes.empty();) {
-      BoostedTrees::Node node = std::move(nodes.back());
-      nodes.pop_back();
-      if (node.column != Columns::kAbsent) gains[node.column] += node.gain;
-      std::ranges::move(node.children, std::back_inserter(nodes));
+    if (trees_) {
+      for (const BoostedTrees::Node& node : trees_->nodes())
+        gains[node.column] += node.column != Columns::kAbsent ? node.value : 0;
     }
     std::vector<double> by_field(columns.fields.size());
     std::ranges::transform(columns.fields, by_field.begin(), [&](const Columns::Outcome& field) {

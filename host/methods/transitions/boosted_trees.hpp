@@ -1,8 +1,7 @@
 // XGBoost, on one thread, so that a seed fixes its answer.
 #pragma once
 
-#include <memory>
-#include <span>
+#include <limits>
 #include <vector>
 
 #include "host/methods/transitions/table.hpp"
@@ -32,12 +31,16 @@ struct LabelledRows {
 
 class BoostedTrees {
  public:
-  /// A row with less than `threshold` in the column goes to the first child. A leaf has none.
+  /// A row with less than `threshold` in the column goes to the node `left`, and any other to the
+  /// one after that. A leaf leads to itself.
   struct Node {
+    u32 left = 0;
     u32 column = 0;
-    float threshold = 0;
-    double gain = 0;
-    std::vector<Node> children{};
+    float threshold = std::numeric_limits<float>::infinity();
+    /// A leaf's prediction, or a split's gain.
+    float value = 0;
+
+    [[nodiscard]] bool is_leaf() const { return std::isinf(threshold); }
   };
 
   /// It reads only these columns. Throws `Error` if XGBoost is missing.
@@ -46,11 +49,12 @@ class BoostedTrees {
 
   /// Before any link function.
   [[nodiscard]] std::vector<float> predict(const CellTable& table, const RowList& rows) const;
-  [[nodiscard]] std::vector<Node> trees() const;
+  /// The trees' roots come first.
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
 
  private:
-  std::shared_ptr<void> booster_;
-  std::vector<u32> columns_;
+  Boosting boosting_;
+  std::vector<Node> nodes_;
 };
 
 }  // namespace tracegap::transitions

@@ -13,9 +13,6 @@ using Histogram = std::vector<std::pair<float, SideCounts>>;
 constexpr double kLeastRepeats = 3;
 /// So many values are tried as events. If there are more, a threshold is tried too.
 constexpr std::size_t kMostValues = 5;
-/// A contrast is beyond the tolerance if this share of it survives. That takes a drift of about 1.3
-/// tolerances, so chance seldom lifts one of less than 1 over it.
-constexpr double kSurvivingShare = 0.25;
 
 /// Pearson's, for a part of the rows against the rest.
 double chi_squared(const SideCounts& part, const SideCounts& all) {
@@ -99,38 +96,6 @@ std::vector<Rule> candidate_events(const Sample& sample, u32 field, bool at_rese
   add_tail(Measure::kResidual);
   add_tail(Measure::kResidualSize);
   return events;
-}
-
-bool is_within_tolerance(const Sample& sample, const Rule& rule) {
-  const Columns::Outcome& field = sample.columns().fields[rule.field];
-  if (field.quantity.kind != Kind::kReal) return false;
-  const RowList rows = sample.rows_of(rule);
-  const u32 favoured = rule.favoured_side();
-  // The event's bounds are widened by so many tolerances, and for the favoured side by one less.
-  const auto contrast = [&](const CellTable& table, double widening, double handicap) {
-    SideCounts reached{};
-    SideCounts matched{};
-    for (const u32 row : rows) {
-      const u32 side = sample.side(row);
-      const float* clean = sample.clean[row];
-      const float before = field.before == Columns::kAbsent ? 0 : std::abs(clean[field.before]);
-      const double slack =
-          (widening - (side == favoured ? handicap : 0)) *
-          sample.features.tolerance(rule.field, std::max(std::abs(clean[field.value]), before));
-      const float cell = table[row][rule.event.column];
-      ++reached[side];
-      if (cell >= rule.event.low - slack && cell <= rule.event.high + slack) ++matched[side];
-    }
-    return matched[favoured] / std::max(reached[favoured], 1.0) -
-           matched[1 - favoured] / std::max(reached[1 - favoured], 1.0);
-  };
-  // The noise may have put the threshold anywhere near the two sides' values.
-  const double blur = sample.features.noise(rule.field, 1) /
-                      std::max(sample.features.tolerance(rule.field, 1), 1e-300);
-  const double wanted = kSurvivingShare * contrast(sample.table, 0, 0);
-  return std::ranges::none_of(
-      std::array{-2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 3.0},
-      [&](double widening) { return contrast(sample.clean, widening * blur, 1) > wanted; });
 }
 
 }  // namespace tracegap::transitions

@@ -2,6 +2,7 @@
 // 200": in how many pairs each side showed more of them. So a rare event that only one side has
 // gives itself away within a handful of pairs.
 #include <bit>
+#include <set>
 #include <unordered_map>
 
 #include "host/core/heuristic.hpp"
@@ -10,13 +11,23 @@
 namespace tracegap::transitions {
 namespace {
 
-enum EventFamily : std::uint8_t { kResidual, kValue, kChange, kTime, kMove, kPayment, kFamilies };
+enum EventFamily : std::uint8_t {
+  kResidual,
+  kValue,
+  kChange,
+  kTime,
+  kMove,
+  kPayment,
+  kStart,
+  kFamilies
+};
 std::array<Heuristic, kFamilies> event_families{{{"critic", "residual-events"},
                                                  {"critic", "value-events"},
                                                  {"critic", "change-events"},
                                                  {"critic", "timed-events"},
                                                  {"critic", "move-events"},
-                                                 {"critic", "payment-events"}}};
+                                                 {"critic", "payment-events"},
+                                                 {"critic", "start-events"}}};
 
 /// The events get an eighth of the memory, at 64 bytes each.
 constexpr std::size_t kMemoryPerEvent = 512;
@@ -31,6 +42,9 @@ constexpr u32 kLastTimedStep = 256;
 constexpr int kRewardBits = 5;
 constexpr int kResidualBits = 0;
 constexpr std::size_t kMostParts = 8;
+/// Of each field, and of all together, the values that are remembered from resets.
+constexpr std::size_t kMostStartsOfAField = 2048;
+constexpr std::size_t kMostStarts = 65'536;
 
 u64 word_of(double number) {
   return std::bit_cast<u64>(number + 0.0);
@@ -51,7 +65,8 @@ class EventCritic final : public Critic {
  public:
   explicit EventCritic(const CriticInputs& inputs)
       : most_events_(inputs.max_bytes / kMemoryPerEvent),
-        earned_(inputs.features.columns().fields.size()) {}
+        earned_(inputs.features.columns().fields.size()),
+        starts_(inputs.features.columns().observed() + 1) {}
 
   std::vector<double> score(const PairTable& pairs, const Features& features) override {
     std::vector<double> gaps;
@@ -62,6 +77,10 @@ class EventCritic final : public Critic {
         count_events(pairs.transitions[row], pairs.table[row], features);
       }
       gaps.push_back(score_and_learn());
+      for (const auto& [known, value] : std::exchange(new_starts_, {})) {
+        if (known->size() < std::min(kMostStartsOfAField, kMostStarts / starts_.size()))
+          known->insert(value);
+      }
     }
     return gaps;
   }
@@ -114,6 +133,23 @@ class EventCritic final : public Critic {
       count(kChange, field, hashed(word_of(row[shown.change]), action));
   }
 
+  /// Counts what no reset of an earlier pair has shown, which a side with cached starts soon lacks.
+  void count_start(const TransitionView& reset, const float* row, const Features& features) {
+    const auto count_if_new = [&](std::set<double>& known, u32 field, double value, double reach) {
+      const auto near = known.lower_bound(value - reach);
+      if (near != known.end() && *near <= value + reach) return;
+      count(kStart, field, &known - starts_.data());
+      new_starts_.emplace_back(&known, value);
+    };
+    count_if_new(starts_.back(), 0, reset.after[RowLayout::kIdentity], 0);
+    for (u32 field = 0; field < features.columns().observed(); ++field) {
+      const Columns::Outcome& shown = features.columns().fields[field];
+      if (shown.quantity.kind != Kind::kReal) continue;
+      count_if_new(starts_[field], field, row[shown.value],
+                   Features::kMostNoise * features.noise(field, row[shown.value]));
+    }
+  }
+
   void count_events(const TransitionView& transition, const float* row, const Features& features) {
     const Columns& columns = features.columns();
     const RowLayout& layout = features.layout();
@@ -123,6 +159,7 @@ class EventCritic final : public Critic {
     for (u32 field = 0; field < columns.fields.size(); ++field)
       count_field(transition, row, field, action, features);
     const u32 step = transition.step();
+    if (step == 0) count_start(transition, row, features);
     const auto ending = static_cast<u64>(transition.ending());
     const u64 reward = bucket_of(row[columns.fields[columns.reward()].value], kRewardBits,
                                  Features::kMostNoise * features.noise(columns.reward(), 0));
@@ -192,6 +229,9 @@ class EventCritic final : public Critic {
   int sign_ = 0;
   u64 last_reward_ = 0;
   std::vector<double> earned_;
+  /// The values at resets: of each field, and last of the identity. Then those of the pair at hand.
+  std::vector<std::set<double>> starts_;
+  std::vector<std::pair<std::set<double>*, double>> new_starts_;
 };
 
 }  // namespace

@@ -17,7 +17,10 @@ struct Explanation {
   /// As a `RatedRule` has it.
   bool may_be_tolerance;
 
-  [[nodiscard]] double p_value() const { return std::min(check.p_value() * attempt, 1.0); }
+  [[nodiscard]] double p_value() const {
+    if (std::ranges::min(check.episodes) < kLeastEpisodesOnASide) return 1;
+    return std::min(check.p_value() * attempt, 1.0);
+  }
   /// The verdict is already in, so a rule need only pass at this level.
   [[nodiscard]] bool is_confirmed() const { return p_value() <= 0.01; }
   /// Whether the tolerance explains the win, or until the rule is confirmed, whether it may.
@@ -34,6 +37,9 @@ struct Explanation {
 
 /// Those of the pairs that showed the rule's event, cut to about the length that it takes.
 std::vector<Tester> testers_for(const Sample& sample, const Rule& rule);
+/// If one side starts from far fewer values than the other, which no rule on one reset can say.
+std::optional<std::string> note_on_starts(const std::vector<SharedPair>& pairs,
+                                          const Features& features);
 /// As a `TransitionFinding` has them.
 std::string where_text(const Sample& sample, const Rule& rule, const live::Recorder& recorder);
 std::string event_text(const Sample& sample, const Rule& rule, const live::Recorder& recorder);

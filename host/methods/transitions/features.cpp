@@ -66,24 +66,25 @@ Features Features::fitted_to(const std::vector<SharedPair>& pairs, u32 sides) co
   Features next = *this;
   next.model_ = model_.refitted(layout_, tolerance_, sample, std::span(sample).first(of_first));
   const CellTable table = next.describe(sample, 0);
-  const auto ordinary_cells = [&](u32 column) {
-    std::vector<double> cells;
-    for (std::size_t i = 0; i < table.size(); ++i) {
-      if (is_ordinary(table[i][column])) cells.push_back(table[i][column]);
+  std::vector<Spread> spreads(table.width());
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    for (u32 column = 0; column < table.width(); ++column) {
+      if (is_ordinary(table[i][column])) spreads[column].add(table[i][column]);
     }
-    return cells;
-  };
+  }
   const auto per_unit = [](double deviation) {
     return deviation > kLeastSpread ? static_cast<float>(1 / deviation) : 0;
   };
   for (u32 column = 0; column < table.width(); ++column) {
-    Spread spread;
-    for (const double cell : ordinary_cells(column)) spread.add(cell);
+    const Spread& spread = spreads[column];
     next.scales_[column] = {static_cast<float>(spread.mean()), per_unit(spread.deviation())};
   }
   for (const Columns::Outcome& field : columns_.fields) {
     if (field.residual == Columns::kAbsent) continue;
-    const std::vector<double> sizes = ordinary_cells(field.residual_size);
+    std::vector<double> sizes;
+    for (std::size_t i = 0; i < table.size(); ++i) {
+      if (const float size = table[i][field.residual_size]; is_ordinary(size)) sizes.push_back(size);
+    }
     next.scales_[field.residual] = {0, per_unit(quantile(sizes, 0.5) / kMedianOfNormal)};
   }
   return next;

@@ -1,4 +1,5 @@
 // Puts a rule into figures and examples.
+#include "host/methods/transitions/effect_size.hpp"
 #include "host/methods/transitions/explanation.hpp"
 #include "host/methods/transitions/statistics.hpp"
 
@@ -127,6 +128,37 @@ void add_plot(const Sample& sample, const Rule& rule, const std::array<RowList, 
   }
 }
 
+void add_sizes(const Sample& sample, const Rule& rule, RowList rows, const Features& of_first,
+               TransitionFinding& finding) {
+  const Columns& columns = sample.columns();
+  const Columns::Outcome& field = columns.fields[rule.field];
+  const u32 column = rule.measure == Measure::kResidualSize ? field.residual : rule.event.column;
+  const CellTable measured = of_first.describe(sample.transitions, std::nullopt);
+  std::erase_if(rows, [&](u32 row) { return !is_ordinary(measured[row][column]); });
+  std::array<Spread, 2> spreads;
+  std::vector<double> values;
+  for (const u32 row : rows)
+    spreads[sample.side(row)].add(values.emplace_back(measured[row][column]));
+  finding.means = {spreads[0].mean(), spreads[1].mean()};
+  finding.deviations = {spreads[0].deviation(), spreads[1].deviation()};
+
+  // The model's own errors depend on the state, and the two sides may get to different ones.
+  std::vector<u32> controls;
+  if (column == field.residual) {
+    controls = columns.causes_of(0, false);
+    std::erase(controls, Columns::kStep);
+  }
+  finding.size_interval = gap_between_sides(sample, rows, values, controls);
+  if (const auto& gap = finding.size_interval)
+    finding.means[1] = finding.means[0] - std::midpoint(gap->low, gap->high);
+  // The gap between two variances, over the sum of the deviations, is the gap between those.
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    values[i] = std::pow(values[i] - spreads[sample.side(rows[i])].mean(), 2) /
+                (finding.deviations[0] + finding.deviations[1] + kLeastSpread);
+  }
+  finding.spread_interval = gap_between_sides(sample, rows, values, {});
+}
+
 /// All of a finding but how it fared on fresh episodes. Its sizes are measured with `of_first`.
 TransitionFinding describe_rule(const Sample& sample, const Rule& rule, const Features& of_first,
                                 const live::Recorder& recorder) {
@@ -138,18 +170,9 @@ TransitionFinding describe_rule(const Sample& sample, const Rule& rule, const Fe
   finding.rule.by_reference =
       sample.features.is_by_reference() &&
       (rule.measure == Measure::kResidual || rule.measure == Measure::kResidualSize);
-  std::array<Spread, 2> spreads;
-  const CellTable measured = of_first.describe(sample.transitions, std::nullopt);
-  const u32 column = rule.measure == Measure::kResidualSize
-                         ? sample.columns().fields[rule.field].residual
-                         : rule.event.column;
-  for (const u32 row : rows) {
-    ++finding.reached[sample.side(row)];
-    if (is_ordinary(measured[row][column])) spreads[sample.side(row)].add(measured[row][column]);
-  }
+  for (const u32 row : rows) ++finding.reached[sample.side(row)];
   for (const u32 row : by_event[0]) ++finding.matched[sample.side(row)];
-  finding.means = {spreads[0].mean(), spreads[1].mean()};
-  finding.deviations = {spreads[0].deviation(), spreads[1].deviation()};
+  add_sizes(sample, rule, rows, of_first, finding);
   for (const std::array<u32, 2>& both : closest_rows(sample, rule, by_event)) {
     for (const u32 row : both)
       finding.examples[sample.side(row)].push_back(example_at(sample, row, rule, recorder));
@@ -186,8 +209,9 @@ TransitionFinding Explanation::finding(const live::Recorder& recorder, u64 seed)
   // first fit starts from that model's weights, and the second is free of them.
   const Features of_first = sample.features.fitted_to(sample.pairs, 1).fitted_to(sample.pairs, 1);
   TransitionFinding found = describe_rule(sample, check.rule, of_first, recorder);
+  // The search chose the rule for its contrast, so only fresh pairs give its true size.
+  found.size_interval = found.spread_interval = std::nullopt;
   if (is_confirmed()) {
-    // The search chose the rule for its contrast, so only fresh pairs give its true size.
     TransitionFinding fresh =
         describe_rule(Sample(sample.features, check.kept, seed), check.rule, of_first, recorder);
     if (fresh.examples[0].empty()) fresh.examples = std::move(found.examples);

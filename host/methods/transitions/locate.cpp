@@ -25,7 +25,7 @@ constexpr Boosting kForRegions{
 constexpr std::size_t kRowsOfEachKind = 1200;
 constexpr std::size_t kMostConditions = 3;
 /// A rule's merit is its squared z-score, times this for each condition, and times the gap between
-/// the rates to this power. So of two that are as sure, the shorter or the sharper wins.
+/// the rates to this power, and its balance. So of two as sure, the shorter or the sharper wins.
 constexpr double kPerCondition = 0.94;
 constexpr double kSharpnessPower = 0.1;
 /// What picking the best of many conditions adds to a squared z-score, at the least. One on the
@@ -45,6 +45,11 @@ constexpr double kLeastMeritKept = 0.35;
 /// What a rule may lose of its merit for a rounder number.
 constexpr double kRoundingLoss = 0.02;
 constexpr int kMostDigits = 6;
+/// A contrast is beyond the tolerance if this share of it survives. That takes a drift of about 1.3
+/// tolerances, so chance seldom lifts one of less than 1 over it. So is it if what survives has
+/// this squared z-score, as when a rare large gap lies beside a steady small one.
+constexpr double kSurvivingShare = 0.25;
+constexpr double kSurvivingScore = 16;
 /// A drift within the tolerance may be why the bets are won if its rule has this share of the best
 /// one's merit, and this squared z-score once the noise is averaged out.
 constexpr double kShareOfARival = 0.7;
@@ -56,6 +61,8 @@ struct RateContrast {
   double sum = 0;
   double squared_score = 0;
   double rate_gap = 0;
+  /// 1 if both sides have as many of the rows, and near 0 if the conditions give the side away.
+  double balance = 0;
 };
 
 double rate_in(const Sample& sample, const RowList& rows, const Bound& event) {
@@ -99,6 +106,7 @@ RateContrast contrast(const Sample& sample, const RowList& rows, Shown shown, Ex
   // No score may be more than that of as many events, all on one side.
   all.squared_score = std::min(all.sum * all.sum / squares, 2 * std::abs(all.sum));
   all.rate_gap = std::abs(matched[0] / reached[0] - matched[1] / reached[1]);
+  all.balance = 2 * std::sqrt(reached[0] * reached[1]) / (reached[0] + reached[1]);
   return all;
 }
 
@@ -115,7 +123,7 @@ double merit_of(const Sample& sample, const Rule& rule, const RateContrast& foun
     conditions += sample.columns().is_of_history(bound.column) ? 2 : 1;
   const bool is_plain =
       std::isfinite(rule.event.low) && (std::isfinite(rule.event.high) || rule.event.low == 0);
-  return std::max(found.squared_score - kChosenByChance * conditions, 0.0) *
+  return std::max(found.squared_score - kChosenByChance * conditions, 0.0) * found.balance *
          std::pow(found.rate_gap, kSharpnessPower) * std::pow(kPerCondition, conditions) *
          (is_plain ? kPlainEventBonus : 1);
 }
@@ -129,13 +137,14 @@ RatedRule rated(const Sample& sample, Rule rule, const RowList& rows) {
 }
 
 /// Tries the region of each node under this one.
-void search(const Sample& sample, const BoostedTrees::Node& node, const Rule& rule,
+void search(const Sample& sample, const BoostedTrees& tree, u32 place, const Rule& rule,
             const RowList& rows, RatedRule& best) {
-  if (node.children.empty()) return;
+  const BoostedTrees::Node& node = tree.nodes()[place];
+  if (node.is_leaf()) return;
   const u32 column = node.column;
   const float below = std::nextafter(node.threshold, -Bound::kNone);
   const std::array parts = sample.split(rows, {column, -Bound::kNone, below});
-  for (std::size_t child = 0; child < 2; ++child) {
+  for (u32 child = 0; child < 2; ++child) {
     Rule narrower = rule;
     auto bound = std::ranges::find(narrower.where, column, &Bound::column);
     if (bound == narrower.where.end()) bound = narrower.where.insert(bound, {column});
@@ -144,7 +153,7 @@ void search(const Sample& sample, const BoostedTrees::Node& node, const Rule& ru
     (child == 0 ? bound->high : bound->low) = child == 0 ? below : node.threshold;
     if (RatedRule tried = rated(sample, narrower, parts[child]); tried.merit > best.merit)
       best = std::move(tried);
-    search(sample, node.children[child], narrower, parts[child], best);
+    search(sample, tree, node.left + child, narrower, parts[child], best);
   }
 }
 
@@ -159,8 +168,7 @@ void narrow(const Sample& sample, const Rule& rule, const RowList& rows, const R
   });
   if (some.rows.size() < 2) return;
   const std::vector<u32> causes = sample.columns().causes_of(rule.field, with_history);
-  search(sample, BoostedTrees(sample.table, causes, some, kForRegions).trees()[0], rule, rows,
-         best);
+  search(sample, BoostedTrees(sample.table, causes, some, kForRegions), 0, rule, rows, best);
 }
 
 RatedRule best_region(const Sample& sample, const Rule& event, std::size_t decisive) {
@@ -275,6 +283,33 @@ bool is_tolerable_drift(const Sample& sample, const Rule& rule) {
 }
 
 }  // namespace
+
+bool is_within_tolerance(const Sample& sample, const Rule& rule) {
+  const Columns::Outcome& field = sample.columns().fields[rule.field];
+  if (field.quantity.kind != Kind::kReal) return false;
+  const RowList rows = sample.rows_of(rule);
+  const double whole =
+      std::abs(contrast(sample, rows, [&](u32 row) { return sample.shows(row, rule.event); }).sum);
+  // The noise may have put the threshold anywhere near the two sides' values.
+  const double blur = sample.features.noise(rule.field, 1) /
+                      std::max(sample.features.tolerance(rule.field, 1), 1e-300);
+  // The event's bounds are widened by so many noises, and for the favoured side by a tolerance
+  // less.
+  const auto survives = [&](double widening) {
+    const RateContrast left = contrast(sample, rows, [&](u32 row) {
+      const float* clean = sample.clean[row];
+      const float before = field.before == Columns::kAbsent ? 0 : std::abs(clean[field.before]);
+      const double slack =
+          (widening * blur - (sample.side(row) == rule.favoured_side() ? 1 : 0)) *
+          sample.features.tolerance(rule.field, std::max(std::abs(clean[field.value]), before));
+      const float cell = clean[rule.event.column];
+      return cell >= rule.event.low - slack && cell <= rule.event.high + slack ? 1.0 : 0.0;
+    });
+    return (left.sum > 0) == rule.favours_first &&
+           (std::abs(left.sum) > kSurvivingShare * whole || left.squared_score >= kSurvivingScore);
+  };
+  return std::ranges::none_of(std::array{-2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 3.0}, survives);
+}
 
 RatedRule locate(const Sample& sample, std::size_t decisive, std::span<const double> importance,
                  const kernels::Workers& workers) {

@@ -20,11 +20,16 @@ constexpr std::size_t kSamplesInMemory = 96;
 /// Discrete systems differ in faint rates, so a rule for them is sought in this many times the
 /// rows.
 constexpr std::size_t kDiscreteSamples = 3;
+/// A pair has only one reset and one ending on a side. So to keep this many, there may be this many
+/// times the rows.
+constexpr std::size_t kLeastPairs = 32;
+constexpr std::size_t kStretch = 3;
 /// It trains when its transitions have grown by this factor: often at first, when there is most to
 /// learn and it costs least.
 constexpr double kEarlyGrowth = 1.3;
 constexpr double kLateGrowth = 1.6;
 constexpr u64 kEarlyTransitions = 30'000;
+constexpr u64 kEarlyCells = 1'500'000;
 /// Up to here the smooth model still changes so much that the critics start again with it.
 constexpr u64 kTransitionsToSettle = 6000;
 constexpr double kDecisiveGap = 0.7;
@@ -46,7 +51,8 @@ std::size_t transitions_to_keep(const Features& features, u64 max_bytes) {
 void Panel::RecentPairs::add(const SharedPair& pair) {
   pairs.push_back(pair);
   transitions += pair->transitions();
-  for (; transitions > most_transitions && pairs.size() > 1; pairs.pop_front())
+  const auto room = [&] { return most_transitions * (pairs.size() > kLeastPairs ? 1 : kStretch); };
+  for (; transitions > room() && pairs.size() > 1; pairs.pop_front())
     transitions -= pairs.front()->transitions();
 }
 
@@ -57,6 +63,8 @@ Panel::Panel(const Features& features, const Reference* reference, u64 seed, u64
       seed_(seed),
       max_bytes_(max_bytes),
       most_transitions_(transitions_to_keep(features, max_bytes)),
+      early_transitions_(
+          std::min<u64>(kEarlyTransitions, kEarlyCells / features.columns().all.size())),
       features_(features),
       latest_{most_transitions_ * (features.layout().has_identities ? kDiscreteSamples : 1)} {
   for (const CriticKind& kind : critic_kinds()) {
@@ -132,17 +140,18 @@ void Panel::train(bool restarts) {
   features_ = features_.fitted_to(latest_pairs());
   const PairTable latest = restarts ? features_.describe(latest_pairs(), next_seed()) : PairTable();
   for (Member& member : members_) {
-    if (restarts) {
-      member.critic = make(member.kind);
-      member.critic->score(latest, features_);
-    }
-    member.critic->train(features_, next_seed());
+    if (restarts) member.critic = make(member.kind);
   }
+  const u64 seed = next_seed();
+  workers_.for_ranges(members_.size(), 1, [&](std::size_t i, std::size_t, std::size_t) {
+    if (restarts) members_[i].critic->score(latest, features_);
+    members_[i].critic->train(features_, hashed(seed, i));
+  });
 }
 
 void Panel::train_if_due() {
   const double growth =
-      early_training && transitions_ < kEarlyTransitions ? kEarlyGrowth : kLateGrowth;
+      early_training && transitions_ < early_transitions_ ? kEarlyGrowth : kLateGrowth;
   if (static_cast<double>(transitions_) < growth * static_cast<double>(trained_on_)) return;
   wait();
   trained_on_ = transitions_;

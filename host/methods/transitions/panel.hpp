@@ -72,6 +72,7 @@ class Panel {
   u64 seeds_used_ = 0;
   u64 max_bytes_;
   std::size_t most_transitions_;
+  u64 early_transitions_;
   Features features_;
   std::vector<Member> members_;
   stats::Portfolio portfolio_;

@@ -58,6 +58,7 @@ void RuleCheck::read(const PairTable& table) {
       matched_gap += table.sign(row);
     }
     if (reached == before) continue;
+    for (const u32 side : {0, 1}) episodes[side] += reached[side] > before[side] ? 1 : 0;
     if (room_ > 0) kept.push_back(table.pairs[pair]);
     room_ -= std::min(room_, table.pairs[pair]->transitions());
 

@@ -12,6 +12,9 @@
 
 namespace tracegap::transitions {
 
+/// Fewer episodes of a side in a rule's region say nothing of what it does there.
+inline constexpr std::size_t kLeastEpisodesOnASide = 8;
+
 struct Bound {
   static constexpr float kNone = std::numeric_limits<float>::infinity();
 
@@ -81,6 +84,8 @@ class RuleCheck {
   /// By side: the transitions that met the conditions, and those of them that showed the event.
   std::array<u64, 2> reached{};
   std::array<u64, 2> matched{};
+  /// The episodes that those transitions came from.
+  std::array<u64, 2> episodes{};
   std::vector<SharedPair> kept;
 
  private:

@@ -14,16 +14,16 @@ std::string number_text(float cell) {
   return cell < -1.5F * kInfinite ? "NaN" : cell > 0 ? "infinity" : "-infinity";
 }
 
-/// The roundest number within a bound that stands for one value.
-std::string value_text(const Bound& bound) {
-  const float middle = bound.low / 2 + bound.high / 2;
-  const float reach = (bound.high - bound.low) / 8;
-  if (std::abs(middle) <= reach) return "0";
-  for (int digits = 1; digits < std::numeric_limits<float>::max_digits10; ++digits) {
-    const double round = to_number(fmt::format("{:.{}g}", middle, digits)).value_or(middle);
-    if (std::abs(round - middle) <= reach) return number_text(static_cast<float>(round));
+/// An event of real numbers is an interval, and is given as a point only if all that it holds is.
+std::string value_text(const Sample& sample, const Rule& rule) {
+  std::set<float> values;
+  for (const u32 row : sample.rows_of(rule)) {
+    if (rule.event.holds(sample.table[row])) values.insert(sample.clean[row][rule.event.column]);
   }
-  return number_text(middle);
+  if (rule.event.low == rule.event.high) values = {rule.event.low};
+  if (values.size() == 1) return number_text(*values.begin());
+  return fmt::format("between {} and {}", number_text(rule.event.low),
+                     number_text(rule.event.high));
 }
 
 /// The names of the values that lie within a bound.
@@ -99,7 +99,7 @@ std::string event_text(const Sample& sample, const Rule& rule, const live::Recor
   if (is_upper) return fmt::format("{} at least {}", verb, number_text(event.low));
   const auto name =
       columns.all[event.column].kind == Kind::kReal ? std::nullopt : recorder.name_of(event.low);
-  return fmt::format("{} {}", verb, name.value_or(value_text(event)));
+  return fmt::format("{} {}", verb, name.value_or(value_text(sample, rule)));
 }
 
 }  // namespace tracegap::transitions

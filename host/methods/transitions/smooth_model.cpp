@@ -7,6 +7,7 @@
 #include "host/core/heuristic.hpp"
 #include "host/methods/transitions/statistics.hpp"
 #include "host/methods/transitions/table.hpp"
+#include "kernels/cpu/dense_rows.hpp"
 
 namespace tracegap::transitions {
 namespace {
@@ -44,7 +45,7 @@ constexpr double kHiddenShare = 0.2;
 constexpr std::size_t kTermsInATrial = 40;
 constexpr std::size_t kMostQuantitiesWithHistory = 12;
 /// Small enough that a block's terms stay in the cache.
-constexpr std::size_t kBlockRows = 64;
+constexpr Index kBlockRows = 64;
 
 }  // namespace
 
@@ -58,11 +59,11 @@ struct Polynomial {
   std::vector<Variable> variables;
   /// Each is an earlier term times a variable. The constant is first, and then each variable alone.
   std::vector<std::array<Index, 2>> terms{{0, 0}};
-  /// A column for each number that it predicts.
-  Matrix coefficients;
+  /// For each number that it predicts, the weights of the terms.
+  std::vector<std::vector<Weighted>> coefficients;
 
-  [[nodiscard]] Matrix basis(Steps steps) const {
-    Matrix values(std::ssize(steps), std::ssize(terms));
+  /// Writes a row for each step, and a column for each term.
+  void write_basis(Steps steps, Eigen::Ref<Matrix> values) const {
     values.col(0).setOnes();
     for (Index i = 1; i < values.cols(); ++i) {
       const auto [parent, index] = terms[i];
@@ -74,7 +75,22 @@ struct Polynomial {
             std::isnan(value) ? 0 : std::clamp(value, -kFurthestVariable, kFurthestVariable);
       }
     }
-    return values;
+  }
+
+  /// The targets less what it predicts.
+  [[nodiscard]] Matrix errors(Steps steps, Matrix targets) const {
+    kernels::DenseRows basis(terms.size(), kBlockRows);
+    Eigen::Vector<double, kBlockRows> predicted;
+    for (Index first = 0; first < targets.rows(); first += kBlockRows) {
+      const Index rows = std::min(kBlockRows, targets.rows() - first);
+      write_basis(steps.subspan(first, rows),
+                  Matrix::Map(&basis.at(0, 0), kBlockRows, std::ssize(terms)).topRows(rows));
+      for (Index j = 0; j < targets.cols(); ++j) {
+        basis.add_up(coefficients[j], 0, rows, predicted.data());
+        targets.col(j).segment(first, rows) -= predicted.head(rows);
+      }
+    }
+    return targets;
   }
 };
 
@@ -121,7 +137,7 @@ class Regression {
     if (!can_fit() || layout_.quantities.size() > kMostQuantitiesWithHistory) return false;
     const auto left_by = [&](bool with_history) {
       const Polynomial trial = fit(with_history, kTermsInATrial, nullptr, kReweightings);
-      return medians_of(errors_of(trial), floors_);
+      return medians_of(trial.errors(steps_, targets_), floors_);
     };
     const Eigen::ArrayXd left = left_by(false);
     const Eigen::ArrayX<bool> is_unexplained =
@@ -133,9 +149,11 @@ class Regression {
   [[nodiscard]] Polynomial fit(bool with_history, std::size_t terms, const Polynomial* earlier,
                                int reweightings) const {
     Polynomial model = monomials(with_history, terms);
-    const Matrix basis = model.basis(steps_);
-    Matrix errors = earlier != nullptr ? errors_of(*earlier) : Matrix(0 * targets_);
-    for (int pass = 0; pass <= reweightings; ++pass) {
+    Matrix basis(std::ssize(steps_), std::ssize(model.terms));
+    model.write_basis(steps_, basis);
+    for (int pass = 0; pass <= reweightings; ++pass, earlier = &model) {
+      const Matrix errors =
+          earlier != nullptr ? earlier->errors(steps_, targets_) : Matrix(0 * targets_);
       // One weight serves a row's targets, so that they share one set of normal equations.
       const Eigen::ArrayXXd sizes =
           errors.array().rowwise() / (kHalvingResidual * medians_of(errors, floors_)).transpose();
@@ -146,18 +164,17 @@ class Regression {
       gram.selfadjointView<Eigen::Lower>().rankUpdate(weighted.transpose());
       gram.diagonal().array() += kRidge * gram(0, 0);
       const Matrix moments = weighted.transpose() * (roots.asDiagonal() * targets_).eval();
-      model.coefficients = gram.ldlt().solve(moments);
-      if (!model.coefficients.allFinite()) model.coefficients.setZero();
-      errors = targets_ - basis * model.coefficients;
+      const Matrix solved = gram.ldlt().solve(moments);
+      model.coefficients.assign(solved.cols(), {});
+      if (!solved.allFinite()) continue;
+      for (Index j = 0; j < solved.cols(); ++j) {
+        for (u32 i = 0; i < solved.rows(); ++i) model.coefficients[j].push_back({i, solved(i, j)});
+      }
     }
     return model;
   }
 
  private:
-  [[nodiscard]] Matrix errors_of(const Polynomial& model) const {
-    return targets_ - model.basis(steps_) * model.coefficients;
-  }
-
   /// In order of degree, as many as the rows can bear.
   [[nodiscard]] Polynomial monomials(bool with_history, std::size_t wanted) const {
     Polynomial model;
@@ -244,15 +261,12 @@ SmoothModel SmoothModel::refitted(const RowLayout& layout, live::Tolerance toler
 
 std::vector<double> SmoothModel::residuals(Steps transitions) const {
   std::vector<double> all(transitions.size() * size());
-  for (std::size_t first = 0; first < transitions.size() && size() > 0; first += kBlockRows) {
-    const Steps block =
-        transitions.subspan(first, std::min(kBlockRows, transitions.size() - first));
-    Matrix errors = targets_of(block, places_);
-    if (polynomial_) errors.noalias() -= polynomial_->basis(block) * polynomial_->coefficients;
-    for (Index i = 0; i < errors.rows(); ++i) {
-      if (block[i].step() > 0)
-        Eigen::RowVectorXd::Map(&all[(first + i) * size()], errors.cols()) = errors.row(i);
-    }
+  if (size() == 0) return all;
+  Matrix errors = targets_of(transitions, places_);
+  if (polynomial_) errors = polynomial_->errors(transitions, std::move(errors));
+  for (Index i = 0; i < errors.rows(); ++i) {
+    if (transitions[i].step() > 0)
+      Eigen::RowVectorXd::Map(&all[i * size()], errors.cols()) = errors.row(i);
   }
   return all;
 }

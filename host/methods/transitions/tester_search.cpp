@@ -48,6 +48,11 @@ constexpr double kTransitionsForScales = 100;
 /// A cell takes a new tester at least this often, so those that reach it reliably win out.
 constexpr u32 kMostEpisodesPerTester = 8;
 
+/// Neighbouring steps are much alike. So after so many transitions, when most cells are known, only
+/// one in so many is put in cells, besides those that end an episode or bring another reward.
+constexpr u64 kTransitionsReadWhole = 1'000'000;
+constexpr u32 kLateStride = 5;
+
 /// So many bits of bins to each doubling of the distance, and even ones near 0.
 u64 bin_of(float distance, int bits) {
   return std::bit_cast<u32>(std::copysign(1 + std::abs(distance), distance)) >> (23 - bits);
@@ -177,7 +182,7 @@ TesterSearch::Drawn TesterSearch::draw(u32 longest) {
     if (other.length < tester.length) tester = other;
     if (chance(0.25)) tester.phases.back().seed = static_cast<u32>(random_());
   }
-  if (purpose == kFocused && shortening && chance(0.5))
+  if (purpose == kFocused && shortening && chance(0.25))
     tester.length = static_cast<u32>(std::ceil(tester.length * (0.5 + uniform() / 2)));
   tester.length = std::min(tester.length, longest);
   const double expected = std::min(mean_steps_[purpose], 2.0 * tester.length);
@@ -233,6 +238,14 @@ void TesterSearch::note_cells(const PairTable& pairs, const Features& features) 
     const u32 step = transition.step();
     if (step == 0) ++episodes_;
     if (step == 0 || !tester) continue;
+    const auto outcome_in = [](const double* shown) {
+      return bin_of(4 * static_cast<float>(shown[RowLayout::kReward]) + 0.0F, 1);
+    };
+    const u64 outcome = outcome_in(transition.after);
+    if (++transitions_ > kTransitionsReadWhole && transitions_ % kLateStride != 0 &&
+        transition.ending() == Ending::kNone && outcome == outcome_in(transition.before)) {
+      continue;
+    }
     const float* row = pairs.table[index];
     const auto bin = [&](std::size_t quantity, int bits) {
       const auto [centre, per_unit] = cell_scales_[quantity];
@@ -249,9 +262,7 @@ void TesterSearch::note_cells(const PairTable& pairs, const Features& features) 
     reach(kTime, bin_of(static_cast<float>(step), 2), step, tester);
     if (layout_.has_identities)
       reach(kSymbol, std::bit_cast<u64>(transition.after[RowLayout::kIdentity]), step, tester);
-    const auto reward = static_cast<float>(transition.after[RowLayout::kReward]);
-    reach(kOutcome, hashed(bin_of(4 * reward + 0.0F, 1), static_cast<u64>(transition.ending())),
-          step, tester);
+    reach(kOutcome, hashed(outcome, static_cast<u64>(transition.ending())), step, tester);
     if (!features.is_outlier(row)) continue;
     for (const Columns::Outcome& field : columns.fields) {
       if (field.residual == Columns::kAbsent) continue;

@@ -71,6 +71,7 @@ class TesterSearch {
   std::array<std::vector<Cell>, kFamilies> cells_;
   std::array<std::vector<u32>, kFamilies> reached_;
   u32 episodes_ = 0;
+  u64 transitions_ = 0;
   std::array<double, kPurposes> mean_steps_;
   std::vector<Tester> focus_;
   double focus_share_ = 0;

@@ -282,10 +282,14 @@ std::vector<std::string> TransitionTest::notes() const {
     notes.emplace_back(
         "The critic tells the systems apart, but no short rule on one transition was found to say "
         "how.");
+  if (found_after()) {
+    if (auto note = note_on_starts(panel_->latest_pairs(), panel_->features()))
+      notes.push_back(std::move(*note));
+  }
   if (!within_tolerance_.empty()) {
     const std::vector<std::string> names(within_tolerance_.begin(), within_tolerance_.end());
     notes.push_back(
-        fmt::format("The systems differ in {}, but by no more than `atol` and `rtol` allow. From "
+        fmt::format("A drift in {} told the systems apart, but `atol` and `rtol` allow it. From "
                     "then on, only larger differences were sought there.",
                     list_names(names)));
   }
