@@ -1,14 +1,16 @@
 // `compare` and `evaluate`, for any two systems.
 #include "tracegap/compare.hpp"
 
-#include "host/api/planner.hpp"
+#include "host/api/runs.hpp"
 #include "host/core/checks.hpp"
 
 namespace tracegap {
 
 Comparison run_job(const PairJob& job) {
   Plan plan(job);
-  return plan.first().run(job, plan);
+  Comparison result = plan.first().run(job, plan);
+  if (plan.first().run == run_live) suggest_same_seed(job, result);
+  return result;
 }
 
 Comparison compare(const AnySystem& first, const AnySystem& second, const CompareOptions& options) {

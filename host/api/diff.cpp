@@ -56,6 +56,7 @@ Diff diff(const AnySystem& first, const AnySystem& second, const DiffOptions& op
   } else {
     job.options.time_limit = seconds * kSamplingShare;
     result = as_diff(run_job(job));
+    if (job.options.same_seed) result.methods = {DiffMethod::kSameSeed};
   }
   result.seconds = stopwatch.seconds();
   return result;

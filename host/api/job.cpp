@@ -1,5 +1,7 @@
 #include "host/api/job.hpp"
 
+#include "host/systems/live/chosen_fields.hpp"
+
 namespace tracegap {
 
 u64 Request::most_episodes() const {
@@ -16,8 +18,13 @@ TreeSettings Request::tree_settings() const {
 }
 
 transitions::CriticSettings Request::critic_settings() const {
-  return {{options.matching, options.seed, options.steps, options.time_limit, options.atol,
-           options.rtol, options.max_memory},
+  Matching matching = options.matching;
+  if (!live::keeps_reward(matching)) {
+    matching.observe_rewards = false;
+    matching.ignore_rewards = true;
+  }
+  return {{matching, options.seed, options.steps, options.time_limit, options.atol, options.rtol,
+           options.max_memory},
           options.alpha,
           options.early_stop,
           options.independent,

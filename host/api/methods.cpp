@@ -23,6 +23,12 @@ const std::vector<MethodEntry>& all_methods() {
   constexpr std::string_view kTree = "the tree of histories";
   constexpr std::string_view kCritic = "the critic of transitions";
   static const std::vector<MethodEntry> methods{
+      {.name = "the search of episodes under one seed",
+       .choice = Method::kAuto,
+       .needs = &Abilities::step,
+       .takes = step_by_step({kSameSeed, kAgent, kEvaluate}),
+       .run = run_same_seed,
+       .only_for = kSameSeed},
       {.name = "the search of the models' tables",
        .choice = Method::kAuto,
        .needs = &Abilities::tables,

@@ -29,6 +29,7 @@ std::vector<AskedFor> demands_of(const Request& request) {
   const Narrowing narrowing = request.narrowing != nullptr ? *request.narrowing : Narrowing();
   std::vector<AskedFor> demands{
       {kDiff, "'diff'", request.narrowing != nullptr && !options.black_box, AskedFor::kNone},
+      {kSameSeed, "`same_seed`", options.same_seed},
       {kWithin, "`within`", options.within.has_value(), AskedFor::kAll},
       {kMoments, "`moments`", options.matching.moments > 1, AskedFor::kAll},
       {kEvaluate, "'evaluate'", request.policy != nullptr},
@@ -75,6 +76,15 @@ Plan::Plan(const Request& request, std::array<Side, 2> sides)
     : sides_(std::move(sides)), alpha_(request.options.alpha) {
   check_options(request.options);
   if (request.narrowing != nullptr) check_ranges(*request.narrowing);
+  for (const auto& [name, abilities] : sides_) {
+    if (abilities.step && !abilities.tables) continue;
+    const std::string reason =
+        fmt::format("needs two simulators, and {} is {}", name, abilities.kind);
+    refuse_choice_of_fields(request.options.matching, reason);
+    require(!request.options.same_seed, fmt::format("`same_seed` {}. Leave it out.", reason));
+  }
+  if (request.policy != nullptr)
+    refuse_choice_of_fields(request.options.matching, "hides what a `policy` may read");
   const Method chosen = request.options.method;
   if (request.options.black_box && request.narrowing != nullptr) narrowed_by_ = "`black_box`";
   if (chosen != Method::kAuto) narrowed_by_ = as_option(chosen);

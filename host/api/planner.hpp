@@ -18,6 +18,7 @@ struct AskedFor;
 /// What may be asked for that not every method can do.
 enum class Demand {
   kDiff,
+  kSameSeed,
   kWithin,
   kMoments,
   kEvaluate,

@@ -12,5 +12,9 @@ Comparison run_live(const PairJob& job, Plan& plan);
 /// Where a side is a log or a sampler.
 Comparison run_recorded(const PairJob& job, Plan& plan);
 Comparison run_within(const PairJob& job, Plan& plan);
+Comparison run_same_seed(const PairJob& job, Plan& plan);
+
+/// Adds a note to a weak result of `run_live`, if the two sides reset alike under one seed.
+void suggest_same_seed(const PairJob& job, Comparison& result);
 
 }  // namespace tracegap

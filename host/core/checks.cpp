@@ -16,7 +16,14 @@ void check_reward_options(bool observe_rewards, bool ignore_rewards) {
           "`observe_rewards` and `ignore_rewards` contradict each other. Leave one of them out.");
 }
 
+void refuse_choice_of_fields(const Matching& matching, std::string_view reason) {
+  require(matching.fields.empty() && matching.ignore_fields.empty(),
+          fmt::format("`{}` {}. Leave it out.",
+                      matching.fields.empty() ? "ignore_fields" : "fields", reason));
+}
+
 void check_options(const CompareOptions& options) {
+  if (options.agent) refuse_choice_of_fields(options.matching, "hides what a `policy` may read");
   check_ranges(options);
   check_reward_options(options.matching.observe_rewards, options.matching.ignore_rewards);
 }

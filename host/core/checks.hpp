@@ -13,6 +13,9 @@ void require(bool holds, const std::string& message);
 
 void check_reward_options(bool observe_rewards, bool ignore_rewards);
 
+/// For where `fields` and `ignore_fields` cannot be honoured. The reason follows the option's name.
+void refuse_choice_of_fields(const Matching& matching, std::string_view reason);
+
 /// Their ranges, and that they do not contradict each other.
 void check_options(const CompareOptions& options);
 

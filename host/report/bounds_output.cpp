@@ -100,8 +100,12 @@ Facts equivalence_facts(const Equivalence& result, double rtol) {
 }
 
 std::string methods_text(const Diff& result) {
-  constexpr std::array kNames{"proof", "belief search", "trials with exact rewards", "episodes",
-                              "the critic of transitions"};
+  constexpr std::array kNames{"proof",
+                              "belief search",
+                              "trials with exact rewards",
+                              "episodes",
+                              "the critic of transitions",
+                              "episodes under one seed"};
   std::vector<std::string> names;
   for (const DiffMethod method : result.methods) {
     const bool is_bounded = method == DiffMethod::kProof && !result.proved && !result.witness;

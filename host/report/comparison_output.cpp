@@ -8,6 +8,7 @@
 #include "host/report/html.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/recorded_output.hpp"
+#include "host/report/same_seed_output.hpp"
 #include "host/report/summary.hpp"
 #include "host/report/transition_output.hpp"
 
@@ -152,6 +153,7 @@ Summary summary_of(const Comparison& result, const Subjects& subjects,
   if (has_tree)
     std::ranges::move(tree_facts(result, subjects, options), std::back_inserter(summary.measured));
   if (!has_tree && !subjects.policy.empty()) summary.measured = {{"Under", {subjects.policy}}};
+  if (options.same_seed) describe_same_seed(result, options, summary);
   if (passes && subjects.policy.empty() && !result.live && !result.logs)
     summary.run.push_back({"Next", {"'tracegap equiv' decides it from the two models"}});
   if (!result.logs) summary.run.push_back(ran_fact(result));
@@ -231,6 +233,7 @@ std::string sections_of(const Comparison& result, const Subjects& subjects,
     return html_section("The bounds", "The band runs from the lower bound to the upper.",
                         curve_chart({{"Bounds", result.details.curve}}));
   }
+  if (options.same_seed) return frame_sections(result, subjects);
   std::string html;
   if (result.finding) html += finding_sections(*result.finding, result, subjects, options);
   if (result.method != Method::kTransitions && result.causes.empty())
@@ -273,6 +276,8 @@ Facts tree_facts(const Comparison& result, const Subjects& subjects,
 
 std::string as_text(const Comparison& result, const Subjects& subjects,
                     const CompareOptions& options) {
+  if (options.same_seed)
+    return text_of(summary_of(result, subjects, options), subjects, frame_rows(result));
   return text_of(summary_of(result, subjects, options), subjects,
                  (options.within ? "" : transition_rows(result, subjects, options)) +
                      (result.logs ? recorded_rows(*result.logs, subjects) : ""));
@@ -315,12 +320,13 @@ std::string html_report(const Comparison& result, const Subjects& subjects,
   using namespace report;
   Summary summary = summary_of(result, subjects, options);
   if (result.verdict == Verdict::kDifferent && !result.witness && !result.finding &&
-      result.causes.empty() && !options.within)
+      result.causes.empty() && !options.within && !options.same_seed)
     summary.measured.push_back(difference_not_placed());
   if (result.logs) summary.run.push_back(ran_fact(result));
   std::string method = result.paper ? "the paper's loop, " : "the tree of histories, ";
   method += tree_setting(options);
   if (result.method == Method::kTransitions) method = "the critic of transitions";
+  if (options.same_seed) method = "episodes under one seed";
   summary.run.push_back({"Method", {fmt::format("{}, with seed {}", method, options.seed)}});
   return page_of(summary, subjects, sections_of(result, subjects, options), result.notes);
 }

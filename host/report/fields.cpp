@@ -7,6 +7,7 @@
 #include <set>
 
 #include "host/io/results/finding_json.hpp"
+#include "host/io/results/first_difference_json.hpp"
 #include "host/report/labels.hpp"
 #include "host/report/words.hpp"
 #include "host/tools/refine/run.hpp"
@@ -72,6 +73,7 @@ struct ToJson {
     return joined(Json{{"differ", it.witness.has_value()}}, MEMBERS(it, p_value, witness));
   }
   static Json of(const TransitionFinding& it) { return formats::finding_json(it); }
+  static Json of(const FirstDifference& it) { return formats::first_difference_json(it); }
   static Json of(const Perturbed::Change& it) {
     return MEMBERS(it, action, state, outcome, before, after);
   }
@@ -152,6 +154,8 @@ Json fields_of(const Comparison& result, const CompareOptions& options, bool wit
                              covered_depth, memory_limited),
                      MEMBERS(options, alpha, seed));
   json["method"] = is_paper ? "paper" : has_tree ? "conditioned" : "transitions";
+  if (options.same_seed)
+    json.update(joined(Json{{"method", "same-seed"}}, MEMBERS(result, first_difference)));
   if (!has_tree) json["first_step_bound"] = 1.0;
   if (!has_tree || is_paper || result.logs) json["covered"] = json["covered_depth"] = nullptr;
   if (result.logs) json.update(MEMBERS(result, logs));

@@ -22,8 +22,13 @@ GivenPolicy read_policy(const std::filesystem::path& path, const AnySystem& syst
 TransitionRule read_rule(const std::filesystem::path& path);
 TransitionRule parse_rule(std::string_view text, const std::string& name = "<text>");
 
-/// What `replay` takes. Of a finding, only the rule and its texts are read.
-using Replayable = std::variant<std::vector<Step>, TransitionFinding>;
+/// As `compare` with `same_seed`, but on that one episode: its seed and its actions.
+Comparison replay(const AnySystem& first, const AnySystem& second,
+                  const FirstDifference& difference, const CompareOptions& options = {});
+
+/// What `replay` takes. Of a finding, only the rule and its texts are read; and of a first
+/// difference, the seed and the actions.
+using Replayable = std::variant<std::vector<Step>, TransitionFinding, FirstDifference>;
 
 /// From the JSON of a witness, a finding or a result. A result gives its witness, or its finding if
 /// it has no witness that looks at every step. Throws `InputError`.

@@ -205,6 +205,7 @@ def _adapt_simulators(
             or any(settings.get(name) is not None for name in ("observations", "within"))
             or settings.get("method") == "conditioned"
             or command == "refine",
+            wants_parts=any(settings.get(name) is not None for name in ("fields", "ignore_fields")),
             seconds=_time_limit(command, settings) * _TRIAL_SHARE_OF_TIME,
         )
     return notes

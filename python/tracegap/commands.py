@@ -119,7 +119,12 @@ def rank(
 def replay(
     first: System,
     second: System,
-    witness: results.Witness | results.Finding | results.Comparison | results.Diff | None,
+    witness: results.Witness
+    | results.Finding
+    | results.FirstDifference
+    | results.Comparison
+    | results.Diff
+    | None,
     **settings: Unpack[options.Replay],
 ) -> results.Replay:
     """Tries a witness or a finding on fresh episodes. Repeat any options that shaped it.
@@ -128,13 +133,15 @@ def replay(
     """
     parts: list[Any] = [witness]
     if isinstance(witness, results.Comparison | results.Diff):
-        parts = [witness.witness, witness.finding]
+        parts = [witness.witness, witness.finding, witness.first_difference]
     # The engine chooses between the two, as it does for a stored result.
     given: dict[str, Any] = {}
     for part in parts:
         if isinstance(part, results.Finding):
             # Its examples play no part, and JSON could not hold their NaNs.
             given["finding"] = dataclasses.asdict(dataclasses.replace(part, examples=[[], []]))
+        elif isinstance(part, results.FirstDifference):
+            given["first_difference"] = {"seed": part.seed, "actions": part.actions}
         elif part is not None:
             given["witness"] = {"trace": [{"action": a, "observation": o} for a, o in part.trace]}
     if not given:

@@ -166,6 +166,32 @@ class Finding(_ByKeyword):
     testers: list[Tester] = dataclasses.field(repr=False)
 
 
+class DifferingField(Record):
+    """On each side, its name or else its number."""
+
+    field: str
+    values: tuple[str | list[float] | None, str | list[float] | None]
+
+
+class Frames(Record):
+    """A grid or an image on each side, in row-major order, and the places that differ."""
+
+    field: str
+    shape: list[int]
+    cells: tuple[list[float], list[float]] = dataclasses.field(repr=False)
+    differing: list[int] = dataclasses.field(repr=False)
+
+
+class FirstDifference(Record):
+    """Reset with `seed` and given the actions, the two sides differ in `fields`."""
+
+    seed: int
+    step: int
+    actions: list[str | list[float]]
+    fields: list[DifferingField]
+    frames: list[Frames]
+
+
 class FieldRange(Record):
     """Of the field's finite values."""
 
@@ -270,6 +296,7 @@ class _Sampled(Tested):
     compile_seconds: float = 0.0
     bets: list[Bet] | None = None
     causes: list[Cause] = field(default_factory=list)
+    first_difference: FirstDifference | None = None
 
 
 class Comparison(_Sampled):
@@ -373,11 +400,13 @@ class Equivalence(Result):
 class Replay(Result):
     verdict: Verdict
     p_value: float
-    p_first: float | None
-    p_second: float | None
-    reached: tuple[int, int]
-    matched: tuple[int, int]
+    p_first: float | None = None
+    p_second: float | None = None
+    reached: tuple[int, int] = (0, 0)
+    matched: tuple[int, int] = (0, 0)
     shortfall: str | None = None
+    #: Where a first difference was replayed, it stands in for the rates and the counts.
+    first_difference: FirstDifference | None = None
 
 
 class Row(dict[str, Any]):

@@ -305,6 +305,16 @@ ExitStatus run_replay(Command& command) {
           "replay needs `witness=FILE`, with the output of 'tracegap compare --json'.");
   const Replayable test =
       command.call.witness ? *command.call.witness : read_replayable(input.witness);
+  if (const auto* difference = std::get_if<FirstDifference>(&test)) {
+    options.same_seed = true;
+    command.open_systems(2);
+    const auto run = [&] {
+      return replay(command.systems[0], command.systems[1], *difference,
+                    prepared(command, options));
+    };
+    return finish(command, guarded(command, options, run), options);
+  }
+  require(!options.same_seed, "this result has no first difference. Leave `same_seed` out.");
   const auto* finding = std::get_if<TransitionFinding>(&test);
   require(finding == nullptr || command.files.policy_out.empty(),
           fmt::format("`policy_out` needs a witness, and this is a finding. {}", kKeepsItsTesters));

@@ -7,6 +7,7 @@
 
 #include "host/core/files.hpp"
 #include "host/core/limits.hpp"
+#include "host/io/results/first_difference_json.hpp"
 #include "host/io/text/json_document.hpp"
 #include "tracegap/systems.hpp"
 
@@ -43,13 +44,6 @@ Json tester_json(const Tester& tester) {
   Json weights = Json::array();
   for (const float weight : tester.weights) weights.push_back(float_json(weight));
   return {{"length", tester.length}, {"phases", phases}, {"weights", weights}};
-}
-
-Json example_value_json(const ExampleTransition::Value& value) {
-  if (!value.name.empty()) return value.name;
-  Json numbers;
-  for (const double number : value.numbers) numbers.push_back(number_json(number));
-  return numbers;
 }
 
 Json examples_json(const std::vector<ExampleTransition>& examples) {
@@ -103,7 +97,7 @@ TransitionFinding read_finding(const JsonValue& value) {
                     "event_text", "where",       "where_text",    "favours_first",   "confirmed",
                     "p_value",    "fresh_pairs", "reached",       "matched",         "means",
                     "deviations", "size",        "size_interval", "spread_interval", "examples",
-                    "testers", "by_reference"});
+                    "testers",    "by_reference"});
   const std::vector<JsonValue> event = value["event"].items(2, 2, "ends of the event");
   TransitionRule rule{
       .field = value["field"].name(),
@@ -160,6 +154,13 @@ Json number_json(double number) {
                                : Json(std::isnan(number) ? "nan" : fmt::to_string(number));
 }
 
+Json example_value_json(const ExampleTransition::Value& value) {
+  if (!value.name.empty()) return value.name;
+  Json numbers;
+  for (const double number : value.numbers) numbers.push_back(number_json(number));
+  return numbers;
+}
+
 Json finding_json(const TransitionFinding& finding) {
   const TransitionRule& rule = finding.rule;
   Json where = Json::array();
@@ -212,6 +213,8 @@ Replayable parse_replayable(std::string_view text, const std::string& name) {
   const formats::JsonDocument document(plain_text(text, name), name);
   using namespace formats;
   const JsonValue root = document.root();
+  if (const auto first = root.find("first_difference"); first && !first->is_null())
+    return read_first_difference(*first);
   const std::optional<JsonValue> finding = finding_in(root);
   if (!finding) return witness_in(root);
   if (const auto witness = root.find("witness"); witness && !witness->is_null()) {

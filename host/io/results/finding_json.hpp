@@ -7,6 +7,8 @@
 namespace tracegap::formats {
 
 Json finding_json(const TransitionFinding& finding);
+/// Its name, or else its numbers.
+Json example_value_json(const ExampleTransition::Value& value);
 
 /// JSON has no NaN or infinity, so those become "nan", "inf" and "-inf".
 Json number_json(double number);

@@ -83,7 +83,8 @@ Features Features::fitted_to(const std::vector<SharedPair>& pairs, u32 sides) co
     if (field.residual == Columns::kAbsent) continue;
     std::vector<double> sizes;
     for (std::size_t i = 0; i < table.size(); ++i) {
-      if (const float size = table[i][field.residual_size]; is_ordinary(size)) sizes.push_back(size);
+      if (const float size = table[i][field.residual_size]; is_ordinary(size))
+        sizes.push_back(size);
     }
     next.scales_[field.residual] = {0, per_unit(quantile(sizes, 0.5) / kMedianOfNormal)};
   }

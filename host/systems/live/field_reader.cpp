@@ -7,6 +7,7 @@
 #include <cmath>
 #include <functional>
 #include <set>
+#include <utility>
 
 #include "host/core/checks.hpp"
 #include "host/core/hashing.hpp"
@@ -74,19 +75,6 @@ bool can_be_paired(const std::vector<Field>& first, const std::vector<Field>& se
   });
 }
 
-/// The indices of a cell, with a colon for each of `spanned` axes from `first_spanned` on.
-std::string subscript(const std::vector<std::size_t>& shape, std::size_t cell,
-                      std::size_t first_spanned = 0, std::size_t spanned = 0) {
-  if (shape.size() == spanned) return "";
-  std::vector<std::string> indices(shape.size(), ":");
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    if (axis >= first_spanned && axis < first_spanned + spanned) continue;
-    indices[axis] = std::to_string(cell % shape[axis]);
-    cell /= shape[axis];
-  }
-  return fmt::format("[{}]", fmt::join(indices, ", "));
-}
-
 /// A count sketch: sums of the cells, with fixed pseudo-random signs.
 void sketch(std::span<const double> cells, bool is_whole, double* out) {
   // For each sum, what is added and then what is taken away.
@@ -107,15 +95,6 @@ void sketch(std::span<const double> cells, bool is_whole, double* out) {
   for (const auto& slots : rounds) {
     for (std::size_t i = 0; i < kSlots; i += 2) *out++ = slots[i] - slots[i + 1] + lift;
   }
-}
-
-/// The first of the two neighbouring axes that are largest, which hold the picture.
-std::size_t picture_axis(const std::vector<std::size_t>& shape) {
-  std::size_t axis = 0;
-  for (std::size_t i = 1; i + 1 < shape.size(); ++i) {
-    if (shape[i] * shape[i + 1] > shape[axis] * shape[axis + 1]) axis = i;
-  }
-  return axis;
 }
 
 /// Its cells are laid out as [outer][row][column][inner], and a channel is an outer and an inner.
@@ -196,6 +175,34 @@ std::size_t numbers_in(const std::vector<Field>& fields) {
   return numbers;
 }
 
+std::vector<std::size_t> indices_of(std::vector<std::size_t> shape, std::size_t cell) {
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    const std::size_t size = std::exchange(shape[axis], cell % shape[axis]);
+    cell /= size;
+  }
+  return shape;
+}
+
+std::string subscript(const std::vector<std::size_t>& shape, std::size_t cell,
+                      std::size_t first_spanned, std::size_t spanned) {
+  if (shape.size() == spanned) return "";
+  std::vector<std::string> indices(shape.size(), ":");
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (axis >= first_spanned && axis < first_spanned + spanned) continue;
+    indices[axis] = std::to_string(cell % shape[axis]);
+    cell /= shape[axis];
+  }
+  return fmt::format("[{}]", fmt::join(indices, ", "));
+}
+
+std::size_t picture_axis(const std::vector<std::size_t>& shape) {
+  std::size_t axis = 0;
+  for (std::size_t i = 1; i + 1 < shape.size(); ++i) {
+    if (shape[i] * shape[i + 1] > shape[axis] * shape[axis + 1]) axis = i;
+  }
+  return axis;
+}
+
 FieldReader::FieldReader(const std::array<Simulator::Description, 2>& systems,
                          Tolerance tolerance) {
   const auto& [first, second] = systems;
@@ -203,7 +210,8 @@ FieldReader::FieldReader(const std::array<Simulator::Description, 2>& systems,
           fmt::format("an observation of {} has more than the limit of {} numbers. Shrink it.",
                       first.name, grouped(limits::kObservationNumbers)));
   require(can_be_paired(first.fields, second.fields),
-          fmt::format("{} shows {}, and {} shows {}. Wrap one so that both show the same.",
+          fmt::format("{} shows {}, and {} shows {}. Wrap one so that both show the same, or "
+                      "choose what both have with `fields`.",
                       first.name, outline(first.fields), second.name, outline(second.fields)));
   const bool second_is_whole = std::ranges::all_of(second.fields, &Field::is_whole);
   std::vector<Field> fields = first.fields;

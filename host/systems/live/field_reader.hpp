@@ -37,6 +37,12 @@ struct Quantity {
 };
 
 std::size_t numbers_in(const std::vector<Field>& fields);
+std::vector<std::size_t> indices_of(std::vector<std::size_t> shape, std::size_t cell);
+/// The indices of a cell as text, with a colon for each of `spanned` axes from `first_spanned` on.
+std::string subscript(const std::vector<std::size_t>& shape, std::size_t cell,
+                      std::size_t first_spanned = 0, std::size_t spanned = 0);
+/// The first of the two neighbouring axes that are largest, which hold the picture.
+std::size_t picture_axis(const std::vector<std::size_t>& shape);
 
 /// Keeps vectors as they are, as far as there is room. A grid or an image gives summaries: for each
 /// channel its sum, where its weight lies, how many cells rose and fell, and the sums of patches.

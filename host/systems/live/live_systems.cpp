@@ -9,6 +9,7 @@
 #include "host/core/checks.hpp"
 #include "host/core/limits.hpp"
 #include "host/stats/verdict.hpp"
+#include "host/systems/live/chosen_fields.hpp"
 #include "host/systems/live/model_simulator.hpp"
 #include "host/systems/model/moments.hpp"
 #include "host/systems/model/symbol_match.hpp"
@@ -91,7 +92,8 @@ LiveSystems::LiveSystems(const AnySystem& first, const AnySystem& second,
     : context_(settings.time_limit, settings.steps, std::move(keep_going)),
       matching_(settings.matching),
       encoder_(alphabet_.observations, first, second, matching_, settings) {
-  const auto simulators = as_simulators(first, second, matching_);
+  auto simulators = as_simulators(first, second, matching_);
+  choose_fields(simulators, matching_, notes_);
   descriptions_ = {simulators[0]->describe(), simulators[1]->describe()};
   action_ranges_ = matched_ranges(descriptions_, matching_, notes_);
   const MatchedActions actions =

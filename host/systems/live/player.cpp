@@ -10,9 +10,7 @@
 #include "host/systems/live/tester.hpp"
 
 namespace tracegap::live {
-namespace {
 
-/// An agent sees masks and chooses actions as the first system numbers them.
 Actor in_shared_terms(Actor actor, u32 length, const SteppedSystem& first) {
   return [actor = std::move(actor), length, &first, mask = std::vector<std::uint8_t>()](
              Seen seen, std::span<double> action) mutable {
@@ -39,8 +37,6 @@ Actor in_shared_terms(Actor actor, u32 length, const SteppedSystem& first) {
     return true;
   };
 }
-
-}  // namespace
 
 void Player::record(u32 side, std::span<const Tester> testers, Trajectories& rolled,
                     std::span<EpisodePair> pairs) {

@@ -8,6 +8,9 @@
 
 namespace tracegap::live {
 
+/// An agent sees masks and chooses actions as the first system numbers them.
+Actor in_shared_terms(Actor actor, u32 length, const SteppedSystem& first);
+
 /// Runs whole episodes on both systems, in pairs. Each returns nothing if the systems stop first,
 /// since a pair that had ended by then might be one that ends sooner on one side.
 class Player {

@@ -152,6 +152,7 @@ MatchedActions match_actions(const AnySystem& first, const AnySystem& second,
 
 MatchedObservations match_observations(const Model& first, const Model& second,
                                        const Matching& matching, std::vector<std::string>& notes) {
+  refuse_choice_of_fields(matching, "needs two simulators");
   require_chosen_labels(first.data(), second.data());
   std::optional<Partners> known =
       partners_by_key(first.data().observation_keys, second.data().observation_keys);

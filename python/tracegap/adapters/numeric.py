@@ -92,11 +92,13 @@ def agree_on_numbers(
     beside_a_model: bool,
     beside_a_program: bool,
     wants_symbols: bool,
+    wants_parts: bool,
     seconds: float = math.inf,
 ) -> None:
     """Gives all of them a layout, or none. `wants_symbols` yields only to real numbers.
 
-    The trial of each takes about `seconds` at most.
+    `wants_parts` is for a choice of fields, which only numbers have. The trial of each takes about
+    `seconds` at most.
     """
     if beside_a_model:
         return _refuse_continuous_spaces(simulators, "a model shows only symbols")
@@ -108,10 +110,10 @@ def agree_on_numbers(
     surveys = {
         i: _survey(each, shared, seconds)
         for i, each in enumerate(simulators)
-        if each.shows_numbers or not each._is_the_users
+        if wants_parts or each.shows_numbers or not each._is_the_users
     }
     is_real = any(survey.is_real for survey in surveys.values())
-    if not is_real and (wants_symbols or len(surveys) < len(simulators)):
+    if not (is_real or wants_parts) and (wants_symbols or len(surveys) < len(simulators)):
         return None
     layouts = []
     for i, each in enumerate(simulators):
@@ -125,9 +127,13 @@ def agree_on_numbers(
             return None
         layouts.append(layout)
     pairs = list(zip(simulators, layouts, strict=True))
-    if is_real or (
-        all(each.is_whole and _outline(each) == _outline(layouts[0]) for each in layouts)
-        and any(_prefers_numbers(*pair, beside_a_program) for pair in pairs)
+    if (
+        is_real
+        or wants_parts
+        or (
+            all(each.is_whole and _outline(each) == _outline(layouts[0]) for each in layouts)
+            and any(_prefers_numbers(*pair, beside_a_program) for pair in pairs)
+        )
     ):
         for simulator, layout in pairs:
             simulator.read_as(layout)
