@@ -21,7 +21,7 @@ STEPS = 200
 def step(angle: float, speed: float, torque: float) -> tuple[float, float, float]:
     """The next angle and speed, and the reward. An idle episode's torque is NaN."""
     cost = math.remainder(angle, math.tau) ** 2 + 0.1 * speed**2 + 0.001 * torque**2
-    speed += (1.5 * GRAVITY * math.sin(angle) + 3 * torque) * SECONDS_A_STEP
+    speed += (1.5 * gravity * math.sin(angle) + 3 * torque) * SECONDS_A_STEP
     speed = max(-TOP_SPEED, min(speed, TOP_SPEED))
     return angle + speed * SECONDS_A_STEP, speed, -cost
 
@@ -41,9 +41,11 @@ say(
     fields=[{"shape": [3], "dtype": "float32"}],
     action_ranges=[{"low": -2, "high": 2}],
     batch=1000,
+    restores=True,
+    parameters={"gravity": GRAVITY},
 )
 states: list[tuple[float, float]] = []
-taken = 0
+gravity, taken = GRAVITY, 0
 for request in map(json.loads, sys.stdin.buffer):
     if "seed" in request:
         random.seed(request["seed"])
@@ -53,6 +55,11 @@ for request in map(json.loads, sys.stdin.buffer):
             for _ in range(request["reset"])
         ]
         taken = 0
+        show(states)
+    elif "restore" in request:
+        gravity = request.get("parameters", {}).get("gravity", GRAVITY)
+        shown = [each or (1, 0, 0) for each in request["restore"]]
+        states, taken = [(math.atan2(sine, cosine), speed) for cosine, sine, speed in shown], 0
         show(states)
     else:
         torques = struct.unpack(f"<{len(states)}d", sys.stdin.buffer.read(request["bytes"]))

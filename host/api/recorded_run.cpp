@@ -149,11 +149,10 @@ class Run {
     if (model_ != nullptr)
       return "A log is held against a model's exact chances, which the critic does not read.";
     if (!encoding.has_actions || (runner_ ? options_.open_loop : options_.same_policy)) return "";
+    // Only the critic can tell whether the simulator is restored.
+    if (runner_ && encoding.is_continuous) return "";
     return runner_
-               ? "The critic compares a log with a simulator by replaying the logged actions, "
-                 "which is fair only if they did not react to observations. If they did not, "
-                 "give `open_loop`. Otherwise record the simulator under the same policy, and "
-                 "compare the two logs with `same_policy`."
+               ? kReplayIsUnfair
                : "The critic compares two logs only if one policy chose the actions in both, or "
                  "it would take another policy for another system. If one did, give "
                  "`same_policy`.";
@@ -177,15 +176,24 @@ class Run {
   }
 
   void read_by_critic(const Recordings& recordings) {
-    critic_ = run_critic(recordings,
-                         critic_plan(plan_.alpha_for(Method::kTransitions), checks_independence()),
-                         settings_, context_, result_);
+    CriticPlan plan = critic_plan(plan_.alpha_for(Method::kTransitions), checks_independence());
+    plan.may_react = runner_ && recordings.encoding.has_actions && !options_.open_loop;
+    const Comparison before = result_;
+    critic_ = run_critic(recordings, plan, settings_, context_, result_);
+    // Were the actions blind, only a false alarm would lead here. So this adds none.
+    if (critic_.actions_react && critic_.can_restore) {
+      plan.may_react = true;
+      critic_ = run_critic(recordings, plan, settings_, context_, result_ = before);
+      result_.notes.emplace_back(
+          "The logged actions follow the observations, so `open_loop` was set aside.");
+    }
     if (critic_.stopped != Stop::kEpisodes) {
       result_.stopped = critic_.stopped;
     } else if (!has_tree()) {
       result_.stopped = grows() ? Stop::kEpisodes : Stop::kEndOfLog;
     }
-    assume(runner_ ? "neither the logged actions nor where the log stops depends on what was seen"
+    assume(plan.may_react ? "an observation shows all of the simulator's state"
+           : runner_ ? "neither the logged actions nor where the log stops depends on what was seen"
            : recordings.encoding.has_actions
                ? "one policy chose the actions and the stops on both sides"
                : "both sides stop recording by one rule");
@@ -227,6 +235,11 @@ class Run {
                                    [&](const auto& each) { return each && (*each.*is)(); });
     };
     if (std::string doubt = encoding.doubt_of(result_.witness); !doubt.empty()) return doubt;
+    if (critic_.actions_react) {
+      return "The logged actions follow the observations, so `open_loop` does not hold, and a "
+             "replay of them would differ from the log of an equal system. Give a `restore`, or "
+             "record the simulator under the same policy and compare the logs with `same_policy`.";
+    }
     if (tree_.may_rest_on_rewards) {
       return "The observations differ, but not once the rewards before them are allowed for. "
              "Give `observe_rewards` if the policy saw the rewards, or else `ignore_rewards`.";

@@ -163,6 +163,18 @@ std::string range_text(const Coverage::Range& range) {
   return text;
 }
 
+Fact step_gap_fact(const StepGap& gap) {
+  constexpr std::array kSides{"first", "second"};
+  return {
+      "Largest gap",
+      {fmt::format("{:.2g} in {}, over {} of the {} that the {} predicted", gap.largest, gap.field,
+                   counted(gap.transitions, "step", "steps"), kSides[1 - gap.reference],
+                   kSides[gap.reference]),
+       fmt::format("A step moves it by about {:.2g}. Single precision alone would cause {:.2g}, "
+                   "and the {} misses its own steps by up to {:.2g}.",
+                   gap.step, gap.single_precision, kSides[gap.reference], gap.largest_own)}};
+}
+
 /// What finding nothing leaves open.
 Fact limits_of_a_pass(const CompareOptions& options) {
   Fact fact{"Could miss", {"what is rare, or lies outside those ranges; more `steps` look closer"}};
@@ -244,8 +256,12 @@ constexpr std::size_t kMostRangesOnPage = 200;
 
 std::string scatter_section(const TransitionFinding& finding, const Subjects& subjects) {
   std::string caption = "A sample that favours rare cases. The event is in the shaded region.";
-  if (finding.rule.measure == Measure::kResidual || finding.rule.measure == Measure::kResidualSize)
-    caption += " A residual is what is left after a smooth model of both systems together.";
+  if (finding.rule.measure == Measure::kResidual ||
+      finding.rule.measure == Measure::kResidualSize) {
+    caption += finding.rule.by_reference
+                   ? " A residual is the gap from what the restored simulator predicts."
+                   : " A residual is what is left after a smooth model of both systems together.";
+  }
   return html_section("Transitions of both systems", caption,
                       scatter_chart(finding) + chart_key({subjects.first, subjects.second}));
 }
@@ -319,6 +335,7 @@ std::string transition_rows(const Comparison& result, const Subjects& subjects,
   if (!result.coverage || result.coverage->pairs == 0) return "";
   Facts facts = coverage_facts(*result.coverage);
   facts.push_back(ranges_fact(result.coverage->fields));
+  if (result.coverage->step_gap) facts.push_back(step_gap_fact(*result.coverage->step_gap));
   if (result.method == Method::kTransitions && result.verdict == Verdict::kUndetected)
     facts.push_back(limits_of_a_pass(options));
   return rows_of(facts);
@@ -352,6 +369,7 @@ std::string finding_sections(const TransitionFinding& finding, const Comparison&
 std::string coverage_sections(const Coverage& coverage, Verdict verdict,
                               const CompareOptions& options) {
   Facts facts = coverage_facts(coverage);
+  if (coverage.step_gap) facts.push_back(step_gap_fact(*coverage.step_gap));
   if (verdict != Verdict::kDifferent) facts.push_back(limits_of_a_pass(options));
   Facts ranges;
   for (const Coverage::Range& range : coverage.fields) {

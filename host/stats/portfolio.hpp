@@ -30,6 +30,7 @@ enum class Bet {
   kLogAbsence,
   /// Each enrolled critic of transitions is a family of its own under this name.
   kCritic,
+  kRestored,
   kRule,
   kCount
 };
@@ -37,7 +38,7 @@ enum class Bet {
 inline constexpr auto kBetNames = std::to_array<std::string_view>(
     {"tree-edges", "tree-actions", "tree-observations", "tree-steps", "tree-steered",
      "log-histories", "log-actions", "log-observations", "log-steps", "log-chances", "log-rarity",
-     "log-rewards", "log-sets", "log-absence", "critic", "rule"});
+     "log-rewards", "log-sets", "log-absence", "critic", "restored", "rule"});
 static_assert(kBetNames.size() == static_cast<std::size_t>(Bet::kCount));
 
 /// Families of bets on the same data, each with a share of one wealth.

@@ -33,10 +33,6 @@ struct Matching {
   TRACEGAP_OBSERVE_REWARDS_OPTION;
   TRACEGAP_OPTION(std::vector<std::string>, observations, {},
                   .help = "Tell only these observations apart, and pool the rest");
-  TRACEGAP_OPTION(std::vector<std::string>, fields, {},
-                  .help = "Compare only these parts of an observation", .for_simulators = true);
-  TRACEGAP_OPTION(std::vector<std::string>, ignore_fields, {},
-                  .help = "Leave these parts of an observation out", .for_simulators = true);
   TRACEGAP_OPTION(unsigned, reward_digits, 6,
                   .help = "The significant digits of a simulator's rewards",
                   .range = from(1).to(15), .for_simulators = true);
@@ -45,6 +41,10 @@ struct Matching {
                   .range = from(1).to(8));
   /// Otherwise rewards count wherever both sides state them.
   TRACEGAP_IGNORE_REWARDS_OPTION;
+  TRACEGAP_OPTION(std::vector<std::string>, fields, {},
+                  .help = "Compare only these parts of an observation", .for_simulators = true);
+  TRACEGAP_OPTION(std::vector<std::string>, ignore_fields, {},
+                  .help = "Leave these parts of an observation out", .for_simulators = true);
 };
 
 struct Progress {

@@ -192,8 +192,8 @@ def test_a_replay_fails_until_the_port_is_mended(right, wrong):
     again = tracegap.replay(right, wrong, found)
     assert (again.verdict, again.first_difference) == ("different", found.first_difference)
     assert tracegap.replay(right, right, found.first_difference).verdict == "undetected"
+    other = Logistic if right is Lock else Lock
     with pytest.raises(tracegap.Error, match="none of these systems' actions"):
-        other = Logistic if right is Lock else Lock
         tracegap.replay(other, other, found)
 
 

@@ -285,6 +285,36 @@ std::vector<EqualSystems> mixed_kinds() {
   };
 }
 
+std::vector<EqualSystems> restored_kinds() {
+  const auto live = [](const Physics& first, const Physics& second) {
+    return comparing(simulator_from(first), simulator_from(second), {.steps = 1500});
+  };
+  const auto logged = [](const Physics& physics) {
+    return comparing(log_from(physics, {.episodes = 30, .length = 40, .policy = kReacting}),
+                     simulator_from(physics));
+  };
+  const Physics noisy = spring(1, 0.05).restored();
+  const Physics forgetful = spring().restored([](World& world) { world.shown[1] *= 0.9; });
+  Physics reordered = noisy.then([](World& world, double) { world.hidden = world.uniform(); });
+  reordered.reset = [](World& world) {
+    spring().reset(world);
+    std::ranges::reverse(world.shown);
+  };
+  // What it drifts by is drawn at the reset, and lost in restoring.
+  Physics windy = walk(0.1).then([](World& world, double) { world.shown[0] += world.hidden; });
+  windy.reset = [](World& world) {
+    world.hidden = 0.1 * world.normal();
+    walk(0).reset(world);
+  };
+  return {
+      {"NoisyRobots", live(noisy, noisy), {kCritic}, 4},
+      {"RobotsThatAreRestoredWrongly", live(forgetful, spring()), {kCritic}, 4},
+      {"RobotsThatDrawInAnotherOrder", live(noisy, reordered), {kCritic}, 4},
+      {"AReactingLogAndItsNoisySimulator", logged(walk(0.1)), {kRestored}, 20},
+      {"AReactingLogAndASimulatorWithHiddenState", logged(windy), {}, 20},
+  };
+}
+
 std::vector<EqualSystems> steered_kinds() {
   const DenseModel few = random_model(3, 2, 5, 3);
   const DenseModel wide = random_model(3, 32, 2, 4);
@@ -328,7 +358,7 @@ std::vector<EqualSystems> steered_kinds() {
 const std::vector<EqualSystems>& equal_systems() {
   static const std::vector<EqualSystems> kinds = [] {
     std::vector<EqualSystems> all;
-    for (const auto& part : {recorded_kinds(), mixed_kinds(), steered_kinds()})
+    for (const auto& part : {recorded_kinds(), mixed_kinds(), steered_kinds(), restored_kinds()})
       all.insert(all.end(), part.begin(), part.end());
     return all;
   }();

@@ -33,13 +33,20 @@ struct Physics {
   std::function<void(World&)> reset;
   /// Takes the index of a listed action, or the first number of a continuous one.
   std::function<void(World&, double action)> step;
+  /// If set, it has a reference. This comes after `shown` is set to the observation.
+  std::function<void(World&)> restore{};
 
+  [[nodiscard]] Physics restored(const std::function<void(World&)>& how = [](World&) {}) const {
+    return {description, reset, step, how};
+  }
   /// The same, and then this after each step.
   [[nodiscard]] Physics then(const std::function<void(World&, double action)>& more) const {
-    return {description, reset, [first = step, more](World& world, double action) {
+    return {description, reset,
+            [first = step, more](World& world, double action) {
               first(world, action);
               more(world, action);
-            }};
+            },
+            restore};
   }
 };
 
@@ -61,6 +68,19 @@ class WorldSimulator final : public Simulator {
     for (std::size_t i = 0; i < shown.size(); ++i) {
       physics_.reset(worlds_[i]);
       shown[i] = sighting_of(worlds_[i]);
+    }
+  }
+
+  std::shared_ptr<Simulator> reference() override {
+    return physics_.restore ? std::make_shared<WorldSimulator>(physics_) : nullptr;
+  }
+  void restore(std::span<const double> observations, std::span<Sighting> shown) override {
+    const std::size_t width = observations.size() / shown.size();
+    worlds_.assign(shown.size(), {&random_});
+    for (std::size_t i = 0; i < shown.size(); ++i) {
+      const std::span<const double> own = observations.subspan(i * width, width);
+      worlds_[i].shown.assign(own.begin(), own.end());
+      physics_.restore(worlds_[i]);
     }
   }
 
@@ -144,6 +164,19 @@ inline Physics moody() {
             if (world.uniform() < (world.hidden > 0 ? 0.15 : 0.02))
               world.ending = Ending::kTerminated;
           }};
+}
+
+/// A walk whose state is all that it shows. Its noise is skewed, and grows away from the middle.
+inline Physics walk(double noise, double stride = 0.4) {
+  return {{.name = "walk", .actions = Symbols(2), .batch = 8, .fields = {{"", {1}}}},
+          [](World& world) { world.shown = {world.uniform() - 0.5}; },
+          [=](World& world, double action) {
+            double& place = world.shown[0];
+            place += stride * (action - 0.5) + 0.01 -
+                     noise * (1 + std::abs(place)) * (1 + std::log(world.uniform()));
+            if (std::abs(place) > 2) world.ending = Ending::kTerminated;
+          },
+          [](World&) {}};
 }
 
 /// The same as symbols, so that the tree runs too.

@@ -59,7 +59,7 @@ ActionRange declared_range(const JsonValue& item) {
 class ProcessSimulator final : public Simulator {
  public:
   ProcessSimulator(const std::string& command, const ProcessOptions& options)
-      : child_(command, options) {
+      : command_(command), options_(options), child_(command, options) {
     description_.name = child_.name();
     talk("", [&](const JsonValue& hello) { read_greeting(hello); });
   }
@@ -80,6 +80,32 @@ class ProcessSimulator final : public Simulator {
   void reset(std::span<Sighting> shown) override {
     running_.assign(description_.observed_at_reset ? shown.size() : 0, true);
     ask(fmt::format("{{\"reset\": {}{}}}\n", shown.size(), std::exchange(seed_, "")), shown);
+  }
+
+  std::shared_ptr<Simulator> reference() override {
+    return restores_ ? std::make_shared<ProcessSimulator>(command_, options_) : nullptr;
+  }
+  std::vector<Parameter> parameters() override { return parameters_; }
+  void set_parameters(std::span<const ParameterSetting> settings) override {
+    std::vector<std::string> items;
+    for (const auto& [index, number] : settings)
+      items.push_back(fmt::format("{}: {}", formats::json_string(parameters_[index].name), number));
+    settings_ = fmt::format(R"(, "parameters": {{{}}})", fmt::join(items, ", "));
+  }
+
+  void restore(std::span<const double> observations, std::span<Sighting> shown) override {
+    const std::size_t width = observations.size() / shown.size();
+    std::vector<std::string> items(shown.size(), "null");
+    running_.clear();
+    for (std::size_t i = 0; i < shown.size(); ++i) {
+      const std::span<const double> numbers = observations.subspan(i * width, width);
+      running_.push_back(std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); }));
+      if (running_[i]) items[i] = fmt::format("[{}]", fmt::join(numbers, ", "));
+      shown[i].ending = Ending::kTerminated;
+    }
+    ask(fmt::format("{{\"restore\": [{}]{}{}}}\n", fmt::join(items, ", "), settings_,
+                    std::exchange(seed_, "")),
+        shown);
   }
 
   void step(std::span<const std::uint32_t> actions, std::span<Sighting> shown) override {
@@ -114,10 +140,17 @@ class ProcessSimulator final : public Simulator {
     const double protocol = hello["protocol"].number();
     hello.check(protocol == 1 || protocol == 2, "this release speaks protocols 1 and 2.");
     is_protocol_1_ = protocol == 1;
-    for (const char* later : {"fields", "action_ranges", "arrays"})
+    for (const char* later : {"fields", "action_ranges", "arrays", "restores"})
       hello.check(!is_protocol_1_ || !hello.find(later), R"('{}' needs "protocol": 2.)", later);
     hello.allow_only({"protocol", "actions", "action_ranges", "fields", "arrays", "batch",
-                      "observed_at_reset", "copies_state"});
+                      "observed_at_reset", "copies_state", "restores", "parameters"});
+    restores_ = hello.is_set("restores");
+    hello.check(!restores_ || hello.find("fields"), "'restores' needs 'fields'.");
+    hello.check(restores_ || !hello.find("parameters"), R"('parameters' needs "restores": true.)");
+    if (const auto listed = hello.find("parameters")) {
+      for (const auto& [name, value] : listed->members())
+        parameters_.push_back({std::string(name), value.number()});
+    }
     if (const auto batch = hello.find("batch")) description_.batch = batch->count<u32>();
     if (const auto observed = hello.find("observed_at_reset"))
       description_.observed_at_reset = observed->flag();
@@ -231,7 +264,13 @@ class ProcessSimulator final : public Simulator {
   bool is_protocol_1_ = false;
   /// Whether arrays follow a message's line as bytes. If not, they are lists in it.
   bool uses_buffers_ = false;
+  std::string command_;
+  ProcessOptions options_;
   Child child_;
+  bool restores_ = false;
+  std::vector<Parameter> parameters_;
+  /// The part of a request to restore that sets those.
+  std::string settings_;
   std::string seed_;
   /// For each episode that the latest request wants an answer for, whether it is not idle.
   std::vector<bool> running_;

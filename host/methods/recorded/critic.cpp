@@ -7,7 +7,10 @@
 #include <iterator>
 
 #include "host/core/checks.hpp"
+#include "host/methods/recorded/reacting_log.hpp"
+#include "host/methods/refit/causes.hpp"
 #include "host/methods/transitions/independence.hpp"
+#include "host/methods/transitions/reaction.hpp"
 #include "host/methods/transitions/transition_test.hpp"
 
 namespace tracegap::recorded {
@@ -19,6 +22,9 @@ constexpr u64 kLeastRoundPairs = 4;
 constexpr u64 kMostRoundSteps = 50'000;
 /// However long they are, it reads so many pairs unless it is given a budget.
 constexpr u64 kPairsToLearnFrom = 64;
+/// Where each logged step is predicted, which takes several of the simulator's.
+constexpr u64 kUsualRestoredSteps = 20'000;
+constexpr double kResetsShareOfAlpha = 0.2;
 /// The most episodes of a side that are held against each other.
 constexpr u64 kMostCheckedEpisodes = 8192;
 /// The actions' ranges only scale features, so a log's first rows give them.
@@ -90,41 +96,88 @@ class CriticRun {
 
   CriticReading run(RunContext& context, Comparison& result) && {
     const kernels::Workers workers(settings_.threads);
-    transitions::TransitionTest critic(make_recorder(), read_, settings_, {plan_.alpha}, workers);
+    const stats::Ledger alpha = plan_.alpha.take(plan_.may_react ? kResetsShareOfAlpha : 1);
+    transitions::TransitionTest critic(make_recorder(), read_, settings_, {alpha}, workers);
+    live::Recorder& recorder = *critic.recorder();
     const u32 in_memory =
-        transitions::most_steps_in_memory(critic.recorder()->layout(), settings_.max_memory) / 2;
+        transitions::most_steps_in_memory(recorder.layout(), settings_.max_memory) / 2;
     const u32 longest = plan_.horizon.value_or(~u32{0});
     // A round has several pairs at once.
     most_steps_ = std::min<u32>(longest, in_memory / kLeastRoundPairs);
 
     const double p_value_before = result.p_value;
     try {
-      while (has_more_to_read() && context.goes_on()) {
-        live::Recorder* recorder = critic.recorder();
-        if (recorder == nullptr) break;
-        std::vector<live::EpisodePair> pairs = next_pairs(*recorder);
-        if (pairs.empty()) continue;
-        recorder->complete(pairs);
-        critic.read(std::move(pairs));
+      if (runner_ != nullptr) find_reference(critic, context);
+      while (has_more_to_read() && context.goes_on() &&
+             !(reacting_ ? reacting_->is_settled() : critic.is_settled())) {
+        std::vector<live::EpisodePair> pairs = next_pairs(recorder);
+        if (!pairs.empty() && !critic.is_settled()) critic.read(std::move(pairs));
         result.p_value = std::min(p_value_before, critic.p_value());
       }
-      if (critic.found_after() && plan_.checks_independence)
-        reading_.varies_within_both = varies_within_both();
+      if (reacting_) reacting_->conclude(settings_.alpha);
+      if (critic.found_after()) look_into_win(critic, result);
     } catch (const Abandoned&) {
       if (!context.has_stopped()) throw;
     }
     result.p_value = p_value_before;
     critic.add_answer(result);
-    if (result.coverage) result.coverage->episode_limit = std::min(longest, in_memory);
     reading_.could_have_found = critic.could_have_found();
     reading_.doubt = critic.doubt();
-    reading_.stopped = context.why_stopped(critic.is_settled()         ? Stop::kVerdict
-                                           : pairs_ < plan_.most_pairs ? Stop::kSteps
-                                                                       : Stop::kEpisodes);
+    if (reacting_) {
+      reacting_->add_answer(result);
+      reading_.could_have_found = reacting_->test().could_have_found();
+      if (reading_.doubt.empty()) reading_.doubt = reacting_->doubt();
+    }
+    if (result.coverage) result.coverage->episode_limit = std::min(longest, in_memory);
+    const bool is_settled = reacting_ ? reacting_->is_settled() : critic.is_settled();
+    const bool has_read_all = pairs_ >= plan_.most_pairs && (!reacting_ || read_.steps_left() > 0);
+    reading_.stopped = context.why_stopped(is_settled     ? Stop::kVerdict
+                                           : has_read_all ? Stop::kEpisodes
+                                                          : Stop::kSteps);
+    // It holds the critic's recorder.
+    reacting_.reset();
     return reading_;
   }
 
  private:
+  void find_reference(transitions::TransitionTest& critic, RunContext& context) {
+    live::Recorder& recorder = *critic.recorder();
+    std::unique_ptr<transitions::Reference> reference;
+    if (encoding_.reset_step) {
+      reference = transitions::Reference::of(
+          *runner_, stores_[0] ? 1 : 0,
+          {recorder,
+           context,
+           {settings_.atol, settings_.rtol},
+           settings_.seed,
+           [this](const live::TimeStep& step) { return encoding_.as_logged(step); },
+           encoding_.shows_terminations()});
+    }
+    reading_.can_restore = reference && reference->is_close();
+    if (!plan_.may_react) return critic.use(std::move(reference));
+    require(
+        reading_.can_restore,
+        fmt::format(
+            "{}{}",
+            reference ? "The simulator's observations show too little of its state to restore it. "
+                      : "",
+            kReplayIsUnfair));
+    reacting_.emplace(std::move(reference), *runner_, recorder, plan_.alpha.take_rest(),
+                      plan_.most_pairs);
+    read_.most_steps = settings_.steps.value_or(kUsualRestoredSteps);
+  }
+
+  void look_into_win(transitions::TransitionTest& critic, Comparison& result) {
+    if (runner_ != nullptr && encoding_.has_actions && !reacting_) {
+      reading_.actions_react = transitions::actions_follow_observations(
+          critic.telling_pairs(), stores_[0] ? 0 : 1, critic.features().layout());
+      if (reading_.actions_react) return;
+    }
+    if (plan_.checks_independence && !(reacting_ && reacting_->test().is_won()))
+      reading_.varies_within_both = varies_within_both();
+    if (!reading_.varies_within_both) result.causes = refit::causes_of(critic, settings_.alpha);
+  }
+
   /// Both sides are read in the simulator's form, or else in that of a log with real numbers.
   void describe_both() {
     Simulator::Description shared;
@@ -268,6 +321,18 @@ class CriticRun {
     return count;
   }
 
+  /// It leaves only the resets, which no policy has touched.
+  void read_whole(ReactingLog& reacting, live::EpisodePair& pair) {
+    const u32 steps = pair.sides[stores_[0] ? 0 : 1].steps();
+    if (steps == most_steps_ && plan_.horizon != steps) reading_.cut_at = steps;
+    const auto room = static_cast<u32>(std::min<u64>(steps, read_.steps_left()));
+    for (live::Episode& episode : pair.sides) episode.cut(room);
+    reacting.read(pair);
+    read_.steps += room;
+    for (u64& read : reading_.steps) read += room;
+    for (live::Episode& episode : pair.sides) episode.cut(0);
+  }
+
   std::vector<live::EpisodePair> next_pairs(live::Recorder& recorder) {
     const u64 mean_steps = read_.steps / std::max<u64>(pairs_, 1) + 1;
     const u64 fitting = std::min(kMostRoundSteps, read_.steps_left()) / mean_steps + 1;
@@ -284,7 +349,12 @@ class CriticRun {
     std::erase_if(pairs, [](const live::EpisodePair& pair) {
       return pair.sides[0].transitions() == 0 || pair.sides[1].transitions() == 0;
     });
+    recorder.complete(pairs);
     for (live::EpisodePair& pair : pairs) {
+      if (reacting_) {
+        read_whole(*reacting_, pair);
+        continue;
+      }
       // Cutting both to the shorter keeps them exchangeable where one was recorded for longer.
       const u32 steps = std::min(pair.sides[0].steps(), pair.sides[1].steps());
       if (steps == most_steps_ && plan_.horizon != steps) reading_.cut_at = steps;
@@ -339,6 +409,7 @@ class CriticRun {
   std::array<std::vector<u32>, 2> orders_;
   u64 pairs_ = 0;
   u32 most_steps_ = 0;
+  std::optional<ReactingLog> reacting_;
   CriticReading reading_;
 };
 

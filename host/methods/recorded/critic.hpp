@@ -1,5 +1,5 @@
 // The critic of transitions, on recorded episodes. Its bets are fair only where one policy made
-// both sides' episodes, which is for the caller to establish.
+// both sides' episodes, which is for the caller to establish, or where a simulator is restored.
 #pragma once
 
 #include "host/methods/recorded/collector.hpp"
@@ -17,6 +17,9 @@ struct CriticPlan {
   stats::Ledger alpha;
   /// Whether a difference is to be held against each side's own variation.
   bool checks_independence;
+  /// Beside a simulator: whether the logged actions may have followed the observations. Then a
+  /// replay is fair only at the reset, and the run throws `Error` unless the simulator is restored.
+  bool may_react = false;
 };
 
 struct CriticReading {
@@ -28,8 +31,18 @@ struct CriticReading {
   /// The steps past which episodes did not fit in memory, if any were so long.
   std::optional<u32> cut_at{};
   bool varies_within_both = false;
+  /// Whether it has won against a replay of actions that followed the observations.
+  bool actions_react = false;
+  bool can_restore = false;
   Stop stopped = Stop::kEpisodes;
 };
+
+inline constexpr const char* kReplayIsUnfair =
+    "A log is compared with a simulator by replaying the logged actions, which is fair only if "
+    "they "
+    "did not react to observations. If they did not, give `open_loop`. Otherwise give a `restore` "
+    "that puts the simulator in the state that an observation shows. Or record it under the same "
+    "policy, and compare the two logs with `same_policy`.";
 
 /// A side's recording, and how a sampler's grows. The side without a store is the runner's, and
 /// replays the other's actions.

@@ -51,6 +51,8 @@ class TokenEncoding {
   [[nodiscard]] bool ends(const LogData& log, u32 episode) const {
     return compares_endings && (merges_endings_ ? log.ended : log.terminated)[episode];
   }
+  /// Whether the endings that are compared follow from the state, and none from a time limit.
+  [[nodiscard]] bool shows_terminations() const { return compares_endings && !merges_endings_; }
   /// What is added to the symbol of a step that `ends`.
   [[nodiscard]] Token ending_part() const { return hides_last_observation ? kEnd : kTerminated; }
   /// Without what either side's log could not have shown. The views last until the next call.

@@ -11,10 +11,11 @@ namespace tracegap::transitions {
 /// `1 + stake * tanh(gap / 2)` has mean 1, and the wealth, a mixture over stakes, is an e-value.
 class PairBets {
  public:
-  void settle(double gap) {
+  void settle(double gap) { pay(std::isnan(gap) ? 0 : std::tanh(gap / 2)); }
+  /// From -1 to 1, with a mean of at most 0 for equal systems.
+  void pay(double payoff) {
     // Near the largest double, and past the smallest p-value.
     constexpr double kLargest = 1e305;
-    const double payoff = std::isnan(gap) ? 0 : std::tanh(gap / 2);
     for (std::size_t i = 0; i < kStakes.size(); ++i) {
       const double factor = 1 + kStakes[i] * payoff;
       wealths_[i] = std::min(wealths_[i] * factor, kLargest);

@@ -100,11 +100,11 @@ Rows Reference::predict(const Rows& states, const Rows& actions, u32 hold,
     Row::Map(step.action.data(), actions.cols()) = actions.row(step.episode);
     if (step.step == 0) return true;
     const double earlier = step.step > 1 ? outcome(width) : 0;
-    outcome << Row::Map(step.numbers.data(), width),
+    // A log may lack the last observation.
+    const bool has_ended = step.ending == Ending::kTerminated;
+    outcome << Row::Map((has_ended ? setting_.as_recorded(step) : step).numbers.data(), width),
         setting_.recorder.compares_rewards() ? earlier + step.reward : kUnknown,
-        !setting_.reads_endings              ? kUnknown
-        : step.ending == Ending::kTerminated ? 1
-                                             : 0;
+        setting_.reads_endings ? static_cast<double>(has_ended) : kUnknown;
     if (outcome.head(width).isNaN().all()) outcome = kUnknown;
     return step.step < hold;
   };
@@ -163,7 +163,8 @@ void Reference::calibrate() {
   const Eigen::Array<bool, 1, Eigen::Dynamic> moves = usual_step_.head(width) > 0;
   exact_share_ = static_cast<double>((moves && (usual_miss_ <= tolerances).head(width)).count()) /
                  static_cast<double>(std::max<Index>(moves.count(), 1));
-  if (!predicted.isFinite().any()) exact_share_ = 0;
+  predicts_any_ = predicted.isFinite().any();
+  if (!predicts_any_) exact_share_ = 0;
   // With no tolerance, the last digits of a double would still differ by the order of a sum.
   usual_miss_ += tolerances + 1e-12 * usual_size_ + kLeastSpread;
   usual_miss_(width + 1) = kUsualMissOfEnding;
@@ -173,6 +174,14 @@ void Reference::calibrate() {
   mark_misses(own);
   for (const Episode& episode : own)
     usual_surprise_ += surprise(episode) / static_cast<double>(own.size());
+}
+
+bool Reference::is_close() const {
+  constexpr double kShareOfAStep = 0.25;
+  const Index width = std::ssize(layout().quantities);
+  const auto moves = usual_step_.head(width) > 0;
+  const auto is_near = (usual_miss_ <= kShareOfAStep * usual_step_).head(width);
+  return predicts_any_ && (is_noisy_ || 2 * (moves && is_near).count() > moves.count());
 }
 
 Rows Reference::expected(const StepRows& steps) {
@@ -287,9 +296,13 @@ std::optional<StepGap> Reference::step_gap() {
   const Rows state = largest_at_.row(field).head(width);
   const Rows action = largest_at_.row(field).tail(largest_at_.cols() - width);
   double rounding = kFloatRounding * usual_size_(field);
-  if (largest(field) > 0 && !is_noisy_ && !setting_.context.has_stopped()) {
-    rounding += sensitivity(state, action, predict(state, action), {0, kFloatRounding},
-                            kSensitivityDraws.back())(0, field);
+  try {
+    if (largest(field) > 0 && !is_noisy_ && !setting_.context.has_stopped()) {
+      rounding += sensitivity(state, action, predict(state, action), {0, kFloatRounding},
+                              kSensitivityDraws.back())(0, field);
+    }
+  } catch (const Abandoned&) {
+    return std::nullopt;
   }
   return StepGap{side_,
                  gaps_noted_,

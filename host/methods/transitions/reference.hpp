@@ -82,6 +82,9 @@ class Reference {
   [[nodiscard]] double exact_share() const { return exact_share_; }
   [[nodiscard]] bool is_exact() const { return exact_share_ > 0.5 && !is_noisy_; }
   [[nodiscard]] bool is_noisy() const { return is_noisy_; }
+  /// Whether noise, or else the state that it is given, accounts for most of its own steps.
+  [[nodiscard]] bool is_close() const;
+  [[nodiscard]] bool reads_endings() const { return setting_.reads_endings; }
 
   [[nodiscard]] u32 side() const { return side_; }
   [[nodiscard]] const live::RowLayout& layout() const { return setting_.recorder.layout(); }
@@ -110,6 +113,7 @@ class Reference {
   std::vector<ParameterSetting> settings_;
   u64 predictions_ = 0;
   bool is_noisy_ = false;
+  bool predicts_any_ = false;
   double exact_share_ = 0;
   double usual_surprise_ = 0;
   Row usual_size_;

@@ -1,6 +1,7 @@
 // Episodes as the critic reads them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <span>
@@ -73,6 +74,15 @@ class Episode {
   /// Drops what came after so many steps.
   void cut(u32 most_steps) {
     if (most_steps < steps()) rows_.resize((most_steps + TransitionView::kRows) * width_);
+  }
+  /// An episode that begins with what the first of these steps showed, and ends at the last.
+  [[nodiscard]] Episode piece(u32 first, u32 last) const {
+    Episode part(width_, last - first);
+    for (u32 step = first; step <= last; ++step) {
+      const double* row = (*this)[step].after;
+      std::copy(row + 1, row + width_, part.add_row().begin() + 1);
+    }
+    return part;
   }
   /// Those of each step from this one to the last.
   void set_misses(u32 first_step, std::vector<float> misses) {

@@ -79,9 +79,9 @@ class _Twin:
         return self._env.reset(**seeding)
 
     def step(self, action: Any) -> Any:
-        with suppress(Exception), _quiet_physics(bool(self._undo and self._physics)):
-            with np.errstate(all="ignore"):
-                return self._env.step(action)
+        is_refitted = bool(self._undo and self._physics)
+        with suppress(Exception), _quiet_physics(is_refitted), np.errstate(all="ignore"):
+            return self._env.step(action)
         return self._layout.value(np.full(self._layout.size, np.nan)), np.nan, True, False, {}
 
     def _rewind(self) -> None:

@@ -6,6 +6,7 @@
 
 #include "host/api/job.hpp"
 #include "host/methods/transitions/panel.hpp"
+#include "host/methods/transitions/reference.hpp"
 #include "host/systems/live/player.hpp"
 #include "tests/support/models.hpp"
 #include "tests/support/worlds.hpp"
@@ -14,7 +15,7 @@ namespace tracegap::test {
 namespace {
 
 std::vector<Physics> null_systems() {
-  return {spring(1, 0.05), moody(), moody_coins(), spring(), picture()};
+  return {spring(1, 0.05), moody(), moody_coins(), spring(), picture(), walk(0.1)};
 }
 
 void expect_few_false_alarms(const Physics& physics, int runs, std::uint64_t steps, double alpha) {
@@ -55,8 +56,12 @@ TEST(TransitionGuarantees, SwappingThePairOnlyFlipsAScore) {
     std::vector<Tester> testers;
     testers.reserve(40);
     for (u32 seed = 0; seed < 40; ++seed) testers.push_back({20, {{.seed = seed}}});
-    const std::vector<SharedPair> pairs =
-        shared(live::Player(systems, recorder, 1 << 20).play(testers));
+    std::vector<EpisodePair> played = live::Player(systems, recorder, 1 << 20).play(testers);
+    const auto reference = best_reference(systems, {recorder, systems.context(), {}, 0});
+    for (EpisodePair& pair : played) {
+      if (reference) reference->mark_misses(pair.sides);
+    }
+    const std::vector<SharedPair> pairs = shared(std::move(played));
     const Features features = Features(recorder.layout(), {}).fitted_to({pairs[0], pairs[1]});
     const auto noiseless = [&](std::vector<SharedPair> some) {
       PairTable table = features.describe(std::move(some), 0);
@@ -67,7 +72,7 @@ TEST(TransitionGuarantees, SwappingThePairOnlyFlipsAScore) {
     for (const CriticKind& kind : critic_kinds()) {
       for (auto next = pairs.begin() + 4; next < pairs.end(); next += 7) {
         const auto gap_on = [&](const EpisodePair& pair) {
-          const auto critic = kind.make({features, &systems, 0, 1 << 30, 1000});
+          const auto critic = kind.make({features, reference.get(), 0, 1 << 30, 1000});
           if (!critic) return 0.0;
           critic->score(noiseless({pairs.begin(), next}), features);
           critic->train(features, 0);
@@ -86,11 +91,10 @@ TEST(TransitionGuarantees, SwappingThePairOnlyFlipsAScore) {
 using SharedPairs = std::vector<transitions::SharedPair>;
 
 /// The wealth of each critic after it has trained on some pairs, and then bet on others.
-std::map<std::string, double> wealths_after(live::LiveSystems& systems,
-                                            const live::RowLayout& layout,
+std::map<std::string, double> wealths_after(const live::RowLayout& layout,
                                             const SharedPairs& earlier, const SharedPairs& later) {
   const kernels::Workers workers(1);
-  transitions::Panel panel(transitions::Features(layout, {}), &systems, 0, 1 << 30, workers);
+  transitions::Panel panel(transitions::Features(layout, {}), nullptr, 0, 1 << 30, workers);
   const auto unwatched = [](const auto&, const auto&) {};
   for (const SharedPairs& half : {SharedPairs(earlier.begin(), earlier.begin() + 100),
                                   SharedPairs(earlier.begin() + 100, earlier.end())}) {
@@ -101,8 +105,10 @@ std::map<std::string, double> wealths_after(live::LiveSystems& systems,
   std::vector<Details::Bet> bets;
   panel.portfolio().list(bets);
   std::map<std::string, double> wealths;
-  for (const transitions::CriticKind& kind : transitions::critic_kinds())
-    wealths["critic-" + std::string(kind.name)] = 1;
+  for (const transitions::CriticKind& kind : transitions::critic_kinds()) {
+    if (!kind.name.starts_with(transitions::kReferenceCritic))
+      wealths["critic-" + std::string(kind.name)] = 1;
+  }
   for (const Details::Bet& bet : bets) wealths[bet.name] = std::exp(bet.last);
   return wealths;
 }
@@ -131,12 +137,12 @@ TEST(TransitionGuarantees, WhatACriticWinsOnAPairItLosesOnItsSwap) {
   earlier.resize(200);
 
   std::set<std::string> placed;
-  const std::map before = wealths_after(systems, recorder.layout(), earlier, {});
+  const std::map before = wealths_after(recorder.layout(), earlier, {});
   for (const transitions::SharedPair& pair : later) {
     const live::EpisodePair swap{{pair->sides[1], pair->sides[0]}};
-    const std::map won = wealths_after(systems, recorder.layout(), earlier, {pair});
-    const std::map lost = wealths_after(systems, recorder.layout(), earlier,
-                                        {std::make_shared<live::EpisodePair>(swap)});
+    const std::map won = wealths_after(recorder.layout(), earlier, {pair});
+    const std::map lost =
+        wealths_after(recorder.layout(), earlier, {std::make_shared<live::EpisodePair>(swap)});
     for (const auto& [name, wealth] : before) {
       EXPECT_NEAR((won.at(name) + lost.at(name)) / wealth, 2, 1e-9) << name;
       if (won.at(name) != wealth) placed.insert(name);
