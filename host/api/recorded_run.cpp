@@ -237,8 +237,9 @@ class Run {
     if (std::string doubt = encoding.doubt_of(result_.witness); !doubt.empty()) return doubt;
     if (critic_.actions_react) {
       return "The logged actions follow the observations, so `open_loop` does not hold, and a "
-             "replay of them would differ from the log of an equal system. Give a `restore`, or "
-             "record the simulator under the same policy and compare the logs with `same_policy`.";
+             "replay of them would differ from the log of an equal system. Let the simulator be "
+             "restored, with restore= in Python. Or record the simulator under the same policy and "
+             "compare the logs with `same_policy`.";
     }
     if (tree_.may_rest_on_rewards) {
       return "The observations differ, but not once the rewards before them are allowed for. "

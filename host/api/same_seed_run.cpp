@@ -30,6 +30,8 @@ constexpr u64 kDriftsPerJump = 10;
 /// Resets are held against each other under so many seeds, for at most so long.
 constexpr u64 kResetsTried = 2;
 constexpr double kSecondsForResets = 2;
+/// Sides that took fewer within a time limit would be carried well past it.
+constexpr u64 kStepsOfQuickSides = 400;
 
 class SameSeedRun {
  public:
@@ -222,6 +224,7 @@ void suggest_same_seed(const PairJob& job, Comparison& result) {
   if (result.verdict == Verdict::kUndetected &&
       (result.search.covered > 0.5 || result.coverage->step_gap))
     return;
+  if (result.stopped == Stop::kTimeLimit && result.steps < kStepsOfQuickSides) return;
   live::StepSettings settings = job.critic_settings();
   settings.time_limit = kSecondsForResets;
   live::LiveSystems systems(job.first, job.second, settings, {});

@@ -147,9 +147,9 @@ def test_a_witness_may_pass_over_observations(saved, tmp_path):
     assert len(seen) > 39
     assert set(seen[:-2]) == {None}
     text = run(*arguments, "--report", tmp_path / "r.html").stdout
-    assert "see anything" in text
+    assert "anything" not in text
     assert len(text.splitlines()) < 35
-    assert "(anything)" in (tmp_path / "r.html").read_text()
+    assert "anything" not in (tmp_path / "r.html").read_text()
     for given, name in [(result, "finding"), (result["witness"], "witness")]:
         done = run("replay", *systems, "--witness", saved(json.dumps(given)), "--episodes=300")
         assert done.stdout.startswith(f"DIFFERENT: fresh episodes confirm the {name}")

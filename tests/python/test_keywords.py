@@ -62,6 +62,7 @@ VALUES = {
 }
 # Two models take these only with `method="transitions"`, which learns no policy to write.
 FOR_THE_CRITIC = {"steps": 200, "time_limit": 100, "atol": 0.1, "rtol": 0.1, "policy": LISTEN}
+FOR_SIMULATORS = ("fields", "ignore_fields", "restore", "parameters")
 FOR_LOGS = ("columns", "complete", "layout", "encoding", "same_policy", "open_loop")
 
 
@@ -93,7 +94,9 @@ def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch
     }
     settings = {}
     for keyword, kind in keywords_of(function).items():
-        if kind == tracegap.options.Path:
+        if keyword in FOR_SIMULATORS:
+            settings[keyword] = None
+        elif kind == tracegap.options.Path:
             settings[keyword] = tmp_path / f"{keyword}.{'csv' if name == 'experiments' else 'json'}"
         else:
             settings[keyword] = VALUES.get(keyword, defaults.get(keyword) or ["unused"])

@@ -103,7 +103,7 @@ def test_real_numbers_are_replayed_only_on_request():
     env = gym.make("CartPole-v1")
     recorded = record(env, 400, 0)
     with pytest.raises(tracegap.Error, match="open_loop"):
-        tracegap.compare(recorded, env)
+        tracegap.compare(recorded, env, restore=False)
     assert tracegap.compare(recorded, env, open_loop=True).verdict == "undetected"
     env.unwrapped.gravity = 10.5
     assert tracegap.compare(env, recorded, open_loop=True).verdict == "different"

@@ -190,7 +190,7 @@ def test_a_reacting_log_passes_against_its_robot_and_names_a_mass(open_loop):
 
 
 def test_a_noisy_reacting_log():
-    log = logged(Cart(noise=0.02), settle, 60)
+    log = logged(Cart(noise=0.02), lambda seen, draw: settle(seen - draw.normal(0, 1, 2), draw), 60)
     assert tracegap.compare(log, Cart(noise=0.02), restore=put).verdict == "undetected"
     result = tracegap.compare(log, Cart(noise=0.02, drag=0.9), restore=put)
     assert (result.verdict, result.causes[0].names[0]) == ("different", "drag")
@@ -204,6 +204,6 @@ def test_a_false_claim_of_open_loop_gives_no_verdict():
 
 def test_a_reacting_log_needs_all_of_the_state():
     log = logged(Cart(wind=0.02), settle)
-    with pytest.raises(tracegap.Error, match="give a restore"):
+    with pytest.raises(tracegap.Error, match="restore= in Python"):
         tracegap.compare(log, Cart(wind=0.02))
     assert tracegap.compare(log, Cart(wind=0.02), restore=put).verdict != "different"

@@ -115,7 +115,7 @@ class CriticRun {
         result.p_value = std::min(p_value_before, critic.p_value());
       }
       if (reacting_) reacting_->conclude(settings_.alpha);
-      if (critic.found_after()) look_into_win(critic, result);
+      if (critic.found_after() || !critic.doubt().empty()) look_into_win(critic, result);
     } catch (const Abandoned&) {
       if (!context.has_stopped()) throw;
     }
@@ -130,7 +130,7 @@ class CriticRun {
     }
     if (result.coverage) result.coverage->episode_limit = std::min(longest, in_memory);
     const bool is_settled = reacting_ ? reacting_->is_settled() : critic.is_settled();
-    const bool has_read_all = pairs_ >= plan_.most_pairs && (!reacting_ || read_.steps_left() > 0);
+    const bool has_read_all = pairs_ >= plan_.most_pairs && !has_left_steps_;
     reading_.stopped = context.why_stopped(is_settled     ? Stop::kVerdict
                                            : has_read_all ? Stop::kEpisodes
                                                           : Stop::kSteps);
@@ -171,8 +171,8 @@ class CriticRun {
     if (runner_ != nullptr && encoding_.has_actions && !reacting_) {
       reading_.actions_react = transitions::actions_follow_observations(
           critic.telling_pairs(), stores_[0] ? 0 : 1, critic.features().layout());
-      if (reading_.actions_react) return;
     }
+    if (reading_.actions_react || !critic.found_after()) return;
     if (plan_.checks_independence && !(reacting_ && reacting_->test().is_won()))
       reading_.varies_within_both = varies_within_both();
     if (!reading_.varies_within_both) result.causes = refit::causes_of(critic, settings_.alpha);
@@ -327,6 +327,7 @@ class CriticRun {
     if (steps == most_steps_ && plan_.horizon != steps) reading_.cut_at = steps;
     const auto room = static_cast<u32>(std::min<u64>(steps, read_.steps_left()));
     for (live::Episode& episode : pair.sides) episode.cut(room);
+    has_left_steps_ = has_left_steps_ || room < steps;
     reacting.read(pair);
     read_.steps += room;
     for (u64& read : reading_.steps) read += room;
@@ -409,6 +410,7 @@ class CriticRun {
   std::array<std::vector<u32>, 2> orders_;
   u64 pairs_ = 0;
   u32 most_steps_ = 0;
+  bool has_left_steps_ = false;
   std::optional<ReactingLog> reacting_;
   CriticReading reading_;
 };

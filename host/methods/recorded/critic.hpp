@@ -40,9 +40,9 @@ struct CriticReading {
 inline constexpr const char* kReplayIsUnfair =
     "A log is compared with a simulator by replaying the logged actions, which is fair only if "
     "they "
-    "did not react to observations. If they did not, give `open_loop`. Otherwise give a `restore` "
-    "that puts the simulator in the state that an observation shows. Or record it under the same "
-    "policy, and compare the two logs with `same_policy`.";
+    "did not react to observations. If they did not, give `open_loop`. Otherwise let the simulator "
+    "be restored, with restore= in Python. Or record it under the same policy, and compare the two "
+    "logs with `same_policy`.";
 
 /// A side's recording, and how a sampler's grows. The side without a store is the runner's, and
 /// replays the other's actions.

@@ -24,7 +24,7 @@ ReactingLog::ReactingLog(std::unique_ptr<transitions::Reference> reference, Runn
       replayed_(*reference_, own_, alpha) {}
 
 u64 ReactingLog::steps_to_check() const {
-  return std::max(kLeastStepsToCheck, logged_.is_won() ? 2 * logged_.steps() : 0);
+  return std::max(kLeastStepsToCheck, logged_.is_won() ? 3 * logged_.steps() : 0);
 }
 
 void ReactingLog::check(const live::Episode& replay) {
@@ -67,7 +67,8 @@ void ReactingLog::conclude(double alpha) {
 
 std::string ReactingLog::doubt() const {
   constexpr const char* kRemedy =
-      "Give a `restore` that sets all of its state, or record the simulator under the same policy "
+      "Restore all of its state, with restore= in Python. Or record the simulator under the same "
+      "policy "
       "and compare the two logs with `same_policy`.";
   if (replayed_.is_won()) {
     return fmt::format(
@@ -97,6 +98,15 @@ void ReactingLog::add_answer(Comparison& result) {
   result.verdict = Verdict::kDifferent;
   result.found_after = logged_.steps();
   result.causes.insert(result.causes.begin(), causes_.begin(), causes_.end());
+  if (!causes_.empty()) return;
+  std::vector<std::string> names;
+  for (const live::Quantity& quantity : recorder_.layout().quantities)
+    names.push_back(quantity.name);
+  names.insert(names.end(), {"the reward", "whether they are terminated"});
+  result.notes.push_back(fmt::format(
+      "The log's steps depart from the simulator's most plainly in {}. No change to the simulator "
+      "was found that explains it.",
+      names[logged_.telling_field()]));
 }
 
 }  // namespace tracegap::recorded

@@ -22,8 +22,10 @@ constexpr u32 kMostNewSteps = 48;
 /// In all the episodes of a half. Noise takes more to see through.
 constexpr std::size_t kFittedSteps = 64;
 constexpr std::size_t kFittedNoisySteps = 768;
-/// A change that explains less is likely to stand in for something else.
+/// A change that explains less is likely to stand in for something else, unless next to nothing is
+/// left to explain.
 constexpr double kLeastShare = 0.08;
+constexpr double kAllExplained = 0.98;
 /// A smooth model errs where a reference would not, so it must explain nearly all.
 constexpr double kLeastExplainedByAModel = 0.8;
 
@@ -142,12 +144,25 @@ std::vector<Cause> changes_behind(std::span<const SharedPair> pairs, Reference& 
   if (gap <= own_loss / 20 || choosing.loss({}) <= own_loss) return {};
 
   const std::vector<Parameter> parameters = reference.simulator().parameters();
-  const Found found = search(choosing, episodes[0][1], parameters, own_loss);
+  Found found = search(choosing, episodes[0][1], parameters, own_loss);
+  const auto share_explained = [&] {
+    return std::min(1 - (fresh.loss(found.changes) - own_loss) / gap, 1.0);
+  };
+  // A fitted number can stand in for much, but a swap or a delay helps only where it is true.
+  const bool is_partial = share_explained() < least_explained;
+  for (Index i = std::ssize(found.changes); is_partial && i-- > 0;) {
+    const Change& change = found.changes[i];
+    const bool is_flip = change.kind == Change::Kind::kScale && change.number < 0;
+    if (change.kind != Change::Kind::kParameter && (change.unit == 0 || is_flip)) continue;
+    found.changes.erase(found.changes.begin() + i);
+    found.equals.erase(found.equals.begin() + i);
+  }
+  if (found.changes.empty()) return {};
   const Changes changes = fresh.refined(found.changes, 2);
   const Eigen::ArrayXd losses = losses_of(fresh.residuals(found.changes));
-  const double explained = std::min(1 - (losses.mean() - own_loss) / gap, 1.0);
+  const double explained = share_explained();
   // A change that helps on the reference's own side too only mends the restoring.
-  if (explained < least_explained || own.loss(changes) < own_loss) return {};
+  if (explained < kLeastShare || own.loss(changes) < own_loss) return {};
 
   const Wording wording(reference.layout(), parameters);
   std::vector<Cause> causes;
@@ -169,7 +184,10 @@ std::vector<Cause> changes_behind(std::span<const SharedPair> pairs, Reference& 
     if (cause.interval[0] > cause.interval[1]) std::swap(cause.interval[0], cause.interval[1]);
   }
   for (Cause& cause : causes) cause.explained *= explained / total;
-  std::erase_if(causes, [](const Cause& cause) { return cause.explained < kLeastShare; });
+  std::erase_if(causes, [&](const Cause& cause) {
+    const bool is_small = cause.explained < kLeastShare;
+    return cause.confirmed ? is_small && explained < kAllExplained : is_small || is_partial;
+  });
   std::ranges::stable_sort(causes, std::greater(), &Cause::explained);
   return causes;
 }

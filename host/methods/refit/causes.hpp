@@ -14,8 +14,8 @@ inline constexpr double kConfirmingLevel = 0.01;
 /// Of the difference that the test has found. Throws `Abandoned` if the run stops.
 std::vector<Cause> causes_of(transitions::TransitionTest& test, double alpha);
 
-/// Changes to the reference under which it predicts the other side. There are none unless they
-/// explain this share of the gap.
+/// Changes to the reference under which it predicts the other side. Unless they explain this
+/// share of the gap, only orders, signs and delays are given.
 std::vector<Cause> changes_behind(std::span<const SharedPair> pairs,
                                   transitions::Reference& reference, double alpha,
                                   double least_explained = 0.5);

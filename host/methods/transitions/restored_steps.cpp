@@ -52,6 +52,20 @@ std::vector<Episode> RestoredStepTest::partners_of(const Episode& piece) {
   return partners;
 }
 
+// A policy that reacts can learn what restoring has lost, and a replay cannot. But that also ties
+// each miss to those before it, which is sought on the reference's own side alone.
+void RestoredStepTest::add_memory(std::array<std::vector<float>, 2>& moments) {
+  const std::size_t fields = moments[0].size() / kMomentsOfAMiss;
+  earlier_misses_.resize(fields);
+  for (std::size_t field = 0; auto& [last, sum] : earlier_misses_) {
+    for (std::vector<float>& own : moments) {
+      const float miss = own[field * kMomentsOfAMiss];
+      own.insert(own.end(), {miss * last, miss * std::tanh(sum / 4)});
+    }
+    sum += last = moments[0][field++ * kMomentsOfAMiss];
+  }
+}
+
 void RestoredStepTest::bet(const TransitionView& step, const TransitionView& partner, u32 place) {
   const bool has_ended = step.ending() != Ending::kNone || partner.ending() != Ending::kNone;
   if (partner.misses == nullptr || (has_ended && !reference_.reads_endings())) return;
@@ -62,16 +76,18 @@ void RestoredStepTest::bet(const TransitionView& step, const TransitionView& par
     if (payoff > 0) wins_.push_back(place);
   };
   pay(kSteps, compared(reference_.surprise(step), reference_.surprise(partner)), kFeeOfAStep);
+  for (Eigen::Index field = 0; field < excess_.size(); ++field)
+    excess_(field) += reference_.surprise(step, field) - reference_.surprise(partner, field);
   const Eigen::Index ending = reference_.usual_miss().size() - 1;
   const double by_ending =
       compared(reference_.surprise(step, ending), reference_.surprise(partner, ending));
   if ((has_ended || by_ending != 0) && !std::exchange(has_bet_on_ending_, true))
     pay(kEndings, by_ending, kFeeOfAnEnding);
   if (reference_.is_noisy()) {
-    const double gap = moments_.score(
-        {moments_of_misses({&step, 1}, reference_), moments_of_misses({&partner, 1}, reference_)},
-        1);
-    pay(kMoments, std::tanh(gap / 2), 0);
+    std::array moments{moments_of_misses({&step, 1}, reference_),
+                       moments_of_misses({&partner, 1}, reference_)};
+    if (side_ == reference_.side()) add_memory(moments);
+    pay(kMoments, std::tanh(moments_.score(moments, 1) / 2), 0);
   }
   std::array<double, 3> wealths{};
   std::ranges::transform(bets_, wealths.begin(), &PairBets::log_wealth);
@@ -80,6 +96,7 @@ void RestoredStepTest::bet(const TransitionView& step, const TransitionView& par
 
 void RestoredStepTest::read(const Episode& episode, std::size_t most_pieces) {
   has_bet_on_ending_ = false;
+  earlier_misses_.clear();
   const std::size_t enough = std::min(pieces_.size() + most_pieces, kMostPieces);
   for (u32 first = 0; first < episode.steps(); first += kStepsInAPiece) {
     if (is_won() && pieces_.size() >= enough) return;
@@ -97,6 +114,13 @@ void RestoredStepTest::read(const Episode& episode, std::size_t most_pieces) {
 
 bool RestoredStepTest::could_have_found() const {
   return PairBets::best_case(static_cast<double>(steps_) / 2) >= alpha_.log_goal();
+}
+
+std::size_t RestoredStepTest::telling_field() const {
+  std::vector<double> gains(excess_.begin(), excess_.end());
+  if (portfolio_.richest() == kEndings) return gains.size() - 1;
+  if (portfolio_.richest() == kMoments) gains = moments_.earned(gains.size());
+  return std::ranges::max_element(gains) - gains.begin();
 }
 
 u32 RestoredStepTest::early_win() const {

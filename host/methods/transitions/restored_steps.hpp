@@ -28,6 +28,8 @@ class RestoredStepTest {
   [[nodiscard]] u64 steps() const { return steps_; }
   /// The step of an episode by which a quarter of its wins had come.
   [[nodiscard]] u32 early_win() const;
+  /// The place among the misses of the field that it has won most on.
+  [[nodiscard]] std::size_t telling_field() const;
   /// Stretches of the episodes, with their misses. It keeps those that surprised, if any stand out.
   [[nodiscard]] const std::vector<live::Episode>& pieces() const { return pieces_; }
 
@@ -35,6 +37,7 @@ class RestoredStepTest {
   enum Wager : std::size_t { kSteps, kEndings, kMoments };
 
   [[nodiscard]] std::vector<live::Episode> partners_of(const live::Episode& piece);
+  void add_memory(std::array<std::vector<float>, 2>& moments);
   void bet(const live::TransitionView& step, const live::TransitionView& partner, u32 place);
 
   Reference& reference_;
@@ -44,8 +47,11 @@ class RestoredStepTest {
   std::array<PairBets, 3> bets_;
   MomentBet moments_{kMomentsOfAMiss};
   bool has_bet_on_ending_ = false;
+  /// For each field, the episode's last and the sum of all.
+  std::vector<std::array<float, 2>> earlier_misses_;
   u64 steps_ = 0;
   std::vector<double> wins_;
+  Row excess_ = 0 * reference_.usual_miss();
   std::vector<live::Episode> pieces_;
 };
 

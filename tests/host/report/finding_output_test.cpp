@@ -25,6 +25,7 @@ TransitionFinding made_up_finding() {
   finding.matched = {10, 80};
   finding.means = {1.5, 1.25};
   finding.deviations = {0.5, 0.5};
+  finding.size_interval = {0.2, 0.3};
   return finding;
 }
 
@@ -54,8 +55,12 @@ TEST(FindingOutput, ARuleReadsBack) {
 
 TEST(FindingOutput, TheSizeIsTheWiderGap) {
   TransitionFinding finding = made_up_finding();
-  EXPECT_THAT(text_for(result_with(finding)), HasSubstr("0.25 apart"));
+  EXPECT_THAT(text_for(result_with(finding)),
+              testing::AllOf(HasSubstr("0.25 apart"), HasSubstr("0.2 to 0.3")));
+  finding.size_interval = {-0.1, 0.6};
+  EXPECT_THAT(text_for(result_with(finding)), Not(HasSubstr("Size")));
   finding.deviations[1] = 2;
+  finding.spread_interval = {-1.6, -1.4};
   EXPECT_THAT(text_for(result_with(finding)), HasSubstr("standard deviation of 0.5 in the first"));
   finding.rule.event = {-2e30, -2e30};
   EXPECT_THAT(text_for(result_with(finding)), Not(HasSubstr("Size")));
@@ -104,7 +109,7 @@ TEST(FindingOutput, ALongWitnessShowsOnlyItsEnd) {
   result.witness = witness;
   const std::string text = text_for(result);
   EXPECT_THAT(text, HasSubstr("1-9984. the actions"));
-  EXPECT_THAT(text, HasSubstr("9989-9999. do right, see anything"));
+  EXPECT_THAT(text, HasSubstr("9989-9999. do right\n"));
   EXPECT_THAT(text, HasSubstr("10000. do right, see x"));
 }
 
