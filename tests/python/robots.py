@@ -93,8 +93,10 @@ FAULTS = {
     "Walker2d, friction x 0.7": Fault(
         "Walker2d-v5", scaled("geom_friction", 0.7, (..., 0)), ("sliding friction of every",), 0.7
     ),
-    "Walker2d, the legs' actions change places": Fault(
-        "Walker2d-v5", acting(lambda a: np.roll(a, 3)), ("read from action[3], action[4]",)
+    "Walker2d, three actions in another order": Fault(
+        "Walker2d-v5",
+        acting(lambda a: a[[1, 2, 0, 3, 4, 5]]),
+        ("read from action[1], action[2], action[0]",),
     ),
     "HalfCheetah, a joint's damping x 1.1": Fault(
         "HalfCheetah-v5", scaled("dof_damping", 1.1, 4), ("damping of joint bshin",), 1.1
@@ -115,8 +117,8 @@ FAULTS = {
     "Ant, friction x 1.25": Fault(
         "Ant-v5", scaled("geom_friction", 1.25, (..., 0)), ("sliding friction of every",), 1.25
     ),
-    "Humanoid, a knee's stiffness x 2": Fault(
-        "Humanoid-v5", scaled("jnt_stiffness", 2, 7), ("stiffness of joint right_knee",), 2
+    "Humanoid, a joint's stiffness x 2": Fault(
+        "Humanoid-v5", scaled("jnt_stiffness", 2, 1), ("stiffness of joint abdomen_z",), 2
     ),
     "CartPole, gravity 9.81": Fault("CartPole-v1", setting(gravity=9.81), ("gravity",), 1.00102),
     "Acrobot, a link 2% heavier": Fault(

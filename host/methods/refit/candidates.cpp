@@ -1,6 +1,7 @@
 #include "host/methods/refit/candidates.hpp"
 
 #include <Eigen/Cholesky>
+#include <ranges>
 #include <set>
 
 #include "host/methods/transitions/table.hpp"
@@ -12,12 +13,13 @@ using transitions::indices_below;
 using enum Change::Kind;
 
 constexpr int kMostStepsLate = 4;
-constexpr std::size_t kStepsToSolveActions = 20;
+constexpr std::size_t kStepsToSolveActions = 40;
 /// The first steps of episodes under the same actions are much alike, if resets are.
 constexpr u32 kOpeningSteps = 5;
 /// Fields are tried one by one up to so many, and in pairs among so many of the worst.
 constexpr std::size_t kMostSingleFields = 64;
 constexpr std::size_t kMostPairedFields = 8;
+constexpr Index kMostSwappedFields = 512;
 /// The squared correlation of a match. It must leave a quarter of what a field's own place does.
 constexpr double kLeastMatch = 0.8;
 /// Factors that are this close, in logs, are taken for one.
@@ -27,6 +29,20 @@ Change swap_of(std::size_t places, u32 one, u32 other, bool is_of_actions) {
   Change swap{kOrder, is_of_actions, indices_below(places)};
   std::swap(swap.places[one], swap.places[other]);
   return swap;
+}
+
+/// Each place's source, the best matches first, however poor the rest are.
+std::vector<u32> best_matching(Rows matches) {
+  std::vector<u32> sources(matches.rows());
+  for (std::size_t done = 0; done < sources.size(); ++done) {
+    Index place = 0;
+    Index source = 0;
+    matches.maxCoeff(&place, &source);
+    sources[place] = static_cast<u32>(source);
+    matches.row(place) = -1;
+    matches.col(source) = -1;
+  }
+  return sources;
 }
 
 /// An order, and factors on groups of places, that turn the one's columns into the other's.
@@ -55,6 +71,8 @@ Changes wiring_between(Rows from, Rows to, bool is_of_actions) {
     for (std::size_t hops = 0; hops < best.size() && at != i; ++hops) at = best[at];
     if (at == i) order.places[i] = best[i];
   }
+  // Actions are independent, so even a poor match of theirs is no chance.
+  if (is_of_actions) order.places = best_matching(matches);
   Changes scales;
   for (u32 i = 0; const u32 source : order.places) {
     const double factor =
@@ -128,7 +146,30 @@ Changes listed_order(const Fit& fit, const Changes& made) {
   return order.places == indices_below(count) ? Changes() : Changes{order};
 }
 
-Changes observation_wiring(Reference& reference, std::span<const Episode> episodes) {
+/// The swaps that bring the one's columns nearest to the other's. Among hundreds of fields, some
+/// correlate better with a swapped one than its true source does.
+Changes likely_swaps(const Rows& from, const Rows& to) {
+  const auto distance = [&](u32 i, u32 source) {
+    return (to.col(i) - from.col(source)).abs().sum();
+  };
+  std::vector<std::tuple<double, u32, u32>> rated;
+  const auto width = static_cast<u32>(std::min<Index>(from.cols(), kMostSwappedFields));
+  for (u32 i = 0; i < width; ++i) {
+    for (u32 j = 0; j < i; ++j) {
+      const double left =
+          std::max(distance(i, j) / distance(i, i), distance(j, i) / distance(j, j));
+      if (left < 1) rated.emplace_back(left, i, j);
+    }
+  }
+  std::ranges::sort(rated);
+  Changes swaps;
+  for (const auto& [left, i, j] : rated | std::views::take(kMostPairedFields))
+    swaps.push_back(swap_of(from.cols(), i, j, false));
+  return swaps;
+}
+
+/// What the reference shows in the episodes' first steps, under their actions, and what they show.
+std::array<Rows, 2> openings(Reference& reference, std::span<const Episode> episodes) {
   const RowLayout& layout = reference.layout();
   std::vector<Rows> actions;
   for (const Episode& episode : episodes) {
@@ -144,7 +185,7 @@ Changes observation_wiring(Reference& reference, std::span<const Episode> episod
   const auto shown = [&](std::span<const live::TransitionView> steps) -> Rows {
     return transitions::StepRows(steps, layout).outcomes.leftCols(std::ssize(layout.quantities));
   };
-  return wiring_between(shown(transitions::steps_in(replayed)), shown(recorded), false);
+  return {shown(transitions::steps_in(replayed)), shown(recorded)};
 }
 
 void add_parameters(std::span<const Parameter> parameters, Candidates& all) {
@@ -198,7 +239,9 @@ void add_outcome_wiring(const Fit& fit, const Changes& made, std::span<const Epi
   const auto width = static_cast<u32>(reference.layout().quantities.size());
   const Row gaps = (fit.residuals(made).abs().colwise().mean() * reference.usual_miss()) /
                    (reference.usual_step() + reference.usual_miss());
-  add_whole_and_parts(observation_wiring(reference, episodes), all);
+  const auto [replayed, recorded] = openings(reference, episodes);
+  add_whole_and_parts(wiring_between(replayed, recorded, false), all);
+  for (const Change& swap : likely_swaps(replayed, recorded)) all.sudden.push_back({swap});
   std::vector<u32> worst = indices_below(width);
   std::ranges::stable_sort(worst, std::greater(), [&](u32 i) { return gaps(i); });
   worst.resize(std::min(worst.size(), kMostPairedFields));

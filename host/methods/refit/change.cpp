@@ -46,8 +46,9 @@ std::string fields_text(std::span<const u32> places, std::span<const std::string
   if (places.size() >= kLongRun && places.back() - places.front() + 1 == places.size())
     return names.front() + " to " + names.back();
   if (names.size() == 1) return names[0];
-  return names.size() > 3 * kLongRun
-             ? list_names(names)
+  return names.size() > 2 * kLongRun
+             ? fmt::format("{} of the fields from {} to {}", names.size(), names.front(),
+                           names.back())
              : fmt::format("{} and {}", fmt::join(names.first(names.size() - 1), ", "),
                            names.back());
 }

@@ -11,7 +11,9 @@ namespace {
 constexpr int kMostRounds = 5;
 constexpr std::size_t kScreenedSteps = 6;
 constexpr std::size_t kScreenedNoisySteps = 96;
-constexpr std::size_t kGradualFinalists = 8;
+/// So many are fitted in full. If none of those explains nearly all, more are.
+constexpr std::size_t kFirstFinalists = 12;
+constexpr std::size_t kGradualFinalists = 32;
 constexpr std::size_t kSuddenFinalists = 4;
 constexpr int kIterations = 5;
 /// As shares of the gap between the losses on the two sides: what a change must gain, what two may
@@ -83,8 +85,28 @@ std::vector<Rated> screened(const Fit& screen, const Changes& made, const Candid
     }
   }
   keep_best(sudden, kSuddenFinalists, loss);
-  gradual.insert(gradual.end(), sudden.begin(), sudden.end());
-  return gradual;
+  sudden.insert(sudden.end(), gradual.begin(), gradual.end());
+  return sudden;
+}
+
+/// Two orders in a row are one.
+Changes composed(Changes changes, bool are_actions_listed) {
+  for (auto later = changes.begin(); later != changes.end(); ++later) {
+    const auto is_wired_alike = [&](const Change& change) {
+      return change.is_of_actions == later->is_of_actions && !change.places.empty() &&
+             change.kind != Change::Kind::kParameter;
+    };
+    const auto earlier = std::find_if(std::reverse_iterator(later), changes.rend(), is_wired_alike);
+    if (later->kind != Change::Kind::kOrder || earlier == changes.rend() ||
+        earlier->kind != Change::Kind::kOrder)
+      continue;
+    if (later->is_of_actions && are_actions_listed) earlier->places.swap(later->places);
+    for (u32& place : later->places) place = earlier->places[place];
+    earlier->places = later->places;
+    changes.erase(later);
+    break;
+  }
+  return changes;
 }
 
 /// Without those that the others make needless.
@@ -114,7 +136,10 @@ Found search(const Fit& fit, std::span<const Episode> episodes,
         fit.worst(made, fit.reference().is_exact() ? kScreenedSteps : kScreenedNoisySteps);
     std::vector<Rated> finalists =
         screened(screen, made, candidates_for(fit, made, episodes, parameters));
-    for (auto& [changes, its_loss, place] : finalists) {
+    double least = loss;
+    for (std::size_t tried = 0; auto& [changes, its_loss, place] : finalists) {
+      its_loss = loss;
+      if (++tried > kFirstFinalists && least - own_loss < kEnoughLeft * gap) continue;
       changes = screen.refined(changes, kIterations);
       if (changes.back().kind == Change::Kind::kParameter && changes.back().unit > 0 &&
           screen.slopes(changes, screen.residuals(changes), changes.size() - 1).isZero(1e-3)) {
@@ -122,6 +147,7 @@ Found search(const Fit& fit, std::span<const Episode> episodes,
         changes.back().number = (range.low + range.high) / 2;
       }
       its_loss = fit.loss(changes);
+      least = std::min(least, its_loss);
     }
     keep_best(finalists, kSuddenFinalists, loss);
     for (auto& [changes, its_loss, place] : finalists) {
@@ -139,7 +165,8 @@ Found search(const Fit& fit, std::span<const Episode> episodes,
                       [](const Rated& each) { return std::pair(each.changes.size(), each.place); });
     Changes& tie = ties.emplace_back();
     for (const Rated& each : finalists) tie.push_back(each.changes[made.size()]);
-    made = pruned(fit, finalists[0].changes, kLeastGain * gap / 2);
+    made = composed(pruned(fit, finalists[0].changes, kLeastGain * gap / 2),
+                    fit.reference().layout().action_ranges.empty());
     loss = fit.loss(made);
   }
   Found found{fit.refined(made, kIterations), {}};

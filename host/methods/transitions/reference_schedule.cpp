@@ -40,7 +40,10 @@ void ReferenceSchedule::mark_misses(std::span<EpisodePair> pairs, bool is_keen) 
   const auto is_won = [&](const EpisodePair& pair) {
     return reference_.surprise(pair.sides[1 - own]) > 2 * reference_.surprise(pair.sides[own]);
   };
-  if (limit_ < kNoLimit && !std::ranges::all_of(pairs, is_won)) limit_ *= 2;
+  lead_ += 2 * std::ranges::count_if(pairs, is_won) - std::ssize(pairs);
+  if (lead_ >= 0) return;
+  limit_ = std::min(2 * limit_, kNoLimit);
+  lead_ = 0;
 }
 
 }  // namespace tracegap::transitions
