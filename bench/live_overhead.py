@@ -4,6 +4,7 @@ Each case runs in a process of its own, so that compilation and peak memory are 
 multiplies the steps.
 """
 
+import copy
 import importlib.util
 import resource
 import subprocess
@@ -17,7 +18,6 @@ import numpy as np
 
 import tracegap
 
-RESET = -1
 # A bare JAX loop is at its quickest from about this many episodes at once.
 BARE_LANES = 1024
 
@@ -27,17 +27,18 @@ Env = gym.Env[Any, Any]
 class Recorder(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        self.calls: list[int] = []
+        #: A reset is None.
+        self.calls: list[Any] = []
         self.seed: int | None = None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         if seed is not None:
             self.seed, self.calls = seed, []
-        self.calls.append(RESET)
+        self.calls.append(None)
         return self.env.reset(seed=seed)
 
-    def step(self, action: int) -> Any:
-        self.calls.append(action)
+    def step(self, action: Any) -> Any:
+        self.calls.append(copy.copy(action))
         return self.env.step(action)
 
 
@@ -55,19 +56,19 @@ def bare_loop(recorder: Recorder) -> None:
     env = recorder.env
     env.reset(seed=recorder.seed)
     for call in recorder.calls[1:]:
-        if call == RESET:
+        if call is None:
             env.reset()
         else:
             env.step(call)
 
 
 def time_gymnasium(name: str, steps: float) -> tuple[int, float, float, float]:
-    """The bare loop makes the very calls that `compare` does."""
+    """The bare loop makes the calls that `compare` does without a reference."""
     envs = [gym.make(name) for _ in range(2)]
     seconds, result = timed(lambda: tracegap.compare(*envs, steps=steps))
     peak = peak_megabytes()
     recorders = [Recorder(env) for env in envs]
-    tracegap.compare(*recorders, steps=steps)
+    tracegap.compare(*recorders, steps=steps, restore=False)
     return result.steps, seconds, timed(lambda: list(map(bare_loop, recorders)))[0], peak
 
 
@@ -99,6 +100,7 @@ def time_gymnax(name: str, steps: float) -> tuple[int, float, float, float]:
 CASES = {
     "cartpole": ("Gymnasium", "CartPole-v1", 1e6, time_gymnasium),
     "lake": ("Gymnasium", "FrozenLake-v1", 5e5, time_gymnasium),
+    "humanoid": ("Gymnasium", "Humanoid-v5", 2e5, time_gymnasium),
     "gymnax": ("gymnax", "CartPole-v1", 1e7, time_gymnax),
 }
 

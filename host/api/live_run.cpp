@@ -79,7 +79,8 @@ class LiveRun {
     if (critic_) add_critics_answer(*critic_);
     if (result_.verdict == Verdict::kDifferent)
       result_.episodes += check_independence(result_.episodes);
-    name_causes();
+    name_causes(true);
+    if (has_cause() && result_.finding && !result_.finding->confirmed) result_.finding.reset();
 
     result_.interrupted = systems_.interrupted();
     const bool has_answer =
@@ -164,10 +165,15 @@ class LiveRun {
     return (check->runs + kRunsInAnEpisode - 1) / kRunsInAnEpisode;
   }
 
-  /// Once, as soon as the critic has what they need, since a time limit may end the run.
-  void name_causes() {
+  [[nodiscard]] bool has_cause() const {
+    return std::ranges::any_of(result_.causes, &Cause::confirmed);
+  }
+
+  /// As soon as the critic has what they need, since a time limit may end the run. If none is
+  /// found before it is settled, they are sought once more.
+  void name_causes(bool is_last_try) {
     if (!critic_ || !critic_->found_after() || !doubt_.empty() || systems_.stopped() ||
-        std::exchange(has_sought_causes_, true))
+        has_cause() || std::exchange(has_sought_causes_[is_last_try ? 1 : 0], true))
       return;
     systems_.guard([&] { result_.causes = refit::causes_of(*critic_, options_.alpha); });
   }
@@ -221,12 +227,12 @@ class LiveRun {
     if (!job_.has_budget()) systems_.context().most_steps = kDefaultSteps;
     const u64 most_pairs = 2 * job_.most_episodes();
     u64 pairs = 2 * result_.episodes;
-    while (doubt_.empty() && !(options_.early_stop && critic.is_settled())) {
+    while (doubt_.empty() && !(options_.early_stop && (critic.is_settled() || has_cause()))) {
       const u64 played = critic.play_round(most_pairs - std::min(pairs, most_pairs));
       if (played == 0) break;
       pairs += played;
       if (is_due_for_checking()) pairs += 2 * check_independence((pairs + 1) / 2);
-      if (critic.is_settled()) name_causes();
+      if (is_checked_) name_causes(critic.is_settled());
     }
     result_.episodes = (pairs + 1) / 2;
   }
@@ -301,7 +307,7 @@ class LiveRun {
   std::optional<u64> grace_ends_;
   Progress trees_progress_{0, 1, false};
   bool is_checked_ = false;
-  bool has_sought_causes_ = false;
+  std::array<bool, 2> has_sought_causes_{};
   std::string doubt_;
   Comparison result_;
 };

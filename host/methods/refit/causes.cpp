@@ -145,6 +145,7 @@ std::vector<Cause> changes_behind(std::span<const SharedPair> pairs, Reference& 
 
   const std::vector<Parameter> parameters = reference.simulator().parameters();
   Found found = search(choosing, episodes[0][1], parameters, own_loss);
+  keep_best_equals(found, fresh, gap);
   const auto share_explained = [&] {
     return std::min(1 - (fresh.loss(found.changes) - own_loss) / gap, 1.0);
   };

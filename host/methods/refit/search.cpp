@@ -44,17 +44,18 @@ void keep_best(std::vector<Rated>& rated, std::size_t count, double loss_before)
   rated.erase(rated.begin() + static_cast<Index>(std::min(rated.size(), count)), rated.end());
 }
 
-std::vector<Rated> screened(const Fit& screen, const Changes& made, const Candidates& candidates) {
+/// Those that are worth fitting. Parameters with no slope go to `flat`.
+std::vector<Rated> screened(const Fit& screen, const Changes& made, const Candidates& candidates,
+                            std::vector<Changes>& flat) {
   const Rows here = screen.residuals(made);
   const double loss = losses_of(here).mean();
   const Eigen::MatrixXd known = screen.slopes(made, here);
   std::vector<Rated> gradual;
-  std::vector<Changes> flat;
   for (std::size_t i = 0; i < candidates.gradual.size(); ++i) {
     const Changes& candidate = candidates.gradual[i];
     const Eigen::MatrixXd own = screen.slopes(joined(made, {candidate[0]}), here, made.size());
     if (own.isZero(1e-3)) {
-      if (candidate[0].kind == Change::Kind::kParameter) flat.push_back(joined(made, candidate));
+      if (candidate[0].kind == Change::Kind::kParameter) flat.push_back(candidate);
       continue;
     }
     Eigen::MatrixXd slopes(own.rows(), known.cols() + 1);
@@ -66,27 +67,55 @@ std::vector<Rated> screened(const Fit& screen, const Changes& made, const Candid
   keep_best(gradual, kGradualFinalists, loss);
 
   std::vector<Rated> sudden;
-  const auto rate = [&](const Changes& changes) {
+  for (const Changes& candidate : candidates.sudden) {
+    const Changes changes = joined(made, candidate);
     // An action's cost can hide what a change gains in the reward.
     const bool has_cost = changes.back().kind == Change::Kind::kActionCost;
     sudden.push_back({changes, screen.loss(screen.refined(changes, has_cost ? 1 : 0)),
                       candidates.gradual.size() + sudden.size()});
-  };
-  for (const Changes& candidate : candidates.sudden) rate(joined(made, candidate));
-  const auto is_poor = [&](const Rated& each) { return each.loss > kPoorShare * loss; };
-  if (!here.rightCols(1).isZero() ||
-      (std::ranges::all_of(gradual, is_poor) && std::ranges::all_of(sudden, is_poor))) {
-    for (const Changes& changes : flat) {
-      for (const double leap : kLeaps) {
-        Changes leapt = changes;
-        leapt.back().number *= leap;
-        if (leapt.back().number != 0) rate(leapt);
-      }
-    }
   }
   keep_best(sudden, kSuddenFinalists, loss);
   sudden.insert(sudden.end(), gradual.begin(), gradual.end());
   return sudden;
+}
+
+Candidates leaps_of(std::span<const Changes> flat) {
+  Candidates all;
+  for (const Changes& candidate : flat) {
+    for (const double leap : kLeaps) {
+      if (candidate[0].number != 0) all.sudden.emplace_back(candidate)[0].number *= leap;
+    }
+  }
+  return all;
+}
+
+/// The best candidates, fitted beside the changes so far. Below `enough`, a loss needs no rival.
+std::vector<Rated> finalists_among(const Candidates& candidates, const Fit& fit,
+                                   const Changes& made, double enough) {
+  const double loss = fit.loss(made);
+  const Fit screen =
+      fit.worst(made, fit.reference().is_exact() ? kScreenedSteps : kScreenedNoisySteps);
+  std::vector<Rated> finalists;
+  double least = loss;
+  const auto add = [&](const std::vector<Rated>& promising) {
+    for (std::size_t i = 0; i < promising.size() && (i < kFirstFinalists || least > enough); ++i) {
+      Changes changes = screen.refined(promising[i].changes, kIterations);
+      if (changes.back().kind == Change::Kind::kParameter && changes.back().unit > 0 &&
+          screen.slopes(changes, screen.residuals(changes), changes.size() - 1).isZero(1e-3)) {
+        const Interval range = fit.best_range(changes, changes.size() - 1);
+        changes.back().number = (range.low + range.high) / 2;
+      }
+      finalists.push_back({changes, fit.loss(changes), promising[i].place});
+      least = std::min(least, finalists.back().loss);
+    }
+  };
+  std::vector<Changes> flat;
+  add(screened(screen, made, candidates, flat));
+  const bool misses_endings = !screen.residuals(made).rightCols(1).isZero();
+  if (least > enough && (least > kPoorShare * loss || misses_endings))
+    add(screened(screen, made, leaps_of(flat), flat));
+  keep_best(finalists, kSuddenFinalists, loss);
+  return finalists;
 }
 
 /// Two orders in a row are one.
@@ -125,6 +154,24 @@ Changes without(Changes changes, std::size_t which) {
   return changes;
 }
 
+void keep_best_equals(Found& found, const Fit& more, double gap) {
+  for (std::size_t i = 0; i < found.changes.size(); ++i) {
+    Changes all = joined({found.changes[i]}, found.equals[i]);
+    const auto loss_with = [&, changes = found.changes](const Change& change) mutable {
+      changes[i] = change;
+      return more.loss(
+          more.refined(joined(changes, {{Change::Kind::kActionCost, false, {}, 0, 1}}), 1));
+    };
+    if (all.size() == 1) continue;
+    std::vector<double> losses(all.size());
+    std::ranges::transform(all, losses.begin(), loss_with);
+    const double limit = std::ranges::min(losses) + kTie * gap;
+    std::erase_if(all, [&](const Change& each) { return losses[&each - all.data()] > limit; });
+    found.changes[i] = all[0];
+    found.equals[i] = without(all, 0);
+  }
+}
+
 Found search(const Fit& fit, std::span<const Episode> episodes,
              std::span<const Parameter> parameters, double own_loss) {
   Changes made;
@@ -132,24 +179,8 @@ Found search(const Fit& fit, std::span<const Episode> episodes,
   const double gap = loss - own_loss;
   std::vector<Changes> ties;
   for (int round = 0; round < kMostRounds && loss - own_loss > kEnoughLeft * gap; ++round) {
-    const Fit screen =
-        fit.worst(made, fit.reference().is_exact() ? kScreenedSteps : kScreenedNoisySteps);
-    std::vector<Rated> finalists =
-        screened(screen, made, candidates_for(fit, made, episodes, parameters));
-    double least = loss;
-    for (std::size_t tried = 0; auto& [changes, its_loss, place] : finalists) {
-      its_loss = loss;
-      if (++tried > kFirstFinalists && least - own_loss < kEnoughLeft * gap) continue;
-      changes = screen.refined(changes, kIterations);
-      if (changes.back().kind == Change::Kind::kParameter && changes.back().unit > 0 &&
-          screen.slopes(changes, screen.residuals(changes), changes.size() - 1).isZero(1e-3)) {
-        const Interval range = fit.best_range(changes, changes.size() - 1);
-        changes.back().number = (range.low + range.high) / 2;
-      }
-      its_loss = fit.loss(changes);
-      least = std::min(least, its_loss);
-    }
-    keep_best(finalists, kSuddenFinalists, loss);
+    std::vector<Rated> finalists = finalists_among(candidates_for(fit, made, episodes, parameters),
+                                                   fit, made, own_loss + kEnoughLeft * gap);
     for (auto& [changes, its_loss, place] : finalists) {
       changes = fit.refined(changes, kIterations / 2);
       its_loss = fit.loss(changes);

@@ -15,6 +15,9 @@ struct Found {
 Found search(const Fit& fit, std::span<const Episode> episodes,
              std::span<const Parameter> parameters, double own_loss);
 
+/// Drops those of a change and its equals that predict more steps plainly worse than another does.
+void keep_best_equals(Found& found, const Fit& more, double gap);
+
 /// Without one of them.
 Changes without(Changes changes, std::size_t which);
 

@@ -35,6 +35,7 @@ constexpr double kLeastFocus = 0.05;
 constexpr double kMostFocus = 0.7;
 constexpr double kIdleGain = 2.5;
 constexpr double kStrongGain = 6;
+constexpr double kGainOfAWin = 0.6;
 /// With a reference, so many more pairs come after the verdict, for the causes. They may be this
 /// long, so that a robot has time to touch the ground.
 constexpr u64 kPairsForCauses = 18;
@@ -163,8 +164,12 @@ void TransitionTest::focus_on_winnings() {
   for (const SharedPair& pair : std::span(pairs).last(std::min(pairs.size(), kFocusedTesters))) {
     if (pair->tester) testers.push_back(*pair->tester);
   }
+  // A reference that is exact seldom wins a pair by chance.
+  const bool is_sure = rests_on_reference() && reference_->is_exact();
   const double strength =
-      std::clamp((panel_->recent_gain() - kIdleGain) / (kStrongGain - kIdleGain), 0.0, 1.0);
+      std::clamp(is_sure ? panel_->recent_gain() - kGainOfAWin
+                         : (panel_->recent_gain() - kIdleGain) / (kStrongGain - kIdleGain),
+                 0.0, 1.0);
   rounds_->search().focus(std::move(testers), std::lerp(kLeastFocus, kMostFocus, strength));
 }
 

@@ -105,7 +105,9 @@ class Place(NamedTuple):
 
 def physics_in(parts: list[Any]) -> tuple[Any, Any] | None:
     """MuJoCo's model and data, if there is just one of each."""
-    models, data = ([each for each in parts if is_a(each, kind)] for kind in ("MjModel", "MjData"))
+    # dm_control wraps each in a class of the same name.
+    own = [each for each in parts if comes_from(each, "mujoco")]
+    models, data = ([each for each in own if is_a(each, kind)] for kind in ("MjModel", "MjData"))
     return (models[0], data[0]) if len(models) == len(data) == 1 else None
 
 
