@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -27,19 +28,15 @@ Env = gym.Env[Any, Any]
 class Recorder(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: Env) -> None:
         super().__init__(env)
-        #: A reset is None.
-        self.calls: list[Any] = []
-        self.seed: int | None = None
+        self.calls: list[Callable[[], Any]] = []
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        if seed is not None:
-            self.seed, self.calls = seed, []
-        self.calls.append(None)
-        return self.env.reset(seed=seed)
+        self.calls.append(partial(self.env.reset, seed=seed))
+        return self.calls[-1]()
 
     def step(self, action: Any) -> Any:
-        self.calls.append(copy.copy(action))
-        return self.env.step(action)
+        self.calls.append(partial(self.env.step, copy.copy(action)))
+        return self.calls[-1]()
 
 
 def timed(run: Callable[[], Any]) -> tuple[float, Any]:
@@ -53,13 +50,8 @@ def peak_megabytes() -> float:
 
 
 def bare_loop(recorder: Recorder) -> None:
-    env = recorder.env
-    env.reset(seed=recorder.seed)
-    for call in recorder.calls[1:]:
-        if call is None:
-            env.reset()
-        else:
-            env.step(call)
+    for call in recorder.calls:
+        call()
 
 
 def time_gymnasium(name: str, steps: float) -> tuple[int, float, float, float]:
