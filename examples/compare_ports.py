@@ -3,6 +3,7 @@
 Given words, it runs only the rows whose names hold one.
 """
 
+import importlib
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,15 +12,24 @@ from typing import Any, NamedTuple
 import envpool
 import gymnasium as gym
 import gymnax
+import jax
+import jaxmarl
+import navix
+import numpy as np
+import pgx
 from minatar.gym import BaseEnv as MinAtar
+from minigrid.wrappers import ImgObsWrapper
+from mujoco import mjx
 
 import tracegap
 from tracegap import results
 
 ALPHA = 0.001
 STEPS = 300_000
-# A game's step is slower to take and to read.
+# These steps are slower to take and to read.
 STEPS_IN_A_GAME = 100_000
+STEPS_OF_A_ROBOT = 20_000
+ROBOTS = ["Hopper-v5", "Walker2d-v5", "HalfCheetah-v5", "Swimmer-v5", "Ant-v5", "Humanoid-v5"]
 TOY_TEXT = {
     "FrozenLake-v1": "FrozenLake-v1",
     "FrozenLake8x8-v1": "FrozenLake8x8-v1",
@@ -49,6 +59,7 @@ class Row(NamedTuple):
     port_name: str
     original: Callable[[], Any]
     port: Callable[[], Any]
+    steps: int = STEPS
 
 
 def pool_row(name: str, own: str) -> Row:
@@ -62,7 +73,51 @@ def aligned_game(game: str, own: str) -> Any:
     return gym.wrappers.TimeLimit(env, gymnax.make(own)[1].max_steps_in_episode)
 
 
+def under_mjx(name: str) -> Any:
+    """Gymnasium's own model and rules, with MJX to move its joints."""
+    env: Any = gym.make(name)
+    data, model = env.unwrapped.data, mjx.put_model(env.unwrapped.model)
+    at_rest = mjx.make_data(env.unwrapped.model)
+
+    @partial(jax.jit, static_argnums=3)
+    def moved(qpos: Any, qvel: Any, ctrl: Any, frames: int) -> Any:
+        start = at_rest.replace(qpos=qpos, qvel=qvel, ctrl=ctrl)
+        end = jax.lax.fori_loop(0, frames, lambda _, each: mjx.step(model, each), start)
+        return end.qpos, end.qvel
+
+    def simulate(ctrl: Any, frames: int) -> None:
+        data.qpos[:], data.qvel[:] = moved(data.qpos, data.qvel, np.float32(ctrl), frames)
+
+    env.unwrapped.do_simulation = simulate
+    return env
+
+
+def minigrid(name: str) -> Any:
+    """With rows before columns, as navix has them."""
+    env = ImgObsWrapper(gym.make(f"MiniGrid-{name}-v0"))
+    return gym.wrappers.TransformObservation(
+        env, lambda seen: seen.swapaxes(0, 1), env.observation_space
+    )
+
+
 def rows() -> Iterator[Row]:
+    for name in ROBOTS:
+        yield pool_row(name, name)._replace(steps=STEPS_OF_A_ROBOT)
+    for name in ROBOTS[:4]:
+        yield Row(name, "MJX", partial(gym.make, name), partial(under_mjx, name), STEPS_OF_A_ROBOT)
+    for name in ("Empty-5x5", "DoorKey-5x5"):
+        seen = navix.observations.symbolic_first_person
+        grid = partial(navix.make, f"Navix-{name}-v0", observation_fn=seen)
+        yield Row(f"MiniGrid {name}", "navix", partial(minigrid, name), grid, STEPS_IN_A_GAME)
+    for name, own in (("simple_v3", "simple_v3"), ("simple_spread_v4", "simple_spread_v3")):
+        particles = importlib.import_module(f"mpe2.{name}").parallel_env
+        yield Row(
+            f"MPE2 {name}",
+            "JaxMARL",
+            particles,
+            partial(jaxmarl.make, f"MPE_{own}"),
+            STEPS_IN_A_GAME,
+        )
     for name in CLASSIC_CONTROL:
         yield pool_row(name, name)
         yield Row(name, f"gymnax {name}", partial(gym.make, name), partial(gymnax.make, name))
@@ -70,11 +125,11 @@ def rows() -> Iterator[Row]:
         own = f"{title}-MinAtar"
         original = partial(MinAtar, game, use_minimal_action_set=True)
         port = partial(gymnax.make, own)
-        yield Row(f"MinAtar {title}", "itself", original, original)
-        yield Row(f"MinAtar {title}", f"gymnax {own}", original, port)
-        yield Row(
-            f"MinAtar {title}, aligned", f"gymnax {own}", partial(aligned_game, game, own), port
-        )
+        name, aligned = f"MinAtar {title}", partial(aligned_game, game, own)
+        yield Row(name, "itself", original, original, STEPS_IN_A_GAME)
+        yield Row(name, "gymnax", original, port, STEPS_IN_A_GAME)
+        yield Row(f"{name}, aligned", "gymnax", aligned, port, STEPS_IN_A_GAME)
+        yield Row(name, "pgx", original, partial(pgx.make, f"minatar-{game}"), STEPS_IN_A_GAME)
     for name, own in TOY_TEXT.items():
         yield pool_row(name, own)
     for name, size in (("FrozenLake-v1", "4x4"), ("FrozenLake8x8-v1", "8x8")):
@@ -83,6 +138,8 @@ def rows() -> Iterator[Row]:
 
 
 def what_differs(result: results.Comparison) -> str:
+    if result.causes:
+        return result.causes[0].text
     witness, finding = result.witness, result.finding
     is_whole = witness is not None and all(seen is not None for _, seen in witness.trace)
     if witness is not None and is_whole:
@@ -93,11 +150,10 @@ def what_differs(result: results.Comparison) -> str:
 def main(words: list[str]) -> None:
     print("| Original | Port | Verdict | Steps | What differs | Replayed |")
     print("|---|---|---|---:|---|---|")
-    for original_name, port_name, original, port in rows():
+    for original_name, port_name, original, port, budget in rows():
         names = f"{original_name} | {port_name}"
         if words and not any(word in names for word in words):
             continue
-        budget = STEPS_IN_A_GAME if "MinAtar" in names else STEPS
         result = tracegap.compare(original, port, steps=budget, alpha=ALPHA, early_stop=True)
         replayed = ""
         if result.witness or result.finding:

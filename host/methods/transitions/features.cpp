@@ -135,10 +135,10 @@ void Features::fill_row(const TransitionView& transition, const double* residual
       row[field.change] =
           as_cell(whole && whole_before ? *whole - *whole_before : value - before + error);
     if (field.residual != Columns::kAbsent) {
-      const double residual = !is_by_reference_              ? *residuals++
-                              : transition.misses != nullptr ? transition.misses[index]
-                                                             : 0;
-      row[field.residual] = as_cell(residual + error);
+      // A reference has already excused what the tolerance explains.
+      row[field.residual] = as_cell(!is_by_reference_              ? *residuals++ + error
+                                    : transition.misses != nullptr ? transition.misses[index]
+                                                                   : 0);
       row[field.residual_size] = std::abs(row[field.residual]);
     }
     if (!is_observed) continue;
