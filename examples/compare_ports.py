@@ -86,7 +86,7 @@ def under_mjx(name: str) -> Any:
         return end.qpos, end.qvel
 
     def simulate(ctrl: Any, frames: int) -> None:
-        data.qpos[:], data.qvel[:] = moved(data.qpos, data.qvel, np.float32(ctrl), frames)
+        data.qpos[:], data.qvel[:] = moved(data.qpos, data.qvel, np.array(ctrl, float), frames)
 
     env.unwrapped.do_simulation = simulate
     return env

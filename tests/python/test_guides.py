@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.parametrize("guide", ["logs", "samplers", "refine", "closeness", "moments"])
+@pytest.mark.parametrize("guide", ["logs", "samplers", "refine", "closeness", "moments", "porting"])
 def test_a_guides_code_runs(guide, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
