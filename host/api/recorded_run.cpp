@@ -192,7 +192,8 @@ class Run {
     } else if (!has_tree()) {
       result_.stopped = grows() ? Stop::kEpisodes : Stop::kEndOfLog;
     }
-    assume(plan.may_react ? "an observation shows all of the simulator's state"
+    assume(plan.may_react
+               ? "an observation shows all of the simulator's state. Time limits are not compared"
            : runner_ ? "neither the logged actions nor where the log stops depends on what was seen"
            : recordings.encoding.has_actions
                ? "one policy chose the actions and the stops on both sides"

@@ -39,6 +39,11 @@ Fact tally_fact(std::string label, const Backing& backing, const Subjects& subje
 std::string standing_of(const Cause& cause, double alpha) {
   const bool is_refitted = cause.kind == "wiring" || cause.kind == "parameter";
   const char* units = is_refitted || cause.kind == "edge" ? "episodes" : "cases";
+  if (!cause.confirmed && is_refitted) {
+    return fmt::format(
+        "Not confirmed: it explains {:.0f}% of the gap, but may stand in for another change",
+        100 * cause.explained);
+  }
   if (!cause.confirmed)
     return fmt::format(
         "Not confirmed: it is the best guess from all the {}, and needs more of them", units);

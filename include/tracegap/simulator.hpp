@@ -148,6 +148,9 @@ class Simulator {
                        std::span<Sighting> /*sightings*/) {
     throw Error(describe().name + " is given as a reference, so it must override restore.");
   }
+  /// While this is on, restoring one episode leaves what its observation does not show, such as a
+  /// count of steps, as the last step left it. Returns whether it can do so.
+  virtual bool keep_hidden_state(bool /*is_on*/) { return false; }
   /// Of a reference: what may be refitted. Of two that fit alike, the earlier is named first.
   virtual std::vector<Parameter> parameters() { return {}; }
   /// From the next `restore` on, these have the given numbers, and all others their own.

@@ -293,6 +293,10 @@ class BlockSimulator final : public AdaptedSimulator {
     for (std::size_t i = 0; i < shown.size(); ++i)
       shown[i] = {.ending = done[i] ? Ending::kNone : Ending::kTerminated};
   }
+  bool keep_hidden_state(bool is_on) override {
+    calling([&] { adapter_.attr("_keeps_hidden_state") = is_on; });
+    return true;
+  }
   std::vector<Parameter> parameters() override {
     std::vector<Parameter> all;
     for (const nb::handle knob : calling([&] { return adapter_.attr("_list_knobs")(); })) {

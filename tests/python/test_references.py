@@ -107,11 +107,11 @@ def test_a_noisy_reference_names_a_parameter_within_its_interval():
     [
         (acting(lambda a: a[::-1]), "action[0] and action[1] swapped"),
         (lambda env: Late(env, 1), "one step late"),
-        (showing(lambda seen: seen[::-1]), "observation[0] and observation[1] swapped"),
+        (showing(lambda seen: seen[[0, 1, 2, 3, 4, 5, 7, 6]]), "[6] and observation[7] swapped"),
     ],
 )
 def test_wiring_is_named_where_nothing_is_restored(change, words):
-    result = compare(Cart(), change(Cart()))
+    result = compare(Sealed(gym.make("Swimmer-v5")), Sealed(change(gym.make("Swimmer-v5"))))
     assert result.coverage.step_gap is None
     assert words in result.causes[0].text
 
@@ -206,4 +206,42 @@ def test_a_reacting_log_needs_all_of_the_state():
     log = logged(Cart(wind=0.02), settle)
     with pytest.raises(tracegap.Error, match="restore= in Python"):
         tracegap.compare(log, Cart(wind=0.02))
-    assert tracegap.compare(log, Cart(wind=0.02), restore=put).verdict != "different"
+    with pytest.raises(tracegap.Error, match="some of its state is hidden"):
+        tracegap.compare(log, Cart(wind=0.02), restore=put)
+
+
+def test_a_count_that_only_the_policy_reaches_gives_no_verdict():
+    class PaysForStaying(gym.Wrapper):
+        def reset(self, **options):
+            self.stayed = 0
+            return self.env.reset(**options)
+
+        def step(self, action):
+            seen, reward, *rest = self.env.step(action)
+            self.stayed += abs(seen[2]) < 0.01
+            return seen, reward + (self.stayed > 100), *rest
+
+    def balance(seen, draw):
+        return int(seen @ [0.1, 0.5, 10, 2] > 0)
+
+    env = PaysForStaying(gym.make("CartPole-v1"))
+    result = tracegap.compare(logged(env, balance), env)
+    assert result.verdict == "undecided"
+    assert "state that its observations do not show" in result.shortfall
+
+
+def test_a_log_in_half_precision_passes():
+    log = logged(Cart(), lambda _, draw: draw.uniform(-1, 1, 2).astype("f4"))
+    for name in ("observation", "next_observation"):
+        log[name] = [each.astype(np.float16) for each in log[name]]
+    assert tracegap.compare(log, Cart(), restore=put).verdict == "undetected"
+    assert tracegap.compare(log, Cart(drag=0.6), restore=put).verdict == "different"
+
+
+def test_a_change_that_is_not_on_the_list_confirms_no_other(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    heavier = setting(masspole=0.2, total_mass=1.2, polemass_length=0.1)(gym.make("CartPole-v1"))
+    result = compare(gym.make("CartPole-v1"), Sealed(heavier))
+    assert "gravity" not in [cause.names[0] for cause in result.causes if cause.confirmed]
+    compare(gym.make("Hopper-v5"), gym.make("Hopper-v5", frame_skip=5))
+    assert not list(tmp_path.iterdir())

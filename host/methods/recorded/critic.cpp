@@ -153,15 +153,16 @@ class CriticRun {
            [this](const live::TimeStep& step) { return encoding_.as_logged(step); },
            encoding_.shows_terminations()});
     }
-    reading_.can_restore = reference && reference->is_close();
+    reading_.can_restore = reference && reference->is_close(encoding_.is_rounded());
     if (!plan_.may_react) return critic.use(std::move(reference));
     require(
         reading_.can_restore,
-        fmt::format(
-            "{}{}",
-            reference ? "The simulator's observations show too little of its state to restore it. "
-                      : "",
-            kReplayIsUnfair));
+        fmt::format("{}{}",
+                    reference
+                        ? "The simulator, put in the state that an observation shows, misses its "
+                          "own steps: some of its state is hidden, or the log has too few digits. "
+                        : "",
+                    kReplayIsUnfair));
     reacting_.emplace(std::move(reference), *runner_, recorder, plan_.alpha.take_rest(),
                       plan_.most_pairs);
     read_.most_steps = settings_.steps.value_or(kUsualRestoredSteps);

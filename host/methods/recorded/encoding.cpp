@@ -164,13 +164,15 @@ std::vector<Precision> TokenEncoding::match_digits(const std::vector<const Log*>
   for (std::size_t i = 0; i < shared.size(); ++i) {
     const bool is_rounded_twice =
         shared[i] != others[i] && shared[i] != Precision() && others[i] != Precision();
-    auto& [decimals, significant] = shared[i];
+    auto& [decimals, significant, bits] = shared[i];
+    bits = std::min(bits, others[i].bits);
     decimals = std::min(decimals, others[i].decimals);
     significant = std::min(significant, others[i].significant);
     if (!is_rounded_twice && !is_replayed) continue;
     auto& [atol, rtol] = least_tolerance;
     if (decimals < Precision::kAll) atol = std::max(atol, std::pow(10, -decimals));
     if (significant < Precision::kAll) rtol = std::max(rtol, std::pow(10, 1 - significant));
+    if (bits < Precision::kAllBits) rtol = std::max(rtol, std::ldexp(1, 1 - bits));
   }
   if (std::ranges::count(shared, Precision()) == std::ssize(shared)) shared.clear();
   return shared;

@@ -53,6 +53,9 @@ class TokenEncoding {
   }
   /// Whether the endings that are compared follow from the state, and none from a time limit.
   [[nodiscard]] bool shows_terminations() const { return compares_endings && !merges_endings_; }
+  [[nodiscard]] bool is_rounded() const {
+    return !observation_precisions_.empty() || !action_precisions_.empty();
+  }
   /// What is added to the symbol of a step that `ends`.
   [[nodiscard]] Token ending_part() const { return hides_last_observation ? kEnd : kTerminated; }
   /// Without what either side's log could not have shown. The views last until the next call.

@@ -27,6 +27,24 @@ Precision digits_of(double number) {
   return {digits - 1 - static_cast<int>(std::strtol(mark + 1, nullptr, 10)), digits};
 }
 
+/// Those of bfloat16 or float16, if all the values fit them and a quarter need the last. A value
+/// may be such a number, or only spell it.
+int bits_of(const std::vector<double>& values) {
+  const auto count_fitting = [&](int bits) {
+    return std::ranges::count_if(values, [&](double value) {
+      const Precision spelling{.significant = digits_of(value).significant};
+      const double stored = Precision{.bits = bits}.rounded(value);
+      return spelling.rounded(stored) == spelling.rounded(value);
+    });
+  };
+  for (const int bits : {8, 11}) {
+    if (count_fitting(bits) < std::ssize(values)) continue;
+    const auto full = std::ssize(values) - count_fitting(bits - 1);
+    if (full > kFewLevels && 4 * full > std::ssize(values)) return bits;
+  }
+  return Precision::kAllBits;
+}
+
 /// Rounding shows in that most values have just as many digits as the longest.
 Precision precision_of(std::vector<double> values, int& most_decimals) {
   std::erase_if(values, [](double value) { return value == 0 || !std::isfinite(value); });
@@ -39,6 +57,11 @@ Precision precision_of(std::vector<double> values, int& most_decimals) {
   const int longest = std::ranges::max(digits, {}, &Precision::significant).significant;
   const auto fixed = std::ranges::count(digits, most_decimals, &Precision::decimals);
   const auto floating = std::ranges::count(digits, longest, &Precision::significant);
+  // Few enough decimals fit any such bits.
+  const bool may_be_half = longest > 3 && most_decimals > 0 && 5 * fixed < 4 * std::ssize(digits);
+  if (const int bits = may_be_half ? bits_of(values) : Precision::kAllBits;
+      bits < Precision::kAllBits)
+    return {.bits = bits};
   const auto full = std::max(fixed, floating);
   if (most_decimals < 1 || full <= kFewLevels || 2 * full < std::ssize(digits)) return {};
   return fixed >= floating ? Precision{.decimals = std::min(most_decimals, Precision::kAll)}
@@ -49,6 +72,10 @@ Precision precision_of(std::vector<double> values, int& most_decimals) {
 
 double Precision::rounded(double number) const {
   if (*this == Precision() || number == 0 || !std::isnormal(number)) return number;
+  if (bits < kAllBits) {
+    const int shift = bits - 1 - std::ilogb(number);
+    number = std::ldexp(std::nearbyint(std::ldexp(number, shift)), -shift);
+  }
   double places = decimals < kAll ? decimals : HUGE_VAL;
   if (significant < kAll)
     places = std::min(places, significant - 1 - std::floor(std::log10(std::abs(number))));

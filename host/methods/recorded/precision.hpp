@@ -14,6 +14,9 @@ struct Precision {
 
   int decimals = kAll;
   int significant = kAll;
+  /// Of the significand, where it was stored in half precision.
+  static constexpr int kAllBits = 53;
+  int bits = kAllBits;
 
   bool operator==(const Precision&) const = default;
   [[nodiscard]] double rounded(double number) const;

@@ -4,6 +4,7 @@
 
 #include "host/methods/refit/causes.hpp"
 #include "host/methods/transitions/coverage.hpp"
+#include "host/methods/transitions/statistics.hpp"
 
 namespace tracegap::recorded {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 constexpr u64 kLeastStepsToCheck = 500;
 constexpr std::size_t kPiecesForCauses = 32;
 constexpr u32 kOwnStepsForCauses = 32;
+constexpr std::size_t kEpisodesToFollow = 8;
 
 }  // namespace
 
@@ -35,7 +37,12 @@ void ReactingLog::check(const live::Episode& replay) {
 
 void ReactingLog::read(live::EpisodePair pair) {
   transitions::cover(pair, recorder_.layout(), true, coverage_);
+  const std::size_t wins = logged_.wins().size();
   logged_.read(pair.sides[1 - own_], pieces_of_an_episode_);
+  if (logged_.wins().size() > wins) {
+    won_on_.push_back(pair.sides[1 - own_].piece(0, static_cast<u32>(logged_.wins().back())));
+    if (won_on_.size() > kEpisodesToFollow) won_on_.pop_front();
+  }
   check(pair.sides[own_]);
   if (first_pairs_.size() < kPiecesForCauses) first_pairs_.push_back(std::move(pair));
 }
@@ -52,6 +59,10 @@ void ReactingLog::conclude(double alpha) {
     runner_.replay(first_pairs_, own_, recorder_);
     for (const live::EpisodePair& pair : first_pairs_) check(pair.sides[own_]);
   }
+  // A policy may reach what no replay does, such as the end of a count of steps at a goal.
+  for (std::size_t i = 0; logged_.is_won() && i < won_on_.size() && rests_on_hidden_state_ != true;
+       ++i)
+    rests_on_hidden_state_ = reference_->rests_on_hidden_state(won_on_[i]);
   is_checked_ = true;
   if (!logged_.is_won() || !doubt().empty()) return;
   std::vector<live::EpisodePair> pairs;
@@ -70,21 +81,22 @@ std::string ReactingLog::doubt() const {
       "Restore all of its state, with restore= in Python. Or record the simulator under the same "
       "policy "
       "and compare the two logs with `same_policy`.";
-  if (replayed_.is_won()) {
+  if (replayed_.is_won() || rests_on_hidden_state_ == true) {
     return fmt::format(
-        "The simulator, put in the state that an observation shows, fails to predict its own "
-        "episodes, so it cannot judge the log's. {}",
+        "The simulator's steps depend on state that its observations do not show, so it cannot "
+        "judge the log's. {}",
         kRemedy);
   }
   if (!logged_.is_won()) return "";
   if (!is_checked_ || replayed_.steps() < steps_to_check())
     return "The log's steps differ, but the run ended before the simulator had predicted enough "
            "of its own.";
-  if (logged_.early_win() <= longest_checked_) return "";
+  const double early_win = transitions::quantile(logged_.wins(), 0.25);
+  if (rests_on_hidden_state_ || early_win <= longest_checked_) return "";
   return fmt::format(
       "The log's steps differ mostly after step {}, and the simulator's own episodes lasted only "
       "{}. So it may depend on the time, which restoring leaves out. {}",
-      logged_.early_win(), longest_checked_, kRemedy);
+      early_win, longest_checked_, kRemedy);
 }
 
 void ReactingLog::add_answer(Comparison& result) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "host/methods/recorded/runner.hpp"
 #include "host/methods/transitions/restored_steps.hpp"
 
@@ -39,6 +41,10 @@ class ReactingLog {
   u32 longest_checked_ = 0;
   bool is_checked_ = false;
   std::vector<live::EpisodePair> first_pairs_;
+  /// The latest logged episodes that it won on, each up to its last win.
+  std::deque<live::Episode> won_on_;
+  /// Empty where the reference cannot say.
+  std::optional<bool> rests_on_hidden_state_;
   Coverage coverage_;
   std::vector<Cause> causes_;
 };

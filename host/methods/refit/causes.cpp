@@ -25,9 +25,16 @@ constexpr std::size_t kFittedNoisySteps = 768;
 /// A change that explains less is likely to stand in for something else, unless next to nothing is
 /// left to explain.
 constexpr double kLeastShare = 0.08;
-constexpr double kAllExplained = 0.98;
+constexpr double kAllExplained = 0.95;
 /// A smooth model errs where a reference would not, so it must explain nearly all.
 constexpr double kLeastExplainedByAModel = 0.8;
+
+/// A fitted number can stand in for much, but a swap, a sign or a delay helps only where it is
+/// true.
+bool is_plain(const Change& change) {
+  const bool is_flip = change.kind == Change::Kind::kScale && change.number < 0;
+  return change.kind != Change::Kind::kParameter && (change.unit == 0 || is_flip);
+}
 
 /// Of each episode, its last steps and those that were missed most, and others evenly spread.
 Fit fit_to(std::span<const Episode> episodes, Reference& reference) {
@@ -84,9 +91,11 @@ Interval interval_of(const Fit& fit, const Changes& changes, std::size_t which, 
   if (numbers.count() < 2) return {};
   const double degrees = numbers.count() - 1;
   // A residual within the tolerance says nothing, however well the episodes agree.
+  const double least =
+      fit.reference().is_noisy() ? 0 : change.unit / slope.lpNorm<Eigen::Infinity>();
   const double reach = quantile(boost::math::students_t(degrees), 1 - alpha / 2) *
                            numbers.deviation() / std::sqrt(degrees) +
-                       std::abs(numbers.mean()) + change.unit / slope.lpNorm<Eigen::Infinity>();
+                       std::abs(numbers.mean()) + least;
   return {change.number - reach, change.number + reach};
 }
 
@@ -144,17 +153,14 @@ std::vector<Cause> changes_behind(std::span<const SharedPair> pairs, Reference& 
   if (gap <= own_loss / 20 || choosing.loss({}) <= own_loss) return {};
 
   const std::vector<Parameter> parameters = reference.simulator().parameters();
-  Found found = search(choosing, episodes[0][1], parameters, own_loss);
+  Found found = search(choosing, own, episodes[0][1], parameters);
   keep_best_equals(found, fresh, gap);
   const auto share_explained = [&] {
     return std::min(1 - (fresh.loss(found.changes) - own_loss) / gap, 1.0);
   };
-  // A fitted number can stand in for much, but a swap or a delay helps only where it is true.
   const bool is_partial = share_explained() < least_explained;
   for (Index i = std::ssize(found.changes); is_partial && i-- > 0;) {
-    const Change& change = found.changes[i];
-    const bool is_flip = change.kind == Change::Kind::kScale && change.number < 0;
-    if (change.kind != Change::Kind::kParameter && (change.unit == 0 || is_flip)) continue;
+    if (is_plain(found.changes[i])) continue;
     found.changes.erase(found.changes.begin() + i);
     found.equals.erase(found.equals.begin() + i);
   }
@@ -162,7 +168,6 @@ std::vector<Cause> changes_behind(std::span<const SharedPair> pairs, Reference& 
   const Changes changes = fresh.refined(found.changes, 2);
   const Eigen::ArrayXd losses = losses_of(fresh.residuals(found.changes));
   const double explained = share_explained();
-  // A change that helps on the reference's own side too only mends the restoring.
   if (explained < kLeastShare || own.loss(changes) < own_loss) return {};
 
   const Wording wording(reference.layout(), parameters);
@@ -177,10 +182,17 @@ std::vector<Cause> changes_behind(std::span<const SharedPair> pairs, Reference& 
     const Eigen::ArrayXd gains = losses_of(fresh.residuals(without(found.changes, i))) - losses;
     total += cause.explained = std::max(gains.mean(), 1e-12);
     const double p_value = sign_test(fresh, gains);
-    cause.confirmed = p_value <= kConfirmingLevel;
+    const Interval range = interval_of(fresh, changes, i, alpha);
+    const double unchanged = change.kind == Change::Kind::kParameter
+                                 ? parameters[change.places[0]].value.value_or(1)
+                             : change.kind == Change::Kind::kScale ? 1
+                                                                   : 0;
+    const bool may_stand_in =
+        !is_plain(change) && ((reference.is_exact() && explained < kAllExplained) ||
+                              (range.low <= unchanged && unchanged <= range.high));
+    cause.confirmed = p_value <= kConfirmingLevel && !may_stand_in;
     if (cause.confirmed) cause.p_value = p_value;
     cause.effect = wording.effect(change, change.number);
-    const Interval range = interval_of(fresh, changes, i, alpha);
     cause.interval = {wording.effect(change, range.low), wording.effect(change, range.high)};
     if (cause.interval[0] > cause.interval[1]) std::swap(cause.interval[0], cause.interval[1]);
   }

@@ -132,8 +132,9 @@ class EdgeFinder {
     const auto key = [&](const Episode* episode, u32 step) {
       return shown(*episode, step)(fields).sum();
     };
-    for (const Episode* episode : everyone_[side])
-      last_values.insert(key(episode, episode->steps()));
+    for (const Episode* episode : everyone_[side]) {
+      if (episode->steps() > 0) last_values.insert(key(episode, episode->steps()));
+    }
     last_values.erase(0);
     return std::ranges::count_if(half_[side], [&](const Episode* episode) {
              return last_values.contains(key(episode, 0));

@@ -10,7 +10,8 @@ class FittedSimulator final : public NumericSimulator {
  public:
   // The first fit starts from the weights of a model of both sides, and the second is free of them.
   FittedSimulator(std::vector<SharedPair> pairs, const transitions::Features& features)
-      : pairs_(std::move(pairs)), features_(features.fitted_to(pairs_, 1).fitted_to(pairs_, 1)) {}
+      : pairs_(std::move(pairs)),
+        features_(features.fitted_to(pairs_, 1, false).fitted_to(pairs_, 1, false)) {}
 
   [[nodiscard]] Description describe() const override {
     return {.name = "the smooth model",

@@ -90,11 +90,12 @@ Candidates leaps_of(std::span<const Changes> flat) {
 }
 
 /// The best candidates, fitted beside the changes so far. Below `enough`, a loss needs no rival.
-std::vector<Rated> finalists_among(const Candidates& candidates, const Fit& fit,
+std::vector<Rated> finalists_among(const Candidates& candidates, const Fit& fit, const Fit& own,
                                    const Changes& made, double enough) {
   const double loss = fit.loss(made);
   const Fit screen =
       fit.worst(made, fit.reference().is_exact() ? kScreenedSteps : kScreenedNoisySteps);
+  const double own_loss = own.loss({});
   std::vector<Rated> finalists;
   double least = loss;
   const auto add = [&](const std::vector<Rated>& promising) {
@@ -105,6 +106,8 @@ std::vector<Rated> finalists_among(const Candidates& candidates, const Fit& fit,
         const Interval range = fit.best_range(changes, changes.size() - 1);
         changes.back().number = (range.low + range.high) / 2;
       }
+      // One that helps on the reference's own side too only mends the restoring, or stills noise.
+      if (own_loss > 0 && own.loss({changes[made.size()]}) < own_loss * (1 - kTie)) continue;
       finalists.push_back({changes, fit.loss(changes), promising[i].place});
       least = std::min(least, finalists.back().loss);
     }
@@ -172,15 +175,16 @@ void keep_best_equals(Found& found, const Fit& more, double gap) {
   }
 }
 
-Found search(const Fit& fit, std::span<const Episode> episodes,
-             std::span<const Parameter> parameters, double own_loss) {
+Found search(const Fit& fit, const Fit& own, std::span<const Episode> episodes,
+             std::span<const Parameter> parameters) {
+  const double own_loss = own.loss({});
   Changes made;
   double loss = fit.loss(made);
   const double gap = loss - own_loss;
   std::vector<Changes> ties;
   for (int round = 0; round < kMostRounds && loss - own_loss > kEnoughLeft * gap; ++round) {
     std::vector<Rated> finalists = finalists_among(candidates_for(fit, made, episodes, parameters),
-                                                   fit, made, own_loss + kEnoughLeft * gap);
+                                                   fit, own, made, own_loss + kEnoughLeft * gap);
     for (auto& [changes, its_loss, place] : finalists) {
       changes = fit.refined(changes, kIterations / 2);
       its_loss = fit.loss(changes);

@@ -11,9 +11,9 @@ struct Found {
 };
 
 /// The few changes that best predict the fit's steps, which are from these episodes. It stops once
-/// the loss is near `own_loss`, the reference's on its own side.
-Found search(const Fit& fit, std::span<const Episode> episodes,
-             std::span<const Parameter> parameters, double own_loss);
+/// the loss is near that of `own`, the reference's own side.
+Found search(const Fit& fit, const Fit& own, std::span<const Episode> episodes,
+             std::span<const Parameter> parameters);
 
 /// Drops those of a change and its equals that predict more steps plainly worse than another does.
 void keep_best_equals(Found& found, const Fit& more, double gap);

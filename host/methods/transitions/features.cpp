@@ -50,7 +50,8 @@ Features::Features(live::RowLayout layout, live::Tolerance tolerance)
       blurs_(columns_.fields.size(), 1),
       scales_(columns_.all.size()) {}
 
-Features Features::fitted_to(const std::vector<SharedPair>& pairs, u32 sides) const {
+Features Features::fitted_to(const std::vector<SharedPair>& pairs, u32 sides,
+                             bool may_look_back) const {
   u64 total = 1;
   for (const SharedPair& pair : pairs) total += pair->transitions() * sides / 2;
   std::vector<TransitionView> sample;
@@ -64,7 +65,8 @@ Features Features::fitted_to(const std::vector<SharedPair>& pairs, u32 sides) co
     if (of_first == 0) of_first = sample.size();
   }
   Features next = *this;
-  next.model_ = model_.refitted(layout_, tolerance_, sample, std::span(sample).first(of_first));
+  next.model_ = model_.refitted(layout_, tolerance_, sample,
+                                std::span(sample).first(may_look_back ? of_first : 0));
   const CellTable table = next.describe(sample, 0);
   std::vector<Spread> spreads(table.width());
   for (std::size_t i = 0; i < table.size(); ++i) {

@@ -55,8 +55,9 @@ class Features {
   Features(live::RowLayout layout, live::Tolerance tolerance);
 
   /// With the smooth model and the scales of a sample of the steps, on both sides or only the
-  /// first.
-  [[nodiscard]] Features fitted_to(const std::vector<SharedPair>& pairs, u32 sides = 2) const;
+  /// first. The model reads the last change too if it may, and if state is hidden.
+  [[nodiscard]] Features fitted_to(const std::vector<SharedPair>& pairs, u32 sides = 2,
+                                   bool may_look_back = true) const;
   /// With a reference's misses for residuals, in place of the smooth model's.
   [[nodiscard]] Features by_reference() const;
   [[nodiscard]] bool is_by_reference() const { return is_by_reference_; }

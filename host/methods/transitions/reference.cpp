@@ -176,12 +176,28 @@ void Reference::calibrate() {
     usual_surprise_ += surprise(episode) / static_cast<double>(own.size());
 }
 
-bool Reference::is_close() const {
+std::optional<bool> Reference::rests_on_hidden_state(const Episode& episode) {
+  const StepRows steps(steps_in({&episode, 1}), layout());
+  std::array<Rows, 2> predicted{steps.outcomes, steps.outcomes};
+  for (const bool keeps : {false, true}) {
+    for (Index i = 0; i < steps.states.rows(); ++i) {
+      if (keeps && i == 1 && !simulator().keep_hidden_state(true)) return std::nullopt;
+      predicted[keeps ? 1 : 0].row(i) = predict(steps.states.row(i), steps.actions.row(i), 1, i);
+    }
+  }
+  simulator().keep_hidden_state(false);
+  // Under one seed, noise is no excuse.
+  const Row slack = usual_miss_ * (is_noisy_ ? 0.1 : 1);
+  return (((predicted[0] - predicted[1]).abs().rowwise() - slack) > 0).any();
+}
+
+bool Reference::is_close(bool is_rounded) const {
   constexpr double kShareOfAStep = 0.25;
   const Index width = std::ssize(layout().quantities);
   const auto moves = usual_step_.head(width) > 0;
   const auto is_near = (usual_miss_ <= kShareOfAStep * usual_step_).head(width);
-  return predicts_any_ && (is_noisy_ || 2 * (moves && is_near).count() > moves.count());
+  return predicts_any_ && (is_noisy_ || is_exact() ||
+                           (is_rounded && 2 * (moves && is_near).count() > moves.count()));
 }
 
 Rows Reference::expected(const StepRows& steps) {

@@ -82,8 +82,11 @@ class Reference {
   [[nodiscard]] double exact_share() const { return exact_share_; }
   [[nodiscard]] bool is_exact() const { return exact_share_ > 0.5 && !is_noisy_; }
   [[nodiscard]] bool is_noisy() const { return is_noisy_; }
-  /// Whether noise, or else the state that it is given, accounts for most of its own steps.
-  [[nodiscard]] bool is_close() const;
+  /// Whether it predicts most of its own steps but for noise, or for a log's rounding.
+  [[nodiscard]] bool is_close(bool is_rounded) const;
+  /// Whether it predicts any of the steps otherwise if it keeps, from one to the next, what
+  /// restoring leaves out. Empty if it cannot keep that.
+  [[nodiscard]] std::optional<bool> rests_on_hidden_state(const live::Episode& episode);
   [[nodiscard]] bool reads_endings() const { return setting_.reads_endings; }
 
   [[nodiscard]] u32 side() const { return side_; }

@@ -1,7 +1,5 @@
 #include "host/methods/transitions/restored_steps.hpp"
 
-#include "host/methods/transitions/statistics.hpp"
-
 namespace tracegap::transitions {
 namespace {
 
@@ -121,10 +119,6 @@ std::size_t RestoredStepTest::telling_field() const {
   if (portfolio_.richest() == kEndings) return gains.size() - 1;
   if (portfolio_.richest() == kMoments) gains = moments_.earned(gains.size());
   return std::ranges::max_element(gains) - gains.begin();
-}
-
-u32 RestoredStepTest::early_win() const {
-  return static_cast<u32>(quantile(wins_, 0.25));
 }
 
 }  // namespace tracegap::transitions

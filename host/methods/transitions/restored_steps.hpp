@@ -26,8 +26,8 @@ class RestoredStepTest {
   [[nodiscard]] const stats::Portfolio& portfolio() const { return portfolio_; }
   /// Those that it has bet on.
   [[nodiscard]] u64 steps() const { return steps_; }
-  /// The step of an episode by which a quarter of its wins had come.
-  [[nodiscard]] u32 early_win() const;
+  /// For each of its wins, the step of the episode.
+  [[nodiscard]] const std::vector<double>& wins() const { return wins_; }
   /// The place among the misses of the field that it has won most on.
   [[nodiscard]] std::size_t telling_field() const;
   /// Stretches of the episodes, with their misses. It keeps those that surprised, if any stand out.

@@ -249,8 +249,8 @@ SmoothModel SmoothModel::refitted(const RowLayout& layout, live::Tolerance toler
                                   Steps of_one_side) const {
   const Regression regression(layout, tolerance, places_, steps);
   if (!smooth_model || places_.empty() || !regression.can_fit()) return *this;
-  const bool with_history =
-      hidden_state && Regression(layout, tolerance, places_, of_one_side).hides_state();
+  const bool with_history = hidden_state && !of_one_side.empty() &&
+                            Regression(layout, tolerance, places_, of_one_side).hides_state();
   SmoothModel next = *this;
   // With no earlier fit to point out the outliers, it takes as many passes as two fits.
   next.polynomial_ = std::make_shared<Polynomial>(

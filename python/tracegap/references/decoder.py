@@ -79,9 +79,11 @@ class Decoder:
     def _angles(self, observations: Numbers) -> Numbers:
         return np.arctan2(observations[..., self._circles[1]], observations[..., self._circles[0]])
 
-    def states(self, observations: Numbers) -> tuple[Numbers, list[bool]]:
-        """For rows of observations. Also gives for each whether it shows its state."""
-        states = np.tile(self._at_reset, (len(observations), 1))
+    def states(
+        self, observations: Numbers, start: Numbers | None = None
+    ) -> tuple[Numbers, list[bool]]:
+        """For rows of observations, written over `start`. Also says which show their state."""
+        states = np.tile(self._at_reset, (len(observations), 1)) if start is None else start
         places, sources, factors, offsets = self._lines
         states[:, places] = observations[:, sources] * factors + offsets
         places, turns, (offsets, usual) = self._turns

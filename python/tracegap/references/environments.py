@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -76,13 +76,16 @@ class _Twin:
 
     def reset(self, **seeding: Any) -> Any:
         self._rewind()
-        return self._env.reset(**seeding)
+        with self._quiet():
+            return self._env.reset(**seeding)
 
     def step(self, action: Any) -> Any:
-        is_refitted = bool(self._undo and self._physics)
-        with suppress(Exception), _quiet_physics(is_refitted), np.errstate(all="ignore"):
+        with suppress(Exception), self._quiet(), np.errstate(all="ignore"):
             return self._env.step(action)
         return self._layout.value(np.full(self._layout.size, np.nan)), np.nan, True, False, {}
+
+    def _quiet(self) -> AbstractContextManager[None]:
+        return _quiet_physics(bool(self._undo and self._physics))
 
     def _rewind(self) -> None:
         """Step counts, and whatever else its layers keep, are put back as they were at a reset."""
@@ -143,7 +146,7 @@ class _Twin:
 
         def put(numbers: Any) -> bool:
             (state,), (is_shown,) = decoder.states(numbers[None])
-            with suppress(Exception), _quiet_physics(bool(self._undo and self._physics)):
+            with suppress(Exception), self._quiet():
                 for write, part in writes if is_shown else ():
                     write(state[part])
                 return is_shown
@@ -155,7 +158,8 @@ class _Twin:
         seed, self._adapter._seed = self._adapter._seed, None
         if seed is not None:
             self._seed_all(seed)
-        self._rewind()
+        if not vars(self._adapter).get("_keeps_hidden_state"):
+            self._rewind()
         return [self.put(np.frombuffer(numbers))]
 
     def list_knobs(self) -> list[knobs.Knob]:
@@ -177,7 +181,7 @@ class _Twin:
         self._rewind()
         while self._undo:
             self._undo.pop()()
-        with suppress(Exception):
+        with suppress(Exception), _quiet_physics(bool(self._physics)):
             self._undo.extend(self._knobs[i].turn(number) for i, number in numbers.items())
         self._remember()
 

@@ -54,16 +54,17 @@ class _Functions:
         self._given = restore and compiling.jit(jax.vmap(restore))
         self._decoder = None if restore else self._learn()
 
-    def _real_leaves(self, states: Any) -> list[Any]:
-        return [leaf for leaf in self._jax.tree.leaves(states) if _is_real(leaf)]
+    def _reals(self, states: Any) -> Any:
+        """A row for each lane."""
+        leaves = filter(_is_real, self._jax.tree.leaves(states))
+        return np.hstack([np.zeros((_LANES, 0)), *(np.reshape(x, (_LANES, -1)) for x in leaves)])
 
     def _learn(self) -> Decoder:
         adapter, draw = self._adapter, np.random.default_rng(0)
         observations, states = [], []
         goes_on = np.ones(_LANES, bool)
         for _ in range(_LEARNING_STEPS):
-            leaves = [np.reshape(leaf, (_LANES, -1)) for leaf in self._real_leaves(adapter._states)]
-            states.append(np.hstack([np.zeros((_LANES, 0)), *leaves])[goes_on])
+            states.append(self._reals(adapter._states)[goes_on])
             observations.append(adapter._observations.numbers(self._layout, _LANES)[goes_on])
             _, _, terminated, truncated = adapter._step_lanes(adapter._random_batch(draw))
             goes_on = ~(terminated | truncated)
@@ -75,12 +76,14 @@ class _Functions:
     def restore(self, numbers: bytes) -> list[bool]:
         shown = np.frombuffer(numbers).reshape(-1, self._layout.size)
         lanes = np.resize(shown, (_LANES, self._layout.size))
+        keeps = vars(self._adapter).get("_keeps_hidden_state")
+        start = self._adapter._states if keeps else self._at_reset
         if self._decoder is None:
             assert self._given
-            self._adapter._states = self._given(self._at_reset, self._layout.value(lanes))
+            self._adapter._states = self._given(start, self._layout.value(lanes))
             return [True] * len(shown)
-        states, are_shown = self._decoder.states(lanes)
-        leaves, structure = self._jax.tree.flatten(self._at_reset)
+        states, are_shown = self._decoder.states(lanes, self._reals(start) if keeps else None)
+        leaves, structure = self._jax.tree.flatten(start)
         for i, leaf in enumerate(leaves):
             if _is_real(leaf):
                 own, states = np.hsplit(states, [leaf.size // _LANES])

@@ -136,10 +136,11 @@ def _table_knobs(model: Any, table: _Table, set_constants: Callable[[], Any]) ->
     arrays = [getattr(model, name)[:, table.column] for name in table.arrays]
     prefix = table.arrays[0].split("_")[0]
 
-    def turn(rows: Any, is_factor: bool, is_derived: bool, number: float) -> Callable[[], Any]:
+    def turn(rows: Any, own: float, is_derived: bool, number: float) -> Callable[[], Any]:
+        """By a factor where it can, so that two knobs on one number add up as their words do."""
         kept = [(array, array.copy()) for array in arrays]
         for array in arrays:
-            array[rows] = array[rows] * number if is_factor else number
+            array[rows] = array[rows] * (number / own) if own else number
         return functools.partial(_put_back, kept + (set_constants() if is_derived else []))
 
     # The world has no mass, and a free joint neither springs nor limits.
@@ -155,7 +156,7 @@ def _table_knobs(model: Any, table: _Table, set_constants: Callable[[], Any]) ->
         if value == 0 and arrays[0].ndim > 1:
             continue
         for is_derived in (True, False) if table.has_constants else (False,):
-            own = functools.partial(turn, rows, value is None, is_derived)
+            own = functools.partial(turn, rows, 1 if value is None else value, is_derived)
             yield Knob(f"the {table.words} of {name}", value, own)
 
 
