@@ -325,8 +325,9 @@ std::string measure_name(const TransitionRule& rule) {
 std::string transition_rows(const Comparison& result, const Subjects& subjects,
                             const CompareOptions& options) {
   // Two engines always differ a little, so where no cause is named, the size matters.
-  const bool has_gap = result.causes.empty() && result.coverage && result.coverage->step_gap;
-  const Facts gap = has_gap ? Facts{step_gap_fact(*result.coverage->step_gap)} : Facts();
+  Facts gap;
+  if (result.causes.empty() && result.coverage && result.coverage->step_gap)
+    gap.push_back(step_gap_fact(*result.coverage->step_gap));
   if (const auto& finding = result.finding) {
     return rows_of(finding_facts(*finding, result.coverage, subjects, options)) +
            rows_of({examples_fact(*finding, result.coverage)}) + rows_of(gap);

@@ -67,6 +67,44 @@ def test_the_second_side_is_restored_if_the_first_is_sealed():
     assert cause.interval[0] <= 0.9 <= cause.interval[1]
 
 
+@pytest.mark.full
+def test_gymnax_has_its_parameter_named():
+    env, params = pytest.importorskip("gymnax").make("Pendulum-v1")
+    (cause,) = compare((env, params), (env, params.replace(l=1.02))).causes
+    assert (cause.names[0], cause.effect) == ("l", pytest.approx(1.02, rel=1e-3))
+
+
+@pytest.mark.full
+def test_dm_control_has_its_body_named(monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    suite = pytest.importorskip("dm_control.suite")
+    original, port = (suite.load("cartpole", "swingup", {"random": seed}) for seed in (1, 2))
+    port.physics.named.model.body_mass["pole_1"] *= 1.05
+    cause = compare(original, port).causes[0]
+    assert (cause.names[0], round(cause.effect, 3)) == ("the mass of body pole_1", 1.05)
+
+
+@pytest.mark.parametrize("restore", [False, True])
+def test_a_findings_interval_holds_the_true_size(restore):
+    paid_more = gym.wrappers.TransformReward(Cart(), lambda reward: reward + 0.58)
+    result = compare(Cart(), paid_more, restore=restore)
+    low, high = result.finding.size_interval
+    assert result.finding.field == "reward"
+    assert low <= -0.58 <= high < 0
+    assert not result.notes
+
+
+def test_a_field_that_is_always_zero_at_one_sides_reset_is_placed():
+    class AtRest(Cart):
+        def reset(self, **options):
+            super().reset(**options)
+            self.state[1] = 0
+            return self.state.copy(), {}
+
+    result = compare(Cart(), AtRest())
+    assert "At reset, observation[1] is always 0 in the second" in texts(result)
+
+
 def test_three_faults_at_once():
     port = scaled("gravity", 0.95)(scaled("dof_damping", 1.5, 4)(gym.make("Hopper-v5")))
     result = compare(gym.make("Hopper-v5"), Sealed(acting(lambda a: a[::-1])(port)))

@@ -28,7 +28,7 @@ class Fit {
   [[nodiscard]] double loss(const Changes& changes) const;
 
   /// A column for each change: how the residuals move with a unit of its number.
-  [[nodiscard]] Eigen::MatrixXd slopes(const Changes& changes, const Rows& residuals,
+  [[nodiscard]] Eigen::MatrixXd slopes(const Changes& changes, const Rows& here,
                                        std::size_t first = 0) const;
   /// With their numbers fitted by Gauss-Newton steps.
   [[nodiscard]] Changes refined(Changes changes, int iterations) const;

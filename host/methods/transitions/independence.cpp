@@ -247,7 +247,7 @@ std::optional<IndependenceCheck> check_by_reference(live::LiveSystems& systems,
     return own_mean > kRivalSurprise * others_mean &&
            others_worst - own_worst < std::log(kDwarfingGap);
   };
-  const IndependenceCheck doubtful{
+  IndependenceCheck doubtful{
       doubt_of_variation(side == 0 ? "The first" : "The second", "between its instances")};
   // The lanes of a vector environment are instances too.
   if (rivals(pairs, pairs)) return systems.batch(side) > 1 ? std::optional(doubtful) : std::nullopt;

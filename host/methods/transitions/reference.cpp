@@ -34,7 +34,9 @@ constexpr double kUsualMissOfEnding = 1e-3;
 constexpr double kMostMisses = 1e8;
 
 Row root_mean_square(const Rows& rows) {
-  return (rows.isFinite().select(rows.square(), 0).colwise().sum() / (rows.rows() + 1e-9)).sqrt();
+  return (rows.isFinite().select(rows.square(), 0).colwise().sum() /
+          (static_cast<double>(rows.rows()) + 1e-9))
+      .sqrt();
 }
 
 /// What is not a number on one side alone is infinitely far off. An unknown prediction misses none.
@@ -263,8 +265,9 @@ void Reference::mark_misses(std::span<const Marking> markings) {
   Rows misses = gaps_between(steps.outcomes, predicted);
   for (Index begin = 0; const auto& [episode, side, first_step] : markings) {
     const Index count = std::max<Index>(static_cast<Index>(episode->transitions()) - first_step, 0);
+    const u32 whose = side.value_or(side_);
     for (Index row = begin; side && row < begin + count; ++row) {
-      if (predicted.row(row).isFinite().any()) note_gaps(steps, misses, row, *side);
+      if (predicted.row(row).isFinite().any()) note_gaps(steps, misses, row, whose);
     }
     excuse(steps, predicted, begin, begin + count, misses);
     const auto own = misses.middleRows(begin, count).reshaped<Eigen::RowMajor>().cast<float>();
@@ -306,7 +309,7 @@ std::optional<StepGap> Reference::step_gap() {
   // Where it misses its own steps as widely, a gap says little of the other side.
   const Row beyond_own = (largest - largest_gaps_[side_] / 2) / usual_step_;
   Index field = 0;
-  (usual_step_ > 0).select(beyond_own, -INFINITY).head(width).maxCoeff(&field);
+  (usual_step_ > 0).select(beyond_own, -HUGE_VAL).head(width).maxCoeff(&field);
   if (gaps_noted_ == 0 || usual_step_(field) == 0) return std::nullopt;
   constexpr double kFloatRounding = 0x1p-24;
   const Rows state = largest_at_.row(field).head(width);

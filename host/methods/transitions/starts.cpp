@@ -16,6 +16,7 @@ std::optional<std::string> note_on_starts(const std::vector<SharedPair>& pairs,
     std::array<u64, 2> counts{};
     for (u32 side = 0; side < 2; ++side) {
       std::vector<double> values;
+      values.reserve(pairs.size());
       for (const SharedPair& pair : pairs) values.push_back(pair->sides[side][0].after[place]);
       std::erase_if(values, [](double value) { return std::isnan(value); });
       std::ranges::sort(values);
@@ -29,8 +30,8 @@ std::optional<std::string> note_on_starts(const std::vector<SharedPair>& pairs,
     widest = more - fewer;
     note = fmt::format(
         "The number of values that {} took in the last {} resets is {} in the first system and {} "
-        "in the second. One may "
-        "start from a fixed seed, from a cache, or from what the last episode left.",
+        "in the second. One may start from a fixed seed, from a cache, or from what the last "
+        "episode left.",
         name, grouped(pairs.size()), grouped(counts[0]), grouped(counts[1]));
   };
   // An identity is as exact as an ending.

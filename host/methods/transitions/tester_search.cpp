@@ -242,7 +242,8 @@ void TesterSearch::note_cells(const PairTable& pairs, const Features& features) 
       return bin_of(4 * static_cast<float>(shown[RowLayout::kReward]) + 0.0F, 1);
     };
     const u64 outcome = outcome_in(transition.after);
-    if (++transitions_ > kTransitionsReadWhole && transitions_ % kLateStride != 0 &&
+    ++transitions_;
+    if (transitions_ > kTransitionsReadWhole && transitions_ % kLateStride != 0 &&
         transition.ending() == Ending::kNone && outcome == outcome_in(transition.before)) {
       continue;
     }

@@ -205,6 +205,7 @@ class PartlyShown final : public Simulator {
 std::string parts_on_offer(const Simulator::Description& system) {
   if (system.fields.empty()) return system.name + " shows only symbols, which have no parts";
   std::vector<std::string> parts;
+  parts.reserve(system.fields.size());
   for (const Field& field : system.fields) {
     parts.push_back(field.shape.empty() ? "observation" + field.path
                                         : fmt::format("observation{}[0:{}]", field.path,

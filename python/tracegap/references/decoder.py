@@ -1,9 +1,11 @@
 """Learns where a simulator's state lies in its observations, from some of its own steps."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-Numbers = NDArray[np.float64]
+Numbers = NDArray[Any]
 
 # As shares of a state's spread: the error of an exact match, and the most that any may have.
 _EXACT = 1e-4
@@ -91,4 +93,4 @@ class Decoder:
             away = self._angles(observations) @ turns + offsets - usual
             states[:, places] = usual + (away + np.pi) % (2 * np.pi) - np.pi
         is_hidden = _is_clipped(observations[:, self._may_clip]).any(1)
-        return states, (~is_hidden & np.isfinite(states).all(1)).tolist()
+        return states, np.asarray(~is_hidden & np.isfinite(states).all(1)).tolist()

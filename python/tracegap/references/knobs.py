@@ -42,7 +42,9 @@ def value_knobs(name: str, read: Callable[[], Any], write: Callable[[Any], Any])
     for place in np.ndindex(numbers.shape) if numbers.size <= _MOST_ITEMS else ():
         item = name + "".join(f"[{i}]" for i in place)
         if np.isfinite(numbers[place]):
-            yield Knob(item, numbers[place], functools.partial(turn, place), type(own) is int)
+            yield Knob(
+                item, float(numbers[place]), functools.partial(turn, place), type(own) is int
+            )
 
 
 def is_number(value: Any) -> bool:

@@ -74,8 +74,8 @@ def twin_of(env: Any) -> Any:
         memo |= {id(module): module for module in modules}
     for each in remade:
         vars(memo[id(each)]).update(copy.deepcopy(vars(each), memo))
-    for each in cells:
-        memo[id(each)].cell_contents = copy.deepcopy(each.cell_contents, memo)
+    for cell in cells:
+        memo[id(cell)].cell_contents = copy.deepcopy(cell.cell_contents, memo)
     for each in functions:
         memo[id(each)].__defaults__ = copy.deepcopy(each.__defaults__, memo)
     return copy.deepcopy(env, memo)
