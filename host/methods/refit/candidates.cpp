@@ -24,6 +24,7 @@ constexpr Index kMostSwappedFields = 512;
 constexpr double kLeastMatch = 0.8;
 /// Factors that are this close, in logs, are taken for one.
 constexpr double kSameFactor = 0.25;
+constexpr double kSameUnit = 1;
 
 Change swap_of(std::size_t places, u32 one, u32 other, bool is_of_actions) {
   Change swap{kOrder, is_of_actions, indices_below(places)};
@@ -168,6 +169,26 @@ Changes likely_swaps(const Rows& from, const Rows& to) {
   return swaps;
 }
 
+/// Another unit shows in the sizes of fields, even where they hardly correlate. Those that are off
+/// by about one factor go together.
+Changes likely_units(const Rows& from, const Rows& to) {
+  const Row factors = (to.square().colwise().sum() / from.square().colwise().sum()).sqrt();
+  Changes groups;
+  for (u32 i = 0; i < factors.size(); ++i) {
+    const auto is_near = [&](double other) {
+      return std::abs(std::log(factors(i) / other)) < kSameUnit;
+    };
+    if (!std::isnormal(factors(i)) || is_near(1)) continue;
+    auto group = std::ranges::find_if(groups, is_near, &Change::number);
+    if (group == groups.end()) group = groups.insert(group, {kScale, false, {}, factors(i)});
+    group->places.push_back(i);
+    group->number *=
+        std::pow(factors(i) / group->number, 1.0 / static_cast<double>(group->places.size()));
+    group->unit = group->number;
+  }
+  return groups;
+}
+
 /// What the reference shows in the episodes' first steps, under their actions, and what they show.
 std::array<Rows, 2> openings(Reference& reference, std::span<const Episode> episodes) {
   const RowLayout& layout = reference.layout();
@@ -242,6 +263,7 @@ void add_outcome_wiring(const Fit& fit, const Changes& made, std::span<const Epi
   const auto [replayed, recorded] = openings(reference, episodes);
   add_whole_and_parts(wiring_between(replayed, recorded, false), all);
   for (const Change& swap : likely_swaps(replayed, recorded)) all.sudden.push_back({swap});
+  for (const Change& unit : likely_units(replayed, recorded)) all.gradual.push_back({unit});
   std::vector<u32> worst = indices_below(width);
   std::ranges::stable_sort(worst, std::greater(), [&](u32 i) { return gaps(i); });
   worst.resize(std::min(worst.size(), kMostPairedFields));

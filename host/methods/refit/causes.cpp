@@ -188,8 +188,9 @@ std::vector<Cause> changes_behind(std::span<const SharedPair> pairs, Reference& 
                              : change.kind == Change::Kind::kScale ? 1
                                                                    : 0;
     const bool may_stand_in =
-        !is_plain(change) && ((reference.is_exact() && explained < kAllExplained) ||
-                              (range.low <= unchanged && unchanged <= range.high));
+        !is_plain(change) &&
+        (reference.is_exact() ? explained < kAllExplained
+                              : range.low <= unchanged && unchanged <= range.high);
     cause.confirmed = p_value <= kConfirmingLevel && !may_stand_in;
     if (cause.confirmed) cause.p_value = p_value;
     cause.effect = wording.effect(change, change.number);
@@ -227,7 +228,13 @@ std::vector<Cause> causes_of(transitions::TransitionTest& test, double alpha) {
     causes =
         changes_behind(std::span(pairs).first(held_out), model, alpha, kLeastExplainedByAModel);
   }
-  std::ranges::move(edges_behind(pairs, layout, setting.tolerance), std::back_inserter(causes));
+  for (Cause& edge : edges_behind(pairs, layout, setting.tolerance)) {
+    // A field that is wired otherwise is so at the reset too.
+    const auto covers = [&](const Cause& cause) {
+      return cause.kind == "wiring" && std::ranges::count(cause.names, edge.names[0]) > 0;
+    };
+    if (std::ranges::none_of(causes, covers)) causes.push_back(std::move(edge));
+  }
   causes.resize(std::min(causes.size(), kMostCauses));
   return causes;
 }
