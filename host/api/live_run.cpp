@@ -26,6 +26,8 @@ constexpr u64 kCriticStepsPerEpisode = 2;
 /// own, if the difference is within its horizon.
 constexpr u64 kEpisodesOfGrace = 500;
 constexpr u64 kRunsInAnEpisode = 4;
+/// With a cause in hand, an early stop waits only so long for a finding to be confirmed.
+constexpr u64 kStepsForAFinding = 10'000;
 /// Independence is checked once a finding is confirmed, or at this many times the verdict's steps.
 constexpr u64 kStepsBeforeChecking = 4;
 /// After this share of the budget it is checked at once, while there is still room.
@@ -80,7 +82,6 @@ class LiveRun {
     if (result_.verdict == Verdict::kDifferent)
       result_.episodes += check_independence(result_.episodes);
     name_causes(true);
-    if (has_cause() && result_.finding && !result_.finding->confirmed) result_.finding.reset();
 
     result_.interrupted = systems_.interrupted();
     const bool has_answer =
@@ -227,7 +228,11 @@ class LiveRun {
     if (!job_.has_budget()) systems_.context().most_steps = kDefaultSteps;
     const u64 most_pairs = 2 * job_.most_episodes();
     u64 pairs = 2 * result_.episodes;
-    while (doubt_.empty() && !(options_.early_stop && (critic.is_settled() || has_cause()))) {
+    const auto has_enough = [&] {
+      return has_cause() &&
+             systems_.context().steps >= critic.found_after().value_or(0) + kStepsForAFinding;
+    };
+    while (doubt_.empty() && !(options_.early_stop && (critic.is_settled() || has_enough()))) {
       const u64 played = critic.play_round(most_pairs - std::min(pairs, most_pairs));
       if (played == 0) break;
       pairs += played;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "host/core/heuristic.hpp"
+#include "host/methods/transitions/reference.hpp"
 
 namespace tracegap::transitions {
 namespace {
@@ -168,8 +169,13 @@ void Panel::blur(u32 field, double factor) {
 }
 
 const Panel::Member& Panel::leader() const {
-  return *std::ranges::max_element(members_, {},
-                                   [](const Member& each) { return each.bets.recent_gain(); });
+  // The others gain about this much by chance, and an exact reference does not.
+  constexpr double kGainByChance = 2;
+  return *std::ranges::max_element(members_, {}, [&](const Member& each) {
+    const double gain = each.bets.recent_gain();
+    const bool is_sure = each.kind.name == kReferenceCritic && reference_->is_exact() && gain > 1;
+    return gain + (is_sure ? kGainByChance : 0);
+  });
 }
 
 double Panel::best_case() const {

@@ -196,7 +196,9 @@ void TransitionTest::read(std::vector<EpisodePair> pairs) {
   }
   pass_over_truncation(pairs);
   if (schedule_) {
-    const bool is_winning = rests_on_reference() && panel_->recent_gain() > kStrongGain;
+    const bool is_winning =
+        rests_on_reference() &&
+        panel_->recent_gain() > (reference_->is_exact() ? 2 * kGainOfAWin : kStrongGain);
     schedule_->mark_misses(pairs, !is_settled() && is_winning);
   }
   for (const EpisodePair& pair : pairs) steps_read_ += pair.steps();

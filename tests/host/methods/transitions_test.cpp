@@ -127,8 +127,12 @@ Comparison stopped_at_the_win(double tolerances, std::uint64_t seed) {
   // The budget grows by less than it takes to confirm a rule.
   for (options.steps = 1000;; options.steps = *options.steps * 5 / 4) {
     Comparison result = run_pair(spring(), drifted, options);
-    const bool has_won = result.verdict == Verdict::kDifferent || !result.notes.empty() ||
-                         result.shortfall.find("`atol`") != std::string::npos;
+    const auto is_of_tolerance = [](const std::string& text) {
+      return text.find("`atol`") != std::string::npos;
+    };
+    const bool has_won = result.verdict == Verdict::kDifferent ||
+                         is_of_tolerance(result.shortfall) ||
+                         std::ranges::any_of(result.notes, is_of_tolerance);
     if (has_won || options.steps > 30'000) return result;
   }
 }
