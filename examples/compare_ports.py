@@ -141,8 +141,8 @@ def what_differs(result: results.Comparison) -> str:
     if result.causes:
         return result.causes[0].text
     witness, finding = result.witness, result.finding
-    is_whole = witness is not None and all(seen is not None for _, seen in witness.trace)
-    if witness is not None and is_whole:
+    # A grid's symbol would not fit a table.
+    if witness and all(seen is not None and len(seen) < 40 for _, seen in witness.trace):
         return ", ".join(f"{action or 'reset'} → `{seen}`" for action, seen in witness.trace)
     return f"`{finding.field}`, where: {finding.where_text}" if finding else ""
 
