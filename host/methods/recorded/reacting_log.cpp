@@ -10,6 +10,7 @@ namespace tracegap::recorded {
 namespace {
 
 constexpr u64 kLeastStepsToCheck = 500;
+constexpr u64 kLeastNoisyStepsToCheck = 4000;
 constexpr std::size_t kPiecesForCauses = 32;
 constexpr u32 kOwnStepsForCauses = 32;
 constexpr std::size_t kEpisodesToFollow = 8;
@@ -26,7 +27,11 @@ ReactingLog::ReactingLog(std::unique_ptr<transitions::Reference> reference, Runn
       replayed_(*reference_, own_, alpha) {}
 
 u64 ReactingLog::steps_to_check() const {
-  return std::max(kLeastStepsToCheck, logged_.is_won() ? 3 * logged_.steps() : 0);
+  const u64 steps = logged_.steps();
+  if (!reference_->is_noisy())
+    return std::max(kLeastStepsToCheck, logged_.is_won() ? 3 * steps : 0);
+  // Noise hides what restoring loses.
+  return std::max(kLeastNoisyStepsToCheck, logged_.is_won() ? 10 * steps : 0);
 }
 
 void ReactingLog::check(const live::Episode& replay) {
@@ -52,8 +57,8 @@ bool ReactingLog::is_settled() const {
 }
 
 void ReactingLog::conclude(double alpha) {
-  for (u64 before = 0; logged_.is_won() && !replayed_.is_won() &&
-                       replayed_.steps() < steps_to_check() && replayed_.steps() > before;) {
+  for (u64 before = 0;
+       !replayed_.is_won() && replayed_.steps() < steps_to_check() && replayed_.steps() > before;) {
     before = replayed_.steps();
     for (live::EpisodePair& pair : first_pairs_) pair.sides[own_] = {};
     runner_.replay(first_pairs_, own_, recorder_);
