@@ -5,9 +5,11 @@
 #include <xgboost/c_api.h>
 
 #include <memory>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "host/methods/transitions/statistics.hpp"
 #include "tracegap/error.hpp"
@@ -96,6 +98,11 @@ BoostedTrees::BoostedTrees(const CellTable& table, std::vector<u32> columns,
     : boosting_(boosting), nodes_(boosting.trees) {
   if (columns.size() > kMostColumns) keep_correlated(columns, table, examples);
   const auto& [rows, labels, weights] = examples;
+  // XGBoost fills tables of its own as it is first used, so the first trees are grown alone.
+  static std::mutex first_use;
+  static bool has_been_used = false;
+  std::unique_lock lock(first_use);
+  if (std::exchange(has_been_used, true)) lock.unlock();
   check(TRACEGAP_XGBOOST(XGBSetGlobalConfig)(R"({"verbosity": 0})"));
   const std::shared_ptr<void> owned_matrix = matrix_of(table, rows, columns);
   DMatrixHandle matrix = owned_matrix.get();
