@@ -310,6 +310,7 @@ std::vector<EqualSystems> restored_kinds() {
       {"NoisyRobots", live(noisy, noisy), {kCritic}, 4},
       {"RobotsThatAreRestoredWrongly", live(forgetful, spring()), {kCritic}, 4},
       {"RobotsThatDrawInAnotherOrder", live(noisy, reordered), {kCritic}, 4},
+      {"AReactingLogAndItsExactSimulator", logged(walk(0)), {kRestored}, 20},
       {"AReactingLogAndItsNoisySimulator", logged(walk(0.1)), {kRestored}, 20},
       {"AReactingLogAndASimulatorWithHiddenState", logged(windy), {}, 20},
   };
