@@ -106,10 +106,12 @@ class CriticRun {
     most_steps_ = std::min<u32>(longest, in_memory / kLeastRoundPairs);
 
     const double p_value_before = result.p_value;
+    const auto is_settled = [&] {
+      return reacting_ ? reacting_->is_settled() : critic.is_settled();
+    };
     try {
       if (runner_ != nullptr) find_reference(critic, context);
-      while (has_more_to_read() && context.goes_on() &&
-             !(reacting_ ? reacting_->is_settled() : critic.is_settled())) {
+      while (has_more_to_read() && context.goes_on() && !is_settled()) {
         std::vector<live::EpisodePair> pairs = next_pairs(recorder);
         if (!pairs.empty() && !critic.is_settled()) critic.read(std::move(pairs));
         result.p_value = std::min(p_value_before, critic.p_value());
@@ -129,9 +131,8 @@ class CriticRun {
       if (reading_.doubt.empty()) reading_.doubt = reacting_->doubt();
     }
     if (result.coverage) result.coverage->episode_limit = std::min(longest, in_memory);
-    const bool is_settled = reacting_ ? reacting_->is_settled() : critic.is_settled();
     const bool has_read_all = pairs_ >= plan_.most_pairs && !has_left_steps_;
-    reading_.stopped = context.why_stopped(is_settled     ? Stop::kVerdict
+    reading_.stopped = context.why_stopped(is_settled()   ? Stop::kVerdict
                                            : has_read_all ? Stop::kEpisodes
                                                           : Stop::kSteps);
     // It holds the critic's recorder.

@@ -155,10 +155,10 @@ std::vector<Cause> changes_behind(std::span<const SharedPair> pairs, Reference& 
   const std::vector<Parameter> parameters = reference.simulator().parameters();
   Found found = search(choosing, own, episodes[0][1], parameters);
   keep_best_equals(found, fresh, gap);
-  const auto share_explained = [&] {
-    return std::min(1 - (fresh.loss(found.changes) - own_loss) / gap, 1.0);
+  const auto share_explained = [&](double loss) {
+    return std::min(1 - (loss - own_loss) / gap, 1.0);
   };
-  const bool is_partial = share_explained() < least_explained;
+  const bool is_partial = share_explained(fresh.loss(found.changes)) < least_explained;
   for (Index i = std::ssize(found.changes); is_partial && i-- > 0;) {
     if (is_plain(found.changes[i])) continue;
     found.changes.erase(found.changes.begin() + i);
@@ -167,7 +167,7 @@ std::vector<Cause> changes_behind(std::span<const SharedPair> pairs, Reference& 
   if (found.changes.empty()) return {};
   const Changes changes = fresh.refined(found.changes, 2);
   const Eigen::ArrayXd losses = losses_of(fresh.residuals(found.changes));
-  const double explained = share_explained();
+  const double explained = share_explained(losses.mean());
   if (explained < kLeastShare || own.loss(changes) < own_loss) return {};
 
   const Wording wording(reference.layout(), parameters);

@@ -5,8 +5,6 @@
 
 #include <numbers>
 
-#include "host/core/text.hpp"
-
 namespace tracegap::refit {
 namespace {
 
