@@ -21,6 +21,7 @@ class Pair:
     paper: Json
     default: list[Json]
     early: list[Json]
+    unsteered: list[Json]
     exact: Json
     equiv: Json
 
@@ -75,6 +76,10 @@ class Lab:
             ),
             [self._ask("compare", first, second, *run, "--details") for run in each_run],
             [self._ask("compare", first, second, *run, "--early-stop") for run in each_run],
+            [
+                self._ask("compare", first, second, *run, "--early-stop", "--black-box")
+                for run in each_run
+            ],
             self._ask("exact", first, second, "--tolerance=1e-3", "--time-limit=10"),
             self._ask("equiv", first, second),
         )

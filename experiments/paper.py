@@ -1,5 +1,6 @@
 """Writes the tables and figures of docs/paper.md: paper.py PROGRAM MODELS SCRATCH"""
 
+import math
 import statistics
 import sys
 from pathlib import Path
@@ -28,30 +29,37 @@ COLUMNS = [
     "Caught after",
     "Default: estimate",
     "Caught after",
+    "As black boxes",
 ]
 
 
 def exact_value(result: Json) -> str:
     if result["verdict"] != "different":
         return "0"
-    if result["stopped"] == "tolerance":
+    # The bounds of a tiny value may be within the absolute tolerance, and yet far apart.
+    if math.isclose(*result["interval"], rel_tol=2e-3):
         return f"{result['divergence']:.3g}"
     low, high = (f"{bound:.3g}" for bound in result["interval"])
     return low if low == high else f"{low} to {high}"
 
 
+def caught_after(runs: list[Json]) -> str:
+    stops = [run["episodes"] for run in runs if run["verdict"] == "different"]
+    share = "" if len(stops) == RUNS else f" ({len(stops)} of {RUNS})"
+    return f"{statistics.median_low(stops):,}{share}" if stops else ""
+
+
 def cells_of(pair: Pair) -> list[str]:
     witness = pair.equiv["witness"]
     ratio, since = pair.paper["ratio"], pair.paper["significant_from"]
-    stops = [run["episodes"] for run in pair.early if run["verdict"] == "different"]
-    share = "" if len(stops) == RUNS else f" ({len(stops)} of {RUNS})"
     return [
         f"at step {len(witness['trace'])}" if witness else "no",
         exact_value(pair.exact),
         "none" if ratio is None else f"{ratio:.3g}",
         "" if since is None else f"{2 * RUNS * since:,}",
         f"{statistics.mean(run['divergence'] for run in pair.default):.3g}",
-        f"{statistics.median_low(stops):,}{share}" if stops else "",
+        caught_after(pair.early),
+        caught_after(pair.unsteered),
     ]
 
 
@@ -62,13 +70,13 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 def tally(pairs: list[Pair]) -> str:
     rows = []
-    for verdict, label in (("different", "truly differ"), ("equivalent", "are equivalent")):
+    for verdict in ("different", "equivalent"):
         chosen = [pair for pair in pairs if pair.equiv["verdict"] == verdict]
         by_paper = sum(pair.paper["verdict"] == "different" for pair in chosen)
         by_default = sum(run["verdict"] == "different" for pair in chosen for run in pair.default)
         rows.append(
             [
-                f"{len(chosen)} {label}",
+                f"{len(chosen)} {verdict}",
                 f"{by_paper} of {len(chosen)}",
                 f"{by_default} of {RUNS * len(chosen)}",
             ]
