@@ -218,7 +218,7 @@ def main() -> None:
     )
     print(text)
 
-    page = ROOT / "docs/performance.md"
+    page = ROOT / "bench/README.md"
     marker = "<!-- written by bench/run -->\n"
     before, _, after = page.read_text().split(marker)
     draft = page.with_suffix(".tmp")
