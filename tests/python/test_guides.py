@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -9,9 +10,12 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+QUICK_GUIDES = ["logs", "samplers", "refine", "closeness", "moments", "porting", "diff"]
+SLOW_GUIDES = [pytest.param(x, marks=pytest.mark.full) for x in ("batches", "commands", "duality")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("*/README.md")]
 
 
-@pytest.mark.parametrize("guide", ["logs", "samplers", "refine", "closeness", "moments", "porting"])
+@pytest.mark.parametrize("guide", [*QUICK_GUIDES, *SLOW_GUIDES])
 def test_a_guides_code_runs(guide, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
@@ -24,9 +28,35 @@ def test_a_guides_code_runs(guide, tmp_path, monkeypatch):
             exec(code, {})
             continue
         for line in code.splitlines():
+            if line.startswith("git "):
+                continue  # tests/cli/test_diff.py runs these in a repository of their own.
             command = re.sub("^tracegap", f"{sys.executable} -m tracegap", line)
             done = subprocess.run(command, shell=True, capture_output=True, text=True)
             assert done.returncode == line.endswith("# exits 1"), done.stderr
+
+
+def test_the_page_of_options_is_up_to_date():
+    page = runpy.run_path(str(ROOT / "docs/write_options.py"))["page"]()
+    assert (ROOT / "docs/options.md").read_text() == page, "Run docs/write_options.py."
+
+
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {path}#{anchor}")
+    assert not broken
 
 
 def test_the_speculative_samplers_on_a_small_language_model():
