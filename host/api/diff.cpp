@@ -24,6 +24,7 @@ Diff as_diff(Comparison comparison) {
   result.policy = comparison.policy;
   if (comparison.method != Method::kTransitions) result.methods.push_back(DiffMethod::kEpisodes);
   if (comparison.coverage) result.methods.push_back(DiffMethod::kTransitions);
+  if (comparison.tokens) result.methods.push_back(DiffMethod::kTokens);
   result.decided = comparison.verdict != Verdict::kUndecided;
   result.stopped = comparison.interrupted ? Stop::kInterrupted : comparison.stopped;
   result.shortfall = comparison.shortfall;

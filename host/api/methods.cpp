@@ -23,6 +23,12 @@ const std::vector<MethodEntry>& all_methods() {
   constexpr std::string_view kTree = "the tree of histories";
   constexpr std::string_view kCritic = "the critic of transitions";
   static const std::vector<MethodEntry> methods{
+      {.name = "the tests of completions",
+       .choice = Method::kAuto,
+       .needs = &Abilities::sequences,
+       .takes = {kEarlyStop, kSteps, kTimeLimit, kWithin, kGreedy, kLogitTolerance},
+       .run = run_completions,
+       .needs_of_one = &Abilities::prompts},
       {.name = "the search of episodes under one seed",
        .choice = Method::kAuto,
        .needs = &Abilities::step,

@@ -43,7 +43,9 @@ std::vector<AskedFor> demands_of(const Request& request) {
       {kSteps, "`steps`", options.steps.has_value()},
       {kTimeLimit, "`time_limit`", options.time_limit.has_value()},
       {kAtol, "`atol`", options.atol != defaults.atol},
-      {kRtol, "`rtol`", options.rtol != defaults.rtol}};
+      {kRtol, "`rtol`", options.rtol != defaults.rtol},
+      {kGreedy, "`greedy`", options.greedy},
+      {kLogitTolerance, "`logit_tolerance`", options.logit_tolerance != defaults.logit_tolerance}};
   std::erase_if(demands, [](const AskedFor& each) { return !each.is_asked; });
   return demands;
 }
@@ -91,17 +93,19 @@ Plan::Plan(const Request& request, std::array<Side, 2> sides)
   const auto is_chosen = [&](const MethodEntry& method) {
     return chosen == Method::kAuto || method.choice == chosen;
   };
-  require_of_both(last_method(is_chosen)->needs, narrowed_by_);
-
   const std::vector<AskedFor> demands = demands_of(request);
   for (const MethodEntry& method : all_methods()) {
-    const bool is_able = sides_[0].abilities.*method.needs && sides_[1].abilities.*method.needs;
+    const auto able = [&](Ability ability) {
+      return std::ranges::count_if(sides_, [&](const Side& it) { return it.abilities.*ability; });
+    };
+    const bool is_able = able(method.needs) == 2 && able(method.needs_of_one) > 0;
     const bool is_wanted =
         !method.only_for || std::ranges::count(demands, method.only_for, &AskedFor::demand) != 0;
     const bool joins =
         methods_.empty() || (method.run == first().run && method.needs == first().needs);
     if (is_chosen(method) && is_able && is_wanted && joins) methods_.push_back(&method);
   }
+  if (methods_.empty()) require_of_both(last_method(is_chosen)->needs, narrowed_by_);
   for (const AskedFor& asked : demands) {
     if (asked.binds != AskedFor::kNone) honour(asked);
   }
@@ -121,6 +125,8 @@ void Plan::honour(const AskedFor& asked) {
   }
   const MethodEntry& other =
       *last_method([&](const MethodEntry& it) { return takes(it, asked.demand); });
+  require(other.needs_of_one == &Abilities::draw,
+          fmt::format("{} is for completions of prompts. Leave it out.", asked.name));
   require_of_both(other.needs, asked.name);
   throw Error(narrowed_by_.empty()
                   ? fmt::format("{} needs {}, which runs on these systems only with {}.",

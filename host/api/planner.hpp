@@ -31,7 +31,9 @@ enum class Demand {
   kSteps,
   kTimeLimit,
   kAtol,
-  kRtol
+  kRtol,
+  kGreedy,
+  kLogitTolerance
 };
 
 struct MethodEntry {
@@ -49,6 +51,8 @@ struct MethodEntry {
   double alpha_weight = 1;
   /// If set, it is planned only when this is asked for.
   std::optional<Demand> only_for{};
+  /// Of either system.
+  Ability needs_of_one = &Abilities::draw;
 };
 
 /// The first that fits is planned, with those that run with it.

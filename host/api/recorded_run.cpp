@@ -30,7 +30,8 @@ constexpr u64 kBytesPerEpisode = 232;
 class Run {
  public:
   Run(const PairJob& job, Plan& plan)
-      : systems_{&job.first, &job.second},
+      : job_(job),
+        systems_{&job.first, &job.second},
         plan_(plan),
         options_(job.options),
         settings_(job.recorded_settings()),
@@ -41,7 +42,14 @@ class Run {
 
   Comparison run() && {
     result_.method = Method::kTransitions;
-    if (open()) test(encoding_.emplace(systems_, stores_, options_.matching));
+    const bool is_open = open();
+    // Only their first draws show that two samplers give completions.
+    const auto completes = [](const std::optional<EpisodeStore>& store) {
+      return store && !store->front().data().completions.empty();
+    };
+    if (options_.method == Method::kAuto && std::ranges::all_of(stores_, completes))
+      return run_completions(job_, std::move(stores_), context_);
+    if (is_open) test(encoding_.emplace(systems_, stores_, options_.matching));
     result_.interrupted = context_.interrupted() || collector_.failure();
     if (result_.interrupted) result_.estimate.reset();
     result_.episodes = logs_.episodes[0] + logs_.episodes[1];
@@ -310,6 +318,7 @@ class Run {
     result_.notes.insert(result_.notes.begin(), encoding.notes.begin(), encoding.notes.end());
   }
 
+  const PairJob& job_;
   std::array<const AnySystem*, 2> systems_;
   Plan& plan_;
   const CompareOptions& options_;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "host/api/planner.hpp"
+#include "host/core/run_context.hpp"
+#include "host/methods/recorded/episode_store.hpp"
 
 namespace tracegap {
 
@@ -11,6 +13,11 @@ Comparison run_as_the_paper(const PairJob& job, Plan& plan);
 Comparison run_live(const PairJob& job, Plan& plan);
 /// Where a side is a log or a sampler.
 Comparison run_recorded(const PairJob& job, Plan& plan);
+/// Where a side is a scorer or a log of completions. Samplers may have made their first draws.
+Comparison run_completions(const PairJob& job, Plan& plan);
+Comparison run_completions(const PairJob& job,
+                           std::array<std::optional<recorded::EpisodeStore>, 2> stores,
+                           RunContext& context);
 Comparison run_within(const PairJob& job, Plan& plan);
 Comparison run_same_seed(const PairJob& job, Plan& plan);
 

@@ -31,6 +31,10 @@ void check_options(const CompareOptions& options) {
 void require_ability(const std::string& name, const Abilities& abilities, Ability ability,
                      std::string_view purpose) {
   if (abilities.*ability) return;
+  require(abilities.draw,
+          fmt::format("{} is a scorer, which {} cannot use. Give it to 'compare' or "
+                      "'diff', with a log of completions or a sampler.",
+                      name, purpose.empty() ? "this pair" : purpose));
   const char* wanted = ability == &Abilities::step ? "a system that can be told what to do"
                        : ability == &Abilities::restore
                            ? "a system that can copy its state (see docs/moments.md)"

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "host/core/checks.hpp"
 #include "host/core/enrol.hpp"
 #include "tracegap/open.hpp"
 
@@ -10,6 +11,17 @@ namespace tracegap {
 std::vector<SystemKind> system_kinds() {
   std::vector<SystemKind> kinds;
   TRACEGAP_ENROL(kinds, program_kind);
+  kinds.push_back(
+      {.abilities = kScorerAbilities,
+       .recognises = [](const std::string& text,
+                        const OpenOptions&) { return text.starts_with("hf:"); },
+       .open = [](const std::string& text, const OpenOptions&) -> AnySystem {
+         require(foreign_model_loader != nullptr,
+                 text +
+                     " needs the Python package's 'tracegap' command. Install that with its "
+                     "extra, as in pip install '.[llm]'.");
+         return foreign_model_loader(text);
+       }});
   TRACEGAP_ENROL(kinds, log_file_kind);
   kinds.push_back({.abilities = kModelAbilities,
                    .recognises = [](const std::string&, const OpenOptions&) { return true; },

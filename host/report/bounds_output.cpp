@@ -105,7 +105,8 @@ std::string methods_text(const Diff& result) {
                               "trials with exact rewards",
                               "episodes",
                               "the critic of transitions",
-                              "episodes under one seed"};
+                              "episodes under one seed",
+                              "the tests of completions"};
   std::vector<std::string> names;
   for (const DiffMethod method : result.methods) {
     const bool is_bounded = method == DiffMethod::kProof && !result.proved && !result.witness;

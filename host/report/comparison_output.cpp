@@ -10,6 +10,7 @@
 #include "host/report/recorded_output.hpp"
 #include "host/report/same_seed_output.hpp"
 #include "host/report/summary.hpp"
+#include "host/report/token_output.hpp"
 #include "host/report/transition_output.hpp"
 
 namespace tracegap {
@@ -135,6 +136,7 @@ Summary closeness_summary(const Comparison& result, const Subjects& subjects,
 
 Summary summary_of(const Comparison& result, const Subjects& subjects,
                    const CompareOptions& options) {
+  if (result.tokens) return token_summary(result, *result.tokens, subjects, options);
   if (options.within) return closeness_summary(result, subjects, options);
   const bool passes = result.verdict == Verdict::kUndetected;
   const bool has_tree = result.method != Method::kTransitions;
@@ -228,6 +230,7 @@ std::string learning_sections(const Comparison& result) {
 
 std::string sections_of(const Comparison& result, const Subjects& subjects,
                         const CompareOptions& options) {
+  if (result.tokens) return token_sections(*result.tokens);
   if (options.within) {
     if (result.details.curve.empty()) return "";
     return html_section("The bounds", "The band runs from the lower bound to the upper.",
@@ -276,6 +279,7 @@ Facts tree_facts(const Comparison& result, const Subjects& subjects,
 
 std::string as_text(const Comparison& result, const Subjects& subjects,
                     const CompareOptions& options) {
+  if (result.tokens) return text_of(summary_of(result, subjects, options), subjects);
   if (options.same_seed)
     return text_of(summary_of(result, subjects, options), subjects, frame_rows(result));
   return text_of(summary_of(result, subjects, options), subjects,
@@ -326,6 +330,7 @@ std::string html_report(const Comparison& result, const Subjects& subjects,
   std::string method = result.paper ? "the paper's loop, " : "the tree of histories, ";
   method += tree_setting(options);
   if (result.method == Method::kTransitions) method = "the critic of transitions";
+  if (result.tokens) method = "the tests of completions";
   if (options.same_seed) method = "episodes under one seed";
   summary.run.push_back({"Method", {fmt::format("{}, with seed {}", method, options.seed)}});
   return page_of(summary, subjects, sections_of(result, subjects, options), result.notes);

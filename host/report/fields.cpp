@@ -72,6 +72,13 @@ struct ToJson {
   static Json of(const LogComparison::RecordingTest& it) {
     return joined(Json{{"differ", it.witness.has_value()}}, MEMBERS(it, p_value, witness));
   }
+  static Json of(const TokenComparison::FirstToken& it) {
+    return MEMBERS(it, prompt, position, tokens, margin, near_tie);
+  }
+  static Json of(const TokenComparison::Place& it) { return MEMBERS(it, name, tokens, share); }
+  static Json of(const TokenComparison::Passage& it) {
+    return MEMBERS(it, prompt, tokens, evidence);
+  }
   static Json of(const TransitionFinding& it) { return formats::finding_json(it); }
   static Json of(const FirstDifference& it) { return formats::first_difference_json(it); }
   static Json of(const Perturbed::Change& it) {
@@ -156,6 +163,13 @@ Json fields_of(const Comparison& result, const CompareOptions& options, bool wit
   json["method"] = is_paper ? "paper" : has_tree ? "conditioned" : "transitions";
   if (options.same_seed)
     json.update(joined(Json{{"method", "same-seed"}}, MEMBERS(result, first_difference)));
+  if (const auto& tokens = result.tokens) {
+    json.update(MEMBERS(*tokens, tests, first_token, positions, prompts, passages));
+    json["method"] = "tokens";
+    json["kl_per_token"] = tokens->kl_per_token ? number_json(*tokens->kl_per_token) : Json();
+    const auto& ends = tokens->kl_interval;
+    json["kl_interval"] = ends ? Json{number_json((*ends)[0]), number_json((*ends)[1])} : Json();
+  }
   if (!has_tree) json["first_step_bound"] = 1.0;
   if (!has_tree || is_paper || result.logs) json["covered"] = json["covered_depth"] = nullptr;
   if (result.logs) json.update(MEMBERS(result, logs));

@@ -36,6 +36,7 @@ svg.flow path[d] { fill: none; } .flow rect { fill: #f4f5f7; stroke: #aab2bf; } 
 .flow text[class] { font-weight: 600; stroke: white; stroke-width: 4; paint-order: stroke; }
 ul.tree, .tree ul { list-style: none; margin: 0; padding-left: 18px; } .tree ul { border-left: 1px solid #d5d9e0; }
 small { color: #566070; } pre { font-size: 13px; white-space: pre-wrap; }
+.passages span { white-space: pre-wrap; overflow-wrap: anywhere; border-radius: 3px; }
 .heat td { min-width: 18px; padding: 3px 5px; text-align: center; font-size: 12px; border: 1px solid #eef0f3; }
 .heat th { font-size: 12px; font-weight: 400; white-space: nowrap; border: 0; }
 .heat thead th { writing-mode: vertical-rl; transform: rotate(180deg); padding: 6px 2px; }

@@ -54,8 +54,8 @@ inline const char* label(Sampler sampler) {
 }
 
 inline const char* label(DiffMethod method) {
-  return std::array{"proof", "belief-search", "trials", "episodes", "transitions", "same-seed"}
-      [static_cast<std::size_t>(method)];
+  return std::array{"proof",       "belief-search", "trials", "episodes",
+                    "transitions", "same-seed",     "tokens"}[static_cast<std::size_t>(method)];
 }
 
 inline const char* label(ChangedEntry::Table table) {

@@ -32,13 +32,18 @@ enum class Bet {
   kCritic,
   kRestored,
   kRule,
+  /// A family for each setting of a sampler.
+  kSetting,
+  kExcess,
+  kRecurrence,
   kCount
 };
 
 inline constexpr auto kBetNames = std::to_array<std::string_view>(
-    {"tree-edges", "tree-actions", "tree-observations", "tree-steps", "tree-steered",
-     "log-histories", "log-actions", "log-observations", "log-steps", "log-chances", "log-rarity",
-     "log-rewards", "log-sets", "log-absence", "critic", "restored", "rule"});
+    {"tree-edges",    "tree-actions", "tree-observations", "tree-steps",  "tree-steered",
+     "log-histories", "log-actions",  "log-observations",  "log-steps",   "log-chances",
+     "log-rarity",    "log-rewards",  "log-sets",          "log-absence", "critic",
+     "restored",      "rule",         "setting",           "excess",      "recurrence"});
 static_assert(kBetNames.size() == static_cast<std::size_t>(Bet::kCount));
 
 /// Families of bets on the same data, each with a share of one wealth.

@@ -27,10 +27,11 @@ struct Tally {
   [[nodiscard]] double squared_surprise() const {
     return excess == 0 ? 0 : excess * excess / (variance + std::abs(excess) / 3);
   }
-  /// The log of an e-value that bets on an excess of the stake's sign.
-  [[nodiscard]] double log_wealth(double stake) const;
+  /// The log of an e-value that bets on an excess of the stake's sign. It stays one if each
+  /// trial's log-odds are off by up to `drift`.
+  [[nodiscard]] double log_wealth(double stake, double drift = 0) const;
   /// The same with the wealth spread over stakes of all sizes and both signs.
-  [[nodiscard]] double log_mixed_wealth() const;
+  [[nodiscard]] double log_mixed_wealth(double drift = 0) const;
 
   double excess = 0;
   double expected = 0;

@@ -17,11 +17,12 @@ namespace tracegap {
 
 class Log;
 class Simulator;
+struct Scorer;
 
 struct Abilities {
   /// For messages, such as "a log".
   std::string_view kind;
-  /// It gives whole episodes. Every system does.
+  /// It gives whole episodes. Every system but a scorer does.
   bool draw = true;
   /// It takes the actions that a tester chooses.
   bool step = false;
@@ -31,6 +32,10 @@ struct Abilities {
   bool predict = false;
   /// That law is held in finite tables.
   bool tables = false;
+  /// It gives sequences that nothing steers, or scores them.
+  bool sequences = false;
+  /// They are known to be completions of prompts.
+  bool prompts = false;
 };
 
 using Ability = bool Abilities::*;
@@ -38,7 +43,9 @@ using Ability = bool Abilities::*;
 inline constexpr Abilities kModelAbilities{
     .kind = "a model", .step = true, .restore = true, .predict = true, .tables = true};
 inline constexpr Abilities kSimulatorAbilities{.kind = "a simulator", .step = true};
-inline constexpr Abilities kLogAbilities{.kind = "a log"};
+inline constexpr Abilities kLogAbilities{.kind = "a log", .sequences = true};
+inline constexpr Abilities kScorerAbilities{
+    .kind = "a scorer", .draw = false, .sequences = true, .prompts = true};
 
 /// Gives up to so many independent episodes, and others for another seed. One that draws an episode
 /// at a time asks `goes_on` after each, and gives those that it has once that says false.
@@ -51,6 +58,7 @@ class AnySystem {
   // NOLINTBEGIN(google-explicit-constructor)
   AnySystem(Model model);
   AnySystem(const Log& log);
+  AnySystem(Scorer scorer);
   AnySystem(std::shared_ptr<Simulator> simulator);
   template <class Derived>
     requires std::is_convertible_v<Derived*, Simulator*>
@@ -71,6 +79,7 @@ class AnySystem {
   [[nodiscard]] const std::shared_ptr<Simulator>& simulator() const { return simulator_; }
   [[nodiscard]] const Log* log() const { return log_.get(); }
   [[nodiscard]] const DrawEpisodesWhile* sampler() const { return sampler_.get(); }
+  [[nodiscard]] const Scorer* scorer() const { return scorer_.get(); }
 
  private:
   std::string name_;
@@ -79,6 +88,7 @@ class AnySystem {
   std::shared_ptr<Simulator> simulator_;
   std::shared_ptr<const Log> log_;
   std::shared_ptr<const DrawEpisodesWhile> sampler_;
+  std::shared_ptr<const Scorer> scorer_;
 };
 
 }  // namespace tracegap

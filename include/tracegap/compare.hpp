@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tracegap/completions.hpp"
 #include "tracegap/model.hpp"
 #include "tracegap/policy.hpp"
 #include "tracegap/transitions.hpp"
@@ -132,6 +133,11 @@ struct CompareOptions {
       bool, same_seed, false,
       .help = "Ask whether the episodes are the same, under one seed and the same actions",
       .for_simulators = true);
+  TRACEGAP_OPTION(double, logit_tolerance, 0.1,
+                  .help = "Rounding may move a logit or a log-probability by this much",
+                  .range = from(0).to(10), .for_simulators = true);
+  TRACEGAP_OPTION(bool, greedy, false, .help = "Both logs of completions were decoded greedily",
+                  .for_simulators = true);
 
   /// The depth of the tree of histories, and so of the divergence.
   [[nodiscard]] std::uint32_t tree_horizon() const { return horizon.value_or(kDefaultHorizon); }
@@ -202,7 +208,8 @@ struct Witness {
 /// What has changed, as the second system against the first.
 struct Cause {
   /// Between logs of events: "skipped", "added", "repeated", "swapped" or "branch". Between systems
-  /// that show numbers: "wiring", "parameter" or "edge".
+  /// that show numbers: "wiring", "parameter" or "edge". Between completions: "setting", "cut",
+  /// "logprobs", "greedy", "rank", "token" or "text".
   std::string kind;
   /// One sentence, and the systems' own names of what it is about.
   std::string text;
@@ -210,7 +217,8 @@ struct Cause {
   /// The share of the difference that goes once it is allowed for.
   double explained = 0;
   /// Whether it held on episodes that had no part in choosing it. If so, the p-value and the effect
-  /// are from those alone. Otherwise the p-value is 1, and the effect may be overstated.
+  /// are from those alone. Otherwise the p-value is 1, and the effect may be overstated. A
+  /// sampler's settings are fitted on all tokens, and are confirmed if they leave no difference.
   bool confirmed = false;
   double p_value = 1;
   /// Between logs of events, the second's share of cases less the first's. Otherwise the number
@@ -381,6 +389,8 @@ struct Comparison {
   std::vector<Cause> causes{};
   /// With `same_seed`, when the verdict is `kDifferent`.
   std::optional<FirstDifference> first_difference{};
+  /// Present for completions. `steps` and `found_after` then count tokens.
+  std::optional<TokenComparison> tokens{};
 };
 
 /// Estimates the divergence between two models by simulation. The same models and options give the

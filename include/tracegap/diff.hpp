@@ -71,7 +71,15 @@ struct TableChanges {
   std::size_t harmless_count = 0;
 };
 
-enum class DiffMethod { kProof, kBeliefSearch, kTrials, kEpisodes, kTransitions, kSameSeed };
+enum class DiffMethod {
+  kProof,
+  kBeliefSearch,
+  kTrials,
+  kEpisodes,
+  kTransitions,
+  kSameSeed,
+  kTokens
+};
 
 struct Diff {
   /// For two models it is about tests of every length, unless `within` is given.

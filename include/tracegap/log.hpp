@@ -120,6 +120,9 @@ Log log_from_columns(const std::vector<LogColumn>& columns, const std::string& n
 Log log_from_batches(const std::function<std::vector<LogColumn>()>& next, const std::string& name,
                      const LogOptions& options = {});
 
+/// Throws `InputError` if there are none.
+Log log_from_completions(std::vector<Completion> completions, const std::string& name = "<list>");
+
 /// Gives so many independent episodes, and others for another seed.
 using DrawEpisodes = std::function<Log(std::size_t count, std::uint64_t seed)>;
 

@@ -30,5 +30,7 @@ const SystemKind& kind_of(const std::string& text, const OpenOptions& options = 
 /// package sets it when it is loaded. It may be called on any thread, and throws `InputError`.
 inline Log (*foreign_log_reader)(const std::filesystem::path& path,
                                  const LogOptions& options) = nullptr;
+/// Likewise loads the language model that "hf:NAME,SETTING=VALUE" names. Throws `Error`.
+inline Scorer (*foreign_model_loader)(const std::string& text) = nullptr;
 
 }  // namespace tracegap

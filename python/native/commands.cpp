@@ -64,10 +64,11 @@ void run(const std::string& name, const nb::list& operands, const nb::dict& keyw
   for (const nb::handle operand : operands) {
     const auto plain = plain_argument(operand);
     runs_python = runs_python || !plain;
-    call.operands.push_back(plain ? *plain
-                            : nb::hasattr(operand, "draw_log")
-                                ? sampler_from(nb::borrow(operand), reply)
-                                : AnySystem(adapted(nb::borrow(operand), reply)));
+    call.operands.push_back(
+        plain                              ? *plain
+        : nb::hasattr(operand, "_logits")  ? AnySystem(scorer_from(nb::borrow(operand), reply))
+        : nb::hasattr(operand, "draw_log") ? sampler_from(nb::borrow(operand), reply)
+                                           : AnySystem(adapted(nb::borrow(operand), reply)));
   }
   call.holds_interpreter = runs_python;
   if (!replayed.is_none()) call.witness = parse_replayable(native_text(replayed), "the witness");

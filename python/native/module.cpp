@@ -30,6 +30,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(tracegap::python::translate, error.ptr());
   tracegap::python::define_values(module);
   tracegap::python::define_commands(module);
+  tracegap::python::define_scorers();
   // The package also installs the command line.
   module.def("run_program", [](const nb::list& given) {
     std::vector<std::string> arguments;

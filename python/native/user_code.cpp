@@ -15,19 +15,6 @@
 namespace tracegap::python {
 namespace {
 
-/// What the call raises is kept in the reply, and thrown as an `Error`.
-auto guarded(const std::string& name, const nb::dict& reply, auto call) {
-  try {
-    return call();
-  } catch (const nb::python_error& error) {
-    reply["raised"] = error.value();
-    const std::string message = nb::str(error.value()).c_str();
-    // The package's own refusals are whole messages already.
-    if (error.matches(nb::module_::import_("tracegap.errors").attr("Error"))) throw Error(message);
-    throw Error(name + " raised " + nb::inst_name(error.value()).c_str() + ": " + message);
-  }
-}
-
 nb::bytes bytes_of(const auto& items) {
   return nb::bytes(items.data(), std::span(items).size_bytes());
 }

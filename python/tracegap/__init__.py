@@ -42,6 +42,9 @@ from tracegap.models import model_from_gymnasium as model_from_gymnasium
 from tracegap.models import model_from_hmm as model_from_hmm
 from tracegap.models import model_from_storm as model_from_storm
 from tracegap.sampler import Sampler as Sampler
+from tracegap.scorers import LanguageModel as LanguageModel
+from tracegap.scorers import Scorer as Scorer
+from tracegap.server import Server as Server
 
 # Type checkers go by the imports above, and would misread a computed `__all__`.
 vars()["__all__"] = [name for name in dir() if not name.startswith("_")]

@@ -16,9 +16,10 @@ from tracegap.adapters.compiling import CLOCK
 from tracegap.errors import Error, InputError, SimulatorError
 from tracegap.results import Comparison, Derived
 from tracegap.sampler import Sampler
+from tracegap.scorers import Scorer
 
 _LIVE_COMMANDS = ("diff", "compare", "evaluate", "refine", "replay")
-_Recorded = _core.Log | Sampler
+_Recorded = _core.Log | Sampler | Scorer
 _TRIAL_SHARE_OF_TIME = 0.1
 # A shorter preparation leaves the time limit as it was given, since messages quote that.
 _LEAST_SECONDS_TO_DEDUCT = 0.1

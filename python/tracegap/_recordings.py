@@ -155,6 +155,8 @@ def _plain(value: Any) -> Any:
 
 
 def _line(episode: Any) -> str:
+    if hasattr(episode, "model_dump"):
+        episode = episode.model_dump()
     if _is_frame(episode):
         episode = episode.to_dict("list")
     elif hasattr(episode, "tolist") and np.ndim(episode) > 0:
@@ -170,6 +172,8 @@ def _line(episode: Any) -> str:
 
 
 def contents_of(data: Any) -> Contents:
+    if _is_frame(data) and {"prompt", "messages"} & {str(each).lower() for each in data.columns}:
+        data = data.astype(object).where(data.notna(), None).to_dict("records")
     if _is_frame(data) or isinstance(data, Mapping):
         return [columns_of(data)]
     if isinstance(data, np.ndarray) and data.dtype.names:

@@ -283,6 +283,30 @@ class Tested(Result):
         return vars(self).get("_policy")
 
 
+class FirstToken(Record):
+    """Where two sides part. `margin` is by how many nats one preferred its own token."""
+
+    prompt: str
+    position: int
+    tokens: tuple[str, str]
+    margin: float | None
+    near_tie: bool | None
+
+
+class Place(Record):
+    """Some positions or a prompt, and its share of the evidence."""
+
+    name: str
+    tokens: int
+    share: float
+
+
+class Passage(Record):
+    prompt: str
+    tokens: list[str]
+    evidence: list[float]
+
+
 class _Sampled(Tested):
     """What `diff` gives as `compare` does."""
 
@@ -297,6 +321,14 @@ class _Sampled(Tested):
     bets: list[Bet] | None = None
     causes: list[Cause] = field(default_factory=list)
     first_difference: FirstDifference | None = None
+    # These are for completions.
+    tests: list[str] | None = None
+    kl_per_token: float | None = None
+    kl_interval: tuple[float, float] | None = None
+    first_token: FirstToken | None = None
+    positions: list[Place] | None = None
+    prompts: list[Place] | None = None
+    passages: list[Passage] | None = field(default=None, repr=False)
 
 
 class Comparison(_Sampled):

@@ -73,13 +73,13 @@ void feed_finding(std::string_view text) {
 /// A log that was read must not differ from itself.
 void feed_log(std::string_view text) {
   CompareOptions options;
-  options.method = Method::kConditioned;
   options.threads = 1;
   for (const bool complete : {false, true}) {
     allowing_refusal([&] {
       LogOptions reading;
       reading.complete = complete;
       const AnySystem log = parse_log(text, "log", reading);
+      options.method = log.can(&Abilities::prompts) ? Method::kAuto : Method::kConditioned;
       if (compare(log, log, options).verdict == Verdict::kDifferent)
         throw std::logic_error("a log differs from itself");
     });

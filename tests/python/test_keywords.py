@@ -63,6 +63,7 @@ VALUES = {
 # Two models take these only with `method="transitions"`, which learns no policy to write.
 FOR_THE_CRITIC = {"steps": 200, "time_limit": 100, "atol": 0.1, "rtol": 0.1, "policy": LISTEN}
 FOR_SIMULATORS = ("fields", "ignore_fields", "restore", "parameters")
+FOR_COMPLETIONS = ("greedy", "logit_tolerance")
 FOR_LOGS = ("columns", "complete", "layout", "encoding", "same_policy", "open_loop")
 
 
@@ -94,7 +95,7 @@ def test_every_typed_keyword_works(name, tigers, examples, tmp_path, monkeypatch
     }
     settings = {}
     for keyword, kind in keywords_of(function).items():
-        if keyword in FOR_SIMULATORS:
+        if keyword in FOR_SIMULATORS + FOR_COMPLETIONS:
             settings[keyword] = None
         elif kind == tracegap.options.Path:
             settings[keyword] = tmp_path / f"{keyword}.{'csv' if name == 'experiments' else 'json'}"

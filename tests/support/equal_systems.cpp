@@ -6,6 +6,7 @@
 #include "host/api/job.hpp"
 #include "host/methods/histories/estimator.hpp"
 #include "host/methods/sources/model_pair.hpp"
+#include "tests/support/language_models.hpp"
 #include "tests/support/recordings.hpp"
 
 namespace tracegap::test {
@@ -316,6 +317,40 @@ std::vector<EqualSystems> restored_kinds() {
   };
 }
 
+std::vector<EqualSystems> completion_kinds() {
+  const auto drawn = [](const Sampling& sampling, std::size_t count, bool with_logprobs = false,
+                        double noise = 0) -> Make {
+    return [=, model = Bigrams(noise)](std::uint64_t seed, bool) -> AnySystem {
+      return model.sample(sampling, count, seed, with_logprobs);
+    };
+  };
+  const auto scored = [&](const Sampling& sampling, double noise, bool with_logprobs = false) {
+    const AnySystem scorer = Bigrams(noise).scorer(sampling);
+    return comparing([=](std::uint64_t, bool) { return scorer; },
+                     drawn(sampling, 150, with_logprobs));
+  };
+  const Make sampler = [](std::uint64_t, bool) {
+    return sampler_system("sampler", [model = Bigrams()](std::size_t count, std::uint64_t seed) {
+      return model.sample({}, count, seed);
+    });
+  };
+  const Sampling cut{.temperature = 0.8, .top_k = 20, .top_p = 0.9};
+  return {
+      {"CompletionsAndTheirScorer", scored({}, 0), {kSetting, kRecurrence}, 20},
+      {"CutCompletionsAndAScorerThatRounds", scored(cut, 0.02), {kSetting, kExcess}, 20},
+      {"CompletionsWithLogprobsAndAScorerThatRounds",
+       scored({.top_p = 0.95}, 0.02, true),
+       {kExcess},
+       10},
+      {"TwoLogsOfCompletions", comparing(drawn(cut, 60), drawn(cut, 150)), {}, 40},
+      {"TwoEnginesWithLogprobs",
+       comparing(drawn({}, 100, true), drawn({}, 100, true, 0.02)),
+       {},
+       10},
+      {"TwoSamplersOfCompletions", comparing(sampler, sampler, {.episodes = 130}), {}, 10},
+  };
+}
+
 std::vector<EqualSystems> steered_kinds() {
   const DenseModel few = random_model(3, 2, 5, 3);
   const DenseModel wide = random_model(3, 32, 2, 4);
@@ -359,7 +394,8 @@ std::vector<EqualSystems> steered_kinds() {
 const std::vector<EqualSystems>& equal_systems() {
   static const std::vector<EqualSystems> kinds = [] {
     std::vector<EqualSystems> all;
-    for (const auto& part : {recorded_kinds(), mixed_kinds(), steered_kinds(), restored_kinds()})
+    for (const auto& part :
+         {recorded_kinds(), mixed_kinds(), steered_kinds(), restored_kinds(), completion_kinds()})
       all.insert(all.end(), part.begin(), part.end());
     return all;
   }();

@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-#include "host/io/logs/rows.hpp"
+#include "host/io/logs/completions_reader.hpp"
 #include "host/io/text/unpack.hpp"
 #include "tracegap/open.hpp"
 
@@ -17,6 +17,7 @@ namespace logs {
 namespace {
 
 constexpr std::size_t kPieceBytes = std::size_t{1} << 19;
+constexpr std::size_t kOpeningBytes = std::size_t{1} << 16;
 
 /// The file may be gzipped.
 NextPiece pieces_of_file(const std::string& name) {
@@ -69,10 +70,15 @@ bool has_extension(std::filesystem::path path, std::string_view extensions) {
   return std::ranges::count(split(extensions), lowercase(path.extension().string())) > 0;
 }
 
+bool holds_completions(const std::filesystem::path& path, std::string_view opening) {
+  return has_completions(opening) || (has_extension(path, ".txt") && is_prose(opening));
+}
+
 /// Empty if it cannot be read. `read_log` says why.
 std::string opening_of(const std::filesystem::path& path, const LogOptions& options) {
   try {
-    return std::string(decoded(pieces_of_file(path), path, options.encoding)().substr(0, 1 << 16));
+    return std::string(
+        decoded(pieces_of_file(path), path, options.encoding)().substr(0, kOpeningBytes));
   } catch (const InputError&) {
     return "";
   }
@@ -112,6 +118,8 @@ Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions
     rows.check_in();
     return next();
   };
+  if (options.columns.empty() && holds_completions(name, opening.substr(0, kOpeningBytes)))
+    return read_completions(first, checked_next, name, options);
   if (!is_table && opening.starts_with('<')) {
     read_xes(first.substr(opening.data() - first.data()), checked_next, rows,
              !options.encoding.empty());
@@ -137,6 +145,7 @@ bool is_log_file(const std::filesystem::path& path, const LogOptions& options) {
   // A pipe can be read only once.
   if (!is_regular_file(path, ignored)) return !options.columns.empty();
   const std::string opening = opening_of(path, options);
+  if (holds_completions(path, opening)) return true;
   if (has_extension(path, ".json")) return has_json_lines(opening);
   return opening.find("<log") < opening.find("<pomdpx") ||
          has_log_header(opening, ColumnNames(options.columns));

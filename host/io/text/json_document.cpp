@@ -29,7 +29,7 @@ std::string_view remedy(std::string_view text, std::size_t read) {
 
 /// Also refuses what nlohmann would not: deep nesting, and a field that comes twice.
 JsonLines find_lines(std::string_view text, Location where) {
-  JsonLines lines;
+  JsonLines lines{where.line};
   JsonLines* field = nullptr;
   std::string_view key;
   for (std::size_t at = 0, depth = 0; at < text.size(); ++at) {
@@ -56,19 +56,19 @@ JsonLines find_lines(std::string_view text, Location where) {
 
 }  // namespace
 
-JsonDocument::JsonDocument(std::string_view text, std::string_view name)
-    : name_(name), lines_(find_lines(text, {name, 1})) {
+JsonDocument::JsonDocument(std::string_view text, std::string_view name, u64 first_line)
+    : name_(name), lines_(find_lines(text, {name, first_line})) {
   try {
     root_ = nlohmann::json::parse(text);
   } catch (const nlohmann::json::parse_error& error) {
     const std::string_view what = error.what();
-    Location{name, line_at(text, error.byte - 1)}.fail("this is not valid JSON ({:.160}). {}",
-                                                       what.substr(what.find(": ") + 2),
-                                                       remedy(text, error.byte));
+    Location{name, first_line - 1 + line_at(text, error.byte - 1)}.fail(
+        "this is not valid JSON ({:.160}). {}", what.substr(what.find(": ") + 2),
+        remedy(text, error.byte));
   } catch (const nlohmann::json::out_of_range& error) {
     // It has no position, but ends with the number in quotes.
     const std::string_view number = split(error.what(), "'").back();
-    Location{name, line_at(text, text.find(number))}.fail(
+    Location{name, first_line - 1 + line_at(text, text.find(number))}.fail(
         "{:.40} is too large a number. Correct it.", number);
   }
 }

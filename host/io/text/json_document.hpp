@@ -40,6 +40,8 @@ class JsonValue : public Location {
   [[nodiscard]] bool is_list() const { return value_->is_array(); }
   [[nodiscard]] bool is_object() const { return value_->is_object(); }
 
+  /// With the keys of objects in order.
+  [[nodiscard]] std::string dump() const { return value_->dump(); }
   [[nodiscard]] bool flag() const;
   [[nodiscard]] double number() const;
   /// A number, or "nan", "inf" or "-inf".
@@ -91,9 +93,11 @@ class JsonValue : public Location {
 class JsonDocument {
  public:
   /// Throws `InputError`.
-  JsonDocument(std::string_view text, std::string_view name);
+  JsonDocument(std::string_view text, std::string_view name, u64 first_line = 1);
 
-  [[nodiscard]] JsonValue root() const { return {{name_, 1}, root_, "the file", &lines_}; }
+  [[nodiscard]] JsonValue root() const {
+    return {{name_, lines_.line}, root_, "the file", &lines_};
+  }
   [[nodiscard]] std::string format() const { return root().format(); }
 
  private:

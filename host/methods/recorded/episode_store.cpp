@@ -95,11 +95,11 @@ std::array<u64, 2> seeds_for(const std::array<const AnySystem*, 2>& systems, u64
 }
 
 EpisodeStore::EpisodeStore(const AnySystem& system, std::optional<u64> most, u64 seed,
-                           const std::function<bool()>& goes_on)
+                           const std::function<bool()>& goes_on, u64 first_draw)
     : draw_(system.sampler()), seed_(seed) {
   const Log* log = system.log();
   if (log == nullptr) {
-    draw(std::min<u64>(kFirstDraw, most.value_or(kFirstDraw)), goes_on);
+    draw(std::min(first_draw, most.value_or(first_draw)), goes_on);
     return;
   }
   add(*log);

@@ -19,7 +19,7 @@ class EpisodeStore {
 
   /// Of a log with more than `most` episodes it takes a random few. A sampler draws its first ones.
   EpisodeStore(const AnySystem& system, std::optional<u64> most, u64 seed,
-               const std::function<bool()>& goes_on);
+               const std::function<bool()>& goes_on, u64 first_draw = kFirstDraw);
 
   [[nodiscard]] bool can_grow() const { return draw_ != nullptr; }
   [[nodiscard]] u32 size() const { return static_cast<u32>(entries_.size()); }

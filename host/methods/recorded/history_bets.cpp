@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <tuple>
 
 #include "host/core/heuristic.hpp"
 
@@ -102,20 +103,21 @@ bool HistoryBets::pool(stats::Bet bet, u64 key, const Group& group) {
 
 void HistoryBets::bet_on_one(Family& family, const Group& group, double share) {
   if (!family.is_enrolled || group.alone.squared_surprise() < kLeastSurprise) return;
-  const double log_wealth = group.alone.log_mixed_wealth();
+  const double log_wealth = group.alone.log_mixed_wealth(law_.drift);
   family.singles.add(share, log_wealth);
   const std::size_t sign = sign_of(group.alone);
-  const BetResult::Winner rival{group.examples[sign], share, std::log(share) + log_wealth};
+  const BetResult::Winner rival{group.examples[sign], share, std::log(share) + log_wealth,
+                                static_cast<stats::Bet>(&family - families_.data()), group.alone};
   std::optional<BetResult::Winner>& winner = winners_[sign];
   if (!winner || rival.log_wealth > winner->log_wealth) winner = rival;
 }
 
-void HistoryBets::bet_on_all(Family& family, const stats::Tally& in_turn) {
+void HistoryBets::bet_on_all(Family& family, const stats::Tally& in_turn) const {
   for (std::size_t i = 0; i < kSpreadStakes.size() && in_turn.trials > 0; ++i) {
     stats::Mixture choices;
     choices.add(1 - kBackedShare, 0);
     for (const double sign : {1, -1})
-      choices.add(kBackedShare / 2, in_turn.log_wealth(sign * kSpreadStakes[i]));
+      choices.add(kBackedShare / 2, in_turn.log_wealth(sign * kSpreadStakes[i], law_.drift));
     family.log_spread[i] += choices.log_wealth();
   }
 }
@@ -195,7 +197,23 @@ void HistoryBets::bet_on_absences() {
   }
 }
 
-BetResult HistoryBets::conclude() && {
+stats::Tally HistoryBets::tally_of(stats::Bet bet, u64 key, u64 outcome) const {
+  const Family& it = families_[static_cast<std::size_t>(bet)];
+  const auto known = it.ranks.find(hashed(key, outcome));
+  return known == it.ranks.end() ? stats::Tally() : it.groups[known->second].alone;
+}
+
+BetResult HistoryBets::conclude() {
+  const std::vector<Wealth> wealths(families_.begin(), families_.end());
+  const auto before = std::pair(winners_, result_);
+  BetResult result = settle();
+  for (std::size_t i = 0; i < families_.size(); ++i)
+    static_cast<Wealth&>(families_[i]) = wealths[i];
+  std::tie(winners_, result_) = before;
+  return result;
+}
+
+BetResult HistoryBets::settle() {
   if (impossible_) return {stats::kSmallestPValue, {}, {{*impossible_, 1, 0}}};
   bet_on_absences();
   stats::Portfolio portfolio;

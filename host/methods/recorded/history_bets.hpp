@@ -1,10 +1,11 @@
 // The test of a log: bets on what follows each history. docs/logs.md says why they are fair.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <array>
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "host/core/hashing.hpp"
@@ -61,6 +62,8 @@ struct NullLaw {
   /// The frequencies up to which outcomes are pooled as rare.
   std::array<double, 4> rare;
   bool frequencies_are_chances;
+  /// By how much the log-odds may be off.
+  double drift = 0;
 };
 
 /// Given the two sides' counts together, the first side's are hypergeometric.
@@ -79,6 +82,8 @@ struct BetResult {
     /// Its part of its family's wealth at the start, and the log of what it now holds.
     double share;
     double log_wealth;
+    stats::Bet family = stats::Bet::kLogHistories;
+    stats::Tally tally{};
   };
 
   double p_value = 1;
@@ -102,7 +107,10 @@ class HistoryBets {
            Continuation at, double share);
   /// Equal systems cannot show this.
   void refute(const Continuation& impossible);
-  BetResult conclude() &&;
+  /// Against exact chances, it may be asked at any time, and the bets then go on.
+  BetResult conclude();
+  /// Of one outcome in one of the context's `keys`.
+  [[nodiscard]] stats::Tally tally_of(stats::Bet bet, u64 key, u64 outcome) const;
 
  private:
   static constexpr std::array kSpreadStakes{0.1, 0.3, 1.0, 3.0};
@@ -121,20 +129,24 @@ class HistoryBets {
     std::array<double, 2> surprises{};
   };
 
-  struct Family {
-    bool is_enrolled = false;
-    std::unordered_map<u64, u32> ranks;
-    std::vector<Group> groups;
+  struct Wealth {
     stats::Mixture singles;
     std::array<double, kSpreadStakes.size()> log_spread{};
+  };
+
+  struct Family : Wealth {
+    bool is_enrolled = false;
+    absl::flat_hash_map<u64, u32> ranks;
+    std::vector<Group> groups;
   };
 
   Family& family(stats::Bet bet) { return families_[static_cast<std::size_t>(bet)]; }
   /// Returns whether the group is new.
   bool pool(stats::Bet bet, u64 key, const Group& group);
   void bet_on_one(Family& family, const Group& group, double share);
-  static void bet_on_all(Family& family, const stats::Tally& in_turn);
+  void bet_on_all(Family& family, const stats::Tally& in_turn) const;
   void bet_on_absences();
+  BetResult settle();
 
   NullLaw law_;
   std::size_t most_groups_;

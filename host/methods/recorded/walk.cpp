@@ -85,9 +85,9 @@ class Walk {
       visit(node);
     }
     if (likelihood_) likelihood_->settle();
-    result_.systems = std::move(systems_).conclude();
-    result_.actions = std::move(actions_).conclude();
-    result_.stops = std::move(stops_).conclude();
+    result_.systems = systems_.conclude();
+    result_.actions = actions_.conclude();
+    result_.stops = stops_.conclude();
     result_.systems.p_value = alpha_.take_rest().adjusted(result_.systems.p_value);
     add_exact_test();
     result_.could_have_found = gross_evidence_ >= alpha_.log_goal() + kCostOfSpreading;

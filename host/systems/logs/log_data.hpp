@@ -66,6 +66,8 @@ struct LogData {
   bool is_typed = false;
   /// Whether an event's transition, such as "start", is part of its name, and whether any shows.
   enum class Lifecycle { kUnread, kAllComplete, kVaried } lifecycle = Lifecycle::kUnread;
+  /// If it is a log of completions. Its rows are then their tokens, or their words.
+  std::vector<Completion> completions{};
 };
 
 }  // namespace tracegap

@@ -264,6 +264,7 @@ class RefineRun {
 
 RunResult run(const Model* model, const AnySystem& system, RefineOptions options, bool with_curve) {
   check_ranges(options);
+  require_ability(system, &Abilities::draw, "'refine'");
   refuse_choice_of_fields(options.matching, "needs two simulators");
   require(options.matching.observations.empty() && options.matching.moments == 1,
           "a model is mended in all that it shows. Leave out `observations` and `moments`.");

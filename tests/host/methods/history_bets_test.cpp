@@ -33,7 +33,7 @@ class MeanWealth {
            double chance) {
     HistoryBets bets(law, kAmpleBytes, true, {0.5F, 1.5F});
     bets.bet({}, 0, outcomes, {}, 1);
-    for (const Details::Bet& family : std::move(bets).conclude().families)
+    for (const Details::Bet& family : bets.conclude().families)
       gains_[family.name] += chance * std::expm1(family.last);
     total_ += chance;
   }
@@ -85,7 +85,7 @@ TEST(HistoryBets, SpreadingTheWealthCostsAFewNats) {
   HistoryBets bets(recorded::kLikelihoodLaw, kAmpleBytes);
   bets.bet({}, 0, std::vector<OutcomeCounts>{{0, {30, 0.5}}, {1, {0, 0.5}}}, {}, 1);
   // Thirty heads have a chance of 2^-30, which no p-value can be under.
-  const double cost = std::log(std::move(bets).conclude().p_value) + 30 * std::log(2);
+  const double cost = std::log(bets.conclude().p_value) + 30 * std::log(2);
   EXPECT_GT(cost, 0);
   EXPECT_LT(cost, 7);
 }
@@ -101,7 +101,7 @@ TEST(HistoryBets, HistoriesThatEndAlikeArePooled) {
     bets.bet(context, 0, std::vector<OutcomeCounts>{{0, lean}, {1, {lean[1], lean[0]}}},
              {0, history, 2}, 0.01);
   }
-  const BetResult result = std::move(bets).conclude();
+  const BetResult result = bets.conclude();
   EXPECT_LT(result.p_value, 1e-9);
   EXPECT_EQ(std::ranges::max(result.families, {}, &Details::Bet::last).name, "log-observations");
   EXPECT_EQ(result.winners.at(0).example.episode, 40);
@@ -110,7 +110,7 @@ TEST(HistoryBets, HistoriesThatEndAlikeArePooled) {
 TEST(HistoryBets, TheShortestImpossibleStepSettlesIt) {
   HistoryBets bets(recorded::kLikelihoodLaw, kAmpleBytes);
   for (const u32 level : {5, 2, 9}) bets.refute({0, 0, level});
-  const BetResult result = std::move(bets).conclude();
+  const BetResult result = bets.conclude();
   EXPECT_EQ(result.p_value, 1e-300);
   EXPECT_EQ(result.winners.at(0).example.level, 2);
 }
@@ -119,7 +119,7 @@ TEST(HistoryBets, GroupsThatDoNotFitAreReported) {
   for (const u64 bytes : {u64{0}, kAmpleBytes}) {
     HistoryBets bets(recorded::kTwoSampleLaw, bytes);
     bets.bet({}, 0, std::vector<OutcomeCounts>{{0, {3, 1}}, {1, {1, 3}}}, {}, 1);
-    EXPECT_EQ(std::move(bets).conclude().is_memory_limited, bytes == 0);
+    EXPECT_EQ(bets.conclude().is_memory_limited, bytes == 0);
   }
 }
 

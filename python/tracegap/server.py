@@ -1,0 +1,116 @@
+"""A sampler for a server that speaks OpenAI's API for completions or for chat."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tracegap.errors import Error
+from tracegap.sampler import Sampler
+
+#: Text, the ids of its tokens, or a chat's messages.
+Prompt = str | Sequence[int] | Sequence[Mapping[str, Any]]
+
+# Those that the API's own clients try again.
+_PASSING_FAULTS = (408, 409, 429, *range(500, 600))
+_SHOWN_LETTERS = 300
+
+
+class Server(Sampler):
+    """Draws completions of prompts that it picks at random, from the API at `url`.
+
+    `url` is the part before "/completions", such as "http://localhost:8080/v1". Other keywords,
+    such as `temperature`, go into each request, and None takes one out. `records` holds all that
+    was drawn, and each is also added to the file `save` as it comes.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        prompts: Sequence[Prompt],
+        *,
+        model: str | None = None,
+        api_key: str | None = None,
+        save: str | os.PathLike[str] | None = None,
+        max_tokens: int = 32,
+        concurrency: int = 4,
+        retries: int = 5,
+        timeout: float = 120,
+        **parameters: Any,
+    ) -> None:
+        try:
+            import urllib3
+        except ImportError as error:
+            raise Error(f"a Server needs: pip install urllib3 ({error})") from error
+        address = urllib3.util.parse_url(url)
+        if address.scheme not in ("http", "https") or address.auth or address.query:
+            raise Error("url must be like http://localhost:8080/v1. Give any key as api_key.")
+        if isinstance(prompts, str) or not len(prompts):
+            raise Error("prompts must be a list of one or more prompts.")
+        if parameters.keys() & {"seed", "n", "stream", "best_of", "echo"}:
+            raise Error("each request must draw one whole, new completion, so leave out seed, n, "
+                        "stream, best_of and echo.")  # fmt: skip
+        super().__init__(self._draw, name=model or address.netloc)
+        self.records: list[dict[str, Any]] = []
+        self._url = url.rstrip("/")
+        self._prompts = list(prompts)
+        self._parameters = {"model": model, "max_tokens": max_tokens, **parameters}
+        self._save = save
+        self._concurrency = concurrency
+        # The key comes from nowhere else, since the address may be anyone's.
+        key = (api_key or "").strip()
+        self._hide: Callable[[str], str] = lambda text: text.replace(key, "[key]") if key else text
+        self._pool = urllib3.PoolManager(
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            maxsize=concurrency,
+            timeout=timeout,
+            retries=urllib3.Retry(
+                retries,
+                allowed_methods=None,
+                status_forcelist=_PASSING_FAULTS,
+                backoff_factor=0.25,
+                raise_on_status=False,
+            ),
+        )
+
+    def _complete(self, prompt: Prompt, seed: int) -> dict[str, Any]:
+        is_chat = len(prompt) > 0 and isinstance(prompt[0], Mapping)
+        asked = (
+            {"messages": prompt, "logprobs": True} if is_chat else {"prompt": prompt, "logprobs": 1}
+        )
+        request = {**asked, "seed": seed, **self._parameters}
+        request = {name: value for name, value in request.items() if value is not None}
+        url = self._url + ("/chat/completions" if is_chat else "/completions")
+        try:
+            reply = self._pool.request("POST", url, json=request, redirect=False)
+            text = self._hide(reply.data.decode(errors="replace"))
+            response = json.loads(text) if reply.status == 200 else None
+        except Exception as error:
+            fault = self._hide(str(error))
+            raise Error(f"{url} gave no answer ({fault}). Check the address.") from None
+        if not isinstance(response, dict) or len(response.get("choices") or ()) != 1:
+            raise Error(
+                f"{url} gave status {reply.status} and no completion: {text[:_SHOWN_LETTERS]}"
+            )
+        return {"request": request, "response": response}
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+        with ThreadPoolExecutor(self._concurrency) as threads:
+            for done in range(0, count, self._concurrency):
+                size = min(self._concurrency, count - done)
+                prompts = [self._prompts[i] for i in rng.integers(len(self._prompts), size=size)]
+                # Each run draws afresh, so that a file that several have added to holds no copies.
+                seeds = np.random.default_rng().integers(2**31, size=size).tolist()
+                asked = [
+                    threads.submit(self._complete, *it) for it in zip(prompts, seeds, strict=True)
+                ]
+                drawn = [each.result() for each in asked if each.exception() is None]
+                self.records += drawn
+                if self._save is not None:
+                    with Path(self._save).open("a", encoding="utf-8") as file:
+                        file.write("".join(json.dumps(record) + "\n" for record in drawn))
+                yield from (each.result() for each in asked)
