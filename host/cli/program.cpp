@@ -83,7 +83,7 @@ int run_command(const std::vector<std::string>& arguments) {
          [&](const auto& output) { terminal.show(output, json); }});
     return entry.run(command);
   } catch (const HelpWanted& help) {
-    print_result(help.what());
+    print_result(commands::respelled(help.what(), Spelling::kFlag));
     return commands::kNoDifference;
   }
 }

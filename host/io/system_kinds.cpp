@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "host/core/enrol.hpp"
+#include "host/core/location.hpp"
 #include "tracegap/open.hpp"
 
 namespace tracegap {
@@ -14,6 +15,11 @@ std::vector<SystemKind> system_kinds() {
   kinds.push_back({.abilities = kModelAbilities,
                    .recognises = [](const std::string&, const OpenOptions&) { return true; },
                    .open = [](const std::string& path, const OpenOptions& options) -> AnySystem {
+                     std::error_code other_fault;
+                     Location{path}.check(
+                         std::filesystem::exists(path, other_fault) || other_fault,
+                         "cannot read it (No such file or directory). Check the path. A simulator "
+                         "is given as exec:COMMAND, or in Python as an object.");
                      return read_model(path, options.model);
                    },
                    .is_file = true});

@@ -35,16 +35,18 @@ struct Matching {
                   .help = "Tell only these observations apart, and pool the rest");
   TRACEGAP_OPTION(unsigned, reward_digits, 6,
                   .help = "The significant digits of a simulator's rewards",
-                  .range = from(1).to(15), .for_simulators = true);
+                  .range = from(1).to(15), .for_simulators = true, .serves = "simulators and logs");
   TRACEGAP_OPTION(unsigned, moments, 1,
                   .help = "A tester may run an action this many times from one hidden state",
-                  .range = from(1).to(8));
+                  .range = from(1).to(8), .serves = "models and simulators");
   /// Otherwise rewards count wherever both sides state them.
   TRACEGAP_IGNORE_REWARDS_OPTION;
   TRACEGAP_OPTION(std::vector<std::string>, fields, {},
-                  .help = "Compare only these parts of an observation", .for_simulators = true);
+                  .help = "Compare only these parts of an observation", .for_simulators = true,
+                  .serves = "simulators");
   TRACEGAP_OPTION(std::vector<std::string>, ignore_fields, {},
-                  .help = "Leave these parts of an observation out", .for_simulators = true);
+                  .help = "Leave these parts of an observation out", .for_simulators = true,
+                  .serves = "simulators");
 };
 
 struct Progress {
@@ -88,9 +90,9 @@ struct CompareOptions {
                   .help =
                       "The paper's method makes this many of the pair, and of the first system "
                       "with itself",
-                  .range = from(5).to(1000));
+                  .range = from(5).to(1000), .serves = "models");
   TRACEGAP_OPTION(Device, device, Device::kAuto, .help = "Where to run", .choices = "auto|cpu|cuda",
-                  .affects_answer = false);
+                  .affects_answer = false, .serves = "models");
   /// Which GPU, counting from 0.
   unsigned gpu = 0;
   TRACEGAP_THREADS_OPTION;
@@ -101,37 +103,39 @@ struct CompareOptions {
   /// `kAuto` chooses by the models and the budget, never by the hardware.
   TRACEGAP_OPTION(Sampler, sampler, Sampler::kAuto,
                   .help = "Move processes in crowds, or one episode at a time",
-                  .choices = "auto|crowds|episodes");
+                  .choices = "auto|crowds|episodes", .serves = "models");
   /// A run ends at the first budget that it reaches. With none, a run without the tree takes 1e6
   /// steps.
   TRACEGAP_OPTION(std::optional<std::uint64_t>, steps, {},
                   .help = "A budget of steps, on both sides together", .range = from(2).to(1e15),
-                  .for_simulators = true);
+                  .for_simulators = true, .serves = "simulators and logs");
   TRACEGAP_OPTION(std::optional<double>, time_limit, {}, .help = "A budget of time",
-                  .range = above(0), .unit = Unit::kSeconds, .for_simulators = true);
+                  .range = above(0), .unit = Unit::kSeconds, .for_simulators = true,
+                  .serves = "simulators and logs");
   TRACEGAP_OPTION(double, atol, 1e-6, .help = "Real numbers may differ by this much",
-                  .range = from(0).to(1e20), .for_simulators = true);
+                  .range = from(0).to(1e20), .for_simulators = true,
+                  .serves = "simulators and logs");
   TRACEGAP_OPTION(double, rtol, 1e-5, .help = "And by this share of their size",
-                  .range = from(0).to(1), .for_simulators = true);
+                  .range = from(0).to(1), .for_simulators = true, .serves = "simulators and logs");
   /// One more tester, for the critic. It takes about half of the steps.
   Agent agent{};
-  TRACEGAP_OPTION(bool, black_box, false,
-                  .help = "Use the models only to sample, and not to steer");
+  TRACEGAP_OPTION(bool, black_box, false, .help = "Use the models only to sample, and not to steer",
+                  .serves = "models");
   TRACEGAP_OPTION(std::optional<double>, within, {},
                   .help = "Pass only once the divergence is shown to be below this",
-                  .range = above(0));
+                  .range = above(0), .serves = "models and simulators");
   TRACEGAP_OPTION(bool, same_policy, false, .help = "One policy chose the actions in both logs",
-                  .for_simulators = true);
+                  .for_simulators = true, .serves = "logs");
   TRACEGAP_OPTION(bool, open_loop, false,
                   .help = "A log's actions did not react to what it saw, so they may be replayed",
-                  .for_simulators = true);
+                  .for_simulators = true, .serves = "logs");
   TRACEGAP_OPTION(bool, independent, false,
                   .help = "Episodes are independent, whatever their order suggests",
-                  .for_simulators = true);
+                  .for_simulators = true, .serves = "simulators and logs");
   TRACEGAP_OPTION(
       bool, same_seed, false,
       .help = "Ask whether the episodes are the same, under one seed and the same actions",
-      .for_simulators = true);
+      .for_simulators = true, .serves = "simulators");
 
   /// The depth of the tree of histories, and so of the divergence.
   [[nodiscard]] std::uint32_t tree_horizon() const { return horizon.value_or(kDefaultHorizon); }

@@ -17,13 +17,13 @@ struct Narrowing {
   TRACEGAP_OPTION(double, time_limit, 10, .help = "Then give the best answer so far",
                   .range = above(0), .unit = Unit::kSeconds);
   TRACEGAP_OPTION(double, tolerance, 1e-4, .help = "Stop when the bounds are this share apart",
-                  .range = from(0).to(1));
+                  .range = from(0).to(1), .serves = "models");
   TRACEGAP_MEASURE_OPTION;
   /// The bounds then do not depend on the machine's speed, and `time_limit` limits only the proof
   /// and the explanation.
   TRACEGAP_OPTION(std::optional<std::uint64_t>, histories, {},
                   .help = "A budget of histories for two models' bounds, in place of the clock",
-                  .range = from(1).to(1e15));
+                  .range = from(1).to(1e15), .serves = "models");
 };
 
 struct DiffProgress {

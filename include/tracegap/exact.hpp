@@ -18,7 +18,7 @@ enum class TraceMeasure { kDivergence, kTotalVariation, kKullbackLeibler };
 #define TRACEGAP_MEASURE_OPTION                                                           \
   TRACEGAP_OPTION(TraceMeasure, measure, TraceMeasure::kDivergence,                       \
                   .help = "The paper's divergence, total variation, or Kullback-Leibler", \
-                  .choices = "divergence|tv|kl")
+                  .choices = "divergence|tv|kl", .serves = "models")
 
 struct ExactProgress {
   double low;
@@ -31,7 +31,7 @@ struct ExactOptions {
   TRACEGAP_GAMMA_OPTION;
   /// Bounds that are 1e-12 apart always suffice.
   TRACEGAP_OPTION(double, tolerance, 1e-6, .help = "Stop when the bounds are this share apart",
-                  .range = from(0).to(1));
+                  .range = from(0).to(1), .serves = "models");
   TRACEGAP_OPTION(double, time_limit, 60, .help = "Then give the bounds so far", .range = above(0),
                   .unit = Unit::kSeconds);
   TRACEGAP_OPTION_GROUP(Matching, matching);

@@ -24,17 +24,19 @@ enum class Layout { kAuto, kBefore, kAfter };
 
 struct LogOptions {
   TRACEGAP_OPTION(std::vector<std::string>, columns, {},
-                  .help = "A log's columns, as episode=NAME,action=NAME,observation=NAME");
+                  .help = "A log's columns, as episode=NAME,action=NAME,observation=NAME",
+                  .serves = "logs");
   TRACEGAP_OPTION(bool, complete, false,
-                  .help = "Each episode of a log ended where its record does");
+                  .help = "Each episode of a log ended where its record does", .serves = "logs");
   /// A log takes under a third of it. Of a larger one, a random share of the episodes is kept.
   TRACEGAP_MAX_MEMORY_OPTION;
   /// It does not overrule a log's next observations or blank actions, which leave no doubt.
   TRACEGAP_OPTION(Layout, layout, Layout::kAuto,
                   .help = "Whether a row's observation came before its action, or after it",
-                  .choices = "auto|before|after");
+                  .choices = "auto|before|after", .serves = "logs");
   TRACEGAP_OPTION(std::string, encoding, {},
-                  .help = "That of a log's text, such as utf-16 or cp1252, if it is not UTF-8");
+                  .help = "That of a log's text, such as utf-16 or cp1252, if it is not UTF-8",
+                  .serves = "logs");
   /// Called many times a second while reading. Returning false gives up.
   std::function<bool()> keep_reading{};
 };

@@ -86,14 +86,17 @@ enum class DotKind { kAuto, kDfa, kMoore, kMealy, kMdp, kStochasticMealy, kMarko
 struct ReadOptions {
   TRACEGAP_OPTION(DotKind, dot_kind, DotKind::kAuto,
                   .help = "The machine in a dot file whose labels leave it open",
-                  .choices = "auto|dfa|moore|mealy|mdp|stochastic-mealy|markov-chain");
+                  .choices = "auto|dfa|moore|mealy|mdp|stochastic-mealy|markov-chain",
+                  .serves = "models");
   TRACEGAP_OPTION(
       bool, observe_labels, false,
-      .help = "A DRN MDP or chain shows its labels, not its state; a POMDP shows them too");
+      .help = "A DRN MDP or chain shows its labels, not its state; a POMDP shows them too",
+      .serves = "models");
   TRACEGAP_OPTION(std::string, reward_model, {},
-                  .help = "The one reward model of a DRN file to keep");
+                  .help = "The one reward model of a DRN file to keep", .serves = "models");
   TRACEGAP_OPTION(std::vector<std::string>, labels, {},
-                  .help = "The labels of a DRN file to show, as with `observe_labels`");
+                  .help = "The labels of a DRN file to show, as with `observe_labels`",
+                  .serves = "models");
 };
 
 /// Reads a model in any format that tracegap knows, gzipped or not, telling which by its content.

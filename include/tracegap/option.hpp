@@ -51,6 +51,8 @@ struct Declaration {
   bool for_simulators = false;
   /// Of a path: whether it is read. Any other is written, and may not be one of the inputs.
   bool is_input = false;
+  /// The kinds of system that it is for, if not all. The help has a heading for each such text.
+  std::string_view serves{};
 };
 
 /// A struct's options are found by trying each line of its header.

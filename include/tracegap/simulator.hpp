@@ -179,7 +179,8 @@ class NumericSimulator : public Simulator {
 
 struct ProcessOptions {
   TRACEGAP_OPTION(double, timeout, 60, .help = "The longest wait for an exec: system's answer",
-                  .range = above(0), .unit = Unit::kSeconds, .for_simulators = true);
+                  .range = above(0), .unit = Unit::kSeconds, .for_simulators = true,
+                  .serves = "simulators");
   /// Called while waiting. Returning false gives up.
   std::function<bool()> keep_waiting{};
 };

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import EXECUTABLE, TIGERS, assert_refused, run
+from harness import EXAMPLES, EXECUTABLE, TIGERS, assert_refused, run
 
 TIGER = Path(TIGERS[0]).read_text()
 
@@ -62,6 +62,24 @@ def test_nonsense_option(option):
 @pytest.mark.parametrize("arguments", [[], ["compar"], ["compare", TIGERS[0]], ["info", *TIGERS]])
 def test_wrong_command(arguments):
     assert_refused(run(*arguments), "--help")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["dif", *TIGERS], "'dif' is not a command. Did you mean 'diff'?"),
+        (TIGERS, "Try 'tracegap diff FIRST SECOND'"),
+        (["diff", TIGERS[0]], "second is required. Usage: tracegap diff [OPTIONS] first second"),
+        (["diff", *TIGERS, "third"], "'third' is one argument too many"),
+        (["diff", *TIGERS, "--horizn", "3"], "Did you mean '--horizon'?"),
+        (["diff", "--time_limit=3", *TIGERS], "Did you mean '--time-limit'?"),
+        (["exact", *TIGERS, "--alpha", "0.1"], "'--alpha' is not an option here. Usage"),
+        (["diff", "CartPole-v1", TIGERS[0]], "exec:COMMAND, or in Python as an object"),
+        (["diff", EXAMPLES / "tiger_simulator.py", TIGERS[0]], "give exec:COMMAND"),
+    ],
+)
+def test_a_first_mistake_gets_advice(arguments, advice):
+    assert_refused(run(*arguments), advice)
 
 
 def test_a_model_is_never_overwritten(tmp_path):

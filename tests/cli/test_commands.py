@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -160,6 +161,34 @@ def test_help(arguments, text):
     done = run(*arguments)
     assert done.returncode == 0
     assert text in done.stdout
+
+
+def help_sections(*command):
+    """The first words of the lines under each heading."""
+    sections = re.findall(r"^(\S.*):\n((?:  .*\n)+)", run(*command, "--help").stdout, re.M)
+    return {heading: re.findall(r"^  (\S+)", lines, re.M) for heading, lines in sections}
+
+
+def test_help_leads_with_diff_and_groups_the_other_commands():
+    sections = help_sections()
+    del sections["Options"]
+    assert next(iter(sections.items())) == ("Start here", ["diff"])
+    assert sections["Compare many pairs"] == ["batch", "matrix", "sweep"]
+
+
+def test_help_groups_options_by_the_systems_that_they_serve():
+    sections = help_sections("diff")
+    assert "--time-limit" in sections["Options"]
+    assert "--measure" in sections["Options for models"]
+    assert "--same-seed" in sections["Options for simulators"]
+    assert "--columns" in sections["Options for logs"]
+    assert "--steps" in sections["Options for simulators and logs"]
+    assert "`" not in run("diff", "--help").stdout
+
+
+def test_the_version_is_the_packages():
+    (version,) = re.findall(r'^version = "(.*)"', (ROOT / "pyproject.toml").read_text(), re.M)
+    assert run("--version").stdout == f"tracegap {version}\n"
 
 
 def test_openmp_settings_do_not_take_cores_from_two_models():

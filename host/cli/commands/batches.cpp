@@ -66,7 +66,8 @@ ExitStatus run_sweep(Command& command) {
 
 CommandList batch_commands() {
   return {
-      {"batch", "Compare each pair in a table, on all cores, GPUs and MPI ranks", run_batch},
+      {"batch", "Compare each pair in a table, on all cores, GPUs and MPI ranks", run_batch,
+       "Compare many pairs"},
       {"matrix",
        "Compare all pairs of some models or logs, with verdicts corrected for their number",
        run_matrix},

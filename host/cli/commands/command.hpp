@@ -229,6 +229,8 @@ struct CommandEntry {
   std::string help;
   /// Its errors name options by their fields: see `respelled`.
   ExitStatus (*run)(Command& command);
+  /// In the help, the purpose of this command and those that follow it.
+  std::string heading{};
 
   /// Shows its syntax, with the options at their defaults, and runs nothing.
   void inspect(const std::function<void(const Syntax&)>& look) const;

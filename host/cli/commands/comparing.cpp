@@ -12,7 +12,7 @@ namespace {
 struct TesterOptions {
   TRACEGAP_OPTION(std::filesystem::path, policy, {},
                   .help = "One more tester for the critic: a policy of ours, or a list of actions",
-                  .for_simulators = true, .is_input = true);
+                  .for_simulators = true, .is_input = true, .serves = "simulators");
 };
 
 struct PolicyOptions {
@@ -21,7 +21,8 @@ struct PolicyOptions {
                   .is_input = true);
   TRACEGAP_OPTION(std::optional<std::size_t>, start_node, {},
                   .help = "Where a policy graph begins");
-  TRACEGAP_OPTION(bool, exact, false, .help = "Work it out from the models instead of simulating");
+  TRACEGAP_OPTION(bool, exact, false, .help = "Work it out from the models instead of simulating",
+                  .serves = "models");
 };
 
 struct WitnessOptions {
@@ -349,10 +350,11 @@ ExitStatus run_replay(Command& command) {
 
 CommandList comparing_commands() {
   return {
-      {"diff", "Give the strongest answer that the time allows, for any two systems", run_diff},
+      {"diff", "Give the strongest answer that the time allows, for any two systems", run_diff,
+       "Start here"},
       {"compare",
        "Say whether two systems behave differently, by how much, and which test shows it",
-       run_compare},
+       run_compare, "Ask one question of two systems"},
       {"exact", "Work out certain bounds on the divergence from the two models", run_exact},
       {"equiv", "Prove two models equivalent, or give a shortest test that separates them",
        run_equiv},

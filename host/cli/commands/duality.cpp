@@ -132,7 +132,8 @@ ExitStatus run_homing(Command& command) {
 
 CommandList duality_commands() {
   return {
-      {"predict", "Give the probability that an experiment succeeds", run_predict},
+      {"predict", "Give the probability that an experiment succeeds", run_predict,
+       "Study a model's hidden states"},
       {"experiments", "Show the state-experiment matrix, and which experiments are equivalent",
        run_experiments},
       {"separate", "Give an experiment that tells two states apart, or show that none does",

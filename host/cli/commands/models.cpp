@@ -94,13 +94,15 @@ ExitStatus run_selftest(Command& command) {
 
 CommandList model_commands() {
   return {
-      {"info", "Check a model file or a log, and describe it", run_info},
+      {"info", "Check a model file or a log, and describe it", run_info,
+       "Inspect and change a model"},
       {"convert", "Write a model in the format that the new file's extension names", run_convert},
       {"perturb", "Change a model in one of the paper's four ways", run_perturb},
       {"psr", "Build a model's linear predictive state representation", run_psr},
       {"refine", "Mend a model where a system's episodes contradict it, and judge the result",
        run_refine},
-      {"selftest", "Check that every back end here gives the same counts", run_selftest}};
+      {"selftest", "Check that every back end here gives the same counts", run_selftest,
+       "Check this machine"}};
 }
 
 }  // namespace tracegap::commands

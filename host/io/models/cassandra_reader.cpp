@@ -170,7 +170,7 @@ class CassandraParser {
       first.check(!lexer_.peek().is_end() && skipped < kMostTitleLines,
                   "this does not look like a model. Cassandra's format begins with a line such as "
                   "'states: 2', JSON with '{{', POMDPX with '<', dot with 'digraph' and DRN with "
-                  "'@type'. Remove any text before that.");
+                  "'@type'. Remove any text before that. To run a simulator, give exec:COMMAND.");
       model_.notes.push_back(
           lexer_.peek().note("this line is not a statement, and was taken for a title."));
     }

@@ -93,7 +93,7 @@ class JsonDocument {
   /// Throws `InputError`.
   JsonDocument(std::string_view text, std::string_view name);
 
-  [[nodiscard]] JsonValue root() const { return {{name_, 1}, root_, "the file", &lines_}; }
+  [[nodiscard]] JsonValue root() const { return {{name_, 1}, root_, "the JSON", &lines_}; }
   [[nodiscard]] std::string format() const { return root().format(); }
 
  private:
