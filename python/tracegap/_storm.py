@@ -25,10 +25,14 @@ def name_of(source: Any) -> str:
 
 
 def _stormpy(source: Any) -> Any:
+    remedy = f"reading {name_of(source)} needs stormpy 2 or later: pip install stormpy --upgrade"
     try:
-        return importlib.import_module("stormpy")
+        stormpy = importlib.import_module("stormpy")
     except ImportError as error:
-        raise Error(f"reading {name_of(source)} needs Storm: pip install stormpy") from error
+        raise Error(remedy) from error
+    if int(stormpy.__version__.partition(".")[0]) < 2:
+        raise Error(remedy)
+    return stormpy
 
 
 def _built(stormpy: Any, source: Any, constants: Constants | None) -> Any:

@@ -1,6 +1,7 @@
 """Storm's models and languages."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -62,9 +63,10 @@ def test_what_cannot_be_read_is_refused(coin, stormpy):
         tracegap.info(stormpy.parse_prism_program(rates, prism_compatibility=True))
 
 
-def test_without_stormpy_the_remedy_is_named(coin, monkeypatch):
-    monkeypatch.setitem(sys.modules, "stormpy", None)
-    with pytest.raises(tracegap.Error, match="pip install stormpy"):
+@pytest.mark.parametrize("installed", [None, SimpleNamespace(__version__="1.14.0")])
+def test_without_a_recent_stormpy_the_remedy_is_named(installed, coin, monkeypatch):
+    monkeypatch.setitem(sys.modules, "stormpy", installed)
+    with pytest.raises(tracegap.Error, match="stormpy 2 or later: pip install stormpy"):
         tracegap.info(coin(0.5))
 
 
