@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(tracegap VERSION 0.1.0 DESCRIPTION "diff for stochastic systems" LANGUAGES CXX)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+project(tracegap VERSION ${version} DESCRIPTION "diff for stochastic systems" LANGUAGES NONE)
+include(cmake/Missing.cmake)
+enable_language(CXX)
 
 set(TRACEGAP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for where nvcc is found")
 set(TRACEGAP_MPI AUTO CACHE STRING "Let batches run under MPI: ON, OFF, or AUTO for where it is found")

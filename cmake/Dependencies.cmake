@@ -27,9 +27,14 @@ foreach(path DATE_INCLUDE_DIR RANDOM123_INCLUDE_DIR XGBOOST_INCLUDE_DIR
   endif()
 endforeach()
 
+if(TRACEGAP_PYTHON)
+  find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+  if(NOT Python_FOUND)
+    list(APPEND missing "Python's headers")
+  endif()
+endif()
+
 if(missing)
-  list(JOIN missing ", " missing)
-  message(FATAL_ERROR "These libraries were not found: ${missing}. "
-                      "On Debian or Ubuntu, scripts/install-packages installs them.")
+  tracegap_stop_without("${missing}")
 endif()
 include(${CMAKE_CURRENT_LIST_DIR}/XGBoost.cmake)

@@ -6,8 +6,8 @@ if(xgboost_headers MATCHES "SONAME +([^\n]+)")
 endif()
 cmake_path(REPLACE_FILENAME XGBOOST_LIBRARY ${xgboost_name} OUTPUT_VARIABLE XGBOOST_RUNTIME)
 if(SKBUILD)
-  # As cmake/BundleLibraries.cmake names its copy.
-  set(XGBOOST_FILES "\"tracegap-${xgboost_name}\"")
+  # PyPI's, beside the package. To dlopen, $ORIGIN is the folder of the module that calls it.
+  set(XGBOOST_FILES "\"$ORIGIN/../xgboost/lib/libxgboost.so\"")
 else()
   set(XGBOOST_FILES "\"${XGBOOST_RUNTIME}\",\"${xgboost_name}\"")
 endif()

@@ -1,13 +1,18 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB native_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} native/*.cpp)
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${native_sources})
+if(SKBUILD_SABI_VERSION)
+  # Linked in, nanobind has the stable ABI only from Python 3.12, and is slower with it.
+  set(split_mode BACKEND_MODULE nanobind_backend)
+endif()
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${native_sources} ${split_mode})
 tracegap_compile_by_folder(_core ${native_sources})
 target_link_libraries(_core PRIVATE tracegap_commands)
-target_compile_options(nanobind-static PRIVATE -w)
+if(NOT split_mode)
+  target_compile_options(nanobind-static PRIVATE -w)
+endif()
 
 # The types of the keywords and of the engine's classes come from their declarations.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tracegap)
@@ -20,12 +25,8 @@ add_custom_command(TARGET _core POST_BUILD
 if(SKBUILD)
   install(TARGETS _core DESTINATION tracegap)
   install(FILES ${package}/options.py ${package}/_core.pyi DESTINATION tracegap)
-  find_program(PATCHELF patchelf REQUIRED)
-  install(CODE "set(patchelf \"${PATCHELF}\")")
-  install(CODE "set(module \"\${CMAKE_INSTALL_PREFIX}/tracegap/$<TARGET_FILE_NAME:_core>\")")
-  install(CODE "set(built_module \"$<TARGET_FILE:_core>\")")
-  install(CODE "set(loaded_late \"${XGBOOST_RUNTIME}\")")
-  install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/BundleLibraries.cmake)
+  # Libraries that were found outside the loader's path, as in a Conda environment.
+  set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 else()
   # So that the package can be imported from this folder of the build.
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -33,10 +33,10 @@ void* xgboost_function(const char* name) {
     for (const char* file : {TRACEGAP_XGBOOST_FILES}) {
       if (void* opened = dlopen(file, RTLD_NOW | RTLD_LOCAL)) return opened;
     }
-    throw Error(
-        fmt::format("the critic of transitions needs XGBoost ({}). Install libxgboost0, or "
-                    "use `method=conditioned`.",
-                    dlerror()));
+    throw Error(fmt::format(
+        "the critic of transitions needs XGBoost ({}). Install xgboost-cpu beside the Python "
+        "package or libxgboost0 for a build with CMake, or use `method=conditioned`.",
+        dlerror()));
   }();
   if (void* function = dlsym(library, name)) return function;
   throw Error(fmt::format("this XGBoost has no {}. Build tracegap again with it.", name));
