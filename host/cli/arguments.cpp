@@ -42,13 +42,15 @@ CLI::Option* add_option(CLI::App& app, commands::Syntax& syntax, const Option& o
 /// `app` is the chosen command, or else the program.
 std::string fault_in(const CLI::App& app, const CLI::ParseError& error) {
   // CLI11 would list every word that is left over, backwards. The first is the one at fault.
-  if (app.remaining().empty()) return fmt::format("{}.", error.what());
-  const std::string word = app.remaining().front();
+  std::vector<std::string> left = app.remaining();
+  std::erase(left, "--");
+  if (left.empty()) return fmt::format("{}.", error.what());
+  const std::string& word = left.front();
   std::string fault = app.get_parent() == nullptr ? "is not a command."
                       : word.starts_with('-')     ? "is not an option here."
                                                   : "is one argument too many.";
   const auto suggest = [&](const auto* known) {
-    if (one_letter_apart(known->get_name(), word.substr(0, word.find('='))))
+    if (word.size() > 1 && one_letter_apart(known->get_name(), word.substr(0, word.find('='))))
       fault += fmt::format(" Did you mean '{}'?", known->get_name());
   };
   std::ranges::for_each(app.get_subcommands({}), suggest);

@@ -70,6 +70,7 @@ def test_wrong_command(arguments):
         (["dif", *TIGERS], "'dif' is not a command. Did you mean 'diff'?"),
         (TIGERS, "Try 'tracegap diff FIRST SECOND'"),
         (["diff", TIGERS[0]], "second is required. Usage: tracegap diff [OPTIONS] first second"),
+        (["diff", "--", TIGERS[0]], "second is required"),
         (["diff", *TIGERS, "third"], "'third' is one argument too many"),
         (["diff", *TIGERS, "--horizn", "3"], "Did you mean '--horizon'?"),
         (["diff", "--time_limit=3", *TIGERS], "Did you mean '--time-limit'?"),

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-VERDICT = r"\b(?:DIFFERENT|EQUIVALENT|UNDECIDED|UNDETECTED|NO DIFFERENCE)\b"
+VERDICT = r"\b(?:CLOSE|DIFFERENT|EQUIVALENT|UNDECIDED|UNDETECTED)\b"
 
 blocks = re.findall(r"^```(\w*)\n(.*?)^```$", Path(sys.argv[1]).read_text(), re.M | re.S)
 assert any(language == "python" for language, _ in blocks)
