@@ -10,6 +10,8 @@ if(TRACEGAP_CUDA)
     endif()
     enable_language(CUDA)
     if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+      # Otherwise CMake 3.25.1 marks nvToolsExt as deprecated, and fails since CUDA 13 has none.
+      set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
       find_package(CUDAToolkit REQUIRED)
       set(TRACEGAP_HAS_CUDA ON)
     endif()
