@@ -96,7 +96,7 @@ class JsonDocument {
   JsonDocument(std::string_view text, std::string_view name, u64 first_line = 1);
 
   [[nodiscard]] JsonValue root() const {
-    return {{name_, lines_.line}, root_, "the file", &lines_};
+    return {{name_, lines_.line}, root_, "the JSON", &lines_};
   }
   [[nodiscard]] std::string format() const { return root().format(); }
 
