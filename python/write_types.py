@@ -31,6 +31,7 @@ class Keywords(NamedTuple):
 CLASSES = {
     "Reading": Keywords("info", "columns complete layout encoding max_memory"),
     "LogReading": Keywords("info", only="columns complete layout encoding max_memory"),
+    "Info": Keywords("info"),
     "Horizon": Keywords("exact", only="horizon gamma"),
     "Limits": Keywords("psr", "drop output"),
     "Matching": Keywords("equiv", "rtol"),

@@ -77,7 +77,7 @@ def _contents(path: Path, encoding: str) -> _recordings.Contents:
         return _batches(path)
     if suffix in (".npz", ".npy"):
         return _recordings.contents_of(np.load(path))
-    if suffix == ".json":
+    if suffix in (".json", ".jsonl", ".ndjson"):
         return _recordings.contents_of(json.loads(path.read_text(encoding or "utf-8-sig")))
     return _sheet(path)
 

@@ -169,7 +169,31 @@ def _line(episode: Any) -> str:
     return json.dumps(dict(episode), default=_plain)
 
 
+def _is_index(keys: Iterable[Any]) -> bool:
+    return all(not isinstance(key, str) or key.isdigit() for key in keys)
+
+
+def _without_orient(data: Mapping[Any, Any]) -> Any:
+    """Whichever way pandas has put a frame in a dict, its columns or its rows."""
+    if {"schema", "data"} <= data.keys():
+        names = [each["name"] for each in data["schema"]["fields"] if each["name"] != "index"]
+        return {name: [row[name] for row in data["data"]] for name in names}
+    if {"columns", "data"} <= data.keys():
+        return {name: [row[i] for row in data["data"]] for i, name in enumerate(data["columns"])}
+    if not data or not all(isinstance(each, Mapping) for each in data.values()):
+        return data
+    if _is_index(data):
+        return list(data.values())
+    first = next(iter(data.values()))
+    is_by_row = _is_index(first) or all(map(np.isscalar, first.values()))
+    if is_by_row and all(each.keys() == first.keys() for each in data.values()):
+        return {name: [cells[row] for row in first] for name, cells in data.items()}
+    return data
+
+
 def contents_of(data: Any) -> Contents:
+    if isinstance(data, Mapping):
+        data = _without_orient(data)
     if _is_frame(data) or isinstance(data, Mapping):
         return [columns_of(data)]
     if isinstance(data, np.ndarray) and data.dtype.names:

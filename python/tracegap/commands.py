@@ -182,11 +182,9 @@ def sweep(model: ModelLike, **settings: Unpack[options.Sweep]) -> results.Batch:
     return results.Batch.from_json(call("sweep", [model], settings))
 
 
-def info(model: ModelLike, **settings: Unpack[options.Reading]) -> results.Info:
-    reply = call("info", [model], settings)
-    if "log" in reply:
-        raise Error("this is a log. read_log or as_log gives what it holds.")
-    return results.Info.from_json(reply)
+def info(model: System, **settings: Unpack[options.Info]) -> results.Info:
+    """Describes a model or a log."""
+    return results.Info.from_json(call("info", [model], settings))
 
 
 def convert(

@@ -436,14 +436,21 @@ class Batch(Result):
 
 
 class Info(Result):
-    states: int
+    states: int = 0
     actions: int
     observations: int
     action_names: list[str]
     observation_names: list[str]
-    psr: bool
-    nondeterministic: bool
+    psr: bool = False
+    nondeterministic: bool = False
     observed_at_reset: bool
+    #: The rest are a log's, which has no states.
+    episodes: int | None = None
+    steps: int | None = None
+    longest_episode: int | None = None
+    terminated: int | None = None
+    columns: list[str] | None = None
+    first_steps: str | None = None
 
 
 class Change(Record):

@@ -1,6 +1,7 @@
 #include "host/io/logs/builder.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -8,6 +9,7 @@
 #include "host/core/hashing.hpp"
 #include "host/core/limits.hpp"
 #include "host/core/options.hpp"
+#include "host/io/logs/row_evidence.hpp"
 
 namespace tracegap::logs {
 namespace {
@@ -74,14 +76,20 @@ void LogBuilder::add(const StepText& row, u64 line) {
 // Only the earliest row's is kept in the end.
 void LogBuilder::imply_reset(u32 episode, const StepText& row, Time time, const Location& where) {
   earliest_.resize(log_.ids.size(), std::numeric_limits<Time>::infinity());
-  if (time < earliest_[episode] || time_reader_.may_be_month_first()) {
+  const bool follows_last = std::isfinite(earliest_[episode]) && episode == last_episode_ &&
+                            (!has_times_ || parts_by_flags_);
+  if (follows_last && row.before != last_observation_ &&
+      matching_key(row.before) != matching_key(last_observation_)) {
+    where.fail("this step does not begin with the observation that the one above it ended with. {}",
+               parts_by_flags_
+                   ? "If several environments take turns in the rows, add a column that "
+                     "gives each episode an id of its own."
+                   : "Put the rows in order, or name the column that orders them with "
+                     "`columns=time=NAME`.");
+  }
+  if (time < earliest_[episode] || time_reader_.may_be_reread()) {
     earliest_[episode] = time;
     store(episode, {.observation = row.before}, time, kImpliedReset, where);
-  } else if (!has_times_ && episode == last_episode_ && row.before != last_observation_ &&
-             matching_key(row.before) != matching_key(last_observation_)) {
-    where.fail(
-        "this step does not begin with the observation that the one above it ended with. Put the "
-        "rows in order, or name the column that orders them with `columns=time=NAME`.");
   }
   last_observation_ = row.observation;
 }
@@ -176,9 +184,11 @@ void LogBuilder::select(const PackedColumn& rows) {
 }
 
 bool LogBuilder::sort_by_time(std::span<u32> rows) const {
-  const auto day_first = [&](u32 row) { return std::pair(time_at(row), row); };
+  const auto day_first = [&](u32 row) {
+    return std::pair(time_reader_.with_day_first(time_at(row)), row);
+  };
   const auto month_first = [&](u32 row) {
-    return std::pair(TimeReader::with_month_first(time_at(row)), row);
+    return std::pair(time_reader_.with_month_first(time_at(row)), row);
   };
   if (!time_reader_.may_be_day_first()) {
     std::ranges::sort(rows, {}, month_first);
@@ -206,7 +216,7 @@ void LogBuilder::put_in_order(const Clues& clues) {
   starts.assign(log_.ids.size() + 1, 0);
   for (u64 row = 0; row < episodes_.size(); ++row) ++starts[episodes_.index_at(row) + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  if (is_in_order_ && !time_reader_.may_be_month_first()) return;
+  if (is_in_order_ && !time_reader_.may_be_reread()) return;
   if (!has_times_) {
     note(fmt::format(
         "In {}, an episode's rows are not all together. They were joined in the order of the file.",
@@ -229,7 +239,7 @@ void LogBuilder::put_in_order(const Clues& clues) {
     const std::span<u32> rows = std::span(order).subspan(begin, next[episode] - begin);
     if (has_times_ && !rows.empty()) {
       const bool has_moved = sort_by_time(rows);
-      at_row(rows[0]).check(!has_moved || !time_reader_.may_be_year_first(),
+      at_row(rows[0]).check(!has_moved || !time_reader_.may_have_year_at_either_end(),
                             "this date may have its year first or last. Write dates as 2024-01-31, "
                             "or keep the order of the file with `columns=time=`.");
       if (time_at(rows.front()) != time_at(rows.back())) disorder += has_moved ? 1 : -1;
@@ -276,6 +286,19 @@ void LogBuilder::find_endings(const Clues& clues) {
   }
 }
 
+// Counting actions gives the step in any layout.
+void LogBuilder::find_truncations(Mark flag) {
+  log_.truncated_at.assign(log_.episodes(), 0);
+  for (u32 episode = 0; episode < log_.episodes(); ++episode) {
+    for (u32 row = log_.starts[episode], steps = 0; row < log_.starts[episode + 1]; ++row) {
+      if (!actions_.is_blank(row)) ++steps;
+      if (marks_.index_at(row) != flag) continue;
+      log_.truncated_at[episode] = steps;
+      break;
+    }
+  }
+}
+
 Log LogBuilder::finish(const Clues& clues) && {
   at(1).check(log_.ids.size() > 0, "it has no episode. Check that it was saved in full.");
   fit_in_memory();
@@ -287,6 +310,8 @@ Log LogBuilder::finish(const Clues& clues) && {
   find_endings(clues);
   // Where whole episodes lack the flag, it was not set at their time limit.
   log_.merges_endings = log_.merges_endings && std::ranges::count(log_.ended, false) <= 1;
+  if (log_.merges_endings || clues.flags_time_limits)
+    find_truncations(log_.merges_endings ? kLastStep : kTruncatedStep);
   for (SeriesWriter* series : {&actions_, &rewards_}) series->add("", at(0));
   log_.actions = std::move(actions_).finish(at(0));
   log_.observations = std::move(observations_).finish(at(0));
@@ -298,6 +323,13 @@ Log LogBuilder::finish(const Clues& clues) && {
   }
   if (log_.starts.back() > 0) {
     log_.observed_at_reset = marks_.index_at(0) == kImpliedReset;
+    const bool may_have_lanes = parts_by_flags_ && !log_.observed_at_reset && halvings_ == 0;
+    if (const std::optional<u32> lanes = may_have_lanes ? lanes_in(log_) : std::nullopt) {
+      at(0).fail(
+          "each row seems to go on from the one {0} above it, as if {0} environments took turns. "
+          "Add a column that gives each episode an id of its own.",
+          *lanes);
+    }
     settle_layout(log_, clues.layout, [this](u32 row) { return at_row(row); });
   }
   if (halvings_ > 0) {

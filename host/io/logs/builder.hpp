@@ -52,12 +52,16 @@ class LogBuilder {
     bool times_count_steps = false;
     /// The time's column, unless the user chose it. Rows that tie then keep the order of the file.
     std::string usual_time{};
+    /// Whether a truncation is more than the end of a record.
+    bool flags_time_limits = false;
   };
   Log finish(const Clues& clues) &&;
 
  protected:
   LogOptions options_;
   LogData log_;
+  /// Whether no column names the episodes, so that the order of the rows must be their own.
+  bool parts_by_flags_ = false;
 
  private:
   enum Mark : u32 { kStep, kLastStep, kTruncatedStep, kImpliedReset };
@@ -73,6 +77,7 @@ class LogBuilder {
   /// Returns whether they were out of order.
   [[nodiscard]] bool sort_by_time(std::span<u32> rows) const;
   void find_endings(const Clues& clues);
+  void find_truncations(Mark flag);
   [[nodiscard]] Time time_at(u64 row) const { return Time{times_[row]} + time_remainders_[row]; }
   [[nodiscard]] Location at_row(u64 row) const { return at(static_cast<u64>(lines_[row])); }
 

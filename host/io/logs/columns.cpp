@@ -99,7 +99,7 @@ LayoutClue layout_by_names(std::span<const std::string> header, const Roles& rol
   const u32 action = roles[kAction][0];
   const u32 observation = roles[kObservation][0];
   if (is_d4rl || (named(kObservation, "state states") && observation < action))
-    return {Layout::kBefore};
+    return {Layout::kBefore, !is_d4rl};
   // Names that were sorted say nothing by their order.
   const auto is_between = [&](Role role) {
     return !roles[role].empty() && action < roles[role][0] && roles[role][0] < observation;

@@ -13,6 +13,8 @@ namespace {
 
 using Value = nlohmann::json;
 
+constexpr std::size_t kMostPartsOfAnId = 3;
+
 class JsonLinesReader {
  public:
   explicit JsonLinesReader(RowReader& rows) : rows_(rows) {}
@@ -209,6 +211,7 @@ class JsonLinesReader {
   void read_lists(const Value& episode) {
     std::vector<Entry> entries = entries_of(episode);
     const Value* observations = find(entries, rows_.column_for(kObservation));
+    const Value* ids = find(entries, rows_.column_for(kEpisode));
     const auto is_single = [&](Role role) {
       const Value* value = find(entries, rows_.column_for(role));
       return value != nullptr && !value->is_array();
@@ -222,14 +225,23 @@ class JsonLinesReader {
         shown && !is_plural(rows_.header()[*shown]) && (lines_are_steps_ || is_single(kReward));
     if (observations == nullptr || !observations->is_array() || is_single(kAction) || is_counted ||
         is_one_vector) {
+      here().check(ids == nullptr || observations == nullptr || !ids->is_object() ||
+                       !observations->is_object() || ids->empty() ||
+                       !observations->contains(ids->begin().key()),
+                   "this line holds a whole table. Save it with a line for each row, as with "
+                   "to_json(orient='records', lines=True).");
       for (const auto& [column, value] : entries) set(column, *value);
       return hand_over(&RowReader::take_row);
     }
-    begin_episode(episode, entries);
     const std::size_t count = observations->size();
+    // A shorter list may be the parts of one id.
+    const bool is_table = ids != nullptr && ids->is_array() && ids->size() == count &&
+                          count > kMostPartsOfAnId &&
+                          std::cmp_less(std::ranges::count(*ids, ids->front()), count);
+    if (!is_table) begin_episode(episode, entries);
     std::vector<Entry> lists;
     for (const Entry& entry : entries) {
-      if (!entry.value->is_array() || entry.column == rows_.column_for(kEpisode)) continue;
+      if (!entry.value->is_array() || (entry.value == ids && !is_table)) continue;
       const bool fits = count == entry.value->size() || count == entry.value->size() + 1;
       if (fits) lists.push_back(entry);
       here().check(fits || !rows_.is_used(entry.column),
@@ -242,7 +254,7 @@ class JsonLinesReader {
         if (step >= lag && column != time) set(column, (*list)[step - lag]);
       }
       if (step + 1 == count) set_endings(entries);
-      hand_over(&RowReader::take_step);
+      hand_over(is_table ? &RowReader::take_row : &RowReader::take_step);
     }
   }
 

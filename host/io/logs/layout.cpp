@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "host/core/hashing.hpp"
+#include "host/io/logs/row_evidence.hpp"
 
 namespace tracegap::logs {
 namespace {
@@ -37,12 +38,109 @@ Layout layout_of(const LogData& log, LayoutClue clue, const Location& file) {
     return Layout::kAfter;
   if (2 * count_episodes(log, 2, [&](u32, u32 last) { return blank(last); }) > long_ones)
     return Layout::kBefore;
-  const bool is_of_rl = log.has_endings || !log.rewards.is_absent();
-  const bool is_in_doubt = clue.is_weak && is_of_rl && opens_as_a_reset_does(log);
-  file.check(clue.layout != Layout::kAuto && !is_in_doubt,
+  const bool is_after = clue.layout == Layout::kAfter;
+  // An automaton may well answer a step late.
+  const bool is_checked = clue.is_weak && clue.layout != Layout::kAuto &&
+                          (!is_after || log.has_endings || !log.rewards.is_absent());
+  const Layout shown = !is_checked                  ? Layout::kAuto
+                       : opens_as_a_reset_does(log) ? Layout::kBefore
+                                                    : layout_by_rows(log);
+  file.check(clue.layout != Layout::kAuto,
              "it does not show whether a row's observation came before its action or after it. "
              "Give `layout=before` or `layout=after`.");
+  file.check(shown == Layout::kAuto || shown == clue.layout,
+             "its columns suggest that a row's observation came {} its action, and its values that "
+             "it came {}. Give `layout=before` or `layout=after`.",
+             is_after ? "after" : "before", is_after ? "before" : "after");
   return clue.layout;
+}
+
+/// Whether the action is blank or all 0.
+bool is_idle(const LogSeries& actions, u32 row) {
+  if (actions.is_blank(row)) return true;
+  std::vector<double> numbers;
+  for (const PackedColumn& column : actions.numbers) numbers.push_back(column[row]);
+  return (actions.is_real() || read_numbers(actions.text_at(row), numbers)) &&
+         std::ranges::count(numbers, 0) == std::ssize(numbers);
+}
+
+/// For a log whose episodes all open with an idle action, as Dreamer pads them.
+Layout layout_of_idle_starts(const LogData& log) {
+  if (const Layout shown = layout_by_rows(log); shown != Layout::kAuto) return shown;
+  const auto idle_after = [&](u32 first, u32 last) {
+    return std::ranges::any_of(std::views::iota(first + 1, last + 1),
+                               [&](u32 row) { return is_idle(log.actions, row); });
+  };
+  const auto ends_busy = [&](u32, u32 last) { return !is_idle(log.actions, last); };
+  if (count_episodes(log, 2, ends_busy) == 0) return Layout::kBefore;
+  const bool may_be_chance =
+      log.episodes() < kEpisodesToShowAReset && !log.actions.is_real() && !log.actions.is_blank(0);
+  return may_be_chance || count_episodes(log, 2, idle_after) > 0 ? Layout::kAuto : Layout::kAfter;
+}
+
+/// Padding may be an action that no system has.
+void drop_unused_names(LogSeries& series) {
+  if (series.is_real()) return;
+  std::vector<u32> new_codes(series.names.size() + 1);
+  std::vector<std::string> names;
+  const PackedColumn codes = std::exchange(series.codes, {});
+  for (u64 row = 0; row < codes.size(); ++row) {
+    const u32 old = codes.index_at(row);
+    if (old != 0 && new_codes[old] == 0) {
+      names.push_back(series.names.name(old - 1));
+      new_codes[old] = static_cast<u32>(names.size());
+    }
+    series.codes.add(new_codes[old]);
+  }
+  series.names = Symbols(std::move(names));
+}
+
+/// Whether each reward stands beside the observation that it came with, in the row under its
+/// action.
+bool pays_on_arrival(const LogData& log) {
+  const auto pays_first = [&](u32 first, u32) { return log.reward(first) != 0; };
+  const auto pays_last = [&](u32, u32 last) {
+    return log.actions.is_blank(last) && log.reward(last) != 0;
+  };
+  return count_episodes(log, 2, pays_first) == 0 && count_episodes(log, 2, pays_last) > 0;
+}
+
+/// Whether every episode ends with one reward that no other row has, however it ended.
+bool pads_last_rewards(const LogData& log) {
+  const double padding = log.reward(log.starts[1] - (log.starts[1] > 0 ? 1 : 0));
+  const auto is_otherwise = [&](u32 first, u32 last) {
+    return std::ranges::any_of(std::views::iota(first, last + 1), [&](u32 row) {
+      return (log.reward(row) == padding) != (row == last);
+    });
+  };
+  return std::ranges::count(log.terminated, false) > 0 && count_episodes(log, 2, is_otherwise) == 0;
+}
+
+/// RLDS pads an episode's last action. Dreamer has the same flags, and may pad the first.
+void blank_padding(LogData& log, LayoutClue& clue) {
+  const bool opens_idle = count_episodes(log, 1, [&](u32 first, u32) {
+                            return !is_idle(log.actions, first) || log.reward(first) != 0;
+                          }) == 0;
+  if (!clue.marks_last && !opens_idle) return;
+  if (!clue.is_given) {
+    const Layout shown = opens_idle ? layout_of_idle_starts(log) : Layout::kBefore;
+    if (clue.marks_last || shown == Layout::kAfter) clue.layout = shown;
+  }
+  const bool is_after = clue.layout == Layout::kAfter;
+  if (clue.layout == Layout::kAuto || !(is_after || clue.marks_last)) return;
+  clue.is_weak = false;
+  const u32 blank_row = log.starts.back();
+  PackedColumn rows;
+  for (u32 episode = 0; episode < log.episodes(); ++episode) {
+    const u32 begin = log.starts[episode];
+    const u32 end = log.starts[episode + 1];
+    for (u32 row = begin; row < end; ++row)
+      rows.add((is_after ? row == begin : row + 1 == end && log.ended[episode]) ? blank_row : row);
+  }
+  rows.add(blank_row);
+  log.actions.select(rows);
+  drop_unused_names(log.actions);
+  if (is_after || pads_last_rewards(log)) log.rewards.select(rows);
 }
 
 /// A last step that did not terminate is lost with its observation. So that the steps that are left
@@ -67,16 +165,6 @@ void thin_endings(LogData& log) {
     log.ended[episode] = log.terminated[episode];
     log.shows_last_observations = false;
   }
-}
-
-/// Whether each reward stands beside the observation that it came with, in the row under its
-/// action.
-bool pays_on_arrival(const LogData& log) {
-  const auto pays_first = [&](u32 first, u32) { return log.reward(first) != 0; };
-  const auto pays_last = [&](u32, u32 last) {
-    return log.actions.is_blank(last) && log.reward(last) != 0;
-  };
-  return count_episodes(log, 2, pays_first) == 0 && count_episodes(log, 2, pays_last) > 0;
 }
 
 void move_actions_down(LogData& log) {
@@ -105,6 +193,7 @@ void move_actions_down(LogData& log) {
 
 void settle_layout(LogData& log, LayoutClue clue, const std::function<Location(u32 row)>& at_row) {
   const LogSeries& actions = log.actions;
+  if (clue.marks_first && !actions.is_absent()) blank_padding(log, clue);
   const bool has_actions = !actions.is_absent();
   const bool is_before = has_actions && layout_of(log, clue, at_row(0).at(0)) == Layout::kBefore;
   const bool opens_with_reset =

@@ -13,6 +13,10 @@ struct LayoutClue {
   Layout layout = Layout::kAuto;
   /// Whether it rests on no more than the order of the columns.
   bool is_weak = false;
+  bool is_given = false;
+  /// With the flags of RLDS and Dreamer, an episode's first or last row only pads its action.
+  bool marks_first = false;
+  bool marks_last = false;
 };
 
 /// Gives each row the observation that followed its action. The actions and rewards must have a

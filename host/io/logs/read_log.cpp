@@ -84,16 +84,34 @@ bool has_json_lines(std::string opening) {
   return opening.find("}\n{") != std::string::npos || opening.find("]\n[") != std::string::npos;
 }
 
+/// Whether it opens as pandas writes a whole frame: with its schema, its names or its index.
+bool opens_as_a_frame(std::string opening, const ColumnNames& names, bool may_have_lists) {
+  std::erase_if(opening, [](unsigned char c) { return c <= ' ' || c >= 0x80; });
+  // Our own formats name themselves.
+  if (opening.find("\"tracegap-") != std::string::npos) return false;
+  const std::vector<std::string_view> parts = split(opening, "\"");
+  if (parts.size() < 4 || parts[0] != "{") return false;
+  const std::string key(parts[1]);
+  if (parts[2] == ":{") return to_count(key) || to_count(parts[3]) || key == "schema";
+  return parts[2].starts_with(":[") &&
+         (key == "columns" || (key == "index" && std::ranges::count(parts, "columns") > 0) ||
+          (may_have_lists && !names.find_in({&key, 1})[kEpisode].empty()));
+}
+
 /// The name of a format that `foreign_log_reader` is for, or nothing.
 std::string_view foreign_format(const std::filesystem::path& path, const LogOptions& options) {
   if (has_extension(path, ".parquet .pq")) return "Parquet";
   if (has_extension(path, ".npz .npy")) return "a NumPy archive";
   if (has_extension(path, ".xlsx .xlsm .xls .ods")) return "a workbook";
-  if (std::error_code ignored; !has_extension(path, ".json") || !is_regular_file(path, ignored))
+  const bool is_json = has_extension(path, ".json");
+  if (std::error_code ignored;
+      !(is_json || has_extension(path, kJsonExtensions)) || !is_regular_file(path, ignored))
     return "";
   const std::string opening = opening_of(path, options);
+  if (has_json_lines(opening)) return "";
+  if (opens_as_a_frame(opening, ColumnNames(options.columns), is_json)) return "a frame as JSON";
   const bool is_list = opening.find('[') < opening.find_first_not_of("[ \t\r\n\xef\xbb\xbf");
-  return is_list && !has_json_lines(opening) ? "a JSON list of records" : "";
+  return is_json && is_list ? "a JSON list of records" : "";
 }
 
 Log read_pieces(const NextPiece& next, const std::string& name, const LogOptions& options,

@@ -62,8 +62,6 @@ void RowReader::find_roles() {
   }
   roles_ = found;
   is_flag_done_ = is_named(header_, roles_[kTerminated], "done dones isdone");
-  is_rlds_ =
-      has(kFirst) && is_named(header_, roles_[kTruncated], "islast") && !has(kNextObservation);
 }
 
 bool RowReader::is_used(u32 column) {
@@ -145,6 +143,7 @@ void RowReader::take_row(formats::Cells cells, u64 line) {
     return take_step(cells, line);
   }
   if (!has(kTerminated) && !has(kTruncated) && !has(kFirst)) fail_for_want_of(kEpisode);
+  parts_by_flags_ = true;
   if (!is_in_an_episode_ || flag(cells, kFirst, line))
     enter(fmt::format_int(episodes_begun_++).c_str());
   take_step(cells, line);
@@ -165,9 +164,6 @@ void RowReader::take_step(formats::Cells cells, u64 line) {
                .truncated = truncated};
   if (has(kNextObservation) && !row.observation.empty())
     row.before = std::exchange(row.observation, value(cells, kNextObservation));
-  if (is_rlds_ &&
-      (options_.layout == Layout::kAfter ? flag(cells, kFirst, line) : row.terminated || truncated))
-    row.action = row.reward = "";
   if (const std::optional<u32> number = episode(); number && spare_.is_sampling())
     spare_.see(*number, cells, is_used_);
   add(row, line);
@@ -204,11 +200,15 @@ Log RowReader::finish() && {
                        kRoleNames[role]));
     }
   }
-  Clues clues{{options_.layout},
+  const bool has_last = is_named(header_, roles_[kTruncated], "islast");
+  Clues clues{{.layout = options_.layout, .is_given = options_.layout != Layout::kAuto},
               is_named(header_, roles_[kTime], kStepNames),
-              names_.was_given(kTime) ? "" : joined_names(header_, roles_[kTime])};
-  if (options_.layout == Layout::kAuto && has(kAction) && has(kObservation))
-    clues.layout = is_rlds_ ? LayoutClue{Layout::kBefore} : layout_by_names(header_, roles_);
+              names_.was_given(kTime) ? "" : joined_names(header_, roles_[kTime]),
+              has(kTruncated) && !has_last};
+  if (!clues.layout.is_given && has(kAction) && has(kObservation))
+    clues.layout = layout_by_names(header_, roles_);
+  clues.layout.marks_first = has(kFirst) && !has(kNextObservation);
+  clues.layout.marks_last = clues.layout.marks_first && has_last;
   return std::move(*this).LogBuilder::finish(clues);
 }
 

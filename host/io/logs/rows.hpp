@@ -76,8 +76,6 @@ class RowReader : private LogBuilder {
   Notation notation_;
   /// Whether the flag of termination stands for either kind of ending.
   bool is_flag_done_ = false;
-  /// Whether the flags are those of RLDS, which has no use for a last row's action and reward.
-  bool is_rlds_ = false;
   bool has_steps_ = false;
   std::array<std::string, kRoles> joined_;
   /// Where no column names episodes, so that their endings must tell them apart.

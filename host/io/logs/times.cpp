@@ -81,7 +81,39 @@ double parse_clock(std::string_view text) {
   return text.empty() ? (hour * 60 + minute - zone) * 60 + seconds : std::nan("");
 }
 
+bool is_day_and_month(u64 day, u64 month) {
+  return day >= 1 && day <= 31 && month >= 1 && month <= 12;
+}
+
+/// A number such as 31012024 or 310120241345, with its year first. Empty if it is no such date.
+std::optional<Time> unpacked_date(Time number, bool is_month_first) {
+  constexpr u64 kDate = 100'000'000;
+  if (number < 0 || number >= 1e17) return std::nullopt;
+  u64 clock_unit = 1;
+  auto digits = static_cast<u64>(number);
+  for (; digits >= kDate; digits /= 100) clock_unit *= 100;
+  const u64 year = digits % 10'000;
+  u64 day = digits / 1'000'000;
+  u64 month = digits / 10'000 % 100;
+  if (is_month_first) std::swap(day, month);
+  if (year < 1900 || year >= 2100 || !is_day_and_month(day, month)) return std::nullopt;
+  const Time clock = number - static_cast<Time>(digits * clock_unit);
+  return static_cast<Time>(year * 10'000 + month * 100 + day) + clock / clock_unit;
+}
+
 }  // namespace
+
+Time TimeReader::see_number(Time number) {
+  has_numbers_ = true;
+  for (const Packing packing : {kDayFirst, kMonthFirst})
+    may_pack_[packing] = may_pack_[packing] && unpacked_date(number, packing == kMonthFirst);
+  if (may_pack_[kShort]) {
+    const u64 front = number > 0 && number < 1e6 ? static_cast<u64>(number) / 100 : 0;
+    may_pack_[kShort] =
+        is_day_and_month(front / 100, front % 100) || is_day_and_month(front % 100, front / 100);
+  }
+  return number;
+}
 
 std::string_view TimeReader::learn_date(std::string_view text) {
   const std::string parts = with_slashes(text);
@@ -107,7 +139,7 @@ Time TimeReader::read(std::string_view text, const Location& row) {
   if (const auto read = std::from_chars(text.begin(), text.end(), whole);
       read.ec == std::errc() && read.ptr == text.end()) {
     notation_.see(text);
-    return whole;
+    return see_number(whole);
   }
   const std::size_t colon = text.find(':');
   const bool has_clock = colon != std::string_view::npos;
@@ -118,7 +150,7 @@ Time TimeReader::read(std::string_view text, const Location& row) {
     Time exact = numbers_[0];
     if (text.size() > std::numeric_limits<double>::digits10 && text.find(',') == std::string::npos)
       std::from_chars(text.begin(), text.end(), exact);
-    return exact;
+    return see_number(exact);
   }
   const auto fail = [&](std::string_view fault) {
     row.fail("the time '{}' {}. Write a number, or a date as 2024-01-31 13:45:00.",
@@ -149,7 +181,12 @@ bool TimeReader::may_pass_midnight(Time earlier, Time later) const {
   return has_times_of_day_ && later < kSecondsInADay && later - earlier > kSecondsInADay / 2;
 }
 
-Time TimeReader::with_month_first(Time time) {
+Time TimeReader::with_day_first(Time time) const {
+  return are_packed() ? unpacked_date(time, false).value_or(time) : time;
+}
+
+Time TimeReader::with_month_first(Time time) const {
+  if (are_packed()) return unpacked_date(time, true).value_or(time);
   const date::sys_days day{date::days(static_cast<int>(std::floor(time / kSecondsInADay)))};
   const date::year_month_day read{day};
   const auto swapped =

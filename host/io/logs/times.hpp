@@ -1,6 +1,7 @@
 // The times that put an episode's rows in order.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -22,17 +23,33 @@ class TimeReader {
   void check_notation(const Location& file) const { notation_.check(file, "time"); }
 
   /// Whether every such date so far can be read with its day first; and with its month first, if
-  /// there was any.
-  [[nodiscard]] bool may_be_day_first() const { return day_first_; }
-  [[nodiscard]] bool may_be_month_first() const { return is_ambiguous_ == true && month_first_; }
-  /// Whether they could all have a year of two digits first, as 24-01-31 has.
-  [[nodiscard]] bool may_be_year_first() const { return is_ambiguous_ == true && year_first_; }
+  /// there was any. Numbers such as 31012024 count, if all are such.
+  [[nodiscard]] bool may_be_day_first() const {
+    return are_packed() ? may_pack_[kDayFirst] : day_first_;
+  }
+  [[nodiscard]] bool may_be_month_first() const {
+    return are_packed() ? may_pack_[kMonthFirst] : is_ambiguous_ == true && month_first_;
+  }
+  /// Whether the times that were read may yet turn out to have another order.
+  [[nodiscard]] bool may_be_reread() const { return are_packed() || may_be_month_first(); }
+  /// Whether they could all have a year of two digits first, as 24-01-31 has, or last.
+  [[nodiscard]] bool may_have_year_at_either_end() const {
+    return (is_ambiguous_ == true && year_first_) || (has_numbers_ && may_pack_[kShort]);
+  }
   /// Whether an episode with two such times, one after the other, may instead have passed midnight.
   [[nodiscard]] bool may_pass_midnight(Time earlier, Time later) const;
-  /// What `read` would have given with the month first.
-  static Time with_month_first(Time time);
+  /// What `read` gave, as it sorts with the day first or with the month first.
+  [[nodiscard]] Time with_day_first(Time time) const;
+  [[nodiscard]] Time with_month_first(Time time) const;
 
  private:
+  /// As 31012024, as 01312024, and as either with a year of two digits.
+  enum Packing : std::size_t { kDayFirst, kMonthFirst, kShort };
+
+  [[nodiscard]] bool are_packed() const {
+    return has_numbers_ && (may_pack_[kDayFirst] || may_pack_[kMonthFirst]);
+  }
+  Time see_number(Time number);
   /// Returns the fault, or nothing.
   std::string_view learn_date(std::string_view text);
 
@@ -43,6 +60,8 @@ class TimeReader {
   Notation notation_;
   /// Whether the dates are written as 01/02/2024 is, once there is one.
   std::optional<bool> is_ambiguous_;
+  bool has_numbers_ = false;
+  std::array<bool, 3> may_pack_{true, true, true};
   bool has_times_of_day_ = false;
   bool day_first_ = true;
   bool month_first_ = true;

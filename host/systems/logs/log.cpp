@@ -39,6 +39,7 @@ Log part_of(const Log& log, std::span<const u32> episodes) {
   part.ids = {};
   part.terminated.clear();
   part.ended.clear();
+  part.truncated_at.clear();
   PackedColumn rows;
   for (const u32 episode : episodes) {
     for (u32 row = whole.starts[episode]; row < whole.starts[episode + 1]; ++row) rows.add(row);
@@ -46,6 +47,7 @@ Log part_of(const Log& log, std::span<const u32> episodes) {
     part.ids.intern(whole.ids[episode]);
     part.terminated.push_back(whole.terminated[episode]);
     part.ended.push_back(whole.ended[episode]);
+    if (!whole.truncated_at.empty()) part.truncated_at.push_back(whole.truncated_at[episode]);
   }
   for (LogSeries* series : {&part.actions, &part.observations, &part.rewards}) series->select(rows);
   return Log(std::make_shared<const LogData>(std::move(part)));

@@ -55,6 +55,8 @@ struct LogData {
   std::vector<bool> terminated;
   /// Terminated, or truncated.
   std::vector<bool> ended;
+  /// The step at which a flag that may mark a time limit is first set, or 0. Empty without one.
+  std::vector<u32> truncated_at;
   bool has_endings = false;
   /// Whether `terminated` came from a flag that is also set at a time limit.
   bool merges_endings = false;
