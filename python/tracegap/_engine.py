@@ -181,10 +181,11 @@ def _adapt_simulators(
     for i in live:
         own = discretize[min(i, 1)] if is_pair else discretize
         systems[i] = operands[i] = maker.adapt(operands[i], own)
+    found: list[adapters.Adapter] = []
     for i, own in references.restore_settings(restore, live).items():
         listed = [paths] if isinstance(paths, str) else list(paths)
         vars(operands[i])["_reference"] = partial(
-            references.reference_for, operands[i], own, listed
+            references.reference_for, operands[i], own, listed, found
         )
         cleanup.callback(vars(operands[i]).pop, "_reference", None)
     is_open = settings.get("observe_rewards") is None and not ignores_rewards

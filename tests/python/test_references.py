@@ -180,6 +180,39 @@ def test_a_pass_in_single_precision_says_what_it_rules_out():
     assert "Single precision alone would cause" in str(result)
 
 
+class Scattered(Cart):
+    """Its speed is off by a few tolerances, as after an iterative solver in single precision."""
+
+    def __init__(self, error):
+        super().__init__()
+        self.error = error
+
+    def step(self, action):
+        place = self.state[0]
+        _, *rest = super().step(action)
+        self.state[1] += self.error(place, self.np_random) * (place > 0.3)
+        return self.state.copy(), *rest
+
+
+@pytest.mark.parametrize(
+    ("error", "verdict"),
+    [
+        (lambda place, _: 1e-4 * np.sin(1e9 * place), "undetected"),
+        (lambda place, _: 1e-2 * np.sin(1e9 * place), "different"),
+        (lambda place, _: 1e-4, "different"),
+        (lambda place, draw: draw.uniform(-1e-4, 1e-4), "different"),
+    ],
+    ids=["rounding", "coarse", "offset", "noise"],
+)
+def test_a_ports_own_scatter_excuses_a_small_miss(error, verdict):
+    assert compare(Cart(), Scattered(error), restore=(put, put), steps=3000).verdict == verdict
+
+
+def test_a_second_side_that_cannot_be_restored_is_no_error():
+    port = Sealed(Scattered(lambda *_: 1e-4))
+    assert compare(Cart(), port, restore=True, parameters=["drag"]).verdict == "different"
+
+
 def test_a_finding_by_the_reference_is_replayed():
     first, second = FAULTS["CartPole, gravity 9.81"].pair()
     found = compare(first, second)

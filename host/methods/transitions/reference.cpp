@@ -25,6 +25,10 @@ constexpr double kShareOfOwnMisses = 0.9;
 constexpr double kTolerances = 2;
 constexpr double kSensitivities = 4;
 constexpr std::array kSensitivityDraws{2, 6};
+/// An iterative solver in single precision scatters by more than the exact step moves. So up to
+/// this many times what is excused, the other side's draws count too.
+constexpr double kMostScatter = 16;
+constexpr int kOthersDraws = 8;
 /// Once so many of an episode's misses have stood that test, the rest are spared it.
 constexpr int kMissesToTrust = 2;
 /// The mean of so many draws adds little to the noise of the one that was recorded.
@@ -193,6 +197,35 @@ std::optional<bool> Reference::rests_on_hidden_state(const Episode& episode) {
   return (((predicted[0] - predicted[1]).abs().rowwise() - slack) > 0).any();
 }
 
+std::optional<std::pair<u32, Ending>> Reference::follow(const Episode& episode, u32 most_steps) {
+  const StepRows steps(steps_in({&episode, 1}), layout());
+  std::pair last{u32{0}, Ending::kNone};
+  auto& [taken, ending] = last;
+  const auto takes = [&](Index row) {
+    const auto see = [&](live::TimeStep& step) {
+      Row::Map(step.action.data(), steps.actions.cols()) = steps.actions.row(row);
+      if (step.step > 0) last = {last.first + 1, step.ending};
+      return step.step == 0;
+    };
+    const u32 before = last.first;
+    roll_out(1, steps.states.row(row), {see});
+    return last.first > before;
+  };
+  // The last step that could be restored stands in for one that cannot, so that the count goes on.
+  for (Index good = 0;
+       good < steps.states.rows() && taken < most_steps && ending == Ending::kNone;) {
+    if (taken == 1 && !simulator().keep_hidden_state(true)) return std::nullopt;
+    const Index row = std::min<Index>(taken, steps.states.rows() - 1);
+    if (takes(row)) {
+      good = row;
+    } else if (!takes(good)) {
+      break;
+    }
+  }
+  simulator().keep_hidden_state(false);
+  return last;
+}
+
 bool Reference::is_close(bool is_rounded) const {
   constexpr double kShareOfAStep = 0.25;
   const Index width = std::ssize(layout().quantities);
@@ -228,6 +261,18 @@ Rows Reference::sensitivity(const Rows& states, const Rows& actions, const Rows&
   return most;
 }
 
+Row Reference::others_sensitivity(const Rows& state, const Rows& action) {
+  if (const live::SteppedSystem* system = std::exchange(other_system_, nullptr))
+    other_ = of(*system, 1 - side_, setting_);
+  const Rows twice =
+      other_ ? other_->predict(state.replicate(2, 1), action.replicate(2, 1)) : Rows();
+  if (!other_ || (gaps_between(twice.row(0), twice.row(1)) != 0).any())
+    return Row::Zero(usual_miss_.size());
+  const Row moves =
+      other_->sensitivity(state, action, twice.row(0), setting_.tolerance, kOthersDraws);
+  return moves.isFinite().select(moves, 0);
+}
+
 void Reference::excuse(const StepRows& steps, const Rows& predicted, Index begin, Index end,
                        Rows& misses) {
   const auto [absolute, relative] = setting_.tolerance;
@@ -235,12 +280,21 @@ void Reference::excuse(const StepRows& steps, const Rows& predicted, Index begin
     auto miss = misses.row(i);
     const Row slack = kTolerances * (absolute + relative * usual_size_.max(predicted.row(i).abs()));
     miss = (miss.abs() <= slack).select(0, miss);
+    const auto is_open = [&] {
+      return !is_noisy_ && upheld < kMissesToTrust && (miss.abs() > usual_miss_).any();
+    };
+    Row excused = slack;
+    const auto allow_for = [&](const Row& moves) {
+      excused = excused.max(slack + kSensitivities * moves);
+      miss = (miss.abs() <= excused).select(0, miss);
+    };
     for (const int draws : kSensitivityDraws) {
-      if (is_noisy_ || upheld >= kMissesToTrust || (miss.abs() <= usual_miss_).all()) break;
-      const Row moves = sensitivity(steps.states.row(i), steps.actions.row(i), predicted.row(i),
-                                    setting_.tolerance, draws);
-      miss = (miss.abs() <= slack + kSensitivities * moves).select(0, miss);
+      if (!is_open()) break;
+      allow_for(sensitivity(steps.states.row(i), steps.actions.row(i), predicted.row(i),
+                            setting_.tolerance, draws));
     }
+    if (is_open() && settings_.empty() && !(miss.abs() > kMostScatter * excused).any())
+      allow_for(others_sensitivity(steps.states.row(i), steps.actions.row(i)));
     if ((miss.abs() > usual_miss_).any()) ++upheld;
   }
 }
@@ -335,9 +389,14 @@ std::optional<StepGap> Reference::step_gap() {
 std::unique_ptr<Reference> best_reference(live::LiveSystems& systems,
                                           const ReferenceSetting& setting) {
   std::unique_ptr<Reference> first = Reference::of(systems.side(0), 0, setting);
-  if (first && first->is_exact()) return first;
+  if (first && first->is_exact()) {
+    first->consult(systems.side(1));
+    return first;
+  }
   std::unique_ptr<Reference> second = Reference::of(systems.side(1), 1, setting);
-  return std::move(!first || (second && second->is_exact()) ? second : first);
+  if (!second || (first && !second->is_exact())) return first;
+  if (first) second->consult(systems.side(0));
+  return second;
 }
 
 }  // namespace tracegap::transitions

@@ -48,6 +48,8 @@ class Reference {
   static std::unique_ptr<Reference> of(const live::SteppedSystem& system, u32 side,
                                        const ReferenceSetting& setting);
 
+  /// The other side, which must outlive this. Its own rounding may then excuse a small miss.
+  void consult(const live::SteppedSystem& other) { other_system_ = &other; }
   void set_parameters(const std::vector<ParameterSetting>& settings) {
     if (std::exchange(settings_, settings) != settings) simulator().set_parameters(settings);
   }
@@ -87,6 +89,10 @@ class Reference {
   /// Whether it predicts any of the steps otherwise if it keeps, from one to the next, what
   /// restoring leaves out. Empty if it cannot keep that.
   [[nodiscard]] std::optional<bool> rests_on_hidden_state(const live::Episode& episode);
+  /// Takes so many steps from an episode's states and actions, and keeps what restoring leaves out.
+  /// Returns the last step that it took, with its ending. Empty if it cannot keep that.
+  [[nodiscard]] std::optional<std::pair<u32, Ending>> follow(const live::Episode& episode,
+                                                             u32 most_steps);
   [[nodiscard]] bool reads_endings() const { return setting_.reads_endings; }
 
   [[nodiscard]] u32 side() const { return side_; }
@@ -104,6 +110,9 @@ class Reference {
   /// The most that each outcome moves in so many draws of states and actions within a tolerance.
   [[nodiscard]] Rows sensitivity(const Rows& states, const Rows& actions, const Rows& predicted,
                                  live::Tolerance tolerance, int draws);
+  /// As `sensitivity`, for a copy of the other side. It is 0 without one, or if that is noisy
+  /// there.
+  [[nodiscard]] Row others_sensitivity(const Rows& state, const Rows& action);
   /// Sets to 0 the misses of one episode that the tolerance explains.
   void excuse(const StepRows& steps, const Rows& predicted, Eigen::Index begin, Eigen::Index end,
               Rows& misses);
@@ -112,6 +121,9 @@ class Reference {
   ReferenceSetting setting_;
   live::SteppedSystem copy_;
   u32 side_;
+  /// Null once it has been asked for a copy, which few runs need.
+  const live::SteppedSystem* other_system_ = nullptr;
+  std::unique_ptr<Reference> other_;
   std::mt19937_64 random_;
   std::vector<ParameterSetting> settings_;
   u64 predictions_ = 0;

@@ -22,7 +22,21 @@ def restore_settings(given: Any, live: Sequence[int]) -> dict[int, Restore]:
     return own
 
 
-def reference_for(adapter: Adapter, restore: Restore, paths: Sequence[str]) -> Adapter | None:
+def reference_for(
+    adapter: Adapter, restore: Restore, paths: Sequence[str], found: list[Adapter]
+) -> Adapter | None:
+    """`found` gathers the run's references. Once it has one, another is only a help."""
+    try:
+        reference = _restorable(adapter, restore, paths)
+    except Error:
+        if not found:
+            raise
+        return None
+    found += [reference] if reference else []
+    return reference
+
+
+def _restorable(adapter: Adapter, restore: Restore, paths: Sequence[str]) -> Adapter | None:
     """It has `_restore`, `_list_knobs` and `_turn_knobs`, which the engine calls."""
     if restore is False or adapter.uses_masks:
         return None
