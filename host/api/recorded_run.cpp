@@ -39,7 +39,12 @@ class Run {
         most_episodes_(std::min(options_.episodes.value_or(~u64{0}),
                                 std::max<u64>(options_.max_memory / 4 / kBytesPerEpisode, 1))) {}
 
-  Comparison run() && {
+  /// The step at which a log's flag may mark a time limit that the other side lacks.
+  [[nodiscard]] std::optional<u32> possible_time_limit() const {
+    return encoding_ ? encoding_->possible_time_limit : std::nullopt;
+  }
+
+  Comparison run() {
     result_.method = Method::kTransitions;
     if (open()) test(encoding_.emplace(systems_, stores_, options_.matching));
     result_.interrupted = context_.interrupted() || collector_.failure();
@@ -95,17 +100,21 @@ class Run {
         model_ = systems_[side]->model();
       } else {
         runner_.emplace(systems_[side]->simulator(), encoding, seeds_[side], context_);
+        if (const std::optional<EpisodeStore>& log = stores_[1 - side]) {
+          time_limits_.emplace(*log, 1 - side, encoding, runner_->truncations(),
+                               settings_.episode_limit, options_.alpha);
+        }
       }
     }
-    const Recordings recordings{stores_, runner_ ? &*runner_ : nullptr, collector_, encoding};
+    const Recordings recordings{stores_, runner_ ? &*runner_ : nullptr, collector_, encoding,
+                                time_limits_ ? &*time_limits_ : nullptr};
     constexpr const char* kRealNumbers = "The tree of histories cannot read real numbers.";
     if (encoding.is_continuous) plan_.rule_out(Method::kConditioned, kRealNumbers);
     if (const std::string obstacle = obstacle_to_pairing(encoding); !obstacle.empty())
       plan_.rule_out(Method::kTransitions, obstacle);
     std::optional<TreeReading> tree;
     if (plan_.has(Method::kConditioned)) {
-      tree = run_tree(recordings,
-                      {model_, plan_.alpha_for(Method::kConditioned), checks_independence()},
+      tree = run_tree(recordings, {model_, alpha_for(Method::kConditioned), checks_independence()},
                       settings_, context_, result_, logs_);
     }
     if (tree) {
@@ -114,6 +123,7 @@ class Run {
       assume(fmt::format("{} saw nothing that the comparison does not",
                          encoding.has_actions ? "what chose their actions and stopped them"
                                               : "what stopped their recording"));
+      if (time_limits_) time_limits_->add_answer(result_);
       if (result_.verdict != Verdict::kDifferent && !collector_.failure()) read_on(recordings);
     } else {
       plan_.rule_out(Method::kConditioned, kRealNumbers);
@@ -138,6 +148,10 @@ class Run {
       add_graph(tree_.cases, options_.alpha, result_);
     }
     add_notes(encoding);
+  }
+
+  stats::Ledger alpha_for(Method method) {
+    return plan_.alpha_for(method).take(time_limits_ ? 1 - TimeLimitTest::kShare : 1);
   }
 
   void assume(std::string_view more) {
@@ -176,7 +190,7 @@ class Run {
   }
 
   void read_by_critic(const Recordings& recordings) {
-    CriticPlan plan = critic_plan(plan_.alpha_for(Method::kTransitions), checks_independence());
+    CriticPlan plan = critic_plan(alpha_for(Method::kTransitions), checks_independence());
     plan.may_react = runner_ && recordings.encoding.has_actions && !options_.open_loop;
     const Comparison before = result_;
     critic_ = run_critic(recordings, plan, settings_, context_, result_);
@@ -187,13 +201,13 @@ class Run {
       result_.notes.emplace_back(
           "The logged actions follow the observations, so `open_loop` was set aside.");
     }
+    if (time_limits_) time_limits_->add_answer(result_);
     if (critic_.stopped != Stop::kEpisodes) {
       result_.stopped = critic_.stopped;
     } else if (!has_tree()) {
       result_.stopped = grows() ? Stop::kEpisodes : Stop::kEndOfLog;
     }
-    assume(plan.may_react
-               ? "an observation shows all of the simulator's state. Time limits are not compared"
+    assume(plan.may_react ? "an observation shows all of the simulator's state"
            : runner_ ? "neither the logged actions nor where the log stops depends on what was seen"
            : recordings.encoding.has_actions
                ? "one policy chose the actions and the stops on both sides"
@@ -235,7 +249,7 @@ class Run {
       return std::ranges::count_if(stores_,
                                    [&](const auto& each) { return each && (*each.*is)(); });
     };
-    if (std::string doubt = encoding.doubt_of(result_.witness); !doubt.empty()) return doubt;
+    if (std::string doubt = encoding.doubt_of_spelling(); !doubt.empty()) return doubt;
     if (critic_.actions_react) {
       return "The logged actions follow the observations, so `open_loop` does not hold, and a "
              "replay of them would differ from the log of an equal system. Let the simulator be "
@@ -265,6 +279,7 @@ class Run {
     if (!critic_.doubt.empty()) return critic_.doubt;
     if (!critic_.could_have_found && !tree_.could_have_found) return why_untested();
     if (std::string doubt = encoding.observations.doubt(); !doubt.empty()) return doubt;
+    if (std::string doubt = time_limits_ ? time_limits_->doubt() : ""; !doubt.empty()) return doubt;
     if (critic_.cut_at) {
       return fmt::format(
           "Steps after the first {} of an episode were not read. Raise `max_memory`, or give a "
@@ -321,6 +336,7 @@ class Run {
   std::optional<TokenEncoding> encoding_;
   const Model* model_ = nullptr;
   std::optional<Runner> runner_;
+  std::optional<TimeLimitTest> time_limits_;
   Collector collector_{stores_, runner_, options_.episodes, most_episodes_, settings_, context_};
   /// As they are by default where the test did not run.
   TreeReading tree_;
@@ -335,7 +351,29 @@ class Run {
 }  // namespace recorded
 
 Comparison run_recorded(const PairJob& job, Plan& plan) {
-  return recorded::Run(job, plan).run();
+  Plan second_plan = plan;
+  std::optional<recorded::Run> first(std::in_place, job, plan);
+  Comparison result = first->run();
+  const u32 limit = first->possible_time_limit().value_or(0);
+  first.reset();
+  if (result.verdict != Verdict::kDifferent || limit < 2 ||
+      limit > job.episode_limit().value_or(limit))
+    return result;
+  // The difference stands if it shows before that step too. A second look can only take it away.
+  PairJob shorter = job;
+  shorter.tests_whole_episodes = false;
+  shorter.options.horizon = std::min(limit - 1, job.options.horizon.value_or(limit));
+  if (const std::optional<double> seconds = job.options.time_limit)
+    shorter.options.time_limit = std::max(*seconds - result.seconds, result.seconds);
+  Comparison early = recorded::Run(shorter, second_plan).run();
+  early.seconds += result.seconds;
+  if (early.verdict == Verdict::kDifferent) return early;
+  stats::withdraw_verdict(
+      result, fmt::format("The sides differ at step {}, where a log's flag may mark a time limit "
+                          "that the other side lacks. If it does, give `horizon={}`, and otherwise "
+                          "`columns=terminated=done`.",
+                          limit, limit - 1));
+  return result;
 }
 
 }  // namespace tracegap

@@ -82,6 +82,7 @@ class CriticRun {
         runner_(recordings.runner),
         collector_(recordings.collector),
         encoding_(recordings.encoding),
+        time_limits_(recordings.time_limits),
         plan_(plan),
         settings_(std::move(settings)),
         read_(std::nullopt, settings_.steps, {}) {
@@ -116,7 +117,10 @@ class CriticRun {
         if (!pairs.empty() && !critic.is_settled()) critic.read(std::move(pairs));
         result.p_value = std::min(p_value_before, critic.p_value());
       }
-      if (reacting_) reacting_->conclude(settings_.alpha);
+      if (reacting_) {
+        reacting_->conclude(settings_.alpha);
+        seek_time_limit(reacting_->reference(), recorder);
+      }
       if (critic.found_after() || !critic.doubt().empty()) look_into_win(critic, result);
     } catch (const Abandoned&) {
       if (!context.has_stopped()) throw;
@@ -167,6 +171,21 @@ class CriticRun {
     reacting_.emplace(std::move(reference), *runner_, recorder, plan_.alpha.take_rest(),
                       plan_.most_pairs);
     read_.most_steps = settings_.steps.value_or(kUsualRestoredSteps);
+  }
+
+  /// A replay may end long before the limit that the log's policy reaches.
+  void seek_time_limit(transitions::Reference& reference, live::Recorder& recorder) {
+    const u32 side = 1 - reference.side();
+    const std::optional<EpisodeStore>& store = stores_[side];
+    if (!store) return;
+    // The log lacks the step at which it was truncated.
+    const u32 lost = store->front().shows_last_observations() ? 0 : 1;
+    for (const u32 number : time_limits_->episodes_to_follow()) {
+      const live::Episode episode = read(side, *store, number, most_steps_, recorder);
+      if (episode.transitions() == 0) return;
+      const auto last = reference.follow(episode, episode.steps() + lost);
+      if (!last || !time_limits_->add_followed(last->first, last->second)) return;
+    }
   }
 
   void look_into_win(transitions::TransitionTest& critic, Comparison& result) {
@@ -399,6 +418,7 @@ class CriticRun {
   Runner* runner_;
   Collector& collector_;
   TokenEncoding& encoding_;
+  TimeLimitTest* time_limits_;
   CriticPlan plan_;
   RecordedSettings settings_;
   /// Counts the steps that the critic has read against its budget.

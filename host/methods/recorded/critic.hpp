@@ -51,6 +51,8 @@ struct Recordings {
   Runner* runner;
   Collector& collector;
   TokenEncoding& encoding;
+  /// Null without a runner.
+  TimeLimitTest* time_limits;
 };
 
 /// Adds the critic's answer to `result`.

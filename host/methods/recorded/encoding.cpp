@@ -50,6 +50,14 @@ TokenEncoding::TokenEncoding(const std::array<const AnySystem*, 2>& systems,
   if (!is_continuous) match_observations(logs);
   match_endings(logs);
   choose_what_is_compared(logs);
+  if (merges_endings && compares_endings) {
+    const auto longest = [&](const Log* log) {
+      return log->data().lengths().second - (reset_step && !log->observed_at_reset() ? 1 : 0);
+    };
+    const u32 first = longest(logs[0]);
+    const u32 second = longest(logs.back());
+    if (model_ != nullptr || first != second) possible_time_limit = std::min(first, second);
+  }
   if (is_continuous) {
     action_precisions_ = match_digits(logs, &LogData::actions);
     observation_precisions_ = match_digits(logs, &LogData::observations);
@@ -130,8 +138,7 @@ void TokenEncoding::match_endings(const std::vector<const Log*>& logs) {
   });
   for (const Log* log : logs) {
     const LogData& data = log->data();
-    merges_endings_ = merges_endings_ || data.merges_endings;
-    if (data.merges_endings && is_model) time_limit_ = data.lengths().second;
+    merges_endings = merges_endings || data.merges_endings;
     if (data.shows_last_observations) continue;
     hides_last_observation = compares_endings;
     // Otherwise the steps that it shows would be only those that did not end an episode.
@@ -163,7 +170,8 @@ std::vector<Precision> TokenEncoding::match_digits(const std::vector<const Log*>
   const bool is_replayed = other_ && series == &LogData::actions;
   for (std::size_t i = 0; i < shared.size(); ++i) {
     const bool is_rounded_twice =
-        shared[i] != others[i] && shared[i] != Precision() && others[i] != Precision();
+        shared[i].is_mixed() || others[i].is_mixed() ||
+        (shared[i] != others[i] && shared[i] != Precision() && others[i] != Precision());
     auto& [decimals, significant, bits] = shared[i];
     bits = std::min(bits, others[i].bits);
     decimals = std::min(decimals, others[i].decimals);
@@ -200,13 +208,7 @@ live::TimeStep TokenEncoding::as_logged(live::TimeStep step) {
   return step;
 }
 
-std::string TokenEncoding::doubt_of(const std::optional<Witness>& witness) const {
-  if (witness && time_limit_ > 1 && time_limit_ == witness->trace.size() - (reset_step ? 1 : 0)) {
-    return fmt::format(
-        "The sides differ at step {}, where the log's flag may mark a time limit, which a model "
-        "lacks. If it does, give `horizon={}`, and otherwise `columns=terminated=done`.",
-        *time_limit_, *time_limit_ - 1);
-  }
+std::string TokenEncoding::doubt_of_spelling() const {
   return is_any_typed_ && matching_.observations.empty() ? observations.doubt_of_spelling() : "";
 }
 

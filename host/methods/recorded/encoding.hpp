@@ -46,13 +46,13 @@ class TokenEncoding {
   /// Whether it ends in a way that is compared.
   [[nodiscard]] bool ends(Ending ending) const {
     return compares_endings &&
-           (merges_endings_ ? ending != Ending::kNone : ending == Ending::kTerminated);
+           (merges_endings ? ending != Ending::kNone : ending == Ending::kTerminated);
   }
   [[nodiscard]] bool ends(const LogData& log, u32 episode) const {
-    return compares_endings && (merges_endings_ ? log.ended : log.terminated)[episode];
+    return compares_endings && (merges_endings ? log.ended : log.terminated)[episode];
   }
   /// Whether the endings that are compared follow from the state, and none from a time limit.
-  [[nodiscard]] bool shows_terminations() const { return compares_endings && !merges_endings_; }
+  [[nodiscard]] bool shows_terminations() const { return compares_endings && !merges_endings; }
   [[nodiscard]] bool is_rounded() const {
     return !observation_precisions_.empty() || !action_precisions_.empty();
   }
@@ -61,7 +61,7 @@ class TokenEncoding {
   /// Without what either side's log could not have shown. The views last until the next call.
   live::TimeStep as_logged(live::TimeStep step);
   /// Why a difference may come of how a log was written. Empty if it cannot.
-  [[nodiscard]] std::string doubt_of(const std::optional<Witness>& witness) const;
+  [[nodiscard]] std::string doubt_of_spelling() const;
   static double reward_in(Token token) {
     return std::bit_cast<float>(static_cast<u32>(token >> 32));
   }
@@ -87,6 +87,10 @@ class TokenEncoding {
   bool has_actions = true;
   bool reset_step = false;
   bool compares_endings = true;
+  /// Whether a truncation counts as an ending, since a log does not tell the two apart.
+  bool merges_endings = false;
+  /// Then the steps of a log's longest episode, if a model or another log goes on there.
+  std::optional<u32> possible_time_limit;
   bool hides_last_observation = false;
   /// Where all episodes are whole sequences, so that "it ends here" is one of the things that can
   /// come next. Beside episodes that only stop, that would count the ends and not their rivals.
@@ -118,10 +122,6 @@ class TokenEncoding {
   const Model* model_ = nullptr;
   bool are_two_logs_ = true;
   bool model_has_endings_ = false;
-  /// Whether a truncation counts as an ending, since a log does not tell the two apart.
-  bool merges_endings_ = false;
-  /// The steps of a log's longest episode, if that may be a time limit which a model lacks.
-  std::optional<u32> time_limit_;
   bool is_any_typed_ = false;
   std::vector<Precision> action_precisions_;
   std::vector<Precision> observation_precisions_;

@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <optional>
+#include <ranges>
 
 namespace tracegap::recorded {
 namespace {
@@ -68,6 +70,60 @@ Precision precision_of(std::vector<double> values, int& most_decimals) {
                            : Precision{.significant = std::min(longest, Precision::kAll)};
 }
 
+using Vectors = std::vector<std::vector<double>>;
+
+std::vector<Precision> precisions_in(const Vectors& vectors) {
+  const std::size_t width = vectors.empty() ? 0 : vectors.back().size();
+  std::vector<Precision> found(width);
+  std::vector<int> decimals(width);
+  int shared = 0;
+  for (std::size_t i = 0; i < width; ++i) {
+    std::vector<double> column;
+    for (const std::vector<double>& vector : vectors) {
+      if (i < vector.size()) column.push_back(vector[i]);
+    }
+    found[i] = precision_of(std::move(column), decimals[i]);
+    if (found[i].decimals < Precision::kAll) shared = std::max(shared, found[i].decimals);
+  }
+  // A number that takes few values was written as its neighbours were.
+  for (std::size_t i = 0; i < width; ++i) {
+    if (found[i] == Precision() && shared > 0 && decimals[i] <= shared) found[i].decimals = shared;
+  }
+  return found;
+}
+
+/// By the rule of NumPy and PyTorch, with room for the rounding.
+bool may_print_with_exponents(const std::vector<double>& vector) {
+  double least = HUGE_VAL;
+  double most = 0;
+  for (const double number : vector) {
+    if (!std::isnormal(number)) continue;
+    least = std::min(least, std::abs(number));
+    most = std::max(most, std::abs(number));
+  }
+  return least <= 1e-4 || most >= 1e8 || most > 900 * least;
+}
+
+/// Where vectors were printed with so many decimals, and some of them with exponents.
+std::optional<Precision> printed_precision(const Vectors& vectors) {
+  Vectors plain = vectors;
+  std::erase_if(plain, may_print_with_exponents);
+  if (plain.size() == vectors.size() || plain.empty()) return std::nullopt;
+  int decimals = 0;
+  for (const Precision& each : precisions_in(plain)) {
+    if (each.decimals < Precision::kAll) decimals = std::max(decimals, each.decimals);
+  }
+  const auto fits = [](const Vectors& some, int most_decimals, int most_significant) {
+    return std::ranges::all_of(some | std::views::join, [&](double number) {
+      const Precision digits = std::isnormal(number) ? digits_of(number) : Precision{0, 1};
+      return digits.decimals <= most_decimals || digits.significant <= most_significant;
+    });
+  };
+  if (decimals == 0 || fits(vectors, decimals, 0) || !fits(vectors, decimals, decimals + 1))
+    return std::nullopt;
+  return Precision{.decimals = decimals, .significant = decimals + 1};
+}
+
 }  // namespace
 
 double Precision::rounded(double number) const {
@@ -84,28 +140,17 @@ double Precision::rounded(double number) const {
 }
 
 std::vector<Precision> precisions_of(const logs::LogSeries& series) {
-  std::vector<std::vector<double>> columns;
+  Vectors vectors;
   std::vector<double> numbers(series.numbers.size());
   const u64 rows = std::min(series.codes.size(), kMostSampledRows);
-  for (u64 row = 0; row < rows && row * columns.size() < kMostSampledNumbers; ++row) {
+  for (u64 row = 0; row < rows && row * numbers.size() < kMostSampledNumbers; ++row) {
     if (series.is_blank(row)) continue;
     for (std::size_t i = 0; i < series.numbers.size(); ++i) numbers[i] = series.numbers[i][row];
     if (!series.is_real() && !logs::read_numbers(series.text_at(row), numbers)) return {};
-    columns.resize(numbers.size());
-    for (std::size_t i = 0; i < numbers.size(); ++i) columns[i].push_back(numbers[i]);
+    vectors.push_back(numbers);
   }
-  std::vector<Precision> found(columns.size());
-  std::vector<int> decimals(columns.size());
-  int shared = 0;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    found[i] = precision_of(std::move(columns[i]), decimals[i]);
-    if (found[i].decimals < Precision::kAll) shared = std::max(shared, found[i].decimals);
-  }
-  // A number that takes few values was written as its neighbours were.
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    if (found[i] == Precision() && shared > 0 && decimals[i] <= shared) found[i].decimals = shared;
-  }
-  return found;
+  const std::optional<Precision> printed = printed_precision(vectors);
+  return printed ? std::vector(numbers.size(), *printed) : precisions_in(vectors);
 }
 
 }  // namespace tracegap::recorded

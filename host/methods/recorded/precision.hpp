@@ -19,6 +19,8 @@ struct Precision {
   int bits = kAllBits;
 
   bool operator==(const Precision&) const = default;
+  /// Whether some numbers were rounded to the decimals, and others to the significant digits.
+  [[nodiscard]] bool is_mixed() const { return decimals < kAll && significant < kAll; }
   [[nodiscard]] double rounded(double number) const;
 };
 

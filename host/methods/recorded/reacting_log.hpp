@@ -21,6 +21,7 @@ class ReactingLog {
   [[nodiscard]] bool is_settled() const;
   void conclude(double alpha);
 
+  [[nodiscard]] transitions::Reference& reference() const { return *reference_; }
   [[nodiscard]] const transitions::RestoredStepTest& test() const { return logged_; }
   /// Why it can neither pass nor fail. Empty if it can.
   [[nodiscard]] std::string doubt() const;

@@ -17,7 +17,12 @@ std::tuple<bool, u32, Token> order_at(const Episodes& log, u32 episode, u32 leve
 }  // namespace
 
 void Runner::play(u32 episodes, const live::Sink& sink) {
-  if (!roll_out(episodes, sink)) throw Abandoned("the run has stopped.");
+  const auto see = [&](live::TimeStep& step) {
+    const bool goes_on = sink.see(step) && step.ending == Ending::kNone;
+    if (!goes_on) truncations_.add(step.step, step.ending, encoding_);
+    return goes_on;
+  };
+  if (!roll_out(episodes, {see, sink.reads_numbers})) throw Abandoned("the run has stopped.");
 }
 
 u32 Runner::symbol_of(const live::TimeStep& step) {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "host/methods/recorded/episodes.hpp"
+#include "host/methods/recorded/time_limits.hpp"
 #include "host/systems/live/recorder.hpp"
 
 namespace tracegap::recorded {
@@ -30,6 +31,8 @@ class Runner : public live::SteppedSystem {
 
   /// Throws `Error` if it has shown only symbols that the log lacks, which are likely misspelled.
   void require_common_symbols() const;
+  /// Of all that it has played.
+  [[nodiscard]] const Truncations& truncations() const { return truncations_; }
 
  private:
   void play(u32 episodes, const live::Sink& sink);
@@ -42,6 +45,7 @@ class Runner : public live::SteppedSystem {
   std::unordered_map<u64, u32> symbols_;
   /// The logged episodes, so that those with one history are a range.
   std::vector<u32> sorted_;
+  Truncations truncations_;
 };
 
 }  // namespace tracegap::recorded
