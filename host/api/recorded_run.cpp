@@ -29,13 +29,13 @@ constexpr u64 kBytesPerEpisode = 232;
 
 class Run {
  public:
-  Run(const PairJob& job, Plan& plan)
+  Run(const PairJob& job, Plan& plan, RecordedSettings settings)
       : systems_{&job.first, &job.second},
         plan_(plan),
         options_(job.options),
-        settings_(job.recorded_settings()),
+        settings_(std::move(settings)),
         seeds_(seeds_for(systems_, options_.seed)),
-        context_(options_.time_limit, std::nullopt, [this] { return report_progress(); }),
+        context_(settings_.time_limit, std::nullopt, [this] { return report_progress(); }),
         most_episodes_(std::min(options_.episodes.value_or(~u64{0}),
                                 std::max<u64>(options_.max_memory / 4 / kBytesPerEpisode, 1))) {}
 
@@ -352,22 +352,22 @@ class Run {
 
 Comparison run_recorded(const PairJob& job, Plan& plan) {
   Plan second_plan = plan;
-  std::optional<recorded::Run> first(std::in_place, job, plan);
+  recorded::RecordedSettings settings = job.recorded_settings();
+  std::optional<recorded::Run> first(std::in_place, job, plan, settings);
   Comparison result = first->run();
   const u32 limit = first->possible_time_limit().value_or(0);
   first.reset();
   if (result.verdict != Verdict::kDifferent || limit < 2 ||
-      limit > job.episode_limit().value_or(limit))
+      limit > settings.episode_limit.value_or(limit))
     return result;
   // The difference stands if it shows before that step too. A second look can only take it away.
-  PairJob shorter = job;
-  shorter.tests_whole_episodes = false;
-  shorter.options.horizon = std::min(limit - 1, job.options.horizon.value_or(limit));
-  if (const std::optional<double> seconds = job.options.time_limit)
-    shorter.options.time_limit = std::max(*seconds - result.seconds, result.seconds);
-  Comparison early = recorded::Run(shorter, second_plan).run();
+  settings.episode_limit = limit - 1;
+  settings.horizon = std::min(settings.horizon, limit - 1);
+  if (settings.time_limit)
+    settings.time_limit = std::max(*settings.time_limit - result.seconds, result.seconds);
+  Comparison early = recorded::Run(job, second_plan, settings).run();
   early.seconds += result.seconds;
-  if (early.verdict == Verdict::kDifferent) return early;
+  if (early.verdict == Verdict::kDifferent || early.interrupted) return early;
   stats::withdraw_verdict(
       result, fmt::format("The sides differ at step {}, where a log's flag may mark a time limit "
                           "that the other side lacks. If it does, give `horizon={}`, and otherwise "

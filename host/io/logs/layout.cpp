@@ -5,6 +5,7 @@
 
 #include "host/core/hashing.hpp"
 #include "host/io/logs/row_evidence.hpp"
+#include "host/io/logs/series_writer.hpp"
 
 namespace tracegap::logs {
 namespace {
@@ -78,23 +79,6 @@ Layout layout_of_idle_starts(const LogData& log) {
   return may_be_chance || count_episodes(log, 2, idle_after) > 0 ? Layout::kAuto : Layout::kAfter;
 }
 
-/// Padding may be an action that no system has.
-void drop_unused_names(LogSeries& series) {
-  if (series.is_real()) return;
-  std::vector<u32> new_codes(series.names.size() + 1);
-  std::vector<std::string> names;
-  const PackedColumn codes = std::exchange(series.codes, {});
-  for (u64 row = 0; row < codes.size(); ++row) {
-    const u32 old = codes.index_at(row);
-    if (old != 0 && new_codes[old] == 0) {
-      names.push_back(series.names.name(old - 1));
-      new_codes[old] = static_cast<u32>(names.size());
-    }
-    series.codes.add(new_codes[old]);
-  }
-  series.names = Symbols(std::move(names));
-}
-
 /// Whether each reward stands beside the observation that it came with, in the row under its
 /// action.
 bool pays_on_arrival(const LogData& log) {
@@ -124,7 +108,8 @@ void blank_padding(LogData& log, LayoutClue& clue) {
   if (!clue.marks_last && !opens_idle) return;
   if (!clue.is_given) {
     const Layout shown = opens_idle ? layout_of_idle_starts(log) : Layout::kBefore;
-    if (clue.marks_last || shown == Layout::kAfter) clue.layout = shown;
+    if (shown == Layout::kBefore && !clue.marks_last) return;
+    if (shown != Layout::kAuto || clue.marks_last) clue.layout = shown;
   }
   const bool is_after = clue.layout == Layout::kAfter;
   if (clue.layout == Layout::kAuto || !(is_after || clue.marks_last)) return;
@@ -139,7 +124,11 @@ void blank_padding(LogData& log, LayoutClue& clue) {
   }
   rows.add(blank_row);
   log.actions.select(rows);
-  drop_unused_names(log.actions);
+  // Padding may be an action that no system has.
+  if (Symbols& names = log.actions.names; !log.actions.is_real()) {
+    const auto name = [&](u32 symbol) { return names.name(symbol); };
+    names = Symbols(rename_symbols(log.actions.codes, names.size(), name).names());
+  }
   if (is_after || pads_last_rewards(log)) log.rewards.select(rows);
 }
 

@@ -117,16 +117,20 @@ u64 SeriesWriter::bytes() const {
   return series_.bytes() + 2 * symbols_.bytes() + symbols_.size() * kWorkBytesPerSymbol;
 }
 
-void SeriesWriter::rename(const std::function<std::string(u32 symbol)>& renamed) {
+Dictionary rename_symbols(PackedColumn& codes, std::size_t symbols, const Renaming& renamed) {
   Dictionary kept;
-  std::vector<u32> new_codes(symbols_.size() + 1);
-  const PackedColumn codes = std::exchange(series_.codes, {});
-  for (u64 row = 0; row < codes.size(); ++row) {
-    const u32 old = codes.index_at(row);
+  std::vector<u32> new_codes(symbols + 1);
+  const PackedColumn old_codes = std::exchange(codes, {});
+  for (u64 row = 0; row < old_codes.size(); ++row) {
+    const u32 old = old_codes.index_at(row);
     if (old != 0 && new_codes[old] == 0) new_codes[old] = kept.intern(renamed(old - 1)) + 1;
-    series_.codes.add(new_codes[old]);
+    codes.add(new_codes[old]);
   }
-  symbols_ = std::move(kept);
+  return kept;
+}
+
+void SeriesWriter::rename(const Renaming& renamed) {
+  symbols_ = rename_symbols(series_.codes, symbols_.size(), renamed);
   recent_ = {};
 }
 

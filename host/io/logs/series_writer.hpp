@@ -11,6 +11,10 @@
 
 namespace tracegap::logs {
 
+using Renaming = std::function<std::string(u32 symbol)>;
+/// Gives each row the symbol that has the new name of its own. Returns the names that are in use.
+Dictionary rename_symbols(PackedColumn& codes, std::size_t symbols, const Renaming& renamed);
+
 /// Takes a column's cells for symbols, until they turn out to be real numbers.
 class SeriesWriter {
  public:
@@ -35,8 +39,7 @@ class SeriesWriter {
   [[nodiscard]] bool looks_real() const { return are_numbers_ && (has_fractions_ || is_a_number_); }
   [[nodiscard]] bool fractions_seldom_recur() const;
   void become_real(const Location& where);
-  /// Gives each row the symbol that has the name `renamed` gives for its own.
-  void rename(const std::function<std::string(u32 symbol)>& renamed);
+  void rename(const Renaming& renamed);
 
   std::string_view what_;
   bool is_a_number_;

@@ -44,10 +44,10 @@ TEST(LogTimes, TheDatesTogetherTellWhetherTheDayComesFirst) {
   const logs::Time unclear = reader.read("09/05/2024 13:45:10", {});
   EXPECT_TRUE(reader.may_be_day_first() && reader.may_be_month_first());
   EXPECT_EQ(unclear, time_of("2024-05-09 13:45:10"));
-  EXPECT_EQ(logs::TimeReader::with_month_first(unclear), kMoment);
+  EXPECT_EQ(logs::TimeReader().with_month_first(unclear), kMoment);
   const logs::Time clear = reader.read("09/15/2024 13:45:10", {});
   EXPECT_TRUE(!reader.may_be_day_first() && reader.may_be_month_first());
-  EXPECT_EQ(logs::TimeReader::with_month_first(clear), kMoment + 10 * 86'400);
+  EXPECT_EQ(logs::TimeReader().with_month_first(clear), kMoment + 10 * 86'400);
 }
 
 TEST(LogTimes, AFaultNamesItsRow) {
