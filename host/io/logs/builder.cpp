@@ -261,15 +261,28 @@ void LogBuilder::put_in_order(const Clues& clues) {
   select(kept);
 }
 
+// Only an episode's first and last rows may lack an action, unless all do.
+u32 LogBuilder::actions_in(u32 first_row, u32 last_row) const {
+  const auto blanks_at = [&](u32 row) { return actions_.is_blank(row) ? 1U : 0U; };
+  if (first_row == last_row) return 1 - blanks_at(first_row);
+  if (blanks_at(last_row - 1) + blanks_at(last_row) == 2) return 0;
+  return last_row + 1 - first_row - blanks_at(first_row) - blanks_at(last_row);
+}
+
 void LogBuilder::find_endings(const Clues& clues) {
   log_.terminated.assign(log_.episodes(), options_.complete);
   log_.ended = log_.terminated;
+  std::vector<u32>& truncated_at = log_.truncated_at;
+  if (log_.merges_endings || clues.flags_time_limits) truncated_at.resize(log_.episodes());
+  const Mark at_limit = log_.merges_endings ? kLastStep : kTruncatedStep;
   for (u32 episode = 0; episode < log_.episodes(); ++episode) {
     const u32 end = log_.starts[episode + 1];
     for (u32 row = log_.starts[episode]; row < end; ++row) {
       const u32 mark = marks_.index_at(row);
       if (mark == kLastStep) log_.terminated[episode] = true;
       if (mark == kLastStep || mark == kTruncatedStep) log_.ended[episode] = true;
+      if (mark == at_limit && !truncated_at.empty() && truncated_at[episode] == 0)
+        truncated_at[episode] = actions_in(log_.starts[episode], row);
       if (row + 1 == end || mark == kImpliedReset) continue;
       const bool is_repeated = clues.times_count_steps && has_times_ &&
                                time_at(row) == time_at(row + 1) &&
@@ -284,18 +297,10 @@ void LogBuilder::find_endings(const Clues& clues) {
           is_over ? "goes on here, after it has terminated" : "has this step twice");
     }
   }
-}
-
-// Counting actions gives the step in any layout.
-void LogBuilder::find_truncations(Mark flag) {
-  log_.truncated_at.assign(log_.episodes(), 0);
-  for (u32 episode = 0; episode < log_.episodes(); ++episode) {
-    for (u32 row = log_.starts[episode], steps = 0; row < log_.starts[episode + 1]; ++row) {
-      if (!actions_.is_blank(row)) ++steps;
-      if (marks_.index_at(row) != flag) continue;
-      log_.truncated_at[episode] = steps;
-      break;
-    }
+  // Where whole episodes lack the flag, it was not set at their time limit.
+  if (log_.merges_endings && std::ranges::count(log_.ended, false) > 1) {
+    log_.merges_endings = false;
+    truncated_at.clear();
   }
 }
 
@@ -308,10 +313,6 @@ Log LogBuilder::finish(const Clues& clues) && {
   put_in_order(clues);
   check_in();
   find_endings(clues);
-  // Where whole episodes lack the flag, it was not set at their time limit.
-  log_.merges_endings = log_.merges_endings && std::ranges::count(log_.ended, false) <= 1;
-  if (log_.merges_endings || clues.flags_time_limits)
-    find_truncations(log_.merges_endings ? kLastStep : kTruncatedStep);
   for (SeriesWriter* series : {&actions_, &rewards_}) series->add("", at(0));
   log_.actions = std::move(actions_).finish(at(0));
   log_.observations = std::move(observations_).finish(at(0));

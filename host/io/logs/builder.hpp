@@ -77,7 +77,7 @@ class LogBuilder {
   /// Returns whether they were out of order.
   [[nodiscard]] bool sort_by_time(std::span<u32> rows) const;
   void find_endings(const Clues& clues);
-  void find_truncations(Mark flag);
+  [[nodiscard]] u32 actions_in(u32 first_row, u32 last_row) const;
   [[nodiscard]] Time time_at(u64 row) const { return Time{times_[row]} + time_remainders_[row]; }
   [[nodiscard]] Location at_row(u64 row) const { return at(static_cast<u64>(lines_[row])); }
 

@@ -59,9 +59,10 @@ Layout layout_of(const LogData& log, LayoutClue clue, const Location& file) {
 /// Whether the action is blank or all 0.
 bool is_idle(const LogSeries& actions, u32 row) {
   if (actions.is_blank(row)) return true;
+  if (actions.is_real())
+    return std::ranges::all_of(actions.numbers, [&](const auto& part) { return part[row] == 0; });
   std::vector<double> numbers;
-  for (const PackedColumn& column : actions.numbers) numbers.push_back(column[row]);
-  return (actions.is_real() || read_numbers(actions.text_at(row), numbers)) &&
+  return read_numbers(actions.text_at(row), numbers) &&
          std::ranges::count(numbers, 0) == std::ssize(numbers);
 }
 
