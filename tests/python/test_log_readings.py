@@ -66,6 +66,23 @@ def test_so_does_a_log_of_symbols_or_of_blind_actions():
         assert verdict(log, make(7), columns="truncated=", **options) == "undetected"
 
 
+@pytest.mark.parametrize(
+    "saved", [pd.DataFrame, lambda rows: rows.drop(columns="next_observation")]
+)
+def test_a_done_flag_shows_another_rule_of_termination(saved):
+    def falling_at(angle):
+        env = cartpole(40)
+        env.unwrapped.theta_threshold_radians = angle
+        return env
+
+    rows = logged(falling_at(0.2), lambda seen, _: int(seen[2] > 0), 150)
+    assert 0.2 < rows.terminated.sum() / 150 < 0.8
+    log = tracegap.as_log(saved(with_done(rows)), layout="before")
+    assert tracegap.compare(log, falling_at(0.2)).verdict == "undetected"
+    assert tracegap.compare(log, falling_at(0.1)).verdict == "different"
+    assert_in_doubt(tracegap.compare(log, falling_at(0.3)), "only cut off")
+
+
 def test_a_restoring_that_resets_the_count_raises_no_alarm():
     def put(env, seen):
         env.reset()
@@ -82,7 +99,9 @@ def test_a_recorder_may_stop_where_it_likes():
     assert verdict(whole[step <= 25], pendulum()) == "undetected"
     assert verdict(whole[step <= 25].drop(columns="truncated"), pendulum()) == "undetected"
     last = np.random.default_rng(0).integers(20, 23, 40)[whole.episode]
-    assert verdict(whole.assign(truncated=step == last)[step <= last], pendulum()) == "undetected"
+    flagged = whole.assign(truncated=step == last)[step <= last]
+    assert verdict(flagged, pendulum()) == "undetected"
+    assert verdict(with_done(flagged), pendulum()) != "different"
     goes_on = whole.assign(truncated=step >= 25)
     assert verdict(goes_on, pendulum(25)) == "undetected"
 

@@ -93,6 +93,12 @@ class CriticRun {
     settings_.atol = std::max(settings_.atol, encoding_.least_tolerance.absolute);
     settings_.rtol = std::max(settings_.rtol, encoding_.least_tolerance.relative);
     describe_both();
+    // A restored simulator is never truncated, so it cannot judge a flag at the log's time limit.
+    encoding_.done_means_terminated = plan_.may_react && encoding_.merges_endings;
+    for (const std::optional<EpisodeStore>& store : stores_) {
+      if (store && encoding_.done_means_terminated)
+        before_limit_ = std::max(store->front().data().lengths().second, 1U) - 1;
+    }
   }
 
   CriticReading run(RunContext& context, Comparison& result) && {
@@ -169,7 +175,7 @@ class CriticRun {
                         : "",
                     kReplayIsUnfair));
     reacting_.emplace(std::move(reference), *runner_, recorder, plan_.alpha.take_rest(),
-                      plan_.most_pairs);
+                      plan_.most_pairs, encoding_.done_means_terminated);
     read_.most_steps = settings_.steps.value_or(kUsualRestoredSteps);
   }
 
@@ -347,7 +353,7 @@ class CriticRun {
     const u32 steps = pair.sides[stores_[0] ? 0 : 1].steps();
     if (steps == most_steps_ && plan_.horizon != steps) reading_.cut_at = steps;
     const auto room = static_cast<u32>(std::min<u64>(steps, read_.steps_left()));
-    for (live::Episode& episode : pair.sides) episode.cut(room);
+    for (live::Episode& episode : pair.sides) episode.cut(std::min(room, before_limit_));
     has_left_steps_ = has_left_steps_ || room < steps;
     reacting.read(pair);
     read_.steps += room;
@@ -432,6 +438,7 @@ class CriticRun {
   std::array<std::vector<u32>, 2> orders_;
   u64 pairs_ = 0;
   u32 most_steps_ = 0;
+  u32 before_limit_ = ~u32{0};
   bool has_left_steps_ = false;
   std::optional<ReactingLog> reacting_;
   CriticReading reading_;

@@ -46,13 +46,16 @@ class TokenEncoding {
   /// Whether it ends in a way that is compared.
   [[nodiscard]] bool ends(Ending ending) const {
     return compares_endings &&
-           (merges_endings ? ending != Ending::kNone : ending == Ending::kTerminated);
+           (merges_endings && !done_means_terminated ? ending != Ending::kNone
+                                                     : ending == Ending::kTerminated);
   }
   [[nodiscard]] bool ends(const LogData& log, u32 episode) const {
     return compares_endings && (merges_endings ? log.ended : log.terminated)[episode];
   }
   /// Whether the endings that are compared follow from the state, and none from a time limit.
-  [[nodiscard]] bool shows_terminations() const { return compares_endings && !merges_endings; }
+  [[nodiscard]] bool shows_terminations() const {
+    return compares_endings && (!merges_endings || done_means_terminated);
+  }
   [[nodiscard]] bool is_rounded() const {
     return !observation_precisions_.empty() || !action_precisions_.empty();
   }
@@ -91,6 +94,8 @@ class TokenEncoding {
   bool merges_endings = false;
   /// Then the steps of a log's longest episode, if a model or another log goes on there.
   std::optional<u32> possible_time_limit;
+  /// Where that step is left out, so that the flags which remain are taken for terminations.
+  bool done_means_terminated = false;
   bool hides_last_observation = false;
   /// Where all episodes are whole sequences, so that "it ends here" is one of the things that can
   /// come next. Beside episodes that only stop, that would count the ends and not their rivals.

@@ -18,11 +18,13 @@ constexpr std::size_t kEpisodesToFollow = 8;
 }  // namespace
 
 ReactingLog::ReactingLog(std::unique_ptr<transitions::Reference> reference, Runner& runner,
-                         live::Recorder& recorder, stats::Ledger alpha, u64 episodes)
+                         live::Recorder& recorder, stats::Ledger alpha, u64 episodes,
+                         bool may_be_cut)
     : reference_(std::move(reference)),
       runner_(runner),
       recorder_(recorder),
       pieces_of_an_episode_(kPiecesForCauses / std::max<u64>(episodes, 1) + 1),
+      may_be_cut_(may_be_cut),
       logged_(*reference_, 1 - own_, alpha),
       replayed_(*reference_, own_, alpha) {}
 
@@ -96,6 +98,9 @@ std::string ReactingLog::doubt() const {
   if (!is_checked_ || replayed_.steps() < steps_to_check())
     return "The log's steps differ, but the run ended before the simulator had predicted enough "
            "of its own.";
+  if (may_be_cut_ && 2 * logged_.wins_on_endings() > logged_.wins().size())
+    return "The log's flag ends episodes where the simulator goes on. If those terminated, the "
+           "systems differ. If they were only cut off, say so in a column named truncated.";
   const double early_win = transitions::quantile(logged_.wins(), 0.25);
   if (rests_on_hidden_state_ || early_win <= longest_checked_) return "";
   return fmt::format(

@@ -11,9 +11,10 @@ namespace tracegap::recorded {
 /// restoring, so the simulator's own replays must pass the same test.
 class ReactingLog {
  public:
-  /// The runner and the recorder must outlive this.
+  /// The runner and the recorder must outlive this. With `may_be_cut`, what the log calls a
+  /// termination may only be where its recorder stopped.
   ReactingLog(std::unique_ptr<transitions::Reference> reference, Runner& runner,
-              live::Recorder& recorder, stats::Ledger alpha, u64 episodes);
+              live::Recorder& recorder, stats::Ledger alpha, u64 episodes, bool may_be_cut);
 
   /// A logged episode with its replay. Throws `Abandoned` if the run stops, as `conclude` does.
   void read(live::EpisodePair pair);
@@ -37,6 +38,7 @@ class ReactingLog {
   live::Recorder& recorder_;
   u32 own_ = reference_->side();
   std::size_t pieces_of_an_episode_;
+  bool may_be_cut_;
   transitions::RestoredStepTest logged_;
   transitions::RestoredStepTest replayed_;
   u32 longest_checked_ = 0;

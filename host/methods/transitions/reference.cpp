@@ -185,16 +185,19 @@ void Reference::calibrate() {
 std::optional<bool> Reference::rests_on_hidden_state(const Episode& episode) {
   const StepRows steps(steps_in({&episode, 1}), layout());
   std::array<Rows, 2> predicted{steps.outcomes, steps.outcomes};
+  Index count = steps.states.rows();
   for (const bool keeps : {false, true}) {
-    for (Index i = 0; i < steps.states.rows(); ++i) {
+    for (Index i = 0; i < count; ++i) {
       if (keeps && i == 1 && !simulator().keep_hidden_state(true)) return std::nullopt;
       predicted[keeps ? 1 : 0].row(i) = predict(steps.states.row(i), steps.actions.row(i), 1, i);
+      // What it keeps after an ending is no part of any episode.
+      if (predicted[keeps ? 1 : 0].rightCols(1)(i, 0) == 1) count = i + 1;
     }
   }
   simulator().keep_hidden_state(false);
   // Under one seed, noise is no excuse.
   const Row slack = usual_miss_ * (is_noisy_ ? 0.1 : 1);
-  return (((predicted[0] - predicted[1]).abs().rowwise() - slack) > 0).any();
+  return (((predicted[0] - predicted[1]).topRows(count).abs().rowwise() - slack) > 0).any();
 }
 
 std::optional<std::pair<u32, Ending>> Reference::follow(const Episode& episode, u32 most_steps) {

@@ -72,6 +72,7 @@ void RestoredStepTest::bet(const TransitionView& step, const TransitionView& par
     if (side_ == reference_.side()) fee /= 2;
     bets_[wager].pay((payoff - fee) / (1 + fee));
     if (payoff > 0) wins_.push_back(place);
+    if (payoff > 0 && step.ending() != Ending::kNone) ++wins_on_endings_;
   };
   pay(kSteps, compared(reference_.surprise(step), reference_.surprise(partner)), kFeeOfAStep);
   for (Eigen::Index field = 0; field < excess_.size(); ++field)

@@ -28,6 +28,8 @@ class RestoredStepTest {
   [[nodiscard]] u64 steps() const { return steps_; }
   /// For each of its wins, the step of the episode.
   [[nodiscard]] const std::vector<double>& wins() const { return wins_; }
+  /// Those at a step that ended the episode.
+  [[nodiscard]] std::size_t wins_on_endings() const { return wins_on_endings_; }
   /// The place among the misses of the field that it has won most on.
   [[nodiscard]] std::size_t telling_field() const;
   /// Stretches of the episodes, with their misses. It keeps those that surprised, if any stand out.
@@ -51,6 +53,7 @@ class RestoredStepTest {
   std::vector<std::array<float, 2>> earlier_misses_;
   u64 steps_ = 0;
   std::vector<double> wins_;
+  std::size_t wins_on_endings_ = 0;
   Row excess_ = 0 * reference_.usual_miss();
   std::vector<live::Episode> pieces_;
 };
