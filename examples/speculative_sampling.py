@@ -1,7 +1,7 @@
-"""Checks two speculative samplers of distilgpt2 against plain sampling.
+"""Checks speculative samplers of distilgpt2 against its probabilities, and against plain sampling.
 
 pip install torch transformers
-python examples/speculative_sampling.py [SEQUENCES]
+python examples/speculative_sampling.py [SEED]
 
 Speculative sampling lets a cheap draft model propose tokens, and must give exactly the target's
 distribution. The usual slip is to redraw a rejected token from the target, and not from what the
@@ -10,7 +10,7 @@ draft left over. Its text still reads well.
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
 
 import numpy as np
@@ -29,6 +29,7 @@ PROMPT = "The weather today is"
 LENGTH = 3
 LOOKAHEAD = 2
 BATCH = 256
+SEQUENCES = 2500
 
 
 def draw(chances: Chances, rng: np.random.Generator) -> int:
@@ -81,50 +82,47 @@ def side_by_side(decodings: list[Decoding]) -> list[Tokens]:
     return [finished[i] for i in range(len(decodings))]
 
 
+def sampler(prompt: Tokens, name: str, decode: Callable[..., Decoding]) -> tracegap.Sampler:
+    def sample(count: int, rng: np.random.Generator) -> list[dict[str, Tokens]]:
+        return [
+            {"prompt": prompt, "tokens": tokens}
+            for done in range(0, count, BATCH)
+            for tokens in side_by_side([decode(rng) for _ in range(min(BATCH, count - done))])
+        ]
+
+    return tracegap.Sampler(sample, name=name)
+
+
 def check(
-    target: LanguageModel, draft: LanguageModel, spell: Callable[[int], str], sequences: int
-) -> dict[str, tracegap.results.Comparison]:
-    """Each sampler against the plain one, on so many sequences of both together."""
-
-    def sampler(name: str, decode: Callable[[np.random.Generator], Decoding]) -> tracegap.Sampler:
-        def sample(count: int, rng: np.random.Generator) -> list[list[str]]:
-            return [
-                [spell(token) for token in tokens]
-                for done in range(0, count, BATCH)
-                for tokens in side_by_side([decode(rng) for _ in range(min(BATCH, count - done))])
-            ]
-
-        return tracegap.Sampler(sample, name=name)
-
-    plain = sampler("plain", partial(plainly, target))
-    return {
-        name: tracegap.compare(
-            plain,
-            sampler(name, partial(speculatively, target, draft, name == "right")),
-            episodes=sequences // 2,
-            early_stop=True,
-        )
-        for name in ("wrong", "right")
-    }
+    reference: tracegap.Scorer,
+    prompt: Tokens,
+    target: LanguageModel,
+    draft: LanguageModel,
+    seed: int = 0,
+) -> Iterator[tuple[str, tracegap.results.Comparison]]:
+    wrong = sampler(prompt, "wrong", partial(speculatively, target, draft, False))
+    right = sampler(prompt, "right", partial(speculatively, target, draft, True))
+    plain = sampler(prompt, "plain", partial(plainly, target))
+    for first, second in ((reference, wrong), (plain, wrong), (reference, right)):
+        result = tracegap.compare(first, second, episodes=SEQUENCES, early_stop=True, seed=seed)
+        yield f"{second.name} against {first.name}", result
 
 
-def main(sequences: int = 5000) -> None:
+def main(seed: int = 0) -> None:
     import torch
-    from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained("distilbert/distilgpt2")
-    network = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2").eval()
-    prompt = tuple(tokenizer.encode(PROMPT))
+    reference = tracegap.LanguageModel("distilbert/distilgpt2")
+    prompt = tuple(reference.tokenizer.encode(PROMPT))
 
     def next_chances(first_read: int, contexts: list[Tokens]) -> Chances:
         inputs = torch.tensor([(prompt + each)[first_read:] for each in contexts])
         with torch.inference_mode():
-            return np.asarray(network(inputs, logits_to_keep=1).logits[:, -1].softmax(1))
+            return np.asarray(reference.model(inputs, logits_to_keep=1).logits[:, -1].softmax(1))
 
     # The draft is cheap since it reads only the last two tokens.
     target, draft = partial(next_chances, 0), partial(next_chances, -2)
-    for name, result in check(target, draft, tokenizer.convert_ids_to_tokens, sequences).items():
-        print(f"The {name} sampler\n{result}\n")
+    for name, result in check(reference, prompt, target, draft, seed):
+        print(f"{name}\n{result}\n")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import tracegap
+
 ROOT = Path(__file__).resolve().parents[2]
 QUICK_GUIDES = ["logs", "samplers", "refine", "closeness", "moments", "porting", "diff"]
 SLOW_GUIDES = [pytest.param(x, marks=pytest.mark.full) for x in ("batches", "commands", "duality")]
@@ -21,11 +23,14 @@ def test_a_guides_code_runs(guide, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     text = (ROOT / f"docs/{guide}.md").read_text()
+    # tests/python/test_language_models.py runs those that need a model.
+    text = text.partition("## With a real model")[0]
     blocks = re.findall(r"```(sh|python)\n(.*?)```", text, re.S)
+    names = {}
     assert blocks
     for language, code in blocks:
         if language == "python":
-            exec(code, {})
+            exec(code, names)
             continue
         for line in code.splitlines():
             if line.startswith("git "):
@@ -66,10 +71,10 @@ def test_the_speculative_samplers_on_a_small_language_model():
     spec.loader.exec_module(example)
     target = np.random.default_rng(0).dirichlet(np.full(50, 0.1), 51)
     draft = np.sqrt(target) / np.sqrt(target).sum(axis=1, keepdims=True)
-    results = example.check(
+    checks = example.check(
+        tracegap.Scorer(lambda ids: np.log(target[ids] + 1e-30)),
+        (50,),
         lambda contexts: target[[(50, *each)[-1] for each in contexts]],
         lambda contexts: draft[[(50, *each)[-1] for each in contexts]],
-        str,
-        5000,
     )
-    assert (results["right"].verdict, results["wrong"].verdict) == ("undetected", "different")
+    assert [result.verdict for _, result in checks] == ["different", "different", "undetected"]

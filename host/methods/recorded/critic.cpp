@@ -82,6 +82,7 @@ class CriticRun {
         runner_(recordings.runner),
         collector_(recordings.collector),
         encoding_(recordings.encoding),
+        time_limits_(recordings.time_limits),
         plan_(plan),
         settings_(std::move(settings)),
         read_(std::nullopt, settings_.steps, {}) {
@@ -92,6 +93,12 @@ class CriticRun {
     settings_.atol = std::max(settings_.atol, encoding_.least_tolerance.absolute);
     settings_.rtol = std::max(settings_.rtol, encoding_.least_tolerance.relative);
     describe_both();
+    // A restored simulator is never truncated, so it cannot judge a flag at the log's time limit.
+    encoding_.done_means_terminated = plan_.may_react && encoding_.merges_endings;
+    for (const std::optional<EpisodeStore>& store : stores_) {
+      if (store && encoding_.done_means_terminated)
+        before_limit_ = std::max(store->front().data().lengths().second, 1U) - 1;
+    }
   }
 
   CriticReading run(RunContext& context, Comparison& result) && {
@@ -116,7 +123,10 @@ class CriticRun {
         if (!pairs.empty() && !critic.is_settled()) critic.read(std::move(pairs));
         result.p_value = std::min(p_value_before, critic.p_value());
       }
-      if (reacting_) reacting_->conclude(settings_.alpha);
+      if (reacting_) {
+        reacting_->conclude(settings_.alpha);
+        seek_time_limit(reacting_->reference(), recorder);
+      }
       if (critic.found_after() || !critic.doubt().empty()) look_into_win(critic, result);
     } catch (const Abandoned&) {
       if (!context.has_stopped()) throw;
@@ -165,8 +175,23 @@ class CriticRun {
                         : "",
                     kReplayIsUnfair));
     reacting_.emplace(std::move(reference), *runner_, recorder, plan_.alpha.take_rest(),
-                      plan_.most_pairs);
+                      plan_.most_pairs, encoding_.done_means_terminated);
     read_.most_steps = settings_.steps.value_or(kUsualRestoredSteps);
+  }
+
+  /// A replay may end long before the limit that the log's policy reaches.
+  void seek_time_limit(transitions::Reference& reference, live::Recorder& recorder) {
+    const u32 side = 1 - reference.side();
+    const std::optional<EpisodeStore>& store = stores_[side];
+    if (!store) return;
+    // The log lacks the step at which it was truncated.
+    const u32 lost = store->front().shows_last_observations() ? 0 : 1;
+    for (const u32 number : time_limits_->episodes_to_follow()) {
+      const live::Episode episode = read(side, *store, number, most_steps_, recorder);
+      if (episode.transitions() == 0) return;
+      const auto last = reference.follow(episode, episode.steps() + lost);
+      if (!last || !time_limits_->add_followed(last->first, last->second)) return;
+    }
   }
 
   void look_into_win(transitions::TransitionTest& critic, Comparison& result) {
@@ -328,7 +353,7 @@ class CriticRun {
     const u32 steps = pair.sides[stores_[0] ? 0 : 1].steps();
     if (steps == most_steps_ && plan_.horizon != steps) reading_.cut_at = steps;
     const auto room = static_cast<u32>(std::min<u64>(steps, read_.steps_left()));
-    for (live::Episode& episode : pair.sides) episode.cut(room);
+    for (live::Episode& episode : pair.sides) episode.cut(std::min(room, before_limit_));
     has_left_steps_ = has_left_steps_ || room < steps;
     reacting.read(pair);
     read_.steps += room;
@@ -399,6 +424,7 @@ class CriticRun {
   Runner* runner_;
   Collector& collector_;
   TokenEncoding& encoding_;
+  TimeLimitTest* time_limits_;
   CriticPlan plan_;
   RecordedSettings settings_;
   /// Counts the steps that the critic has read against its budget.
@@ -412,6 +438,7 @@ class CriticRun {
   std::array<std::vector<u32>, 2> orders_;
   u64 pairs_ = 0;
   u32 most_steps_ = 0;
+  u32 before_limit_ = ~u32{0};
   bool has_left_steps_ = false;
   std::optional<ReactingLog> reacting_;
   CriticReading reading_;

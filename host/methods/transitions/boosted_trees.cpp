@@ -34,7 +34,7 @@ void* xgboost_function(const char* name) {
       if (void* opened = dlopen(file, RTLD_NOW | RTLD_LOCAL)) return opened;
     }
     throw Error(fmt::format(
-        "the critic of transitions needs XGBoost ({}). Install xgboost-cpu beside the Python "
+        "the critic of transitions needs XGBoost ({}). Install xgboost beside the Python "
         "package or libxgboost0 for a build with CMake, or use `method=conditioned`.",
         dlerror()));
   }();
