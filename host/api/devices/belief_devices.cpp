@@ -11,7 +11,7 @@ namespace {
 /// Unless a limit was given, the search may take this many times as much on the GPU as it could
 /// have on the host.
 constexpr u64 kGpuBytesPerHostByte = 32;
-/// What an H100's multiprocessor is worth, by the rates in docs/performance.md.
+/// What an H100's multiprocessor is worth, by the rates in bench/README.md.
 constexpr double kCoresPerMultiprocessor = 0.5;
 /// Of a GPU that has not been started. A smaller one is asked about again once it has.
 constexpr u32 kAssumedMultiprocessors = 132;
