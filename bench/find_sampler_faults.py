@@ -1,4 +1,4 @@
-"""The tables of docs/samplers.md: find_sampler_faults.py {scored,text} [SEEDS [FAULT...]]."""
+"""The tables of samplers in README.md: find_sampler_faults.py {scored,text} [SEEDS [FAULT...]]."""
 
 import os
 import statistics
@@ -17,7 +17,7 @@ FOLDER = Path(os.environ.get("BUILD_DIR", "build")) / "sampler-data"
 ALPHA = 0.01
 #: With the completions that are drawn of each.
 SCORED = {
-    "none": 1000,
+    "none": 125,
     "temperature=0.9": 125,
     "top_p=0.95": 125,
     "top_k=50": 125,
@@ -27,13 +27,14 @@ SCORED = {
     "top_k=73": 125,
     "min_p=0.034": 125,
     "repetition_penalty=1.063": 125,
-    "residual": 1000,
+    "residual": 250,
     "no_bos": 400,
     "bits=4": 625,
     "bits=4g32": 625,
 }
 TEXT = [*list(SCORED)[1:5], "residual", "no_bos", "bits=4", "bits=8"]
-TEXT_SIZES = [20, 50, 100, 200, 400, 1000]
+TEXT_SIZES = [20, 50, 100, 200, 400, 700, 1000]
+TEXT_SHARE = 120
 
 
 class TimedModel(tracegap.LanguageModel):
@@ -52,7 +53,8 @@ def scored_row(fault: str, seeds: int) -> str:
     needs, values, shares, texts = [], [], [], []
     for seed in range(seeds):
         reference = TimedModel(network(""))
-        result = tracegap.compare(reference, sample(fault, SCORED[fault], seed, FOLDER), seed=seed)
+        records = sample(fault, SCORED[fault], seed, FOLDER)
+        result = tracegap.compare(reference, records, seed=seed, early_stop=len(records) > 250)
         needs.append(result.found_after or np.inf)
         shares.append(result.seconds / reference.forward_seconds - 1)
         named = [each for each in result.causes if each.confirmed]
@@ -87,14 +89,17 @@ def ours_rejects(first: list[Record], second: list[Record]) -> bool:
 
 
 def text_row(fault: str, seeds: int) -> str:
+    """A seed's own completions come first, and then the others', so large samples overlap."""
+    pools = [
+        [record for seed in range(seeds) for record in sample(each, TEXT_SHARE, seed, FOLDER)]
+        for each in ("none", fault)
+    ]
+
     def median_need(rejects: Callable[..., bool]) -> str:
         needs = []
-        for seed in range(seeds):
-            found = (
-                size
-                for size in TEXT_SIZES
-                if rejects(*(sample(each, size, seed, FOLDER) for each in ("none", fault)))
-            )
+        for start in range(0, seeds * TEXT_SHARE, TEXT_SHARE):
+            first, second = (pool[start:] + pool[:start] for pool in pools)
+            found = (size for size in TEXT_SIZES if rejects(first[:size], second[:size]))
             needs.append(LENGTH * next(found, np.inf))
         return f"{statistics.median(needs):,.0f}"
 

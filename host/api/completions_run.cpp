@@ -26,6 +26,8 @@ constexpr u64 kFirstCompletions = 8;
 constexpr u64 kMostCompletionsAtOnce = 256;
 /// Fewer would not show a gross difference.
 constexpr u64 kLeastTokensToPass = 30;
+/// What the kernel test is allowed for each.
+constexpr u64 kBytesPerToken = 2048;
 /// Of alpha, for two sides with no scorer. The kernel test has the rest.
 constexpr double kPairedShare = 0.05;
 constexpr double kHistoriesShare = 0.1;
@@ -258,6 +260,8 @@ class CompletionsRun {
       }
     } else {
       if (const auto note = samples.cut_to_one_limit()) result_.notes.push_back(*note);
+      if (const auto note = samples.thin_to(options_.max_memory / kBytesPerToken, options_.seed))
+        result_.notes.push_back(*note);
       found.tests.insert(found.tests.end(), {"histories", "kernel"});
       found.could_miss =
           "much that a Scorer or a LanguageModel would find. If both were greedy, give `greedy`";

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 
 #include "host/core/text.hpp"
@@ -138,15 +139,16 @@ std::string token_sections(const TokenComparison& tokens) {
       html += fmt::format(
           R"html(<span title="{:.3g}" style="background:rgba({},{:.2f})">{}</span>)html",
           evidence[i], evidence[i] > 0 ? "234,88,12" : "37,99,235",
-          0.7 * std::sqrt(std::abs(evidence[i]) / strongest), escaped(printable(pieces[i])));
+          0.7 * std::sqrt(std::abs(evidence[i]) / strongest),
+          escaped(printable(boost::replace_all_copy(pieces[i], "\n", "↵"))));
     }
     html += "</td></tr>\n";
   }
-  return places_section("By position", tokens.positions, tokens_located(tokens)) +
-         places_section("By prompt", tokens.prompts, tokens_located(tokens)) +
-         html_section("The completions with most evidence",
+  return html_section("The completions with most evidence",
                       "Orange tokens speak for a difference, and blue ones against it.",
-                      html + "</table>", true);
+                      html + "</table>", true) +
+         places_section("By position", tokens.positions, tokens_located(tokens)) +
+         places_section("By prompt", tokens.prompts, tokens_located(tokens));
 }
 
 }  // namespace tracegap::report

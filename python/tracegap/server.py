@@ -18,6 +18,8 @@ Prompt = str | Sequence[int] | Sequence[Mapping[str, Any]]
 # Those that the API's own clients try again.
 _PASSING_FAULTS = (408, 409, 429, *range(500, 600))
 _SHOWN_LETTERS = 300
+# A shorter one is a stand-in such as "EMPTY", and may be a word of the text.
+_SHORTEST_KEY = 8
 
 
 class Server(Sampler):
@@ -63,7 +65,8 @@ class Server(Sampler):
         self._concurrency = concurrency
         # The key comes from nowhere else, since the address may be anyone's.
         key = (api_key or "").strip()
-        self._hide: Callable[[str], str] = lambda text: text.replace(key, "[key]") if key else text
+        is_secret = len(key) >= _SHORTEST_KEY
+        self._hide: Callable[[str], str] = lambda it: it.replace(key, "[key]") if is_secret else it
         self._pool = urllib3.PoolManager(
             headers={"Authorization": f"Bearer {key}"} if key else {},
             maxsize=concurrency,

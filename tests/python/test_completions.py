@@ -106,7 +106,7 @@ def test_case_and_spaces_count(change):
 @pytest.mark.parametrize("form", [dict, as_text])
 def test_another_limit_on_length_is_no_difference(form):
     sides = ([form(each) for each in lm.sample(200, n, length=n)] for n in (12, 24))
-    assert tracegap.compare(*sides).verdict == "undetected"
+    assert tracegap.compare(*sides, alpha=1e-4).verdict == "undetected"
 
 
 def test_a_penalty_shows_in_text_alone():

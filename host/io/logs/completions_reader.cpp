@@ -93,6 +93,8 @@ void read_request(const JsonValue& request, Completion& into) {
       into.is_chat = items[0].is_object();
       prompt->check(into.is_chat || items.size() == 1,
                     "this record has several prompts. Give each its own record.");
+      if (const MaybeValue last = field_among(items.back(), "content"); last && last->is_text())
+        into.prompt_name = last->name();
       into.prompt = into.is_chat ? prompt->dump() : items[0].name();
     }
   }

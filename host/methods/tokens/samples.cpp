@@ -4,9 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "host/core/checks.hpp"
+#include "host/core/hashing.hpp"
+#include "host/core/text.hpp"
 
 namespace tracegap::tokens {
 namespace {
@@ -77,6 +80,31 @@ Samples::Samples(const Sides& sides, const std::array<std::string, 2>& sources) 
     unmatched += is_one_sided ? samples.size() : 0;
     return is_one_sided;
   });
+}
+
+std::optional<std::string> Samples::thin_to(u64 most_tokens, u64 seed) {
+  u64 tokens = 0;
+  for (const auto& samples : by_prompt) {
+    for (const Sample& sample : samples) tokens += sample.units.size();
+  }
+  if (tokens <= most_tokens) return {};
+  const double share = static_cast<double>(most_tokens) / static_cast<double>(tokens);
+  u64 draws = 0;
+  const auto is_dropped = [&](double kept) {
+    return std::ldexp(hashed(seed, draws++), -64) >= kept;
+  };
+  for (auto& samples : by_prompt) {
+    // A prompt with few samples stays or goes whole.
+    constexpr double kFew = 20;
+    const double own = std::clamp(kFew / static_cast<double>(samples.size()), share, 1.0);
+    if (is_dropped(share / own)) samples.clear();
+    std::erase_if(samples, [&](const Sample&) { return is_dropped(own); });
+  }
+  std::erase_if(by_prompt,
+                [](const auto& it) { return it.empty() || it.front().side == it.back().side; });
+  return fmt::format(
+      "A random {} of the completions were compared. A larger `max_memory` takes more.",
+      percent_text(share));
 }
 
 std::vector<std::string> Samples::spelled(const Completion& completion) const {

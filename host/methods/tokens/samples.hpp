@@ -23,6 +23,9 @@ struct Samples {
   /// If one side's limit on length is evidently lower, cuts all to it, and returns a note.
   std::optional<std::string> cut_to_one_limit();
 
+  /// Keeps a random part of each prompt's samples if they are more than that, and returns a note.
+  std::optional<std::string> thin_to(u64 most_tokens, u64 seed);
+
   logs::Form form;
   std::vector<std::string> names;
   /// For each prompt that both sides have, its samples: the first side's, and then the second's.

@@ -77,6 +77,7 @@ std::string prompt_label(const Completion& completion) {
   std::string label = completion.prompt.value_or(
       completion.prompt_ids.empty() ? completion.prompt_name
                                     : fmt::format("[{}]", fmt::join(completion.prompt_ids, ", ")));
+  if (completion.is_chat && !completion.prompt_name.empty()) label = completion.prompt_name;
   if (label.size() <= kShownBytes) return label;
   // Prompts often share their openings.
   std::size_t start = label.size() - kShownBytes;
