@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from faulty_samplers import LENGTH, PROMPTS, Record, network, sample
+from faulty_samplers import LENGTH, PROMPTS, Record, network, sample, tokenizer
 
 import tracegap
 
@@ -52,7 +52,7 @@ def scored_row(fault: str, seeds: int) -> str:
     setting, _, value = fault.partition("=")
     needs, values, shares, texts = [], [], [], []
     for seed in range(seeds):
-        reference = TimedModel(network(""))
+        reference = TimedModel(network(""), tokenizer())
         records = sample(fault, SCORED[fault], seed, FOLDER)
         result = tracegap.compare(reference, records, seed=seed, early_stop=len(records) > 250)
         needs.append(result.found_after or np.inf)

@@ -116,7 +116,7 @@ class CompletionsRun {
       store.draw(static_cast<u64>(std::clamp(fitting, 1.0, static_cast<double>(wanted))),
                  goes_on());
     } catch (const Error& error) {
-      if (context_.report()) failure_ = error.what();
+      if (context_.report() && context_.goes_on()) failure_ = error.what();
     }
   }
 
@@ -167,6 +167,7 @@ class CompletionsRun {
                   [&] { return context_.goes_on() || !context_.interrupted(); });
     if (auto& first = result_.tokens.value().first_token; first && reference == 1)
       std::swap(first->tokens[0], first->tokens[1]);
+    doubt_ = test.doubt();
     result_.episodes = test.completions();
     result_.steps = test.tokens();
   }
@@ -234,7 +235,7 @@ class CompletionsRun {
           " completions have a prompt that the other side lacks, and were left out.");
     std::vector<Outcome> outcomes;
     Gaps gaps(settings_.tolerance, alpha.take(kPairedShare));
-    pair_logprobs(samples, gaps);
+    const bool is_rescored = pair_logprobs(samples, gaps);
     if (gaps.tokens() > 0) {
       const auto [value, low, high] = gaps.kl(options_.alpha);
       found = {{"logprobs"}, value, {{low, high}}};
@@ -278,13 +279,15 @@ class CompletionsRun {
             "each side.";
     }
     // Two sides' log-probabilities say nothing of how they sampled from them.
-    const auto rejects = [&](const Outcome& it) { return it.p_value <= options_.alpha; };
-    if (options_.within && found.kl_interval &&
-        std::none_of(outcomes.begin() + 1, outcomes.end(), rejects))
+    if (is_rescored && options_.within && found.kl_interval)
       result_.upper_bound = (*found.kl_interval)[1];
+    if (!is_rescored && !gaps.found_after()) {
+      found.kl_per_token.reset();
+      found.kl_interval.reset();
+    }
     for (const Outcome& outcome : outcomes) {
       result_.p_value = std::min(result_.p_value, outcome.p_value);
-      if (!rejects(outcome)) continue;
+      if (outcome.p_value > options_.alpha) continue;
       result_.causes.insert(result_.causes.end(), outcome.causes.begin(), outcome.causes.end());
       if (found.passages.empty())
         locate(
@@ -334,12 +337,13 @@ class CompletionsRun {
     result_.verdict = low > within ? Verdict::kDifferent : Verdict::kClose;
     if (low > within || high < within) return;
     stats::withdraw_verdict(
-        result_, std::isinf(high)
-                     ? "Nothing here bounds the KL a token. That takes logprobs, or a scorer and "
-                       "some tens of completions of each prompt."
-                     : fmt::format("The KL a token is only shown to be below {:.2g}. More "
-                                   "completions of each prompt, or logprobs, lower that.",
-                                   high));
+        result_,
+        std::isinf(high)
+            ? "Nothing here bounds the KL a token. That takes two sides' logprobs of the same "
+              "completions, or a scorer with logprobs or some tens of completions of each prompt."
+            : fmt::format("The KL a token is only shown to be below {:.2g}. More "
+                          "completions of each prompt, or logprobs, lower that.",
+                          high));
   }
 
   std::array<const AnySystem*, 2> systems_;

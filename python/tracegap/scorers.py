@@ -105,7 +105,11 @@ class LanguageModel(Scorer):
         if not hasattr(model, "forward"):
             model = transformers.AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
         self.model = model
-        self._given_tokenizer = tokenizer
+        # A model that was made in memory has none.
+        self.tokenizer = tokenizer or model.name_or_path or None
+        if self.tokenizer is not None and not hasattr(self.tokenizer, "decode"):
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.tokenizer)
+        self._stopping: dict[str, Ids] = {}
         ends = [model.config.eos_token_id, model.generation_config.eos_token_id]
         super().__init__(
             model,
@@ -113,15 +117,6 @@ class LanguageModel(Scorer):
             end_tokens=[each for end in ends if end is not None for each in np.ravel(end)],
             **sampling,
         )
-
-    @cached_property
-    def tokenizer(self) -> Any:
-        """None for a model that was made in memory."""
-        import transformers
-
-        given = self._given_tokenizer or self.model.name_or_path or None
-        load = transformers.AutoTokenizer.from_pretrained
-        return given if given is None or hasattr(given, "decode") else load(given)
 
     def _spell(self, token: int) -> str:
         if self.tokenizer is None:
@@ -150,10 +145,6 @@ class LanguageModel(Scorer):
     def _unspelled(self) -> Ids:
         """The tokens that their text does not name, such as the parts of a letter."""
         return [token for token, piece in enumerate(self._pieces) if self._ids.get(piece) != token]
-
-    @cached_property
-    def _stopping(self) -> dict[str, Ids]:
-        return {}
 
     def _read_prompt(self, prompt: str | None, is_chat: bool) -> Ids:
         if prompt is None or self.tokenizer is None:

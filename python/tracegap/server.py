@@ -2,13 +2,17 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import secrets
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tracegap._core import Log
+from tracegap._recordings import log_of
 from tracegap.errors import Error
 from tracegap.sampler import Sampler
 
@@ -18,6 +22,7 @@ Prompt = str | Sequence[int] | Sequence[Mapping[str, Any]]
 # Those that the API's own clients try again.
 _PASSING_FAULTS = (408, 409, 429, *range(500, 600))
 _SHOWN_LETTERS = 300
+_SECONDS_BETWEEN_ASKING = 0.05
 # A shorter one is a stand-in such as "EMPTY", and may be a word of the text.
 _SHORTEST_KEY = 8
 
@@ -56,12 +61,13 @@ class Server(Sampler):
         if parameters.keys() & {"seed", "n", "stream", "best_of", "echo"}:
             raise Error("each request must draw one whole, new completion, so leave out seed, n, "
                         "stream, best_of and echo.")  # fmt: skip
-        super().__init__(self._draw, name=model or address.netloc)
+        super().__init__(self.draw_log, name=model or address.netloc)
         self.records: list[dict[str, Any]] = []
         self._url = url.rstrip("/")
         self._prompts = list(prompts)
         self._parameters = {"model": model, "max_tokens": max_tokens, **parameters}
         self._save = save
+        self._saving = threading.Lock()
         self._concurrency = concurrency
         # The key comes from nowhere else, since the address may be anyone's.
         key = (api_key or "").strip()
@@ -80,12 +86,13 @@ class Server(Sampler):
             ),
         )
 
-    def _complete(self, prompt: Prompt, seed: int) -> dict[str, Any]:
+    def _complete(self, prompt: Prompt) -> dict[str, Any]:
         is_chat = len(prompt) > 0 and isinstance(prompt[0], Mapping)
         asked = (
             {"messages": prompt, "logprobs": True} if is_chat else {"prompt": prompt, "logprobs": 1}
         )
-        request = {**asked, "seed": seed, **self._parameters}
+        # Each run draws afresh, so that a file that several have added to holds no copies.
+        request = {**asked, "seed": secrets.randbits(31), **self._parameters}
         request = {name: value for name, value in request.items() if value is not None}
         url = self._url + ("/chat/completions" if is_chat else "/completions")
         try:
@@ -99,21 +106,31 @@ class Server(Sampler):
             raise Error(
                 f"{url} gave status {reply.status} and no completion: {text[:_SHOWN_LETTERS]}"
             )
-        return {"request": request, "response": response}
+        record = {"request": request, "response": response}
+        with self._saving:
+            self.records.append(record)
+            if self._save is not None:
+                with Path(self._save).open("a", encoding="utf-8") as file:
+                    file.write(json.dumps(record) + "\n")
+        return record
 
-    def _draw(self, count: int, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
-        with ThreadPoolExecutor(self._concurrency) as threads:
-            for done in range(0, count, self._concurrency):
-                size = min(self._concurrency, count - done)
-                prompts = [self._prompts[i] for i in rng.integers(len(self._prompts), size=size)]
-                # Each run draws afresh, so that a file that several have added to holds no copies.
-                seeds = np.random.default_rng().integers(2**31, size=size).tolist()
-                asked = [
-                    threads.submit(self._complete, *it) for it in zip(prompts, seeds, strict=True)
-                ]
-                drawn = [each.result() for each in asked if each.exception() is None]
-                self.records += drawn
-                if self._save is not None:
-                    with Path(self._save).open("a", encoding="utf-8") as file:
-                        file.write("".join(json.dumps(record) + "\n" for record in drawn))
-                yield from (each.result() for each in asked)
+    def draw_log(self, count: int, seed: int, goes_on: Callable[[], bool] = lambda: True) -> Log:
+        """A round of requests counts whole or not at all, since short completions come sooner."""
+        rng = np.random.default_rng(seed)
+        drawn: list[dict[str, Any]] = []
+        threads = ThreadPoolExecutor(self._concurrency)
+        try:
+            while len(drawn) < count and (not drawn or goes_on()):
+                size = min(self._concurrency, count - len(drawn))
+                picks = rng.integers(len(self._prompts), size=size)
+                asked = [threads.submit(self._complete, self._prompts[i]) for i in picks]
+                while wait(asked, _SECONDS_BETWEEN_ASKING).not_done and goes_on():
+                    pass
+                if not all(each.done() for each in asked):
+                    break
+                drawn += [each.result() for each in asked]
+        finally:
+            threads.shutdown(wait=False)
+        if not drawn:
+            raise Error(f"the run ended before {self.name} had answered. Raise `time_limit`.")
+        return log_of(drawn, self.name, {})

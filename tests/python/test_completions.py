@@ -144,6 +144,12 @@ def test_logprobs_have_a_tolerance():
     assert tracegap.compare(records, shifted).verdict == "different"
 
 
+def test_two_samples_logprobs_do_not_bound_how_they_were_sampled():
+    first, second = lm.sample(100, top=0), lm.sample(100, 1, top=0, temperature=0.9)
+    result = tracegap.compare(first, second, within=0.001)
+    assert (result.verdict, result.kl_per_token) == ("undecided", None)
+
+
 def test_a_few_large_errors_do_not_drown_and_are_placed():
     records = lm.sample(300, prompts=100, top=0)
     other = rescored(

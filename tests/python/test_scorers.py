@@ -57,6 +57,81 @@ def test_a_servers_defaults_are_named_together():
     assert against(lm.sample(400, **used), used).verdict == "undetected"
 
 
+@pytest.mark.parametrize(
+    "used",
+    [
+        {"temperature": 0.7, "top_p": 0.9},
+        {"temperature": 1.3, "min_p": 0.1},
+        {"temperature": 0.7, "top_p": 0.8, "top_k": 8},
+        {"temperature": 0.8, "top_p": 0.95, "repetition_penalty": 1.2},
+    ],
+)
+def test_settings_that_pull_on_each_other_are_fitted_together(used):
+    result = against(lm.sample(250, **used), alpha=1e-4)
+    assert named(result).keys() == used.keys()
+    for cause in result.causes:
+        assert cause.interval[0] <= used[cause.names[0]] <= cause.interval[1]
+
+
+def test_a_cold_sampler_against_a_greedy_reference_is_given_no_cut():
+    result = against(lm.sample(200, temperature=0.3), {"temperature": 0})
+    assert named(result) == {"top_k": 0, "temperature": pytest.approx(0.3, rel=0.1)}
+
+
+@pytest.mark.parametrize(
+    ("factor", "verdict"), [(1, "undetected"), (5, "undecided"), (0.2, "undecided")]
+)
+def test_endings_that_only_the_finish_reason_shows_are_counted(factor, verdict):
+    records = lm.sample(
+        500, fault=lambda law, *_: law * np.where(np.arange(len(law)) == 0, factor, 1)
+    )
+    for each in records:
+        each["finish_reason"] = "stop" if 0 in each["tokens"] else "length"
+        each["tokens"] = each["tokens"][: [*each["tokens"], 0].index(0)]
+    assert against(records, {"end_tokens": [0]}).verdict == verdict
+
+
+def test_empty_completions_do_not_pass():
+    assert against(lm.sample(50) + lm.sample(50, length=0)).verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    "shaped",
+    [
+        lambda prompt, pairs: {
+            "input_ids": [[0, 0, *prompt]],
+            "attention_mask": [[0, 0, 1, 1]],
+            "meta_info": {
+                "finish_reason": {"type": "length"},
+                "output_token_logprobs": [[logprob, token, None] for token, logprob in pairs],
+            },
+        },
+        lambda prompt, pairs: {
+            "prompt": prompt,
+            "content": "",
+            "completion_probabilities": [{"id": a, "token": "", "logprob": b} for a, b in pairs],
+        },
+        lambda prompt, pairs: {
+            "prompt_token_ids": prompt,
+            "outputs": [
+                {
+                    "token_ids": [token for token, _ in pairs],
+                    "logprobs": [{token: {"logprob": logprob}} for token, logprob in pairs],
+                }
+            ],
+        },
+    ],
+    ids=["sglang", "llama.cpp", "vllm"],
+)
+def test_engines_own_records_give_their_logprobs(shaped):
+    records = lm.sample(20, top=0, model=lm.noisy(0.01))
+    own = [
+        shaped(it["prompt"], list(zip(it["tokens"], it["logprobs"], strict=True))) for it in records
+    ]
+    assert against(own).kl_per_token == pytest.approx(against(records).kl_per_token)
+    assert against(own).kl_per_token > 0
+
+
 def test_the_order_of_the_temperature_is_named():
     meant = {"temperature": 0.6, "top_p": 0.8}
     result = against(lm.sample(400, **meant, temperature_last=True), meant)

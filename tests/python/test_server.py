@@ -24,6 +24,9 @@ def api():
             reply = {"choices": [{"token_ids": record["tokens"], "finish_reason": "length"}]}
             if status != 200:
                 reply = {"error": {"message": f"No luck with {self.headers['Authorization']}"}}
+            if status is None:
+                server.has_ended.wait(60)
+                return
             self.send_response(status)
             self.send_header("Retry-After", "0")
             self.send_header("Location", "/elsewhere")
@@ -34,10 +37,11 @@ def api():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.faults = [], []
+        server.requests, server.faults, server.has_ended = [], [], threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
+        server.has_ended.set()
         server.shutdown()
 
 
@@ -89,6 +93,13 @@ def test_an_error_gives_its_status_and_not_the_key(api, status, tries):
     with pytest.raises(tracegap.Error, match=rf"status {status}.*No luck with Bearer \[key\]"):
         tracegap.compare(tracegap.Scorer(lm.logits), server)
     assert len(api.requests) == tries
+
+
+def test_a_server_that_hangs_is_left_at_the_time_limit(api):
+    api.faults = [200] * 10 + [None]
+    server = tracegap.Server(api.url, PROMPTS, concurrency=1, retries=0)
+    result = tracegap.compare(tracegap.Scorer(lm.logits, top_k=8), server, time_limit=2)
+    assert (result.stopped, len(server.records)) == ("time-limit", 10)
 
 
 def test_a_late_failure_keeps_what_was_drawn_and_is_no_pass(api):

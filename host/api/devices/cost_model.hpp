@@ -17,7 +17,7 @@ struct Work {
 /// Many cores play a round of fewer in about the time that a launch takes.
 inline constexpr u64 kLeastGpuProcesses = 16'384;
 
-/// For episodes. docs/performance.md says which were measured, and how.
+/// For episodes. bench/README.md says which were measured, and how.
 struct GpuCosts {
   /// To load the driver, make a context, pin memory, run the trial batch, and let go at the end. An
   /// H100 added 0.40 to 0.46 s to runs that gave it next to no work.

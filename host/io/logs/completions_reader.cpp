@@ -17,6 +17,7 @@ using MaybeValue = std::optional<JsonValue>;
 constexpr std::string_view kPromptKeys = "prompt messages prompt_token_ids prompt_ids input_ids";
 constexpr std::string_view kTextKeys = "text completion response output generated_text content";
 constexpr std::string_view kIdKeys = "token_ids output_ids output_token_ids completion_ids tokens";
+constexpr std::string_view kIdPrefix = "token_id:";
 /// What the API gives for a token that it did not rank.
 constexpr double kUnranked = -9999;
 
@@ -32,18 +33,25 @@ MaybeValue field_among(const JsonValue& object, std::string_view keys) {
   return {};
 }
 
-float logprob_in(const MaybeValue& value) {
+float logprob_in(MaybeValue value) {
+  if (value && value->is_object()) value = value->find("logprob");
   const double number = value && !value->is_null() ? value->any_number() : kUnranked;
-  if (value)
-    value->check(!(number > 0.01), "{} is no log-probability, which is at most 0.", number);
+  if (value) value->check(number <= 0.01, "{} is no log-probability, which is at most 0.", number);
   return number > kUnranked ? static_cast<float>(number) : std::numeric_limits<float>::quiet_NaN();
+}
+
+/// A tensor's batch of one is its row.
+std::vector<JsonValue> row_in(const JsonValue& list) {
+  const std::vector<JsonValue> items = list.items();
+  return items.size() == 1 && items[0].is_list() ? items[0].items() : items;
 }
 
 void add_token(const JsonValue& token, Completion& into) {
   if (token.is_number()) return into.ids.push_back(token.count<u32>());
   const std::string piece = token.name();
   // As vLLM writes them on request.
-  const auto id = piece.starts_with("token_id:") ? to_count(piece.substr(9)) : std::nullopt;
+  const auto id =
+      piece.starts_with(kIdPrefix) ? to_count(piece.substr(kIdPrefix.size())) : std::nullopt;
   id ? into.ids.push_back(static_cast<u32>(*id)) : into.pieces.push_back(piece);
 }
 
@@ -55,29 +63,40 @@ std::vector<Completion::Rival> rivals_in(const JsonValue& ranked) {
       rivals.push_back({std::string(name), logprob_in(value)});
   } else if (ranked.is_list()) {
     for (const JsonValue& entry : ranked.items())
-      rivals.push_back({entry["token"].name(), logprob_in(entry.find("logprob"))});
+      rivals.push_back({entry["token"].name(), logprob_in(entry)});
   }
   for (Completion::Rival& rival : rivals) {
-    if (rival.name.starts_with("token_id:")) rival.name.erase(0, 9);
+    if (rival.name.starts_with(kIdPrefix)) rival.name.erase(0, kIdPrefix.size());
   }
   return rivals;
 }
 
-void read_logprobs(const JsonValue& logprobs, Completion& into) {
+/// `ids` are those that the record lists elsewhere.
+void read_logprobs(const JsonValue& logprobs, std::span<const u32> ids, Completion& into) {
   const MaybeValue entries =
       logprobs.is_list() ? logprobs : field_among(logprobs, "content token_logprobs");
   if (!entries) return;
   if (const MaybeValue tokens = field_among(logprobs, "tokens"))
     for (const JsonValue& token : tokens->items()) add_token(token, into);
-  if (const MaybeValue ranked = field_among(logprobs, "top_logprobs"))
-    std::ranges::transform(ranked->items(), std::back_inserter(into.rivals), rivals_in);
   for (const JsonValue& entry : entries->items()) {
-    into.logprobs.push_back(logprob_in(entry.is_object() ? entry.find("logprob") : entry));
-    if (!entry.is_object()) continue;
-    add_token(entry["token"], into);
-    if (const MaybeValue id = entry.find("id")) add_token(*id, into);
-    if (const MaybeValue ranked = entry.find("top_logprobs"))
-      into.rivals.push_back(rivals_in(*ranked));
+    const std::size_t at = into.logprobs.size();
+    if (entry.is_list()) {
+      // SGLang's.
+      const std::vector<JsonValue> parts = entry.items(2, 3, "parts: a logprob, an id and a text");
+      into.logprobs.push_back(logprob_in(parts[0]));
+      add_token(parts[1], into);
+    } else if (entry.is_object() && !entry.find("token") && at < ids.size()) {
+      // vLLM's, by id.
+      into.logprobs.push_back(logprob_in(entry[std::to_string(ids[at])]));
+      into.rivals.push_back(rivals_in(entry));
+    } else {
+      into.logprobs.push_back(logprob_in(entry));
+      if (!entry.is_object()) continue;
+      add_token(entry["token"], into);
+      if (const MaybeValue id = entry.find("id")) add_token(*id, into);
+      if (const MaybeValue ranked = entry.find("top_logprobs"))
+        into.rivals.push_back(rivals_in(*ranked));
+    }
   }
 }
 
@@ -85,44 +104,55 @@ void read_request(const JsonValue& request, Completion& into) {
   for (const std::string_view key : split(kPromptKeys)) {
     const MaybeValue prompt = field_among(request, key);
     if (!prompt) continue;
-    const std::vector<JsonValue> items = prompt->is_list() ? prompt->items() : std::vector{*prompt};
+    const std::vector<JsonValue> items = prompt->is_list() ? row_in(*prompt) : std::vector{*prompt};
     if (prompt->is_list() && (items.empty() || items[0].is_number())) {
+      const MaybeValue mask = field_among(request, "attention_mask");
+      const std::vector<JsonValue> is_read = mask ? row_in(*mask) : std::vector<JsonValue>();
       into.prompt_ids.clear();
-      for (const JsonValue& id : items) into.prompt_ids.push_back(id.count<u32>());
-    } else {
-      into.is_chat = items[0].is_object();
-      prompt->check(into.is_chat || items.size() == 1,
-                    "this record has several prompts. Give each its own record.");
-      if (const MaybeValue last = field_among(items.back(), "content"); last && last->is_text())
-        into.prompt_name = last->name();
-      into.prompt = into.is_chat ? prompt->dump() : items[0].name();
+      for (std::size_t i = 0; i < items.size(); ++i) {
+        if (i >= is_read.size() || is_read[i].number() != 0)
+          into.prompt_ids.push_back(items[i].count<u32>());
+      }
+      continue;
     }
+    into.is_chat = items[0].is_object();
+    prompt->check(into.is_chat || items.size() == 1,
+                  "this record has several prompts. Give each its own record.");
+    if (const MaybeValue last = field_among(items.back(), "content"); last && last->is_text())
+      into.prompt_name = last->name();
+    into.prompt = into.is_chat ? prompt->dump() : items[0].name();
   }
   if (const MaybeValue name = field_among(request, "custom_id")) into.prompt_name = name->name();
-  if (const MaybeValue heat = field_among(request, "temperature"))
+  const JsonValue settings = field_among(request, "sampling_params").value_or(request);
+  if (const MaybeValue heat = field_among(settings, "temperature"))
     into.is_greedy = heat->number() == 0;
-  if (const MaybeValue stop = field_among(request, "stop"); stop && !stop->is_flag())
+  if (const MaybeValue stop = field_among(settings, "stop"); stop && !stop->is_flag())
     into.stops = stop->is_list() ? stop->names() : std::vector{stop->name()};
 }
 
 Completion read_choice(const JsonValue& choice, Completion completion) {
   if (field_among(choice, "prompt_token_ids")) read_request(choice, completion);
-  if (const MaybeValue logprobs = field_among(choice, "logprobs"))
-    read_logprobs(*logprobs, completion);
-  if (const MaybeValue ranked = field_among(choice, "top_logprobs"); ranked && ranked->is_list())
-    std::ranges::transform(ranked->items(), std::back_inserter(completion.rivals), rivals_in);
   const MaybeValue text = field_among(field_among(choice, "message").value_or(choice), kTextKeys);
   MaybeValue tokens = field_among(choice, kIdKeys);
   if (text && text->is_list()) tokens = tokens.value_or(*text);
   if (text && !text->is_list()) completion.text = text->name();
-  if (tokens) {
-    Completion listed;
-    for (const JsonValue& token : tokens->items()) add_token(token, listed);
-    if (!listed.ids.empty()) completion.ids = std::move(listed.ids);
-    if (!listed.pieces.empty()) completion.pieces = std::move(listed.pieces);
+  Completion listed;
+  for (const JsonValue& token : tokens ? row_in(*tokens) : std::vector<JsonValue>())
+    add_token(token, listed);
+  const JsonValue details = field_among(choice, "meta_info").value_or(choice);
+  const MaybeValue logprobs =
+      field_among(details, "logprobs completion_probabilities output_token_logprobs");
+  if (logprobs) read_logprobs(*logprobs, listed.ids, completion);
+  if (!listed.ids.empty()) completion.ids = std::move(listed.ids);
+  if (!listed.pieces.empty()) completion.pieces = std::move(listed.pieces);
+  const MaybeValue ranked =
+      field_among(logprobs && logprobs->is_object() ? *logprobs : choice, "top_logprobs");
+  if (ranked && ranked->is_list())
+    std::ranges::transform(ranked->items(), std::back_inserter(completion.rivals), rivals_in);
+  if (const MaybeValue reason = field_among(details, "finish_reason stop_type")) {
+    const std::string name = field_among(*reason, "type").value_or(*reason).name();
+    completion.was_cut = name != "stop" && name != "eos" && name != "word";
   }
-  if (const MaybeValue reason = field_among(choice, "finish_reason"))
-    completion.was_cut = reason->name() == "length";
   const std::size_t count = std::max(completion.ids.size(), completion.pieces.size());
   choice.check(text || tokens || count > 0 || completion.was_cut.has_value(),
                "this record has no completion. Give its 'tokens' or its 'text'.");
@@ -161,9 +191,11 @@ std::string record_of_row(const std::vector<std::string>& header, formats::Cells
     const std::string key = lowercase(trimmed(header[i]));
     const std::string_view cell = i < cells.size() ? cells[i] : "";
     const bool is_text = key == "prompt" || std::ranges::count(split(kTextKeys), key) > 0;
-    const auto parsed = nlohmann::json::parse(is_text ? "" : cell, nullptr, false);
+    const auto parsed = nlohmann::json::parse(cell, nullptr, false);
+    const bool is_ids =
+        key == "prompt" && parsed.is_array() && !parsed.empty() && parsed[0].is_number_unsigned();
     if (is_text || !cell.empty())
-      record[key] = parsed.is_discarded() ? nlohmann::json(cell) : parsed;
+      record[key] = parsed.is_discarded() || (is_text && !is_ids) ? nlohmann::json(cell) : parsed;
   }
   return record.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -204,7 +236,7 @@ bool has_completions(std::string_view opening) {
     });
   };
   if (has("observation observations obs action actions activity trace episode")) return false;
-  return has("choices completion generated_text logprobs") ||
+  return has("choices completion generated_text logprobs meta_info") ||
          (has(kPromptKeys) && (has(kTextKeys) || has(kIdKeys) || has("outputs"))) ||
          (has("text") && !has("case token"));
 }

@@ -29,62 +29,70 @@ double log_chance(SampledLaw& law, const DrawnToken& token, const Sampling& samp
       kLeastChance);
 }
 
+struct Trial {
+  double place;
+  /// The log of the likelihood.
+  double height;
+  Sampling sampling;
+};
+
+/// The values of one setting that have been tried, from the least up.
+struct Profile {
+  const Setting* setting;
+  /// The cuts that are fitted again at each value. One that stayed would hold a temperature fast.
+  std::vector<const Setting*> followers;
+  std::vector<Trial> tried;
+
+  [[nodiscard]] const Trial& best() const {
+    return *std::ranges::max_element(tried, {}, &Trial::height);
+  }
+  [[nodiscard]] double height() const { return best().height; }
+
+  /// Out to where the likelihood has fallen by `drop`. Between tried values, it falls as a square.
+  [[nodiscard]] std::array<double, 2> interval(double drop) const {
+    const auto end = [&](auto begin, auto stop) {
+      const auto depth = [&](auto at) { return std::sqrt(height() - at->height); };
+      const auto inner =
+          std::find_if(begin, stop, [&](const Trial& it) { return it.height >= height() - drop; });
+      if (inner == begin) return setting->unscaled(inner->place);
+      const double share = (std::sqrt(drop) - depth(inner)) / (depth(inner - 1) - depth(inner));
+      return setting->unscaled(
+          std::lerp(inner->place, (inner - 1)->place, setting->is_cut ? 1 : share));
+    };
+    const std::array ends{end(tried.begin(), tried.end()), end(tried.rbegin(), tried.rend())};
+    return {std::ranges::min(ends), std::ranges::max(ends)};
+  }
+};
+
+const Setting& setting_of(double Sampling::* field) {
+  return *std::ranges::find(all_settings(), field, &Setting::field);
+}
+
 class Fitter {
  public:
-  /// One setting's values that have been tried, from the least up.
-  struct Profile {
-    const Setting* setting;
-    Sampling base;
-    std::vector<std::pair<double, double>> tried{};
-
-    [[nodiscard]] auto best() const {
-      return std::ranges::max_element(tried, {}, &std::pair<double, double>::second);
-    }
-    [[nodiscard]] double height() const { return best()->second; }
-    [[nodiscard]] Sampling sampling() const { return setting->moved_to(base, best()->first); }
-  };
-
   Fitter(std::span<const DrawnToken> tokens, const Sampling& widest,
          const kernels::Workers& workers)
       : tokens_(tokens), widest_(widest), workers_(workers) {}
 
-  [[nodiscard]] std::vector<double> likelihoods(std::span<const Sampling> samplings) const {
-    constexpr std::size_t kGrain = 64;
-    // By range, so that the sums do not depend on the threads.
-    Eigen::ArrayXXd sums = Eigen::ArrayXXd::Zero(
-        std::ssize(samplings), static_cast<Eigen::Index>(tokens_.size() / kGrain + 1));
-    workers_.for_ranges(tokens_.size(), kGrain,
-                        [&](std::size_t begin, std::size_t end, std::size_t) {
-                          SampledLaw law;
-                          for (std::size_t at = begin; at < end; ++at) {
-                            law.reset(tokens_[at].law);
-                            for (Eigen::Index i = 0; i < sums.rows(); ++i)
-                              sums(i, static_cast<Eigen::Index>(at / kGrain)) +=
-                                  log_chance(law, tokens_[at], samplings[i]);
-                          }
-                        });
-    const Eigen::ArrayXd totals = sums.rowwise().sum();
-    return {totals.begin(), totals.end()};
+  /// With the followers at their best.
+  [[nodiscard]] Trial trial_of(const Sampling& sampling,
+                               const std::vector<const Setting*>& followers = {}) const {
+    std::vector<Trial> trials{{0, 0, sampling}};
+    measure(trials);
+    for (const Setting* cut : followers) {
+      Profile profile = survey(*cut, trials[0], {});
+      close_in(profile, 1);
+      trials[0] = profile.best();
+    }
+    return trials[0];
   }
 
-  void try_places(Profile& profile, std::vector<double> places) const {
-    const Setting& setting = *profile.setting;
-    if (setting.is_cut)
-      std::erase_if(places, [&](double place) { return place > setting.place_in(widest_); });
-    std::vector<Sampling> samplings(places.size());
-    std::ranges::transform(places, samplings.begin(), [&](double place) {
-      return profile.setting->moved_to(profile.base, place);
-    });
-    const std::vector<double> heights = likelihoods(samplings);
-    for (std::size_t i = 0; i < places.size(); ++i)
-      profile.tried.emplace_back(places[i], heights[i]);
-    std::ranges::sort(profile.tried);
-  }
-
-  /// `height` is that of the base.
-  [[nodiscard]] Profile survey(const Setting& setting, const Sampling& base, double height) const {
-    Profile profile{&setting, base, {{setting.place_in(base), height}}};
-    try_places(profile, setting.places_around(base));
+  [[nodiscard]] Profile survey(const Setting& setting, const Trial& base,
+                               std::vector<const Setting*> followers) const {
+    Profile profile{&setting,
+                    std::move(followers),
+                    {{setting.place_in(base.sampling), base.height, base.sampling}}};
+    try_places(profile, setting.places_around(base.sampling));
     if (setting.is_cut) close_in(profile, 1);
     return profile;
   }
@@ -92,166 +100,211 @@ class Fitter {
   /// Tries values between the best and its neighbours. Cuts are cheap, and their likelihood is
   /// jagged, so they get more.
   void close_in(Profile& profile, int rounds) const {
-    const int parts = profile.setting->is_cut ? 8 : 2;
+    const Setting& setting = *profile.setting;
+    const int parts = !setting.is_cut ? 2 : profile.followers.empty() ? 8 : 3;
     for (int round = 0; round < rounds; ++round) {
-      const double best = profile.best()->first;
-      const auto [first, last] =
-          std::ranges::equal_range(profile.tried, best, {}, &std::pair<double, double>::first);
+      const double best = profile.best().place;
+      const auto [first, last] = std::ranges::equal_range(profile.tried, best, {}, &Trial::place);
+      const double below = first == profile.tried.begin() ? setting.least : (first - 1)->place;
+      const double above = last == profile.tried.end() ? setting.most : last->place;
       std::vector<double> places;
       for (int part = 1; part < parts; ++part) {
         const double share = static_cast<double>(part) / parts;
-        places.insert(
-            places.end(),
-            {std::lerp(best,
-                       first == profile.tried.begin() ? profile.setting->least : (first - 1)->first,
-                       share),
-             std::lerp(best, last == profile.tried.end() ? profile.setting->most : last->first,
-                       share)});
+        places.insert(places.end(), {std::lerp(best, below, share), std::lerp(best, above, share)});
       }
       try_places(profile, places);
     }
   }
 
  private:
+  void measure(std::span<Trial> trials) const {
+    constexpr std::size_t kGrain = 64;
+    // By range, so that the sums do not depend on the threads.
+    Eigen::ArrayXXd sums = Eigen::ArrayXXd::Zero(
+        std::ssize(trials), static_cast<Eigen::Index>(tokens_.size() / kGrain + 1));
+    workers_.for_ranges(tokens_.size(), kGrain,
+                        [&](std::size_t begin, std::size_t end, std::size_t) {
+                          SampledLaw law;
+                          for (std::size_t at = begin; at < end; ++at) {
+                            law.reset(tokens_[at].law);
+                            for (Eigen::Index i = 0; i < sums.rows(); ++i)
+                              sums(i, static_cast<Eigen::Index>(at / kGrain)) +=
+                                  log_chance(law, tokens_[at], trials[i].sampling);
+                          }
+                        });
+    for (Eigen::Index i = 0; i < sums.rows(); ++i) trials[i].height = sums.row(i).sum();
+  }
+
+  void try_places(Profile& profile, const std::vector<double>& places) const {
+    const Setting& setting = *profile.setting;
+    const Sampling base = profile.best().sampling;
+    const std::size_t before = profile.tried.size();
+    for (const double place : places) {
+      if (setting.is_cut && place > setting.place_in(widest_)) continue;
+      Trial trial{0, 0, setting.moved_to(base, place)};
+      if (!profile.followers.empty()) trial = trial_of(trial.sampling, profile.followers);
+      trial.place = place;
+      profile.tried.push_back(trial);
+    }
+    if (profile.followers.empty()) measure(std::span(profile.tried).subspan(before));
+    std::ranges::stable_sort(profile.tried, {}, &Trial::place);
+  }
+
   std::span<const DrawnToken> tokens_;
   Sampling widest_;
   const kernels::Workers& workers_;
 };
-
-/// Out to where the likelihood has fallen by `drop`. Between tried values, it falls as a square.
-std::array<double, 2> interval_of(const Fitter::Profile& profile, double drop) {
-  const auto end = [&](auto begin, auto stop) {
-    const auto depth = [&](auto at) { return std::sqrt(profile.height() - at->second); };
-    const auto inner = std::find_if(
-        begin, stop, [&](const auto& it) { return it.second >= profile.height() - drop; });
-    double place = inner->first;
-    if (const auto outer = inner - (inner == begin ? 0 : 1); outer != inner) {
-      place = std::lerp(place, outer->first,
-                        profile.setting->is_cut
-                            ? 1
-                            : (std::sqrt(drop) - depth(inner)) / (depth(outer) - depth(inner)));
-    }
-    return profile.setting->unscaled(place);
-  };
-  const auto& tried = profile.tried;
-  const std::array ends{end(tried.begin(), tried.end()), end(tried.rbegin(), tried.rend())};
-  return {std::ranges::min(ends), std::ranges::max(ends)};
-}
 
 /// Adds the setting that gains most, fits the earlier ones again, and last drops those that the
 /// others have made needless.
 class Selection {
  public:
   Selection(const Fitter& fitter, const Sampling& reference, double alpha)
-      : fitter_(&fitter),
+      : fitter_(fitter),
         reference_(reference),
-        alpha_(alpha),
-        fit_{reference},
-        height_(height_of(reference)) {}
+        drop_(-std::log(alpha)),
+        needed_(gain_by_luck(alpha)),
+        best_(fitter.trial_of(reference)) {}
 
   SettingsFit run(const std::function<bool()>& goes_on) && {
-    while (fit_.changes.size() < kMostChanges && goes_on() && add_best()) {
-      if (fit_.changes.size() > 1) refit();
+    while (changes_.size() < kMostChanges && goes_on() && add_best()) {
+      if (changes_.size() > 1) refit();
+      while (goes_on() && raise_top_k()) refit();
     }
-    // In the other order, other values of the cuts may keep the same tokens.
-    if (is_reordered() && fit_.sampling.temperature != reference_.temperature) {
-      Selection usual = *this;
-      usual.fit_.sampling.temperature_last = reference_.temperature_last;
-      usual.height_ = height_of(usual.fit_.sampling);
-      usual.refit();
-      if (usual.height_ > height_ - gain_by_luck(alpha_)) *this = std::move(usual);
-    }
-    if (is_reordered() && !has_changed(nullptr))
-      fit_.changes.push_back({nullptr, gain_by_luck(alpha_)});
-    for (std::size_t round = 0; round < std::min(fit_.changes.size(), gains_.size()); ++round) {
-      SettingsFit::Change& change = fit_.changes[round];
+    for (std::size_t round = 0; round < changes_.size(); ++round) {
       for (const auto& [rival, gain] : gains_[round]) {
-        if (!has_changed(rival)) change.lead = std::min(change.lead, change.gain - gain);
+        if (!has_changed(rival))
+          changes_[round].lead = std::min(changes_[round].lead, changes_[round].gain - gain);
       }
     }
-    std::erase_if(fit_.changes,
-                  [&](const SettingsFit::Change& it) { return undo_if_needless(it.setting); });
-    return std::move(fit_);
+    const std::size_t count = changes_.size();
+    for (const SettingsFit::Change& change : std::vector(changes_))
+      undo_if_needless(change.setting);
+    if (changes_.size() < count) refit();
+    // Tokens do not tell a wide cut from none.
+    for (const auto& change : changes_) {
+      if (change.setting == nullptr || !change.setting->is_cut) continue;
+      const Trial uncut =
+          fitter_.trial_of(change.setting->moved_to(best_.sampling, change.setting->most));
+      if (uncut.height > best_.height - needed_) best_ = uncut;
+    }
+    return {best_.sampling, std::move(changes_)};
   }
 
  private:
-  [[nodiscard]] double height_of(const Sampling& it) const {
-    return fitter_->likelihoods({&it, 1})[0];
-  }
-  [[nodiscard]] bool is_reordered() const {
-    return fit_.sampling.temperature_last != reference_.temperature_last;
-  }
   [[nodiscard]] bool has_changed(const Setting* setting) const {
-    return std::ranges::count(fit_.changes, setting, &SettingsFit::Change::setting) > 0;
+    return std::ranges::count(changes_, setting, &SettingsFit::Change::setting) > 0;
+  }
+
+  /// The changed cuts that go by chances, and so move with the temperature and top-k.
+  [[nodiscard]] std::vector<const Setting*> followers(const Setting* but = nullptr) const {
+    std::vector<const Setting*> cuts;
+    for (const auto& change : changes_) {
+      const Setting* it = change.setting;
+      if (it != nullptr && it != but && it->is_cut && it->field != &Sampling::top_k)
+        cuts.push_back(it);
+    }
+    return cuts;
+  }
+
+  [[nodiscard]] Profile survey(const Setting& setting) const {
+    const bool leads = setting.field == &Sampling::temperature || setting.field == &Sampling::top_k;
+    return fitter_.survey(setting, best_, leads ? followers() : std::vector<const Setting*>());
   }
 
   bool add_best() {
-    Sampling reordered = fit_.sampling;
-    reordered.temperature_last = !reordered.temperature_last;
-    const double by_order = has_changed(nullptr) ? 0 : height_of(reordered) - height_;
-    std::vector<Fitter::Profile> profiles;
+    std::vector<Profile> profiles;
     for (const Setting& setting : all_settings()) {
-      if (has_changed(&setting)) continue;
-      profiles.push_back(fitter_->survey(setting, fit_.sampling, height_));
-      // A temperature that comes last leaves the cuts where they were fitted.
-      if (setting.name == "temperature" && reordered.temperature_last && reordered.has_cuts())
-        profiles.push_back(fitter_->survey(setting, reordered, height_ + by_order));
+      if (!has_changed(&setting)) profiles.push_back(survey(setting));
     }
-    const double needed = gain_by_luck(alpha_);
-    const double rough =
-        std::ranges::max(profiles, {}, &Fitter::Profile::height).height() - height_;
+    const double rough = std::ranges::max(profiles, {}, &Profile::height).height() - best_.height;
     auto& gains = gains_.emplace_back();
-    for (Fitter::Profile& profile : profiles) {
-      if (profile.height() - height_ > std::max(rough, needed) / 2)
-        fitter_->close_in(profile, profile.setting->is_cut ? 1 : 2);
-      gains.emplace_back(profile.setting, profile.height() - height_);
+    for (Profile& profile : profiles) {
+      if (profile.height() - best_.height > std::max(rough, needed_) / 2)
+        fitter_.close_in(profile, profile.setting->is_cut ? 1 : 2);
+      gains.emplace_back(profile.setting, profile.height() - best_.height);
     }
-    Fitter::Profile& best = *std::ranges::max_element(profiles, {}, &Fitter::Profile::height);
-    const double gain = best.height() - height_;
-    if (by_order > std::max(gain - needed, needed)) {
-      fit_.changes.push_back({nullptr, by_order});
-      fit_.sampling = reordered;
-      height_ += by_order;
-      return true;
+    Profile& leader = *std::ranges::max_element(profiles, {}, &Profile::height);
+    if (!has_changed(nullptr) && best_.sampling.has_cuts() && best_.sampling.temperature != 1) {
+      Sampling reordered = best_.sampling;
+      reordered.temperature_last = !reordered.temperature_last;
+      const Trial trial = fitter_.trial_of(reordered, followers());
+      // It has no number to fit, so it wins a close call.
+      if (trial.height > std::max(leader.height() - needed_, best_.height + needed_)) {
+        changes_.push_back({nullptr, trial.height - best_.height});
+        best_ = trial;
+        return true;
+      }
     }
-    if (gain >= needed) adopt(best, fit_.changes.emplace_back(best.setting, 0), 2);
-    return gain >= needed;
+    if (leader.height() < best_.height + needed_) return false;
+    adopt(leader, changes_.emplace_back(leader.setting, 0), 2);
+    return true;
   }
 
-  void adopt(Fitter::Profile& profile, SettingsFit::Change& change, int rounds) {
-    fitter_->close_in(profile, profile.setting->is_cut ? 1 : rounds);
-    fit_.sampling = profile.sampling();
-    change.gain += profile.height() - std::exchange(height_, profile.height());
-    change.interval = interval_of(profile, -std::log(alpha_));
-  }
-
-  void refit() {
-    for (double before = -HUGE_VAL; height_ > before + 1;) {
-      before = height_;
-      for (SettingsFit::Change& change : fit_.changes) {
-        if (change.setting == nullptr) continue;
-        Fitter::Profile profile = fitter_->survey(*change.setting, fit_.sampling, height_);
-        adopt(profile, change, 3);
+  void adopt(Profile& profile, SettingsFit::Change& change, int rounds) {
+    fitter_.close_in(profile, profile.setting->is_cut ? 1 : rounds);
+    change.gain += profile.height() - best_.height;
+    best_ = profile.best();
+    change.interval = profile.interval(drop_);
+    for (const Setting* cut : profile.followers) {
+      auto& [low, high] = std::ranges::find(changes_, cut, &SettingsFit::Change::setting)->interval;
+      for (const double end : change.interval) {
+        Sampling at_end = best_.sampling;
+        at_end.*profile.setting->field = end;
+        const double value = fitter_.trial_of(at_end, profile.followers).sampling.*cut->field;
+        std::tie(low, high) = std::pair(std::min(low, value), std::max(high, value));
       }
     }
   }
 
-  bool undo_if_needless(const Setting* setting) {
-    Sampling without = fit_.sampling;
-    if (setting == nullptr) without.temperature_last = reference_.temperature_last;
-    if (setting != nullptr) without.*setting->field = reference_.*setting->field;
-    const double lower = height_of(without);
-    if (height_ - lower >= gain_by_luck(alpha_)) return false;
-    fit_.sampling = without;
-    height_ = lower;
+  /// The cuts go first, since a temperature widens their intervals.
+  void refit() {
+    for (double before = -HUGE_VAL; best_.height > before + 2;) {
+      before = best_.height;
+      for (const Setting& setting : all_settings()) {
+        if (!has_changed(&setting)) continue;
+        Profile profile = survey(setting);
+        adopt(profile, *std::ranges::find(changes_, &setting, &SettingsFit::Change::setting), 3);
+      }
+    }
+  }
+
+  /// The least top-k that keeps all tokens is a trap, since the next needs both another top-p and
+  /// another temperature.
+  bool raise_top_k() {
+    constexpr double kStep = 1.06;
+    const Setting& top_k = setting_of(&Sampling::top_k);
+    const Setting& temperature = setting_of(&Sampling::temperature);
+    if (!has_changed(&top_k) || !has_changed(&temperature) ||
+        !has_changed(&setting_of(&Sampling::top_p)))
+      return false;
+    Sampling raised = best_.sampling;
+    raised.top_k = std::max(raised.top_k + 1, std::floor(raised.top_k * kStep * kStep));
+    Profile profile =
+        fitter_.survey(temperature, fitter_.trial_of(raised, followers()), followers());
+    fitter_.close_in(profile, 3);
+    if (profile.height() < best_.height + 1) return false;
+    best_ = profile.best();
     return true;
   }
 
-  const Fitter* fitter_;
+  void undo_if_needless(const Setting* setting) {
+    Sampling without = best_.sampling;
+    if (setting == nullptr) without.temperature_last = reference_.temperature_last;
+    if (setting != nullptr) without.*setting->field = reference_.*setting->field;
+    const Trial trial = fitter_.trial_of(without, followers(setting));
+    if (trial.height <= best_.height - needed_) return;
+    best_ = trial;
+    std::erase_if(changes_, [&](const SettingsFit::Change& it) { return it.setting == setting; });
+  }
+
+  const Fitter& fitter_;
   Sampling reference_;
-  double alpha_;
-  SettingsFit fit_;
-  double height_;
+  /// In the log of the likelihood: to the end of an interval, and for a change to be made.
+  double drop_;
+  double needed_;
+  Trial best_;
+  std::vector<SettingsFit::Change> changes_;
   /// By round, what each setting would have gained.
   std::vector<std::vector<std::pair<const Setting*, double>>> gains_;
 };

@@ -19,6 +19,7 @@ JudgedToken::JudgedToken(const DrawnToken& token, const Sampling& reference, dou
                          SampledLaw& scratch) {
   const double tolerance = std::max(given_tolerance, 2.0 * token.law.resolution);
   drift = std::min(kDriftShare * tolerance / reference.temperature, 0.5);
+  if (token.is_implied) return;
   const TokenLaw& law = token.law;
   scratch.reset(law);
   const auto floor =

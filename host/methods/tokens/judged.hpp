@@ -15,6 +15,8 @@ struct DrawnToken {
   u32 previous;
   bool is_retokenized;
   u32 id = 0;
+  /// It stands for an ending that the record gives no token for.
+  bool is_implied = false;
 };
 
 /// Rounding moves tokens across a cut. So bets are on the law among the tokens that are sure to be

@@ -69,15 +69,18 @@ double preference(const Sample& own, const Sample& other, std::size_t at) {
 
 }  // namespace
 
-void pair_logprobs(const Samples& samples, Gaps& gaps) {
-  if (!samples.has_prompts || samples.form == logs::Form::kWords) return;
+bool pair_logprobs(const Samples& samples, Gaps& gaps) {
+  if (!samples.has_prompts || samples.form == logs::Form::kWords) return false;
+  bool are_the_same = true;
   for (const auto& all : samples.by_prompt) {
     std::array<std::vector<const Sample*>, 2> sides;
     for (const Sample& sample : all) {
       if (!sample.completion->logprobs.empty()) sides[sample.side].push_back(&sample);
     }
-    if (sides[0].empty()) continue;
     for (auto& side : sides) std::ranges::stable_sort(side, {}, &Sample::units);
+    are_the_same =
+        are_the_same && std::ranges::equal(sides[0], sides[1], {}, &Sample::units, &Sample::units);
+    if (sides[0].empty()) continue;
     const Sample* previous = nullptr;
     for (const Sample* second : sides[1]) {
       auto first = std::ranges::lower_bound(sides[0], second->units, {}, &Sample::units);
@@ -94,6 +97,7 @@ void pair_logprobs(const Samples& samples, Gaps& gaps) {
       previous = second;
     }
   }
+  return are_the_same;
 }
 
 Partings find_partings(const Samples& samples, bool is_greedy, double tolerance,

@@ -6,8 +6,9 @@
 
 namespace tracegap::tokens {
 
-/// Gives `gaps` the log-probabilities of all tokens that both sides have after one history.
-void pair_logprobs(const Samples& samples, Gaps& gaps);
+/// Gives `gaps` the log-probabilities of all tokens that both sides have after one history. Returns
+/// whether the sides have the very same completions.
+bool pair_logprobs(const Samples& samples, Gaps& gaps);
 
 struct Partings {
   /// Whether the records or the caller say that both sides are greedy.

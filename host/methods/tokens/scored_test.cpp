@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "host/core/checks.hpp"
 #include "host/methods/tokens/fit.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 constexpr double kGapsShare = 0.05;
 constexpr std::size_t kMostKept = 1 << 15;
+constexpr u64 kLeastFitted = 10'000;
+constexpr u64 kFittedPerFound = 32;
 /// More logits at once are no quicker.
 constexpr u64 kMostLogitBytes = 128 << 20;
 /// In the log of the likelihood, over any other setting.
@@ -45,15 +48,20 @@ Cause setting_cause(const SettingsFit::Change& change, const Sampling& fitted,
   };
   std::string text = fmt::format("It samples with {} {}{}.", setting->words, number(value),
                                  meant == off ? "" : ", not " + number(meant));
-  if (setting->is_cut && value == off)
-    text = fmt::format("It does not apply {} {}.", setting->words, number(meant));
+  const bool is_off = setting->is_cut && value == off;
+  if (is_off) text = fmt::format("It does not apply {} {}.", setting->words, number(meant));
+  if (setting->name == "min_p" && value != off && fitted.temperature != reference.temperature &&
+      !fitted.temperature_last)
+    text += fmt::format(" That keeps the same tokens as {:.3g} before the temperature.",
+                        std::pow(value, fitted.temperature));
+  if (setting->name == "top_k" && meant == 1 && value == off) text = "It does not decode greedily.";
   if (setting->name == "top_k" && value == 1)
     text = "It decodes greedily, as with top-k 1 or temperature 0.";
   return {.kind = "setting",
           .text = text,
           .names = {std::string(setting->name)},
           .effect = value,
-          .interval = change.interval};
+          .interval = is_off ? std::array<double, 2>{NAN, NAN} : change.interval};
 }
 
 /// The root of a mean log-likelihood ratio has much the same spread whatever its size.
@@ -86,6 +94,7 @@ void ScoredTest::tokenize(Completion& completion, const std::string& source) con
           fmt::format("{} has text, and {} reads only the ids of tokens. Record those, or use a "
                       "LanguageModel.",
                       source, scorer_.name));
+  if (completion.ids.size() < completion.pieces.size()) completion.was_cut = true;
   if (!completion.prompt_ids.empty() || completion.ids.empty()) return;
   require(!completion.prompt && completion.prompt_name.empty(),
           fmt::format("{} needs the ids of each prompt, and {} lacks them. Record them, or use a "
@@ -108,12 +117,16 @@ void ScoredTest::check_endings(std::span<const Completion> tokenized) {
 
 void ScoredTest::read(std::vector<Completion> tokenized, const std::function<bool()>& goes_on) {
   check_endings(tokenized);
-  std::erase_if(tokenized, [](const Completion& it) { return it.ids.empty(); });
+  empty_ += std::erase_if(tokenized, [&](const Completion& it) {
+    return it.ids.empty() && (it.prompt_ids.empty() || it.was_cut != false || !implies_endings(it));
+  });
   const std::size_t first_completion = completions_.size();
   for (Completion& each : tokenized) {
     // What follows the end is padding.
     const auto end = std::ranges::find_first_of(each.ids, scorer_.end_tokens);
+    const bool is_implied = end == each.ids.end() && each.was_cut == false && implies_endings(each);
     if (end != each.ids.end()) each.ids.erase(end + 1, each.ids.end());
+    if (is_implied) each.ids.push_back(scorer_.end_tokens[0]);
     if (!shows_endings_)
       each.unrecorded.insert(each.unrecorded.end(), scorer_.end_tokens.begin(),
                              scorer_.end_tokens.end());
@@ -128,6 +141,7 @@ void ScoredTest::read(std::vector<Completion> tokenized, const std::function<boo
                      each.is_retokenized};
     for (; token.position < each.ids.size(); ++token.position) {
       token.id = each.ids[token.position];
+      token.is_implied = is_implied && token.position + 1 == each.ids.size();
       drawn_.push_back(token);
       token.history = hashed(token.history, token.previous = token.id);
     }
@@ -156,6 +170,7 @@ void ScoredTest::take_logits(std::span<const float> rows, std::size_t vocabulary
   const std::span fresh =
       std::span(drawn_).subspan(first, std::min(rows.size() / vocabulary, kRowsAtOnce));
   std::vector<double> gaps(fresh.size());
+  std::vector<double> endings(fresh.size());
   workers_.for_ranges(fresh.size(), 8, [&](std::size_t begin, std::size_t end, std::size_t) {
     SampledLaw law;
     for (std::size_t i = begin; i < end; ++i) {
@@ -163,12 +178,16 @@ void ScoredTest::take_logits(std::span<const float> rows, std::size_t vocabulary
       token.law = TokenLaw(rows.subspan(i * vocabulary, vocabulary), completions_[token.completion],
                            token.position, reference_.temperature);
       gaps[i] = gap_of(token, law);
+      endings[i] = chance_of_ending(token, law);
     }
   });
   bets_.bet(fresh);
   for (std::size_t i = 0; i < fresh.size(); ++i) {
     const Completion& completion = completions_[fresh[i].completion];
     open_gaps_.push_back(gaps[i]);
+    if (!std::isnan(endings[i]))
+      endings_ += stats::Tally::of_draws(
+          std::ranges::count(scorer_.end_tokens, fresh[i].id) > 0 ? 1 : 0, 1, endings[i]);
     if (fresh[i].position + 1 == completion.ids.size())
       gaps_.add(completion, std::exchange(open_gaps_, {}), fresh[i].law.resolution);
     kept_bytes_ += fresh[i].law.bytes();
@@ -200,6 +219,48 @@ double ScoredTest::gap_of(const DrawnToken& token, SampledLaw& law) const {
                               100.0));
   }
   return std::ranges::min(gaps, {}, [](double gap) { return std::abs(gap); });
+}
+
+bool ScoredTest::implies_endings(const Completion& completion) const {
+  return !shows_endings_ && !scorer_.end_tokens.empty() && completion.was_cut &&
+         completion.stops.empty() && !completion.is_retokenized;
+}
+
+double ScoredTest::chance_of_ending(const DrawnToken& token, SampledLaw& law) const {
+  if (!implies_endings(completions_[token.completion])) return NAN;
+  law.reset(token.law);
+  const SampledLaw::Cut cut = law.cut(reference_);
+  double chance = 0;
+  for (const u32 cell : token.law.unrecorded) {
+    if (std::ranges::count(scorer_.end_tokens, token.law.tokens[cell]) == 0) continue;
+    // Rounding decides at the cut.
+    const double inside =
+        law.logits()[cell] - std::midpoint<double>(cut.last_kept, cut.first_dropped);
+    if (std::abs(inside) < settings_.tolerance) return NAN;
+    if (law.logits()[cell] >= cut.last_kept) chance += law.weights()[cell] / cut.all;
+  }
+  return std::clamp(chance, kAllowedPastACut[1], 1 - kAllowedPastACut[1]);
+}
+
+std::string ScoredTest::doubt() const {
+  constexpr u64 kCompletionsForAnEmptyOne = 10;
+  if (empty_ * kCompletionsForAnEmptyOne > completions() + empty_) {
+    return fmt::format(
+        "{} of the completions are empty, and could not be scored. Record the token that ends a "
+        "completion, or name it in end_tokens and give each finish_reason.",
+        empty_);
+  }
+  // The least chance is an allowance, and not what is expected.
+  const bool may_be_none =
+      endings_.excess < 0 && endings_.expected < 2 * kAllowedPastACut[1] * endings_.trials;
+  if (may_be_none ||
+      endings_.log_mixed_wealth(2 * settings_.tolerance) < -std::log(settings_.alpha))
+    return "";
+  return fmt::format(
+      "{:.0f} completions stopped, where the reference expects {:.1f}. If the engine had stop "
+      "texts, "
+      "record them as 'stop'. If not, it ends otherwise than it should.",
+      std::abs(endings_.expected + endings_.excess), endings_.expected);
 }
 
 bool ScoredTest::is_full() const {
@@ -234,7 +295,11 @@ std::optional<TokenComparison::FirstToken> ScoredTest::first_token() const {
 
 Outcome ScoredTest::explain(KlEstimate& kl, bool needs_bound,
                             const std::function<bool()>& goes_on) {
-  const std::span kept = std::span(drawn_).first(kept_);
+  // A gross difference is named well enough from a part.
+  const u64 enough =
+      needs_bound ? kept_
+                  : std::max(kLeastFitted, kFittedPerFound * bets_.found_after().value_or(kept_));
+  const std::span kept = std::span(drawn_).first(std::min(kept_, enough));
   const double alpha = settings_.alpha;
   const SettingsFit fit =
       fit_settings(kept, reference_, alpha, bets_.draws_past_the_cut(), workers_, goes_on);

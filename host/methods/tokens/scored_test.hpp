@@ -32,6 +32,8 @@ class ScoredTest {
   [[nodiscard]] u64 tokens() const { return bets_.tokens(); }
   [[nodiscard]] double p_value() const { return std::min(bets_.p_value(), gaps_.p_value()); }
   [[nodiscard]] bool is_full() const;
+  /// Why its endings forbid a pass, if they do.
+  [[nodiscard]] std::string doubt() const;
 
   /// Gives the result its p-value, causes and size.
   void conclude(Comparison& result, bool needs_size, const std::function<bool()>& goes_on);
@@ -41,6 +43,9 @@ class ScoredTest {
   void check_endings(std::span<const Completion> tokenized);
   void take_logits(std::span<const float> rows, std::size_t vocabulary, std::size_t first);
   [[nodiscard]] double gap_of(const DrawnToken& token, SampledLaw& law) const;
+  /// NaN unless its record says whether it ended, and does not show the token.
+  [[nodiscard]] double chance_of_ending(const DrawnToken& token, SampledLaw& law) const;
+  [[nodiscard]] bool implies_endings(const Completion& completion) const;
   [[nodiscard]] std::string spelled(u32 token) const;
   [[nodiscard]] std::string prompt_of(const Completion& completion) const;
   [[nodiscard]] std::optional<TokenComparison::FirstToken> first_token() const;
@@ -63,6 +68,9 @@ class ScoredTest {
   std::vector<double> open_gaps_;
   /// A bound on what the fitted settings leave, where logprobs give none.
   double unseen_kl_ = 0;
+  /// Those that only `was_cut` shows. A stop text that was not recorded would end a completion too.
+  stats::Tally endings_;
+  u64 empty_ = 0;
   std::size_t longest_ = 0;
   bool shows_endings_ = true;
 };
