@@ -257,7 +257,7 @@ class Selection {
     }
   }
 
-  /// The cuts go first, since a temperature widens their intervals.
+  /// Followers go first, since their leaders widen their intervals.
   void refit() {
     for (double before = -HUGE_VAL; best_.height > before + 2;) {
       before = best_.height;

@@ -22,7 +22,7 @@ constexpr u64 kMostLogitBytes = 128 << 20;
 /// In the log of the likelihood, over any other setting.
 constexpr double kLeadToConfirm = 3;
 /// With less than so many times what luck may gain, what is left over could not have been seen.
-constexpr double kLucksToConfirm = 4;
+constexpr double kLucksToConfirm = 5;
 
 Sampling greedy_if(bool is_greedy, Sampling sampling) {
   if (is_greedy) sampling.temperature = 0;

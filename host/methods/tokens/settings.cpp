@@ -11,12 +11,12 @@ const std::array<Setting, 7>& all_settings() {
   constexpr auto kThird = [](double value) { return value / 3; };
   constexpr auto kThrice = [](double place) { return place * 3; };
   static constexpr std::array<Setting, 7> kAll{{
-      {"top_k", "top-k", &Sampling::top_k, [](double k) { return k > 0 ? std::log(k) : HUGE_VAL; },
-       [](double place) { return std::round(std::exp(place)); }, 0, 11, true, 1},
       {"top_p", "top-p", &Sampling::top_p, [](double p) { return std::log(p) - std::log1p(-p); },
        [](double place) { return 1 / (1 + std::exp(-place)); }, -3, 8, true, 2},
       {"min_p", "min-p", &Sampling::min_p, [](double p) { return -std::log(p); },
        [](double place) { return std::exp(-place); }, 0, 12, true, 1},
+      {"top_k", "top-k", &Sampling::top_k, [](double k) { return k > 0 ? std::log(k) : HUGE_VAL; },
+       [](double place) { return std::round(std::exp(place)); }, 0, 11, true, 1},
       {"temperature", "temperature", &Sampling::temperature, kLog, kExp, -4, 2, false, 4},
       {"repetition_penalty", "a repetition penalty of", &Sampling::repetition_penalty, kLog, kExp,
        -1, 1.5, false, 2},

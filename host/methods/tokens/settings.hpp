@@ -30,7 +30,7 @@ struct Setting {
   [[nodiscard]] std::vector<double> places_around(const Sampling& sampling) const;
 };
 
-/// The cuts come first, so that they share one shape of the law.
+/// The cuts come first, so that they share one shape of the law, and top-k is the last of them.
 const std::array<Setting, 7>& all_settings();
 
 }  // namespace tracegap::tokens
