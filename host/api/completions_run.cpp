@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "host/api/runs.hpp"
 #include "host/core/checks.hpp"
@@ -69,6 +70,7 @@ class CompletionsRun {
     if (result_.verdict == Verdict::kUndetected && !doubt_.empty())
       stats::withdraw_verdict(result_, doubt_);
     if (options_.within) judge_size(*options_.within);
+    result_.tokens = std::move(found_);
     result_.method = Method::kTransitions;
     result_.process_steps = result_.steps;
     result_.interrupted = context_.interrupted() || failure_;
@@ -80,6 +82,11 @@ class CompletionsRun {
   }
 
  private:
+  [[nodiscard]] recorded::EpisodeStore& store_of(u32 side) {
+    std::optional<recorded::EpisodeStore>& store = stores_[side];
+    if (!store) throw std::logic_error("a scorer has no completions");
+    return *store;
+  }
   [[nodiscard]] bool grows(u32 side) const { return systems_[side]->sampler() != nullptr; }
   [[nodiscard]] std::function<bool()> goes_on(double share_of_time = 1) const {
     return [this, share_of_time] { return context_.goes_on(share_of_time); };
@@ -122,7 +129,7 @@ class CompletionsRun {
 
   void test_against(u32 reference) {
     const u32 side = 1 - reference;
-    recorded::EpisodeStore& store = stores_[side].value();
+    recorded::EpisodeStore& store = store_of(side);
     ScoredTest test(*systems_[reference]->scorer(), settings_);
     context_.most_steps = options_.steps.value_or(
         grows(side) && !has_budget_ ? kDefaultTokens : RunContext::kUnlimited);
@@ -163,9 +170,9 @@ class CompletionsRun {
         test.tokens() < store.steps({}))
       result_.shortfall = fmt::format("Only a random {} of the {} completions were read.",
                                       grouped(test.completions()), grouped(store.size()));
-    test.conclude(result_, options_.within.has_value(),
-                  [&] { return context_.goes_on() || !context_.interrupted(); });
-    if (auto& first = result_.tokens.value().first_token; first && reference == 1)
+    found_ = test.conclude(result_, options_.within.has_value(),
+                           [&] { return context_.goes_on() || !context_.interrupted(); });
+    if (auto& first = found_.first_token; first && reference == 1)
       std::swap(first->tokens[0], first->tokens[1]);
     doubt_ = test.doubt();
     result_.episodes = test.completions();
@@ -191,7 +198,7 @@ class CompletionsRun {
     std::array<std::vector<Completion>, 2> sides;
     const auto take_in = [&](u32 side) {
       for (Completion& each :
-           completions_from(stores_[side].value(), static_cast<u32>(sides[side].size()))) {
+           completions_from(store_of(side), static_cast<u32>(sides[side].size()))) {
         context_.steps += logs::units_of(each, logs::best_form(each)).size();
         bytes_ += logs::bytes_of(each);
         sides[side].push_back(std::move(each));
@@ -211,7 +218,7 @@ class CompletionsRun {
         }
         const u32 side =
             is_short(0) && (!is_short(1) || sides[0].size() <= sides[1].size()) ? 0 : 1;
-        draw(stores_[side].value(),
+        draw(store_of(side),
              std::min({size - sides[side].size(), sides[side].size(), kMostCompletionsAtOnce}));
         take_in(side);
       }
@@ -226,7 +233,7 @@ class CompletionsRun {
   }
 
   void look_at(Samples samples, stats::Ledger alpha) {
-    TokenComparison& found = result_.tokens.emplace();
+    found_ = {};
     result_.notes.clear();
     doubt_.clear();
     if (samples.unmatched > 0)
@@ -238,7 +245,7 @@ class CompletionsRun {
     const bool is_rescored = pair_logprobs(samples, gaps);
     if (gaps.tokens() > 0) {
       const auto [value, low, high] = gaps.kl(options_.alpha);
-      found = {{"logprobs"}, value, {{low, high}}};
+      found_ = {{"logprobs"}, value, {{low, high}}};
       outcomes.push_back(gaps.outcome(logs::prompt_label));
     }
     const Partings partings =
@@ -246,9 +253,9 @@ class CompletionsRun {
     if (samples.by_prompt.empty()) {
       doubt_ = "The sides have no prompt in common. Prompts must be the same to the letter.";
     } else if (partings.is_greedy || partings.looks_greedy) {
-      found.tests.emplace_back("greedy");
-      found.first_token = partings.first;
-      found.could_miss = "what moves no token from first place by more than `logit_tolerance`";
+      found_.tests.emplace_back("greedy");
+      found_.first_token = partings.first;
+      found_.could_miss = "what moves no token from first place by more than `logit_tolerance`";
       if (partings.is_greedy) outcomes.push_back(partings.outcome);
       if (partings.of_unknown_margin > 0 || partings.outcome.p_value <= options_.alpha) {
         doubt_ = fmt::format(
@@ -263,8 +270,8 @@ class CompletionsRun {
       if (const auto note = samples.cut_to_one_limit()) result_.notes.push_back(*note);
       if (const auto note = samples.thin_to(options_.max_memory / kBytesPerToken, options_.seed))
         result_.notes.push_back(*note);
-      found.tests.insert(found.tests.end(), {"histories", "kernel"});
-      found.could_miss =
+      found_.tests.insert(found_.tests.end(), {"histories", "kernel"});
+      found_.could_miss =
           "much that a Scorer or a LanguageModel would find. If both were greedy, give `greedy`";
       outcomes.push_back({by_histories(samples, alpha.take(kHistoriesShare))});
       const stats::Ledger rest = alpha.take_rest();
@@ -279,20 +286,20 @@ class CompletionsRun {
             "each side.";
     }
     // Two sides' log-probabilities say nothing of how they sampled from them.
-    if (is_rescored && options_.within && found.kl_interval)
-      result_.upper_bound = (*found.kl_interval)[1];
+    if (is_rescored && options_.within && found_.kl_interval)
+      result_.upper_bound = (*found_.kl_interval)[1];
     if (!is_rescored && !gaps.found_after()) {
-      found.kl_per_token.reset();
-      found.kl_interval.reset();
+      found_.kl_per_token.reset();
+      found_.kl_interval.reset();
     }
     for (const Outcome& outcome : outcomes) {
       result_.p_value = std::min(result_.p_value, outcome.p_value);
       if (outcome.p_value > options_.alpha) continue;
       result_.causes.insert(result_.causes.end(), outcome.causes.begin(), outcome.causes.end());
-      if (found.passages.empty())
+      if (found_.passages.empty())
         locate(
             outcome.marked, [&](const Completion& it) { return samples.spelled(it); },
-            logs::prompt_label, found);
+            logs::prompt_label, found_);
     }
   }
 
@@ -331,7 +338,7 @@ class CompletionsRun {
 
   void judge_size(double within) {
     if (result_.verdict == Verdict::kUndecided) return;
-    const double low = result_.tokens.value().kl_interval.value_or(std::array{0.0, 0.0})[0];
+    const double low = found_.kl_interval.value_or(std::array{0.0, 0.0})[0];
     const double high = result_.upper_bound.value_or(HUGE_VAL);
     if (std::isinf(high)) result_.upper_bound.reset();
     result_.verdict = low > within ? Verdict::kDifferent : Verdict::kClose;
@@ -356,6 +363,7 @@ class CompletionsRun {
   /// Why it may not pass, if it may not.
   std::string doubt_;
   std::optional<std::string> failure_;
+  TokenComparison found_;
   Comparison result_;
 };
 

@@ -106,7 +106,7 @@ class LanguageModel(Scorer):
             model = transformers.AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
         self.model = model
         # A model that was made in memory has none.
-        self.tokenizer = tokenizer or model.name_or_path or None
+        self.tokenizer: Any = tokenizer or model.name_or_path or None
         if self.tokenizer is not None and not hasattr(self.tokenizer, "decode"):
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.tokenizer)
         self._stopping: dict[str, Ids] = {}
@@ -225,7 +225,8 @@ class LanguageModel(Scorer):
         read = [torch.tensor((prompt + tokens)[:-1]) for prompt, tokens in batch]
         # No token attends to the padding after it.
         inputs = torch.nn.utils.rnn.pad_sequence(read, batch_first=True).to(self.model.device)
-        width, past, done = inputs.shape[1], {}, 0
+        width, done = inputs.shape[1], 0
+        past: dict[str, Any] = {}
         # transformers has renamed it.
         cache = (
             "cache" if "cache" in signature(self.model.forward).parameters else "past_key_values"

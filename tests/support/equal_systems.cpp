@@ -325,8 +325,8 @@ std::vector<EqualSystems> completion_kinds() {
     };
   };
   const auto scored = [&](const Sampling& sampling, double noise, bool with_logprobs = false) {
-    const AnySystem scorer = Bigrams(noise).scorer(sampling);
-    return comparing([=](std::uint64_t, bool) { return scorer; },
+    const Scorer scorer = Bigrams(noise).scorer(sampling);
+    return comparing([=](std::uint64_t, bool) { return AnySystem(scorer); },
                      drawn(sampling, 150, with_logprobs));
   };
   const Make sampler = [](std::uint64_t, bool) {

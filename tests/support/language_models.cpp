@@ -72,7 +72,8 @@ Log Bigrams::sample(const Sampling& sampling, std::size_t count, std::uint64_t s
         laws[token] = {chances.begin(), chances.end()};
       }
       auto& law = laws[token];
-      if ((token = law(random)) == 0) break;
+      token = law(random);
+      if (token == 0) break;
       each.ids.push_back(token);
       if (with_logprobs)
         each.logprobs.push_back(static_cast<float>(std::log(law.probabilities()[token])));

@@ -50,8 +50,8 @@ struct Profile {
 
   /// Out to where the likelihood has fallen by `drop`. Between tried values, it falls as a square.
   [[nodiscard]] std::array<double, 2> interval(double drop) const {
-    const auto end = [&](auto begin, auto stop) {
-      const auto depth = [&](auto at) { return std::sqrt(height() - at->height); };
+    const auto end = [&](const auto& begin, const auto& stop) {
+      const auto depth = [&](const auto& at) { return std::sqrt(height() - at->height); };
       const auto inner =
           std::find_if(begin, stop, [&](const Trial& it) { return it.height >= height() - drop; });
       if (inner == begin) return setting->unscaled(inner->place);

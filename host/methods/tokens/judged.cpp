@@ -30,7 +30,7 @@ JudgedToken::JudgedToken(const DrawnToken& token, const Sampling& reference, dou
   chances = is_sure * scratch.weights();
   const bool has_cell = law.drawn < law.size();
   // Text often loses or gains a space at its start.
-  is_bet_on = has_cell && is_sure[law.drawn] > 0 && !(token.is_retokenized && token.position == 0);
+  is_bet_on = has_cell && is_sure[law.drawn] > 0 && (!token.is_retokenized || token.position > 0);
   if (is_bet_on) chances /= chances.sum();
 
   Eigen::Index top = 0;

@@ -256,8 +256,8 @@ SampledLaw::Cut SampledLaw::cut(const Sampling& sampling) {
           drawn * std::clamp(place - drawn_place_, 0.0, 1.0),
           drawn,
           sums_.back().weight,
-          edge(static_cast<std::size_t>(std::ceil(place)) - 1, -1),
-          edge(static_cast<std::size_t>(place), 1)};
+          edge(static_cast<std::size_t>(std::ceil(place)) - 1, -1.0F),
+          edge(static_cast<std::size_t>(place), 1.0F)};
 }
 
 }  // namespace tracegap::tokens

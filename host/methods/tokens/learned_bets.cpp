@@ -92,7 +92,7 @@ double LearnedBets::evidence(const DrawnToken& token, const JudgedToken& judged)
 Cause LearnedBets::cause(const DrawnToken& example, const TokenNames& names) const {
   using enum stats::Bet;
   const auto& [at, share, log_wealth, family, tally] = result_.winners[0];
-  constexpr u64 kUnnamed = 2 * kRankGroups;
+  constexpr u64 kUnnamed = u64{2} * kRankGroups;
   const auto group = static_cast<u32>(at.outcome / 2);
   const std::string what =
       family == kLogRarity || at.outcome == kUnnamed ? "an unlikely token"

@@ -374,16 +374,16 @@ Outcome ScoredTest::explain(KlEstimate& kl, bool needs_bound,
   return outcome;
 }
 
-void ScoredTest::conclude(Comparison& result, bool needs_size,
-                          const std::function<bool()>& goes_on) {
+TokenComparison ScoredTest::conclude(Comparison& result, bool needs_size,
+                                     const std::function<bool()>& goes_on) {
   bets_.look();
   result.p_value = p_value();
   bets_.list(result.details.bets);
   gaps_.list(result.details.bets);
-  TokenComparison& found = result.tokens.emplace();
+  TokenComparison found;
   found.tests = {reference_.top_k == 1 ? "greedy" : "likelihood"};
   found.first_token = first_token();
-  if (kept_ == 0) return;
+  if (kept_ == 0) return found;
   const NamePrompt name_prompt = [&](const Completion& it) { return prompt_of(it); };
   // Nothing was won, so no setting fits much better than luck would have it.
   KlEstimate kl = kl_from(std::vector<double>(tokens()), settings_.alpha);
@@ -420,7 +420,7 @@ void ScoredTest::conclude(Comparison& result, bool needs_size,
         "The text was tokenised again, and some tokens will not be those that were drawn. The bets "
         "allow for that, and so find only wrong settings, and later. Record the tokens' ids.");
   }
-  if (!result.found_after) return;
+  if (!result.found_after) return found;
   result.causes = std::move(outcome.causes);
   const auto spell = [&](const Completion& it) {
     std::vector<std::string> pieces(it.ids.size());
@@ -429,6 +429,7 @@ void ScoredTest::conclude(Comparison& result, bool needs_size,
     return pieces;
   };
   locate(outcome.marked, spell, name_prompt, found);
+  return found;
 }
 
 }  // namespace tracegap::tokens

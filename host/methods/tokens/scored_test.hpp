@@ -35,8 +35,9 @@ class ScoredTest {
   /// Why its endings forbid a pass, if they do.
   [[nodiscard]] std::string doubt() const;
 
-  /// Gives the result its p-value, causes and size.
-  void conclude(Comparison& result, bool needs_size, const std::function<bool()>& goes_on);
+  /// Gives the result its p-value and its causes.
+  TokenComparison conclude(Comparison& result, bool needs_size,
+                           const std::function<bool()>& goes_on);
 
  private:
   /// Logs often leave the end token out. Bets on it are off once one of these may have.
