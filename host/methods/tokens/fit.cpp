@@ -135,12 +135,21 @@ class Fitter {
     for (Eigen::Index i = 0; i < sums.rows(); ++i) trials[i].height = sums.row(i).sum();
   }
 
-  void try_places(Profile& profile, const std::vector<double>& places) const {
+  void try_places(Profile& profile, std::vector<double> places) const {
     const Setting& setting = *profile.setting;
     const Sampling base = profile.best().sampling;
     const std::size_t before = profile.tried.size();
+    const double centre = profile.best().place;
+    std::ranges::sort(places, {}, [&](double place) { return std::abs(place - centre); });
     for (const double place : places) {
       if (setting.is_cut && place > setting.place_in(widest_)) continue;
+      // Followers are slow to fit, so nothing is tried beyond a value that is far worse.
+      const auto bars = [&](const Trial& it) {
+        constexpr double kFarWorse = 10;
+        return it.height < profile.height() - kFarWorse &&
+               (it.place - centre) * (place - it.place) > 0;
+      };
+      if (!profile.followers.empty() && std::ranges::any_of(profile.tried, bars)) continue;
       Trial trial{0, 0, setting.moved_to(base, place)};
       if (!profile.followers.empty()) trial = trial_of(trial.sampling, profile.followers);
       trial.place = place;
