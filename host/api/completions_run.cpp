@@ -157,6 +157,8 @@ class CompletionsRun {
           const auto [part, index] = store[order[done - first]];
           Completion& each = batch.emplace_back(logs::completion_of(store.parts()[part], index));
           test.tokenize(each, systems_[side]->name());
+          if (each.ids.size() > horizon_) each.was_cut = true;
+          each.ids.resize(std::min(each.ids.size(), horizon_));
           tokens += each.ids.size();
         }
         test.read(std::move(batch), wants_more);
@@ -222,7 +224,7 @@ class CompletionsRun {
              std::min({size - sides[side].size(), sides[side].size(), kMostCompletionsAtOnce}));
         take_in(side);
       }
-      look_at(Samples(sides, {systems_[0]->name(), systems_[1]->name()}),
+      look_at(Samples(sides, {systems_[0]->name(), systems_[1]->name()}, horizon_),
               alpha.take(1 / static_cast<double>(looks.size())));
       if (result_.p_value <= options_.alpha && !is_last) result_.stopped = Stop::kVerdict;
       if (result_.p_value <= options_.alpha || is_last) break;
@@ -357,6 +359,7 @@ class CompletionsRun {
   const CompareOptions& options_;
   TokenSettings settings_;
   bool has_budget_;
+  std::size_t horizon_ = options_.horizon.value_or(~u32{0});
   Stores stores_;
   RunContext& context_;
   u64 bytes_ = 0;

@@ -94,11 +94,16 @@ Plan::Plan(const Request& request, std::array<Side, 2> sides)
     return chosen == Method::kAuto || method.choice == chosen;
   };
   const std::vector<AskedFor> demands = demands_of(request);
+  // What a sampler will give is not yet known, but these options say.
+  const bool asks_of_tokens = std::ranges::any_of(demands, [](const AskedFor& it) {
+    return it.demand == Demand::kGreedy || it.demand == Demand::kLogitTolerance;
+  });
   for (const MethodEntry& method : all_methods()) {
     const auto able = [&](Ability ability) {
       return std::ranges::count_if(sides_, [&](const Side& it) { return it.abilities.*ability; });
     };
-    const bool is_able = able(method.needs) == 2 && able(method.needs_of_one) > 0;
+    const bool is_able =
+        able(method.needs) == 2 && (able(method.needs_of_one) > 0 || asks_of_tokens);
     const bool is_wanted =
         !method.only_for || std::ranges::count(demands, method.only_for, &AskedFor::demand) != 0;
     const bool joins =

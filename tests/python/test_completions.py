@@ -114,6 +114,21 @@ def test_a_penalty_shows_in_text_alone():
     assert "repeats tokens less" in tracegap.compare(*sides).causes[0].text
 
 
+def test_a_horizon_leaves_later_tokens_out():
+    late = lm.sample(200, 1, fault=lambda law, _, at: law**4 if at >= 4 else law)
+    for other in (lm.sample(200), tracegap.Scorer(lm.logits)):
+        verdicts = [tracegap.compare(other, late, horizon=each).verdict for each in (4, 16)]
+        assert verdicts == ["undetected", "different"]
+
+
+def test_two_samplers_may_be_called_greedy():
+    def engine(model):
+        return tracegap.Sampler(lambda n: lm.sample(n, prompts=200, model=model, temperature=0))
+
+    result = tracegap.compare(engine(lm.logits), engine(lm.noisy(1)), greedy=True, episodes=60)
+    assert (result.verdict, result.tests) == ("different", ["greedy"])
+
+
 def test_two_samplers_stop_early():
     def sampler(**settings):
         return tracegap.Sampler(lambda count, seed: lm.sample(count, seed, **settings))

@@ -34,7 +34,8 @@ bool pair_by_line(const Sides& sides, logs::Form form) {
 
 }  // namespace
 
-Samples::Samples(const Sides& sides, const std::array<std::string, 2>& sources) {
+Samples::Samples(const Sides& sides, const std::array<std::string, 2>& sources,
+                 std::size_t horizon) {
   using enum logs::Form;
   constexpr std::array kForms{kIds, kPieces, kWords};
   const auto* shared = std::ranges::find_if(kForms, [&](logs::Form it) {
@@ -70,6 +71,7 @@ Samples::Samples(const Sides& sides, const std::array<std::string, 2>& sources) 
       by_prompt.resize(prompts.size());
       Sample& sample = by_prompt[prompt].emplace_back(&each, side);
       for (const std::string& unit : logs::units_of(each, form)) {
+        if (sample.units.size() == horizon) break;
         sample.units.push_back(codes.try_emplace(unit, codes.size()).first->second);
         if (codes.size() > names.size()) names.push_back(unit);
       }

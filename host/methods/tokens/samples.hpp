@@ -16,7 +16,7 @@ struct Sample {
 struct Samples {
   /// The completions must outlive this. Throws `Error` if the sides have no form in common.
   Samples(const std::array<std::vector<Completion>, 2>& sides,
-          const std::array<std::string, 2>& sources);
+          const std::array<std::string, 2>& sources, std::size_t horizon);
 
   /// The tokens as people read them.
   [[nodiscard]] std::vector<std::string> spelled(const Completion& completion) const;
