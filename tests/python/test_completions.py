@@ -203,3 +203,10 @@ def test_greedy_outputs_without_logprobs_neither_pass_nor_fail_on_a_guess():
     assert tracegap.compare(first, near, greedy=True).verdict == "undecided"
     assert tracegap.compare(first, near, greedy=True, logit_tolerance=0).verdict == "different"
     assert tracegap.compare(first, far, greedy=True).verdict == "different"
+
+
+def test_logprobs_from_after_the_greedy_cut_give_no_margin():
+    sides = (lm.sample(150, model=each, **GREEDY) for each in (lm.logits, lm.noisy(0.01)))
+    first, second = ([each | {"logprobs": [0] * 16} for each in side] for side in sides)
+    result = tracegap.compare(first, second, greedy=True)
+    assert (result.verdict, result.first_token.near_tie) == ("undecided", None)

@@ -51,6 +51,12 @@ bool shows_greed(const Samples& samples, u32 side) {
 /// The least by which a greedy engine preferred its own token to the other's. NaN if it says
 /// nothing.
 double preference(const Sample& own, const Sample& other, std::size_t at) {
+  // After greedy decoding's own cut, every token is certain.
+  const auto are_processed = [](const Sample& it) {
+    const std::vector<float>& all = it.completion->logprobs;
+    return !all.empty() && std::ranges::all_of(all, [](float each) { return each == 0; });
+  };
+  if (are_processed(own)) return NAN;
   const double logprob = logprob_at(own, at);
   double most = std::log1p(-std::exp(std::min(logprob, -1e-6)));
   const Completion& theirs = *other.completion;
