@@ -88,8 +88,9 @@ class CompletionsRun {
     return *store;
   }
   [[nodiscard]] bool grows(u32 side) const { return systems_[side]->sampler() != nullptr; }
-  [[nodiscard]] std::function<bool()> goes_on(double share_of_time = 1) const {
-    return [this, share_of_time] { return context_.goes_on(share_of_time); };
+  /// What has been drawn is worth testing, even past the time limit.
+  [[nodiscard]] std::function<bool()> until_interrupted() const {
+    return [this] { return context_.goes_on() || !context_.interrupted(); };
   }
 
   [[nodiscard]] static std::vector<Completion> completions_from(const recorded::EpisodeStore& store,
@@ -121,7 +122,7 @@ class CompletionsRun {
                  std::ceil(static_cast<double>(context_.steps_left()) / tokens_each));
     try {
       store.draw(static_cast<u64>(std::clamp(fitting, 1.0, static_cast<double>(wanted))),
-                 goes_on());
+                 [&] { return context_.goes_on(); });
     } catch (const Error& error) {
       if (context_.report() && context_.goes_on()) failure_ = error.what();
     }
@@ -172,8 +173,7 @@ class CompletionsRun {
         test.tokens() < store.steps({}))
       result_.shortfall = fmt::format("Only a random {} of the {} completions were read.",
                                       grouped(test.completions()), grouped(store.size()));
-    found_ = test.conclude(result_, options_.within.has_value(),
-                           [&] { return context_.goes_on() || !context_.interrupted(); });
+    found_ = test.conclude(result_, options_.within.has_value(), until_interrupted());
     if (auto& first = found_.first_token; first && reference == 1)
       std::swap(first->tokens[0], first->tokens[1]);
     doubt_ = test.doubt();
@@ -277,9 +277,7 @@ class CompletionsRun {
           "much that a Scorer or a LanguageModel would find. If both were greedy, give `greedy`";
       outcomes.push_back({by_histories(samples, alpha.take(kHistoriesShare))});
       const stats::Ledger rest = alpha.take_rest();
-      const auto kernel = kernel_test(samples, rest, options_.seed, [&] {
-        return context_.goes_on() || !context_.interrupted();
-      });
+      const auto kernel = kernel_test(samples, rest, options_.seed, until_interrupted());
       if (kernel) outcomes.push_back(*kernel);
       if (!kernel) doubt_ = "The run was interrupted before the test had ended.";
       if (!kernel_can_reject(samples, rest.level()))

@@ -36,8 +36,7 @@ JudgedToken::JudgedToken(const DrawnToken& token, const Sampling& reference, dou
   Eigen::Index top = 0;
   logits.maxCoeff(&top);
   likeliest = law.tokens[top];
-  const bool is_own = has_cell && law.tokens[law.drawn] != TokenLaw::kMany;
-  const double logit = is_own ? logits[law.drawn] : law.drawn_logit;
+  const double logit = scratch.drawn_logit();
   margin = scratch.greatest() - logit;
   if (is_bet_on) {
     own_chance = chances[law.drawn] / law.counts[law.drawn] *

@@ -67,6 +67,10 @@ class SampledLaw {
   /// By cell, under the latest settings but for their cuts. The greatest logit has a weight of 1.
   [[nodiscard]] const Eigen::ArrayXf& logits() const { return logits_; }
   [[nodiscard]] const Eigen::ArrayXf& weights() const { return weights_; }
+  [[nodiscard]] float drawn_logit() const {
+    const bool is_own = law_->drawn < law_->size() && law_->tokens[law_->drawn] != TokenLaw::kMany;
+    return is_own ? logits_[law_->drawn] : law_->drawn_logit;
+  }
   [[nodiscard]] float greatest() const { return greatest_; }
 
  private:

@@ -108,11 +108,10 @@ void ScoredTest::tokenize(Completion& completion, const std::string& source) con
 
 void ScoredTest::check_endings(std::span<const Completion> tokenized) {
   for (const Completion& each : tokenized) longest_ = std::max(longest_, each.ids.size());
-  shows_endings_ =
-      shows_endings_ && std::ranges::all_of(tokenized, [&](const Completion& it) {
-        return it.was_cut.value_or(it.ids.size() == longest_) ||
-               (!it.ids.empty() && std::ranges::count(scorer_.end_tokens, it.ids.back()) > 0);
-      });
+  shows_endings_ = shows_endings_ && std::ranges::all_of(tokenized, [&](const Completion& it) {
+                     return it.was_cut.value_or(it.ids.size() == longest_) ||
+                            (!it.ids.empty() && is_end(it.ids.back()));
+                   });
 }
 
 void ScoredTest::read(std::vector<Completion> tokenized, const std::function<bool()>& goes_on) {
@@ -152,7 +151,7 @@ void ScoredTest::read(std::vector<Completion> tokenized, const std::function<boo
   const auto take = [&](std::span<const float> rows, std::size_t vocabulary) {
     require(vocabulary > 1 && rows.size() / vocabulary <= drawn_.size() - tokens(),
             scorer_.name + " must give one row of logits for each token.");
-    take_logits(rows, vocabulary, tokens());
+    take_logits(rows, vocabulary);
     return wants_more = goes_on();
   };
   if (wants_more)
@@ -163,12 +162,11 @@ void ScoredTest::read(std::vector<Completion> tokenized, const std::function<boo
     completions_[i].unrecorded = {};
 }
 
-void ScoredTest::take_logits(std::span<const float> rows, std::size_t vocabulary,
-                             std::size_t first) {
+void ScoredTest::take_logits(std::span<const float> rows, std::size_t vocabulary) {
   // The laws of a small vocabulary take more room than its logits.
   constexpr std::size_t kRowsAtOnce = 1024;
   const std::span fresh =
-      std::span(drawn_).subspan(first, std::min(rows.size() / vocabulary, kRowsAtOnce));
+      std::span(drawn_).subspan(tokens(), std::min(rows.size() / vocabulary, kRowsAtOnce));
   std::vector<double> gaps(fresh.size());
   std::vector<double> endings(fresh.size());
   workers_.for_ranges(fresh.size(), 8, [&](std::size_t begin, std::size_t end, std::size_t) {
@@ -186,8 +184,7 @@ void ScoredTest::take_logits(std::span<const float> rows, std::size_t vocabulary
     const Completion& completion = completions_[fresh[i].completion];
     open_gaps_.push_back(gaps[i]);
     if (!std::isnan(endings[i]))
-      endings_ += stats::Tally::of_draws(
-          std::ranges::count(scorer_.end_tokens, fresh[i].id) > 0 ? 1 : 0, 1, endings[i]);
+      endings_ += stats::Tally::of_draws(is_end(fresh[i].id) ? 1 : 0, 1, endings[i]);
     if (fresh[i].position + 1 == completion.ids.size())
       gaps_.add(completion, std::exchange(open_gaps_, {}), fresh[i].law.resolution);
     kept_bytes_ += fresh[i].law.bytes();
@@ -198,7 +195,7 @@ void ScoredTest::take_logits(std::span<const float> rows, std::size_t vocabulary
     }
   }
   rows = rows.subspan(fresh.size() * vocabulary);
-  if (rows.size() >= vocabulary) take_logits(rows, vocabulary, tokens());
+  if (rows.size() >= vocabulary) take_logits(rows, vocabulary);
 }
 
 // Engines report log-probabilities from before their settings, or after some or all of them.
@@ -206,19 +203,21 @@ double ScoredTest::gap_of(const DrawnToken& token, SampledLaw& law) const {
   const Completion& completion = completions_[token.completion];
   if (token.position >= completion.logprobs.size() || token.is_retokenized) return NAN;
   law.reset(token.law);
-  const bool is_own =
-      token.law.drawn < token.law.size() && token.law.tokens[token.law.drawn] != TokenLaw::kMany;
   std::vector<double> gaps;
   for (const Sampling& sampling :
        {Sampling(), Sampling{.temperature = reference_.temperature}, reference_}) {
     const SampledLaw::Cut cut = law.cut(sampling);
-    const double logit = is_own ? law.logits()[token.law.drawn] : token.law.drawn_logit;
+    const double logit = law.drawn_logit();
     for (const double total : {cut.all_uncut, cut.all})
       gaps.push_back(std::min(completion.logprobs[token.position] -
                                   (logit - law.greatest()) / sampling.temperature + std::log(total),
                               100.0));
   }
   return std::ranges::min(gaps, {}, [](double gap) { return std::abs(gap); });
+}
+
+bool ScoredTest::is_end(u32 token) const {
+  return std::ranges::count(scorer_.end_tokens, token) > 0;
 }
 
 bool ScoredTest::implies_endings(const Completion& completion) const {
@@ -232,7 +231,7 @@ double ScoredTest::chance_of_ending(const DrawnToken& token, SampledLaw& law) co
   const SampledLaw::Cut cut = law.cut(reference_);
   double chance = 0;
   for (const u32 cell : token.law.unrecorded) {
-    if (std::ranges::count(scorer_.end_tokens, token.law.tokens[cell]) == 0) continue;
+    if (!is_end(token.law.tokens[cell])) continue;
     // Rounding decides at the cut.
     const double inside =
         law.logits()[cell] - std::midpoint<double>(cut.last_kept, cut.first_dropped);

@@ -42,10 +42,11 @@ class ScoredTest {
  private:
   /// Logs often leave the end token out. Bets on it are off once one of these may have.
   void check_endings(std::span<const Completion> tokenized);
-  void take_logits(std::span<const float> rows, std::size_t vocabulary, std::size_t first);
+  void take_logits(std::span<const float> rows, std::size_t vocabulary);
   [[nodiscard]] double gap_of(const DrawnToken& token, SampledLaw& law) const;
   /// NaN unless its record says whether it ended, and does not show the token.
   [[nodiscard]] double chance_of_ending(const DrawnToken& token, SampledLaw& law) const;
+  [[nodiscard]] bool is_end(u32 token) const;
   [[nodiscard]] bool implies_endings(const Completion& completion) const;
   [[nodiscard]] std::string spelled(u32 token) const;
   [[nodiscard]] std::string prompt_of(const Completion& completion) const;
