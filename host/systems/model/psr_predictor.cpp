@@ -1,4 +1,5 @@
 // A linear PSR's predictions, and what is done with those that are not probabilities.
+#include <Eigen/Core>
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -10,7 +11,7 @@
 namespace tracegap {
 namespace {
 
-using Dense = std::vector<double>;
+using Dense = Eigen::VectorXd;
 
 /// A prediction this far below the largest of its terms is what rounding left of 0.
 constexpr double kRoundingFloor = 1e-13;
@@ -24,9 +25,7 @@ double dot(const Dense& state, std::span<const Weighted> weights) {
 }
 
 double total_size(const Dense& vector) {
-  double sum = 0;
-  for (const double entry : vector) sum += std::abs(entry);
-  return sum;
+  return vector.lpNorm<1>();
 }
 
 double largest_size(std::span<const Weighted> entries) {
@@ -35,16 +34,53 @@ double largest_size(std::span<const Weighted> entries) {
   return largest;
 }
 
+/// An update's matrix, in the form that is quickest to multiply by.
+class Multiplier {
+ public:
+  Multiplier(const Update& update, u32 size) : entries_(update.matrix) {
+    if (3 * entries_.size() >= std::size_t{size} * size) transposed_.setZero(size, size);
+    for (const auto& [row, column, value] : entries_) {
+      if (transposed_.size() > 0) transposed_(column, row) += value;
+      largest_in_column_.push_back({column, std::abs(value)});
+    }
+    std::ranges::sort(largest_in_column_, [](const Weighted& a, const Weighted& b) {
+      return std::tie(a.index, b.weight) < std::tie(b.index, a.weight);
+    });
+    const auto smaller = std::ranges::unique(largest_in_column_, {}, &Weighted::index);
+    largest_in_column_ = {largest_in_column_.begin(), smaller.begin()};
+    largest_in_column_.shrink_to_fit();
+  }
+
+  void after(const Dense& state, Dense& product) const {
+    product.setZero(state.size());
+    if (transposed_.size() > 0) {
+      product.noalias() += transposed_ * state;
+      return;
+    }
+    for (const auto& [row, column, value] : entries_) product[column] += state[row] * value;
+  }
+
+  [[nodiscard]] Dense before(const Dense& suffix) const {
+    if (transposed_.size() > 0) return transposed_.transpose() * suffix;
+    Dense product = Dense::Zero(suffix.size());
+    for (const auto& [row, column, value] : entries_) product[row] += value * suffix[column];
+    return product;
+  }
+
+  [[nodiscard]] BeliefView largest_in_column() const { return largest_in_column_; }
+
+ private:
+  std::span<const MatrixEntry> entries_;
+  /// Empty if the matrix is mostly zeros.
+  Eigen::MatrixXd transposed_;
+  std::vector<Weighted> largest_in_column_;
+};
+
 class PsrPredictor final : public Predictor {
  public:
   explicit PsrPredictor(const LinearDynamics& dynamics) : dynamics_(dynamics) {
-    const std::size_t size = dynamics.states;
     for (const std::vector<Update>& updates : dynamics.updates) {
-      for (const Update& update : updates) {
-        if (3 * update.matrix.size() < size * size) continue;
-        Dense& matrix = full_[&update] = Dense(size * size);
-        for (const auto& [row, column, value] : update.matrix) matrix[row * size + column] += value;
-      }
+      for (const Update& update : updates) multipliers_.try_emplace(&update, update, dimension());
     }
   }
 
@@ -114,15 +150,10 @@ class PsrPredictor final : public Predictor {
     double total = total_size(dense(belief)) * largest_size(last->weights);
     Dense suffix = dense(last->weights);
     for (std::size_t t = chances.size(); t-- > 0;) {
-      Dense earlier(dynamics_.states);
-      Dense terms(dynamics_.states);
-      for (const auto& [row, column, value] : find(trace[t])->matrix) {
-        const double term = value * suffix[column] / chances[t];
-        earlier[row] += term;
-        terms[column] = std::max(terms[column], std::abs(term));
-      }
-      total += sizes[t] * total_size(terms);
-      suffix = std::move(earlier);
+      const Multiplier& matrix = multipliers_.at(find(trace[t]));
+      suffix /= chances[t];
+      total += sizes[t] * dot(suffix.cwiseAbs(), matrix.largest_in_column());
+      suffix = matrix.before(suffix);
     }
     return error * total;
   }
@@ -137,7 +168,7 @@ class PsrPredictor final : public Predictor {
   /// Valid until this thread's next call.
   [[nodiscard]] const Dense& dense(BeliefView belief) const {
     thread_local Dense state;
-    state.assign(dynamics_.states, 0);
+    state.setZero(dynamics_.states);
     for (const auto& [index, weight] : belief) state[index] = weight;
     return state;
   }
@@ -161,19 +192,8 @@ class PsrPredictor final : public Predictor {
   }
 
   void apply(const Dense& state, const Update& update, double chance, Belief& next) const {
-    thread_local Dense scratch;
-    Dense& product = scratch;
-    product.assign(dynamics_.states, 0);
-    if (const auto full = full_.find(&update); full != full_.end()) {
-      const double* row = full->second.data();
-      for (const double weight : state) {
-        for (std::size_t column = 0; column < state.size(); ++column)
-          product[column] += weight * row[column];
-        row += state.size();
-      }
-    } else {
-      for (const auto& [row, column, value] : update.matrix) product[column] += state[row] * value;
-    }
+    thread_local Dense product;
+    multipliers_.at(&update).after(state, product);
     next.clear();
     for (u32 i = 0; i < dynamics_.states; ++i) {
       if (product[i] != 0) next.push_back({i, product[i] / chance});
@@ -181,8 +201,7 @@ class PsrPredictor final : public Predictor {
   }
 
   const LinearDynamics& dynamics_;
-  /// The matrices that have few zeros, in a form that is quicker to multiply by.
-  std::unordered_map<const Update*, Dense> full_;
+  std::unordered_map<const Update*, Multiplier> multipliers_;
   mutable std::atomic<double> clipped_ = 0;
 };
 
