@@ -52,8 +52,10 @@ Fitted BaumWelch::counted(Tables tables) {
     double log_likelihood = 0;
     std::size_t work = 0;
   };
-  std::vector<Part> parts(std::clamp<std::size_t>(
-      episodes_.entries() / std::max(kLeastStepsInAPart, arcs), 1, kMostParts));
+  const std::size_t steps =
+      episodes_.entries() * episodes() / std::max<std::size_t>(episodes_.size(), 1);
+  std::vector<Part> parts(
+      std::clamp<std::size_t>(steps / std::max(kLeastStepsInAPart, arcs), 1, kMostParts));
   workers_.for_ranges(parts.size(), 1, [&](std::size_t index, std::size_t, std::size_t worker) {
     Part part{std::vector<double>(arcs)};
     const auto count = [&](const Posterior& posterior) {

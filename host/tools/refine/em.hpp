@@ -26,7 +26,9 @@ class BaumWelch {
   BaumWelch(const EpisodeTraces& episodes, unsigned threads, std::function<bool()> keep_going)
       : episodes_(episodes), workers_(threads), keep_going_(std::move(keep_going)) {}
 
-  [[nodiscard]] std::size_t episodes() const { return episodes_.size(); }
+  [[nodiscard]] std::size_t episodes() const { return std::min(episodes_.size(), most_episodes_); }
+  /// From now on, passes read only the first `most` episodes.
+  void read_only(std::size_t most = ~std::size_t{0}) { most_episodes_ = most; }
   /// Work stands in for time, so that a limit on it leaves the answer the same everywhere.
   [[nodiscard]] double work() const { return work_; }
   [[nodiscard]] double work_of_latest_pass() const { return work_of_a_pass_; }
@@ -47,6 +49,7 @@ class BaumWelch {
   const EpisodeTraces& episodes_;
   kernels::Workers workers_;
   std::function<bool()> keep_going_;
+  std::size_t most_episodes_ = ~std::size_t{0};
   double work_ = 0;
   double work_of_a_pass_ = 0;
 };

@@ -4,6 +4,7 @@
 
 #include "host/core/heuristic.hpp"
 #include "host/core/limits.hpp"
+#include "host/tools/refine/merges.hpp"
 #include "host/tools/refine/splits.hpp"
 
 namespace tracegap::refining {
@@ -14,6 +15,8 @@ Heuristic pruning{"refine", "pruning"};
 Heuristic rival_repairs{"refine", "rival-repairs"};
 Heuristic joint_repairs{"refine", "joint-repairs"};
 Heuristic splitting{"refine", "splits"};
+/// Copies of one state slow EM down, and each calls for repairs of its own.
+Heuristic merging{"refine", "merges"};
 /// Otherwise every round tries to split every state.
 Heuristic screening{"refine", "screening-splits"};
 /// An early guess, from few episodes, may have led to a worse optimum than they now point to.
@@ -114,6 +117,19 @@ bool Mender::try_out(Tables tables, int passes) {
   return true;
 }
 
+void Mender::merge() {
+  // A given model keeps its states.
+  if (!merging || !given_.rows.empty()) return;
+  // States that hold a draw of chance for later look unlike until EM has been run on their pool, so
+  // ever bolder merges are tried.
+  for (double boldness = 1; boldness < static_cast<double>(passes_.episodes()); boldness *= 4) {
+    Tables merged = with_merges(tables(), [&](const FittedRow& row, u32 index) {
+      return boldness * length_of(row, tables(), index);
+    });
+    if (merged.states() < tables().states() && !try_out(std::move(merged), kPassesToSettle)) return;
+  }
+}
+
 bool Mender::repair() {
   const Tables before = tables();
   repairs_ = find_repairs(before, passes_, options_.max_memory / 4);
@@ -147,6 +163,7 @@ bool Mender::climb(bool is_thorough) {
     best_.tables = random_tables(tables(), options_.states.value_or(0), random_);
   for (bool has_grown = false;; has_grown = true) {
     best_ = pruned(pruned(passes_.fitted(tables(), kPassesToSettle), 0), 1);
+    if (!has_grown) merge();
     most_work_ = begun + std::max(kWork, kLeastPasses * passes_.work_of_latest_pass()) *
                              (is_thorough ? 5 : 1);
     if (has_grown && passes_.work() > most_work_) return true;
@@ -162,6 +179,16 @@ bool Mender::mend(u32 symbols, bool is_thorough) {
   if (!restarts || !is_thorough || length_of(tables()) == 0) return has_grown;
   Mender fresh(given_, options_, passes_);
   fresh.best_.tables.symbols = symbols;
+  // A start from nothing is dense, so it is thinned out on as few episodes as the work allows.
+  const double states = options_.states.value_or(0);
+  const std::size_t all = passes_.episodes();
+  const double work_of_an_episode = kPassesToSettle * states * states * options_.horizon;
+  for (double few = std::max(kWork / (work_of_an_episode + 1), 128.0);
+       2 * few < static_cast<double>(all); few *= 4) {
+    passes_.read_only(static_cast<std::size_t>(few));
+    fresh.climb(false);
+  }
+  passes_.read_only();
   fresh.climb(passes_.work() < kWork);
   if (score(fresh.best_) < score(best_) + 1) return has_grown;
   best_ = std::move(fresh.best_);

@@ -41,6 +41,7 @@ class Mender {
   Fitted pruned(Fitted fit, double errors);
   /// Fits the tables, and keeps them if they score more than the best.
   bool try_out(Tables tables, int passes);
+  void merge();
   /// Each returns whether it added anything.
   bool repair();
   bool split(bool is_thorough);

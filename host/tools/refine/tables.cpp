@@ -1,7 +1,6 @@
 #include "host/tools/refine/tables.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "host/core/heuristic.hpp"
 
@@ -10,10 +9,6 @@ namespace {
 
 /// States that begin with a symbol of their own spare EM a slow parting.
 Heuristic distinct_start{"refine", "distinct-start"};
-
-std::pair<u32, u32> outcome_of(const Entry& entry) {
-  return {entry.next, entry.symbol};
-}
 
 }  // namespace
 

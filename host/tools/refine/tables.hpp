@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "host/core/hashing.hpp"
@@ -38,6 +39,10 @@ struct Entry {
   /// How often the latest episodes are expected to have taken it.
   double count = 0;
 };
+
+inline std::pair<u32, u32> outcome_of(const Entry& entry) {
+  return {entry.next, entry.symbol};
+}
 
 struct FittedRow {
   /// By next state, then symbol.
