@@ -7,6 +7,7 @@ namespace tracegap::report {
 
 std::string escaped(std::string_view text);
 std::string paragraphs(const std::vector<std::string>& lines);
+/// Leaves out empty columns. The last cell of a short row takes the rest of it.
 std::string html_table(const TextTable& table);
 std::string facts_table(const Facts& facts);
 /// In a box of limited height.

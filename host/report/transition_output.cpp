@@ -255,7 +255,9 @@ Fact ranges_fact(const std::vector<Coverage::Range>& all) {
 constexpr std::size_t kMostRangesOnPage = 200;
 
 std::string scatter_section(const TransitionFinding& finding, const Subjects& subjects) {
-  std::string caption = "A sample that favours rare cases. The event is in the shaded region.";
+  std::string caption =
+      "Each dot is a transition, from a sample that favours rare ones. The finding counts those in "
+      "the shaded region.";
   if (finding.rule.measure == Measure::kResidual ||
       finding.rule.measure == Measure::kResidualSize) {
     caption += finding.rule.by_reference
@@ -275,28 +277,23 @@ std::string rates_section(const TransitionFinding& finding, const Replay::Side& 
 }
 
 std::string examples_section(const TransitionFinding& finding,
-                             const std::optional<Coverage>& coverage, const Subjects& subjects) {
+                             const std::optional<Coverage>& coverage) {
   const std::size_t longest = std::max(finding.examples[0].size(), finding.examples[1].size());
   if (longest == 0) return "";
   const TransitionRule& rule = finding.rule;
-  std::string html = fmt::format(
-      "<table class=\"examples\"><tr><th>System</th><th>Step</th><th>From</th><th>Do</th>"
-      "<th>See</th><th>Reward</th><th>Ending</th><th>{}</th></tr>\n",
-      rule.measure == Measure::kValue ? "" : escaped(measure_name(rule)));
+  TextTable table{{"System", "Step", "From", "Do", "See", "Reward", "Ending", measure_name(rule)}};
   for (std::size_t i = 0; i < 2 * longest; ++i) {
     const std::size_t side = i % 2;
     if (i / 2 >= finding.examples[side].size()) continue;
     const ExampleTransition& example = finding.examples[side][i / 2];
-    html += fmt::format(R"(<tr><td class="key number"><i class="s{}"></i>{}</td><td>{}</td>)", side,
-                        side == 0 ? "first" : "second",
-                        example.step == 0 ? "reset" : grouped(example.step));
-    for (const std::string& cell : example_words(example, rule, coverage))
-      html += "<td>" + escaped(cell) + "</td>";
-    html += "</tr>\n";
+    table.push_back(
+        {side == 0 ? "first" : "second", example.step == 0 ? "reset" : grouped(example.step)});
+    std::ranges::move(example_words(example, rule, coverage), std::back_inserter(table.back()));
   }
-  return html_section("Example transitions",
-                      "The two of each pair are as alike as could be found, but for the field.",
-                      html + "</table>" + chart_key({subjects.first, subjects.second}), true);
+  return html_section(
+      "Example transitions",
+      "In pairs, one from each system, as alike as could be found in all but the finding's field.",
+      html_table(table), true);
 }
 
 }  // namespace
@@ -367,7 +364,7 @@ std::string finding_sections(const TransitionFinding& finding, const Comparison&
          (can_be_plotted ? scatter_section(finding, subjects)
                          : rates_section(finding, {finding.reached[0], finding.matched[0]},
                                          {finding.reached[1], finding.matched[1]}, subjects)) +
-         examples_section(finding, result.coverage, subjects);
+         examples_section(finding, result.coverage);
 }
 
 std::string coverage_sections(const Coverage& coverage, Verdict verdict,
@@ -381,9 +378,10 @@ std::string coverage_sections(const Coverage& coverage, Verdict verdict,
   }
   if (ranges.size() < coverage.fields.size())
     ranges.push_back({"", {fmt::format("and {} more", coverage.fields.size() - ranges.size())}});
-  return html_section("Coverage",
-                      "What the critic saw. Of two counts, the first system's is first.",
-                      facts_table(facts)) +
+  return html_section(
+             "Coverage",
+             "What the episodes reached. Two counts are the first system's, then the second's.",
+             facts_table(facts)) +
          (ranges.empty() ? ""
                          : html_section("Ranges", "Of each field, in both systems together.",
                                         scrolling(facts_table(ranges))));
