@@ -268,8 +268,7 @@ std::string as_text(const Diff& result, const Subjects& subjects, const DiffOpti
 std::string html_report(const Bounds& result, const Subjects& subjects,
                         const ExactOptions& options) {
   return page_of(report::summary_of(result, subjects, options), subjects,
-                 report::no_witness_section(result.witness) + report::policy_section(result.policy),
-                 result.notes);
+                 result.witness ? report::policy_section(result.policy) : "", result.notes);
 }
 
 std::string html_report(const Diff& result, const Subjects& subjects, const DiffOptions& options) {

@@ -14,29 +14,34 @@
 namespace tracegap::report {
 
 std::string chart_key(const std::vector<std::string>& names) {
-  std::string html;
-  for (std::size_t i = 0; names.size() > 1 && i < names.size(); ++i) {
+  std::string html = R"(<div class="keys">)";
+  for (std::size_t i = 0; i < names.size(); ++i) {
     html += fmt::format(R"(<p class="key"><i class="s{}"></i>{}</p>)", i, escaped(names[i]));
   }
-  return html;
+  return html + "</div>";
 }
 
-std::string curve_chart(const std::vector<Curve>& curves) {
+std::string curve_section(std::string_view heading, std::string_view caption,
+                          const std::vector<Curve>& curves, double floor) {
   const std::vector<Details::Point>& first = curves.front().points;
-  if (first.empty()) return "<p>The run was too short to learn anything.</p>";
-  const double begin =
-      std::pow(10, std::floor(std::log10(std::max(first.front().episodes, std::uint64_t{1}))));
-  const double end = std::max(static_cast<double>(first.back().episodes), 10 * begin);
-  PlotAxis up{"", 0, 1e-12};
+  if (first.size() < 2) return "";
+  const bool has_zero = first[0].episodes == 0;
+  const double begin = std::max(static_cast<double>(first[has_zero ? 1 : 0].episodes), 1.0);
+  // Any such stretch holds a round number to label.
+  PlotAxis across{"Episodes", begin,
+                  std::max(static_cast<double>(first.back().episodes), 3 * begin), true};
+  if (has_zero) across.bands[0] = "0";
+  PlotAxis up{"Divergence", floor, floor + 1e-12, floor > 0};
+  if (up.is_log) up.bands[0] = "0";
   for (const auto& [name, points] : curves) {
     for (std::size_t i = 0; i < points.size(); ++i) {
       // The first rounds' spread would flatten all the rest, so it is clipped.
       const double spread = 2 * i >= points.size() ? points[i].spread : 0;
-      up.low = std::min(up.low, points[i].value - spread);
+      if (!up.is_log) up.low = std::min(up.low, points[i].value - spread);
       up.high = std::max(up.high, points[i].value + spread);
     }
   }
-  Plot plot({"episodes", begin, end, true}, up, {500, 230});
+  Plot plot(across, up, {500, 230});
   std::vector<std::string> names;
   for (const auto& [name, points] : curves) {
     std::vector<Plot::Point> middle;
@@ -51,7 +56,7 @@ std::string curve_chart(const std::vector<Curve>& curves) {
     plot.add_shape(names.size(), "polyline", middle, "fill:none;stroke-width:2");
     names.push_back(name);
   }
-  return plot.svg() + chart_key(names);
+  return html_section(heading, caption, plot.svg() + (names.size() > 1 ? chart_key(names) : ""));
 }
 
 double median_of(std::vector<double> values) {
@@ -104,8 +109,7 @@ std::string spread_chart(const std::vector<SpreadSeries>& series, const std::str
     plot.add_shape(colour, "polyline", medians, "fill:none;stroke-width:2");
     names.push_back(name);
   }
-  return "<div class=\"keys\">" + (names.size() > 1 ? chart_key(names) : escaped(names[0])) +
-         "</div>" + plot.svg();
+  return chart_key(names) + plot.svg();
 }
 
 std::string bar_chart(const std::vector<BarGroup>& groups, const std::vector<std::string>& series) {

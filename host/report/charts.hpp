@@ -9,7 +9,7 @@
 
 namespace tracegap::report {
 
-/// The colour of each series. One alone needs none.
+/// The colour of each series.
 std::string chart_key(const std::vector<std::string>& names);
 
 struct Curve {
@@ -17,8 +17,10 @@ struct Curve {
   std::vector<Details::Point> points;
 };
 
-/// Each with a band of its spread, over episodes on a log scale.
-std::string curve_chart(const std::vector<Curve>& curves);
+/// Each with a band of its spread, over episodes on a log scale. With a positive `floor`, the
+/// divergence has a log scale too, from there. Empty unless there are two points to join.
+std::string curve_section(std::string_view heading, std::string_view caption,
+                          const std::vector<Curve>& curves, double floor = 0);
 
 /// There must be at least one value.
 double median_of(std::vector<double> values);

@@ -194,10 +194,11 @@ std::string chances_section(const Comparison& result, const Subjects& subjects) 
   for (const auto& [observation, first, second] : details.chances)
     groups.push_back({observation, {first, second}});
   if (groups.empty()) return "";
-  const std::string test = details.test.size() > 6
-                               ? "the witness's earlier steps"
-                               : steps_text(details.test, !result.logs || result.logs->has_actions);
-  std::string caption = test.empty() ? "At the start." : "After " + test + ".";
+  const std::string test = steps_text(details.test, !result.logs || result.logs->has_actions);
+  std::string caption = fmt::format("The chance of each observation {}.",
+                                    result.witness ? "at the witness's last step"
+                                    : test.empty() ? "at the start"
+                                                   : "after the test " + test);
   if (groups.size() > kShown) {
     caption += fmt::format(" The {} of {} observations that differ most.", kShown, groups.size());
     std::ranges::stable_sort(groups, std::greater(), [](const BarGroup& group) {
@@ -216,36 +217,41 @@ std::string learning_sections(const Comparison& result) {
   std::vector<BarGroup> visits;
   for (const char* range : {"under 10", "10 to 99", "100 to 999", "1,000 or more"})
     visits.push_back({range, {static_cast<double>(details.visits[visits.size()])}});
-  return html_section("Learning curve",
-                      result.paper ? "The mean value of the runs, with their standard deviation."
-                                   : "The value that steered the search, with its standard error. "
-                                     "The figure above comes from fresh episodes.",
-                      curve_chart(curves)) +
+  return curve_section("Learning curve",
+                       result.paper
+                           ? "The mean of the runs, with their standard deviation."
+                           : "The estimate that steered the search, with its standard error. "
+                             "The divergence reported comes from fresh episodes.",
+                       curves) +
          policy_section(result.policy, details.policy_visits) +
          html_section("Node visits",
-                      fmt::format("The tree's {}, by how often each was visited.",
+                      fmt::format("The {} that the search kept, by how often each was visited.",
                                   counted(result.search.histories, "history", "histories")),
-                      bar_chart(visits, {"histories"}));
+                      bar_chart(visits, {}));
+}
+
+std::string bounds_section(const Details& details, double within) {
+  std::vector<Curve> curves{{"Upper bound", {}}, {"Lower bound", {}}, {"The margin asked for", {}}};
+  for (const auto& [episodes, middle, half] : details.curve) {
+    const std::array values{middle + half, middle - half, within};
+    for (std::size_t i = 0; i < values.size(); ++i)
+      curves[i].points.push_back({episodes, values[i], 0});
+  }
+  return curve_section("The bounds", "How they closed in on the divergence.", curves, within / 100);
 }
 
 std::string sections_of(const Comparison& result, const Subjects& subjects,
                         const CompareOptions& options) {
   if (result.tokens) return token_sections(*result.tokens);
-  if (options.within) {
-    if (result.details.curve.empty()) return "";
-    return html_section("The bounds", "The band runs from the lower bound to the upper.",
-                        curve_chart({{"Bounds", result.details.curve}}));
-  }
+  if (options.within) return bounds_section(result.details, *options.within);
   if (options.same_seed) return frame_sections(result, subjects);
   std::string html;
   if (result.finding) html += finding_sections(*result.finding, result, subjects, options);
-  if (result.method != Method::kTransitions && result.causes.empty())
-    html += no_witness_section(result.witness);
   html += chances_section(result, subjects) + flow_section(result, subjects);
   if (result.logs) {
-    const std::string rows = (result.witness ? backing_rows(*result.witness, subjects) : "") +
-                             recorded_rows(*result.logs, subjects);
-    html += html_section("The recordings", "", "<pre>" + escaped(rows) + "</pre>", true);
+    Facts facts = result.witness ? backing_facts(*result.witness, subjects) : Facts{};
+    std::ranges::move(recorded_facts(*result.logs, subjects), std::back_inserter(facts));
+    html += html_section("The recordings", "", facts_table(facts), true);
   } else if (result.method != Method::kTransitions) {
     html += learning_sections(result);
   }
@@ -284,7 +290,7 @@ std::string as_text(const Comparison& result, const Subjects& subjects,
     return text_of(summary_of(result, subjects, options), subjects, frame_rows(result));
   return text_of(summary_of(result, subjects, options), subjects,
                  (options.within ? "" : transition_rows(result, subjects, options)) +
-                     (result.logs ? recorded_rows(*result.logs, subjects) : ""));
+                     (result.logs ? rows_of(recorded_facts(*result.logs, subjects)) : ""));
 }
 
 std::string as_text(const std::vector<Candidate<Comparison>>& ranking) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "host/core/text.hpp"
 #include "host/report/charts.hpp"
@@ -32,6 +33,7 @@ std::string flow_chart(const Details& details, const std::vector<Cause>& causes)
   std::string marked;
   std::string labels;
   std::array<double, 2> margins{};
+  std::set<std::pair<double, double>> labelled;
   for (const auto& [from, to, reached, matched, differs] : details.links) {
     const std::array rates{rate_of({reached[0], matched[0]}), rate_of({reached[1], matched[1]})};
     const auto& cases = details.links.front().reached;
@@ -56,9 +58,11 @@ std::string flow_chart(const Details& details, const std::vector<Cause>& causes)
     const double apex = rows == 1 ? 4 : (half + 3 * bend) / 4;
     margins[rows > 0 ? 1 : 0] = std::max(margins[rows > 0 ? 1 : 0], apex);
     if (!differs) continue;
-    labels +=
-        fmt::format("<text class=\"{}\" x=\"{:.0f}\" y=\"{}\" text-anchor=\"{}\">{}</text>\n", kind,
-                    side * (apex + 6), (begin + end) / 2 + 4, rows > 0 ? "start" : "end", both);
+    // Arcs about one middle would put their labels on each other.
+    double y = (begin + end) / 2 + 4;
+    while (!labelled.emplace(rows == 1 ? 0 : side, y).second) y += kRowHeight / 4;
+    labels += fmt::format("<text class=\"{}\" x=\"{:.0f}\" y=\"{}\" text-anchor=\"{}\">{}</text>\n",
+                          kind, side * (apex + 6), y, rows > 0 ? "start" : "end", both);
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
     const bool is_named = std::ranges::any_of(

@@ -67,7 +67,7 @@ Plot::Plot(PlotAxis across, PlotAxis up, Point size)
     : across_(std::move(across)), up_(std::move(up)), size_(size) {}
 
 Plot::Point Plot::pixel(Point places) const {
-  return {std::lerp(92.0, size_[0] - 20, places[0]), std::lerp(size_[1] - 40, 8.0, places[1])};
+  return {std::lerp(80.0, size_[0] - 20, places[0]), std::lerp(size_[1] - 40, 8.0, places[1])};
 }
 
 Plot::Point Plot::at(Point values, Point offsets) const {
@@ -93,8 +93,9 @@ void Plot::add_region(Point corner, Point opposite) {
 
 std::string Plot::svg() const {
   std::string svg = fmt::format(
-      R"(<svg viewBox="0 0 {0} {1}" style="min-width:{2:.0f}px" role="img" aria-label="{3} against {4}">)",
-      size_[0], size_[1], 0.6 * size_[0], escaped(up_.title), escaped(across_.title));
+      R"(<svg viewBox="0 0 {0} {1}" style="min-width:{2:.0f}px;max-width:{5:.0f}px" role="img" aria-label="{3} against {4}">)",
+      size_[0], size_[1], 0.6 * size_[0], escaped(up_.title), escaped(across_.title),
+      1.2 * size_[0]);
   // A label that would run into the one before is left out.
   double free_from = HUGE_VAL;
   for (const auto& [place, text] : up_.labels()) {

@@ -69,10 +69,10 @@ std::string place_text(const std::vector<Step>& history, bool has_actions) {
                      steps_text({history.end() - kept, history.end()}, has_actions));
 }
 
-std::string recording_rows(std::string_view label, const LogComparison::RecordingTest& test,
-                           bool of_actions, bool has_actions) {
+Fact recording_fact(const LogComparison::RecordingTest& test, bool of_actions, bool has_actions) {
+  const char* label = of_actions ? "Actions" : "Stops";
   if (!test.witness)
-    return of_actions ? row(label, "No difference was found in how they were chosen") : "";
+    return of_actions ? Fact{label, {"No difference was found in how they were chosen"}} : Fact{};
   std::vector<Step> history = test.witness->trace;
   std::string deed = "the record stops";
   if (!test.witness->instead.empty()) deed += " short of " + test.witness->instead;
@@ -80,13 +80,15 @@ std::string recording_rows(std::string_view label, const LogComparison::Recordin
     deed = history.back().action + " is chosen";
     history.pop_back();
   }
-  return row(label, fmt::format("The logs differ in {} ({}). That is no part of the verdict.",
-                                of_actions ? "their policies" : "where they stop",
-                                p_value_text(test.p_value))) +
-         row("",
-             fmt::format("{}, {} at the rates {:.3g} and {:.3g}", place_text(history, has_actions),
-                         deed, test.witness->p_first, test.witness->p_second)) +
-         (of_actions ? "" : row("", "If every episode ran to its end, `complete` compares that"));
+  Fact fact{
+      label,
+      {fmt::format("The logs differ in {} ({}). That is no part of the verdict.",
+                   of_actions ? "their policies" : "where they stop", p_value_text(test.p_value)),
+       fmt::format("{}, {} at the rates {:.3g} and {:.3g}", place_text(history, has_actions), deed,
+                   test.witness->p_first, test.witness->p_second)}};
+  if (!of_actions)
+    fact.lines.emplace_back("If every episode ran to its end, `complete` compares that");
+  return fact;
 }
 
 }  // namespace
@@ -122,38 +124,38 @@ Facts cause_facts(const std::vector<Cause>& causes, const Subjects& subjects, do
 
 std::string flow_section(const Comparison& result, const Subjects& subjects) {
   if (result.details.links.empty()) return "";
-  return html_section(
-      "What follows what",
-      "The commonest activities. An arrow's width is the share of cases in which one directly "
-      "follows another. Where the logs differ, it gives that share among the cases that go on from "
-      "the earlier one, in the first log and then in the second.",
-      "<div class=\"keys\">" +
-          chart_key({"More in " + subjects.first, "More in " + subjects.second}) + "</div>" +
-          flow_chart(result.details, result.causes),
-      true);
+  return html_section("What follows what",
+                      "The commonest activities, with those that a cause names shaded. A wider "
+                      "arrow is taken by more cases. "
+                      "A coloured one differs: it gives the share of the cases leaving an activity "
+                      "that go that way, in the first log and then in the second.",
+                      chart_key({"More in " + subjects.first, "More in " + subjects.second}) +
+                          flow_chart(result.details, result.causes),
+                      true);
 }
 
-std::string backing_rows(const Witness& witness, const Subjects& subjects) {
-  if (!witness.backing) return "";
-  std::string text = rows_of({tally_fact("Backed by", *witness.backing, subjects)});
-  if (witness.instead.empty()) return text;
-  return text + row("Instead", witness.instead + ", in") +
-         rows_of({tally_fact("", witness.instead_backing, subjects)});
+Facts backing_facts(const Witness& witness, const Subjects& subjects) {
+  if (!witness.backing) return {};
+  const Fact backed = tally_fact("Backed by", *witness.backing, subjects);
+  if (witness.instead.empty()) return {backed};
+  return {backed,
+          {"Instead", {witness.instead + ", in"}},
+          tally_fact("", witness.instead_backing, subjects)};
 }
 
-std::string recorded_rows(const LogComparison& logs, const Subjects& subjects) {
-  std::string text;
+Facts recorded_facts(const LogComparison& logs, const Subjects& subjects) {
+  Facts facts{{"Compared", {}}};
   for (std::size_t side = 0; side < 2; ++side) {
     if (logs.episodes[side] == 0) continue;
-    text += row(text.empty() ? "Compared" : "",
-                fmt::format("{} of {}, in {} of {}", grouped(logs.steps_compared[side]),
-                            counted(logs.steps[side], "step", "steps"),
-                            counted(logs.episodes[side], "episode", "episodes"),
-                            name_of_side(subjects, side)));
+    facts[0].lines.push_back(fmt::format(
+        "{} of {}, in {} of {}", grouped(logs.steps_compared[side]),
+        counted(logs.steps[side], "step", "steps"),
+        counted(logs.episodes[side], "episode", "episodes"), name_of_side(subjects, side)));
   }
-  if (logs.actions) text += recording_rows("Actions", *logs.actions, true, true);
-  if (logs.stops) text += recording_rows("Stops", *logs.stops, false, logs.has_actions);
-  return logs.assumption.empty() ? text : text + row("Assumes", logs.assumption);
+  if (logs.actions) facts.push_back(recording_fact(*logs.actions, true, true));
+  if (logs.stops) facts.push_back(recording_fact(*logs.stops, false, logs.has_actions));
+  if (!logs.assumption.empty()) facts.push_back({"Assumes", {logs.assumption}});
+  return facts;
 }
 
 }  // namespace tracegap::report

@@ -14,9 +14,9 @@ Facts cause_facts(const std::vector<Cause>& causes, const Subjects& subjects, do
 /// Empty unless the result has a directly-follows graph.
 std::string flow_section(const Comparison& result, const Subjects& subjects);
 /// The episodes behind a witness. Empty if it has no backing.
-std::string backing_rows(const Witness& witness, const Subjects& subjects);
+Facts backing_facts(const Witness& witness, const Subjects& subjects);
 /// What was compared, how the logs were made, and what is assumed.
-std::string recorded_rows(const LogComparison& logs, const Subjects& subjects);
+Facts recorded_facts(const LogComparison& logs, const Subjects& subjects);
 
 /// How each log's first steps were read.
 Facts reading_facts(const LogComparison& logs, const Subjects& subjects);

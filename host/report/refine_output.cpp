@@ -98,7 +98,7 @@ std::string as_text(const Refinement& result, const Subjects& subjects,
   return text_of(
       summary, subjects,
       (judgement.finding ? transition_rows(judgement, subjects, as_judged(result, options)) : "") +
-          (judgement.logs ? recorded_rows(*judgement.logs, subjects) : ""));
+          (judgement.logs ? rows_of(recorded_facts(*judgement.logs, subjects)) : ""));
 }
 
 }  // namespace report
@@ -113,12 +113,11 @@ std::string html_report(const Refinement& result, const Subjects& subjects,
   }
   return page_of(
       summary_of(result, subjects, options), subjects,
-      html_section("Divergence against episodes",
-                   "How far the model was from the result after so many episodes. The figure "
-                   "above says how far the result is from the system.",
-                   curve_chart({{"The model so far", result.curve}})) +
-          html_section(options.states ? "Learned" : "Changed", what_changed(result, options) + ".",
-                       changes.size() > 1 ? html_table(changes) : ""),
+      html_section(options.states ? "Learned" : "Changed", what_changed(result, options) + ".",
+                   changes.size() > 1 ? html_table(changes) : "") +
+          curve_section("Divergence against episodes",
+                        "How far the model was from the final one, as it learned.",
+                        {{"The model so far", result.curve}}),
       result.notes);
 }
 

@@ -42,7 +42,8 @@ std::string witness_rows(const Witness& witness, const Subjects& subjects, bool 
         : numbers == "0"       ? "At reset" + seen
                                : numbers + ". the actions that the JSON lists");
   }
-  return rows_of({steps, {"", chance_lines(witness, subjects)}}) + backing_rows(witness, subjects);
+  return rows_of({steps, {"", chance_lines(witness, subjects)}}) +
+         rows_of(backing_facts(witness, subjects));
 }
 
 std::string witness_section(const Witness& witness, const Subjects& subjects, bool has_actions) {
@@ -114,15 +115,10 @@ std::string page_of(const Summary& summary, const Subjects& subjects, const std:
       notes);
 }
 
-std::string no_witness_section(const std::optional<Witness>& witness) {
-  return witness ? "" : html_section("Witness", "No test was found that shows a difference.", "");
-}
-
 std::string policy_section(const Policy& policy, const std::vector<std::uint64_t>& visits) {
   if (policy.nodes.empty()) return "";
   return html_section("The top of the policy",
-                      fmt::format("The first steps of a tester with {}.",
-                                  counted(policy.nodes.size(), "node", "nodes")),
+                      "The tester's first actions, and how they depend on what it sees.",
                       "<ul class=\"tree\"><li>" + subtree(policy, visits, 0, 2) + "</li></ul>");
 }
 

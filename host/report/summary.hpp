@@ -25,8 +25,6 @@ std::string text_of(const Summary& summary, const Subjects& subjects,
 std::string page_of(const Summary& summary, const Subjects& subjects, const std::string& sections,
                     const std::vector<std::string>& notes = {});
 
-/// Empty where there is a witness.
-std::string no_witness_section(const std::optional<Witness>& witness);
 std::string policy_section(const Policy& policy, const std::vector<std::uint64_t>& visits = {});
 
 /// Such as "under best.json, at horizon 4 and gamma 0.95". The policy's name may be empty.
