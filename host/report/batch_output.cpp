@@ -108,8 +108,12 @@ std::string matrix_text(const BatchResult& result) {
 std::string heat_map(const BatchResult& result) {
   constexpr std::size_t kMostCells = 40'000;
   const Grid grid(result);
-  if (std::size_t{grid.down.size()} * grid.across.size() > kMostCells)
-    return "<p>There are too many models to draw.</p>";
+  const std::size_t pairs = grid.cells.size();
+  // A map would hide the rows that repeat a pair, and is only a diagonal if no name recurs.
+  const bool suits_a_map =
+      pairs == result.rows.size() && pairs > std::min(grid.down.size(), grid.across.size());
+  if (result.models.empty() && !suits_a_map) return "";
+  if (std::size_t{grid.down.size()} * grid.across.size() > kMostCells) return "";
   // The longer side runs down the page.
   const bool turned = grid.across.size() > grid.down.size();
   const std::vector<std::string>& rows = (turned ? grid.across : grid.down).names();
@@ -127,23 +131,29 @@ std::string heat_map(const BatchResult& result) {
       const BatchRow* row = turned ? grid.at(j, i) : grid.at(i, j);
       if (row == nullptr) {
         html += "<td></td>";
-      } else if (row->verdict != Verdict::kDifferent || !row->estimate) {
+      } else if (row->verdict != Verdict::kDifferent) {
         html +=
             fmt::format(R"(<td style="background:#dfe3e9" title="{}">{}</td>)", verdict_of(*row),
                         !row->verdict                         ? "error"
                         : row->verdict == Verdict::kUndecided ? "?"
                                                               : "&ndash;");
+      } else if (!row->estimate || row->estimate->divergence <= 0) {
+        html += R"(<td class="different">&ne;</td>)";
       } else {
         const double heat =
             std::clamp(1 + std::log10(std::max(row->estimate->divergence, 1e-9)) / 5, 0.0, 1.0);
         html +=
             fmt::format(R"(<td style="background:hsl(24,90%,{:.0f}%);color:{}">{:.2g}</td>)",
-                        94 - 62 * heat, heat > 0.7 ? "white" : "black", row->estimate->divergence);
+                        94 - 62 * heat, heat > 0.85 ? "white" : "black", row->estimate->divergence);
       }
     }
     html += "</tr>\n";
   }
-  return html + "</table>";
+  return html_section(
+      "Heat map",
+      "The divergence of each pair that is different: darker is larger, and \u2260 is unmeasured. "
+      "A dash is a pair that passed, and ? one that is undecided.",
+      html + "</table>", true);
 }
 
 std::string batch_sections(const BatchResult& result) {
@@ -152,15 +162,17 @@ std::string batch_sections(const BatchResult& result) {
     table.push_back({std::to_string(row.row), row.first, row.second,
                      verdict_of(row) + rewards_clause(left_rewards_out(row)),
                      divergence_text(row) + row.error});
-    if (!row.estimate) continue;
-    table.back().insert(table.back().end(), {interval_of(row), fmt::format("{:.2g}", row.p_value),
-                                             grouped(row.episodes)});
+    if (!row.verdict) continue;
+    table.back().push_back(interval_of(row));
+    // A verdict from the models alone has no p-value.
+    table.back().push_back(row.episodes > 0 ? fmt::format("{:.2g}", row.p_value) : "");
+    table.back().push_back(row.episodes > 0 ? grouped(row.episodes) : "");
   }
-  return html_section("Heat map",
-                      "The divergence of each pair that is different, on a log scale from 1e-5 to "
-                      "1. Grey is any other verdict.",
-                      heat_map(result), true) +
-         html_section("Results", "", html_table(table), true);
+  return heat_map(result) +
+         html_section(
+             "Results",
+             "A sampled interval is that of the best policy found. A better one may score more.",
+             html_table(table), true);
 }
 
 std::string cell_for(const Json& value) {
