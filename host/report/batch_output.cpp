@@ -118,15 +118,20 @@ std::string heat_map(const BatchResult& result) {
   const bool turned = grid.across.size() > grid.down.size();
   const std::vector<std::string>& rows = (turned ? grid.across : grid.down).names();
   const std::vector<std::string>& columns = (turned ? grid.down : grid.across).names();
-  const auto file_name = [](const std::string& path) {
-    return escaped(path.substr(path.find_last_of('/') + 1));
+  // The folder that all the names share only takes room.
+  std::string_view shared = rows.empty() ? std::string_view() : rows[0];
+  for (const auto* names : {&rows, &columns}) {
+    for (const std::string& name : *names)
+      shared = {shared.begin(), std::ranges::mismatch(shared, name).in1};
+  }
+  const auto heading = [folder = shared.find_last_of('/') + 1](const std::string& name) {
+    return "<th>" + escaped(name.substr(folder)) + "</th>";
   };
   std::string html = "<table class=\"heat\"><thead><tr><th></th>";
-  for (const std::string& name : columns)
-    html += fmt::format("<th title=\"{}\">{}</th>", escaped(name), file_name(name));
+  for (const std::string& name : columns) html += heading(name);
   html += "</tr></thead>\n";
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    html += fmt::format("<tr><th>{}</th>", escaped(rows[i]));
+    html += "<tr>" + heading(rows[i]);
     for (std::size_t j = 0; j < columns.size(); ++j) {
       const BatchRow* row = turned ? grid.at(j, i) : grid.at(i, j);
       if (row == nullptr) {
@@ -149,11 +154,10 @@ std::string heat_map(const BatchResult& result) {
     }
     html += "</tr>\n";
   }
-  return html_section(
-      "Heat map",
-      "The divergence of each pair that is different: darker is larger, and \u2260 is unmeasured. "
-      "A dash is a pair that passed, and ? one that is undecided.",
-      html + "</table>", true);
+  return html_section("Heat map",
+                      "The divergence of each pair that is different, or \u2260 if it was not "
+                      "measured. Darker is larger, and grey is any other verdict.",
+                      html + "</table>", true);
 }
 
 std::string batch_sections(const BatchResult& result) {

@@ -25,13 +25,11 @@ std::string curve_section(std::string_view heading, std::string_view caption,
                           const std::vector<Curve>& curves, double floor) {
   const std::vector<Details::Point>& first = curves.front().points;
   if (first.size() < 2) return "";
-  const bool has_zero = first[0].episodes == 0;
-  const double begin = std::max(static_cast<double>(first[has_zero ? 1 : 0].episodes), 1.0);
+  const double begin = std::max(static_cast<double>(first[0].episodes), 1.0);
   // Any such stretch holds a round number to label.
-  PlotAxis across{"Episodes", begin,
-                  std::max(static_cast<double>(first.back().episodes), 3 * begin), true};
-  if (has_zero) across.bands[0] = "0";
-  PlotAxis up{"Divergence", floor, floor + 1e-12, floor > 0};
+  const PlotAxis across{"Episodes", begin,
+                        std::max(static_cast<double>(first.back().episodes), 3 * begin), true};
+  PlotAxis up{"Divergence", floor, floor, floor > 0};
   if (up.is_log) up.bands[0] = "0";
   for (const auto& [name, points] : curves) {
     for (std::size_t i = 0; i < points.size(); ++i) {
@@ -41,6 +39,7 @@ std::string curve_section(std::string_view heading, std::string_view caption,
       up.high = std::max(up.high, points[i].value + spread);
     }
   }
+  if (up.high - up.low < 1e-12) return "";
   Plot plot(across, up, {500, 230});
   std::vector<std::string> names;
   for (const auto& [name, points] : curves) {

@@ -18,7 +18,7 @@ struct Curve {
 };
 
 /// Each with a band of its spread, over episodes on a log scale. With a positive `floor`, the
-/// divergence has a log scale too, from there. Empty unless there are two points to join.
+/// divergence has a log scale too, from there. Empty if there is no line, or only one at 0.
 std::string curve_section(std::string_view heading, std::string_view caption,
                           const std::vector<Curve>& curves, double floor = 0);
 

@@ -15,7 +15,7 @@ h1 { font-size: 24px; margin: 0 0 6px; } h2 { font-size: 16px; margin: 0; }
 p { margin: 4px 0; overflow-wrap: anywhere; } .caption { color: #566070; font-size: 13px; margin-bottom: 10px; }
 table { border-collapse: collapse; margin-bottom: 8px; } th { text-align: left; font-weight: 600; }
 th, td { padding: 3px 10px; border-bottom: 1px solid #e6e8ec; font-variant-numeric: tabular-nums; }
-.short { white-space: nowrap; } .long { min-width: 200px; overflow-wrap: anywhere; }
+.short { white-space: nowrap; font-size: 13px; } .long { min-width: 140px; overflow-wrap: anywhere; font-size: 13px; }
 td.different { color: #c2410c; font-weight: 600; }
 .bars { display: grid; grid-template-columns: fit-content(40%) 1fr; gap: 6px 10px; align-items: center; overflow-wrap: anywhere; font-size: 13px; }
 .bar { display: flex; gap: 6px; align-items: center; font-size: 12px; line-height: 15px; white-space: nowrap; }
@@ -27,7 +27,7 @@ td.different { color: #c2410c; font-weight: 600; }
 .keys { display: flex; flex-wrap: wrap; gap: 0 20px; margin-top: 6px; }
 svg circle { stroke-width: 0; opacity: 0.55; }
 .region { fill: #c2410c; fill-opacity: 0.07; stroke: #c2410c; stroke-dasharray: 4 3; }
-.facts th, .facts td { border: 0; padding: 2px 16px 2px 0; vertical-align: top; } .facts p { margin: 0 0 2px; }
+.facts th { min-width: 90px; } .facts th, .facts td { border: 0; padding: 2px 16px 2px 0; vertical-align: top; } .facts p { margin: 0 0 2px; }
 @media (max-width: 600px) { .facts th, .facts td { display: block; padding: 0; } .facts td { margin-bottom: 6px; } }
 .scrolls { max-height: 320px; overflow: auto; } code { background: #eef0f3; font-size: 13px; padding: 1px 3px; }
 svg text { font-size: 12px; fill: #566070; }
@@ -44,7 +44,7 @@ small { color: #566070; } pre { font-size: 13px; white-space: pre-wrap; }
 )";
 
 /// Longer cells may wrap. A number or an interval must not.
-constexpr std::size_t kLongestUnbrokenCell = 24;
+constexpr std::size_t kLongestUnbrokenCell = 20;
 
 /// Messages name options in backticks.
 std::string with_code(std::string html) {
