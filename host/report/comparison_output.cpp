@@ -194,11 +194,15 @@ std::string chances_section(const Comparison& result, const Subjects& subjects) 
   for (const auto& [observation, first, second] : details.chances)
     groups.push_back({observation, {first, second}});
   if (groups.empty()) return "";
-  const std::string test = steps_text(details.test, !result.logs || result.logs->has_actions);
-  std::string caption = fmt::format("The chance of each observation {}.",
-                                    result.witness ? "at the witness's last step"
-                                    : test.empty() ? "at the start"
-                                                   : "after the test " + test);
+  const bool has_actions = !result.logs || result.logs->has_actions;
+  const std::string test = steps_text(details.test, has_actions);
+  std::string caption = "The chance of each observation ";
+  if (result.witness && result.witness->trace.size() == details.test.size() &&
+      steps_text(result.witness->trace, has_actions).starts_with(test)) {
+    caption += "at the witness's last step.";
+  } else {
+    caption += test.empty() ? "at the start." : "after " + test + ".";
+  }
   if (groups.size() > kShown) {
     caption += fmt::format(" The {} of {} observations that differ most.", kShown, groups.size());
     std::ranges::stable_sort(groups, std::greater(), [](const BarGroup& group) {

@@ -1,5 +1,6 @@
 import csv
 import random
+import re
 from collections import Counter, defaultdict
 
 import pytest
@@ -44,6 +45,14 @@ def test_a_cause_is_in_the_text_the_json_and_the_report(tmp_path):
     assert "order, then pay: 0% \u2192 20%" in page.text
     # The two links from "order" differ, and no others.
     assert html.count('marker-end="url(#s0)"') == html.count('marker-end="url(#s1)"') == 1
+
+
+def test_the_labels_of_nested_arcs_lie_apart(tmp_path):
+    logs = logs_of(tmp_path, ["abcde"] * 600, ["abcde"] * 400 + ["ae", "abde"] * 100)
+    run("diff", *logs, "--report", tmp_path / "report.html")
+    html = (tmp_path / "report.html").read_text()
+    outer, inner = map(float, re.findall(r'<text class="s1" x="\d+" y="(.*?)"', html))
+    assert abs(outer - inner) >= 12
 
 
 def test_the_graph_has_the_commonest_activities_and_those_of_a_cause(tmp_path):
