@@ -256,13 +256,18 @@ Problem long_episodes(Random& random) {
   return {.faulty = other.player(40, 0.3), .model = pomdp.model(), .has_actions = true};
 }
 
-/// The state is seen, and one state's move has changed.
-Problem observed_states(Random& random) {
-  Pomdp mdp(random, 12, 2, 12);
+Pomdp observed(Random& random, std::size_t states, std::size_t actions) {
+  Pomdp mdp(random, states, actions, states);
   for (std::size_t row = 0; row < mdp.shows.size(); ++row) {
     std::ranges::fill(mdp.shows[row], 0);
-    mdp.shows[row][row % mdp.start.size()] = 1;
+    mdp.shows[row][row % states] = 1;
   }
+  return mdp;
+}
+
+/// The state is seen, and one state's move has changed.
+Problem observed_states(Random& random) {
+  const Pomdp mdp = observed(random, 12, 2);
   Pomdp other = mdp;
   other.moves[random() % other.moves.size()] = random_law(random, mdp.start.size(), 0.2);
   return {.faulty = other.player(6, 0), .reference = mdp.player(6, 0), .has_actions = true};
@@ -328,6 +333,33 @@ Problem sampler(Random& random, std::size_t vocabulary, int length) {
           .is_complete = true};
 }
 
+/// What follows one state has changed, whatever the action, as a page of a shop may.
+Problem changed_state(Random& random) {
+  const Pomdp mdp = observed(random, 6, 2 + random() % 3);
+  Pomdp other = mdp;
+  const std::size_t target = random() % mdp.start.size();
+  for (std::size_t row = random() % mdp.start.size(); row < mdp.moves.size();
+       row += mdp.start.size()) {
+    other.moves[row][target] += 0.15;
+    other.moves[row] = normalised(other.moves[row]);
+  }
+  return {.faulty = other.player(6, 0), .reference = mdp.player(6, 0), .has_actions = true};
+}
+
+/// Waits in whole milliseconds, which have grown or spread out.
+Problem waits(Random& random) {
+  const auto player = [steps = 1 + random() % 3](double centre, double spread) -> Player {
+    return [=](Random& dice) {
+      std::vector<Row> rows(steps);
+      for (Row& row : rows) row[1] = std::floor(std::lognormal_distribution(centre, spread)(dice));
+      return rows;
+    };
+  };
+  const double centre = uniform(random, 3, 7);
+  return {.faulty = random() % 2 == 0 ? player(centre + 0.15, 0.5) : player(centre, 0.65),
+          .reference = player(centre, 0.5)};
+}
+
 /// Nearly every case skips an activity, or swaps two stages.
 Problem gross(Random& random) {
   Problem problem =
@@ -383,6 +415,8 @@ const Enrolled kLogs{
     family("model", against_a_model),
     family("long", long_episodes),
     family("mdp", observed_states),
+    family("changed-state", changed_state),
+    family("waits", waits),
     family("rare-path", rare_path),
     family("rare-symbols", [](Random& random) { return sampler(random, 20'000, 1); }),
     family("tokens", [](Random& random) { return sampler(random, 50, 4); }),

@@ -121,6 +121,8 @@ struct Problem {
   std::uint64_t episodes;
   /// A seed's costs are means over so many problems, since a quick one is mended or not by luck.
   std::uint64_t repeats;
+  /// A start from nothing has so many times the states.
+  std::size_t excess = 1;
 };
 
 enum Cost { kLeft, kRows, kWork, kEpisodes };
@@ -165,7 +167,7 @@ Costs solve(const Problem& problem, std::uint64_t seed) {
     RefineOptions options{
         .horizon = kSteps, .episodes = problem.episodes, .seed = seed, .threads = 1};
     if (problem.fault == Fault::kTiger) options.gather = Gather::kRandom;
-    if (problem.fault == Fault::kNoModel) options.states = problem.states;
+    if (problem.fault == Fault::kNoModel) options.states = problem.excess * problem.states;
     const AnySystem system =
         problem.fault == Fault::kLog ? AnySystem(ring.log(problem.episodes, random)) : truth;
     const auto [result, work] =
@@ -198,14 +200,24 @@ constexpr Problem kTiger{"tiger", Fault::kTiger, 2, 2, 35, 5};
 constexpr Problem kManyRows{"five rows", Fault::kManyRows, 8, 4, 100, 3};
 constexpr Problem kMissingState{"missing state", Fault::kMissingState, 8, 3, 3000, 1};
 constexpr Problem kNoModel{"from nothing", Fault::kNoModel, 5, 3, 300, 3};
+constexpr Problem kSpareStates{"spare states", Fault::kNoModel, 4, 3, 1000, 1, 4};
 constexpr Problem kLog{"log", Fault::kLog, 8, 4, 100, 3};
 
-const Enrolled refine_families{
-    family(kObservation, kLeft),     family(kTransition, kLeft),   family(kMaze, kLeft),
-    family(kTiger, kLeft),           family(kManyRows, kLeft),     family(kMissingState, kLeft),
-    family(kNoModel, kLeft),         family(kLog, kLeft),          family(kManyRows, kRows),
-    family(kManyRows, kWork),        family(kMissingState, kWork), family(kNoModel, kWork),
-    family(kMissingState, kEpisodes)};
+const Enrolled refine_families{family(kObservation, kLeft),
+                               family(kTransition, kLeft),
+                               family(kMaze, kLeft),
+                               family(kTiger, kLeft),
+                               family(kManyRows, kLeft),
+                               family(kMissingState, kLeft),
+                               family(kNoModel, kLeft),
+                               family(kLog, kLeft),
+                               family(kManyRows, kRows),
+                               family(kManyRows, kWork),
+                               family(kMissingState, kWork),
+                               family(kNoModel, kWork),
+                               family(kMissingState, kEpisodes),
+                               family(kSpareStates, kLeft),
+                               family(kSpareStates, kWork)};
 
 }  // namespace
 }  // namespace tracegap::ablation

@@ -314,8 +314,9 @@ class CompletionsRun {
       for (const auto& [completion, side, units] : samples.by_prompt[prompt]) {
         ++episode;
         for (std::size_t at = 0; at < units.size(); ++at) {
+          // Words are numbered as they come, so the size of a number would tell the side.
           const std::array row{episode, static_cast<double>(at == 0 ? prompt : 0),
-                               static_cast<double>(units[at])};
+                               static_cast<double>(static_cast<u32>(hashed(0, units[at])))};
           for (std::size_t i = 0; i < row.size(); ++i) columns[side][i].push_back(row[i]);
         }
       }

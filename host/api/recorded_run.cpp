@@ -116,7 +116,9 @@ class Run {
     }
     const Recordings recordings{stores_, runner_ ? &*runner_ : nullptr, collector_, encoding,
                                 time_limits_ ? &*time_limits_ : nullptr};
-    constexpr const char* kRealNumbers = "The tree of histories cannot read real numbers.";
+    constexpr const char* kRealNumbers =
+        "Real numbers leave no two episodes with the same history, so only the critic of "
+        "transitions can compare them.";
     if (encoding.is_continuous) plan_.rule_out(Method::kConditioned, kRealNumbers);
     if (const std::string obstacle = obstacle_to_pairing(encoding); !obstacle.empty())
       plan_.rule_out(Method::kTransitions, obstacle);
@@ -151,7 +153,7 @@ class Run {
     if (!doubt.empty()) stats::withdraw_verdict(result_, doubt);
     logs_.has_actions = encoding.has_actions;
     if (!tree_.cases.cases.empty()) {
-      if (result_.verdict == Verdict::kDifferent)
+      if (result_.verdict == Verdict::kDifferent && result_.causes.empty())
         result_.causes = causes_in(tree_.cases, options_.alpha);
       add_graph(tree_.cases, options_.alpha, result_);
     }
@@ -177,7 +179,8 @@ class Run {
                ? kReplayIsUnfair
                : "The critic compares two logs only if one policy chose the actions in both, or "
                  "it would take another policy for another system. If one did, give "
-                 "`same_policy`.";
+                 "`same_policy`. If not, compare each log with a simulator, or round its numbers "
+                 "to a few values.";
   }
 
   /// Dependence on one side alone is a difference, and a model has none.

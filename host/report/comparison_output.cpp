@@ -95,7 +95,7 @@ Fact ran_fact(const Comparison& result) {
   if (result.method == Method::kTransitions) amount = counted(steps, "step", "steps");
   Fact ran{"Ran",
            {fmt::format("{} in {:.2f} s, at {} steps a second", amount, result.seconds,
-                        rate >= 1e7 ? fmt::format("{:.0f} million", rate / 1e6)
+                        rate >= 1e7 ? grouped(std::llround(rate / 1e6)) + " million"
                                     : grouped(static_cast<std::uint64_t>(rate)))}};
   if (result.compile_seconds > 0)
     ran.lines.push_back(fmt::format("Compiling took {:.2f} s of that.", result.compile_seconds));
@@ -140,9 +140,7 @@ Summary summary_of(const Comparison& result, const Subjects& subjects,
   if (options.within) return closeness_summary(result, subjects, options);
   const bool passes = result.verdict == Verdict::kUndetected;
   const bool has_tree = result.method != Method::kTransitions;
-  const std::string claim =
-      fmt::format("{} ({})", passes ? "no difference was found" : "the systems behave differently",
-                  p_value_text(result.p_value));
+  const std::string claim = claim_of(result, options.alpha);
   Summary summary{result.verdict,
                   (result.verdict == Verdict::kUndecided ? kNoVerdict : claim) +
                       (result.interrupted ? ", when the run was interrupted" : "") +
@@ -158,9 +156,13 @@ Summary summary_of(const Comparison& result, const Subjects& subjects,
   if (options.same_seed) describe_same_seed(result, options, summary);
   if (passes && subjects.policy.empty() && !result.live && !result.logs)
     summary.run.push_back({"Next", {"'tracegap equiv' decides it from the two models"}});
+  if (passes && result.logs && has_tree)
+    summary.run.push_back({"Could miss",
+                           {"a small or rare difference, since it looks for all kinds at once; "
+                            "more episodes look closer"}});
   if (!result.logs) summary.run.push_back(ran_fact(result));
   if (const char* limit = limit_behind(result.stopped); limit != nullptr && result.live)
-    summary.run.push_back({"Stopped", {fmt::format("at `{}`", limit)}});
+    summary.run.push_back({"Stopped", {fmt::format("at the limit that `{}` sets", limit)}});
   if (has_tree && !result.logs)
     summary.run.push_back(device_fact(result.device, result.device_detail));
   return summary;

@@ -117,7 +117,8 @@ Facts cause_facts(const std::vector<Cause>& causes, const Subjects& subjects, do
     Fact& fact = facts.emplace_back(
         tally_fact(causes.size() > 1 ? fmt::format("Cause {}", facts.size() + 1) : "Cause",
                    cause.backing.value_or(Backing()), subjects, ""));
-    fact.lines.insert(fact.lines.begin(), {printable(cause.text), standing_of(cause, alpha)});
+    if (cause.kind != "shift") fact.lines.insert(fact.lines.begin(), standing_of(cause, alpha));
+    fact.lines.insert(fact.lines.begin(), printable(cause.text));
   }
   return facts;
 }

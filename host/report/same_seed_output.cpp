@@ -43,7 +43,7 @@ Fact actions_fact(const std::vector<ExampleTransition::Value>& actions) {
     runs.insert(runs.begin(), end - begin == 1 ? text : fmt::format("{} x{}", text, end - begin));
   }
   if (begin > 0) runs.insert(runs.begin(), grouped(begin) + " that the JSON lists");
-  return {"Actions", {fmt::format("{}", fmt::join(runs, ", "))}};
+  return {"Actions", {fmt::format("do {}", fmt::join(runs, ", "))}};
 }
 
 Fact parts_fact(const std::vector<FirstDifference::Part>& parts) {

@@ -149,6 +149,17 @@ std::string closeness_claim(Verdict verdict, const std::optional<Estimate>& dive
   return fmt::format(fmt::runtime(claim), within, std::sqrt(within));
 }
 
+std::string claim_of(const Comparison& result, double alpha) {
+  // Many readers would take a smaller p-value for a finding.
+  constexpr double kCustomaryAlpha = 0.05;
+  const std::string p_value = p_value_text(result.p_value);
+  if (result.verdict == Verdict::kDifferent)
+    return fmt::format("the systems behave differently ({})", p_value);
+  return fmt::format(
+      "no difference was found ({}{})", p_value,
+      result.p_value < kCustomaryAlpha ? fmt::format(", and alpha is {:g}", alpha) : "");
+}
+
 Fact variation_fact(std::optional<double> bound) {
   if (!bound || *bound >= 1) return {};
   return {"TV", {certain_interval(0, *bound) + ", the total variation of whole traces"}};

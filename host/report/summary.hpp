@@ -31,6 +31,8 @@ std::string policy_section(const Policy& policy, const std::vector<std::uint64_t
 std::string measure_setting(TraceMeasure measure, std::uint32_t horizon, double gamma,
                             const std::string& policy = "");
 
+/// What a test's verdict means, with its p-value.
+std::string claim_of(const Comparison& result, double alpha);
 /// What a verdict under `within` says of the divergence, and of the total variation.
 std::string closeness_claim(Verdict verdict, const std::optional<Estimate>& divergence,
                             double within);

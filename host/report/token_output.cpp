@@ -18,10 +18,7 @@ std::string token_claim(const Comparison& result, const CompareOptions& options)
   if (options.within)
     return fmt::format("the KL a token is {} {:g}",
                        result.verdict == Verdict::kClose ? "below" : "above", *options.within);
-  return fmt::format("{} ({})",
-                     result.verdict == Verdict::kDifferent ? "the systems behave differently"
-                                                           : "no difference was found",
-                     p_value_text(result.p_value));
+  return claim_of(result, options.alpha);
 }
 
 Fact token_cause_fact(const Cause& cause, double alpha) {
@@ -120,7 +117,7 @@ Summary token_summary(const Comparison& result, const TokenComparison& tokens,
     ran.lines.push_back("A difference was found after " +
                         counted(*result.found_after, "token.", "tokens."));
   if (const char* limit = limit_behind(result.stopped))
-    summary.run.push_back({"Stopped", {fmt::format("at `{}`", limit)}});
+    summary.run.push_back({"Stopped", {fmt::format("at the limit that `{}` sets", limit)}});
   summary.run.push_back({"Tests", {list_names(tokens.tests)}});
   return summary;
 }

@@ -61,7 +61,7 @@ std::optional<Fact> size_fact(const TransitionFinding& finding, const CompareOpt
   Fact fact{"Size", {}};
   if (is_spread) {
     fact.lines = {fmt::format("{} has a standard deviation of {}: {:.3g} apart",
-                              is_residual ? "about its expected value, it" : subject,
+                              is_residual ? "its gap from the expected value" : subject,
                               both_sides(finding.deviations), gap)};
   } else if (is_residual) {
     fact.lines = {fmt::format("on average it comes out {:.3g} {} in the first system", gap,
@@ -137,7 +137,7 @@ Facts coverage_facts(const Coverage& coverage) {
   std::vector<std::string> endings;
   for (const auto& [ending, word] : {std::pair{Ending::kTerminated, "terminated"},
                                      {Ending::kTruncated, "truncated"},
-                                     {Ending::kNone, "stopped by the tester"}}) {
+                                     {Ending::kNone, "still going when last seen"}}) {
     const std::uint64_t first = coverage.endings[0][static_cast<std::size_t>(ending)];
     const std::uint64_t second = coverage.endings[1][static_cast<std::size_t>(ending)];
     endings.push_back(first + second == 0
@@ -145,7 +145,7 @@ Facts coverage_facts(const Coverage& coverage) {
                           : fmt::format("{} and {} {}", grouped(first), grouped(second), word));
   }
   return {{"Covered",
-           {fmt::format("{} of episodes; the longest took {}, and the limit was {}",
+           {fmt::format("{} of episodes; the longest took {}, of at most {} that it would read",
                         counted(coverage.pairs, "pair", "pairs"),
                         counted(coverage.longest_episode, "step", "steps"),
                         grouped(coverage.episode_limit))}},

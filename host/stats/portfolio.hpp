@@ -23,9 +23,11 @@ enum class Bet {
   kLogActions,
   kLogObservations,
   kLogSteps,
+  kLogAnyAction,
   kLogChances,
   kLogRarity,
   kLogRewards,
+  kLogNumbers,
   kLogSets,
   kLogAbsence,
   /// Each enrolled critic of transitions is a family of its own under this name.
@@ -41,9 +43,10 @@ enum class Bet {
 
 inline constexpr auto kBetNames = std::to_array<std::string_view>(
     {"tree-edges",    "tree-actions", "tree-observations", "tree-steps",  "tree-steered",
-     "log-histories", "log-actions",  "log-observations",  "log-steps",   "log-chances",
-     "log-rarity",    "log-rewards",  "log-sets",          "log-absence", "critic",
-     "restored",      "rule",         "setting",           "excess",      "recurrence"});
+     "log-histories", "log-actions",  "log-observations",  "log-steps",   "log-any-action",
+     "log-chances",   "log-rarity",   "log-rewards",       "log-numbers", "log-sets",
+     "log-absence",   "critic",       "restored",          "rule",        "setting",
+     "excess",        "recurrence"});
 static_assert(kBetNames.size() == static_cast<std::size_t>(Bet::kCount));
 
 /// Families of bets on the same data, each with a share of one wealth.

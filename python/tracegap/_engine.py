@@ -16,7 +16,7 @@ from tracegap.adapters.compiling import CLOCK
 from tracegap.errors import Error, InputError, SimulatorError
 from tracegap.results import Comparison, Derived
 from tracegap.sampler import Sampler
-from tracegap.scorers import Scorer
+from tracegap.scorers import Scorer, are_probabilities
 
 _LIVE_COMMANDS = ("diff", "compare", "evaluate", "refine", "replay")
 _Recorded = _core.Log | Sampler | Scorer
@@ -96,6 +96,13 @@ def _through_storm(operand: Any, settings: Mapping[str, Any]) -> Any:
     return _core.parse(_storm.drn_text(operand), _storm.name_of(operand), _reading(settings))
 
 
+def _is_transition_matrix(data: Any) -> bool:
+    with suppress(TypeError, ValueError):
+        if isinstance(data, np.ndarray | list) and np.shape(data[:1]) == (1, len(data)):
+            return len(data) > 1 and are_probabilities(np.asarray(data, float))
+    return False
+
+
 def _convert_recordings(operands: list[Any], settings: dict[str, Any]) -> None:
     """Puts logs in the places of data. Files are left to the engine, whose limits cover them."""
     logs = [each for each in operands if is_recorded(each, settings)]
@@ -108,6 +115,11 @@ def _convert_recordings(operands: list[Any], settings: dict[str, Any]) -> None:
     for i in places:
         name = f"log {i + 1}" if len(operands) > 2 else f"the {('first', 'second')[i]} log"
         name = "the log" if len(logs) == 1 else name
+        if _is_transition_matrix(operands[i]):
+            raise Error(
+                f"{name} is a square array whose rows sum to 1. Give model_from_arrays of it if it "
+                "is a transition matrix, or as_log of it if each row is an episode."
+            )
         operands[i] = _recordings.log_of(operands[i], name, option_values(reading))
 
 
@@ -279,6 +291,13 @@ def call(
             raise reply["raised"]
     simulators = [each for each in operands if isinstance(each, adapters.Adapter)]
     notes += dict.fromkeys(note for each in simulators for note in each.run_notes())
+    is_unnamed = reply.get("finding") and not reply.get("causes")
+    if (
+        is_unnamed
+        and keywords.get("restore") is None
+        and any(map(references.was_spared, simulators))
+    ):
+        notes.append("If the environment is safe to copy, restore=True may name the cause.")
     if reply.get("verdict") in ("undetected", "close"):
         adapters.require_same_discounts(simulators)
     return reply | {"notes": notes + reply["notes"]}

@@ -163,7 +163,10 @@ def _line(episode: Any) -> str:
         episode = {"observations": episode}
     elif not isinstance(episode, Mapping):
         if not isinstance(episode, Iterable):
-            raise Error(f"an episode is a sequence, and {episode!r} is not. Give a list of them.")
+            raise Error(
+                f"an episode is a sequence, and {episode!r} is not. Give [[x] for x in values] if "
+                "the values are independent draws, or [values] if they are one episode."
+            )
         # A generator may yield one buffer again and again.
         episode = {
             "trace": list(map(copied, episode) if isinstance(episode, Iterator) else episode)

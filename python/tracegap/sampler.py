@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,11 @@ def _while(goes_on: Callable[[], bool], episodes: Iterator[Any]) -> Iterator[Any
         yield episode
         if not goes_on():
             return
+
+
+def _episode(drawn: Any) -> Any:
+    """A single number is an episode of one step."""
+    return [drawn] if isinstance(drawn, Number | np.bool_) else drawn
 
 
 class Sampler:
@@ -58,5 +64,7 @@ class Sampler:
         else:
             episodes = (self.function(**chance()) for _ in range(count))
         if isinstance(episodes, Iterator):
-            episodes = _while(goes_on, episodes)
+            episodes = map(_episode, _while(goes_on, episodes))
+        elif isinstance(episodes, list | tuple) or getattr(episodes, "shape", None) == (count,):
+            episodes = map(_episode, episodes)
         return log_of(episodes, self.name, {"complete": bool(self.complete)})

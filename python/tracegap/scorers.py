@@ -46,6 +46,10 @@ def _as_floats(logits: Any) -> Logits:
     return np.ascontiguousarray(logits, np.float32)
 
 
+def are_probabilities(rows: NDArray[Any]) -> bool:
+    return bool((rows >= 0).all() and np.allclose(rows.sum(-1), 1, atol=1e-3))
+
+
 class Scorer:
     """A reference, and the settings that its logits are meant to be sampled with.
 
@@ -83,6 +87,11 @@ class Scorer:
                     "It must give a row of logits for each token."
                 )
             rows = logits[0] if len(shape) == 3 else logits
+            if are_probabilities(_as_floats(rows[-1:])) and are_probabilities(_as_floats(rows)):
+                raise Error(
+                    f"{self.name} gave rows that sum to 1, and must give logits. If they are "
+                    "probabilities, give their logs. If they are logits, take 1 from each."
+                )
             step = max(max_bytes // (_BYTES_PER_LOGIT * shape[-1]), 1)
             for start in range(len(prompt) - 1, len(read), step):
                 yield _as_floats(rows[start : start + step])

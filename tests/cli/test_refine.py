@@ -63,6 +63,13 @@ def test_a_model_too_small_is_judged_different(tmp_path):
     assert (result["verdict"], result["states"]) == ("different", 1)
 
 
+def test_needless_states_are_merged(tmp_path):
+    maze = EXAMPLES / "maze.pomdp"
+    result, mended = refine(tmp_path, "--states", 20, "--against", maze, "--episodes", 2000)
+    assert (result["verdict"], result["states"]) == ("undetected", 6)
+    assert gap(tmp_path, maze, mended, 4) < gap(tmp_path, maze, EXAMPLES / "maze-sticky.pomdp", 4)
+
+
 def test_from_nothing_but_a_log_of_cases(tmp_path):
     rows = [[case, each] for case in range(400) for each in ("ab" if case % 4 else "acb")]
     log = write_table(tmp_path / "a.csv", rows, ("case", "activity"))

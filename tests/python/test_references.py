@@ -133,6 +133,11 @@ def test_any_environment_is_restored_on_request(restore):
     assert result.causes[0].effect == pytest.approx(0.31 / 0.3, rel=1e-3)
 
 
+def test_restoring_is_suggested_only_where_it_was_not_tried():
+    assert "restore=True may name the cause" in str(compare(Cart(), Cart(drag=0.5)))
+    assert "restore=True" not in str(compare(Cart(), Cart(drag=0.5), restore=False))
+
+
 def test_a_noisy_reference_names_a_parameter_within_its_interval():
     result = compare(Cart(noise=0.02), Cart(noise=0.02, drag=0.45), restore=True)
     low, high = result.causes[0].interval

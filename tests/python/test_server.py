@@ -54,7 +54,7 @@ def test_a_server_is_sampled_and_what_it_drew_is_saved(api, tmp_path):
     result = tracegap.compare(
         tracegap.Scorer(lm.logits), server, episodes=30, report=tmp_path / "page.html"
     )
-    assert result.causes[0].text == "It samples with top-k 8."
+    assert result.causes[0].text == "It samples as it would with top-k 8."
     assert len(api.requests) == 32
     path, key, request = api.requests[-1]
     assert (path, key) == ("/v1/completions", f"Bearer {KEY}")

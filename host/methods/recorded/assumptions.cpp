@@ -13,8 +13,8 @@ namespace {
 constexpr u64 kStepsReadForReactions = 100'000;
 /// A Bayes factor of about 1,000.
 constexpr double kPlainEvidence = 7;
-/// A history's four contexts, and the whole of it.
-constexpr std::size_t kContexts = 5;
+/// A history's contexts, and the whole of it.
+constexpr std::size_t kContexts = 6;
 using ContextKeys = std::array<u64, kContexts>;
 
 void for_each_step(const Episodes& episodes, u32 episode, u32 levels, auto visit) {
@@ -24,15 +24,23 @@ void for_each_step(const Episodes& episodes, u32 episode, u32 levels, auto visit
     const Move move = episodes.at(episode, level);
     const auto [alone, observation, two_steps, set] = context.keys(move.action);
     history = hashed(history, move.action);
-    visit(ContextKeys{alone, observation, two_steps, set, history}, move.seen);
+    visit(ContextKeys{alone, observation, two_steps, set, context.observation, history}, move.seen);
     history = hashed(history, move.seen);
     context = context.after(move);
   }
 }
 
-/// In each of the example's contexts, how much more often than usual an episode shows its outcome.
-void add_contrasts(const Sides& sides, const Continuation& at,
+/// In each of the example's contexts, how much more often than usual an episode shows its outcome,
+/// or after a bet on numbers, one that is no larger.
+void add_contrasts(const Sides& sides, const BetResult::Winner& winner,
                    std::vector<stats::Contrast>& contrasts) {
+  const Continuation& at = winner.example;
+  const std::vector<double> numbers = logs::measured_numbers(sides.encoding.observations.names());
+  const auto size = [&](Token seen) { return size_of(winner.family, seen, numbers); };
+  const auto counts = [&](Token seen) {
+    return winner.family == stats::Bet::kLogNumbers ? size(seen) <= size(at.outcome)
+                                                    : seen == at.outcome;
+  };
   ContextKeys own{};
   for_each_step(*sides.episodes[at.side], at.episode, at.level + 1,
                 [&](const ContextKeys& keys, Token) { own = keys; });
@@ -45,7 +53,7 @@ void add_contrasts(const Sides& sides, const Continuation& at,
                     [&](const ContextKeys& keys, Token seen) {
                       for (std::size_t i = 0; i < kContexts; ++i) {
                         if (keys[i] == own[i]) ++visits[i][row];
-                        if (keys[i] == own[i] && seen == at.outcome) ++shown[i][row];
+                        if (keys[i] == own[i] && counts(seen)) ++shown[i][row];
                       }
                     });
     }
@@ -84,7 +92,7 @@ bool actions_react(const Episodes& episodes) {
 bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners,
                         const RecordedSettings& settings) {
   std::vector<stats::Contrast> contrasts;
-  for (const auto& winner : winners) add_contrasts(sides, winner.example, contrasts);
+  for (const auto& winner : winners) add_contrasts(sides, winner, contrasts);
   return !winners.empty() &&
          stats::is_explained_by_dependence(std::move(contrasts), kContexts / winners[0].share,
                                            settings.alpha, settings.seed);

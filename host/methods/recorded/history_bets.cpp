@@ -16,9 +16,11 @@ Heuristic by_history{"logs", "by-history"};
 Heuristic by_action{"logs", "by-action"};
 Heuristic by_observation{"logs", "by-observation"};
 Heuristic by_two_steps{"logs", "by-two-steps"};
+Heuristic by_any_action{"logs", "by-any-action"};
 Heuristic by_chance{"logs", "by-chance"};
 Heuristic by_rarity{"logs", "by-rarity"};
 Heuristic by_reward{"logs", "by-reward"};
+Heuristic by_number{"logs", "by-number"};
 Heuristic by_set{"logs", "by-set"};
 Heuristic by_absence{"logs", "by-absence"};
 Heuristic spreading{"logs", "spreading"};
@@ -28,8 +30,9 @@ constexpr double kLeastSurprise = 2;
 /// A bet on all groups backs each with this chance.
 constexpr double kBackedShare = 0.25;
 /// One in each family, with its entry in the index and room for the vector to grow.
-constexpr u64 kBytesPerGroup = 7 * 384;
+constexpr u64 kBytesPerGroup = 8 * 384;
 constexpr double kChanceBands = 8;
+constexpr std::array kCutQuantiles{0.5, 0.2, 0.8, 0.03, 0.97};
 /// With more, they seldom come again.
 constexpr std::size_t kMostSets = 1 << 14;
 /// With fewer outcomes, a history has no tail to pool.
@@ -55,6 +58,13 @@ std::size_t sign_of(const stats::Tally& tally) {
 
 }  // namespace
 
+double size_of(stats::Bet bet, u64 outcome, std::span<const double> numbers) {
+  const u64 symbol = outcome & (TokenEncoding::kTerminated - 1);
+  double size = symbol < numbers.size() ? numbers[symbol] : NAN;
+  if (bet == kLogRewards) size = TokenEncoding::reward_in(outcome);
+  return std::isnan(size) ? -HUGE_VAL : size;
+}
+
 HistoryBets::Group::Group(const stats::Tally& tally, const Continuation& at, double weight)
     : alone(tally), examples{at, at} {
   surprises[sign_of(tally)] = weight * tally.squared_surprise();
@@ -71,20 +81,19 @@ HistoryBets::Group& HistoryBets::Group::operator+=(const Group& other) {
   return *this;
 }
 
-HistoryBets::HistoryBets(const NullLaw& law, u64 max_bytes, bool pools_by_sets,
-                         std::vector<float> reward_thresholds)
-    : law_(law),
-      most_groups_(max_bytes / kBytesPerGroup),
-      reward_thresholds_(std::move(reward_thresholds)) {
+HistoryBets::HistoryBets(const NullLaw& law, u64 max_bytes, Poolings poolings)
+    : law_(law), most_groups_(max_bytes / kBytesPerGroup), numbers_(std::move(poolings.numbers)) {
   family(kLogHistories).is_enrolled = by_history.is_on;
   family(kLogActions).is_enrolled = by_action.is_on;
   family(kLogObservations).is_enrolled = by_observation.is_on;
   family(kLogSteps).is_enrolled = by_two_steps.is_on;
   family(kLogChances).is_enrolled = by_chance && law.frequencies_are_chances;
   family(kLogRarity).is_enrolled = by_rarity.is_on;
-  family(kLogRewards).is_enrolled = by_reward && !reward_thresholds_.empty();
-  family(kLogSets).is_enrolled = by_set && pools_by_sets;
-  family(kLogAbsence).is_enrolled = by_absence && pools_by_sets;
+  family(kLogRewards).is_enrolled = by_reward && poolings.rewards;
+  family(kLogNumbers).is_enrolled = by_number && !numbers_.empty();
+  family(kLogAnyAction).is_enrolled = by_any_action && poolings.actions;
+  family(kLogSets).is_enrolled = by_set && poolings.sets;
+  family(kLogAbsence).is_enrolled = by_absence && poolings.sets;
 }
 
 bool HistoryBets::pool(stats::Bet bet, u64 key, const Group& group) {
@@ -143,6 +152,8 @@ void HistoryBets::bet(const HistoryContext& context, u32 action,
     pool(kLogActions, hashed(alone, outcome), group);
     pool(kLogObservations, hashed(observation, outcome), group);
     pool(kLogSteps, hashed(two_steps, outcome), group);
+    if (family(kLogAnyAction).is_enrolled)
+      pool(kLogAnyAction, hashed(context.observation, outcome), group);
     if (family(kLogChances).is_enrolled) {
       const auto band = static_cast<u64>(kChanceBands * law_.frequency(shown));
       pool(kLogChances, hashed(alone + band, outcome), group);
@@ -159,20 +170,42 @@ void HistoryBets::bet(const HistoryContext& context, u32 action,
     }
   }
 
-  // A wrong temperature or cut-off moves each of many rare outcomes too little to show by itself,
-  // and so does a shift in a noisy reward.
-  const auto pool_union = [&](stats::Bet bet, std::size_t i, auto belongs) {
-    pool(bet, hashed(alone, i), {law_.tally(sum_of(outcomes, belongs), whole), clearest.second, 1});
-  };
+  // A wrong temperature or cut-off moves each of many rare outcomes too little to show by itself.
   for (std::size_t i = 0; i < law_.rare.size() && outcomes.size() >= kOutcomesForATail; ++i) {
-    pool_union(kLogRarity, i, [&](const OutcomeCounts& each) {
+    const SideCounts rare = sum_of(outcomes, [&](const OutcomeCounts& each) {
       return law_.frequency(each.shown) <= law_.rare[i];
     });
+    pool(kLogRarity, hashed(alone, i), {law_.tally(rare, whole), clearest.second, 1});
   }
-  for (std::size_t i = 0; i < reward_thresholds_.size(); ++i) {
-    pool_union(kLogRewards, i, [&](const OutcomeCounts& each) {
-      return TokenEncoding::reward_in(each.outcome) > reward_thresholds_[i];
-    });
+  for (const stats::Bet bet : {kLogRewards, kLogNumbers}) {
+    if (family(bet).is_enrolled) bet_on_sizes(bet, alone, outcomes, whole, clearest.second);
+  }
+}
+
+// So does a shift in a noisy number. A group here is all that lies below one of the history's own
+// quantiles, which do not tell the sides.
+void HistoryBets::bet_on_sizes(stats::Bet bet, u64 key, std::span<const OutcomeCounts> outcomes,
+                               SideCounts whole, Continuation at) {
+  by_size_.clear();
+  for (const OutcomeCounts& each : outcomes)
+    by_size_.emplace_back(size_of(bet, each.outcome, numbers_), &each);
+  std::ranges::sort(by_size_);
+  for (std::size_t i = 0; i < kCutQuantiles.size(); ++i) {
+    SideCounts below{};
+    SideCounts best{};
+    double least_miss = HUGE_VAL;
+    for (std::size_t next = 1; next < by_size_.size(); ++next) {
+      const auto& [size, each] = by_size_[next - 1];
+      below = {below[0] + each->shown[0], below[1] + each->shown[1]};
+      const double miss =
+          std::abs(law_.frequency(below) / law_.frequency(whole) - kCutQuantiles[i]);
+      if (size == by_size_[next].first || miss >= least_miss) continue;
+      least_miss = miss;
+      best = below;
+      // A reward's example is its witness, and a number's only marks the cut.
+      if (bet == kLogNumbers) at.outcome = each->outcome;
+    }
+    pool(bet, hashed(key, i), {law_.tally(best, whole), at, 1});
   }
 }
 

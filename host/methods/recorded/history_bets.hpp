@@ -93,12 +93,23 @@ struct BetResult {
   bool is_memory_limited = false;
 };
 
+/// What a family of bets on sizes orders an outcome by: its reward, or the number that it spells.
+double size_of(stats::Bet bet, u64 outcome, std::span<const double> numbers);
+
+/// What the recordings have, by which more families can pool their histories.
+struct Poolings {
+  bool sets = false;
+  bool actions = false;
+  bool rewards = false;
+  /// What each observation spells, if they are numbers.
+  std::vector<double> numbers{};
+};
+
 /// Each family of bets pools the histories by one context. Half of its wealth bets on one group
 /// each, and half on all groups at once.
 class HistoryBets {
  public:
-  HistoryBets(const NullLaw& law, u64 max_bytes, bool pools_by_sets = false,
-              std::vector<float> reward_thresholds = {});
+  HistoryBets(const NullLaw& law, u64 max_bytes, Poolings poolings = {});
 
   /// Each history is bet on once, and after those that it extends. The order of the histories,
   /// and of the outcomes, must not tell which side showed what. `share` is the history's part of
@@ -145,12 +156,16 @@ class HistoryBets {
   bool pool(stats::Bet bet, u64 key, const Group& group);
   void bet_on_one(Family& family, const Group& group, double share);
   void bet_on_all(Family& family, const stats::Tally& in_turn) const;
+  void bet_on_sizes(stats::Bet bet, u64 key, std::span<const OutcomeCounts> outcomes,
+                    SideCounts whole, Continuation at);
   void bet_on_absences();
   BetResult settle();
 
   NullLaw law_;
   std::size_t most_groups_;
-  std::vector<float> reward_thresholds_;
+  std::vector<double> numbers_;
+  /// Scratch, for `bet_on_sizes`.
+  std::vector<std::pair<double, const OutcomeCounts*>> by_size_;
   std::array<Family, stats::kBetNames.size()> families_;
   /// The set and the outcome of each group of `kLogSets`.
   std::vector<std::pair<u64, u64>> sets_;

@@ -19,7 +19,6 @@ constexpr double kLeastCommonCount = 8;
 constexpr double kLeastCommonShare = 1e-3;
 /// The bands are narrow in the tails, where a rare penalty or bonus would otherwise be lost.
 constexpr std::array kQuantiles{0.002, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 0.998};
-constexpr std::array kThresholdQuantiles{0.4, 0.6, 0.2, 0.8, 0.05};
 
 /// Joins each run of rare levels that lie between two quantiles of the rare rewards.
 void join_into_bands(std::vector<RewardLevels::Level>& levels, double least_common) {
@@ -55,11 +54,6 @@ RewardLevels::RewardLevels(std::vector<double> sample, const std::vector<double>
   }
   if (reward_bands && !is_exact && levels_.size() > kMostExactLevels)
     join_into_bands(levels_, least_common);
-  for (const double share : kThresholdQuantiles) {
-    const auto level = static_cast<float>(
-        level_of(sample[static_cast<std::size_t>(share * static_cast<double>(sample.size()))]));
-    if (std::ranges::count(thresholds_, level) == 0) thresholds_.push_back(level);
-  }
 }
 
 bool RewardLevels::are_alike(double low, double high) const {

@@ -24,8 +24,6 @@ class RewardLevels {
 
   /// The lowest reward of the nearest level. One that is not finite is a level of its own.
   [[nodiscard]] double level_of(double reward) const;
-  /// A few levels that part the common rewards from the higher ones.
-  [[nodiscard]] const std::vector<float>& thresholds() const { return thresholds_; }
   /// Empty unless its level is a band.
   [[nodiscard]] std::optional<Level> band_of(double reward) const;
 
@@ -34,7 +32,6 @@ class RewardLevels {
 
   live::Tolerance tolerance_;
   std::vector<Level> levels_;
-  std::vector<float> thresholds_;
 };
 
 }  // namespace tracegap::recorded

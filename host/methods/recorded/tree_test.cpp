@@ -1,5 +1,7 @@
 #include "host/methods/recorded/tree_test.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "host/methods/recorded/assumptions.hpp"
@@ -150,6 +152,17 @@ class TreeTest {
     return true;
   }
 
+  /// The tally is of small numbers: the first side's, or the log's against a model.
+  [[nodiscard]] Cause shift_in(const stats::Tally& tally) const {
+    const bool is_lower = (tally.excess > 0) == (sides_.model_side() == 0U);
+    return {.kind = "shift",
+            .text = fmt::format(
+                "The second's observations are {} numbers, over all or part of their range.",
+                is_lower ? "smaller" : "larger"),
+            .effect = NAN,
+            .interval = {NAN, NAN}};
+  }
+
   TreeReading conclude(const WalkResult& walked, Comparison& result, LogComparison& logs) {
     const auto& [p_value, families, winners, is_memory_limited] = walked.systems;
     TreeReading reading{walked.could_have_found, walked.share_compared, walked.least_share};
@@ -158,8 +171,12 @@ class TreeTest {
     result.details.bets = families;
     if (rejects(walked.systems)) {
       result.verdict = Verdict::kDifferent;
-      if (!winners.empty())
+      // No single number bears witness to a shift.
+      if (!winners.empty() && winners[0].family == stats::Bet::kLogNumbers) {
+        result.causes = {shift_in(winners[0].tally)};
+      } else if (!winners.empty()) {
         result.witness = witness_of_systems(sides_, winners[0].example, result.details);
+      }
       reading.may_rest_on_rewards = may_rest_on_rewards(walked);
       reading.varies_within_both =
           plan_.checks_independence &&

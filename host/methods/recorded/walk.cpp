@@ -338,12 +338,12 @@ class Walk {
   WalkResult result_{{model_side_, settings_.gamma, encoding_.reset_step}};
   SideCounts ends_compared_{};
   double gross_evidence_ = 0;
-  HistoryBets systems_{
-      model_side_ ? kLikelihoodLaw : kTwoSampleLaw, max_bytes_ / 2, is_a_process(sides_),
-      encoding_.reads_rewards&& encoding_.reward_levels ? encoding_.reward_levels->thresholds()
-                                                        : std::vector<float>()};
+  HistoryBets systems_{model_side_ ? kLikelihoodLaw : kTwoSampleLaw,
+                       max_bytes_ / 2,
+                       {is_a_process(sides_), encoding_.has_actions, encoding_.reads_rewards,
+                        logs::measured_numbers(encoding_.observations.names())}};
   HistoryBets actions_{kTwoSampleLaw, max_bytes_ / 8};
-  HistoryBets stops_{kTwoSampleLaw, max_bytes_ / 8, is_a_process(sides_)};
+  HistoryBets stops_{kTwoSampleLaw, max_bytes_ / 8, {is_a_process(sides_)}};
   std::optional<LikelihoodBets> likelihood_;
   std::optional<HistoryTests> exact_;
   /// Each node's are side by side.

@@ -82,7 +82,7 @@ class EdgeFinder {
   [[nodiscard]] Edge repeated_starts(u32 side) const {
     return {{"edge",
              fmt::format("The {} begins from the very same states again and again, as when its "
-                         "resets are cached or always given one seed.",
+                         "resets are cached, always given one seed, or clipped to a bound.",
                          kSideNames[side]),
              {"reset"}},
             [this](const Episode& episode, std::span<const Episode* const> all) {

@@ -104,7 +104,7 @@ Cause LearnedBets::cause(const DrawnToken& example, const TokenNames& names) con
   const std::string prompt =
       fmt::format(" after the prompt \"{}\"", names.prompt(example.completion));
   const std::string previous = fmt::format(" after \"{}\"", names.token(example.previous));
-  std::string where = family == kLogChances ? " where its chance is much the same" : "";
+  std::string where = family == kLogChances ? " at some of its chances" : "";
   if (family == kLogObservations) where = outcomes_ == kRanks ? position : previous;
   if (family == kLogSteps) {
     where = outcomes_ == kRanks ? prompt : position;
@@ -112,8 +112,9 @@ Cause LearnedBets::cause(const DrawnToken& example, const TokenNames& names) con
   }
   const double count = tally.expected + tally.excess;
   return {.kind = outcomes_ == kRanks ? "rank" : "token",
-          .text = fmt::format("It draws {}{} {:.0f} times, where the reference expects {:.1f}.",
-                              what, where, std::abs(count), tally.expected),
+          .text = fmt::format(
+              "It draws {}{} too {}: {:.0f} times, where the reference expects {:.1f}.", what,
+              where, tally.excess > 0 ? "often" : "seldom", std::abs(count), tally.expected),
           .effect = count / tally.expected,
           .interval = {NAN, NAN}};
 }

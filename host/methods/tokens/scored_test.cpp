@@ -46,8 +46,8 @@ Cause setting_cause(const SettingsFit::Change& change, const Sampling& fitted,
   const auto number = [&](double it) {
     return setting->name == "top_k" ? fmt::format("{:.0f}", it) : fmt::format("{:.3g}", it);
   };
-  std::string text = fmt::format("It samples with {} {}{}.", setting->words, number(value),
-                                 meant == off ? "" : ", not " + number(meant));
+  std::string text = fmt::format("It samples as it would with {} {}{}.", setting->words,
+                                 number(value), meant == off ? "" : ", not " + number(meant));
   const bool is_off = setting->is_cut && value == off;
   if (is_off) text = fmt::format("It does not apply {} {}.", setting->words, number(meant));
   if (setting->name == "min_p" && value != off && fitted.temperature != reference.temperature &&

@@ -1,6 +1,7 @@
 // One value may be written in several ways.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,10 @@ namespace tracegap::logs {
 
 /// Reads "1.5", "1,5", or a list or a dict of numbers. False if the text is anything else.
 bool read_numbers(std::string_view text, std::vector<double>& numbers);
+
+/// The number that each name spells, or NaN. Empty unless they are many, and measure something.
+/// Those that fill much of the range from 0 may be codes, whose order is that in which they came.
+std::vector<double> measured_numbers(std::span<const std::string> names);
 
 /// One spelling for those that mean the same: 3.0 and 3, TRUE and True, an accent however it is
 /// composed, and a list as Python, NumPy or JSON writes it. Spaces and leading zeros are kept.

@@ -60,7 +60,8 @@ void SymbolTable::settle_on(const Symbols& logged, Match match) {
   });
   if ((match == Match::kIndex || !has_known_name) && std::ranges::all_of(names, is_index)) {
     allow_indices(match);
-  } else if (!has_known_name) {
+  } else if (!has_known_name && (has_order_ || logs::measured_numbers(names).empty() ||
+                                 logs::measured_numbers(names_).empty())) {
     refuse(names);
   }
 }

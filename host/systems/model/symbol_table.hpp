@@ -37,7 +37,8 @@ class SymbolTable {
   /// From now on a whole number may be the index of a declared symbol. With `Match::kNames`, that
   /// is tried after the names.
   void allow_indices(Match match) { indices_ = match; }
-  /// Allows indices if a log's symbols are such. Throws `Error` if none of them matches.
+  /// Allows indices if a log's symbols are such. Throws `Error` if none of them matches,
+  /// unless two logs measure something.
   void settle_on(const Symbols& logged, Match match);
   /// From now on, all other symbols are one.
   void keep_only(std::span<const std::string> kept);

@@ -96,9 +96,11 @@ def _adapter_for(
         return Environment(system, discretize, actions)
     if hasattr(system, "get_input_alphabet"):
         raise Error(f"{type(system).__name__} is an automaton. Wrap it in AALpy's AutomatonSUL.")
+    if hasattr(system, "transmat_"):
+        raise Error(f"{type(system).__name__} is an HMM. Give tracegap.model_from_hmm of it.")
     raise Error(
-        f"{type(system).__name__} is not a system. "
-        "Give a path, a model, an environment, or a function that makes one."
+        f"{type(system).__name__} is not a system. Give a path, a model, a log, an environment, or "
+        "a function that makes one. A function that draws samples goes in tracegap.Sampler."
     )
 
 

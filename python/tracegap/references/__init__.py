@@ -6,7 +6,7 @@ from typing import Any
 from tracegap._types import Restore
 from tracegap.adapters import Adapter, Environment, Jax, VectorEnvironment
 from tracegap.errors import Error
-from tracegap.references.environments import restorable_environment
+from tracegap.references.environments import is_safe_to_copy, restorable_environment
 from tracegap.references.functions import restorable_functions
 
 
@@ -34,6 +34,12 @@ def reference_for(
         return None
     found += [reference] if reference else []
     return reference
+
+
+def was_spared(adapter: Adapter) -> bool:
+    """Whether it would have been tried as a reference, had it been known to be safe to copy."""
+    is_fit = isinstance(adapter, Environment) and adapter.observation_layout is not None
+    return is_fit and not adapter.uses_masks and not is_safe_to_copy(vars(adapter)["_env"])
 
 
 def _restorable(adapter: Adapter, restore: Restore, paths: Sequence[str]) -> Adapter | None:

@@ -19,7 +19,7 @@ _LEARNING_STEPS = 120
 _LONGEST_EPISODE = 30
 
 
-def _is_safe_to_copy(env: Any) -> bool:
+def is_safe_to_copy(env: Any) -> bool:
     """Any other may reach files, hardware or other processes, which a copy would disturb."""
     layers = steppables(env)
     if any(is_a(each, "RecordVideo") or is_a(each, "HumanRendering") for each in layers):
@@ -200,7 +200,7 @@ def _copy_of(adapter: Environment, tries_harder: bool) -> Any:
 def restorable_environment(
     original: Environment, restore: Callable[[Any, Any], Any] | bool | None, paths: Sequence[str]
 ) -> Environment | None:
-    if restore is None and not _is_safe_to_copy(original._env):
+    if restore is None and not is_safe_to_copy(original._env):
         return None
     adapter = copy.copy(original)
     adapter._unread = {}

@@ -57,9 +57,11 @@ void expect_fair_bets(const EqualSystems& kind, int runs) {
 }
 
 /// The critic's noise is drawn for one side and then the other, so its bets keep only their law.
+/// Those that do not read a symbol as a number.
 std::vector<Details::Bet> bets_on_histories(Comparison result) {
-  std::erase_if(result.details.bets,
-                [](const Details::Bet& bet) { return bet.name.starts_with("critic"); });
+  std::erase_if(result.details.bets, [](const Details::Bet& bet) {
+    return bet.name.starts_with("critic") || bet.name == "log-numbers";
+  });
   return std::move(result.details.bets);
 }
 

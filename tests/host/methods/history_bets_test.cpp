@@ -23,7 +23,7 @@ double ways(unsigned all, unsigned chosen) {
 }
 
 u64 token_paying(float reward) {
-  return u64{std::bit_cast<u32>(reward)} << 32;
+  return u64{std::bit_cast<u32>(reward)} << 32 | static_cast<u32>(reward);
 }
 
 /// Adds up each family's wealth over all that a first step can show, by its chance.
@@ -31,7 +31,7 @@ class MeanWealth {
  public:
   void add(const recorded::NullLaw& law, const std::vector<OutcomeCounts>& outcomes,
            double chance) {
-    HistoryBets bets(law, kAmpleBytes, true, {0.5F, 1.5F});
+    HistoryBets bets(law, kAmpleBytes, {true, true, true, {2, 0, 1}});
     bets.bet({}, 0, outcomes, {}, 1);
     for (const Details::Bet& family : bets.conclude().families)
       gains_[family.name] += chance * std::expm1(family.last);
@@ -40,7 +40,8 @@ class MeanWealth {
 
   void expect_no_gain() const {
     EXPECT_NEAR(total_, 1, 1e-9);
-    EXPECT_TRUE(gains_.contains("log-rewards"));
+    for (const char* name : {"log-rewards", "log-numbers", "log-any-action"})
+      EXPECT_TRUE(gains_.contains(name)) << name;
     for (const auto& [name, gain] : gains_) EXPECT_LE(gain, 1e-9) << name;
   }
 

@@ -1,0 +1,84 @@
+"""Plain draws and arrays, as people first give them."""
+
+import numpy as np
+import pytest
+
+import tracegap
+from tracegap import Error, Sampler, compare
+
+
+def draws(values):
+    return [[value] for value in values.tolist()]
+
+
+@pytest.mark.parametrize("top", [10**6, 10**12])
+@pytest.mark.parametrize(("shares", "word"), [((1, 0.8), "smaller"), ((0.8, 1), "larger")])
+def test_whole_numbers_that_seldom_repeat_are_compared_by_size(top, shares, word):
+    rng = np.random.default_rng(0)
+    result = compare(*(draws(rng.integers(share * top, size=2000)) for share in shares))
+    assert (result.verdict, result.witness) == ("different", None)
+    assert result.causes[0].kind == "shift"
+    assert f"The second's observations are {word} numbers" in str(result)
+    assert compare(*map(draws, rng.integers(top, size=(2, 2000)))).verdict == "undetected"
+
+
+@pytest.mark.parametrize("model_side", [0, 1])
+def test_a_shift_from_a_model_has_its_direction(model_side):
+    names = [str(100 + 10 * i) for i in range(200)]
+    model = tracegap.model_from_arrays([[1]], [[1 / 200] * 200], observations=names)
+    lower = 100 + 10 * np.random.default_rng(0).integers(200, size=(2, 300)).min(0)
+    pair = [draws(lower)] * 2
+    pair[model_side] = model
+    assert ("smaller", "larger")[model_side] in compare(*pair).causes[0].text
+
+
+def test_codes_in_order_of_appearance_are_not_sizes():
+    words = np.random.default_rng(0).zipf(1.2, 6000).tolist()
+    codes = {}
+    coded = np.array([codes.setdefault(word, len(codes)) for word in words])
+    assert coded[3000:].mean() > 2 * coded[:3000].mean()
+    assert compare(draws(coded[:3000]), draws(coded[3000:])).verdict == "undetected"
+
+
+def test_numbers_that_drift_within_both_logs_are_no_difference():
+    def days(seed):
+        rng = np.random.default_rng(seed)
+        return draws((np.repeat(rng.normal(1e5, 1e4, 10), 300) + rng.normal(0, 1e4, 3000)).round())
+
+    assert compare(days(1), days(2), independent=True).verdict == "different"
+    assert compare(days(1), days(2)).verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    "die",
+    [
+        lambda faces: lambda rng: rng.integers(faces),
+        lambda faces: lambda count, rng: rng.integers(faces, size=count),
+        lambda faces: lambda count, rng: rng.integers(faces, size=count).tolist(),
+    ],
+)
+def test_a_sampler_may_give_single_numbers(die):
+    assert compare(Sampler(die(6)), Sampler(die(6)), episodes=500).verdict == "undetected"
+    assert (
+        compare(Sampler(die(6)), Sampler(die(7)), episodes=500).witness.trace[0].observation == "6"
+    )
+
+
+@pytest.mark.parametrize(
+    ("system", "remedy"),
+    [
+        (lambda: 3, "goes in tracegap.Sampler"),
+        (np.arange(50), r"\[\[x\] for x in values\]"),
+        (np.eye(60), "model_from_arrays"),
+        ([[0.9, 0.1], [0.5, 0.5]], "model_from_arrays"),
+    ],
+)
+def test_what_is_ambiguous_is_refused_with_the_remedy(system, remedy):
+    with pytest.raises(Error, match=remedy):
+        compare(system, system)
+
+
+def test_probabilities_are_not_taken_for_logits():
+    reference = tracegap.Scorer(lambda ids: [[0.2, 0.3, 0.5]] * len(ids))
+    with pytest.raises(Error, match="give their logs"):
+        compare(reference, [{"prompt": [0], "tokens": [2, 1, 2]}] * 20)
