@@ -62,7 +62,8 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
         read = _reader(last)
         return lambda value: value if isinstance(value, kept) else read(value)
     if origin in (list, tuple):
-        read = _reader(arguments[0])
+        # A matrix may have millions of numbers.
+        read = float if kind == list[float] else _reader(arguments[0])
         return lambda items: origin(map(read, items))
     if kind is float:
         # JSON has NaN and the infinities as strings.

@@ -82,8 +82,7 @@ class WideProbe {
   bool is_repeat(const Extension& extension) {
     u64 hash = 0;
     for (const BeliefView belief : extension.beliefs) {
-      for (const auto& [index, weight] : belief)
-        hash = hashed(hash + index, std::bit_cast<u64>(weight));
+      for (const auto& [index, weight] : belief) hash += hashed(index, std::bit_cast<u64>(weight));
       hash = hashed(hash, belief.size());
     }
     const double gap = extension.shares[0] - extension.shares[1];

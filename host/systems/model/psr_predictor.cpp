@@ -194,10 +194,14 @@ class PsrPredictor final : public Predictor {
   void apply(const Dense& state, const Update& update, double chance, Belief& next) const {
     thread_local Dense product;
     multipliers_.at(&update).after(state, product);
-    next.clear();
+    product /= chance;
+    next.resize(dynamics_.states);
+    std::size_t kept = 0;
     for (u32 i = 0; i < dynamics_.states; ++i) {
-      if (product[i] != 0) next.push_back({i, product[i] / chance});
+      next[kept] = {i, product[i]};
+      if (product[i] != 0) ++kept;
     }
+    next.resize(kept);
   }
 
   const LinearDynamics& dynamics_;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "host/core/heuristic.hpp"
+#include "host/tools/refine/beam.hpp"
 
 namespace tracegap::refining {
 namespace {
@@ -59,16 +60,18 @@ Fitted BaumWelch::counted(Tables tables) {
   workers_.for_ranges(parts.size(), 1, [&](std::size_t index, std::size_t, std::size_t worker) {
     Part part{std::vector<double>(arcs)};
     const auto count = [&](const Posterior& posterior) {
-      const std::span<const Operators::Arc> taken = operators.of(posterior.step);
-      for (const Operators::Arc& arc : taken)
+      for (const Operators::Arc& arc : operators.of(posterior.step))
         part.counts[operators.index_of(arc)] +=
             posterior.before[arc.from] * posterior.future[arc.to];
-      part.work += taken.size() + operators.states();
     };
+    Beam beam(operators);
     const std::size_t end = episodes() * (index + 1) / parts.size();
     for (std::size_t i = episodes() * index / parts.size(); i < end; ++i) {
       if (worker == 0) check(i);
-      part.log_likelihood += smooth(operators, episodes_[i], count);
+      const std::optional<double> narrow = beam.count(episodes_[i], part.counts);
+      part.log_likelihood += narrow ? *narrow : smooth(operators, episodes_[i], count);
+      for (const IndexedStep& step : episodes_[i])
+        part.work += operators.of(step).size() + operators.states();
     }
     parts[index] = std::move(part);
   });

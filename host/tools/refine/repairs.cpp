@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "host/core/heuristic.hpp"
@@ -68,28 +69,32 @@ std::vector<RowSums> sums_by_row(const Tables& tables, BaumWelch& passes, u64 ma
     max_bytes -= bytes;
     return row.outcomes.try_emplace(symbol, size).first->second;
   };
-  // By next state: the chance of arriving there, and that of then showing the step's symbol.
+  const auto showing_at = [&](u32 next, IndexedStep step) {
+    if (tables.is_joint(step.action)) return 1.0;
+    return tables.rows[tables.emission_row(next, step.action)].probability_of(
+        {kNone, step.observation, 0});
+  };
+  // By action and symbol: the next states that can show it, with their chances of doing so.
+  std::map<std::pair<u32, u32>, std::vector<Weighted>> showers;
   std::vector<double> arriving(states);
-  std::vector<double> showing(states);
   passes.survey(Operators(tables), [&](const Posterior& posterior) {
     const auto [action, symbol] = posterior.step;
     const bool is_joint = tables.is_joint(action);
-    for (u32 next = 0; next < states; ++next) {
-      showing[next] =
-          is_joint
-              ? 1
-              : tables.rows[tables.emission_row(next, action)].probability_of({kNone, symbol, 0});
+    const auto [showing, is_new] = showers.try_emplace({action, is_joint ? kNone : symbol});
+    for (u32 next = 0; is_new && next < states; ++next) {
+      if (const double chance = showing_at(next, posterior.step); chance > 0)
+        showing->second.push_back({next, chance});
     }
-    const double most_future = *std::max_element(posterior.future, posterior.future + states);
+    const double most_future =
+        std::reduce(posterior.future, posterior.future + states, 0.0, std::ranges::max);
     for (u32 state = 0; state < states; ++state) {
       const double belief = posterior.before[state];
       if (belief * most_future < kFaint) continue;
       const u32 row = tables.transition_row(state, action);
       const double used = belief * posterior.onward[state];
       const std::span<OutcomeSums> sums = use(row, used, is_joint ? symbol : kNone, states);
-      for (u32 next = 0; next < sums.size(); ++next) {
-        if (showing[next] > 0)
-          sums[next].add(belief * showing[next] * posterior.future[next], used);
+      for (const auto& [next, chance] : showing->second) {
+        if (!sums.empty()) sums[next].add(belief * chance * posterior.future[next], used);
       }
       if (is_joint) continue;
       for (const Entry& entry : tables.rows[row].entries)
@@ -98,7 +103,7 @@ std::vector<RowSums> sums_by_row(const Tables& tables, BaumWelch& passes, u64 ma
     for (u32 next = 0; next < states; ++next) {
       const double derivative = std::exchange(arriving[next], 0) * posterior.future[next];
       if (derivative < kFaint) continue;
-      const double used = derivative * showing[next];
+      const double used = derivative * showing_at(next, posterior.step);
       for (OutcomeSums& sums : use(tables.emission_row(next, action), used, symbol, 1))
         sums.add(derivative, used);
     }

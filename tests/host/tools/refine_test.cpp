@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "host/tools/refine/beam.hpp"
 #include "host/tools/refine/conversion.hpp"
 #include "host/tools/refine/mender.hpp"
 #include "host/tools/refine/splits.hpp"
@@ -119,6 +120,34 @@ TEST(Smoother, OutlastsALongEpisodeAndAForbiddenStep) {
   EXPECT_NEAR(smooth(coin, episode, [](auto) {}), 2000 * std::log(0.25), 1e-6);
   episode[7].observation = 2;
   EXPECT_NEAR(smooth(coin, episode, [](auto) {}), 1999 * std::log(0.25) + std::log(kLeak), 1e-6);
+}
+
+TEST(Beam, CountsWhatTheDensePassDoesOrNothing) {
+  // A ring, in which a state stays or moves on, and shows its parity.
+  constexpr u32 kStates = 64;
+  DenseModel::Matrix moves(kStates, std::vector<double>(kStates));
+  std::vector<u32> symbols;
+  for (u32 state = 0; state < kStates; ++state) {
+    moves[state][state] = 0.25;
+    moves[state][(state + 1) % kStates] = 0.5;
+    moves[state][(state + 2) % kStates] = 0.25;
+    symbols.push_back(state % 2);
+  }
+  const DenseModel model = chain(moves, symbols);
+  const Operators operators(freed(model));
+  const EpisodeTraces episodes = sampled(model, 20, 6);
+  Beam beam(operators);
+  std::vector<double> counts(operators.arcs().size());
+  std::vector<double> expected = counts;
+  for (std::size_t i = 0; i < episodes.size(); ++i) {
+    const double dense = smooth(operators, episodes[i], [&](const Posterior& posterior) {
+      for (const Operators::Arc& arc : operators.of(posterior.step))
+        expected[operators.index_of(arc)] += posterior.before[arc.from] * posterior.future[arc.to];
+    });
+    EXPECT_NEAR(beam.count(episodes[i], counts).value_or(1), dense, 1e-9);
+    EXPECT_FALSE(beam.count(Episode{{1, 0}, {0, 1}, {0, 2}}, counts));
+  }
+  EXPECT_THAT(counts, testing::Pointwise(testing::DoubleNear(1e-9), expected));
 }
 
 TEST(BaumWelch, CountsWhatThePathsTake) {
