@@ -33,9 +33,9 @@ std::string not_a_number(std::string_view word);
 /// Digits alone. Values too large to hold come back as the largest that can be.
 std::optional<u64> to_count(std::string_view text);
 
-/// Computed probabilities can overshoot by rounding.
+/// Computed probabilities can overshoot by rounding, and by as much as a row's sum may.
 inline bool is_probability(double number) {
-  return number >= -1e-9 && number <= 1 + 1e-9;
+  return number >= -1e-9 && number <= 1 + 2e-5;
 }
 
 }  // namespace tracegap
