@@ -18,7 +18,9 @@ std::vector<SystemKind> system_kinds() {
                         const OpenOptions&) { return text.starts_with("hf:"); },
        .open = [](const std::string& text, const OpenOptions&) -> AnySystem {
          require(foreign_model_loader != nullptr,
-                 text + " needs the Python package's 'tracegap' command, with its extra 'llm'.");
+                 text +
+                     " needs the Python package's 'tracegap' command. Install that with its "
+                     "extra, as in pip install '.[llm]' in a checkout.");
          return foreign_model_loader(text);
        }});
   TRACEGAP_ENROL(kinds, log_file_kind);

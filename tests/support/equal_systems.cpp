@@ -166,6 +166,7 @@ std::vector<EqualSystems> recorded_kinds() {
   const Recording uniform{.episodes = 400, .length = 4, .policy = kUniform};
   const Recording reacting{.episodes = 150, .length = 6, .policy = kReacting, .stopping = 0.1};
   const CompareOptions tree_alone{.method = Method::kConditioned};
+  const Physics waits = tokens(40, true, 2).then([](World& world, double) { world.shown[0] *= 5; });
   return {
       {"LogsOfTwoSymbols", two_logs(tokens(2, true), {.length = 6}), on_histories, 30, both},
       {"LogsOfAProcess",
@@ -192,7 +193,7 @@ std::vector<EqualSystems> recorded_kinds() {
        200},
       {"LogsOfAThousandEvenSymbols",
        two_logs(tokens(1000, false), {.episodes = 1500, .length = 1}),
-       {kLogRarity, kLogNumbers},
+       {kLogRarity},
        20,
        both},
       {"LogsOfAMillionSymbols", two_logs(tokens(1e6, true), {}), {kLogRarity, kCritic}, 4, both},
@@ -210,6 +211,11 @@ std::vector<EqualSystems> recorded_kinds() {
        comparing(log_from(tokens(5, true, 3), uniform), log_from(tokens(5, true, 3), reacting),
                  tree_alone),
        on_histories, 30, both},
+      {"LogsOfWaitsUnderOtherPolicies",
+       comparing(log_from(waits, uniform), log_from(waits, reacting), tree_alone),
+       {kLogNumbers},
+       30,
+       {kSwapped}},
       {"LogsOfManyActions",
        two_logs(tokens(3, true, 5000), {.episodes = 200, .length = 8, .policy = kHeavyTailed},
                 {.same_policy = true}),

@@ -177,7 +177,7 @@ Log read_log(const std::filesystem::path& path, const LogOptions& options) {
   Location{path.native()}.check(
       foreign_log_reader != nullptr,
       "this is {}, which the Python package and its 'tracegap' command read. Install that with "
-      "its extra 'logs', or save the log as CSV.",
+      "its extra, as in pip install '.[logs]' in a checkout, or save the log as CSV.",
       format);
   return foreign_log_reader(path, options);
 }
