@@ -156,10 +156,13 @@ Summary summary_of(const Comparison& result, const Subjects& subjects,
   if (options.same_seed) describe_same_seed(result, options, summary);
   if (passes && subjects.policy.empty() && !result.live && !result.logs)
     summary.run.push_back({"Next", {"'tracegap equiv' decides it from the two models"}});
-  if (passes && result.logs && has_tree)
-    summary.run.push_back({"Could miss",
-                           {"a small or rare difference, since it looks for all kinds at once; "
-                            "more episodes look closer"}});
+  if (passes && result.logs && has_tree) {
+    Fact& fact = summary.run.emplace_back(Fact{"Could miss",
+                                               {"a small or rare difference, since it looks for "
+                                                "all kinds at once; more episodes look closer"}});
+    if (result.logs->steps_compared != result.logs->steps)
+      fact.lines.emplace_back("any difference, however large, in the steps that were not compared");
+  }
   if (!result.logs) summary.run.push_back(ran_fact(result));
   if (const char* limit = limit_behind(result.stopped); limit != nullptr && result.live)
     summary.run.push_back({"Stopped", {fmt::format("at the limit that `{}` sets", limit)}});

@@ -218,6 +218,9 @@ def contents_of(data: Any) -> Contents:
 def log_of(data: Any, name: str, keywords: Keywords) -> _core.Log:
     if isinstance(data, _core.Log):
         return data
+    # A text is whole, so "no" is not a "not" whose record stopped.
+    if isinstance(data, list | tuple) and all(isinstance(each, str) for each in data):
+        keywords = {"complete": True} | keywords
     if not (contents := contents_of(data)):
         raise Error(f"{name} has no episodes.")
     return _core.log_from(contents, name, keywords)

@@ -22,7 +22,9 @@ def _while(goes_on: Callable[[], bool], episodes: Iterator[Any]) -> Iterator[Any
 
 def _episode(drawn: Any) -> Any:
     """A single number is an episode of one step."""
-    return [drawn] if isinstance(drawn, Number | np.bool_) else drawn
+    if getattr(drawn, "shape", None) == () and not isinstance(drawn, str):
+        drawn = drawn.item()
+    return [drawn] if isinstance(drawn, Number) else drawn
 
 
 class Sampler:

@@ -12,13 +12,13 @@ def draws(values):
 
 
 @pytest.mark.parametrize("top", [10**6, 10**12])
-@pytest.mark.parametrize(("shares", "word"), [((1, 0.8), "smaller"), ((0.8, 1), "larger")])
+@pytest.mark.parametrize(("shares", "word"), [((1, 0.8), "at most"), ((0.8, 1), "above")])
 def test_whole_numbers_that_seldom_repeat_are_compared_by_size(top, shares, word):
     rng = np.random.default_rng(0)
     result = compare(*(draws(rng.integers(share * top, size=2000)) for share in shares))
     assert (result.verdict, result.witness) == ("different", None)
     assert result.causes[0].kind == "shift"
-    assert f"The second's observations are {word} numbers" in str(result)
+    assert f"The second's observations are {word} " in str(result)
     assert compare(*map(draws, rng.integers(top, size=(2, 2000)))).verdict == "undetected"
 
 
@@ -29,15 +29,44 @@ def test_a_shift_from_a_model_has_its_direction(model_side):
     lower = 100 + 10 * np.random.default_rng(0).integers(200, size=(2, 300)).min(0)
     pair = [draws(lower)] * 2
     pair[model_side] = model
-    assert ("smaller", "larger")[model_side] in compare(*pair).causes[0].text
+    assert ("at most", "above")[model_side] in compare(*pair).causes[0].text
 
 
-def test_codes_in_order_of_appearance_are_not_sizes():
+@pytest.mark.parametrize(("offset", "order"), [(0, 1), (50_000, 1), (50_000, -1)])
+def test_codes_in_order_of_appearance_are_not_sizes(offset, order):
     words = np.random.default_rng(0).zipf(1.2, 6000).tolist()
     codes = {}
     coded = np.array([codes.setdefault(word, len(codes)) for word in words])
     assert coded[3000:].mean() > 2 * coded[:3000].mean()
-    assert compare(draws(coded[:3000]), draws(coded[3000:])).verdict == "undetected"
+    days = [draws(day[::order] + offset) for day in coded.reshape(6, -1)]
+    for first, second in ((0, 5), (5, 0), (4, 5)):
+        assert compare(days[first], days[second]).verdict == "undetected"
+
+
+def test_a_list_of_words_is_whole():
+    assert compare(["no"] * 90 + ["not"] * 10, ["no"] * 10 + ["not"] * 90).verdict == "different"
+
+
+def test_a_recorder_that_stops_by_what_it_saw_is_no_difference():
+    rng = np.random.default_rng(0)
+    first, second = rng.exponential(rng.choice([1e3, 1e4], (2, 1000, 1)), (2, 1000, 6)).astype(int)
+    stopped = [each[: np.argmax([*(each[:-1] > 3000), True]) + 1] for each in second]
+    assert compare(first, stopped).verdict == "undecided"
+
+
+def test_policies_that_react_to_noisy_rewards_are_no_difference():
+    def log(seed, sign):
+        rng = np.random.default_rng(seed)
+        hidden, actions = rng.integers(2, size=(2, 2000))
+        steps = []
+        for _ in range(4):
+            rewards = rng.normal(hidden + actions)
+            steps.append([actions, rng.random(2000) < 0.3 + 0.4 * (hidden == actions), rewards])
+            actions = (sign * (rewards - 1) > 0).astype(int)
+        titles = ("actions", "observations", "rewards")
+        return [dict(zip(titles, each, strict=True)) for each in np.transpose(steps, (2, 1, 0))]
+
+    assert "observe_rewards" in compare(log(0, 1), log(1, -1)).shortfall
 
 
 def test_numbers_that_drift_within_both_logs_are_no_difference():
@@ -53,6 +82,7 @@ def test_numbers_that_drift_within_both_logs_are_no_difference():
     "die",
     [
         lambda faces: lambda rng: rng.integers(faces),
+        lambda faces: lambda rng: np.array(rng.integers(faces)),
         lambda faces: lambda count, rng: rng.integers(faces, size=count),
         lambda faces: lambda count, rng: rng.integers(faces, size=count).tolist(),
     ],

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "host/stats/dependence.hpp"
+#include "host/stats/moments.hpp"
 
 namespace tracegap::recorded {
 namespace {
@@ -35,7 +36,7 @@ void for_each_step(const Episodes& episodes, u32 episode, u32 levels, auto visit
 void add_contrasts(const Sides& sides, const BetResult::Winner& winner,
                    std::vector<stats::Contrast>& contrasts) {
   const Continuation& at = winner.example;
-  const std::vector<double> numbers = logs::measured_numbers(sides.encoding.observations.names());
+  const std::vector<double> numbers = sides.encoding.observations.numbers();
   const auto size = [&](Token seen) { return size_of(winner.family, seen, numbers); };
   const auto counts = [&](Token seen) {
     return winner.family == stats::Bet::kLogNumbers ? size(seen) <= size(at.outcome)
@@ -70,7 +71,7 @@ void add_contrasts(const Sides& sides, const BetResult::Winner& winner,
 }  // namespace
 
 // Two Dirichlet processes forecast the actions. The one that sees falls back on the blind one.
-bool actions_react(const Episodes& episodes) {
+bool actions_react(const Episodes& episodes, Token known) {
   std::unordered_map<u64, double> counts;
   const auto forecast_and_learn = [&](u64 context, u32 action, double base) {
     return (counts[hashed(context, action)]++ + base) / (counts[context]++ + 1);
@@ -81,12 +82,26 @@ bool actions_react(const Episodes& episodes) {
          ++level, ++steps) {
       const Move last = episodes.at(episode, level - 1);
       const u32 action = episodes.at(episode, level).action;
-      const u64 context = hashed(level == 1 ? 0 : 1, last.action);
+      const u64 context = hashed(hashed(level == 1 ? 0 : 1, last.action), last.seen & known);
       const double blind = forecast_and_learn(context, action, 0.5);
       evidence += std::log(forecast_and_learn(hashed(~context, last.seen), action, blind) / blind);
     }
   }
   return evidence > kPlainEvidence;
+}
+
+bool lengths_differ(const Sides& sides) {
+  double gap = 0;
+  double variance = 0;
+  for (u32 side = 0; side < 2; ++side) {
+    std::vector<double> lengths(sides.size(side));
+    for (u32 i = 0; i < lengths.size(); ++i)
+      lengths[i] = std::min(sides.episodes[side]->length(i), sides.levels);
+    const stats::SampleMoments moments = stats::moments_of(lengths);
+    gap = moments.mean - gap;
+    variance += moments.variance / sides.size(side);
+  }
+  return gap * gap > 2 * kPlainEvidence * variance;
 }
 
 bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners,

@@ -8,8 +8,11 @@
 namespace tracegap::recorded {
 
 /// Whether the last observation plainly helps to foretell the next action. A replay of such actions
-/// would tell a simulator from its own log.
-bool actions_react(const Episodes& episodes);
+/// would tell a simulator from its own log. The `known` bits of its token are taken as given.
+bool actions_react(const Episodes& episodes, Token known = 0);
+
+/// Whether one side's episodes are plainly the longer.
+bool lengths_differ(const Sides& sides);
 
 /// Whether what the winners bet on varies between stretches of each side's episodes by enough to
 /// explain the gap. Both sides must have episodes.

@@ -134,9 +134,14 @@ class TreeTest {
         settings_.open_loop || settings_.same_policy)
       return false;
     const WalkResult paid = walk_with(true, plan_.alpha);
+    // Rewards part the histories sooner, so a late difference may be lost without resting on them.
+    const bool may_be_gone = 2 * paid.share_compared >= plain.share_compared ||
+                             std::ranges::any_of(sides_.episodes, [](const Episodes* each) {
+                               return each != nullptr && actions_react(*each, TokenEncoding::kEnd);
+                             });
     read_rewards(false);
     return (!are_recordings_ || rejects(paid.actions)) && paid.systems.p_value > kCorroboration &&
-           2 * paid.share_compared >= plain.share_compared;
+           may_be_gone;
   }
 
   [[nodiscard]] LogComparison::RecordingTest answer_of(const BetResult& bets,
@@ -153,13 +158,19 @@ class TreeTest {
   }
 
   /// The tally is of small numbers: the first side's, or the log's against a model.
-  [[nodiscard]] Cause shift_in(const stats::Tally& tally) const {
-    const bool is_lower = (tally.excess > 0) == (sides_.model_side() == 0U);
+  [[nodiscard]] Cause shift_in(const BetResult::Winner& winner) const {
+    const bool is_lower = (winner.tally.excess > 0) == (sides_.model_side() == 0U);
+    const Continuation& at = winner.example;
+    const std::string when =
+        encoding_.is_reset(at.level)
+            ? "reset"
+            : fmt::format("step {}", at.level + (encoding_.reset_step ? 0 : 1));
+    const double cut = size_of(winner.family, at.outcome, encoding_.observations.numbers());
     return {.kind = "shift",
-            .text = fmt::format(
-                "The second's observations are {} numbers, over all or part of their range.",
-                is_lower ? "smaller" : "larger"),
-            .effect = NAN,
+            .text = fmt::format("The second's observations are {} {:.15g} more often than the "
+                                "first's, most plainly at {}.",
+                                is_lower ? "at most" : "above", cut, when),
+            .effect = cut,
             .interval = {NAN, NAN}};
   }
 
@@ -173,7 +184,7 @@ class TreeTest {
       result.verdict = Verdict::kDifferent;
       // No single number bears witness to a shift.
       if (!winners.empty() && winners[0].family == stats::Bet::kLogNumbers) {
-        result.causes = {shift_in(winners[0].tally)};
+        result.causes = {shift_in(winners[0])};
       } else if (!winners.empty()) {
         result.witness = witness_of_systems(sides_, winners[0].example, result.details);
       }
@@ -195,7 +206,10 @@ class TreeTest {
     if (are_recordings_) {
       if (encoding_.has_actions) logs.actions = answer_of(walked.actions, witness_of_actions);
       logs.stops = answer_of(walked.stops, witness_of_stops);
-      reading.stop_apart = logs.stops->witness && !(has_one_length(0) && has_one_length(1));
+      // Histories that have parted no longer show where they stop.
+      const bool may_be_hidden = !encoding_.compares_endings && lengths_differ(sides_);
+      reading.stop_apart =
+          (logs.stops->witness || may_be_hidden) && !(has_one_length(0) && has_one_length(1));
     }
     return reading;
   }

@@ -341,7 +341,7 @@ class Walk {
   HistoryBets systems_{model_side_ ? kLikelihoodLaw : kTwoSampleLaw,
                        max_bytes_ / 2,
                        {is_a_process(sides_), encoding_.has_actions, encoding_.reads_rewards,
-                        logs::measured_numbers(encoding_.observations.names())}};
+                        encoding_.observations.numbers()}};
   HistoryBets actions_{kTwoSampleLaw, max_bytes_ / 8};
   HistoryBets stops_{kTwoSampleLaw, max_bytes_ / 8, {is_a_process(sides_)}};
   std::optional<LikelihoodBets> likelihood_;

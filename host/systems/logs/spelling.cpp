@@ -11,6 +11,8 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <ranges>
+#include <utility>
 
 #include "host/core/limits.hpp"
 #include "host/core/text.hpp"
@@ -185,6 +187,20 @@ std::vector<double> measured_numbers(std::span<const std::string> names) {
     range = std::max(range, number >= -1 && number == std::floor(number) ? number : HUGE_VAL);
   }
   return count > kFew && range > 2 * count ? numbers : std::vector<double>();
+}
+
+bool count_up(std::span<const double> numbers) {
+  const auto records_in = [](const auto& range) {
+    double most = -HUGE_VAL;
+    double records = 0;
+    for (const double number : range)
+      records += number > std::exchange(most, std::max(most, number)) ? 1 : 0;
+    return records;
+  };
+  // Among n independent draws, the log of n are records, and that is also their variance.
+  const double usual = std::log1p(static_cast<double>(numbers.size()));
+  return std::max(records_in(numbers), records_in(numbers | std::views::reverse)) >
+         usual + 4 * std::sqrt(usual);
 }
 
 std::string canonical(std::string_view text) {

@@ -66,6 +66,15 @@ void SymbolTable::settle_on(const Symbols& logged, Match match) {
   }
 }
 
+std::vector<double> SymbolTable::numbers() const {
+  const std::vector<double> all = logs::measured_numbers(names_);
+  const std::span<const double> spelled = all;
+  const std::size_t split = std::min<std::size_t>(declared(), all.size());
+  const bool are_codes = (!has_order_ && logs::count_up(spelled.first(split))) ||
+                         logs::count_up(spelled.subspan(split));
+  return are_codes ? std::vector<double>() : all;
+}
+
 void SymbolTable::keep_only(std::span<const std::string> kept) {
   for (const std::string& name : kept) kept_.insert(or_added(find(name), name));
   unmet_ = {kept_.lower_bound(declared()), kept_.end()};
