@@ -134,10 +134,12 @@ def test_the_guides_code_names_the_defaults_of_llama_cpp(llama_cpp, tmp_path, mo
     names = {"tracegap": tracegap}
     for code in re.findall(r"```python\n(.*?)```", text.partition("## With a real model")[2], re.S):
         exec(code.replace("http://localhost:8080/v1", llama_cpp), names)
-    found = {cause.names[0]: cause.effect for cause in names["result"].causes}
-    # As its --help gives them.
-    assert found["temperature"] == pytest.approx(0.8, rel=0.1)
-    # In the other order, the same tokens are kept by a power of it.
+    found = {cause.names[0]: cause for cause in names["result"].causes if cause.names}
+    # In the other order, the same tokens are kept by a power of min-p.
     power = 1 if "temperature_last" in found else 1 / 0.8
-    assert found["min_p"] == pytest.approx(0.05**power, rel=0.1)
-    assert found["top_k"] == pytest.approx(40, rel=0.1)
+    # As its --help gives them. A 99% interval is five standard errors wide.
+    for name, value in {"temperature": 0.8, "min_p": 0.05**power}.items():
+        low, high = found[name].interval
+        assert found[name].effect == pytest.approx(value, abs=max(high - low, value / 10))
+    # Its top-p drops the last of its 40 tokens, so a smaller top-k fits as well.
+    assert "top_k" in found
