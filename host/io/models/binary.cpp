@@ -247,9 +247,12 @@ class BinaryReader {
     for (std::size_t action = 0, row = 0; action < updates.size(); ++action) {
       std::vector<Update>& own = psr.dynamics.updates.emplace_back();
       check(!updates[action].empty(), "updates", action, "no update");
+      std::set<std::pair<u32, double>> seen;
       for (const Weighted& outcome : updates[action]) {
         check_indices("updates", action, {&outcome, 1}, model_.observations.size());
         check(std::isfinite(outcome.weight), "updates", action, "a reward that is not finite");
+        check(seen.emplace(outcome.index, psr.has_rewards ? outcome.weight : 0).second, "updates",
+              action, "an observation twice");
         for (const MatrixEntry& entry : matrices[row]) {
           check(entry.row < states && entry.column < states, "update_matrices", row, kBadIndex);
           check_psr_number("update_matrices", row, entry.value);
