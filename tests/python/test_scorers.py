@@ -138,6 +138,14 @@ def test_the_order_of_the_temperature_is_named():
     assert [cause.text for cause in result.causes] == ["It applies the temperature after the cuts."]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_temperature_after_a_cut_is_named(seed):
+    used = {"temperature": 0.8, "top_p": 0.8, "temperature_last": True}
+    found = named(against(lm.sample(400, seed=seed, **used)))
+    assert set(found) == set(used)
+    assert found["temperature"] == pytest.approx(0.8, rel=0.1)
+
+
 def test_a_cut_that_is_left_out_has_an_infinite_kl():
     result = against(lm.sample(60), {"top_k": 10})
     assert result.causes[0].text == "It does not apply top-k 10."

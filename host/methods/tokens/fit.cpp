@@ -245,8 +245,25 @@ class Selection {
         return true;
       }
     }
-    if (leader.height() < best_.height + needed_) return false;
+    if (leader.height() < best_.height + needed_) return add_temperature_in_other_order();
     adopt(leader, changes_.emplace_back(leader.setting, 0), 2);
+    return true;
+  }
+
+  /// At a temperature of 1 the order is moot, and in the wrong order no other temperature may fit.
+  bool add_temperature_in_other_order() {
+    const Setting& temperature = setting_of(&Sampling::temperature);
+    if (best_.sampling.temperature != 1 || has_changed(&temperature) || has_changed(nullptr) ||
+        followers().empty())
+      return false;
+    Trial reordered = best_;
+    reordered.sampling.temperature_last = !reordered.sampling.temperature_last;
+    Profile profile = fitter_.survey(temperature, reordered, followers());
+    if (profile.height() < best_.height + 2 * needed_) return false;
+    adopt(profile, changes_.emplace_back(&temperature, 0), 2);
+    // They gain only together.
+    changes_.push_back({nullptr, changes_.back().gain /= 2});
+    gains_.emplace_back();
     return true;
   }
 
