@@ -39,6 +39,11 @@ Equivalence decide_equivalence(const Model& first, const Model& second,
   if (pair.has_psr()) {
     result.notes.emplace_back(
         "A PSR's predictions are compared as they are, not clipped to probabilities.");
+    if (!search.found && !result.proved) {
+      result.notes.emplace_back(
+          "Rounding swamps a PSR's chances of very rare traces, so the largest gap leaves those "
+          "out. To decide them too, compare the model that it was built from.");
+    }
   }
   return result;
 }
