@@ -19,9 +19,6 @@ constexpr u64 kDefaultCriticSteps = 1'000'000;
 constexpr u64 kDefaultCriticStepsOnSymbols = 100'000;
 /// A critic that may be unfair gives no verdict, so it spends nothing of the run's alpha.
 constexpr double kUnfairCriticsShare = 0.2;
-/// Histories soon part where episodes are long or observations many. Where the tree has compared
-/// under this share of the steps, or of the episodes' ends, the critic reads on.
-constexpr double kShareThatNeedsHelp = 0.5;
 /// Under this share, the tree alone gives no pass.
 constexpr double kLeastShareToPass = 0.01;
 /// What the walk needs for an episode at worst: its span, its outcome, and a history of its own.
@@ -231,9 +228,13 @@ class Run {
     const bool is_paired = plan_.has(Method::kTransitions);
     const bool is_plainly_unfair =
         (logs_.actions && logs_.actions->witness) || (tree_.reacts && !is_paired);
-    if (model_ != nullptr || options_.method == Method::kConditioned || is_plainly_unfair ||
+    if (model_ != nullptr || options_.method == Method::kConditioned ||
         tree_.least_share >= kShareThatNeedsHelp)
       return;
+    if (is_plainly_unfair) {
+      has_unfair_win_ = tree_.rest_differs_grossly;
+      return;
+    }
     if (is_paired && !tree_.stop_apart) return read_by_critic(recordings);
     Comparison apart;
     critic_ = run_critic(
@@ -301,7 +302,8 @@ class Run {
       return fmt::format(
           "The sides differ after their histories have parted, which may come of the systems or of "
           "how the episodes were made. {}give a `horizon` to compare their first steps alone.",
-          runner_ ? "If the logged actions did not react to observations, give `open_loop`. Or "
+          tree_.rest_differs_grossly ? "Record both under one policy, or "
+          : runner_ ? "If the logged actions did not react to observations, give `open_loop`. Or "
           : tree_.stop_apart ? "If every episode ran to its end, give `complete`. Or "
                              : "If one policy chose the actions in both, give `same_policy`. Or ");
     }

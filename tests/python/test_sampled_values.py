@@ -32,15 +32,61 @@ def test_a_shift_from_a_model_has_its_direction(model_side):
     assert ("at most", "above")[model_side] in compare(*pair).causes[0].text
 
 
-@pytest.mark.parametrize(("offset", "order"), [(0, 1), (50_000, 1), (50_000, -1)])
-def test_codes_in_order_of_appearance_are_not_sizes(offset, order):
+@pytest.mark.parametrize("steps", [1, 5, 25])
+@pytest.mark.parametrize("offset", [0, 50_000])
+@pytest.mark.parametrize("order", [list, reversed, np.random.default_rng(1).permutation])
+def test_codes_in_order_of_appearance_are_not_sizes(offset, order, steps):
     words = np.random.default_rng(0).zipf(1.2, 6000).tolist()
     codes = {}
     coded = np.array([codes.setdefault(word, len(codes)) for word in words])
     assert coded[3000:].mean() > 2 * coded[:3000].mean()
-    days = [draws(day[::order] + offset) for day in coded.reshape(6, -1)]
+    days = [np.array(list(order(day))) + offset for day in coded.reshape(6, -1, steps)]
     for first, second in ((0, 5), (5, 0), (4, 5)):
         assert compare(days[first], days[second]).verdict == "undetected"
+
+
+def test_a_sampler_may_go_on_with_a_logs_codes():
+    codes = {}
+
+    def sentence(rng):
+        return [codes.setdefault(word, len(codes)) for word in rng.zipf(1.2, 5).tolist()]
+
+    rng = np.random.default_rng(0)
+    log = [sentence(rng) for _ in range(500)]
+    assert compare(log, Sampler(sentence)).verdict == "undetected"
+
+
+def test_counters_keep_their_sizes():
+    """They too fill ranges with numbers that come once, but episodes do not take turns at one."""
+    rng = np.random.default_rng(0)
+
+    def walks(chance_of_two):
+        moves = 1 + (rng.random((200, 50)) < chance_of_two)
+        return rng.integers(10**4, 10**5, (200, 1)) + moves.cumsum(1)
+
+    assert compare(walks(0), walks(0.1)).verdict == "different"
+
+
+@pytest.mark.parametrize("changed", [None, "wait", "word", "reward"])
+def test_a_gross_difference_after_histories_part_is_no_pass(changed):
+    rng = np.random.default_rng(0)
+    shape = (500, 20)
+
+    def log(rate, change):
+        is_late = np.arange(20) >= 14
+        shown = rng.integers(2, size=shape) + 2 * is_late * (change == "word")
+        if changed == "wait":
+            shown = rng.exponential(1e4 + 1e6 * is_late * (change == "wait"), shape).astype(int)
+        return {
+            "episode": np.repeat(range(500), 20),
+            "action": (rng.random(shape) < rate).astype(int).ravel(),
+            "observation": shown.ravel(),
+            "reward": rng.normal(50 * is_late * (change == "reward"), 1, shape).ravel(),
+        }
+
+    assert compare(log(0.3, None), log(0.7, None)).verdict == "undetected"
+    if changed:
+        assert "under one policy" in compare(log(0.3, None), log(0.7, changed)).shortfall
 
 
 def test_a_list_of_words_is_whole():

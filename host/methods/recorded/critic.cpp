@@ -244,7 +244,7 @@ class CriticRun {
 
   live::Recorder make_recorder() {
     std::vector<std::string> notes;
-    return {
+    live::Recorder recorder{
         both_,
         {names_of(both_[0].actions), live::matched_ranges(both_, {}, notes)},
         settings_,
@@ -252,6 +252,10 @@ class CriticRun {
           return settings_.matching.observe_rewards ||
                  (encoding_.compares_rewards && (runner_ == nullptr || runner_->states_rewards()));
         }};
+    for (const std::optional<EpisodeStore>& store : stores_) {
+      if (store && store->signs_of_codes().fill_a_range) recorder.read_names_alone();
+    }
+    return recorder;
   }
 
   /// The actions and the observations of one of a store's parts.

@@ -107,6 +107,8 @@ class TokenEncoding {
   /// Whether tokens hold rewards at present, and the levels that those are put in, if any.
   bool reads_rewards = false;
   std::optional<RewardLevels> reward_levels;
+  /// What each observation measures, or NaN. Empty if they have no sizes.
+  std::vector<double> sizes;
   /// Whether a side has real numbers, for observations or for actions.
   bool is_continuous = false;
   /// For the rounding that cannot be done alike on both sides.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/core/hashing.hpp"
+#include "host/systems/logs/codes.hpp"
 #include "host/systems/logs/log_data.hpp"
 
 namespace tracegap::recorded {
@@ -37,6 +38,8 @@ class EpisodeStore {
   [[nodiscard]] bool is_sorted() const;
   /// Whether it has many kinds of episodes, and of each a multiple of one number above 1.
   [[nodiscard]] bool is_made_of_copies() const;
+  /// Those that any part shows.
+  [[nodiscard]] logs::SignsOfCodes signs_of_codes() const { return codes_; }
 
   /// A random word for each episode, by which to break ties.
   [[nodiscard]] u64 lot(u32 episode) const { return hashed(seed_, episode); }
@@ -58,6 +61,7 @@ class EpisodeStore {
   u64 seed_;
   std::vector<Log> parts_;
   std::vector<Entry> entries_;
+  logs::SignsOfCodes codes_;
   u64 bytes_ = 0;
   double seconds_each_ = 0;
 };

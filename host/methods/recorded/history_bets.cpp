@@ -82,7 +82,7 @@ HistoryBets::Group& HistoryBets::Group::operator+=(const Group& other) {
 }
 
 HistoryBets::HistoryBets(const NullLaw& law, u64 max_bytes, Poolings poolings)
-    : law_(law), most_groups_(max_bytes / kBytesPerGroup), numbers_(std::move(poolings.numbers)) {
+    : law_(law), most_groups_(max_bytes / kBytesPerGroup), numbers_(poolings.numbers) {
   family(kLogHistories).is_enrolled = by_history.is_on;
   family(kLogActions).is_enrolled = by_action.is_on;
   family(kLogObservations).is_enrolled = by_observation.is_on;
@@ -199,7 +199,7 @@ void HistoryBets::bet_on_sizes(stats::Bet bet, u64 key, std::span<const OutcomeC
       below = {below[0] + each->shown[0], below[1] + each->shown[1]};
       const double miss =
           std::abs(law_.frequency(below) / law_.frequency(whole) - kCutQuantiles[i]);
-      if (size == by_size_[next].first || miss >= least_miss) continue;
+      if (std::isinf(size) || size == by_size_[next].first || miss >= least_miss) continue;
       least_miss = miss;
       best = below;
       // A reward's example is its witness, and a number's only marks the cut.

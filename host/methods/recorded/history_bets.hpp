@@ -102,7 +102,7 @@ struct Poolings {
   bool actions = false;
   bool rewards = false;
   /// What each observation spells, if they are numbers.
-  std::vector<double> numbers{};
+  std::span<const double> numbers{};
 };
 
 /// Each family of bets pools the histories by one context. Half of its wealth bets on one group
@@ -163,7 +163,7 @@ class HistoryBets {
 
   NullLaw law_;
   std::size_t most_groups_;
-  std::vector<double> numbers_;
+  std::span<const double> numbers_;
   /// Scratch, for `bet_on_sizes`.
   std::vector<std::pair<double, const OutcomeCounts*>> by_size_;
   std::array<Family, stats::kBetNames.size()> families_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "host/methods/recorded/assumptions.hpp"
 #include "host/methods/recorded/witness.hpp"
@@ -110,6 +111,11 @@ class TreeTest {
   /// Observations alone come first, so that rewards leave their divergence as it is. The encoding
   /// is left as it was for the walk that this returns.
   WalkResult look(stats::Ledger alpha) {
+    const bool may_be_codes = std::ranges::any_of(in_.stores, [](const auto& store) {
+      return store && (store->signs_of_codes().count_up || store->signs_of_codes().fill_a_range);
+    });
+    encoding_.sizes = may_be_codes ? std::vector<double>()
+                                   : logs::measured_numbers(encoding_.observations.names());
     if (has_rewards()) encoding_.reward_levels = reward_levels();
     if (!has_rewards() || settings_.matching.observe_rewards)
       return walk_with(has_rewards(), alpha);
@@ -165,7 +171,7 @@ class TreeTest {
         encoding_.is_reset(at.level)
             ? "reset"
             : fmt::format("step {}", at.level + (encoding_.reset_step ? 0 : 1));
-    const double cut = size_of(winner.family, at.outcome, encoding_.observations.numbers());
+    const double cut = size_of(winner.family, at.outcome, encoding_.sizes);
     return {.kind = "shift",
             .text = fmt::format("The second's observations are {} {:.15g} more often than the "
                                 "first's, most plainly at {}.",
@@ -206,10 +212,16 @@ class TreeTest {
     if (are_recordings_) {
       if (encoding_.has_actions) logs.actions = answer_of(walked.actions, witness_of_actions);
       logs.stops = answer_of(walked.stops, witness_of_stops);
-      // Histories that have parted no longer show where they stop.
-      const bool may_be_hidden = !encoding_.compares_endings && lengths_differ(sides_);
-      reading.stop_apart =
-          (logs.stops->witness || may_be_hidden) && !(has_one_length(0) && has_one_length(1));
+    }
+    if (rejects(walked.systems) || walked.least_share >= kShareThatNeedsHelp) return reading;
+    // Histories that have parted no longer show where they stop.
+    reading.stop_apart =
+        logs.stops && !(has_one_length(0) && has_one_length(1)) &&
+        (logs.stops->witness || (!encoding_.compares_endings && lengths_differ(sides_)));
+    if (reading.reacts || (logs.actions && logs.actions->witness)) {
+      const bool read_them = std::exchange(encoding_.reads_rewards, has_rewards());
+      reading.rest_differs_grossly = steps_differ_grossly(sides_);
+      encoding_.reads_rewards = read_them;
     }
     return reading;
   }

@@ -8,6 +8,10 @@
 
 namespace tracegap::recorded {
 
+/// Histories soon part where episodes are long or observations many. Where the tree has compared
+/// under this share of the steps, or of the episodes' ends, the rest gets another look.
+inline constexpr double kShareThatNeedsHelp = 0.5;
+
 struct TreePlan {
   /// Null unless a side is one.
   const Model* model;
@@ -25,6 +29,9 @@ struct TreeReading {
   /// Whether a recording's actions plainly depend on what was seen. Asked only where a simulator
   /// might replay them.
   bool reacts = false;
+  /// Whether the actions plainly differ or react, so that only a gross difference is sought in the
+  /// steps that were not compared, and one is there.
+  bool rest_differs_grossly = false;
   /// Whether the sides stop recording by different rules, which would mislead the critic.
   bool stop_apart = false;
   bool is_cut_short = false;

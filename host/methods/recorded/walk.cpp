@@ -338,10 +338,10 @@ class Walk {
   WalkResult result_{{model_side_, settings_.gamma, encoding_.reset_step}};
   SideCounts ends_compared_{};
   double gross_evidence_ = 0;
-  HistoryBets systems_{model_side_ ? kLikelihoodLaw : kTwoSampleLaw,
-                       max_bytes_ / 2,
-                       {is_a_process(sides_), encoding_.has_actions, encoding_.reads_rewards,
-                        encoding_.observations.numbers()}};
+  HistoryBets systems_{
+      model_side_ ? kLikelihoodLaw : kTwoSampleLaw,
+      max_bytes_ / 2,
+      {is_a_process(sides_), encoding_.has_actions, encoding_.reads_rewards, encoding_.sizes}};
   HistoryBets actions_{kTwoSampleLaw, max_bytes_ / 8};
   HistoryBets stops_{kTwoSampleLaw, max_bytes_ / 8, {is_a_process(sides_)}};
   std::optional<LikelihoodBets> likelihood_;

@@ -77,7 +77,7 @@ double Recorder::identity_of(const TimeStep& step) {
       top_bits(hashed(step.symbol_hash, hash_of_bytes(step.mask)), kIdentityBits);
   if (const auto [entry, is_new] = symbols_.try_emplace(identity); is_new) {
     entry->second = {{std::string(step.symbol), {step.mask.begin(), step.mask.end()}},
-                     numbers_in_name(step.symbol),
+                     reads_names_alone_ ? std::vector<double>() : numbers_in_name(step.symbol),
                      top_bits(step.symbol_hash, kCodeBits)};
   }
   return identity;

@@ -27,6 +27,8 @@ class Recorder {
   /// The numbers that it takes at each step. With none, it takes a symbol.
   [[nodiscard]] std::size_t raw_size() const { return fields_ ? fields_->raw_size() : 0; }
 
+  /// Numbers in names are codes, which have no size. This comes before any step.
+  void read_names_alone() { reads_names_alone_ = true; }
   /// Step 0 begins the episode, with room for so many steps.
   void record(const TimeStep& step, Episode& episode, std::size_t likely_steps = 12);
   /// Fills in the numbers of symbols. Pairs are ready to be read after this.
@@ -58,6 +60,7 @@ class Recorder {
   bool compares_rewards_;
   unsigned reward_digits_;
   bool shows_resets_;
+  bool reads_names_alone_ = false;
   std::size_t most_symbols_;
   std::optional<FieldReader> fields_;
   RowLayout layout_;

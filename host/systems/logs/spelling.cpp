@@ -172,37 +172,6 @@ bool read_numbers(std::string_view text, std::vector<double>& numbers) {
          read_listed_numbers(spelt, numbers);
 }
 
-std::vector<double> measured_numbers(std::span<const std::string> names) {
-  constexpr double kFew = 16;
-  std::vector<double> numbers;
-  std::vector<double> read;
-  double count = 0;
-  double range = 0;
-  for (const std::string& name : names) {
-    const bool is_number = read_numbers(name, read) && read.size() == 1;
-    const double number = numbers.emplace_back(is_number ? read[0] : NAN);
-    if (std::isnan(number)) continue;
-    ++count;
-    // -1 is a usual code for what is missing.
-    range = std::max(range, number >= -1 && number == std::floor(number) ? number : HUGE_VAL);
-  }
-  return count > kFew && range > 2 * count ? numbers : std::vector<double>();
-}
-
-bool count_up(std::span<const double> numbers) {
-  const auto records_in = [](const auto& range) {
-    double most = -HUGE_VAL;
-    double records = 0;
-    for (const double number : range)
-      records += number > std::exchange(most, std::max(most, number)) ? 1 : 0;
-    return records;
-  };
-  // Among n independent draws, the log of n are records, and that is also their variance.
-  const double usual = std::log1p(static_cast<double>(numbers.size()));
-  return std::max(records_in(numbers), records_in(numbers | std::views::reverse)) >
-         usual + 4 * std::sqrt(usual);
-}
-
 std::string canonical(std::string_view text) {
   return Speller(text, false).spell();
 }

@@ -11,14 +11,6 @@ namespace tracegap::logs {
 /// Reads "1.5", "1,5", or a list or a dict of numbers. False if the text is anything else.
 bool read_numbers(std::string_view text, std::vector<double>& numbers);
 
-/// The number that each name spells, or NaN. Empty unless they are many, and measure something.
-/// Those that fill much of the range from 0 may be codes, whose order is that in which they came.
-std::vector<double> measured_numbers(std::span<const std::string> names);
-
-/// Whether distinct numbers, in the order of a file or its reverse, pass all before them far more
-/// often than independent draws do. Codes that are given out as things first come do so.
-bool count_up(std::span<const double> numbers);
-
 /// One spelling for those that mean the same: 3.0 and 3, TRUE and True, an accent however it is
 /// composed, and a list as Python, NumPy or JSON writes it. Spaces and leading zeros are kept.
 std::string canonical(std::string_view text);

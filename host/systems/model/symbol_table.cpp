@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/core/plain_text.hpp"
+#include "host/systems/logs/codes.hpp"
 #include "host/systems/logs/spelling.hpp"
 #include "tracegap/error.hpp"
 
@@ -64,15 +65,6 @@ void SymbolTable::settle_on(const Symbols& logged, Match match) {
                                  logs::measured_numbers(names_).empty())) {
     refuse(names);
   }
-}
-
-std::vector<double> SymbolTable::numbers() const {
-  const std::vector<double> all = logs::measured_numbers(names_);
-  const std::span<const double> spelled = all;
-  const std::size_t split = std::min<std::size_t>(declared(), all.size());
-  const bool are_codes = (!has_order_ && logs::count_up(spelled.first(split))) ||
-                         logs::count_up(spelled.subspan(split));
-  return are_codes ? std::vector<double>() : all;
 }
 
 void SymbolTable::keep_only(std::span<const std::string> kept) {

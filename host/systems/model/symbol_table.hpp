@@ -56,8 +56,6 @@ class SymbolTable {
 
   [[nodiscard]] const std::string& name(u32 number) const { return names_[number]; }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-  /// What each spells, or NaN. Empty unless they are many numbers that measure something.
-  [[nodiscard]] std::vector<double> numbers() const;
   /// Those below this number were declared.
   [[nodiscard]] u32 declared() const { return static_cast<u32>(is_shared_.size()); }
 
