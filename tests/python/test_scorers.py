@@ -140,10 +140,10 @@ def test_the_order_of_the_temperature_is_named():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_temperature_after_a_cut_is_named(seed):
-    used = {"temperature": 0.8, "top_p": 0.8, "temperature_last": True}
+    used = {"temperature": 0.85, "top_p": 0.5, "temperature_last": True}
     found = named(against(lm.sample(400, seed=seed, **used)))
     assert set(found) == set(used)
-    assert found["temperature"] == pytest.approx(0.8, rel=0.1)
+    assert found["temperature"] == pytest.approx(0.85, rel=0.1)
 
 
 def test_a_cut_that_is_left_out_has_an_infinite_kl():

@@ -1,6 +1,7 @@
 #include "tests/support/equal_systems.hpp"
 
 #include <cmath>
+#include <map>
 
 #include "host/api/devices/devices.hpp"
 #include "host/api/job.hpp"
@@ -39,6 +40,10 @@ Physics process() {
   return tokens(12, true).then([](World& world, double) {
     if (world.shown[0] > 6) world.ending = Ending::kTerminated;
   });
+}
+
+Physics waits() {
+  return tokens(40, true, 2).then([](World& world, double) { world.shown[0] *= 5; });
 }
 
 Physics sparse_reals() {
@@ -138,6 +143,18 @@ Comparison misled(std::uint64_t seed, Variant /*variant*/) {
                                   &guide);
 }
 
+/// The first and the last of four days, whose words were numbered as they first came.
+Comparison logs_of_codes(std::uint64_t seed, Variant variant) {
+  std::map<double, double> codes;
+  const Physics coded = tokens(1e9, true).then([&](World& world, double) {
+    world.shown[0] = codes.try_emplace(world.shown[0], codes.size()).first->second;
+  });
+  std::vector<AnySystem> days;
+  for (std::uint64_t day = 0; day < 4; ++day) days.emplace_back(record(coded, {}, 4 * seed + day));
+  if (variant.is_swapped) std::ranges::reverse(days);
+  return compare(days.front(), days.back(), at_seed({}, seed));
+}
+
 Comparison replaying_a_rule(std::uint64_t seed, Variant /*variant*/) {
   static const TransitionRule rule =
       compare(AnySystem(simulator_of(spring(1, 0.05))), simulator_of(spring(1, 0.1)),
@@ -166,7 +183,6 @@ std::vector<EqualSystems> recorded_kinds() {
   const Recording uniform{.episodes = 400, .length = 4, .policy = kUniform};
   const Recording reacting{.episodes = 150, .length = 6, .policy = kReacting, .stopping = 0.1};
   const CompareOptions tree_alone{.method = Method::kConditioned};
-  const Physics waits = tokens(40, true, 2).then([](World& world, double) { world.shown[0] *= 5; });
   return {
       {"LogsOfTwoSymbols", two_logs(tokens(2, true), {.length = 6}), on_histories, 30, both},
       {"LogsOfAProcess",
@@ -212,10 +228,11 @@ std::vector<EqualSystems> recorded_kinds() {
                  tree_alone),
        on_histories, 30, both},
       {"LogsOfWaitsUnderOtherPolicies",
-       comparing(log_from(waits, uniform), log_from(waits, reacting), tree_alone),
+       comparing(log_from(waits(), uniform), log_from(waits(), reacting), tree_alone),
        {kLogNumbers},
        30,
        {kSwapped}},
+      {"LogsOfCodes", logs_of_codes, {kLogRarity, kCritic}, 4},
       {"LogsOfManyActions",
        two_logs(tokens(3, true, 5000), {.episodes = 200, .length = 8, .policy = kHeavyTailed},
                 {.same_policy = true}),
@@ -275,6 +292,10 @@ std::vector<EqualSystems> mixed_kinds() {
       {"ALogAndASimulator",
        comparing(log_from(physics_of(few), reacting), simulator_from(physics_of(few)), played),
        {kLogActions},
+       15},
+      {"ALogOfWaitsAndASimulator",
+       comparing(log_from(waits(), reacting), simulator_from(waits()), played),
+       {kLogNumbers},
        15},
       {"ASamplerAndASimulator",
        comparing(sampler_from(physics_of(few), reacting), simulator_from(physics_of(few)), played),

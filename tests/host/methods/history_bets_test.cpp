@@ -31,7 +31,8 @@ class MeanWealth {
  public:
   void add(const recorded::NullLaw& law, const std::vector<OutcomeCounts>& outcomes,
            double chance) {
-    HistoryBets bets(law, kAmpleBytes, {true, true, true, {2, 0, 1}});
+    const std::vector<double> sizes{2, 0, 1};
+    HistoryBets bets(law, kAmpleBytes, {true, true, true, sizes});
     bets.bet({}, 0, outcomes, {}, 1);
     for (const Details::Bet& family : bets.conclude().families)
       gains_[family.name] += chance * std::expm1(family.last);
