@@ -146,6 +146,15 @@ def test_a_temperature_after_a_cut_is_named(seed):
     assert found["temperature"] == pytest.approx(0.85, rel=0.1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("used", [{"temperature": 1}, {"top_p": 1, "min_p": 0.05}])
+def test_the_order_does_not_stand_in_for_another_change(used, seed):
+    meant = {"temperature": 0.7, "top_p": 0.9}
+    found = named(against(lm.sample(200, seed=seed, **meant | used), meant))
+    # Beside that min-p, top-p cuts so little that its loss may not show.
+    assert {"top_p": 1} | found == pytest.approx({"top_p": 1} | used, rel=0.1)
+
+
 def test_a_cut_that_is_left_out_has_an_infinite_kl():
     result = against(lm.sample(60), {"top_k": 10})
     assert result.causes[0].text == "It does not apply top-k 10."

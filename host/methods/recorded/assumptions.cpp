@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <unordered_map>
 
@@ -37,7 +36,8 @@ void for_each_step(const Episodes& episodes, u32 episode, u32 levels, auto visit
 void add_contrasts(const Sides& sides, const BetResult::Winner& winner,
                    std::vector<stats::Contrast>& contrasts) {
   const Continuation& at = winner.example;
-  const auto size = [&](Token seen) { return size_of(winner.family, seen, sides.encoding.sizes); };
+  const std::vector<double> numbers = sides.encoding.observations.numbers();
+  const auto size = [&](Token seen) { return size_of(winner.family, seen, numbers); };
   const auto counts = [&](Token seen) {
     return winner.family == stats::Bet::kLogNumbers ? size(seen) <= size(at.outcome)
                                                     : seen == at.outcome;
@@ -66,29 +66,6 @@ void add_contrasts(const Sides& sides, const BetResult::Winner& winner,
     for (std::size_t row = 0; row < shown[i].size(); ++row)
       (row < sides.size(0) ? first : second).push_back(shown[i][row] - usual * visits[i][row]);
   }
-}
-
-/// How often each side showed each value.
-using Histogram = std::map<double, std::array<double, 2>>;
-
-/// A lower bound on the total variation between the sides' laws, from independent draws. It fails
-/// with a chance of about exp(-evidence), by the inequalities of DKW and of McDiarmid.
-double least_variation(const Histogram& histogram, double evidence) {
-  std::array<double, 2> draws{};
-  for (const auto& [value, counts] : histogram)
-    draws = {draws[0] + counts[0], draws[1] + counts[1]};
-  if (draws[0] == 0 || draws[1] == 0) return 0;
-  double below = 0;
-  double by_size = 0;
-  double by_value = 0;
-  for (const auto& [value, counts] : histogram) {
-    const double gap = counts[0] / draws[0] - counts[1] / draws[1];
-    by_size = std::max(by_size, std::abs(below += gap));
-    by_value += std::abs(gap) / 2;
-  }
-  const double variance = 1 / draws[0] + 1 / draws[1];
-  const double bias = std::sqrt(static_cast<double>(histogram.size()) * variance) / 2;
-  return std::max(by_size, by_value - bias) - std::sqrt(evidence * variance / 2);
 }
 
 }  // namespace
@@ -125,45 +102,6 @@ bool lengths_differ(const Sides& sides) {
     variance += moments.variance / sides.size(side);
   }
   return gap * gap > 2 * kPlainEvidence * variance;
-}
-
-// Steps are set side by side if they have one level, one action and, unless numbers seldom repeat,
-// one last observation. An episode gives a set at most one step, so its steps are independent.
-bool steps_differ_grossly(const Sides& sides) {
-  constexpr u32 kMostEpisodes = 2000;
-  constexpr double kGrossVariation = 0.5;
-  const std::span<const double> sizes = sides.encoding.sizes;
-  std::array<std::vector<u32>, 2> running;
-  for (u32 side = 0; side < 2; ++side) {
-    for (u32 episode = 0; episode < sides.size(side); ++episode) {
-      if (hashed(1, sides.episodes[side]->lot(episode)) % sides.size(side) < kMostEpisodes)
-        running[side].push_back(episode);
-    }
-  }
-  for (u32 level = 1; level < sides.levels; ++level) {
-    std::unordered_map<u64, Histogram> sets;
-    for (u32 side = 0; side < 2; ++side) {
-      const Episodes& episodes = *sides.episodes[side];
-      std::erase_if(running[side], [&](u32 episode) { return episodes.length(episode) <= level; });
-      if (running[side].empty()) return false;
-      for (const u32 episode : running[side]) {
-        const auto [action, seen] = episodes.at(episode, level);
-        const Token last = sizes.empty() ? episodes.at(episode, level - 1).seen : 0;
-        const u64 key = hashed(action, last & TokenEncoding::kEnd);
-        // The symbols' own order tells which side showed them first.
-        const double shown = sizes.empty()
-                                 ? static_cast<double>(hashed(0, seen & TokenEncoding::kEnd))
-                                 : size_of(stats::Bet::kLogNumbers, seen, sizes);
-        ++sets[key][shown][side];
-        ++sets[~key][size_of(stats::Bet::kLogRewards, seen, sizes)][side];
-      }
-    }
-    const double evidence = kPlainEvidence + std::log(static_cast<double>(level * sets.size()));
-    for (const auto& [key, histogram] : sets) {
-      if (least_variation(histogram, evidence) > kGrossVariation) return true;
-    }
-  }
-  return false;
 }
 
 bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners,

@@ -14,10 +14,6 @@ bool actions_react(const Episodes& episodes, Token known = 0);
 /// Whether one side's episodes are plainly the longer.
 bool lengths_differ(const Sides& sides);
 
-/// Whether some step's observations or rewards lie mostly apart, whatever the history. Policies can
-/// cause that through a hidden state, so it shows no difference. Both sides must have episodes.
-bool steps_differ_grossly(const Sides& sides);
-
 /// Whether what the winners bet on varies between stretches of each side's episodes by enough to
 /// explain the gap. Both sides must have episodes.
 bool varies_within_both(const Sides& sides, std::span<const BetResult::Winner> winners,

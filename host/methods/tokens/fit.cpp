@@ -142,7 +142,7 @@ class Fitter {
     const double centre = profile.best().place;
     std::ranges::sort(places, {}, [&](double place) { return std::abs(place - centre); });
     for (const double place : places) {
-      if (setting.is_cut && place > setting.place_in(widest_)) continue;
+      if (setting.is_cut && place > setting.place_in(widest_) && place < setting.most) continue;
       // Followers are slow to fit, so nothing is tried beyond a value that is far worse.
       const auto bars = [&](const Trial& it) {
         constexpr double kFarWorse = 10;
@@ -238,8 +238,13 @@ class Selection {
       Sampling reordered = best_.sampling;
       reordered.temperature_last = !reordered.temperature_last;
       const Trial trial = fitter_.trial_of(reordered, followers());
-      // It has no number to fit, so it wins a close call.
-      if (trial.height > std::max(leader.height() - needed_, best_.height + needed_)) {
+      // It has no number to fit, so it wins a close call, but not against dropping a cut.
+      double to_beat = std::max(leader.height() - needed_, best_.height + needed_);
+      for (const Profile& profile : profiles) {
+        if (profile.setting->is_cut)
+          to_beat = std::max(to_beat, profile.tried.back().height + needed_);
+      }
+      if (trial.height > to_beat) {
         changes_.push_back({nullptr, trial.height - best_.height});
         best_ = trial;
         return true;
@@ -318,7 +323,16 @@ class Selection {
     Sampling without = best_.sampling;
     if (setting == nullptr) without.temperature_last = reference_.temperature_last;
     if (setting != nullptr) without.*setting->field = reference_.*setting->field;
-    const Trial trial = fitter_.trial_of(without, followers(setting));
+    Trial trial = fitter_.trial_of(without, followers(setting));
+    // Under the reference's own cuts only a narrow range of temperatures fits, which is easily
+    // missed. Another order or cut then makes up for that.
+    const Setting& temperature = setting_of(&Sampling::temperature);
+    if (reference_.has_cuts() && has_changed(&temperature) &&
+        (setting == nullptr || setting->is_cut)) {
+      Profile profile = fitter_.survey(temperature, trial, followers(setting));
+      fitter_.close_in(profile, 5);
+      trial = profile.best();
+    }
     if (trial.height <= best_.height - needed_) return;
     best_ = trial;
     std::erase_if(changes_, [&](const SettingsFit::Change& it) { return it.setting == setting; });

@@ -29,7 +29,7 @@ double gain_by_luck(double alpha);
 
 /// Changes one setting after another, for as long as the tokens call for it at this alpha. The
 /// intervals are those of the likelihood ratio. Rounding alone would widen a cut a little, so that
-/// needs `may_widen`.
+/// needs `may_widen`, unless the cut goes altogether.
 SettingsFit fit_settings(std::span<const DrawnToken> tokens, const Sampling& reference,
                          double alpha, bool may_widen, const kernels::Workers& workers,
                          const std::function<bool()>& goes_on);

@@ -46,6 +46,7 @@ std::vector<double> Setting::places_around(const Sampling& sampling) const {
     places.resize(static_cast<std::size_t>((most - least) / kStepOfCuts) + 1);
     for (std::size_t i = 0; i < places.size(); ++i)
       places[i] = least + kStepOfCuts * static_cast<double>(i);
+    places.push_back(most);
     return places;
   }
   const double own = place_in(sampling);
