@@ -45,6 +45,21 @@ def test_codes_in_order_of_appearance_are_not_sizes(offset, order, steps):
         assert compare(days[first], days[second]).verdict == "undetected"
 
 
+@pytest.mark.parametrize(("words", "size"), [(100, 300), (1000, 3000), (1000, 10_000)])
+def test_codes_of_a_vocabulary_that_is_soon_complete_are_not_sizes(words, size):
+    rng = np.random.default_rng(0)
+    codes = {}
+    coded = [codes.setdefault(word, len(codes)) for word in rng.integers(words, size=2 * size)]
+    days = rng.permuted(np.reshape(coded, (2, size)), axis=1)
+    assert compare(*map(draws, days)).verdict == "undetected"
+
+
+@pytest.mark.parametrize("order", [np.array, np.sort])
+def test_small_numbers_have_sizes_too(order):
+    ages = np.random.default_rng(0).normal([[35], [50]], 12, (2, 150)).astype(int)
+    assert compare(*map(draws, order(ages))).causes[0].kind == "shift"
+
+
 def test_a_sampler_may_go_on_with_a_logs_codes():
     codes = {}
 
@@ -87,6 +102,25 @@ def test_a_gross_difference_after_histories_part_is_no_pass(changed):
     assert compare(log(0.3, None), log(0.7, None)).verdict == "undetected"
     if changed:
         assert "under one policy" in compare(log(0.3, None), log(0.7, changed)).shortfall
+
+
+@pytest.mark.parametrize(("prize", "verdict"), [(1, "undetected"), (-100, "undecided")])
+def test_a_simulator_imitates_a_policy_that_reacts(prize, verdict):
+    gymnasium = pytest.importorskip("gymnasium")
+    rng = np.random.default_rng(0)
+    lake = {"id": "FrozenLake-v1", "desc": ["SFFFFFFF"] + ["FFFFFFFF"] * 6 + ["FFFFFFFG"]}
+    env = gymnasium.make(**lake)
+    rows = []
+    for episode in range(300):
+        state, ended = env.reset(seed=episode)[0], False
+        while not ended:
+            action = int(rng.integers(4)) if rng.random() < 0.2 else 1 + (state // 8 > state % 8)
+            after, reward, terminated, truncated, _ = env.step(action)
+            rows.append((episode, state, action, after, prize * reward, terminated, truncated))
+            state, ended = after, terminated or truncated
+    titles = ("episode", "obs", "action", "next_obs", "reward", "terminated", "truncated")
+    log = dict(zip(titles, zip(*rows, strict=True), strict=True))
+    assert compare(log, gymnasium.make(**lake)).verdict == verdict
 
 
 def test_a_list_of_words_is_whole():

@@ -36,8 +36,7 @@ void for_each_step(const Episodes& episodes, u32 episode, u32 levels, auto visit
 void add_contrasts(const Sides& sides, const BetResult::Winner& winner,
                    std::vector<stats::Contrast>& contrasts) {
   const Continuation& at = winner.example;
-  const std::vector<double> numbers = sides.encoding.observations.numbers();
-  const auto size = [&](Token seen) { return size_of(winner.family, seen, numbers); };
+  const auto size = [&](Token seen) { return size_of(winner.family, seen, sides.encoding.sizes); };
   const auto counts = [&](Token seen) {
     return winner.family == stats::Bet::kLogNumbers ? size(seen) <= size(at.outcome)
                                                     : seen == at.outcome;

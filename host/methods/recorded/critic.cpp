@@ -253,7 +253,7 @@ class CriticRun {
                  (encoding_.compares_rewards && (runner_ == nullptr || runner_->states_rewards()));
         }};
     for (const std::optional<EpisodeStore>& store : stores_) {
-      if (store && store->signs_of_codes().fill_a_range) recorder.read_names_alone();
+      if (store && store->holds_codes()) recorder.read_names_alone();
     }
     return recorder;
   }

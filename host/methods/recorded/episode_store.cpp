@@ -115,8 +115,10 @@ void EpisodeStore::add(Log log) {
   const LogData& data = log.data();
   bytes_ += data.actions.bytes() + data.observations.bytes() + data.rewards.bytes() +
             data.ids.bytes() + data.observations.names.size() * sizeof(std::string);
-  const auto [count_up, fill_a_range] = logs::signs_of_codes(log);
-  codes_ = {codes_.count_up || count_up, codes_.fill_a_range || fill_a_range};
+  const logs::SignsOfCodes own =
+      logs::signs_of_codes(data, logs::measured_numbers(names_of(log.observations())));
+  codes_ = {codes_.count_up || own.count_up, codes_.have_no_hole || own.have_no_hole,
+            codes_.are_handed_out || own.are_handed_out};
   entries_.reserve(entries_.empty() ? data.episodes() : 0);
   for (u32 i = 0; i < data.episodes(); ++i)
     entries_.push_back({static_cast<u32>(parts_.size()), i});

@@ -38,8 +38,11 @@ class EpisodeStore {
   [[nodiscard]] bool is_sorted() const;
   /// Whether it has many kinds of episodes, and of each a multiple of one number above 1.
   [[nodiscard]] bool is_made_of_copies() const;
-  /// Those that any part shows.
-  [[nodiscard]] logs::SignsOfCodes signs_of_codes() const { return codes_; }
+  /// Whether its observations were surely, or perhaps, numbered as they first came.
+  [[nodiscard]] bool holds_codes() const { return codes_.are_handed_out; }
+  [[nodiscard]] bool may_hold_codes() const {
+    return holds_codes() || codes_.have_no_hole || (codes_.count_up && !is_sorted());
+  }
 
   /// A random word for each episode, by which to break ties.
   [[nodiscard]] u64 lot(u32 episode) const { return hashed(seed_, episode); }

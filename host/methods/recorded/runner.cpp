@@ -53,38 +53,74 @@ void Runner::sort(const Episodes& log, u32 levels) {
   });
 }
 
-void Runner::follow(const Episodes& log, u32 count, u32 levels, Episodes& played) {
-  struct Lane {
-    /// The logged episodes that have its history.
-    std::span<const u32> matches;
-    std::vector<Move> moves{};
-    std::vector<double> rewards{};
-  };
-  if (sorted_.size() != log.size()) sort(log, levels);
-  std::vector<Lane> lanes(count, {sorted_});
+void Runner::play(u32 count, const Choose& choose, Episodes& played) {
+  std::vector<std::vector<Move>> moves(count);
+  std::vector<std::vector<double>> rewards(count);
   const auto see = [&](live::TimeStep& step) {
-    auto& [matches, moves, rewards] = lanes[step.episode];
-    auto level = static_cast<u32>(moves.size());
-    const auto order = [&](u32 episode) { return order_at(log, episode, level); };
     if (step.is_shown) {
-      const Move move{
-          static_cast<u32>(step.action[0]),
-          symbol_of(step) | (encoding_.ends(step.ending) ? encoding_.ending_part() : 0)};
-      moves.push_back(move);
-      rewards.push_back(step.reward);
-      matches =
-          std::ranges::equal_range(matches, std::tuple(true, move.action, move.seen), {}, order);
-      ++level;
+      moves[step.episode].push_back(
+          {static_cast<u32>(step.action[0]),
+           symbol_of(step) | (encoding_.ends(step.ending) ? encoding_.ending_part() : 0)});
+      rewards[step.episode].push_back(step.reward);
+    }
+    if (step.ending != Ending::kNone) return false;
+    const std::optional<u32> action = choose(step, moves[step.episode]);
+    if (action) step.action[0] = *action;
+    return action && encoding_.is_offered(*action);
+  };
+  play(count, {see});
+  for (u32 lane = 0; lane < count; ++lane) played.add_played(moves[lane], rewards[lane]);
+}
+
+void Runner::follow(const Episodes& log, u32 count, u32 levels, Episodes& played) {
+  if (sorted_.size() != log.size()) sort(log, levels);
+  // By lane, the logged episodes that have its history.
+  std::vector<std::span<const u32>> lanes(count, sorted_);
+  const auto choose = [&](const live::TimeStep& step,
+                          std::span<const Move> moves) -> std::optional<u32> {
+    std::span<const u32>& matches = lanes[step.episode];
+    const auto level = static_cast<u32>(moves.size());
+    if (level > 0) {
+      matches = std::ranges::equal_range(
+          matches, std::tuple(true, moves.back().action, moves.back().seen), {},
+          [&](u32 episode) { return order_at(log, episode, level - 1); });
     }
     const auto has_stopped = [&](u32 episode) { return level >= log.length(episode); };
     matches = {std::ranges::partition_point(matches, has_stopped), matches.end()};
-    if (step.ending != Ending::kNone || matches.empty() || level >= levels) return false;
-    const u32 action = log.at(matches[random_() % matches.size()], level).action;
-    step.action[0] = action;
-    return encoding_.is_offered(action);
+    if (matches.empty() || level >= levels) return std::nullopt;
+    return log.at(matches[random_() % matches.size()], level).action;
   };
-  play(count, {see});
-  for (const Lane& lane : lanes) played.add_played(lane.moves, lane.rewards);
+  play(count, choose, played);
+}
+
+void Runner::imitate(const Episodes& log, u64 steps, u32 levels, Episodes& played) {
+  constexpr Token kNothing = ~Token{0};
+  std::unordered_map<Token, std::vector<u32>> actions_after;
+  u32 longest = 0;
+  u64 read = 0;
+  u32 count = 0;
+  for (; count < log.size() && read < steps; ++count) {
+    const u32 length = std::min(log.length(count), levels);
+    for (u32 level = 0; level < length; ++level) {
+      actions_after[level > 0 ? log.at(count, level - 1).seen : kNothing].push_back(
+          log.at(count, level).action);
+    }
+    longest = std::max(longest, length);
+    read += length;
+  }
+  u64 taken = 0;
+  const auto choose = [&](const live::TimeStep& step,
+                          std::span<const Move> moves) -> std::optional<u32> {
+    const auto known = actions_after.find(moves.empty() ? kNothing : moves.back().seen);
+    if (known == actions_after.end() || moves.size() >= longest || taken >= steps)
+      return std::nullopt;
+    ++taken;
+    const u32 action = known->second[random_() % known->second.size()];
+    if (action < step.mask.size() && step.mask[action] == 0) return std::nullopt;
+    return action;
+  };
+  while (played.size() < count && taken < steps)
+    play(std::min<u32>(count - played.size(), batch()), choose, played);
 }
 
 void Runner::replay(std::span<live::EpisodePair> pairs, u32 side, live::Recorder& recorder) {

@@ -10,7 +10,7 @@
 
 namespace tracegap::recorded {
 
-/// A simulator beside a log, which says what it is to do. Both ways of playing it throw `Abandoned`
+/// A simulator beside a log, which says what it is to do. All ways of playing it throw `Abandoned`
 /// if the run stops.
 class Runner : public live::SteppedSystem {
  public:
@@ -26,6 +26,9 @@ class Runner : public live::SteppedSystem {
   /// episode that has its history so far, and stops where there is none. The encoding must not be
   /// reading rewards.
   void follow(const Episodes& log, u32 count, u32 levels, Episodes& played);
+  /// Plays about as many episodes as the log has, within so many steps. Each action is that of a
+  /// random logged step that came after the same observation. Nor may this read rewards.
+  void imitate(const Episodes& log, u64 steps, u32 levels, Episodes& played);
   /// Plays this side of each pair, with the actions of the other.
   void replay(std::span<live::EpisodePair> pairs, u32 side, live::Recorder& recorder);
 
@@ -35,7 +38,11 @@ class Runner : public live::SteppedSystem {
   [[nodiscard]] const Truncations& truncations() const { return truncations_; }
 
  private:
+  /// The action after an episode's moves so far, or none to stop it.
+  using Choose = std::function<std::optional<u32>(const live::TimeStep&, std::span<const Move>)>;
+
   void play(u32 episodes, const live::Sink& sink);
+  void play(u32 count, const Choose& choose, Episodes& played);
   u32 symbol_of(const live::TimeStep& step);
   void sort(const Episodes& log, u32 levels);
 

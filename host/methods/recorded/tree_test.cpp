@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "host/methods/recorded/assumptions.hpp"
+#include "host/methods/recorded/parted_steps.hpp"
 #include "host/methods/recorded/witness.hpp"
 
 namespace tracegap::recorded {
@@ -17,6 +18,8 @@ constexpr double kObservationsShare = 0.7;
 constexpr double kCorroboration = 0.2;
 /// The rewards that levels are made from.
 constexpr u64 kSampledRewards = 200'000;
+/// As many as the critic reads on symbols.
+constexpr u64 kImitatedSteps = 100'000;
 
 class TreeTest {
  public:
@@ -111,9 +114,8 @@ class TreeTest {
   /// Observations alone come first, so that rewards leave their divergence as it is. The encoding
   /// is left as it was for the walk that this returns.
   WalkResult look(stats::Ledger alpha) {
-    const bool may_be_codes = std::ranges::any_of(in_.stores, [](const auto& store) {
-      return store && (store->signs_of_codes().count_up || store->signs_of_codes().fill_a_range);
-    });
+    const bool may_be_codes = std::ranges::any_of(
+        in_.stores, [](const auto& store) { return store && store->may_hold_codes(); });
     encoding_.sizes = may_be_codes ? std::vector<double>()
                                    : logs::measured_numbers(encoding_.observations.names());
     if (has_rewards()) encoding_.reward_levels = reward_levels();
@@ -148,6 +150,28 @@ class TreeTest {
     read_rewards(false);
     return (!are_recordings_ || rejects(paid.actions)) && paid.systems.p_value > kCorroboration &&
            may_be_gone;
+  }
+
+  bool rest_differs_grossly() {
+    const bool read_them = std::exchange(encoding_.reads_rewards, false);
+    Sides whole = sides_;
+    // A simulator stopped wherever it left the log's histories.
+    Episodes imitated(encoding_, nullptr, settings_.seed);
+    if (in_.runner != nullptr) {
+      const u32 side = in_.stores[0] ? 1 : 0;
+      const u64 steps = settings_.steps ? context_.steps_left() : kImitatedSteps;
+      try {
+        in_.runner->imitate(*whole.episodes[1 - side], std::min(steps, kImitatedSteps),
+                            whole.levels, imitated);
+      } catch (const Abandoned&) {
+        if (!context_.has_stopped()) throw;
+      }
+      whole.episodes[side] = &imitated;
+    }
+    encoding_.reads_rewards = has_rewards();
+    const bool differs = steps_differ_grossly(whole);
+    encoding_.reads_rewards = read_them;
+    return differs;
   }
 
   [[nodiscard]] LogComparison::RecordingTest answer_of(const BetResult& bets,
@@ -191,6 +215,8 @@ class TreeTest {
       // No single number bears witness to a shift.
       if (!winners.empty() && winners[0].family == stats::Bet::kLogNumbers) {
         result.causes = {shift_in(winners[0])};
+        result.notes.emplace_back(
+            "The numbers were compared by size. If they are only ids, log them as words.");
       } else if (!winners.empty()) {
         result.witness = witness_of_systems(sides_, winners[0].example, result.details);
       }
@@ -218,11 +244,8 @@ class TreeTest {
     reading.stop_apart =
         logs.stops && !(has_one_length(0) && has_one_length(1)) &&
         (logs.stops->witness || (!encoding_.compares_endings && lengths_differ(sides_)));
-    if (reading.reacts || (logs.actions && logs.actions->witness)) {
-      const bool read_them = std::exchange(encoding_.reads_rewards, has_rewards());
-      reading.rest_differs_grossly = steps_differ_grossly(sides_);
-      encoding_.reads_rewards = read_them;
-    }
+    if ((reading.reacts && !settings_.open_loop) || (logs.actions && logs.actions->witness))
+      reading.rest_differs_grossly = rest_differs_grossly();
     return reading;
   }
 
