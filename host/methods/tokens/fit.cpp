@@ -233,18 +233,20 @@ class Selection {
         fitter_.close_in(profile, profile.setting->is_cut ? 1 : 2);
       gains.emplace_back(profile.setting, profile.height() - best_.height);
     }
-    Profile& leader = *std::ranges::max_element(profiles, {}, &Profile::height);
+    // Other changes can widen a cut too, so each must beat simply dropping one.
+    const auto height_uncut = [&](const Profile& it) {
+      return it.setting->is_cut ? it.tried.back().height : best_.height;
+    };
+    Profile& dropped = *std::ranges::max_element(profiles, {}, height_uncut);
+    const double uncut_height = std::max(height_uncut(dropped), best_.height);
+    Profile& highest = *std::ranges::max_element(profiles, {}, &Profile::height);
+    Profile& leader = highest.height() < uncut_height + needed_ ? dropped : highest;
     if (!has_changed(nullptr) && best_.sampling.has_cuts() && best_.sampling.temperature != 1) {
       Sampling reordered = best_.sampling;
       reordered.temperature_last = !reordered.temperature_last;
       const Trial trial = fitter_.trial_of(reordered, followers());
-      // It has no number to fit, so it wins a close call, but not against dropping a cut.
-      double to_beat = std::max(leader.height() - needed_, best_.height + needed_);
-      for (const Profile& profile : profiles) {
-        if (profile.setting->is_cut)
-          to_beat = std::max(to_beat, profile.tried.back().height + needed_);
-      }
-      if (trial.height > to_beat) {
+      // It has no number to fit, so it wins a close call.
+      if (trial.height > std::max(leader.height() - needed_, uncut_height + needed_)) {
         changes_.push_back({nullptr, trial.height - best_.height});
         best_ = trial;
         return true;
