@@ -149,8 +149,11 @@ Comparison logs_of_codes(std::uint64_t seed, Variant variant) {
   const Physics coded = tokens(1e9, true).then([&](World& world, double) {
     world.shown[0] = codes.try_emplace(world.shown[0], codes.size()).first->second;
   });
+  constexpr std::uint64_t kDays = 4;
   std::vector<AnySystem> days;
-  for (std::uint64_t day = 0; day < 4; ++day) days.emplace_back(record(coded, {}, 4 * seed + day));
+  days.reserve(kDays);
+  for (std::uint64_t day = 0; day < kDays; ++day)
+    days.emplace_back(record(coded, {}, kDays * seed + day));
   if (variant.is_swapped) std::ranges::reverse(days);
   return compare(days.front(), days.back(), at_seed({}, seed));
 }
