@@ -2,7 +2,9 @@
 
 import json
 import os
+import random
 import re
+import secrets
 import shutil
 import socket
 import subprocess
@@ -20,6 +22,11 @@ pytestmark = pytest.mark.full
 NAME = "distilbert/distilgpt2"
 PROMPTS = ["The weather today is", "Once upon a time, in a", "Scientists"]
 UNCUT = {"temperature": 1, "top_k": 0, "top_p": 1, "min_p": 0}
+
+
+@pytest.fixture(autouse=True)
+def seeded_requests(monkeypatch):
+    monkeypatch.setattr(secrets, "randbits", random.Random(0).getrandbits)
 
 
 @pytest.fixture(scope="module")
