@@ -147,6 +147,15 @@ def test_a_temperature_after_a_cut_is_named(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+def test_a_temperature_of_one_does_not_stand_in_for_the_order(seed):
+    used = {"temperature": 0.85, "temperature_last": True}
+    records = lm.sample(400, seed=seed, top_p=0.9, **used)
+    found = named(against(records, {"temperature": 0.7, "top_p": 0.9}))
+    assert set(found) == set(used)
+    assert found["temperature"] == pytest.approx(0.85, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("used", [{"temperature": 1}, {"top_p": 1, "min_p": 0.05}])
 def test_the_order_does_not_stand_in_for_another_change(used, seed):
     meant = {"temperature": 0.7, "top_p": 0.9}

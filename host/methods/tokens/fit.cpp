@@ -68,6 +68,10 @@ const Setting& setting_of(double Sampling::* field) {
   return *std::ranges::find(all_settings(), field, &Setting::field);
 }
 
+bool cuts_by_chance(const Sampling& sampling) {
+  return sampling.top_p < 1 || sampling.min_p > 0;
+}
+
 class Fitter {
  public:
   Fitter(std::span<const DrawnToken> tokens, const Sampling& widest,
@@ -205,6 +209,10 @@ class Selection {
     return std::ranges::count(changes_, setting, &SettingsFit::Change::setting) > 0;
   }
 
+  SettingsFit::Change& change_of(const Setting* setting) {
+    return *std::ranges::find(changes_, setting, &SettingsFit::Change::setting);
+  }
+
   /// The changed cuts that go by chances, and so move with the temperature and top-k.
   [[nodiscard]] std::vector<const Setting*> followers(const Setting* but = nullptr) const {
     std::vector<const Setting*> cuts;
@@ -257,20 +265,30 @@ class Selection {
     return true;
   }
 
-  /// At a temperature of 1 the order is moot, and in the wrong order no other temperature may fit.
+  /// The other order may fit only at another temperature, and at 1 the order is moot.
   bool add_temperature_in_other_order() {
     const Setting& temperature = setting_of(&Sampling::temperature);
-    if (best_.sampling.temperature != 1 || has_changed(&temperature) || has_changed(nullptr) ||
-        followers().empty())
+    if (has_changed(nullptr) || !cuts_by_chance(best_.sampling)) return false;
+    Sampling reordered = best_.sampling;
+    reordered.temperature_last = !reordered.temperature_last;
+    Profile profile =
+        fitter_.survey(temperature, fitter_.trial_of(reordered, followers()), followers());
+    if (profile.height() > best_.height) fitter_.close_in(profile, 2);
+    const double gain = profile.height() - best_.height;
+    const bool is_new = !has_changed(&temperature);
+    if (gain < (is_new ? 2 : 1) * needed_) {
+      // It is not called for, but puts the temperature that was fitted in doubt.
+      if (!is_new && gain > needed_ / 2) change_of(&temperature).lead = 0;
       return false;
-    Trial reordered = best_;
-    reordered.sampling.temperature_last = !reordered.sampling.temperature_last;
-    Profile profile = fitter_.survey(temperature, reordered, followers());
-    if (profile.height() < best_.height + 2 * needed_) return false;
-    adopt(profile, changes_.emplace_back(&temperature, 0), 2);
-    // They gain only together.
-    changes_.push_back({nullptr, changes_.back().gain /= 2});
-    gains_.emplace_back();
+    }
+    // A new temperature and the order gain only together.
+    const double share = is_new ? gain / 2 : gain;
+    if (is_new) {
+      changes_.push_back({&temperature, share});
+      gains_.emplace_back();
+    }
+    changes_.push_back({nullptr, share});
+    best_ = profile.best();
     return true;
   }
 
@@ -278,9 +296,14 @@ class Selection {
     fitter_.close_in(profile, profile.setting->is_cut ? 1 : rounds);
     change.gain += profile.height() - best_.height;
     best_ = profile.best();
-    change.interval = profile.interval(drop_);
+    // A cut's soft edge pulls a setting that moves it, by up to its interval's own reach.
+    const bool comes_after =
+        profile.setting->field == &Sampling::temperature && best_.sampling.temperature_last;
+    const bool is_pulled =
+        !profile.setting->is_cut && !comes_after && cuts_by_chance(best_.sampling);
+    change.interval = profile.interval(is_pulled ? 4 * drop_ : drop_);
     for (const Setting* cut : profile.followers) {
-      auto& [low, high] = std::ranges::find(changes_, cut, &SettingsFit::Change::setting)->interval;
+      auto& [low, high] = change_of(cut).interval;
       for (const double end : change.interval) {
         Sampling at_end = best_.sampling;
         at_end.*profile.setting->field = end;
@@ -297,7 +320,7 @@ class Selection {
       for (const Setting& setting : all_settings()) {
         if (!has_changed(&setting)) continue;
         Profile profile = survey(setting);
-        adopt(profile, *std::ranges::find(changes_, &setting, &SettingsFit::Change::setting), 3);
+        adopt(profile, change_of(&setting), 3);
       }
     }
   }
