@@ -104,6 +104,31 @@ def test_a_gross_difference_after_histories_part_is_no_pass(changed):
         assert "under one policy" in compare(log(0.3, None), log(0.7, changed)).shortfall
 
 
+@pytest.mark.parametrize(("late_demand", "verdict"), [(20, "undetected"), (5, "undecided")])
+def test_stock_levels_are_compared_with_their_neighbours(late_demand, verdict):
+    rng = np.random.default_rng(0)
+
+    def log(reorder_below, demands):
+        stock, rows = rng.integers(20, 80, size=400), []
+        for demand in demands:
+            explores = rng.random(400) < 0.1
+            order = np.where(explores, rng.integers(4, size=400), 3 * (stock < reorder_below))
+            after = np.clip(stock + 15 * order - rng.poisson(demand, 400), 0, 100)
+            rows.append((range(400), stock, order, after))
+            stock = after
+        columns = np.transpose(rows, (1, 2, 0)).reshape(4, -1)
+        return dict(zip(("episode", "obs", "action", "next_obs"), columns, strict=True))
+
+    assert compare(log(30, [20] * 30), log(60, [20] * 10 + [late_demand] * 20)).verdict == verdict
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_even_and_odd_numbers_are_no_shift(seed):
+    halves = np.random.default_rng(seed).integers(10**5, size=(2, 5000))
+    result = compare(draws(2 * halves[0]), draws(2 * halves[1] + 1))
+    assert (result.verdict, len(result.causes)) == ("different", 0)
+
+
 @pytest.mark.parametrize(("prize", "verdict"), [(1, "undetected"), (-100, "undecided")])
 def test_a_simulator_imitates_a_policy_that_reacts(prize, verdict):
     gymnasium = pytest.importorskip("gymnasium")

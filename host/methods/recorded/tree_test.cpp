@@ -212,13 +212,13 @@ class TreeTest {
     result.details.bets = families;
     if (rejects(walked.systems)) {
       result.verdict = Verdict::kDifferent;
-      // No single number bears witness to a shift.
-      if (!winners.empty() && winners[0].family == stats::Bet::kLogNumbers) {
+      // No single number bears witness to a shift, and a cut that won nothing is best by luck.
+      if (!winners.empty() && winners[0].family != stats::Bet::kLogNumbers) {
+        result.witness = witness_of_systems(sides_, winners[0].example, result.details);
+      } else if (!winners.empty() && winners[0].log_wealth > 0) {
         result.causes = {shift_in(winners[0])};
         result.notes.emplace_back(
             "The numbers were compared by size. If they are only ids, log them as words.");
-      } else if (!winners.empty()) {
-        result.witness = witness_of_systems(sides_, winners[0].example, result.details);
       }
       reading.may_rest_on_rewards = may_rest_on_rewards(walked);
       reading.varies_within_both =
