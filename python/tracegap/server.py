@@ -6,6 +6,7 @@ import secrets
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,10 @@ Prompt = str | Sequence[int] | Sequence[Mapping[str, Any]]
 
 # Those that the API's own clients try again.
 _PASSING_FAULTS = (408, 409, 429, *range(500, 600))
+# llama.cpp fails on a completion that is not valid UTF-8, however often it is asked with that seed.
+# Leaving out so few moves a chance by less than rounding may.
+_LOST_ANYWAY = 2
+_LOST_SHARE = 0.005
 _SHOWN_LETTERS = 300
 _SECONDS_BETWEEN_ASKING = 0.05
 # A shorter one is a stand-in such as "EMPTY", and may be a word of the text.
@@ -32,7 +37,8 @@ class Server(Sampler):
 
     `url` is the part before "/completions", such as "http://localhost:8080/v1". Other keywords,
     such as `temperature`, go into each request, and None takes one out. `records` holds all that
-    was drawn, and each is also added to the file `save` as it comes.
+    was drawn, and each is also added to the file `save` as it comes. `lost` holds the few requests
+    that the server failed on, in whose place others were drawn.
     """
 
     def __init__(
@@ -63,6 +69,7 @@ class Server(Sampler):
                         "stream, best_of and echo.")  # fmt: skip
         super().__init__(self.draw_log, name=model or address.netloc)
         self.records: list[dict[str, Any]] = []
+        self.lost: list[dict[str, Any]] = []
         self._url = url.rstrip("/")
         self._prompts = list(prompts)
         self._parameters = {"model": model, "max_tokens": max_tokens, **parameters}
@@ -86,6 +93,13 @@ class Server(Sampler):
             ),
         )
 
+    def _can_lose(self, request: dict[str, Any]) -> bool:
+        with self._saving:
+            if not self.records or len(self.lost) >= _LOST_ANYWAY + _LOST_SHARE * len(self.records):
+                return False
+            self.lost.append(request)
+            return True
+
     def _complete(self, prompt: Prompt) -> dict[str, Any]:
         is_chat = len(prompt) > 0 and isinstance(prompt[0], Mapping)
         asked = (
@@ -98,10 +112,12 @@ class Server(Sampler):
         try:
             reply = self._pool.request("POST", url, json=request, redirect=False)
             text = self._hide(reply.data.decode(errors="replace"))
-            response = json.loads(text) if reply.status == 200 else None
+            response = json.loads(text) if reply.status == HTTPStatus.OK else None
         except Exception as error:
             fault = self._hide(str(error))
             raise Error(f"{url} gave no answer ({fault}). Check the address.") from None
+        if reply.status == HTTPStatus.INTERNAL_SERVER_ERROR and self._can_lose(request):
+            return self._complete(prompt)
         if not isinstance(response, dict) or len(response.get("choices") or ()) != 1:
             raise Error(
                 f"{url} gave status {reply.status} and no completion: {text[:_SHOWN_LETTERS]}"

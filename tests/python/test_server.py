@@ -95,6 +95,17 @@ def test_an_error_gives_its_status_and_not_the_key(api, status, tries):
     assert len(api.requests) == tries
 
 
+def test_a_few_completions_that_a_server_fails_on_are_drawn_anew(api):
+    api.faults = [200, 500, 500]
+    server = tracegap.Server(api.url, PROMPTS, retries=1, concurrency=1)
+    result = tracegap.compare(tracegap.Scorer(lm.logits, top_k=8), server, episodes=30)
+    assert (result.verdict, len(server.records)) == ("undetected", 30)
+    assert server.lost == [api.requests[1][2]]
+    api.faults = [500, 500, 200] * 10
+    with pytest.raises(tracegap.Error, match="status 500"):
+        server.draw_log(10, 0)
+
+
 def test_a_server_that_hangs_is_left_at_the_time_limit(api):
     api.faults = [200] * 10 + [None]
     server = tracegap.Server(api.url, PROMPTS, concurrency=1, retries=0)
