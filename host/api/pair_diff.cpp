@@ -21,10 +21,10 @@ constexpr double kRateShare = 0.2;
 constexpr u32 kFarStepsPerEqualStep = 4;
 constexpr u32 kMostFarSteps = 1000;
 /// People wait for no more of an explanation than this. Under a budget it gets a few hundredths of
-/// what the histories take a core, beyond enough for a small model.
+/// the histories' work, beyond enough for a small model, so that the clock decides nothing.
 constexpr double kMostExplainingSeconds = 1;
-constexpr double kLeastExplainingSeconds = 0.005;
-constexpr double kExplainingSecondsPerHistory = 3e-8;
+constexpr double kLeastExplainingWork = 1 << 20;
+constexpr double kExplainingWorkPerHistory = 8;
 
 }  // namespace
 
@@ -193,18 +193,16 @@ void PairDiff::take_weightiest(const std::vector<IndexedStep>& trace) {
 
 void PairDiff::explain() {
   const Narrowing& narrowing = options_.narrowing;
-  double seconds = std::min(narrowing.time_limit * kExplainingShare, kMostExplainingSeconds);
-  if (narrowing.histories) {
-    seconds =
-        std::min(seconds, kLeastExplainingSeconds + static_cast<double>(*narrowing.histories) *
-                                                        kExplainingSecondsPerHistory);
-  }
+  const double seconds = std::min(narrowing.time_limit * kExplainingShare, kMostExplainingSeconds);
+  const double histories =
+      narrowing.histories ? static_cast<double>(*narrowing.histories) : kInfinite;
+  const double work = kLeastExplainingWork + histories * kExplainingWorkPerHistory;
   const bool is_divergence = narrowing.measure == TraceMeasure::kDivergence;
   result_.explanation = explanation::table_changes(
       first_, second_, pair_.aligned, comparing_.matching, comparing_.gamma,
       {result_.verdict == Verdict::kEquivalent, result_.policy.nodes,
        is_divergence ? std::optional(bounds_.divergence) : std::nullopt, witness_},
-      seconds, pair_.memory, until(kInfinite));
+      {seconds, work, pair_.memory}, until(kInfinite));
 }
 
 void PairDiff::draw_episodes(unsigned threads) {

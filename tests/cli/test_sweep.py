@@ -50,8 +50,10 @@ def test_a_row_is_perturb_and_then_diff(options, tmp_path):
         assert run("perturb", MAZE, *change, "-o", copy).returncode == 0
         alone = result_of("diff", MAZE, copy, *options)
         assert alone.keys() - row.keys() == {"device_detail"}
-        for field in ("verdict", "proved", "stopped", "histories", "device", "measure"):
+        for field in ("verdict", "proved", "stopped", "device", "measure"):
             assert row[field] == alone[field]
+        if "--histories=20" in options:
+            assert row["histories"] == alone["histories"]
         numbers = [[float(bound) for bound in each["interval"]] for each in (row, alone)]
         assert numbers[0] == pytest.approx(numbers[1], rel=1e-9, abs=1e-12)
 
@@ -128,7 +130,9 @@ def test_a_wider_sweep_does_only_the_new_rows(tmp_path):
 
 @pytest.mark.parametrize("way", ["killed", "mpi", "pieces"])
 def test_the_rows_are_the_same_however_they_are_run(way, tmp_path):
-    arguments = ["sweep", MAZE, "--horizon=3", "--tolerance=0", "--strengths=0.1,1", "--seeds=60"]
+    # Without a budget, the clock decides which search goes first.
+    budget = ["--horizon=3", "--tolerance=0", "--histories=1000"]
+    arguments = ["sweep", MAZE, *budget, "--strengths=0.1,1", "--seeds=60"]
     run(*arguments, "-o", tmp_path / "alone")
     if way == "mpi":
         done = under_mpi(3, *arguments, "-o", tmp_path / "out")

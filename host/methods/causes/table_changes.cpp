@@ -6,6 +6,7 @@
 #include "host/core/stopwatch.hpp"
 #include "host/methods/causes/harmless.hpp"
 #include "host/methods/causes/shares.hpp"
+#include "host/systems/model/predictor.hpp"
 
 namespace tracegap::explanation {
 namespace {
@@ -17,7 +18,12 @@ constexpr double kLighterByPass = 1.0 / 32;
 /// A smaller divergence is rounding, and has no shares.
 constexpr double kLeastSharedValue = 1e-24;
 /// Where more rows than this differ, few of them will be harmless by design.
-constexpr std::size_t kMostSwaps = 256;
+constexpr double kMostSwaps = 256;
+/// A swap's work is mostly that of copying and aligning the tables.
+constexpr double kWorkPerSwap = 1e4;
+constexpr double kWorkPerSwappedEntry = 16;
+/// A small model's shares are found even with no time left, since 0 would be a false answer.
+constexpr double kWorkWithoutClock = 1 << 18;
 
 struct CreditedRow {
   ModelRow row;
@@ -36,7 +42,7 @@ Shares shares_of_trace(const PairedTables& tables, std::span<const IndexedStep> 
 
 /// As many histories as there is time for.
 Shares best_shares(const PairedTables& tables, const KnownDifference& known, double gamma,
-                   WorkBudget budget) {
+                   WorkBudget& budget) {
   Shares shares;
   const double enough =
       kEnoughOfTheValue * known.divergence.value_or(std::numeric_limits<double>::infinity());
@@ -113,29 +119,34 @@ TableChanges listed(const PairedTables& tables, std::span<const CreditedRow> row
 std::optional<TableChanges> table_changes(const Model& first, const Model& second,
                                           const AlignedPair& pair, const Matching& matching,
                                           double gamma, const KnownDifference& known,
-                                          double seconds, u64 max_bytes,
+                                          const Effort& effort,
                                           const std::function<bool()>& keep_going) {
   const auto as_first = matching.moments == 1 ? pair_states(first, second) : std::nullopt;
   if (!as_first) return {};
   const PairedTables tables(first, second, pair, matching, *as_first);
   const Stopwatch stopwatch;
-  const auto until = [&](double end) {
-    return [&, end] { return keep_going() && stopwatch.seconds() < end; };
-  };
   if (known.are_equivalent)
     return listed(tables, by_credit(tables, {}, [](const ModelRow&) { return true; }));
 
-  const Shares shares =
-      best_shares(tables, known, gamma, WorkBudget(max_bytes, until(seconds / 2)));
+  WorkBudget budget(effort.max_bytes, [&] {
+    const auto work = static_cast<double>(budget.work());
+    return keep_going() && work < effort.work / 2 &&
+           (work < kWorkWithoutClock || stopwatch.seconds() < effort.seconds / 2);
+  });
+  const Shares shares = best_shares(tables, known, gamma, budget);
   const ReachableRows reach(tables);
   std::vector<CreditedRow> rows =
       by_credit(tables, shares, [&](const ModelRow& row) { return !reach.has(row); });
-  const auto in_time = until(seconds);
-  std::size_t swaps = 0;
+  const auto in_time = [&] { return keep_going() && stopwatch.seconds() < effort.seconds; };
+  const auto entries =
+      static_cast<double>(entries_of(pair.systems[0]) + entries_of(pair.systems[1]));
+  const double most_swaps =
+      std::min(kMostSwaps, effort.work / 2 / (kWorkPerSwap + kWorkPerSwappedEntry * entries));
+  u32 swaps = 0;
   // The row with the most credit is taken to matter.
-  for (std::size_t i = rows.size(); i-- > 1 && swaps < kMostSwaps && in_time();) {
+  for (std::size_t i = rows.size(); i-- > 1 && swaps + 1 <= most_swaps && in_time();) {
     if (rows[i].is_harmless) continue;
-    rows[i].is_harmless = can_be_swapped(tables, rows[i].row, max_bytes, in_time);
+    rows[i].is_harmless = can_be_swapped(tables, rows[i].row, effort.max_bytes, in_time);
     ++swaps;
   }
   return listed(tables, rows);

@@ -18,12 +18,19 @@ struct KnownDifference {
   std::span<const IndexedStep> witness;
 };
 
-/// Empty unless the models' states have the same names. The shares have half of the time, and the
-/// search for harmless rows the rest.
+/// The shares have half of each limit, and the search for harmless rows the rest.
+struct Effort {
+  double seconds;
+  /// As a `WorkBudget` counts it.
+  double work;
+  u64 max_bytes;
+};
+
+/// Empty unless the models' states have the same names.
 std::optional<TableChanges> table_changes(const Model& first, const Model& second,
                                           const AlignedPair& pair, const Matching& matching,
                                           double gamma, const KnownDifference& known,
-                                          double seconds, u64 max_bytes,
+                                          const Effort& effort,
                                           const std::function<bool()>& keep_going);
 
 }  // namespace tracegap::explanation
