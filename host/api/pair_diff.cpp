@@ -21,7 +21,7 @@ constexpr double kRateShare = 0.2;
 constexpr u32 kFarStepsPerEqualStep = 4;
 constexpr u32 kMostFarSteps = 1000;
 /// People wait for no more of an explanation than this. Under a budget it gets a few hundredths of
-/// the histories' work, beyond enough for a small model, so that the clock decides nothing.
+/// the histories' work, beyond enough for a small model, which as a rule ends it first.
 constexpr double kMostExplainingSeconds = 1;
 constexpr double kLeastExplainingWork = 1 << 20;
 constexpr double kExplainingWorkPerHistory = 8;
